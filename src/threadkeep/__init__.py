@@ -1,0 +1,34 @@
+"""One durable memory for all of a person's AI agents.
+
+The names in ``__all__`` are the public API. Every module below this one is private.
+"""
+
+from threadkeep.errors import (
+    AmbiguousName,
+    BadRequest,
+    BadSetting,
+    NotFound,
+    StoreError,
+    ThreadkeepError,
+)
+from threadkeep.memory import Memory
+from threadkeep.model import Gap, Hit, Message, Results, Session, SyncReport, Transcript
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AmbiguousName",
+    "BadRequest",
+    "BadSetting",
+    "Gap",
+    "Hit",
+    "Memory",
+    "Message",
+    "NotFound",
+    "Results",
+    "Session",
+    "StoreError",
+    "SyncReport",
+    "ThreadkeepError",
+    "Transcript",
+]

@@ -1,0 +1,147 @@
+"""The list of sessions, derived from their records."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from threadkeep.archive.database import Connection
+from threadkeep.clients.base import Facts
+from threadkeep.fs.encoding import well_formed
+from threadkeep.model import Json, Relation, Session, to_datetime
+
+
+class Standing(NamedTuple):
+    """What a session is, once its relatives are taken into account.
+
+    `elder` is the session that its inherited turns are credited to: the parent, or failing that
+    an older copy of the same history.
+    """
+
+    title: str | None
+    cwd: str | None
+    project: str | None
+    channel: str | None
+    peer: str | None
+    relation: Relation
+    parent_name: str | None
+    parent: int | None
+    elder: int | None
+    depth: int
+
+
+class Entry(NamedTuple):
+    """A session with its place in the database."""
+
+    row: int
+    parent: int | None
+    elder: int | None
+    session: Session
+
+
+class Place(NamedTuple):
+    """The few columns that decide who may see a session, which are quick to load for all."""
+
+    row: int
+    client: str
+    project: str | None
+    cwd: str | None
+    path: str | None
+    channel: str | None
+    peer: str | None
+
+
+_FROM = "FROM catalog JOIN sessions ON sessions.id = session WHERE listed"
+_ENTRIES = f"""
+SELECT session, parent, elder, name, client, agent, key, title, cwd, project, relation, parent_name, depth,
+       started, updated, path, messages, channel, peer, acp,
+       coalesce(
+           (SELECT path FROM sources WHERE session = catalog.session AND present AND cursor IS NOT NULL),
+           (SELECT path FROM sources WHERE path = CAST(catalog.path AS BLOB) AND present AND session IS NULL)
+       )
+{_FROM}
+"""
+
+
+def entries(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
+    """Listed sessions that meet an SQL condition, the latest first."""
+    rows = db.execute(f"{_ENTRIES} AND ({condition}) ORDER BY updated DESC, name", values)
+    return [Entry(row[0], row[1], row[2], _session(row[3:])) for row in rows]
+
+
+def entry(db: Connection, row: int) -> Entry | None:
+    return next(iter(entries(db, "session = ?", row)), None)
+
+
+def places(db: Connection) -> list[Place]:
+    return list(
+        map(Place._make, db.execute(f"SELECT session, client, project, cwd, path, channel, peer {_FROM}"))
+    )
+
+
+def is_project(db: Connection, folder: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM catalog WHERE project = ?", (well_formed(folder),)).fetchone())
+
+
+def touching(db: Connection, file: str) -> set[int]:
+    """Sessions that touched a path: the whole of it, or its last components."""
+    file = well_formed(file).removeprefix("./")
+    query = "SELECT session FROM touches WHERE path = ?1 OR substr(path, -length(?2)) = ?2"
+    return {row for (row,) in db.execute(query, (file, f"/{file}"))}
+
+
+def load_facts(db: Connection, row: int) -> tuple[Facts, int] | None:
+    """A session's facts, and how many messages it has."""
+    query = "SELECT facts, messages FROM facts JOIN catalog USING (session) WHERE session = ?"
+    found = db.execute(query, (row,)).fetchone()
+    return found and (_facts(found[0]), found[1])
+
+
+def all_facts(db: Connection, mentioning: str = "") -> Iterator[tuple[int, str, Facts]]:
+    """Each listed session's row, client and facts."""
+    query = (
+        "SELECT session, client, facts FROM facts JOIN catalog USING (session)"
+        " JOIN sessions ON sessions.id = session WHERE listed AND instr(facts, ?)"
+    )
+    rows = db.execute(query, (json.dumps(mentioning)[1:-1] or "{",))
+    return ((row, client, _facts(stored)) for row, client, stored in rows)
+
+
+def save(db: Connection, row: int, facts: Facts, messages: int, touched: Iterable[str]) -> None:
+    names = (_storable(text) for text in (facts.agent, facts.key, facts.path))
+    acp = json.dumps(facts.acp) if facts.acp else None
+    db.execute(
+        "INSERT INTO catalog (session, listed, messages, started, updated, agent, key, path, acp)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (session) DO UPDATE SET"
+        " (listed, messages, started, updated, agent, key, path, acp) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+        (row, facts.listed, messages, facts.started or 0, facts.updated or 0, *names, acp),
+    )
+    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (row, json.dumps(vars(facts))))
+    db.executemany(
+        "INSERT OR IGNORE INTO touches VALUES (?, ?)", ((row, well_formed(path)) for path in touched)
+    )
+
+
+def save_standings(db: Connection, standings: dict[int, Standing]) -> None:
+    columns, marks = ", ".join(Standing._fields), ", ".join("?" * len(Standing._fields))
+    before = {row[0]: row[1:] for row in db.execute(f"SELECT session, {columns} FROM catalog")}
+    changed = ((*map(_storable, now), row) for row, now in standings.items() if before[row] != now)
+    db.executemany(f"UPDATE catalog SET ({columns}) = ({marks}) WHERE session = ?", changed)
+
+
+def _storable(value: Json) -> Json:
+    return well_formed(value) if isinstance(value, str) else value
+
+
+def _facts(stored: str) -> Facts:
+    facts = Facts("")
+    vars(facts).update(json.loads(stored))
+    return facts
+
+
+def _session(row: tuple[Json, ...]) -> Session:
+    *identity, started, updated, last_path, messages, channel, peer, acp, present_path = row
+    times = (to_datetime(started), to_datetime(updated))
+    path = present_path.decode(errors="replace") if present_path else last_path
+    return Session._make(
+        (*identity, *times, path, messages, bool(present_path), channel, peer, acp and json.loads(acp))
+    )

@@ -1,0 +1,71 @@
+"""Everything known to be missing from search: skipped files, failed files and flawed records."""
+
+import os
+from typing import NamedTuple
+
+from threadkeep.archive.database import Connection
+from threadkeep.fs.encoding import well_formed
+from threadkeep.model import Gap
+
+_LINES_NAMED = 5
+
+# A flaw in a line counts while a file on disk still has that line. Rows have no such place.
+_FLAWS = """
+SELECT client, path, flaws.cause, flaws.remedy, line + record - first + 1
+FROM flaws CROSS JOIN spans USING (chunk) CROSS JOIN sources ON sources.id = source
+WHERE present AND spans.version = sources.version AND record >= first AND record < first + count
+UNION ALL
+SELECT client, coalesce(path, name), cause, remedy, NULL
+FROM flaws CROSS JOIN chunks ON chunks.id = chunk CROSS JOIN sessions ON sessions.id = chunks.session
+LEFT JOIN catalog ON catalog.session = chunks.session
+WHERE record IS NULL OR NOT EXISTS (SELECT 1 FROM spans WHERE spans.chunk = flaws.chunk)
+"""
+
+
+class Flaw(NamedTuple):
+    """A kept record that could not be read. `record` is None if its whole chunk could not."""
+
+    chunk: int
+    record: int | None
+    cause: str
+    remedy: str
+
+
+def skipped(db: Connection) -> list[Gap]:
+    """What the last scan found but would not open."""
+    return _gaps(db, "SELECT client, path, cause, remedy FROM skipped ORDER BY rowid")
+
+
+def replace_skipped(db: Connection, gaps: list[Gap]) -> None:
+    db.execute("DELETE FROM skipped")
+    rows = ((os.fsencode(gap.path), gap.client, well_formed(gap.cause), gap.remedy) for gap in gaps)
+    db.executemany("INSERT INTO skipped VALUES (?, ?, ?, ?)", rows)
+
+
+def add_flaws(db: Connection, flaws: list[Flaw]) -> None:
+    db.executemany("INSERT INTO flaws VALUES (?, ?, ?, ?)", flaws)
+
+
+def all_gaps(db: Connection) -> list[Gap]:
+    failed = _gaps(db, "SELECT client, path, cause, remedy FROM sources WHERE cause IS NOT NULL")
+    lines: dict[Gap, list[int | None]] = {}
+    for client, path, cause, remedy, line in db.execute(_FLAWS):
+        lines.setdefault(Gap(client, os.fsdecode(path), cause, remedy), []).append(line)
+    flawed = [gap._replace(cause=f"{_places(found)} {gap.cause}") for gap, found in lines.items()]
+    return sorted(skipped(db) + failed + flawed)
+
+
+def _gaps(db: Connection, query: str) -> list[Gap]:
+    return [
+        Gap(client, os.fsdecode(path), cause, remedy) for client, path, cause, remedy in db.execute(query)
+    ]
+
+
+def _places(lines: list[int | None]) -> str:
+    numbers = sorted(line for line in lines if line is not None)
+    if not numbers:
+        return "a record" if len(lines) == 1 else f"each of {len(lines)} records"
+    if len(numbers) == 1:
+        return f"line {numbers[0]}"
+    more = f" and {len(numbers) - _LINES_NAMED} more" if len(numbers) > _LINES_NAMED else ""
+    return f"each of lines {', '.join(map(str, numbers[:_LINES_NAMED]))}{more}"

@@ -1,0 +1,53 @@
+"""Lifting base64 images out of records, so that each is stored once, and putting them back."""
+
+import re
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from typing import NamedTuple
+
+_LEADS = (b'data"', b'data\\"', b"base64")
+_PAYLOAD = rb'(?:\\?": ?\\?"|,)([A-Za-z0-9+/]{512,}={0,2})'
+_STAND_IN = b"[image %s]"
+_STAND_IN_SIZE = len(_STAND_IN % bytes(64))
+STAND_IN_PATTERN = r"\[image [0-9a-f]{64}\]"
+
+
+class Lift(NamedTuple):
+    position: int  # Of the stand-in, in the lifted data.
+    digest: bytes
+    image: bytes
+
+
+def lift(data: bytes) -> tuple[bytes, list[Lift]]:
+    """Replace each image with a stand-in that names it. JSON stays JSON."""
+    payloads = sorted({span for lead in _LEADS for span in _payloads(data, lead)})
+    lifted, lifts, position = bytearray(), [], 0
+    for start, end in payloads:
+        if start >= position:
+            image = data[start:end]
+            digest = sha256(image).digest()
+            lifted += data[position:start]
+            lifts.append(Lift(len(lifted), digest, image))
+            lifted += _STAND_IN % digest.hex().encode()
+            position = end
+    return (bytes(lifted) + data[position:], lifts) if lifts else (data, [])
+
+
+def put_back(lifted: bytes, places: Iterable[tuple[int, bytes]], load: Callable[[bytes], bytes]) -> bytes:
+    """Undo `lift`. Positions are recorded, so text that imitates a stand-in is left alone."""
+    pieces, position = [], 0
+    for start, digest in places:
+        pieces += [lifted[position:start], load(digest)]
+        position = start + _STAND_IN_SIZE
+    return b"".join((*pieces, lifted[position:]))
+
+
+def _payloads(data: bytes, lead: bytes) -> Iterable[tuple[int, int]]:
+    pattern = re.compile(_PAYLOAD)
+    found = data.find(lead)
+    while found >= 0:
+        after = found + len(lead.rstrip(b'\\"'))
+        if match := pattern.match(data, after):
+            yield match.span(1)
+            after = match.end()
+        found = data.find(lead, after)

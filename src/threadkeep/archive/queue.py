@@ -1,0 +1,30 @@
+"""Chunks that are kept but not yet searchable, and starting the derived tables afresh."""
+
+from collections.abc import Iterable
+
+from threadkeep.archive.database import Connection, get_meta
+
+
+def waiting(db: Connection, after: int = 0) -> list[int]:
+    return [
+        chunk for (chunk,) in db.execute("SELECT chunk FROM queue WHERE chunk > ? ORDER BY chunk", (after,))
+    ]
+
+
+def waiting_bytes(db: Connection) -> int:
+    return int(db.execute("SELECT total(size) FROM queue").fetchone()[0])
+
+
+def backlog_bytes(db: Connection) -> int:
+    """All that is known to be missing from the index: queued, or not yet read from disk."""
+    return waiting_bytes(db) + int(get_meta(db, "backlog", 0))
+
+
+def remove(db: Connection, chunks: Iterable[int]) -> None:
+    db.executemany("DELETE FROM queue WHERE chunk = ?", ((chunk,) for chunk in chunks))
+
+
+def requeue_all(db: Connection) -> None:
+    for table in ("queue", "flaws", "catalog", "facts", "messages", "touches"):
+        db.execute(f"DELETE FROM {table}")
+    db.execute("INSERT INTO queue SELECT id, size FROM chunks")

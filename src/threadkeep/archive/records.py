@@ -1,0 +1,162 @@
+"""Keeping records. Nothing here changes or removes one."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Literal, NamedTuple
+
+import zstandard
+
+from threadkeep.archive import images
+from threadkeep.archive.database import Connection
+from threadkeep.errors import StoreError
+
+# Large enough to compress well, small enough to unpack for every hit.
+CHUNK_BYTES = 128 << 10
+
+Shape = Literal["lines", "json", "text"]
+
+
+class Span(NamedTuple):
+    """Consecutive records of one chunk."""
+
+    chunk: int
+    first: int
+    records: int
+
+
+class Chunk(NamedTuple):
+    """Records with their images lifted out. `time` is when their source last changed."""
+
+    id: int
+    session: int
+    client: str
+    session_name: str
+    kind: str
+    shape: Shape
+    time: int
+    data: bytes
+
+    def records(self) -> list[bytes]:
+        return split_lines(self.data) if self.shape == "lines" else [self.data]
+
+    def record(self, number: int) -> bytes:
+        if self.shape != "lines":
+            return self.data
+        start = 0
+        for _ in range(number):
+            start = self.data.index(b"\n", start) + 1
+        return self.data[start : self.data.find(b"\n", start) + 1 or None]
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """Split at line feeds only, keeping them."""
+    lines, start = [], 0
+    while start < len(data):
+        end = data.find(b"\n", start) + 1 or len(data)
+        lines.append(data[start:end])
+        start = end
+    return lines
+
+
+def session_row(db: Connection, client: str, name: str) -> int:
+    """The row of a session, created if it is new."""
+    row = db.execute("SELECT id FROM sessions WHERE name = ? AND client = ?", (name, client)).fetchone()
+    row = (
+        row or db.execute("INSERT INTO sessions VALUES (NULL, ?, ?) RETURNING id", (client, name)).fetchone()
+    )
+    return int(row[0])
+
+
+def load_chunk(db: Connection, chunk: int) -> Chunk:
+    *fields, packed = db.execute(
+        "SELECT c.id, session, client, name, kind, shape, time, data"
+        " FROM chunks c JOIN sessions s ON s.id = session WHERE c.id = ?",
+        (chunk,),
+    ).fetchone()
+    return Chunk._make((*fields, _unpack(packed, f"Chunk {chunk}")))
+
+
+def original(db: Connection, chunk: Chunk) -> Chunk:
+    """The chunk as its source had it, images included."""
+
+    def load(digest: bytes) -> bytes:
+        (packed,) = db.execute("SELECT data FROM images WHERE digest = ?", (digest,)).fetchone()
+        return _unpack(packed, f"Image {digest.hex()[:12]}")
+
+    places = db.execute("SELECT position, image FROM lifts WHERE chunk = ? ORDER BY position", (chunk.id,))
+    return chunk._replace(data=images.put_back(chunk.data, places.fetchall(), load))
+
+
+class Keeper:
+    """Adds records of one kind to one session, and queues them for the index."""
+
+    def __init__(self, session: int, kind: str, shape: Shape, time: int) -> None:
+        self._session, self._kind, self._shape, self._time = session, kind, shape, time
+        self._known: dict[bytes, tuple[int, int]] | None = None
+
+    def recall(self, db: Connection) -> None:
+        """From now on, point at records that the session already has instead of storing them again."""
+        query = "SELECT id FROM chunks WHERE session = ? AND kind = ?"
+        for (chunk,) in db.execute(query, (self._session, self._kind)).fetchall():
+            self._known = self._known or {}
+            try:
+                records = load_chunk(db, chunk).records()
+            except StoreError:
+                continue  # Storing its records again is the repair.
+            self._known |= {_digest(record): (chunk, number) for number, record in enumerate(records)}
+
+    def keep(self, db: Connection, data: bytes) -> list[Span]:
+        """Keep whole records, and say where each now is."""
+        if self._known is None:
+            lifted, lifts = images.lift(data)
+            count = len(split_lines(lifted)) if self._shape == "lines" else 1
+            return [Span(self._store(db, lifted, lifts), 0, count)]
+        records = split_lines(data) if self._shape == "lines" else [data]
+        digests = [_digest(images.lift(record)[0]) for record in records]
+        new = {
+            digest: record
+            for digest, record in zip(digests, records, strict=True)
+            if digest not in self._known
+        }
+        if new:
+            chunk = self._store(db, *images.lift(b"".join(new.values())))
+            self._known |= {digest: (chunk, number) for number, digest in enumerate(new)}
+        return list(_runs([self._known[digest] for digest in digests]))
+
+    def _store(self, db: Connection, data: bytes, lifts: list[images.Lift]) -> int:
+        values = (self._session, self._kind, self._shape, self._time, len(data), _pack(data))
+        chunk = db.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
+        assert chunk is not None
+        for position, digest, image in lifts:
+            if not db.execute("SELECT 1 FROM images WHERE digest = ?", (digest,)).fetchone():
+                db.execute("INSERT INTO images VALUES (?, ?)", (digest, _pack(image)))
+            db.execute("INSERT INTO lifts VALUES (?, ?, ?)", (chunk, position, digest))
+        db.execute("INSERT INTO queue VALUES (?, ?)", (chunk, len(data)))
+        return chunk
+
+
+def _runs(places: list[tuple[int, int]]) -> Iterator[Span]:
+    run = Span(*places[0], 0)
+    for chunk, number in places:
+        if (chunk, number) != (run.chunk, run.first + run.records):
+            yield run
+            run = Span(chunk, number, 0)
+        run = run._replace(records=run.records + 1)
+    yield run
+
+
+def _digest(record: bytes) -> bytes:
+    return sha256(record).digest()[:16]
+
+
+def _pack(data: bytes) -> bytes:
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(data)
+
+
+def _unpack(packed: bytes, name: str) -> bytes:
+    try:
+        return zstandard.decompress(packed)
+    except (zstandard.ZstdError, TypeError, MemoryError) as error:
+        raise StoreError(
+            f"{name} of the archive is damaged ({error})", "Restore a backup of the store"
+        ) from error

@@ -1,0 +1,140 @@
+"""The database's tables, as a list of migrations. A released migration never changes."""
+
+import sqlite3
+
+from threadkeep.errors import StoreError
+
+APPLICATION_ID = 0x746B6570
+
+_KEPT = """
+CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    client TEXT NOT NULL,
+    name TEXT NOT NULL,
+    UNIQUE (name, client)
+);
+
+-- Records of one kind for one session, in arrival order: lines, or one whole file.
+CREATE TABLE chunks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    session INTEGER NOT NULL REFERENCES sessions,
+    kind TEXT NOT NULL,
+    shape TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    data BLOB NOT NULL
+);
+CREATE INDEX chunks_by_session ON chunks (session, kind);
+
+CREATE TABLE images (digest BLOB PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE lifts (
+    chunk INTEGER NOT NULL REFERENCES chunks,
+    position INTEGER NOT NULL,
+    image BLOB NOT NULL REFERENCES images,
+    PRIMARY KEY (chunk, position)
+) WITHOUT ROWID;
+
+-- Each file ever seen. `signature` and `cursor` only save work, and are never trusted.
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY,
+    path BLOB NOT NULL UNIQUE,
+    client TEXT NOT NULL,
+    session INTEGER REFERENCES sessions,
+    version INTEGER NOT NULL DEFAULT 0,
+    present INTEGER NOT NULL DEFAULT 1,
+    signature TEXT,
+    retry_at INTEGER,
+    cause TEXT,
+    remedy TEXT,
+    cursor TEXT
+);
+CREATE INDEX sources_by_session ON sources (session);
+CREATE INDEX sources_present ON sources (path, signature, retry_at) WHERE present;
+CREATE INDEX sources_failed ON sources (id) WHERE cause IS NOT NULL;
+
+-- From `line` on, a version of a file holds `count` records of a chunk, starting at `first`.
+CREATE TABLE spans (
+    source INTEGER NOT NULL REFERENCES sources,
+    version INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    chunk INTEGER NOT NULL REFERENCES chunks,
+    first INTEGER NOT NULL,
+    count INTEGER NOT NULL
+);
+CREATE INDEX spans_by_source ON spans (source, version);
+CREATE INDEX spans_by_chunk ON spans (chunk);
+"""
+
+_DERIVED = """
+CREATE TABLE queue (chunk INTEGER PRIMARY KEY, size INTEGER NOT NULL);
+CREATE TABLE excluded (client TEXT, name TEXT, PRIMARY KEY (client, name)) WITHOUT ROWID;
+CREATE TABLE skipped (path BLOB, client TEXT, cause TEXT, remedy TEXT);
+CREATE TABLE flaws (chunk INTEGER, record INTEGER, cause TEXT, remedy TEXT);
+
+CREATE TABLE catalog (
+    session INTEGER PRIMARY KEY,
+    listed INTEGER NOT NULL,
+    messages INTEGER NOT NULL,
+    started INTEGER NOT NULL,
+    updated INTEGER NOT NULL,
+    agent TEXT,
+    key TEXT,
+    path TEXT,
+    acp TEXT,
+    -- These depend on other sessions too.
+    title TEXT,
+    cwd TEXT,
+    project TEXT,
+    channel TEXT,
+    peer TEXT,
+    relation TEXT NOT NULL DEFAULT 'root',
+    parent_name TEXT,
+    parent INTEGER,
+    elder INTEGER,
+    depth INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE facts (session INTEGER PRIMARY KEY, facts TEXT NOT NULL);
+
+-- `id` is the session's id shifted left by 32 bits, plus the message's number in that session.
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY,
+    ref INTEGER NOT NULL,
+    role TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    chunk INTEGER NOT NULL,
+    record INTEGER NOT NULL,
+    part INTEGER NOT NULL,
+    fingerprint INTEGER NOT NULL,
+    anchor INTEGER NOT NULL,
+    masked INTEGER NOT NULL
+);
+CREATE INDEX messages_by_ref ON messages (ref);
+CREATE INDEX messages_by_fingerprint ON messages (fingerprint);
+
+CREATE TABLE touches (session INTEGER, path TEXT, PRIMARY KEY (session, path)) WITHOUT ROWID;
+"""
+
+MIGRATIONS = [_KEPT + _DERIVED + f"PRAGMA application_id = {APPLICATION_ID};"]
+
+
+def format_version(db: sqlite3.Connection, path: str) -> int:
+    """Read the format version, refusing a database that this release must not write."""
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise StoreError(
+            f"{path} has format {version}, but this release reads only up to {len(MIGRATIONS)}",
+            "It is unchanged; upgrade threadkeep to open it",
+        )
+    is_ours = db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
+    if not is_ours and db.execute("PRAGMA schema_version").fetchone()[0]:
+        raise StoreError(f"{path} belongs to another program", "Set THREADKEEP_HOME to another folder")
+    return version
+
+
+def migrate(db: sqlite3.Connection, version: int) -> None:
+    """Apply each missing migration in one transaction with the record of it."""
+    db.execute("PRAGMA journal_mode = WAL")
+    for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+        db.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {number}; COMMIT;")

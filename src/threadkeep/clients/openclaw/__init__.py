@@ -1,0 +1,24 @@
+"""OpenClaw: a gateway with several agents, in JSON-lines files or, since July 2026, in SQLite."""
+
+from collections.abc import Iterator
+
+from threadkeep.clients.base import Client, Facts, Turn
+from threadkeep.clients.openclaw import discovery, reading
+from threadkeep.clients.scan import Scan
+from threadkeep.model import Json, Session
+
+
+class OpenClaw(Client):
+    name = "openclaw"
+
+    def find(self, scan: Scan) -> None:
+        discovery.find(scan)
+
+    def read(self, kind: str, record: Json, facts: Facts) -> Iterator[Turn]:
+        if kind == "transcript":
+            yield from reading.read_line(record, facts)
+        else:
+            reading.read_entries(record, facts, lists_session=kind == "index")
+
+    def resume(self, session: Session) -> list[str] | None:
+        return ["openclaw", "tui", "--session", session.key] if session.key else None

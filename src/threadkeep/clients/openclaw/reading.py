@@ -1,0 +1,136 @@
+"""What OpenClaw's records mean."""
+
+import re
+from collections.abc import Iterator
+
+from threadkeep.clients import pi_format
+from threadkeep.clients.base import Facts, Turn
+from threadkeep.clients.openclaw.keys import conversation_in, preferred_keys, split_key
+from threadkeep.clients.values import decoded, mapping, string, text_of, timestamp, without
+from threadkeep.model import Json
+
+_METADATA_BLOCK = (
+    r"(Sender|Conversation info|Thread starter|Reply target|Replied message|Forwarded message context"
+    r"|Chat history)[^\n]*\(untrusted[^\n]*:\n```json\n((?s:.*?))\n```\s*"
+)
+_CLOCK = r"\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] ?"
+_INTERNAL = ("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>", "<<<END_OPENCLAW_INTERNAL_CONTEXT>>>")
+_SCHEDULED = (
+    "[cron:",
+    "Read HEARTBEAT.md",
+    "[OpenClaw heartbeat poll]",
+    "A new session was started via /new",
+)
+_SILENT_REPLIES = ("HEARTBEAT_OK", "NO_REPLY", "ANNOUNCE_SKIP", "REPLY_SKIP")
+_TASK_END = "Begin. Execute the assigned task to completion."
+_OWNER_CHANNELS = ("webchat", "cli", "tui", "internal")
+_GENERATED, _LABEL = 2, 3
+
+
+def read_line(entry: Json, facts: Facts) -> Iterator[Turn]:
+    if entry.get("type") == "session":
+        _note_header(entry, facts)
+    elif entry.get("type") == "message" and entry["message"].get("role") == "toolResult":
+        _note_spawn(entry["message"], facts)
+    for turn in pi_format.read_entry(entry, facts, lambda text: _typed(text, facts)):
+        if not (turn.role == "assistant" and turn.text.strip() in _SILENT_REPLIES):
+            yield turn
+
+
+def read_entries(record: Json, facts: Facts, lists_session: bool) -> None:
+    entries = record["entries"]
+    facts.slots[record["store"]] = {
+        key: int(entry.get("updatedAt") or 0) for key, entry in entries.items() if not entry.get("former")
+    }
+    updates = facts.key_updates()
+    facts.key = next(iter(preferred_keys(facts.session, updates) or entries), facts.key)
+    facts.agent = split_key(facts.key or "")[0] or facts.agent or record["agent"]
+    for key, entry in entries.items():
+        facts.listed = facts.listed or lists_session or "acp" in entry
+        facts.alias(f"key:{key}")
+        _note_conversation(key, entry, facts)
+        if run := string(entry.get("lastRunId")):
+            facts.alias(f"run:{run}")
+        if key == facts.key and int(entry.get("updatedAt") or 0) >= updates.get(key, 0):
+            _note_entry(entry, facts)
+
+
+def note_key(facts: Facts) -> None:
+    """Draw from a key that was only observed what an entry would have said."""
+    if facts.key:
+        facts.alias(f"key:{facts.key}")
+        _note_conversation(facts.key, {}, facts)
+
+
+def _note_header(header: Json, facts: Facts) -> None:
+    note_key(facts)
+    if source := string(header.get("parentSession")):
+        parent = source.split(":")[2] if source.startswith("sqlite:") else pi_format.id_in_name(source)
+        _note_parent(facts, "fork", parent.partition("-topic-")[0], surest=True)
+
+
+def _note_entry(entry: Json, facts: Facts) -> None:
+    facts.name(entry.get("displayName"), _GENERATED)
+    facts.name(entry.get("label"), _LABEL)
+    facts.acp = mapping(entry.get("acp")) or facts.acp
+    if facts.started is None:
+        facts.saw(timestamp(entry.get("updatedAt")))
+    if spawner := string(entry.get("spawnedBy")):
+        _note_parent(facts, "subagent", f"key:{spawner}")
+    elif source := string(entry.get("parentSessionKey")):
+        _note_parent(facts, "fork", f"key:{source}")
+    if source := string(entry.get("forkSourceSessionId")):
+        _note_parent(facts, "fork", source, surest=True)
+
+
+def _note_parent(facts: Facts, relation: str, parent: str, surest: bool = False) -> None:
+    """A sub-agent that was given its parent's context has a fork's marks too."""
+    facts.relation = "subagent" if "subagent" in (relation, facts.relation) else "fork"
+    if parent not in facts.parents:
+        facts.parents.insert(0 if surest else len(facts.parents), parent)
+
+
+def _note_spawn(result: Json, facts: Facts) -> None:
+    details = mapping(result.get("details"))
+    if "childSessionKey" not in details and result.get("toolName") in ("sessions_spawn", "tool_call"):
+        details = mapping(decoded(text_of(result.get("content"))))
+    if child := string(details.get("childSessionKey")):
+        if f"key:{child}" not in facts.children:
+            facts.children.append(f"key:{child}")
+        if run := string(details.get("runId")):
+            facts.runs[run] = child
+
+
+def _note_conversation(key: str, entry: Json, facts: Facts) -> None:
+    """Once a session is known to have talked to someone, it stays theirs."""
+    origin = mapping(entry.get("origin"))
+    delivery = mapping(entry.get("deliveryContext")) or mapping(entry.get("delivery"))
+    delivery = mapping(delivery.get("context")) or delivery
+    key_channel, key_peer = conversation_in(key)
+    channel = string(
+        key_channel
+        or origin.get("provider")
+        or entry.get("channel")
+        or entry.get("lastChannel")
+        or delivery.get("channel")
+    )
+    if not key_peer and (not channel or channel in _OWNER_CHANNELS):
+        facts.channel = facts.channel or channel
+        return
+    peer = key_peer or entry.get("groupId") or origin.get("from") or entry.get("lastTo") or delivery.get("to")
+    facts.channel = channel or facts.channel
+    facts.peer = str(peer).removeprefix(f"{channel}:") if peer else facts.peer or key
+
+
+def _typed(text: str, facts: Facts) -> str:
+    """Unwrap a user message, noting whom the wrapper says it came from."""
+    text = without(text, *_INTERNAL).strip()
+    while match := re.match(_METADATA_BLOCK, text) or re.match(_CLOCK, text):
+        text = text[match.end() :]
+        if match.lastindex and match[1] == "Conversation info" and not facts.peer:
+            info = mapping(decoded(match[2]))
+            if peer := info.get("chat_id") or info.get("conversation_label") or info.get("sender_id"):
+                facts.peer = str(peer)
+    if text.startswith("[Subagent Context]"):
+        return text.partition("\n[Subagent Task]\n")[2].rstrip().removesuffix(_TASK_END)
+    return "" if text.startswith(_SCHEDULED) else text

@@ -1,0 +1,128 @@
+"""Walking an agent's folders. Whatever cannot be used is reported, never passed over."""
+
+import os
+import stat
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from threadkeep.clients.base import Format
+from threadkeep.fs.paths import expand
+from threadkeep.model import Gap
+
+LINK_REMEDY = "Replace the link with what it points to, or add that place to the `roots` setting"
+ACCESS_REMEDY = "Make it readable, or add it to `exclude_paths`"
+
+
+class Source(NamedTuple):
+    """A file as found. Its `signature` changes whenever its content may have."""
+
+    client: str
+    path: str
+    format: Format
+    signature: str
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+
+class Scan:
+    """One client's search of one home: the user's own, or an extra root."""
+
+    def __init__(self, client: str, home: str, env: Mapping[str, str], folder: str | None = None) -> None:
+        """`folder` names the agent's folder directly, wherever `home` would put it."""
+        self.client = client
+        self.home = home
+        self.env = env
+        self._folder = folder
+        self.sources: list[Source] = []
+        self.gaps: list[Gap] = []
+        self.stores: list[str] = []
+
+    def variable(self, name: str) -> str | None:
+        """The path in an environment variable."""
+        value = self.env.get(name, "").strip()
+        return expand(value, self.home) if value else None
+
+    def folders(self, default: str, *others: str | None) -> list[str]:
+        """Those of the agent's folders that exist: `others`, then `default` under the home.
+
+        A relocated agent's default folder is read too, since it may hold earlier history.
+        """
+        if self._folder:
+            candidates = [self._folder]
+        else:
+            candidates = [path for path in others if path]
+            if self.home:
+                is_the_folder = self.home.endswith(f"/{default}")
+                candidates.append(self.home if is_the_folder else f"{self.home}/{default}")
+        return [folder for folder in candidates if self.store(folder)]
+
+    def store(self, folder: str) -> bool:
+        """Note a folder that the agent keeps history in. False if it is missing or already noted."""
+        try:
+            status = os.stat(folder)
+            if not stat.S_ISDIR(status.st_mode):
+                return False
+            if any(os.path.samestat(status, os.stat(known)) for known in self.stores):
+                return False
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        except OSError as error:
+            self.gap(folder, f"cannot be opened ({error.strerror})", ACCESS_REMEDY)
+            return False
+        self.stores.append(folder)
+        return True
+
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
+        """List a folder. A missing one is empty."""
+        try:
+            with os.scandir(folder) as entries:
+                return list(entries)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            self.gap(folder, f"cannot be listed ({error.strerror})", ACCESS_REMEDY)
+            return []
+
+    def is_folder(self, entry: os.DirEntry[str]) -> bool:
+        """Whether to descend into `entry`. A link to a folder is reported instead."""
+        if entry.is_dir(follow_symlinks=False):
+            return True
+        if entry.is_symlink() and os.path.isdir(entry.path):
+            self.gap(entry.path, "is a symlink, which is not followed", LINK_REMEDY)
+        return False
+
+    def subfolders(self, folder: str) -> list[os.DirEntry[str]]:
+        return [entry for entry in self.entries(folder) if self.is_folder(entry)]
+
+    def file(self, path: str, format: Format, *, database: bool = False) -> bool:
+        """Report a source if it exists. A database's latest changes may be only in its WAL."""
+        try:
+            status = os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        except OSError as error:
+            self.gap(path, f"cannot be examined ({error.strerror})", ACCESS_REMEDY)
+            return False
+        if not stat.S_ISREG(status.st_mode):
+            if stat.S_ISLNK(status.st_mode):
+                self.gap(path, "is a symlink, which is not followed", LINK_REMEDY)
+            else:
+                self.gap(path, "is not a regular file", "Remove it, or add it to `exclude_paths`")
+            return False
+        size, modified, changed = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        # ctime catches a rewrite that keeps both the size and the mtime.
+        signature = f"{status.st_ino} {size} {modified} {changed}"
+        if database:
+            with suppress(OSError):
+                wal = os.lstat(f"{path}-wal")
+                if wal.st_size:  # Merely reading a database leaves an empty one.
+                    signature += f" {wal.st_size} {wal.st_mtime_ns}"
+                    size, modified = size + wal.st_size, max(modified, wal.st_mtime_ns)
+                    changed = max(changed, wal.st_mtime_ns)
+        self.sources.append(Source(self.client, path, format, signature, size, modified, changed))
+        return True
+
+    def gap(self, path: str, cause: str, remedy: str) -> None:
+        self.gaps.append(Gap(self.client, path, cause, remedy))

@@ -1,0 +1,63 @@
+"""Tool calls and their results, which all agents store much alike."""
+
+import re
+from collections.abc import Iterator
+
+from threadkeep.clients.base import Facts, Turn
+from threadkeep.clients.values import flatten
+from threadkeep.model import RECALL_MARK, Json
+
+_PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "filename")
+_MAIN_ARGUMENTS = ("command", "cmd", "code", *_PATH_ARGUMENTS)
+_PATCHED_FILE = r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)"
+_OWN_TOOLS = ("memory_recall", "memory_read", "memory_browse", "memory_handoff")
+_OWN_COMMAND = r"(?:\S*/)?threadkeep (?:search|show|sessions|family|handoff)\b[^;&\n]*$"
+_PENDING_LIMIT = 64
+
+
+def tool_call(
+    facts: Facts, part: int, time: int | None, call_id: str | None, name: str, arguments: Json
+) -> Iterator[Turn]:
+    """The turn for a call. A call that recalls from threadkeep has none, and nor has its result."""
+    if is_recall(name, arguments):
+        facts.state["recalls"] = [*facts.state.get("recalls", ()), call_id][-_PENDING_LIMIT:]
+        return
+    text = _call_text(arguments)
+    yield Turn(part, "tool", text or name, time, call_id, name, _touched(arguments, text))
+
+
+def tool_result(facts: Facts, part: int, time: int | None, call_id: str | None, text: str) -> Iterator[Turn]:
+    if not (call_id and call_id in facts.state.get("recalls", ())) and not _is_recalled(text):
+        yield Turn(part, "tool", text, time, call_id, "output")
+
+
+def is_recall(name: str, arguments: Json) -> bool:
+    # The server's name is the user's choice, so only the tool's own name is certain.
+    if name.endswith(_OWN_TOOLS):
+        return "threadkeep" in name or name in _OWN_TOOLS
+    command = arguments.get("command") if isinstance(arguments, dict) else None
+    return isinstance(command, str) and "threadkeep" in command and bool(re.match(_OWN_COMMAND, command))
+
+
+def _is_recalled(text: str) -> bool:
+    return RECALL_MARK in text[:120]
+
+
+def _call_text(arguments: Json) -> str:
+    """The command or path first and bare, then the other arguments by name."""
+    if isinstance(arguments, dict):
+        for main in _MAIN_ARGUMENTS:
+            value = arguments.get(main)
+            if isinstance(value, list):
+                value = " ".join(map(str, value))
+            if value and isinstance(value, str):
+                rest = flatten({name: item for name, item in arguments.items() if name != main})
+                return f"{value}\n{rest}" if rest else value
+    return flatten(arguments)
+
+
+def _touched(arguments: Json, text: str) -> tuple[str, ...]:
+    paths = re.findall(_PATCHED_FILE, text) if "*** Begin Patch" in text else []
+    if isinstance(arguments, dict):
+        paths += [path for name in _PATH_ARGUMENTS if isinstance(path := arguments.get(name), str)]
+    return tuple(path.strip() for path in paths if path.strip())

@@ -1,0 +1,120 @@
+"""Settings, resolved once from an environment mapping and the store's config.toml."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from threadkeep.errors import BadSetting
+from threadkeep.fs.encoding import decode
+from threadkeep.fs.paths import expand
+from threadkeep.model import Json
+
+_SWITCHES = {"1": True, "true": True, "yes": True, "on": True}
+_SWITCHES |= {"0": False, "false": False, "no": False, "off": False}
+
+
+class Settings(NamedTuple):
+    """Each field with a default is a key of config.toml and a `THREADKEEP_<NAME>` variable."""
+
+    env: Mapping[str, str]
+    home: str
+    store: str
+    config_path: str
+
+    roots: tuple[str, ...] = ()
+    exclude_clients: tuple[str, ...] = ()
+    exclude_projects: tuple[str, ...] = ()
+    exclude_paths: tuple[str, ...] = ()
+    sealed_projects: tuple[str, ...] = ()
+    cross_project: bool = True
+    secret_patterns: tuple[str, ...] = ()
+    min_free_mb: int = 256
+    record_limit_mb: int = 256
+    reply_limit_kb: int = 16
+
+
+def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:
+    """Read the settings. A variable wins over the file."""
+    home = env.get("HOME", "")
+    store = store or env.get("THREADKEEP_HOME") or _default_store(env, home)
+    store = expand(store, home)
+    chosen_file = env.get("THREADKEEP_CONFIG")
+    config_path = expand(chosen_file, home) if chosen_file else os.path.join(store, "config.toml")
+    values = _read_file(config_path, required=bool(chosen_file))
+    for name, default in Settings._field_defaults.items():
+        variable = f"THREADKEEP_{name.upper()}"
+        if text := env.get(variable, "").strip():
+            values[name] = _checked(variable, _parse_variable(name, text, default), default)
+    for name in ("exclude_projects", "exclude_paths", "sealed_projects"):
+        values[name] = tuple(form for item in values.get(name, ()) for form in _pattern_forms(item, home))
+    return Settings(dict(env), home, store, config_path, **values)
+
+
+def _default_store(env: Mapping[str, str], home: str) -> str:
+    # platformdirs reads only os.environ, and callers may replace the environment.
+    if os.path.isabs(data := env.get("XDG_DATA_HOME", "")):
+        return os.path.join(data, "threadkeep")
+    if not home:
+        raise BadSetting("There is no HOME, so the store has no place", "Set HOME or THREADKEEP_HOME")
+    data = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return os.path.join(home, data, "threadkeep")
+
+
+def _read_file(path: str, required: bool) -> dict[str, Json]:
+    try:
+        with open(path, "rb") as file:
+            text = decode(file.read())
+    except OSError as error:
+        if isinstance(error, FileNotFoundError | NotADirectoryError) and not required:
+            return {}
+        raise BadSetting(f"Cannot read {path}: {error.strerror}", "Make it a readable file") from error
+
+    import tomllib
+
+    try:
+        table = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except tomllib.TOMLDecodeError as error:
+        raise BadSetting(f"{path} is not valid TOML: {error}", "Correct that line") from error
+    defaults = Settings._field_defaults
+    for name in table.keys() - defaults.keys():
+        raise BadSetting(f"{path} has an unknown setting {name!r}", f"Use one of: {', '.join(defaults)}")
+    return {name: _checked(f"{name} in {path}", value, defaults[name]) for name, value in table.items()}
+
+
+def _parse_variable(name: str, text: str, default: Json) -> Json:
+    if isinstance(default, bool):
+        return _SWITCHES.get(text.lower(), text)
+    if isinstance(default, int):
+        return int(text) if text.isdecimal() else text
+    if isinstance(default, str):
+        return text
+    if text.startswith('["'):
+        try:
+            return json.loads(text)
+        except ValueError:
+            return None
+    # A regular expression may hold commas of its own.
+    return [text] if name == "secret_patterns" else text.split(",")
+
+
+def _checked(where: str, value: Json, default: Json) -> Json:
+    if isinstance(default, tuple):
+        items = [value] if isinstance(value, str) else value
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            return tuple(item.strip() for item in items if item.strip())
+        wanted = 'a list of strings, such as ["one", "two"]'
+    elif type(value) is type(default) and not (isinstance(value, int) and value < 0):
+        return value
+    else:
+        wanted = {bool: "true or false", int: "a whole number, 0 or more", str: "a string"}[type(default)]
+    raise BadSetting(f"{where} cannot be used", f"Set it to {wanted}")
+
+
+def _pattern_forms(item: str, home: str) -> list[str]:
+    """A path also stands for what it links to. A bare name matches anywhere, so it stays as it is."""
+    if not item.startswith(("~", "/")):
+        return [item.removeprefix("./").rstrip("/")]
+    path = expand(item, home)
+    return sorted({path, os.path.realpath(path)})

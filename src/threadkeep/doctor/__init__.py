@@ -1,0 +1,1 @@
+"""Saying what state a store is in. Nothing here changes it."""

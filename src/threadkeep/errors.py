@@ -1,0 +1,37 @@
+"""Errors meant for the user. Each names its cause and a remedy."""
+
+
+class ThreadkeepError(Exception):
+    """Base of every error that threadkeep raises on purpose."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.remedy}."
+
+
+class BadRequest(ThreadkeepError, ValueError):
+    """An argument cannot be used as given."""
+
+
+class BadSetting(ThreadkeepError):
+    """The configuration cannot be used. Nothing runs without it, since it may restrict access."""
+
+
+class NotFound(ThreadkeepError, LookupError):
+    """No session or message within the caller's scope has that name."""
+
+
+class AmbiguousName(ThreadkeepError, LookupError):
+    """Several sessions have that name."""
+
+
+class StoreError(ThreadkeepError):
+    """The store cannot be opened, read or written."""
+
+
+class Unreadable(ThreadkeepError):
+    """One of an agent's files cannot be read. Sync turns this into a gap and goes on."""

@@ -1,0 +1,1 @@
+"""How sessions are related, and what they are called."""

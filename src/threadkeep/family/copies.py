@@ -1,0 +1,47 @@
+"""Recognising a fork that nothing marks, by the messages that it copied."""
+
+from threadkeep.archive import messages
+from threadkeep.archive.database import Connection
+from threadkeep.clients.base import Facts
+
+_Turn = tuple[int, int, int]  # Time, fingerprint and anchor: all survive copying.
+
+
+class Histories:
+    """Compares the sessions of one client."""
+
+    def __init__(self, db: Connection, sessions: dict[int, Facts]) -> None:
+        self._db = db
+        self._sessions = sessions
+        self._loaded: dict[int, set[_Turn]] = {}
+
+    def sharing_opening(self, row: int) -> list[int]:
+        """Other sessions that hold this one's first message."""
+        if not (opening := self._sessions[row].opening):
+            return []
+        holders = messages.sessions_with_turn(self._db, *opening)
+        others = (other for other in holders if other != row and other in self._sessions)
+        return [other for other in others if self._sessions[other].relation != "subagent"]
+
+    def source_of(self, row: int, candidates: list[int]) -> int | None:
+        """The older candidate that shares the most with this session, and of those the oldest."""
+        older = [other for other in candidates if self._age(other, row) < self._age(row, other)]
+        return min(
+            older,
+            key=lambda other: (-len(self._turns(row) & self._turns(other)), self._age(other, row)),
+            default=None,
+        )
+
+    def _age(self, row: int, beside: int) -> tuple[int, str]:
+        """With no creation time on record, the session that went its own way first is the older."""
+        facts = self._sessions[row]
+        if facts.created and self._sessions[beside].created:
+            return facts.created, facts.session
+        own = self._turns(row) - self._turns(beside)
+        return (min(own) if own else max(self._turns(row)))[0], facts.session
+
+    def _turns(self, row: int) -> set[_Turn]:
+        if row not in self._loaded:
+            found = messages.in_session(self._db, row)
+            self._loaded[row] = {(message.time, message.fingerprint, message.anchor) for message in found}
+        return self._loaded[row]

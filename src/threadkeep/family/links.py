@@ -1,0 +1,143 @@
+"""Turning what each session claims into edges. The result does not depend on reading order."""
+
+from collections.abc import Iterator
+
+from threadkeep.archive import catalog, messages
+from threadkeep.archive.catalog import Standing
+from threadkeep.archive.database import Connection
+from threadkeep.clients import CLIENTS
+from threadkeep.clients.base import Facts
+from threadkeep.family.copies import Histories
+
+DEPTH_LIMIT = 64
+
+
+def claims(facts: Facts) -> str:
+    """Changes whenever `relink` could come to a different result for this session."""
+    return repr((
+        facts.listed, facts.title, facts.prompt, facts.cwd, facts.project, facts.channel, facts.peer,
+        facts.relation, facts.opening, facts.aliases, facts.parents, facts.children, facts.leaf_titles,
+    ))  # fmt: skip
+
+
+def relink(db: Connection) -> None:
+    by_client: dict[str, dict[int, Facts]] = {}
+    for row, client, facts in sorted(catalog.all_facts(db), key=lambda found: found[2].session):
+        by_client.setdefault(client, {})[row] = facts
+    standings: dict[int, Standing] = {}
+    for client, sessions in by_client.items():
+        standings |= _Forest(db, sessions, CLIENTS[client].unmarked_forks).standings()
+    catalog.save_standings(db, standings)
+
+
+class _Forest:
+    """The sessions of one client."""
+
+    def __init__(self, db: Connection, sessions: dict[int, Facts], unmarked_forks: bool) -> None:
+        self._sessions = sessions
+        self._named: dict[str, list[int]] = {}
+        self._spawners: dict[str, list[int]] = {}
+        for row, facts in sessions.items():
+            for name in (facts.session, *facts.aliases):
+                self._named.setdefault(name, []).append(row)
+            for name in facts.children:
+                self._spawners.setdefault(name, []).append(row)
+        self._parents: dict[int, int] = {}
+        self._elders: dict[int, int] = {}
+        self._spawned: set[int] = set()
+        self._link_claims()
+        self._link_copies(Histories(db, sessions), unmarked_forks)
+        self._titles = self._leaf_titles(db)
+
+    def standings(self) -> dict[int, Standing]:
+        done: dict[int, Standing] = {}
+        for row in sorted(self._sessions, key=lambda row: len(list(self._ancestors(row)))):
+            parent = self._parents.get(row)
+            done[row] = self._standing(row, parent, done.get(parent) if parent else None)
+        return done
+
+    def _link_claims(self) -> None:
+        for row, facts in self._sessions.items():
+            spawners = [
+                other for name in (facts.session, *facts.aliases) for other in self._spawners.get(name, ())
+            ]
+            # A fork repeats the record of a spawn, so the oldest session that has it did the spawning.
+            spawners.sort(key=lambda other: self._began(other))
+            claimed = (other for name in facts.parents for other in self._holders(name, facts))
+            parent = next((other for other in (*spawners, *claimed) if self._may_link(row, other)), None)
+            if parent is not None:
+                self._parents[row] = self._elders[row] = parent
+                if parent in spawners:
+                    self._spawned.add(row)
+
+    def _holders(self, name: str, child: Facts) -> list[int]:
+        """A key outlives resets: the parent is whichever session had it when the child began."""
+        began = child.created or child.started or 0
+        return sorted(
+            self._named.get(name, ()), key=lambda row: (self._began(row) > began, -self._began(row))
+        )
+
+    def _began(self, row: int) -> int:
+        return self._sessions[row].created or self._sessions[row].started or 0
+
+    def _link_copies(self, histories: Histories, unmarked_forks: bool) -> None:
+        for row, facts in self._sessions.items():
+            if row in self._parents or facts.relation == "subagent" or not (unmarked_forks or facts.parents):
+                continue
+            candidates = [other for other in histories.sharing_opening(row) if self._may_link(row, other)]
+            if (source := histories.source_of(row, candidates)) is not None:
+                self._elders[row] = source
+                if facts.relation == "root":
+                    self._parents[row] = source
+
+    def _may_link(self, child: int, parent: int) -> bool:
+        above = [parent, *self._ancestors(parent)]
+        return child not in above and len(above) <= DEPTH_LIMIT
+
+    def _ancestors(self, row: int) -> Iterator[int]:
+        while row in self._elders:
+            yield (row := self._elders[row])
+
+    def _leaf_titles(self, db: Connection) -> dict[int, str]:
+        """Old titles name a message, perhaps in another file. One that names none is its own file's."""
+        wanted = {
+            messages.anchor_digest(anchor): (row, title)
+            for row, facts in self._sessions.items()
+            for anchor, title in facts.leaf_titles.items()
+        }
+        holders: dict[int, list[int]] = {}
+        for anchor, row in messages.sessions_holding(db, wanted) if wanted else ():
+            holders.setdefault(anchor, []).append(row)
+        titles = {row: title for anchor, (row, title) in wanted.items() if anchor not in holders}
+        return titles | {
+            row: title for anchor, (_, title) in wanted.items() for row in holders.get(anchor, ())
+        }
+
+    def _standing(self, row: int, parent: int | None, above: Standing | None) -> Standing:
+        facts = self._sessions[row]
+        relation = "subagent" if row in self._spawned else facts.relation
+        if parent is not None and relation == "root":
+            relation = "fork"
+        parent_name: str | None
+        if parent is not None:
+            parent_name = self._sessions[parent].session
+        else:
+            parent_name = next(
+                (name for name in facts.parents if ":" not in name and relation != "root"), None
+            )
+        depth = above.depth if above and relation != "fork" else 0
+        placed = above if above and not facts.cwd else facts
+        # Whatever descends from a sealed conversation belongs to it.
+        talking = above if above and above.peer and not facts.peer else facts
+        return Standing(
+            title=facts.title or self._titles.get(row) or facts.prompt,
+            cwd=placed.cwd,
+            project=placed.project or placed.cwd,
+            channel=talking.channel,
+            peer=talking.peer,
+            relation=relation,
+            parent_name=parent_name,
+            parent=parent,
+            elder=self._elders.get(row),
+            depth=depth + (relation == "subagent"),
+        )

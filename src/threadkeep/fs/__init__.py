@@ -1,0 +1,1 @@
+"""Files and folders: private creation, locks, encodings and paths."""

@@ -1,0 +1,63 @@
+"""Path arithmetic, and which repository a folder belongs to."""
+
+import os
+from collections.abc import Iterable
+
+
+def expand(path: str, home: str) -> str:
+    """Make `path` absolute, with `~` meaning `home` rather than this process's own."""
+    if path == "~" or path.startswith("~/"):
+        path = home + path[1:]
+    return os.path.abspath(path)
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def matches(path: str | None, patterns: Iterable[str]) -> bool:
+    """Whether `path`, or a folder above it, fits a pattern: an absolute path, a glob or a name."""
+    if not path:
+        return False
+    for pattern in patterns:
+        anchored = pattern if pattern.startswith("/") else f"*/{pattern}"
+        if is_within(path, pattern) or (pattern[:1] != "/" and f"/{pattern}/" in f"{path}/"):
+            return True
+        if any(wildcard in pattern for wildcard in "*?["):
+            from fnmatch import fnmatchcase
+
+            if fnmatchcase(path, anchored) or fnmatchcase(path, f"{anchored}/*"):
+                return True
+    return False
+
+
+def repository_root(folder: str, home: str) -> str | None:
+    """Find the main work tree of the repository that holds `folder`, which need not exist.
+
+    The home folder never counts: a dotfiles repository there would swallow every project.
+    """
+    if not os.path.isabs(folder) or "\0" in folder:
+        return None
+    folder = os.path.realpath(folder)
+    limits = ("/", os.path.realpath(home or "/"))
+    while folder not in limits:
+        marker = os.path.join(folder, ".git")
+        if os.path.isdir(marker):
+            return folder
+        if os.path.isfile(marker):
+            return _main_work_tree(folder, marker)
+        folder = os.path.dirname(folder)
+    return None
+
+
+def _main_work_tree(folder: str, marker: str) -> str:
+    try:
+        with open(marker, "rb") as file:
+            target = os.fsdecode(file.readline(4096)).removeprefix("gitdir:").strip()
+    except OSError:
+        return folder
+    worktrees = os.path.dirname(os.path.normpath(os.path.join(folder, target)))
+    if os.path.basename(worktrees) != "worktrees":
+        return folder  # A submodule is a repository of its own.
+    common = os.path.dirname(worktrees)
+    return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common

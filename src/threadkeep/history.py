@@ -1,0 +1,141 @@
+"""Reading the store within one scope: what the owner and an agent both do."""
+
+import shlex
+from collections.abc import Callable
+from typing import TypeVar
+
+from threadkeep.archive import catalog, gaps, messages, queue
+from threadkeep.archive.catalog import Entry
+from threadkeep.archive.database import Archive, Connection
+from threadkeep.archive.messages import Loader, Row
+from threadkeep.clients import CLIENTS
+from threadkeep.errors import BadRequest
+from threadkeep.family.resolver import resolve
+from threadkeep.model import Hit, Results, Session, Transcript, count_text, size_text, to_milliseconds
+from threadkeep.scope import Scope
+from threadkeep.search.engine import Search
+from threadkeep.search.filters import Filters, Selection, select
+from threadkeep.search.index import Index, IndexDamaged
+from threadkeep.search.query import parse_query
+from threadkeep.sync.run import Syncer
+
+_Answer = TypeVar("_Answer")
+_MOST_HITS = 100_000
+
+
+class History:
+    def __init__(self, archive: Archive, index: Index, syncer: Syncer) -> None:
+        self._archive, self._index, self._syncer = archive, index, syncer
+
+    def search(
+        self, scope: Scope, query: str, limit: int, filters: Filters, own_only: bool = False
+    ) -> Results[Hit]:
+        """With `own_only`, matches in other projects are left out, and counted in a warning."""
+        if limit < 1:
+            raise BadRequest(f"The limit is {limit}", "Ask for at least one hit")
+        parsed = parse_query(query if query.strip() else filters.file or "")
+
+        def run(db: Connection) -> Results[Hit]:
+            selection, searcher = select(db, filters, scope), self._index.searcher(db)
+            own, others = _split(db, selection, scope) if own_only else (selection, None)
+            results: Results[Hit] = Results()
+            if not parsed.terms:
+                results.warnings.append(
+                    "The query has no letters or digits, and punctuation alone is not indexed."
+                )
+            elif searcher:
+                masker = self._syncer.masker(db)
+                results = Search(db, searcher, masker, parsed, own).hits(min(limit, _MOST_HITS))
+                if (
+                    others
+                    and others.rows
+                    and (found := Search(db, searcher, masker, parsed, others).projects(50))
+                ):
+                    results.warnings.append(_elsewhere(found))
+            results.warnings += _warnings(db)
+            return results
+
+        return self._healing(run)
+
+    def sessions(self, scope: Scope, filters: Filters, own_only: bool = False) -> Results[Session]:
+        with self._archive.reading() as db:
+            selection = select(db, filters, scope)
+            selection = _split(db, selection, scope)[0] if own_only else selection
+            chosen = (entry.session for entry in catalog.entries(db) if selection.has(entry.row))
+            return Results((session for session in chosen if _overlaps(session, selection)), _warnings(db))
+
+    def read(
+        self, scope: Scope, name: str, context: int | None, offset: int, limit: int | None
+    ) -> Transcript:
+        """`name` is a session's, or a message's ref, which `context` messages then surround."""
+        if offset < 0 or min(context or 0, limit or 0) < 0:
+            raise BadRequest("A count of messages is negative", "Use 0 or more")
+        with self._archive.reading() as db:
+            entry, target = _locate(db, name, scope.rows(db))
+            rows = messages.in_session(db, entry.row)
+            if target and context is not None:
+                position = rows.index(target)
+                offset = max(position - context, 0)
+                limit = position + context + 1 - offset
+            loader = Loader(db, self._syncer.masker(db))
+            loaded = [loader.load(row) for row in rows[offset:][:limit]]
+            return Transcript(entry.session, loaded, offset, _resume_command(db, entry))
+
+    def _healing(self, run: Callable[[Connection], _Answer]) -> _Answer:
+        try:
+            with self._archive.reading() as db:
+                return run(db)
+        except IndexDamaged as damage:
+            self._syncer.rebuild(damaged=damage.generation)
+        with self._archive.reading() as db:
+            return run(db)
+
+
+def _split(db: Connection, selection: Selection, scope: Scope) -> tuple[Selection, Selection | None]:
+    """A selection's part in the agent's own project, and the rest."""
+    if scope.project is None or scope.conversation or selection.rows is None:
+        return selection, None
+    own = {place.row for place in catalog.places(db) if scope.is_own(place)}
+    return selection._replace(rows=selection.rows & own), selection._replace(rows=selection.rows - own)
+
+
+def _elsewhere(projects: list[str | None]) -> str:
+    names = list(dict.fromkeys(project or "no project" for project in projects))
+    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    return f"Other projects have matches too: {listed}. Ask for all projects to see them."
+
+
+def _overlaps(session: Session, selection: Selection) -> bool:
+    return selection.is_timeless or (
+        to_milliseconds(session.started) <= selection.until
+        and to_milliseconds(session.updated) >= selection.since
+    )
+
+
+def _locate(db: Connection, name: str, visible: set[int] | None) -> tuple[Entry, Row | None]:
+    row = messages.by_ref(db, name.strip())
+    if row and (visible is None or row.session in visible) and (entry := catalog.entry(db, row.session)):
+        return entry, row
+    return resolve(db, name, visible), None
+
+
+def _resume_command(db: Connection, entry: Entry) -> str | None:
+    """A sub-agent that cannot be resumed by itself is reached through its parent."""
+    command = CLIENTS[entry.session.client].resume(entry.session)
+    if command is None:
+        parent = catalog.entry(db, entry.parent) if entry.parent else None
+        return parent and _resume_command(db, parent)
+    folder = f"cd {shlex.quote(entry.session.cwd)} && " if entry.session.cwd else ""
+    return folder + shlex.join(command)
+
+
+def _warnings(db: Connection) -> list[str]:
+    warnings = []
+    if backlog := queue.backlog_bytes(db):
+        warnings.append(f"{size_text(backlog)} of history is not searchable yet.")
+    if found := gaps.all_gaps(db):
+        files = count_text(len({gap.path for gap in found}), "file")
+        warnings.append(
+            f"Some history is not searchable, in {files}; `threadkeep doctor` says which and why."
+        )
+    return warnings

@@ -1,0 +1,108 @@
+"""The facade that every front end calls."""
+
+import os
+from collections.abc import Mapping
+from typing import Self
+
+from threadkeep.archive.database import Archive
+from threadkeep.config import Settings, load_settings
+from threadkeep.history import History
+from threadkeep.model import Hit, Results, Session, SyncReport, Transcript
+from threadkeep.scope import Scope
+from threadkeep.search.filters import Filters, Moment
+from threadkeep.search.index import Index
+from threadkeep.sync.run import Syncer
+
+
+class Memory:
+    """One store of agents' history. Safe to share between threads, and to open in many processes."""
+
+    def __init__(self, settings: Settings, discover: bool) -> None:
+        self._settings = settings
+        self._archive = Archive(settings.store)
+        self._index = Index(settings.store)
+        self._syncer = Syncer(settings, self._archive, self._index, discover)
+        self._history = History(self._archive, self._index, self._syncer)
+        self._owner = Scope(settings)
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        env: Mapping[str, str] | None = None,
+        discover: bool = True,
+    ) -> Self:
+        """Open the store at `path` or the configured one, creating it if need be.
+
+        `env` replaces `os.environ` entirely. Without `discover`, no agent's folder is ever read.
+        """
+        store = None if path is None else os.fspath(path)
+        return cls(load_settings(os.environ if env is None else env, store), discover)
+
+    def close(self) -> None:
+        self._index.close()
+        self._archive.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def sync(self) -> SyncReport:
+        """Archive and index whatever is new on disk. Returns when all of it is searchable."""
+        return self._syncer.sync()
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        client: str | None = None,
+        project: str | os.PathLike[str] | None = None,
+        role: str | None = None,
+        file: str | os.PathLike[str] | None = None,
+        session: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+    ) -> Results[Hit]:
+        """Rank messages by the query's words. A "quoted phrase" is required.
+
+        `file` keeps the sessions that touched that file. A date without a time is a whole local day.
+        """
+        filters = Filters(client, _text(project), role, _text(file), session, since, until)
+        return self._history.search(self._owner, query, limit, filters)
+
+    def sessions(
+        self,
+        *,
+        client: str | None = None,
+        project: str | os.PathLike[str] | None = None,
+        file: str | os.PathLike[str] | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+    ) -> Results[Session]:
+        """Every session, sub-agents included, the most recently active first."""
+        filters = Filters(client=client, project=_text(project), file=_text(file), since=since, until=until)
+        return self._history.sessions(self._owner, filters)
+
+    def show(
+        self, name: str, *, context: int | None = None, offset: int = 0, limit: int | None = None
+    ) -> Transcript:
+        """Read a session by any of its names, or by a hit's ref with `context` messages on each side."""
+        return self._history.read(self._owner, name, context, offset, limit)
+
+    def rebuild(self) -> SyncReport:
+        """Remake the messages, the families and the index from the archive alone."""
+        return self._syncer.rebuild()
+
+    def check(self) -> list[str]:
+        """Read the whole store and list what is wrong with it. Empty when it is sound."""
+        from threadkeep.doctor.check import check
+
+        return check(self._archive, self._index)
+
+
+def _text(path: str | os.PathLike[str] | None) -> str | None:
+    return None if path is None else os.fspath(path)

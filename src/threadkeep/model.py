@@ -1,0 +1,142 @@
+"""Plain types shared by every layer.
+
+They are named tuples because importing dataclasses would add a quarter to a search's run time.
+Use their fields by name: later releases add more.
+"""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, NamedTuple, TypeVar
+
+Json = Any
+Role = Literal["user", "assistant", "tool", "summary"]
+Relation = Literal["root", "fork", "subagent", "continuation"]
+
+ROLES: tuple[Role, ...] = ("user", "assistant", "tool", "summary")
+
+# Opens everything that we quote back to an agent, so that readers can leave it out of the index.
+RECALL_MARK = "[threadkeep recall]"
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_Item = TypeVar("_Item")
+
+
+class Session(NamedTuple):
+    """One conversation of one agent."""
+
+    id: str
+    client: str
+    agent: str | None
+    key: str | None
+    title: str | None
+    cwd: str | None
+    project: str | None
+    relation: Relation
+    parent: str | None
+    depth: int
+    started: datetime
+    updated: datetime
+    path: str | None
+    messages: int
+    on_disk: bool
+    channel: str | None
+    peer: str | None
+    acp: dict[str, Json] | None
+
+
+class Message(NamedTuple):
+    """One thing said or done. `label` is the tool's name, "reasoning", "output" or empty."""
+
+    ref: str
+    role: Role
+    label: str
+    time: datetime
+    text: str
+
+
+class Transcript(NamedTuple):
+    """A run of a session's messages. `offset` counts the messages before the first one here."""
+
+    session: Session
+    messages: list[Message]
+    offset: int
+    resume: str | None
+
+
+class Hit(NamedTuple):
+    """One search result. `title` is its session's."""
+
+    kind: str
+    ref: str
+    session: str
+    client: str
+    project: str | None
+    role: Role
+    time: datetime
+    snippet: str
+    score: float
+    title: str | None
+
+
+class Results(list[_Item]):
+    """A list, with warnings about whatever may be missing from it."""
+
+    def __init__(self, items: Iterable[_Item] = (), warnings: Iterable[str] = ()) -> None:
+        super().__init__(items)
+        self.warnings = list(warnings)
+
+
+class Gap(NamedTuple):
+    """History that exists but is not searchable."""
+
+    client: str
+    path: str
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}. {self.remedy}."
+
+
+class SyncReport(NamedTuple):
+    """What one sync took in, and what is still missing."""
+
+    files: int
+    bytes: int
+    messages: int
+    gaps: list[Gap]
+
+
+def to_datetime(milliseconds: int) -> datetime:
+    return _EPOCH + milliseconds * _MILLISECOND
+
+
+def to_milliseconds(moment: datetime) -> int:
+    """Count from the epoch. A naive `moment` is local time."""
+    return ((moment if moment.tzinfo else moment.astimezone()) - _EPOCH) // _MILLISECOND
+
+
+def to_json(value: object) -> Json:
+    """Give the types of this module the shape that `--json` prints."""
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="milliseconds")
+    if hasattr(value, "_asdict"):
+        return to_json(value._asdict())
+    if isinstance(value, dict):
+        return {name: to_json(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item) for item in value]
+    return value
+
+
+def size_text(size: float) -> str:
+    for unit in ("bytes", "KB", "MB"):
+        if size < 1000:
+            return f"{size:.0f} {unit}"
+        size /= 1000
+    return f"{size:.1f} GB"
+
+
+def count_text(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,90 @@
+"""Who may see which session. Every command, tool and hook asks here."""
+
+import os
+from typing import NamedTuple
+
+from threadkeep.archive import catalog
+from threadkeep.archive.catalog import Place
+from threadkeep.archive.database import Connection
+from threadkeep.config import Settings
+from threadkeep.fs.paths import is_within, matches, repository_root
+
+
+class Conversation(NamedTuple):
+    """A gateway's chat with one person or group."""
+
+    client: str
+    channel: str | None
+    peer: str
+
+
+class Scope(NamedTuple):
+    """The owner's view, or an agent's: it has the `folder` that it runs in."""
+
+    settings: Settings
+    folder: str | None = None
+    project: str | None = None
+    conversation: Conversation | None = None
+
+    @property
+    def sees_everything(self) -> bool:
+        settings = self.settings
+        return self.folder is None and not (
+            settings.exclude_clients or settings.exclude_projects or settings.exclude_paths
+        )
+
+    def admits(self, place: Place) -> bool:
+        if is_excluded(self.settings, place.client, place.project, place.cwd, place.path):
+            return False
+        if self.folder is None:
+            return True
+        if place.peer or self.conversation:
+            return self.conversation == (place.client, place.channel, place.peer)
+        if self._is_sealed_elsewhere(place):
+            return False
+        return self.settings.cross_project or self.is_own(place)
+
+    def is_own(self, place: Place) -> bool:
+        """Whether a session is in the project that the agent runs in."""
+        if place.project is None or self.project is None:
+            return place.project == self.folder
+        if place.project == self.project:
+            return True
+        # A subfolder that was archived before `git init`, or on another machine, is its own project.
+        return is_within(place.project, self.project) and not os.path.exists(f"{place.project}/.git")
+
+    def rows(self, db: Connection) -> set[int] | None:
+        """The sessions in this scope, or None for all of them."""
+        return (
+            None
+            if self.sees_everything
+            else {place.row for place in catalog.places(db) if self.admits(place)}
+        )
+
+    def _is_sealed_elsewhere(self, place: Place) -> bool:
+        for seal in self.settings.sealed_projects:
+            if matches(place.project, [seal]) or matches(place.cwd, [seal]):
+                is_inside = matches(self.project, [seal]) or matches(self.folder, [seal])
+                if not (is_inside and self.is_own(place)):
+                    return True
+        return False
+
+
+def agent_scope(db: Connection, settings: Settings, folder: str, conversation: Conversation | None) -> Scope:
+    """Outside a repository, a folder is a project if agents have worked there before."""
+    project = repository_root(folder, settings.home)
+    if project is None and folder not in ("/", settings.home) and catalog.is_project(db, folder):
+        project = folder
+    return Scope(settings, folder, project, conversation)
+
+
+def is_excluded(
+    settings: Settings, client: str, project: str | None, cwd: str | None, path: str | None
+) -> bool:
+    """Whether the user keeps a session out of the archive. One archived earlier is hidden."""
+    if client in settings.exclude_clients:
+        return True
+    folders = (*settings.exclude_projects, *settings.exclude_paths)
+    return bool(folders) and (
+        matches(project, folders) or matches(cwd, folders) or matches(path, settings.exclude_paths)
+    )

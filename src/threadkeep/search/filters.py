@@ -1,0 +1,109 @@
+"""Narrowing a search or a listing by client, project, role, file and time."""
+
+import os
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from threadkeep.archive import catalog
+from threadkeep.archive.catalog import Place
+from threadkeep.archive.database import Connection
+from threadkeep.clients import CLIENTS
+from threadkeep.errors import BadRequest
+from threadkeep.family.resolver import resolve
+from threadkeep.fs.paths import expand, is_within, repository_root
+from threadkeep.model import ROLES, to_milliseconds
+from threadkeep.scope import Scope
+
+Moment = str | date | datetime
+
+_ALL_TIME = (0, 1 << 62)
+_AGO = {"h": "hours", "d": "days", "w": "weeks"}
+_DAYS_BACK = {"today": 0, "yesterday": 1}
+
+
+class Filters(NamedTuple):
+    client: str | None = None
+    project: str | None = None
+    role: str | None = None
+    file: str | None = None
+    session: str | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+class Selection(NamedTuple):
+    """Filters and a scope, worked out. `rows` is None for every session. Both times are inclusive."""
+
+    rows: set[int] | None
+    role: str | None
+    since: int
+    until: int
+
+    def has(self, row: int) -> bool:
+        return self.rows is None or row in self.rows
+
+    @property
+    def is_timeless(self) -> bool:
+        return (self.since, self.until) == _ALL_TIME
+
+
+def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
+    for name, value, known in (("client", filters.client, CLIENTS), ("role", filters.role, ROLES)):
+        if value is not None and value not in known:
+            raise BadRequest(f"There is no {name} {value!r}", f"Use one of: {', '.join(known)}")
+    since = _ALL_TIME[0] if filters.since is None else _period(filters.since)[0]
+    until = _ALL_TIME[1] if filters.until is None else _period(filters.until)[1]
+    if since > until:
+        raise BadRequest("The period ends before it starts", "Swap `since` and `until`")
+    visible = scope.rows(db)
+    narrowings = [] if visible is None else [visible]
+    if filters.session is not None:
+        narrowings.append({resolve(db, filters.session, visible).row})
+    if filters.file:
+        narrowings.append(_touching(db, filters.file, scope.settings.home))
+    if filters.client:
+        narrowings.append({place.row for place in catalog.places(db) if place.client == filters.client})
+    if filters.project:
+        narrowings.append(_in_project(catalog.places(db), filters.project, scope))
+    return Selection(set.intersection(*narrowings) if narrowings else None, filters.role, since, until)
+
+
+def _touching(db: Connection, file: str, home: str) -> set[int]:
+    return catalog.touching(db, expand(file, home) if file.startswith(("~", "../")) else file)
+
+
+def _in_project(places: list[Place], project: str, scope: Scope) -> set[int]:
+    """`project` is a project's name, or any folder in it, or a folder of projects."""
+    name = project.rstrip("/")
+    if named := {place.row for place in places if os.path.basename(place.project or "/") == name}:
+        return named
+    home = scope.settings.home
+    folder = expand(project if project.startswith("~") else os.path.join(scope.folder or "", project), home)
+    root = repository_root(folder, home) if "/" in project or os.path.isdir(folder) else None
+    return {
+        place.row
+        for place in places
+        if place.project and (is_within(place.project, root or folder) or is_within(place.cwd or "", folder))
+    }
+
+
+def _period(moment: Moment) -> tuple[int, int]:
+    """The first and last millisecond of a moment. A date is a whole local day."""
+    try:
+        parsed = _parse(moment.strip()) if isinstance(moment, str) else moment
+        if isinstance(parsed, datetime):
+            return to_milliseconds(parsed), to_milliseconds(parsed)
+        midnight = datetime(parsed.year, parsed.month, parsed.day)
+        return to_milliseconds(midnight), to_milliseconds(midnight + timedelta(days=1)) - 1
+    except (ValueError, OverflowError) as error:
+        raise BadRequest(
+            f"{str(moment)!r} is not a date", "Write it like 2026-03-14, 2026-03-14T09:30, yesterday or 7d"
+        ) from error
+
+
+def _parse(text: str) -> date | datetime:
+    if text in _DAYS_BACK:
+        return date.today() - timedelta(days=_DAYS_BACK[text])
+    if text[:-1].isdecimal() and text[-1] in _AGO:
+        return datetime.now() - timedelta(**{_AGO[text[-1]]: int(text[:-1])})
+    return date.fromisoformat(text) if len(text) <= len("2026-03-14") else datetime.fromisoformat(text)

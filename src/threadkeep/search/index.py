@@ -1,0 +1,180 @@
+"""The tantivy index. It stores no text and can always be remade from the archive.
+
+Each generation is a folder. The database names the current one and counts its documents.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import tantivy
+
+from threadkeep.archive.database import Connection, get_meta, set_meta
+from threadkeep.archive.messages import Row
+from threadkeep.errors import StoreError
+from threadkeep.fs.private import close_to_others, make_folder
+from threadkeep.search.analysis import identifier_parts, searchable
+
+_LONGEST_TOKEN = 130  # A SHA-512 in hex fits.
+_HEAP_BYTES = 96_000_000
+
+
+class IndexDamaged(StoreError):
+    def __init__(self, generation: int, reason: object) -> None:
+        super().__init__(f"The search index is damaged ({reason})", "Run `threadkeep rebuild`")
+        self.generation = generation
+
+
+@cache
+def schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_unsigned_field("id", fast=True)
+    builder.add_integer_field("time", fast=True)
+    builder.add_unsigned_field("session", indexed=True)
+    builder.add_unsigned_field("chunk", indexed=True)
+    builder.add_text_field("role", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("words", tokenizer_name="words")
+    # Stemming halves the indexing speed, so tool output goes without.
+    builder.add_text_field("stems", tokenizer_name="stems", index_option="freq")
+    builder.add_text_field("parts", tokenizer_name="stems", index_option="basic")
+    return builder.build()
+
+
+@cache
+def analyzer(name: str) -> tantivy.TextAnalyzer:
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
+    builder = builder.filter(tantivy.Filter.remove_long(_LONGEST_TOKEN)).filter(tantivy.Filter.lowercase())
+    return (builder.filter(tantivy.Filter.stemmer("english")) if name == "stems" else builder).build()
+
+
+def generation_of(db: Connection) -> int:
+    return int(get_meta(db, "generation", 0))
+
+
+@contextmanager
+def damage_reported(generation: int) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # tantivy may panic on a damaged file, and the class of a panic cannot be imported.
+        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            raise IndexDamaged(generation, error) from error
+        raise
+
+
+class Index:
+    def __init__(self, store: str) -> None:
+        self._root = os.path.join(store, "index")
+        self._opened: tuple[int, tantivy.Index] | None = None
+
+    def close(self) -> None:
+        self._opened = None
+
+    def exists(self, db: Connection) -> bool:
+        return os.path.exists(f"{self._root}/{generation_of(db)}/meta.json")
+
+    def searcher(self, db: Connection) -> tantivy.Searcher | None:
+        """A view that holds at least what `db` sees, or None before the first sync."""
+        generation = generation_of(db)
+        if not generation:
+            return None
+        with damage_reported(generation):
+            index = self._open(generation)
+            index.reload()
+            searcher = index.searcher()
+        if searcher.num_docs < get_meta(db, "documents", 0):
+            raise IndexDamaged(generation, "it has lost documents")
+        return searcher
+
+    def start_generation(self, db: Connection) -> None:
+        """Make an empty index current. Call `remove_others` once `db` has committed."""
+        generation = generation_of(db) + 1
+        folder = f"{self._root}/{generation}"
+        _remove(folder)
+        make_folder(self._root)
+        make_folder(folder)
+        with _write_errors():
+            tantivy.Index(schema(), folder)
+        close_to_others(folder)
+        set_meta(db, "generation", generation)
+        set_meta(db, "documents", 0)
+
+    def remove_others(self, db: Connection) -> None:
+        for name in set(os.listdir(self._root)) - {str(generation_of(db))}:
+            _remove(f"{self._root}/{name}")
+
+    def writer(self, db: Connection) -> "Writer":
+        """Only for the holder of the sync lock."""
+        generation = generation_of(db)
+        with damage_reported(generation):
+            return Writer(self._open(generation), f"{self._root}/{generation}")
+
+    def _open(self, generation: int) -> tantivy.Index:
+        opened = self._opened
+        if opened is None or opened[0] != generation:
+            index = tantivy.Index.open(f"{self._root}/{generation}")
+            index.config_reader("manual")
+            for name in ("words", "stems"):
+                index.register_tokenizer(name, analyzer(name))
+            self._opened = opened = (generation, index)
+        return opened[1]
+
+
+class Writer:
+    def __init__(self, index: tantivy.Index, folder: str) -> None:
+        self._writer = index.writer(_HEAP_BYTES, 1)
+        self._folder = folder
+
+    def remove_chunk(self, chunk: int) -> None:
+        self._writer.delete_documents_by_query(tantivy.Query.term_query(schema(), "chunk", chunk))
+
+    def add(self, row: Row, text: str) -> None:
+        text = searchable(text)
+        document = tantivy.Document()
+        document.add_unsigned("id", row.id)
+        document.add_integer("time", row.time)
+        document.add_unsigned("session", row.session)
+        document.add_unsigned("chunk", row.chunk)
+        document.add_text("role", row.role)
+        document.add_text("words", text)
+        if row.role != "tool":
+            document.add_text("stems", text)
+        if parts := identifier_parts(text):
+            document.add_text("parts", parts)
+        try:
+            self._writer.add_document(document)
+        except ValueError as error:
+            raise _write_error(error) from error
+
+    def commit(self) -> None:
+        with _write_errors():
+            self._writer.commit()
+
+    def close(self) -> None:
+        """Drop what is uncommitted, await merges and release tantivy's own lock."""
+        try:
+            with _write_errors():
+                self._writer.wait_merging_threads()
+        finally:
+            close_to_others(self._folder)
+
+
+def _write_error(error: ValueError) -> StoreError:
+    return StoreError(
+        f"Cannot write the search index ({error})", "Check the disk; nothing already kept is lost"
+    )
+
+
+@contextmanager
+def _write_errors() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise _write_error(error) from error
+
+
+def _remove(path: str) -> None:
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)

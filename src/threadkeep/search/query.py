@@ -1,0 +1,118 @@
+"""From what a person types to what the index is asked. Nothing is a syntax error."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from tantivy import Occur, Query
+
+from threadkeep.errors import BadRequest
+from threadkeep.fs.encoding import well_formed
+from threadkeep.search.analysis import identifier_parts, is_unspaced, searchable
+from threadkeep.search.index import analyzer, schema
+
+QUERY_LIMIT = 16 << 10
+
+_QUOTES = {ord(mark): '"' for mark in "“”„«»"}
+_SENTENCE_MARKS = "?!,;:()[]{}'`"
+_COMMON = """
+a about after again all also am an and any are as at be been before being but by can could d did do does
+doing for from had has have having he her here hers him his how i if in into is it its just ll m me might
+my of on or our re s she should so some such t than that the their them then there these they this those
+to too us ve very was we were what when where which while who whom whose why will with would you your
+"""
+_STOP_WORDS = frozenset(_COMMON.split())
+_PART_WEIGHT = 0.5
+_MOST_TERMS = 96
+
+
+class Term(NamedTuple):
+    """One word, or several that must be adjacent."""
+
+    tokens: tuple[str, ...]
+    weight: float = 1.0
+    required: bool = False
+
+
+class Parsed(NamedTuple):
+    """`literals` are words whose punctuation the index drops, such as `--force` or `C++`."""
+
+    terms: list[Term]
+    literals: list[str]
+
+
+def parse_query(text: str) -> Parsed:
+    text = well_formed(text)
+    if len(text.encode()) > QUERY_LIMIT:
+        raise BadRequest("The query is longer than the limit of 16 KiB", "Search for its most telling part")
+    pieces = text.translate(_QUOTES).split('"')
+    if len(pieces) % 2 == 0:
+        pieces[-2:] = [" ".join(pieces[-2:])]  # The last quote never closes.
+    phrases = [Term(found, required=True) for piece in pieces[1::2] if (found := tokens(piece))]
+    words = " ".join(pieces[::2]).split()
+    terms = [term for word in words for term in _terms(word)]
+    telling = [term for term in terms if len(term.tokens) > 1 or term.tokens[0] not in _STOP_WORDS]
+    weights: dict[tuple[str, ...], float] = {}
+    for term in telling if telling or phrases else terms:
+        weights[term.tokens] = max(term.weight, weights.get(term.tokens, 0))
+    ranked = [Term(*weighted) for weighted in weights.items()][:_MOST_TERMS]
+    bare = (word.strip(_SENTENCE_MARKS).rstrip(".").lower() for word in words)
+    literals = [word for word in bare if word.isascii() and re.search(r"^[-#.@$/]+\w|\w[+#]+$", word)]
+    return Parsed([*dict.fromkeys(phrases), *ranked], literals)
+
+
+def tokens(text: str) -> tuple[str, ...]:
+    return tuple(analyzer("words").analyze(searchable(text)))
+
+
+def stem(token: str) -> str:
+    return next(iter(analyzer("stems").analyze(token)), token)
+
+
+def _terms(word: str) -> Iterator[Term]:
+    found = tokens(word)
+    if any(map(is_unspaced, found)):
+        yield from _unspaced_terms(found)
+    elif len(found) > 1 and re.fullmatch(r"\W*\w+['’]s\W*", word):
+        yield Term(found[:1])
+    elif found:
+        parts = tokens(identifier_parts(searchable(word)))
+        yield Term(found)
+        if len(found) == 1 and parts:
+            yield Term(parts, _PART_WEIGHT)  # maxRetries also finds max_retries.
+        pieces = (*found, *parts) if len(found) > 1 else parts
+        yield from (Term((piece,), _PART_WEIGHT) for piece in pieces if len(piece) > 1)
+
+
+def _unspaced_terms(found: tuple[str, ...]) -> Iterator[Term]:
+    """Without spaces to mark words, every pair of neighbouring characters may be one."""
+    for unspaced, group in groupby(found, is_unspaced):
+        run = tuple(group)
+        yield from [Term(run), *map(Term, pairwise(run))] if unspaced else (Term((token,)) for token in run)
+
+
+def text_query(terms: Iterable[Term]) -> Query:
+    return Query.boolean_query([clause for term in terms for clause in _clauses(term)])
+
+
+def _clauses(term: Term) -> Iterator[tuple[Occur, Query]]:
+    occur = Occur.Must if term.required else Occur.Should
+    if len(term.tokens) > 1:
+        yield occur, Query.boost_query(Query.phrase_query(schema(), "words", list(term.tokens)), term.weight)
+        return
+    (token,) = term.tokens
+    yield occur, _term("words", token, term.weight)
+    if not term.required:
+        root = stem(token)
+        yield occur, _term("stems", root, term.weight)
+        yield occur, _term("parts", root, term.weight * _PART_WEIGHT)
+        # Tool output is not stemmed, so the commonest other forms are asked for by name.
+        forms = {root, token.removesuffix("s"), f"{token}s", f"{root}e", f"{root}ed", f"{root}ing"} - {token}
+        for form in sorted(forms) if token.isalpha() else ():
+            if stem(form) == root:
+                yield occur, _term("words", form, term.weight * _PART_WEIGHT)
+
+
+def _term(field: str, token: str, weight: float) -> Query:
+    return Query.boost_query(Query.term_query(schema(), field, token, "freq"), weight)

@@ -1,0 +1,143 @@
+"""Finding a query's words in a message, and choosing the stretch that shows the most of them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from threadkeep.search.analysis import NON_ASCII, composed, fold, is_unspaced
+from threadkeep.search.query import Term, stem
+
+SNIPPET_LENGTH = 280
+
+_LEAD = 90
+_MATCHES_PER_TERM = 40
+_CONTROLS = dict.fromkeys(
+    (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)), " "
+)
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    term: Term
+    worth: float
+
+
+def snippet(text: str, terms: list[Term]) -> str:
+    """One line of plain text."""
+    text = text if text.isascii() else composed(text)
+    start, end = 0, len(text)
+    if end > SNIPPET_LENGTH:
+        first, last = _best_stretch(matches(text, terms))
+        start = _sentence_start(text, first, min(_LEAD, max(SNIPPET_LENGTH - (last - first), 0)))
+        end = _word_end(text, max(start + SNIPPET_LENGTH, last), last)
+    line = " ".join(text[start:end].translate(_CONTROLS).split())
+    return f"{'… ' if start else ''}{line}{' …' if end < len(text) else ''}"
+
+
+def matches(text: str, terms: list[Term]) -> list[Match]:
+    """Where the terms occur, in order."""
+    folded, original = _folded(text)
+    found = (
+        match
+        for term in terms
+        for match in islice(_occurrences(text, folded, original, term), _MATCHES_PER_TERM)
+    )
+    return sorted(found)
+
+
+def _folded(text: str) -> tuple[str, Callable[[int], int]]:
+    """`text` as the index sees it, and a way back from its positions."""
+    if text.isascii():
+        return text.lower(), int
+    marks, shifts = [0], [0]
+
+    def replace(run: re.Match[str]) -> str:
+        plain = fold(run[0])
+        if len(plain) != len(run[0]):
+            shifts.append(shifts[-1] + len(run[0]) - len(plain))
+            marks.append(run.end() - shifts[-1])
+        return plain
+
+    folded = re.sub(NON_ASCII, replace, text).lower()
+    return folded, lambda position: min(position + shifts[bisect_right(marks, position) - 1], len(text))
+
+
+def _occurrences(text: str, folded: str, original: Callable[[int], int], term: Term) -> Iterator[Match]:
+    first, *rest = map(_as_written, term.tokens)
+    is_exact = bool(rest) or term.required or is_unspaced(first)
+    root = first if is_exact else stem(first)
+    needle = first if is_exact else root if first.startswith(root) else root[:-1] or first
+    found = folded.find(needle)
+    while found >= 0:
+        start, end = original(found), _phrase_end(folded, found + len(needle), rest)
+        inside_word = (
+            found and folded[found - 1].isalnum() and first[0].isalnum() and not is_unspaced(first[0])
+        )
+        if end and (not inside_word or text[start : start + 1].isupper() or is_unspaced(folded[found - 1])):
+            if not is_unspaced(folded[end - 1]):
+                while (
+                    end < len(folded)
+                    and folded[end].isalpha()
+                    and text[original(end) : original(end) + 1].islower()
+                ):
+                    end += 1
+            word = folded[found:end]
+            if rest or word == first or (not is_exact and stem(word) == root):
+                yield Match(
+                    start, original(end), term, term.weight * len(term.tokens) * (10 if term.required else 1)
+                )
+        found = folded.find(needle, found + 1)
+
+
+def _as_written(token: str) -> str:
+    is_emoji = token.startswith("emoji") and re.fullmatch(r"emoji(?:1f[0-9a-f]{3}|2[67][0-9a-f]{2})", token)
+    return chr(int(token[5:], 16)) if is_emoji else token
+
+
+def _phrase_end(folded: str, position: int, rest: list[str]) -> int | None:
+    for token in rest:
+        while not folded.startswith(token, position):
+            if position >= len(folded) or folded[position].isalnum():
+                return None
+            position += 1
+        position += len(token)
+    return position
+
+
+def _best_stretch(found: list[Match]) -> tuple[int, int]:
+    """A term that occurs seldom in the message says more about where to look than one all over it."""
+    counts: dict[Term, int] = {}
+    for match in found:
+        counts[match.term] = counts.get(match.term, 0) + 1
+    best, stretch = 0.0, (0, 0)
+    for number, first in enumerate(found):
+        seen, last = {first.term: first.worth}, first.end
+        for other in islice(found, number + 1, None):
+            if other.end - first.start > SNIPPET_LENGTH - _LEAD // 3:
+                break
+            if other.term not in seen:
+                seen[other.term], last = other.worth, max(last, other.end)
+        worth = sum(value * (1 + 1 / counts[term]) for term, value in seen.items())
+        if worth > best:
+            best, stretch = worth, (first.start, min(last, first.start + 2 * SNIPPET_LENGTH))
+    return stretch
+
+
+def _sentence_start(text: str, position: int, room: int) -> int:
+    if position <= room:
+        return 0
+    earliest = position - room
+    breaks = (text.rfind(mark, earliest, position) + len(mark) for mark in ("\n", ". ", "? ", "! ", "。"))
+    if (start := max(breaks)) > max(earliest, 2):
+        return start
+    return text.find(" ", earliest, position) + 1 or earliest
+
+
+def _word_end(text: str, position: int, at_least: int) -> int:
+    if position >= len(text):
+        return len(text)
+    space = text.rfind(" ", max(at_least, position - 30), position)
+    return space if space > 0 else position

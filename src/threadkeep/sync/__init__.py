@@ -1,0 +1,1 @@
+"""Keeping the store level with the agents' files: plan, ingest, derive, watch."""

@@ -1,0 +1,195 @@
+"""Copying what is new in one source into the archive. Doing it twice adds nothing."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain
+from typing import BinaryIO
+
+from threadkeep.archive import sources
+from threadkeep.archive.database import Connection
+from threadkeep.archive.records import CHUNK_BYTES, Keeper, Shape, session_row, split_lines
+from threadkeep.archive.sources import Followed
+from threadkeep.clients.base import Collection, Document, Log, Owner, Rows
+from threadkeep.clients.lines import objects, read_bytes
+from threadkeep.clients.scan import ACCESS_REMEDY, Source
+from threadkeep.config import Settings
+from threadkeep.errors import Unreadable
+from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.paths import repository_root
+from threadkeep.model import Gap, Json
+from threadkeep.scope import is_excluded
+from threadkeep.sync import tail
+from threadkeep.sync.tail import Cursor
+
+OBSERVED = "observed"
+
+_RETRY_SECONDS = 60
+_CLOCK_TICK_NS = 12_000_000
+_LIMIT_REMEDY = "Raise the `record_limit_mb` setting to keep it"
+_FORMAT_REMEDY = (
+    "Upgrade threadkeep, as the agent may have changed its format, or add the file to `exclude_paths`"
+)
+SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+class Ingest:
+    """Works within the caller's transaction, which may be committed at every yield."""
+
+    def __init__(self, db: Connection, settings: Settings) -> None:
+        self._db = db
+        self._settings = settings
+        self._limit = max(settings.record_limit_mb, 1) << 20
+        self._repository = cache(lambda cwd: repository_root(cwd, settings.home))
+
+    def take(self, source: Source) -> Iterator[int]:
+        """Yields the bytes read at each step. A failure costs this file, and is noted with it."""
+        _outwait_clock_tick(source)
+        followed = sources.follow(self._db, source.client, source.path)
+        cause = remedy = None
+        try:
+            if isinstance(source.format, Log):
+                yield from self._take_log(source, source.format, followed)
+            elif isinstance(source.format, Document):
+                yield self._take_document(source, source.format, followed)
+            else:
+                yield from self._take_collection(source, source.format, followed)
+        except FileNotFoundError:
+            sources.mark_gone(self._db, [os.fsencode(source.path)])
+            return
+        except OSError as error:
+            cause, remedy = f"cannot be read ({error.strerror})", ACCESS_REMEDY
+        except Unreadable as error:
+            cause, remedy = error.cause, error.remedy
+        except SHAPE_ERRORS as error:
+            cause, remedy = f"is not in a known format ({type(error).__name__})", _FORMAT_REMEDY
+        if cause and remedy:
+            gap = Gap(source.client, source.path, cause, remedy)
+            sources.finish(self._db, source.path, source.signature, gap, int(time.time()) + _RETRY_SECONDS)
+        else:
+            sources.finish(self._db, source.path, source.signature)
+
+    def _take_log(self, source: Source, log: Log, followed: Followed) -> Iterator[int]:
+        db = self._db
+        with tail.open_lines(source.path, self._settings.store) as file:
+            owner = self._identify(source, log, file)
+            session = owner and self._admit(source, owner, is_transcript=True)
+            if not owner or not session:
+                sources.save_cursor(db, followed, None)
+                return
+            keeper = Keeper(session, log.kind, "lines", source.modified_ns // 1_000_000)
+            inode = os.lstat(source.path).st_ino
+            cursor = tail.stored_cursor(followed.cursor)
+            same_limit = cursor and (not cursor.oversized or followed.cursor.get("limit") == self._limit)
+            if not (
+                cursor
+                and same_limit
+                and followed.session == session
+                and tail.still_holds(file, cursor, inode)
+            ):
+                followed, cursor = sources.start_version(db, followed, session), Cursor()
+                keeper.recall(db)
+            line, oversized = cursor.line, cursor.oversized
+            for block, after in tail.blocks(file, cursor, self._limit):
+                if block:
+                    line = sources.add_spans(db, followed, line, keeper.keep(db, block))
+                    line -= not block.endswith(b"\n")
+                else:
+                    oversized = line = line + 1
+                after = after._replace(line=line, oversized=oversized, inode=inode)
+                sources.save_cursor(db, followed, after._asdict() | {"limit": self._limit})
+                yield len(block)
+        if oversized:
+            raise Unreadable(
+                f"line {oversized} is longer than the limit of {self._limit >> 20} MiB", _LIMIT_REMEDY
+            )
+
+    def _identify(self, source: Source, log: Log, file: BinaryIO) -> Owner | None:
+        runs = (block for block, _ in tail.blocks(file, Cursor(), self._limit))
+        first = next(runs, None)
+        if first is None:
+            return None
+        records = objects(line for block in chain([first], runs) for line in split_lines(block))
+        owner = log.identify(source.path, records)
+        if owner is None and first.strip() and next(objects(split_lines(first)), None) is None:
+            raise Unreadable("holds no JSON records", _FORMAT_REMEDY)
+        return owner
+
+    def _take_document(self, source: Source, document: Document, followed: Followed) -> int:
+        data = read_bytes(source.path, self._limit, _LIMIT_REMEDY)
+        owner = document.identify(source.path, data) if data else None
+        if owner and (session := self._admit(source, owner, document.holds_transcript)):
+            keeper = self._keeper(source, session, document.kind, "json" if document.is_json else "text")
+            followed = sources.start_version(self._db, followed, session)
+            sources.add_spans(self._db, followed, 0, keeper.keep(self._db, data))
+            sources.save_cursor(self._db, followed, {} if document.holds_transcript else None)
+        return len(data)
+
+    def _take_collection(self, source: Source, collection: Collection, followed: Followed) -> Iterator[int]:
+        marks = followed.cursor
+        try:
+            for rows in collection.extract(source.path, marks):
+                yield from self._take_rows(source, rows, collection.holds_transcripts)
+        except SHAPE_ERRORS:
+            if not (marks := sources.follow(self._db, source.client, source.path).cursor):
+                raise
+            # The stored marks may be what is wrong.
+            sources.save_cursor(self._db, followed, None)
+            yield from self._take_collection(source, collection, followed._replace(cursor={}))
+        else:
+            sources.save_cursor(self._db, followed, marks)
+
+    def _take_rows(self, source: Source, rows: Rows, is_transcript: bool) -> Iterator[int]:
+        if session := self._admit(source, rows.owner, is_transcript):
+            keeper = self._keeper(source, session, rows.kind, "lines")
+            for block in _as_blocks(rows.records):
+                keeper.keep(self._db, block)
+                yield len(block)
+
+    def _keeper(self, source: Source, session: int, kind: str, shape: Shape) -> Keeper:
+        keeper = Keeper(session, kind, shape, source.modified_ns // 1_000_000)
+        keeper.recall(self._db)
+        return keeper
+
+    def _admit(self, source: Source, owner: Owner, is_transcript: bool) -> int | None:
+        """The row of the owner, with what was observed about it kept. None if the user excludes it."""
+        name = well_formed(owner.session)
+        project = self._repository(owner.cwd) if owner.cwd else None
+        if is_excluded(self._settings, source.client, project, owner.cwd, None):
+            sources.exclude(self._db, source.client, name)
+        if sources.is_excluded(self._db, source.client, name):
+            return None
+        session = session_row(self._db, source.client, name)
+        observed = {"path": source.path if is_transcript else None, "cwd": owner.cwd, "project": project}
+        if known := {
+            fact: value for fact, value in {**observed, **owner.observed}.items() if value is not None
+        }:
+            self._keeper(source, session, OBSERVED, "lines").keep(self._db, _as_line(known))
+        return session
+
+
+def _outwait_clock_tick(source: Source) -> None:
+    """A second write within one tick of the file system's clock would leave the signature as it is."""
+    if 0 <= (age := time.time_ns() - source.changed_ns) < _CLOCK_TICK_NS:
+        time.sleep((_CLOCK_TICK_NS - age) / 1e9)
+
+
+def _as_blocks(records: Iterable[Json]) -> Iterator[bytes]:
+    block = bytearray()
+    for record in records:
+        block += _as_line(record)
+        if len(block) >= CHUNK_BYTES:
+            yield bytes(block)
+            block.clear()
+    if block:
+        yield bytes(block)
+
+
+def _as_line(record: Json) -> bytes:
+    """Bytes are taken to be JSON already, in which a raw line feed is only white space."""
+    if isinstance(record, bytes):
+        return record.strip().replace(b"\n", b" ") + b"\n"
+    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"), default=bytes.hex)
+    return text.encode(errors="backslashreplace") + b"\n"

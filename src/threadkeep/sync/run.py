@@ -1,0 +1,234 @@
+"""One sync, under the lock that allows a store a single writer."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from threadkeep.archive import gaps, queue, sources
+from threadkeep.archive.database import Archive, Connection, get_meta, paused, set_meta
+from threadkeep.config import Settings
+from threadkeep.errors import StoreError, ThreadkeepError
+from threadkeep.fs.locks import locked
+from threadkeep.fs.private import free_bytes
+from threadkeep.masking import Masker
+from threadkeep.model import SyncReport, size_text
+from threadkeep.search.index import Index, IndexDamaged, generation_of
+from threadkeep.sync.plan import Found, Plan, discover, make_plan
+
+if TYPE_CHECKING:
+    from threadkeep.sync.derive import Deriver
+
+# Raise this when a reader, the masking or the analysis changes: stores then rebuild themselves.
+DERIVATION = 1
+
+_STEP_BYTES = 4 << 20
+_FIRST_BATCH_BYTES = 8 << 20
+_LAST_BATCH_BYTES = 96 << 20
+
+
+class Progress(NamedTuple):
+    """Bytes read, bytes already searchable, and bytes in all."""
+
+    done: int
+    searchable: int
+    total: int
+
+
+# Told of progress. Returning True stops the sync, which keeps what it has done.
+Observer = Callable[[Progress], bool | None]
+
+
+class Syncer:
+    def __init__(self, settings: Settings, archive: Archive, index: Index, discovers: bool) -> None:
+        self._settings, self._archive, self._index, self._discovers = settings, archive, index, discovers
+
+    def discover(self) -> Found:
+        return discover(self._settings) if self._discovers else Found([], [], {})
+
+    def plan(self, retry: bool = False) -> Plan:
+        if not self._discovers:
+            return Plan([], [], None)
+        found = self.discover()
+        with self._archive.reading() as db:
+            return make_plan(db, found, self._settings, retry)
+
+    def sync(self, observer: Observer | None = None) -> SyncReport:
+        """Wait for the lock, then take in everything."""
+        with self._lock():
+            return self._run(observer, retry=True)
+
+    def catch_up(self, patience: float, observer: Observer | None = None) -> list[str]:
+        """Sync if anything changed. Returns warnings instead of failing or waiting long."""
+        try:
+            with self._archive.reading() as db:
+                is_level = (
+                    not queue.backlog_bytes(db) and not self._is_outdated(db) and not self._rules_changed(db)
+                )
+            if is_level and self.plan().is_empty:
+                return []
+            with self._lock(patience) as held:
+                if not held:
+                    return [
+                        "Another process is still importing, so some messages may be missing."
+                    ]
+                self._run(observer, retry=False)
+        except ThreadkeepError as error:
+            return [f"Could not catch up, so the newest messages may be missing: {error}"]
+        return []
+
+    def rebuild(self, observer: Observer | None = None, damaged: int | None = None) -> SyncReport:
+        """Remake all that is derived. With `damaged`, only if that generation is still current."""
+        with self._lock():
+            with self._archive.reading() as db:
+                is_needed = damaged in (None, generation_of(db))
+                patterns = self._settings.secret_patterns if damaged is None else self.masker(db).own_patterns
+            if is_needed:
+                self._start_over(Masker(patterns))
+            return self._execute(Plan([], [], None), observer)
+
+    def masker(self, db: Connection) -> Masker:
+        """A pattern stays in force until `rebuild`, even for a process that was not given it."""
+        return Masker(sorted({*self._settings.secret_patterns, *self._stored_patterns(db)}))
+
+    @contextmanager
+    def _lock(self, patience: float | None = None) -> Iterator[bool]:
+        try:
+            with locked(self._archive.lock_path("sync"), patience) as held:
+                yield held
+        except OSError as error:
+            cause = f"Cannot write to {self._settings.store}: {error.strerror}"
+            raise StoreError(
+                cause, "Check its permissions and its disk; nothing already kept is lost"
+            ) from error
+
+    def _run(self, observer: Observer | None, retry: bool) -> SyncReport:
+        with self._archive.reading() as db:
+            if get_meta(db, "derivation", 0) > DERIVATION:
+                raise StoreError(
+                    "A newer threadkeep made this store's index", "Restart with it, or run `rebuild`"
+                )
+            masker, rules_changed = self.masker(db), self._rules_changed(db)
+            is_outdated = self._is_outdated(db) or self._is_damaged(db)
+        if is_outdated:
+            self._start_over(masker)
+        if rules_changed:
+            with self._archive.writing() as db:
+                sources.distrust_all(db)
+        return self._execute(self.plan(retry), observer)
+
+    def _stored_patterns(self, db: Connection) -> list[str]:
+        return list(json.loads(get_meta(db, "secret_patterns", "[]")))
+
+    def _is_outdated(self, db: Connection) -> bool:
+        new_patterns = set(self._settings.secret_patterns) - set(self._stored_patterns(db))
+        return get_meta(db, "derivation", 0) < DERIVATION or bool(new_patterns) or not self._index.exists(db)
+
+    def _is_damaged(self, db: Connection) -> bool:
+        try:
+            self._index.searcher(db)
+        except IndexDamaged:
+            return True
+        return False
+
+    def _rules(self) -> str:
+        return json.dumps([self._settings.exclude_projects, self._settings.exclude_paths])
+
+    def _rules_changed(self, db: Connection) -> bool:
+        """Whether files that were left out may be wanted now."""
+        return sources.has_exclusions(db) and get_meta(db, "exclusions") != self._rules()
+
+    def _start_over(self, masker: Masker) -> None:
+        masker.mask("")  # A pattern that cannot be used must fail before anything is cleared.
+        with self._archive.writing() as db:
+            queue.requeue_all(db)
+            self._index.start_generation(db)
+            set_meta(db, "derivation", DERIVATION)
+            set_meta(db, "secret_patterns", json.dumps(list(masker.own_patterns)))
+        with self._archive.reading() as db:
+            self._index.remove_others(db)
+
+    def _execute(self, plan: Plan, observer: Observer | None) -> SyncReport:
+        # A search that finds nothing new should not pay for these imports.
+        from threadkeep.sync.derive import Deriver
+
+        with self._archive.reading() as db:
+            masker, queued = self.masker(db), queue.waiting_bytes(db)
+        with closing(Deriver(self._archive, self._index, masker)) as deriver:
+            batches = _Batches(deriver, queued, plan.size, observer)
+            if batches.derive():
+                self._ingest(plan, batches)
+            batches.finish()
+        with self._archive.reading() as db:
+            return SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.all_gaps(db))
+
+    def _ingest(self, plan: Plan, batches: "_Batches") -> None:
+        from threadkeep.sync.ingest import Ingest
+
+        if plan.is_empty:
+            return
+        self._require_room(batches)
+        with self._archive.writing() as db:
+            sources.mark_gone(db, plan.gone)
+            set_meta(db, "exclusions", self._rules())
+            if plan.gaps is not None:
+                gaps.replace_skipped(db, plan.gaps)
+            ingest, step = Ingest(db, self._settings), 0
+            for source in plan.changed:
+                taken = 0
+                for size in ingest.take(source):
+                    batches.took(size, max(min(size, source.size - taken), 0))
+                    taken, step = taken + size, step + size
+                    if step >= _STEP_BYTES:
+                        step = 0
+                        with paused(db):
+                            goes_on = batches.derive()
+                            self._require_room(batches)
+                        if not goes_on:
+                            return
+                batches.took(0, max(source.size - taken, 0))
+                batches.files += 1
+        batches.derive()
+
+    def _require_room(self, batches: "_Batches") -> None:
+        free, reserve = free_bytes(self._settings.store), self._settings.min_free_mb * 1_000_000
+        if free < reserve and batches.unread:
+            batches.finish()
+            raise StoreError(
+                f"Stopped with {size_text(batches.unread)} unread: the disk has only {size_text(free)} free",
+                "Free some space, move the store with THREADKEEP_HOME, or lower `min_free_mb`",
+            )
+
+
+class _Batches:
+    """Commits soon at first, so that the newest history is searchable early, and then less often."""
+
+    def __init__(self, deriver: "Deriver", queued: int, unread: int, observer: Observer | None) -> None:
+        self._deriver, self._observer = deriver, observer
+        self._queued = queued
+        self._total = queued + unread
+        self._limit = _FIRST_BATCH_BYTES
+        self._uncommitted = self._searchable = 0
+        self.unread = unread
+        self.files = self.new_bytes = 0
+
+    def took(self, new: int, passed: int) -> None:
+        self.new_bytes += new
+        self.unread -= passed
+
+    def derive(self) -> bool:
+        """Read what is queued. False once the observer has had enough."""
+        for size in self._deriver.read_queue():
+            self._queued = max(self._queued - size, 0)
+            self._uncommitted += size
+            done = self._total - self.unread - self._queued
+            if self._uncommitted >= self._limit:
+                self._deriver.commit(self.unread)
+                self._uncommitted, self._searchable = 0, done
+                self._limit = min(2 * self._limit, _LAST_BATCH_BYTES)
+            if self._observer and self._observer(Progress(done, self._searchable, self._total)):
+                return False
+        return True
+
+    def finish(self) -> None:
+        self._deriver.commit(self.unread)
