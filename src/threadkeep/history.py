@@ -9,10 +9,11 @@ from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Archive, Connection
 from threadkeep.archive.messages import Loader, Row
 from threadkeep.clients import CLIENTS
+from threadkeep.config import Settings
 from threadkeep.errors import BadRequest
 from threadkeep.family.resolver import resolve
 from threadkeep.model import Hit, Results, Session, Transcript, count_text, size_text, to_milliseconds
-from threadkeep.scope import Scope
+from threadkeep.scope import Conversation, Scope, agent_scope
 from threadkeep.search.engine import Search
 from threadkeep.search.filters import Filters, Selection, select
 from threadkeep.search.index import Index, IndexDamaged
@@ -80,6 +81,13 @@ class History:
             loader = Loader(db, self._syncer.masker(db))
             loaded = [loader.load(row) for row in rows[offset:][:limit]]
             return Transcript(entry.session, loaded, offset, _resume_command(db, entry))
+
+    def agent_scope(self, settings: Settings, folder: str, session: str | None) -> Scope:
+        """`session` is the agent's own, as its host names it. On a gateway it confines the agent."""
+        with self._archive.reading() as db:
+            own = resolve(db, session, None).session if session else None
+            conversation = Conversation(own.client, own.channel, own.peer) if own and own.peer else None
+            return agent_scope(db, settings, folder, conversation)
 
     def _healing(self, run: Callable[[Connection], _Answer]) -> _Answer:
         try:

@@ -96,13 +96,15 @@ def load_facts(db: Connection, row: int) -> tuple[Facts, int] | None:
     return found and (_facts(found[0]), found[1])
 
 
-def all_facts(db: Connection, mentioning: str = "") -> Iterator[tuple[int, str, Facts]]:
+def all_facts(
+    db: Connection, mentioning: str = "", unlisted_too: bool = False
+) -> Iterator[tuple[int, str, Facts]]:
     """Each listed session's row, client and facts."""
     query = (
         "SELECT session, client, facts FROM facts JOIN catalog USING (session)"
-        " JOIN sessions ON sessions.id = session WHERE listed AND instr(facts, ?)"
+        " JOIN sessions ON sessions.id = session WHERE (listed OR ?) AND instr(facts, ?)"
     )
-    rows = db.execute(query, (json.dumps(mentioning)[1:-1] or "{",))
+    rows = db.execute(query, (unlisted_too, json.dumps(mentioning)[1:-1] or "{"))
     return ((row, client, _facts(stored)) for row, client, stored in rows)
 
 

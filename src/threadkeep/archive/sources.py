@@ -24,6 +24,18 @@ def signatures(db: Connection, now: int) -> dict[bytes, Json]:
     return dict(db.execute(query, (now,)))
 
 
+def is_empty(db: Connection) -> bool:
+    return not db.execute("SELECT 1 FROM sources").fetchone()
+
+
+def read_so_far(db: Connection) -> dict[str, int]:
+    """For each file ever seen, how many of its bytes a cursor covers."""
+    query = (
+        "SELECT path, iif(json_valid(cursor), CAST(json_extract(cursor, '$.offset') AS INT), 0) FROM sources"
+    )
+    return {os.fsdecode(path): offset or 0 for path, offset in db.execute(query)}
+
+
 def follow(db: Connection, client: str, path: str) -> Followed:
     row, session, version, stored = db.execute(
         "INSERT INTO sources (path, client) VALUES (?, ?)"

@@ -38,6 +38,7 @@ class Scan:
         self.sources: list[Source] = []
         self.gaps: list[Gap] = []
         self.stores: list[str] = []
+        self.listed: list[str] = []
 
     def variable(self, name: str) -> str | None:
         """The path in an environment variable."""
@@ -78,6 +79,7 @@ class Scan:
         """List a folder. A missing one is empty."""
         try:
             with os.scandir(folder) as entries:
+                self.listed.append(folder)
                 return list(entries)
         except (FileNotFoundError, NotADirectoryError):
             return []

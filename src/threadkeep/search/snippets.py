@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from threadkeep.search.analysis import NON_ASCII, composed, fold, is_unspaced
-from threadkeep.search.query import Term, stem
+from threadkeep.search.query import Term, parse_query, stem
 
 SNIPPET_LENGTH = 280
 
@@ -35,6 +35,17 @@ def snippet(text: str, terms: list[Term]) -> str:
         end = _word_end(text, max(start + SNIPPET_LENGTH, last), last)
     line = " ".join(text[start:end].translate(_CONTROLS).split())
     return f"{'… ' if start else ''}{line}{' …' if end < len(text) else ''}"
+
+
+def highlights(text: str, query: str) -> Iterator[tuple[str, bool]]:
+    """Split a snippet into stretches, each marked by whether it matches the query."""
+    position = 0
+    for match in matches(text, parse_query(query).terms):
+        if match.end > position:
+            yield text[position : match.start], False
+            yield text[max(match.start, position) : match.end], True
+            position = match.end
+    yield text[position:], False
 
 
 def matches(text: str, terms: list[Term]) -> list[Match]:

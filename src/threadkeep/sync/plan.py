@@ -23,6 +23,7 @@ class Found(NamedTuple):
     sources: list[Source]
     gaps: list[Gap]
     stores: dict[str, list[str]]
+    listed: list[str]
 
 
 class Plan(NamedTuple):
@@ -83,7 +84,8 @@ def _merged(scans: list[Scan], problems: list[Gap], excluded: tuple[str, ...]) -
     found = list(by_path.values())
     if excluded:
         found = [source for source in found if not matches(source.path, excluded)]
-    return Found(found, sorted({gap for gap in problems if not matches(gap.path, excluded)}), stores)
+    problems = sorted({gap for gap in problems if not matches(gap.path, excluded)})
+    return Found(found, problems, stores, [folder for scan in scans for folder in scan.listed])
 
 
 def make_plan(db: Connection, found: Found, settings: Settings, retry: bool) -> Plan:

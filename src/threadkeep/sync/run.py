@@ -1,12 +1,13 @@
 """One sync, under the lock that allows a store a single writer."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from threadkeep.archive import gaps, queue, sources
 from threadkeep.archive.database import Archive, Connection, get_meta, paused, set_meta
+from threadkeep.clients.scan import Source
 from threadkeep.config import Settings
 from threadkeep.errors import StoreError, ThreadkeepError
 from threadkeep.fs.locks import locked
@@ -44,7 +45,7 @@ class Syncer:
         self._settings, self._archive, self._index, self._discovers = settings, archive, index, discovers
 
     def discover(self) -> Found:
-        return discover(self._settings) if self._discovers else Found([], [], {})
+        return discover(self._settings) if self._discovers else Found([], [], {}, [])
 
     def plan(self, retry: bool = False) -> Plan:
         if not self._discovers:
@@ -58,6 +59,11 @@ class Syncer:
         with self._lock():
             return self._run(observer, retry=True)
 
+    def take(self, extra: list[Source]) -> SyncReport:
+        """Sync, and take in files that discovery does not find."""
+        with self._lock():
+            return self._run(None, retry=True, extra=extra)
+
     def catch_up(self, patience: float, observer: Observer | None = None) -> list[str]:
         """Sync if anything changed. Returns warnings instead of failing or waiting long."""
         try:
@@ -69,9 +75,7 @@ class Syncer:
                 return []
             with self._lock(patience) as held:
                 if not held:
-                    return [
-                        "Another process is still importing, so some messages may be missing."
-                    ]
+                    return ["Another process is still importing, so some messages may be missing."]
                 self._run(observer, retry=False)
         except ThreadkeepError as error:
             return [f"Could not catch up, so the newest messages may be missing: {error}"]
@@ -102,7 +106,7 @@ class Syncer:
                 cause, "Check its permissions and its disk; nothing already kept is lost"
             ) from error
 
-    def _run(self, observer: Observer | None, retry: bool) -> SyncReport:
+    def _run(self, observer: Observer | None, retry: bool, extra: Sequence[Source] = ()) -> SyncReport:
         with self._archive.reading() as db:
             if get_meta(db, "derivation", 0) > DERIVATION:
                 raise StoreError(
@@ -115,7 +119,8 @@ class Syncer:
         if rules_changed:
             with self._archive.writing() as db:
                 sources.distrust_all(db)
-        return self._execute(self.plan(retry), observer)
+        plan = self.plan(retry)
+        return self._execute(plan._replace(changed=[*plan.changed, *extra]), observer)
 
     def _stored_patterns(self, db: Connection) -> list[str]:
         return list(json.loads(get_meta(db, "secret_patterns", "[]")))

@@ -114,8 +114,12 @@ def _next_block(file: BinaryIO, offset: int, limit: int) -> tuple[bytes, int]:
         return b"", size if end else 0
     file.seek(offset)
     line = file.read(size)
-    # A last line without its line feed is complete if it parses: no shorter part of an object does.
-    return (line, len(line)) if end or next(objects([line]), None) is not None else (b"", 0)
+    return (line, len(line)) if end or not _is_unfinished(line) else (b"", 0)
+
+
+def _is_unfinished(line: bytes) -> bool:
+    """For a last line that has no line feed. No shorter part of an object parses."""
+    return line.lstrip(b"\xef\xbb\xbf\x00 \t\r")[:1] in (b"", b"{") and next(objects([line]), None) is None
 
 
 def _checksum(file: BinaryIO, start: int, end: int, checksum: int) -> int:

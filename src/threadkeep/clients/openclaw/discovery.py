@@ -33,7 +33,7 @@ def find(scan: Scan) -> None:
         for root in roots:
             if scan.store(root):
                 _find_agents(scan, root)
-        _find_loose(scan, loose)
+        find_stores(scan, loose)
 
 
 def agents_root(path: str) -> str | None:
@@ -102,8 +102,8 @@ def _find_database(scan: Scan, agent: str, path: str) -> bool:
     )
 
 
-def _find_loose(scan: Scan, stores: list[Store]) -> None:
-    """A store of any other shape is taken as configured. Its folder may hold anything else."""
+def find_stores(scan: Scan, stores: list[Store]) -> None:
+    """Take stores as they are named. Their folders may hold anything else besides transcripts."""
     seen = set()
     for store in stores:
         for path in (store.path, *database_paths(store)):

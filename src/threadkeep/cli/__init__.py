@@ -1,0 +1,99 @@
+"""The `threadkeep` command. Start-up is most of a search's time, so a command loads only itself."""
+
+import os
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
+from typing import NoReturn
+
+from threadkeep import __version__
+from threadkeep.cli.terminal import FAILED, USAGE, note
+from threadkeep.errors import BadRequest, ThreadkeepError
+from threadkeep.service import Service
+
+# Each has a module in `commands`, with its help as docstring, `configure` and `run`.
+COMMANDS = {
+    "search": "Search every past session",
+    "show": "Read a session, or the messages around a hit",
+    "sessions": "List sessions",
+    "sync": "Archive and index whatever is new",
+    "rebuild": "Remake the index and all else that is derived",
+    "doctor": "Show what is kept, and every gap",
+    "mcp": "Serve an agent over MCP on stdio",
+}
+
+_INTERRUPTED = 130
+_FORMATTER = partial(RawDescriptionHelpFormatter, width=100)
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        status = _run(sys.argv[1:])
+        sys.stdout.flush()
+    except ThreadkeepError as error:
+        note(f"threadkeep: {error}")
+        status = USAGE if isinstance(error, BadRequest) else FAILED
+    except BrokenPipeError:
+        status = 0  # The reader, such as `head`, has all that it wants.
+    except OSError as error:
+        note(f"threadkeep: {error}. Check that path and its disk.")
+        status = FAILED
+    except KeyboardInterrupt:
+        note("\nStopped. Nothing is lost, and the next run carries on from here.")
+        status = _INTERRUPTED
+    # The store is closed and the output flushed. Tearing the interpreter down would only take time.
+    os._exit(status)
+
+
+def _run(words: list[str]) -> int:
+    if words[:1] == ["--demo"] and words[1:]:
+        words = [words[1], words[0], *words[2:]]
+    if not words or words[0] not in COMMANDS:
+        return _explain(words)
+    command = import_module(f"threadkeep.cli.commands.{words[0]}")
+    parser = ArgumentParser(
+        f"threadkeep {words[0]}", description=command.__doc__, formatter_class=_FORMATTER, allow_abbrev=False
+    )
+    command.configure(parser)
+    parser.add_argument("--demo", action="store_true", help="use an invented history instead of yours")
+    options = _parse(parser, words[1:])
+    with ExitStack() as stack:
+        env = None
+        if options.demo:
+            from threadkeep.demo import demo_environment
+
+            env = stack.enter_context(demo_environment())
+        status: int = command.run(stack.enter_context(Service.open(env=env)), options)
+    return status
+
+
+def _parse(parser: ArgumentParser, words: list[str]) -> Namespace:
+    options, unknown = parser.parse_known_args(words)
+    query = getattr(options, "query", None)
+    if query is not None and (not query or not any(word.startswith("-") for word in unknown)):
+        query += [word for word in unknown if word != "--"]  # Such as `search --force`.
+    elif unknown:
+        hint = "" if query is None else " (to search for it, put the query in quotes or after --)"
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+    return options
+
+
+def _explain(words: list[str]) -> int:
+    listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    parser = ArgumentParser(
+        "threadkeep",
+        usage="threadkeep COMMAND [options]",
+        description=f"One durable memory for all of your AI agents.\n\ncommands:\n{listing}",
+        epilog='Try: threadkeep search "why did we drop redis?" --demo',
+        formatter_class=_FORMATTER,
+    )
+    parser.add_argument("--version", action="version", version=f"threadkeep {__version__}")
+    parser.add_argument("command", nargs="?", choices=COMMANDS, metavar="COMMAND", help=SUPPRESS)
+    parser.parse_args(words[:1])
+    parser.print_help()
+    return USAGE

@@ -1,0 +1,62 @@
+"""Show each agent's stores and sessions, and every gap with its remedy. It changes nothing.
+
+  threadkeep doctor
+  threadkeep doctor --deep
+
+Exits with 3 if there is a gap or a problem.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.reports import print_gaps
+from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
+from threadkeep.doctor.report import ClientReport, Report
+from threadkeep.model import count_text, size_text
+from threadkeep.service import Service
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--deep", action="store_true", help="also read and verify the whole store")
+    shared.add_json(parser)
+
+
+def run(memory: Service, options: Namespace) -> int:
+    report = memory.diagnose(options.deep)
+    terminal.print_json(report) if options.json else _print(report, memory.home)
+    return DONE if report.healthy else GAPS
+
+
+def _print(report: Report, home: str) -> None:
+    print(f"Store:    {place(report.store, home)} ({size_text(report.store_bytes)})")
+    print(f"Settings: {place(report.config, home)}\n")
+    for client in report.clients:
+        _print_client(client, home)
+    print()
+    for warning in report.warnings:
+        print(styled("note:", "yellow"), one_line(warning, 4096))
+    for problem in report.problems:
+        print(styled("problem:", "red"), one_line(problem, 4096))
+    print_gaps(report.gaps)
+    if report.healthy:
+        is_behind = any(client.files_waiting for client in report.clients)
+        print(styled("No gaps in what is synced so far." if is_behind else "No gaps.", "green"))
+
+
+def _print_client(client: ClientReport, home: str) -> None:
+    details = [count_text(client.sessions, "session")] if client.stores or client.sessions else []
+    if client.only_here:
+        details.append(f"{client.only_here:,} only in threadkeep")
+    if client.last_activity:
+        details.append(f"last active {when(client.last_activity)}")
+    if client.files_waiting:
+        details.append(f"{count_text(client.files_waiting, 'file')} to sync")
+    if client.excluded:
+        details.append("excluded")
+    print(styled(f"{client.client:<12}", "bold"), ", ".join(details) or styled("not found", "dim"))
+    for store in client.stores:
+        print(f"{'':<12} {place(store, home)}")
+    if client.unknown_records:
+        types = ", ".join(f"{name} ({count})" for name, count in sorted(client.unknown_records.items()))
+        print(f"{'':<12} unknown record types: {one_line(types, 1000)}")

@@ -1,0 +1,103 @@
+"""Search every past session of every agent. Words are ranked; a "quoted phrase" is required.
+
+threadkeep search "why did we drop redis?"
+threadkeep search '"connection reset" deploy' --project shop --since 7d
+"""
+
+import time
+from argparse import ArgumentParser, Namespace
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.progress import ProgressLine, catch_up
+from threadkeep.cli.terminal import DONE, one_line, place, styled, when
+from threadkeep.errors import BadRequest, NotFound
+from threadkeep.model import ROLES, Hit, Results, size_text
+from threadkeep.search.snippets import highlights
+from threadkeep.service import Service
+from threadkeep.sync.run import Progress
+
+_EARLY_SECONDS = 2
+_EARLY_HITS = 3
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("query", nargs="*", metavar="QUERY")
+    parser.add_argument("--limit", type=shared.count, default=10, metavar="N", help="hits to show (10)")
+    shared.add_filters(parser)
+    parser.add_argument("--role", help=", ".join(ROLES))
+    parser.add_argument("--session", metavar="NAME", help="only within this session")
+    shared.add_json(parser)
+
+
+def run(memory: Service, options: Namespace) -> int:
+    if not options.query and not options.file:
+        raise BadRequest("There is nothing to search for", 'Try: threadkeep search "why did we drop redis?"')
+    is_watched = terminal.is_interactive() and not options.json
+    warnings = catch_up(memory, options.demo, _EarlyHits(memory, options) if is_watched else None)
+    hits = _search(memory, options, options.limit)
+    warnings += hits.warnings
+    if options.json:
+        terminal.print_json({"hits": hits, "warnings": warnings})
+        return DONE
+    terminal.mark_recall()
+    _print_hits(memory, options, hits)
+    if hits:
+        demo = " --demo" if options.demo else ""
+        print(styled(f"Read around a hit: threadkeep show {hits[0].ref}{demo}", "dim"))
+    elif memory.is_new():
+        print(
+            "No agent's history was found. Add --demo to try an invented one, or run `threadkeep doctor`."
+        )
+    else:
+        print("No matches.")
+    terminal.warn(warnings)
+    return DONE
+
+
+def _search(memory: Service, options: Namespace, limit: int) -> Results[Hit]:
+    query = " ".join(options.query)
+    return memory.search(query, limit, role=options.role, session=options.session, **shared.filters(options))
+
+
+def _print_hits(memory: Service, options: Namespace, hits: list[Hit]) -> None:
+    for hit in hits:
+        origin = f"{when(hit.time)} · {hit.client} · {place(hit.project, memory.home)} · {hit.ref}"
+        print(f"{styled(one_line(hit.title or hit.session, 80), 'bold')}\n{styled(origin, 'dim')}")
+        print(f"  {styled(f'{hit.role}:', 'cyan')} {_highlighted(hit.snippet, ' '.join(options.query))}\n")
+
+
+def _highlighted(snippet: str, query: str) -> str:
+    if not terminal.is_interactive():
+        return terminal.safe(snippet)
+    pieces = ((terminal.safe(text), is_match) for text, is_match in highlights(snippet, query))
+    return "".join(styled(text, "match") if is_match else text for text, is_match in pieces)
+
+
+class _EarlyHits:
+    """During a long import, shows the first hits that turn up."""
+
+    def __init__(self, memory: Service, options: Namespace) -> None:
+        self._memory, self._options = memory, options
+        self._due = time.monotonic() + _EARLY_SECONDS
+        self._searched = 0
+        self._is_shown = False
+
+    def __call__(self, progress: Progress, line: ProgressLine) -> None:
+        if self._is_shown or progress.searchable == self._searched or time.monotonic() < self._due:
+            return
+        self._searched = progress.searchable
+        try:
+            hits = _search(self._memory, self._options, _EARLY_HITS)
+        except NotFound:
+            return  # The session asked for may be yet to come.
+        if hits:
+            self._is_shown = True
+            line.clear()
+            print(styled("Early hits, from the newest history:\n", "yellow"))
+            _print_hits(self._memory, self._options, hits)
+            left = size_text(progress.total - progress.searchable)
+            print(
+                styled(f"{left} is left to index. Full results follow; Ctrl-C is safe.\n", "yellow"),
+                flush=True,
+            )

@@ -1,0 +1,75 @@
+"""List sessions, the most recently active first.
+
+threadkeep sessions --project shop --since 7d
+threadkeep sessions --agent ops
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.progress import catch_up
+from threadkeep.cli.terminal import DONE, one_line, place, styled, when
+from threadkeep.model import Session, count_text
+from threadkeep.service import Service
+
+_SCREENFUL = 30
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--limit", type=shared.count, metavar="N", help=f"{_SCREENFUL} on a terminal, else all"
+    )
+    shared.add_filters(parser)
+    shared.add_json(parser)
+    openclaw = parser.add_argument_group("OpenClaw")
+    openclaw.add_argument("--agent", metavar="ID", help="one configured agent's store")
+    openclaw.add_argument("--all-agents", action="store_true", help="every configured agent's store")
+    openclaw.add_argument("--store", metavar="PATH", help="this store, configured or not")
+    openclaw.add_argument("--acp", action="store_true", help="only sessions with ACP metadata")
+
+
+def run(memory: Service, options: Namespace) -> int:
+    warnings = catch_up(memory, options.demo)
+    chosen = None
+    if options.agent is not None or options.all_agents or options.store is not None:
+        chosen = memory.openclaw_sessions(options.agent, options.all_agents, options.store)
+    found = memory.sessions(**shared.filters(options))
+    warnings += found.warnings
+    sessions = [
+        session
+        for session in found
+        if (chosen is None or (session.client == "openclaw" and session.id in chosen))
+        and (session.acp or not options.acp)
+    ]
+    if options.json:
+        terminal.print_json({"sessions": sessions[: options.limit], "warnings": warnings})
+        return DONE
+    terminal.mark_recall()
+    shown = sessions[: _SCREENFUL if options.limit is None and terminal.is_interactive() else options.limit]
+    for session in shown:
+        print(styled(one_line(session.title or "(no title)", 100), "bold"))
+        print(styled(f"  {one_line(' · '.join(_details(session, memory.home)), 600)}", "dim"))
+    more = f"; showing {len(shown)} (see --limit)" if len(shown) < len(sessions) else ""
+    print(f"{count_text(len(sessions), 'session')}{more}.")
+    terminal.warn(warnings)
+    return DONE
+
+
+def _details(session: Session, home: str) -> list[str]:
+    acp = session.acp or {}
+    details = (
+        when(session.updated),
+        f"{session.client}:{session.id}",
+        session.key,
+        place(session.project, home),
+        count_text(session.messages, "message"),
+        session.relation != "root" and session.relation,
+        session.peer and f"sealed to {session.channel or 'peer'} {session.peer}",
+        acp
+        and " ".join(
+            ["ACP", *(str(acp[name]) for name in ("backend", "agent", "mode", "state") if name in acp)]
+        ),
+        not session.on_disk and "only in threadkeep",
+    )
+    return [detail for detail in details if detail]

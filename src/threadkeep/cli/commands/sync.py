@@ -1,0 +1,39 @@
+"""Archive and index whatever is new. Other commands do this by themselves.
+
+  threadkeep sync
+  threadkeep sync --dry-run
+
+Exits with 3 if some history could not be read, and names it.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.progress import ProgressLine, announce_first_run, describe
+from threadkeep.cli.reports import print_report
+from threadkeep.cli.terminal import DONE
+from threadkeep.model import count_text, size_text
+from threadkeep.service import Service
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--dry-run", action="store_true", help="only say what would be kept, and where")
+    shared.add_json(parser)
+
+
+def run(memory: Service, options: Namespace) -> int:
+    if options.dry_run:
+        preview = memory.preview()
+        terminal.print_json(preview) if options.json else print(terminal.safe(describe(preview)))
+        return DONE
+    announce_first_run(memory)
+    with ProgressLine() as line:
+        report = memory.sync(line)
+    read = f"Read {size_text(report.bytes)} from {count_text(report.files, 'file')}"
+    summary = (
+        f"{read}: {count_text(report.messages, 'new message')}."
+        if report.files or report.messages
+        else "Up to date."
+    )
+    return print_report(report, summary, options.json)

@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from threadkeep.clients import CLIENTS
+from threadkeep.model import Json
+
+_FILTERS = ("client", "project", "file", "since", "until")
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+
+def add_filters(parser: ArgumentParser) -> None:
+    parser.add_argument("--client", metavar="NAME", help=", ".join(CLIENTS))
+    parser.add_argument("--project", metavar="DIR", help="a project's name, or any folder in it")
+    parser.add_argument("--file", metavar="PATH", help="only sessions that touched this file")
+    parser.add_argument("--since", metavar="DATE", help="such as 2026-03-14, yesterday or 7d")
+    parser.add_argument("--until", metavar="DATE", help="a date without a time includes that whole day")
+
+
+def filters(options: Namespace) -> dict[str, Json]:
+    return {name: getattr(options, name) for name in _FILTERS}
+
+
+def count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)

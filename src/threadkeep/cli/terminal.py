@@ -1,0 +1,77 @@
+"""Writing to a person or a script. Text from history never reaches a terminal as control codes."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from threadkeep.fs.paths import is_within
+from threadkeep.model import RECALL_MARK, count_text, to_json
+
+DONE, FAILED, USAGE, GAPS = 0, 1, 2, 3
+
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
+_UNSAFE = (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+_VISIBLE = {code: repr(chr(code))[1:-1] for code in _UNSAFE if chr(code) not in "\n\t"}
+_AGES = ((365 * 86400, "year"), (30 * 86400, "month"), (86400, "day"), (3600, "hour"), (60, "minute"))
+# Agents set these for the commands that they run, and store the output in their transcripts.
+_AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE")
+
+
+def is_interactive() -> bool:
+    return sys.stdout.isatty()
+
+
+def safe(text: str) -> str:
+    return text.replace("\r\n", "\n").translate(_VISIBLE)
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = safe(" ".join(text.split()))
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def styled(text: str, style: str) -> str:
+    """`text` must already be safe."""
+    has_colour = is_interactive() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if has_colour and text else text
+
+
+def when(moment: datetime) -> str:
+    """Local time. On a terminal, the date and how long ago that is."""
+    local = moment.astimezone()
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    if not is_interactive() or seconds < -60:
+        return f"{local:%Y-%m-%d %H:%M}"
+    age = next(
+        (f"{count_text(int(seconds // size), unit)} ago" for size, unit in _AGES if seconds >= size),
+        "just now",
+    )
+    return f"{local:%Y-%m-%d}, {age}"
+
+
+def place(path: str | None, home: str) -> str:
+    if not path:
+        return "no project"
+    return one_line(f"~{path[len(home) :]}" if len(home) > 1 and is_within(path, home) else path)
+
+
+def mark_recall() -> None:
+    """Keep output that an agent is about to store from being indexed as new evidence."""
+    if any(name in os.environ for name in _AGENT_VARIABLES):
+        print(RECALL_MARK)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(to_json(value), indent=2))
+
+
+def note(text: str) -> None:
+    print(safe(text), file=sys.stderr, flush=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    sys.stdout.flush()
+    for warning in warnings:
+        note(f"warning: {warning}")

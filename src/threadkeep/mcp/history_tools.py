@@ -1,0 +1,70 @@
+"""The tools that search, read and list past sessions."""
+
+from pydantic import Field
+
+from threadkeep.mcp.tool import Tool
+from threadkeep.model import Role
+from threadkeep.recall import Recall
+from threadkeep.search.filters import Filters
+
+_MOST = 100
+
+
+class _Narrowed(Tool):
+    offset: int = Field(0, ge=0, le=10_000)
+    all_projects: bool = Field(False, description="Look beyond the current project.")
+    project: str | None = Field(None, description="Another project's name or folder.")
+    client: str | None = Field(None, description="Such as claude-code or codex.")
+    file: str | None = Field(None, description="Only sessions that touched this file.")
+    since: str | None = Field(None, description="2026-03-14, yesterday or 7d.")
+    until: str | None = None
+
+    def filters(self) -> Filters:
+        # Models fill in optional arguments with empty strings.
+        return Filters(**{name: getattr(self, name, None) or None for name in Filters._fields})
+
+
+class MemoryRecall(_Narrowed):
+    """Search every past session of the user's AI agents, this one's compacted part included:
+    messages, commands and tool output. Use it before redoing work, or when the user mentions
+    something that you cannot see."""
+
+    tool_name = "memory_recall"
+
+    query: str = Field(
+        description='A question, words, an identifier or an error. A "quoted phrase" is required.'
+    )
+    limit: int = Field(8, ge=1)
+    role: Role | None = None
+    session: str | None = Field(None, description="Only within this session.")
+
+    def run(self, agent: Recall) -> str:
+        return agent.search(
+            self.query, min(self.limit, _MOST), self.offset, self.filters(), self.all_projects
+        )
+
+
+class MemoryRead(Tool):
+    """Read a hit in full with the messages around it, or page through a session."""
+
+    tool_name = "memory_read"
+
+    ref: str = Field(description="A hit's ref, or a session's id, key or title.")
+    context: int = Field(3, ge=0, description="Messages on each side of a hit.")
+    offset: int = Field(0, ge=0, description="Messages of a session to skip.")
+    start: int = Field(0, ge=0, description="Characters of a long message to skip.")
+
+    def run(self, agent: Recall) -> str:
+        return agent.read(self.ref, min(self.context, _MOST), self.offset, self.start)
+
+
+class MemoryBrowse(_Narrowed):
+    """List past sessions, the most recent first."""
+
+    tool_name = "memory_browse"
+
+    limit: int = Field(20, ge=1)
+    subagents: bool = False
+
+    def run(self, agent: Recall) -> str:
+        return agent.browse(self.limit, self.offset, self.filters(), self.all_projects, self.subagents)

@@ -1,0 +1,35 @@
+"""How a tool is declared."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from threadkeep.model import Json
+from threadkeep.recall import Recall
+
+
+class Tool(BaseModel):
+    """A subclass's docstring describes the tool to the model, and its fields are the arguments."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    tool_name: ClassVar[str]
+    read_only: ClassVar[bool] = True
+
+    @abstractmethod
+    def run(self, agent: Recall) -> str: ...
+
+    @classmethod
+    def input_schema(cls) -> Json:
+        """Every listed byte costs the agent context, so this leaves out what says nothing."""
+        schema = cls.model_json_schema()
+        fields = {name: _lean(field) for name, field in schema["properties"].items()}
+        required = {"required": schema["required"]} if "required" in schema else {}
+        return {"type": "object", "properties": fields, **required}
+
+
+def _lean(field: Json) -> Json:
+    options = [option for option in field.get("anyOf", ()) if option != {"type": "null"}]
+    merged = {**field, **options[0], "anyOf": None} if len(options) == 1 else field
+    return {name: value for name, value in merged.items() if name != "title" and value is not None}

@@ -1,0 +1,90 @@
+"""Catching up in the background, for a server. Of a store's servers, one watches for changes."""
+
+import os
+import threading
+from contextlib import suppress
+
+from threadkeep.errors import ThreadkeepError
+from threadkeep.fs.locks import locked
+from threadkeep.sync.run import Syncer
+
+_TAKE_OVER_SECONDS = 3
+_RESCAN_SECONDS = 10
+_LOCK_PATIENCE = 1.0
+
+
+class Follower:
+    """Owns two threads, which `close` stops."""
+
+    def __init__(self, syncer: Syncer, watch_lock: str) -> None:
+        self._syncer, self._watch_lock = syncer, watch_lock
+        self._closed = threading.Event()
+        self._change = threading.Condition()
+        self._asked, self._answered = 1, 0
+        self._warnings: list[str] = []
+        self._threads = [threading.Thread(target=run, daemon=True) for run in (self._catch_up, self._watch)]
+        for thread in self._threads:
+            thread.start()
+
+    def refresh(self, patience: float) -> list[str]:
+        """Catch up, waiting at most `patience` seconds. Returns warnings for the answer that follows."""
+        with self._change:
+            self._asked = asked = self._asked + 1
+            self._change.notify_all()
+            if self._change.wait_for(lambda: self._answered >= asked, patience):
+                return list(self._warnings)
+        return ["Still catching up in the background, so some messages may be missing."]
+
+    def close(self) -> None:
+        with self._change:
+            self._closed.set()
+            self._change.notify_all()
+        for thread in self._threads:
+            thread.join()
+
+    def _catch_up(self) -> None:
+        while True:
+            with self._change:
+                self._change.wait_for(lambda: self._asked > self._answered or self._closed.is_set())
+                asked = self._asked
+            if self._closed.is_set():
+                return
+            try:
+                warnings = self._syncer.catch_up(_LOCK_PATIENCE, lambda progress: self._closed.is_set())
+            except Exception as error:  # The thread must live on, and the failure must reach a caller.
+                warnings = [f"Could not catch up, so the newest messages may be missing: {error!r}"]
+            with self._change:
+                self._answered, self._warnings = asked, warnings
+                self._change.notify_all()
+
+    def _watch(self) -> None:
+        while not self._closed.is_set():
+            # A failure to watch, such as too few inotify watches, leaves polling.
+            with suppress(OSError, ThreadkeepError), locked(self._watch_lock, 0) as is_watcher:
+                while is_watcher and not self._closed.is_set():
+                    try:
+                        self._watch_folders()
+                    except (OSError, RuntimeError, ValueError):
+                        self.refresh(0)
+                        self._closed.wait(_TAKE_OVER_SECONDS)
+            self._closed.wait(_TAKE_OVER_SECONDS)
+
+    def _watch_folders(self) -> None:
+        """Watch until other folders matter. Not recursively: agents keep whole workspaces nearby."""
+        from watchfiles import watch
+
+        folders = self._folders()
+        events = watch(
+            *folders, watch_filter=None, debounce=500, step=100, recursive=False,
+            stop_event=self._closed, rust_timeout=1000, yield_on_timeout=True, raise_interrupt=False,
+        )  # fmt: skip
+        for second, changes in enumerate(events):
+            if changes or second % _RESCAN_SECONDS == 0:
+                self.refresh(0)
+                if self._folders() != folders:
+                    return
+
+    def _folders(self) -> set[str]:
+        found = self._syncer.discover()
+        stores = (store for stores in found.stores.values() for store in stores)
+        return {*found.listed, *stores, *(os.path.dirname(source.path) for source in found.sources)}
