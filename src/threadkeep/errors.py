@@ -1,5 +1,7 @@
 """Errors meant for the user. Each names its cause and a remedy."""
 
+UNKNOWN_FORMAT = "Upgrade threadkeep, as the agent may have changed its format, or add it to `exclude_paths`"
+
 
 class ThreadkeepError(Exception):
     """Base of every error that threadkeep raises on purpose."""

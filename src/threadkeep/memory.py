@@ -11,6 +11,7 @@ from threadkeep.model import Hit, Results, Session, SyncReport, Transcript
 from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters, Moment
 from threadkeep.search.index import Index
+from threadkeep.sync.batches import Observer
 from threadkeep.sync.run import Syncer
 
 
@@ -53,6 +54,10 @@ class Memory:
     def sync(self) -> SyncReport:
         """Archive and index whatever is new on disk. Returns when all of it is searchable."""
         return self._syncer.sync()
+
+    def import_file(self, path: str | os.PathLike[str]) -> SyncReport:
+        """Keep a ChatGPT or Claude export, or a file of `{role, content}` messages. Safe to repeat."""
+        return self._import_file(path, None)
 
     def search(
         self,
@@ -102,6 +107,11 @@ class Memory:
         from threadkeep.doctor.check import check
 
         return check(self._archive, self._index)
+
+    def _import_file(self, path: str | os.PathLike[str], observer: Observer | None) -> SyncReport:
+        from threadkeep.clients.imports.files import import_source
+
+        return self._syncer.take([import_source(os.fspath(path))], observer)
 
 
 def _text(path: str | os.PathLike[str] | None) -> str | None:

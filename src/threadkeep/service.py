@@ -1,5 +1,6 @@
 """The facade as our own front ends use it: `Memory`, plus what is not public API."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from threadkeep.archive import catalog, sources
 from threadkeep.memory import Memory
 from threadkeep.model import SyncReport
-from threadkeep.sync.run import Observer
+from threadkeep.sync.batches import Observer
 
 if TYPE_CHECKING:
     from threadkeep.doctor.report import Report
@@ -29,6 +30,9 @@ class Service(Memory):
 
     def sync(self, observer: Observer | None = None) -> SyncReport:
         return self._syncer.sync(observer)
+
+    def import_file(self, path: str | os.PathLike[str], observer: Observer | None = None) -> SyncReport:
+        return self._import_file(path, observer)
 
     def rebuild(self, observer: Observer | None = None) -> SyncReport:
         return self._syncer.rebuild(observer)

@@ -1,7 +1,7 @@
 """The list of sessions, derived from their records."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
@@ -89,11 +89,9 @@ def touching(db: Connection, file: str) -> set[int]:
     return {row for (row,) in db.execute(query, (file, f"/{file}"))}
 
 
-def load_facts(db: Connection, row: int) -> tuple[Facts, int] | None:
-    """A session's facts, and how many messages it has."""
-    query = "SELECT facts, messages FROM facts JOIN catalog USING (session) WHERE session = ?"
-    found = db.execute(query, (row,)).fetchone()
-    return found and (_facts(found[0]), found[1])
+def load_facts(db: Connection, row: int) -> Facts | None:
+    found = db.execute("SELECT facts FROM facts WHERE session = ?", (row,)).fetchone()
+    return _facts(found[0]) if found else None
 
 
 def all_facts(
@@ -108,7 +106,9 @@ def all_facts(
     return ((row, client, _facts(stored)) for row, client, stored in rows)
 
 
-def save(db: Connection, row: int, facts: Facts, messages: int, touched: Iterable[str]) -> None:
+def save(db: Connection, row: int, facts: Facts) -> None:
+    touched, facts.touched = {path for path in facts.touched if isinstance(path, str)}, []
+    messages = facts.numbered - facts.replaced
     names = (_storable(text) for text in (facts.agent, facts.key, facts.path))
     acp = json.dumps(facts.acp) if facts.acp else None
     db.execute(

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable
-from hashlib import sha256
 from typing import NamedTuple
 
-_LEADS = (b'data"', b'data\\"', b"base64")
+_LEADS = (b"data", b"base64")
 _PAYLOAD = rb'(?:\\?": ?\\?"|,)([A-Za-z0-9+/]{512,}={0,2})'
 _STAND_IN = b"[image %s]"
 _STAND_IN_SIZE = len(_STAND_IN % bytes(64))
@@ -20,7 +19,9 @@ class Lift(NamedTuple):
 
 def lift(data: bytes) -> tuple[bytes, list[Lift]]:
     """Replace each image with a stand-in that names it. JSON stays JSON."""
-    payloads = sorted({span for lead in _LEADS for span in _payloads(data, lead)})
+    from hashlib import sha256
+
+    payloads = sorted({match.span(1) for lead in _LEADS for match in re.finditer(lead + _PAYLOAD, data)})
     lifted, lifts, position = bytearray(), [], 0
     for start, end in payloads:
         if start >= position:
@@ -40,14 +41,3 @@ def put_back(lifted: bytes, places: Iterable[tuple[int, bytes]], load: Callable[
         pieces += [lifted[position:start], load(digest)]
         position = start + _STAND_IN_SIZE
     return b"".join((*pieces, lifted[position:]))
-
-
-def _payloads(data: bytes, lead: bytes) -> Iterable[tuple[int, int]]:
-    pattern = re.compile(_PAYLOAD)
-    found = data.find(lead)
-    while found >= 0:
-        after = found + len(lead.rstrip(b'\\"'))
-        if match := pattern.match(data, after):
-            yield match.span(1)
-            after = match.end()
-        found = data.find(lead, after)

@@ -1,10 +1,12 @@
 """Messages: where each one is in the records, and its text, which is read from there on demand."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from hashlib import sha256
 from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.images import STAND_IN_PATTERN
@@ -18,6 +20,8 @@ from threadkeep.masking import Masker
 from threadkeep.model import Json, Message, Role, to_datetime
 
 _NUMBER_BITS = 32
+# Some agents write a summary as a reply first. Sharing a seed makes the two one hit.
+_ROLE_SEEDS: dict[Role, int] = {"user": 0, "assistant": 1, "summary": 1, "tool": 2}
 _REF = r"m[0-9a-f]{16}"
 _COLOUR_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
 
@@ -35,6 +39,7 @@ class Row(NamedTuple):
     fingerprint: int
     anchor: int
     masked: bool
+    successor: int | None  # The longer message that this one grew into.
 
     @property
     def session(self) -> int:
@@ -49,16 +54,22 @@ def session_of(message: int) -> int:
     return message >> _NUMBER_BITS
 
 
-def digest(*pieces: bytes) -> int:
-    """63 bits of a hash, which SQLite stores as an integer."""
-    hashed = sha256()
-    for piece in pieces:
-        hashed.update(piece)
-    return int.from_bytes(hashed.digest()[:8]) >> 1
+def digest(data: str | bytes, seed: int = 0) -> int:
+    """63 bits, which SQLite stores as an integer."""
+    return xxh3_64_intdigest(data.encode(errors="replace") if isinstance(data, str) else data, seed) >> 1
+
+
+def fingerprint(role: Role, text: str) -> int:
+    return xxh3_64_intdigest(text.encode(), _ROLE_SEEDS[role]) >> 1
 
 
 def anchor_digest(anchor: object) -> int:
-    return digest(str(anchor).encode(errors="replace"))
+    return digest(str(anchor))
+
+
+def make_ref(session_digest: int, record: bytes, part: int) -> int:
+    """Refs are stored outside the archive, so this must never change."""
+    return xxh3_64_intdigest(record.strip().removeprefix(BOM_UTF8), session_digest + part) >> 1
 
 
 def ref_text(ref: int) -> str:
@@ -77,8 +88,10 @@ def clean_text(turn: Turn) -> str:
     return re.sub(STAND_IN_PATTERN, "[image]", text) if "[image " in text else text
 
 
-def add(db: Connection, rows: Iterable[Row]) -> None:
-    db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+def add(db: Connection, rows: Iterable[Row], successions: Iterable[tuple[int, int]]) -> None:
+    """`successions` pairs a message with the one that it replaces."""
+    db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("UPDATE messages SET successor = ? WHERE id = ?", successions)
 
 
 def by_id(db: Connection, message: int) -> Row | None:
@@ -87,13 +100,21 @@ def by_id(db: Connection, message: int) -> Row | None:
 
 def by_ref(db: Connection, ref: str) -> Row | None:
     is_ref = re.fullmatch(_REF, ref) and ref[1] < "8"
-    return next(_select(db, "ref = ?", int(ref[1:], 16)), None) if is_ref else None
+    row = next(_select(db, "ref = ?", int(ref[1:], 16)), None) if is_ref else None
+    while row and row.successor:
+        row = by_id(db, row.successor)
+    return row
 
 
-def first_copy(db: Connection, session: int, fingerprint: int, since: int, until: int) -> Row | None:
+def first_copy(
+    db: Connection, session: int, fingerprint: int, role: str, since: int, until: int
+) -> Row | None:
     """A session's first message with this role and text, within a period."""
-    condition = "fingerprint = ? AND id BETWEEN ? AND ? AND time BETWEEN ? AND ? ORDER BY id LIMIT 1"
-    return next(_select(db, condition, fingerprint, *_range(session), since, until), None)
+    condition = (
+        "fingerprint = ? AND id BETWEEN ? AND ? AND role = ? AND time BETWEEN ? AND ? AND successor IS NULL"
+        " ORDER BY id LIMIT 1"
+    )
+    return next(_select(db, condition, fingerprint, *_range(session), role, since, until), None)
 
 
 def has_turn(db: Connection, session: int, fingerprint: int, anchor: int) -> bool:
@@ -108,7 +129,7 @@ def sessions_with_turn(db: Connection, fingerprint: int, anchor: int, time: int)
 
 def in_session(db: Connection, session: int) -> list[Row]:
     """In reading order. Side files arrive apart from their transcript, so time decides first."""
-    return list(_select(db, "id BETWEEN ? AND ? ORDER BY time, id", *_range(session)))
+    return list(_select(db, "id BETWEEN ? AND ? AND successor IS NULL ORDER BY time, id", *_range(session)))
 
 
 def sessions_holding(db: Connection, anchors: Iterable[int]) -> Iterator[tuple[int, int]]:
@@ -123,7 +144,7 @@ def _range(session: int) -> tuple[int, int]:
     return message_id(session, 0), message_id(session + 1, 0) - 1
 
 
-def _select(db: Connection, condition: str, *values: int) -> Iterator[Row]:
+def _select(db: Connection, condition: str, *values: int | str) -> Iterator[Row]:
     return map(Row._make, db.execute(f"SELECT * FROM messages WHERE {condition}", values).fetchall())
 
 
@@ -133,21 +154,26 @@ class Loader:
     def __init__(self, db: Connection, masker: Masker) -> None:
         self._db, self._masker = db, masker
         self._chunk: Chunk | None = None
+        self._record: tuple[int, int] | None = None
+        self._turns: dict[int, Turn] = {}
 
     def load(self, row: Row) -> Message:
-        if self._chunk is None or self._chunk.id != row.chunk:
-            self._chunk = load_chunk(self._db, row.chunk)
-        chunk = self._chunk
-        # The record may have a flaw after the turn that we want.
+        if self._record != (row.chunk, row.record):
+            self._read(row.chunk, row.record)
+        if not (turn := self._turns.get(row.part)):
+            raise StoreError(f"Message {ref_text(row.ref)} cannot be read back", "Run `threadkeep rebuild`")
+        text, label = self._masked(row, clean_text(turn)), well_formed(str(turn.label))
+        return Message(ref_text(row.ref), row.role, label, to_datetime(row.time), text)
+
+    def _read(self, chunk_id: int, number: int) -> None:
+        if self._chunk is None or self._chunk.id != chunk_id:
+            self._chunk = load_chunk(self._db, chunk_id)
+        chunk, self._record, self._turns = self._chunk, (chunk_id, number), {}
+        # A flaw was reported when the record was first read. The turns before it still count.
         with suppress(Exception):
-            record = parse_record(chunk, chunk.record(row.record))
+            record = parse_record(chunk, chunk.record(number))
             for turn in CLIENTS[chunk.client].read(chunk.kind, record, Facts(chunk.session_name)):
-                if turn.part == row.part:
-                    text = self._masked(row, clean_text(turn))
-                    return Message(
-                        ref_text(row.ref), row.role, well_formed(turn.label), to_datetime(row.time), text
-                    )
-        raise StoreError(f"Message {ref_text(row.ref)} cannot be read back", "Run `threadkeep rebuild`")
+                self._turns[turn.part] = turn
 
     def _masked(self, row: Row, text: str) -> str:
         # Most messages are known to hold no secret, which spares a search from loading the patterns.

@@ -1,7 +1,6 @@
 """Keeping records. Nothing here changes or removes one."""
 
 from collections.abc import Iterator
-from hashlib import sha256
 from typing import Literal, NamedTuple
 
 import zstandard
@@ -109,7 +108,7 @@ class Keeper:
         """Keep whole records, and say where each now is."""
         if self._known is None:
             lifted, lifts = images.lift(data)
-            count = len(split_lines(lifted)) if self._shape == "lines" else 1
+            count = lifted.count(b"\n") + (lifted[-1:] != b"\n") if self._shape == "lines" else 1
             return [Span(self._store(db, lifted, lifts), 0, count)]
         records = split_lines(data) if self._shape == "lines" else [data]
         digests = [_digest(images.lift(record)[0]) for record in records]
@@ -146,6 +145,8 @@ def _runs(places: list[tuple[int, int]]) -> Iterator[Span]:
 
 
 def _digest(record: bytes) -> bytes:
+    from hashlib import sha256  # Slow to import, and a search needs none.
+
     return sha256(record).digest()[:16]
 
 

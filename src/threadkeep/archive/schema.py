@@ -108,7 +108,8 @@ CREATE TABLE messages (
     part INTEGER NOT NULL,
     fingerprint INTEGER NOT NULL,
     anchor INTEGER NOT NULL,
-    masked INTEGER NOT NULL
+    masked INTEGER NOT NULL,
+    successor INTEGER
 );
 CREATE INDEX messages_by_ref ON messages (ref);
 CREATE INDEX messages_by_fingerprint ON messages (fingerprint);

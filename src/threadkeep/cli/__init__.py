@@ -6,6 +6,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpForm
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
+from keyword import iskeyword
 from typing import NoReturn
 
 from threadkeep import __version__
@@ -19,6 +20,7 @@ COMMANDS = {
     "show": "Read a session, or the messages around a hit",
     "sessions": "List sessions",
     "sync": "Archive and index whatever is new",
+    "import": "Import a web export, or a file of messages",
     "rebuild": "Remake the index and all else that is derived",
     "doctor": "Show what is kept, and every gap",
     "mcp": "Serve an agent over MCP on stdio",
@@ -55,7 +57,7 @@ def _run(words: list[str]) -> int:
         words = [words[1], words[0], *words[2:]]
     if not words or words[0] not in COMMANDS:
         return _explain(words)
-    command = import_module(f"threadkeep.cli.commands.{words[0]}")
+    command = import_module(f"threadkeep.cli.commands.{words[0]}" + "_" * iskeyword(words[0]))
     parser = ArgumentParser(
         f"threadkeep {words[0]}", description=command.__doc__, formatter_class=_FORMATTER, allow_abbrev=False
     )

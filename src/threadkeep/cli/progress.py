@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from threadkeep.cli.terminal import note
 from threadkeep.model import count_text, size_text
 from threadkeep.service import Service
-from threadkeep.sync.run import Progress
+from threadkeep.sync.batches import Progress
 
 if TYPE_CHECKING:
     from threadkeep.sync.preview import Preview

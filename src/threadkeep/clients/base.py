@@ -69,7 +69,7 @@ class Turn(NamedTuple):
 
     `part` tells the turns of one record apart and enters the ref, so it must never change.
     `anchor` is what stays equal when the agent writes the same turn again, within a session or
-    into a fork; it defaults to the time.
+    into a fork; it defaults to the time. A turn that `grows` is replaced by a longer one that starts with it.
     """
 
     part: int
@@ -78,7 +78,7 @@ class Turn(NamedTuple):
     time: int | None
     anchor: str | None = None
     label: str = ""
-    files: tuple[str, ...] = ()
+    grows: bool = False
 
 
 class Facts:
@@ -99,6 +99,8 @@ class Facts:
     updated: int | None = None
     created: int | None = None  # Only from a field that a fork does not copy.
     opening: list[int] | None = None  # The fingerprint, anchor and time of its first message.
+    numbered = 0  # Its messages so far, of which some were `replaced` by longer ones.
+    replaced = 0
     relation: Relation = "root"
     acp: dict[str, Json] | None = None
 
@@ -111,6 +113,8 @@ class Facts:
         self.runs: dict[str, str] = {}  # Run id -> the key of the sub-agent that it started.
         self.leaf_titles: dict[str, str] = {}  # Titles for whichever session holds an anchor.
         self.unknown: dict[str, int] = {}  # Record types that the reader does not know.
+        self.touched: list[str] = []  # Files that it read or changed, since they were last stored.
+        self.growing: list[list[int]] = []  # The latest turns that may still grow.
         self.state: dict[str, Json] = {}  # The reader's own.
 
     def name(self, title: Json, rank: int = 1) -> None:
@@ -149,14 +153,10 @@ class UnknownRecord(Exception):
 
 
 class Client(ABC):
-    """One kind of agent."""
+    """One kind of history."""
 
     name: str
     unmarked_forks = False  # Whether only copied messages reveal some of its forks.
-
-    @abstractmethod
-    def find(self, scan: "Scan") -> None:
-        """Report this agent's files to `scan`. Runs before every search, so it opens no transcript."""
 
     @abstractmethod
     def read(self, kind: str, record: Json, facts: Facts) -> Iterable[Turn]:
@@ -170,6 +170,14 @@ class Client(ABC):
     def resume(self, session: Session) -> list[str] | None:
         """The agent's own command for carrying on with `session`."""
         return None
+
+
+class Agent(Client):
+    """A client whose files are found on disk."""
+
+    @abstractmethod
+    def find(self, scan: "Scan") -> None:
+        """Report this agent's files to `scan`. Runs before every search, so it opens no transcript."""
 
     def retention(self, folder: str) -> str | None:
         """A warning, if the agent whose store is `folder` is set to delete its history."""

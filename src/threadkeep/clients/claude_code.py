@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from threadkeep.clients.base import Client, Document, Facts, Log, Owner, Turn, UnknownRecord
+from threadkeep.clients.base import Agent, Document, Facts, Log, Owner, Turn, UnknownRecord
 from threadkeep.clients.scan import Scan
 from threadkeep.clients.tools import tool_call, tool_result
 from threadkeep.clients.values import (
@@ -41,7 +41,7 @@ _DESCRIPTION, _GENERATED, _CHOSEN = 1, 2, 3
 _FOREVER_DAYS = 3650
 
 
-class ClaudeCode(Client):
+class ClaudeCode(Agent):
     name = "claude-code"
     unmarked_forks = True
 

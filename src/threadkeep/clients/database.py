@@ -2,12 +2,16 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from threadkeep.errors import Unreadable
+from threadkeep.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.fs.encoding import decode
 from threadkeep.model import Json
+
+# Up to this size, a database is compared by content, which also finds rows edited in place.
+COMPARED_BYTES = 64 << 20
 
 _BUSY_SECONDS = 0.5
 _REMEDY = "Check that the agent can still open it; if it can, upgrade threadkeep"
@@ -22,10 +26,7 @@ class AgentDatabase:
 
     def require(self, *tables: str) -> None:
         if missing := [table for table in tables if table not in self.tables]:
-            raise Unreadable(
-                f"has an unknown layout, with no table {missing[0]}",
-                "Upgrade threadkeep, as the agent may have changed its format",
-            )
+            raise Unreadable(f"has an unknown layout, with no table {missing[0]}", UNKNOWN_FORMAT)
 
     def columns(self, table: str) -> set[str]:
         return {name for (name,) in self.tuples("SELECT name FROM pragma_table_info(?)", table)}
@@ -62,6 +63,10 @@ def open_database(path: str, allowed: Sequence[str]) -> Iterator[AgentDatabase]:
             yield AgentDatabase(db)
     except sqlite3.Error as error:
         raise Unreadable(f"cannot be read as a database ({error})", _REMEDY) from error
+
+
+def checksum(row: Json) -> int:
+    return zlib.crc32(ascii(row).encode())
 
 
 def _uri(path: str) -> str:

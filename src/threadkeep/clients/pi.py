@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator
 
 from threadkeep.clients import pi_format
-from threadkeep.clients.base import Client, Facts, Log, Owner, Turn
+from threadkeep.clients.base import Agent, Facts, Log, Owner, Turn
 from threadkeep.clients.scan import Scan
 from threadkeep.clients.values import read_settings, string
 from threadkeep.fs.paths import expand
 from threadkeep.model import Json, Session
 
 
-class Pi(Client):
+class Pi(Agent):
     name = "pi"
 
     def find(self, scan: Scan) -> None:

@@ -7,7 +7,7 @@ from itertools import islice
 from threadkeep.clients.base import Facts, Turn, UnknownRecord
 from threadkeep.clients.tools import tool_call, tool_result
 from threadkeep.clients.values import blocks, mapping, string, text_of, timestamp
-from threadkeep.errors import Unreadable
+from threadkeep.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.model import Json
 
 _BOOKKEEPING = frozenset((
@@ -28,10 +28,7 @@ def header(path: str, records: Iterator[Json]) -> Json | None:
     if any(record.get("type") == "message" and "message" in record for record in head):
         return {"id": id_in_name(path)}  # A garbled header must not cost the rest of the file.
     if head:
-        raise Unreadable(
-            "does not start with a session header",
-            "If it is a transcript, upgrade threadkeep; if not, add it to `exclude_paths`",
-        )
+        raise Unreadable("does not start with a session header", UNKNOWN_FORMAT)
     return None
 
 

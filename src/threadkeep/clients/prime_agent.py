@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from threadkeep.clients import pi_format
-from threadkeep.clients.base import Client, Collection, Document, Facts, Log, Owner, Rows, Turn
+from threadkeep.clients.base import Agent, Collection, Document, Facts, Log, Owner, Rows, Turn
 from threadkeep.clients.lines import read_json_lines
 from threadkeep.clients.pi import find_transcripts, session_folders
 from threadkeep.clients.scan import Scan
@@ -17,7 +17,7 @@ _LEDGER_LIMIT = 32 << 20
 _SPAWN_NAME = 0  # Ranks below a name in the transcript itself.
 
 
-class PrimeAgent(Client):
+class PrimeAgent(Agent):
     name = "prime-agent"
 
     def find(self, scan: Scan) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -98,8 +98,12 @@ class Scan:
     def subfolders(self, folder: str) -> list[os.DirEntry[str]]:
         return [entry for entry in self.entries(folder) if self.is_folder(entry)]
 
-    def file(self, path: str, format: Format, *, database: bool = False) -> bool:
-        """Report a source if it exists. A database's latest changes may be only in its WAL."""
+    def database(self, path: str, format: Format) -> bool:
+        """A database's latest changes may be only in its WAL."""
+        return self.file(path, format, [f"{path}-wal"])
+
+    def file(self, path: str, format: Format, companions: Sequence[str] = ()) -> bool:
+        """Report a source if it exists. It also counts as changed when a companion does."""
         try:
             status = os.lstat(path)
         except (FileNotFoundError, NotADirectoryError):
@@ -116,13 +120,13 @@ class Scan:
         size, modified, changed = status.st_size, status.st_mtime_ns, status.st_ctime_ns
         # ctime catches a rewrite that keeps both the size and the mtime.
         signature = f"{status.st_ino} {size} {modified} {changed}"
-        if database:
+        for companion in companions:
             with suppress(OSError):
-                wal = os.lstat(f"{path}-wal")
-                if wal.st_size:  # Merely reading a database leaves an empty one.
-                    signature += f" {wal.st_size} {wal.st_mtime_ns}"
-                    size, modified = size + wal.st_size, max(modified, wal.st_mtime_ns)
-                    changed = max(changed, wal.st_mtime_ns)
+                other = os.lstat(companion)
+                if other.st_size:  # Merely reading a database leaves an empty WAL.
+                    signature += f" {other.st_size} {other.st_mtime_ns}"
+                    size, modified = size + other.st_size, max(modified, other.st_mtime_ns)
+                    changed = max(changed, other.st_mtime_ns)
         self.sources.append(Source(self.client, path, format, signature, size, modified, changed))
         return True
 

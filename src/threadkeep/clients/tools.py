@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from threadkeep.clients.base import Facts, Turn
-from threadkeep.clients.values import flatten
+from threadkeep.clients.values import decoded, flatten
 from threadkeep.model import RECALL_MARK, Json
 
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "filename")
@@ -23,7 +23,16 @@ def tool_call(
         facts.state["recalls"] = [*facts.state.get("recalls", ()), call_id][-_PENDING_LIMIT:]
         return
     text = _call_text(arguments)
-    yield Turn(part, "tool", text or name, time, call_id, name, _touched(arguments, text))
+    facts.touched += _touched(arguments, text)
+    yield Turn(part, "tool", text or name, time, call_id, name)
+
+
+def chat_tool_calls(facts: Facts, first_part: int, time: int | None, calls: Json) -> Iterator[Turn]:
+    """The `tool_calls` of a message in the shape of OpenAI's chat API."""
+    for part, call in enumerate(calls or (), start=first_part):
+        function = call.get("function", call)
+        arguments = decoded(function.get("arguments", function.get("args")))
+        yield from tool_call(facts, part, time, call.get("id"), function["name"], arguments)
 
 
 def tool_result(facts: Facts, part: int, time: int | None, call_id: str | None, text: str) -> Iterator[Turn]:
@@ -56,8 +65,8 @@ def _call_text(arguments: Json) -> str:
     return flatten(arguments)
 
 
-def _touched(arguments: Json, text: str) -> tuple[str, ...]:
+def _touched(arguments: Json, text: str) -> list[str]:
     paths = re.findall(_PATCHED_FILE, text) if "*** Begin Patch" in text else []
     if isinstance(arguments, dict):
         paths += [path for name in _PATH_ARGUMENTS if isinstance(path := arguments.get(name), str)]
-    return tuple(path.strip() for path in paths if path.strip())
+    return [path.strip() for path in paths if path.strip()]

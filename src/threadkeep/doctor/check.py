@@ -13,7 +13,8 @@ _STRAYS = {
     "messages point at no chunk": "SELECT count(*) FROM messages WHERE chunk NOT IN (SELECT id FROM chunks)",
     "sessions have a wrong message count": (
         "SELECT count(*) FROM catalog WHERE messages !="
-        " (SELECT count(*) FROM messages WHERE id BETWEEN session << 32 AND ((session + 1) << 32) - 1)"
+        " (SELECT count(*) FROM messages WHERE successor IS NULL"
+        " AND id BETWEEN session << 32 AND ((session + 1) << 32) - 1)"
     ),
     "sessions were never read": (
         "SELECT count(DISTINCT session) FROM chunks WHERE session NOT IN (SELECT session FROM catalog)"

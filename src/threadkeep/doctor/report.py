@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from threadkeep.archive import catalog, gaps, queue, sources
 from threadkeep.archive.database import Archive, Connection
-from threadkeep.clients import CLIENTS
+from threadkeep.clients import AGENTS, CLIENTS
 from threadkeep.clients.base import Log
 from threadkeep.config import Settings
 from threadkeep.model import Gap, Session, count_text, size_text
@@ -77,6 +77,7 @@ def _clients(db: Connection, settings: Settings, found: Found, plan: Plan) -> li
             excluded=name in settings.exclude_clients,
         )
         for name, listed in sessions.items()
+        if listed or name in AGENTS
     ]
 
 
@@ -112,7 +113,7 @@ def _has_open_end(path: str) -> bool:
 
 
 def _retention(found: Found) -> list[str]:
-    warnings = (CLIENTS[name].retention(store) for name, stores in found.stores.items() for store in stores)
+    warnings = (AGENTS[name].retention(store) for name, stores in found.stores.items() for store in stores)
     return [f"{warning}. What threadkeep has synced by then is kept." for warning in warnings if warning]
 
 

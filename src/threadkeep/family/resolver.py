@@ -78,7 +78,7 @@ class _Lookup:
     def _by_id(self, name: str) -> list[Entry]:
         found = self._where("name = ?", name)
         if len(found) == 1 and found[0].session.key and (known := catalog.load_facts(self._db, found[0].row)):
-            keys = preferred_keys(name, known[0].key_updates())
+            keys = preferred_keys(name, known.key_updates())
             if len(keys) > 1:
                 raise _ambiguous(name, keys)
         return found

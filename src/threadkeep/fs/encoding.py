@@ -20,6 +20,8 @@ codecs.register_error("threadkeep.cp1252", _as_windows_text)
 
 def wide_encoding(head: bytes) -> str | None:
     """Name the UTF-16 or UTF-32 encoding of a file that starts with `head`, if it has one."""
+    if head.startswith(b'{"'):
+        return None
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding

@@ -1,14 +1,16 @@
 """Preparing text for tantivy's native tokenizer, which only splits at punctuation and spaces."""
 
 import re
-import string
 from functools import lru_cache
 
 NON_ASCII = r"[^\x00-\x7f]+"
 
-_HUMP = r"([A-Z](?:(?<=[a-z0-9][A-Z])|(?<=[A-Z]{2})(?=[a-z]{2}))[A-Za-z0-9]*)"
-_PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
-_ALPHANUMERIC = string.ascii_letters + string.digits
+_PART = rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
+_SHAPES = bytes(
+    ord("A" if 65 <= byte <= 90 else "a" if 97 <= byte <= 122 or 48 <= byte <= 57 else " ")
+    for byte in range(256)
+)
+_HUMPS = (b"aA", b"AAaa")  # As in maxRetries and HTTPServer.
 _LONGEST_IDENTIFIER = 80
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
@@ -27,10 +29,10 @@ _IGNORED = (
 
 
 def searchable(text: str) -> str:
-    """Fold accents and give each character of an unspaced script, and each emoji, its own word."""
-    return (
-        text if text.isascii() else re.sub(NON_ASCII, lambda run: run[0].translate(_SPACED), composed(text))
-    )
+    """Fold case and accents, and give each emoji and each character of an unspaced script its own word."""
+    if not text.isascii():
+        text = re.sub(NON_ASCII, lambda run: run[0].translate(_SPACED), composed(text))
+    return text.encode().lower().decode()
 
 
 def fold(run: str) -> str:
@@ -50,18 +52,22 @@ def is_unspaced(token: str) -> bool:
 
 def identifier_parts(text: str) -> str:
     """The words inside camelCase names. The tokenizer splits snake_case and paths by itself."""
-    # Starting the pattern at the capital, not at the word, makes it several times faster.
-    pieces = re.split(_HUMP, text)
-    ends = (piece[-_LONGEST_IDENTIFIER:] for piece in pieces[:-1:2])
-    names = {
-        end[len(end.rstrip(_ALPHANUMERIC)) :] + rest for end, rest in zip(ends, pieces[1::2], strict=True)
-    }
-    return " ".join(_split(name) for name in names if len(name) < _LONGEST_IDENTIFIER)
+    # Plain searches in a copy that has only the shape of each character are far faster than a regex.
+    data = b" %s " % text.encode()
+    shapes, names = data.translate(_SHAPES), set()
+    find, find_back = shapes.find, shapes.rfind
+    for hump in _HUMPS:
+        found = find(hump)
+        while found >= 0:
+            end = find(b" ", found)
+            names.add(data[find_back(b" ", 0, found) + 1 : end])
+            found = find(hump, end)
+    return b" ".join(map(_split, names)).decode()
 
 
 @lru_cache(maxsize=1 << 16)
-def _split(name: str) -> str:
-    return " ".join(re.findall(_PART, name))
+def _split(name: bytes) -> bytes:
+    return b" ".join(re.findall(_PART, name)).lower() if len(name) < _LONGEST_IDENTIFIER else b""
 
 
 def _is_in(code: int, ranges: tuple[tuple[int, int], ...]) -> bool:

@@ -56,7 +56,7 @@ class Search:
         seen = set()
         for score, message in self._candidates(max(2 * expected, _FIRST_PAGE)):
             row = messages.by_id(self._db, message)
-            if row and (entry := self._entry(row.session)):
+            if row and not row.successor and (entry := self._entry(row.session)):
                 row, entry = self._original(row, entry)
                 if row.id not in seen:
                     seen.add(row.id)
@@ -96,13 +96,12 @@ class Search:
         while lineage[-1].elder and (elder := self._entry(lineage[-1].elder)):
             lineage.append(elder)
         selection = self._selection
-        for holder in reversed(lineage):
-            if selection.has(holder.row) and (
-                first := messages.first_copy(
-                    self._db, holder.row, row.fingerprint, selection.since, selection.until
-                )
-            ):
-                return first, holder
+        roles = ("summary", row.role) if row.role == "assistant" and not selection.role else (row.role,)
+        for holder in filter(lambda holder: selection.has(holder.row), reversed(lineage)):
+            for role in roles:
+                wanted = (holder.row, row.fingerprint, role, selection.since, selection.until)
+                if first := messages.first_copy(self._db, *wanted):
+                    return first, holder
         return row, entry
 
     def _literal_boost(self, message: Message) -> float:

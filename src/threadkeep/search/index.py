@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
 import tantivy
 
@@ -16,8 +17,10 @@ from threadkeep.errors import StoreError
 from threadkeep.fs.private import close_to_others, make_folder
 from threadkeep.search.analysis import identifier_parts, searchable
 
-_LONGEST_TOKEN = 130  # A SHA-512 in hex fits.
-_HEAP_BYTES = 96_000_000
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_HEAP_BYTES = 160_000_000
 
 
 class IndexDamaged(StoreError):
@@ -43,8 +46,8 @@ def schema() -> tantivy.Schema:
 
 @cache
 def analyzer(name: str) -> tantivy.TextAnalyzer:
+    """Text arrives in lower case: each of tantivy's filters costs more than doing that in Python."""
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    builder = builder.filter(tantivy.Filter.remove_long(_LONGEST_TOKEN)).filter(tantivy.Filter.lowercase())
     return (builder.filter(tantivy.Filter.stemmer("english")) if name == "stems" else builder).build()
 
 
@@ -125,12 +128,19 @@ class Writer:
     def __init__(self, index: tantivy.Index, folder: str) -> None:
         self._writer = index.writer(_HEAP_BYTES, 1)
         self._folder = folder
+        self._is_dirty = False
+        self._committing: Future[int] | None = None
+
+    @property
+    def is_committing(self) -> bool:
+        return self._committing is not None and not self._committing.done()
 
     def remove_chunk(self, chunk: int) -> None:
+        self._is_dirty = True
         self._writer.delete_documents_by_query(tantivy.Query.term_query(schema(), "chunk", chunk))
 
     def add(self, row: Row, text: str) -> None:
-        text = searchable(text)
+        parts, text = identifier_parts(text), searchable(text)
         document = tantivy.Document()
         document.add_unsigned("id", row.id)
         document.add_integer("time", row.time)
@@ -140,21 +150,36 @@ class Writer:
         document.add_text("words", text)
         if row.role != "tool":
             document.add_text("stems", text)
-        if parts := identifier_parts(text):
+        if parts:
             document.add_text("parts", parts)
+        self._is_dirty = True
         try:
             self._writer.add_document(document)
         except ValueError as error:
             raise _write_error(error) from error
 
+    def start_commit(self) -> None:
+        """Commit in the background. Add nothing until `commit` has returned."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        executor = ThreadPoolExecutor(1)
+        self._committing, self._is_dirty = executor.submit(self._writer.commit), False
+        executor.shutdown(wait=False)
+
     def commit(self) -> None:
         with _write_errors():
-            self._writer.commit()
+            if self._committing:
+                self._committing.result()
+            if self._is_dirty:
+                self._writer.commit()
+        self._committing, self._is_dirty = None, False
 
     def close(self) -> None:
         """Drop what is uncommitted, await merges and release tantivy's own lock."""
         try:
             with _write_errors():
+                if self._committing:
+                    self._committing.exception()
                 self._writer.wait_merging_threads()
         finally:
             close_to_others(self._folder)

@@ -77,7 +77,7 @@ def _terms(word: str) -> Iterator[Term]:
     elif len(found) > 1 and re.fullmatch(r"\W*\w+['’]s\W*", word):
         yield Term(found[:1])
     elif found:
-        parts = tokens(identifier_parts(searchable(word)))
+        parts = tokens(identifier_parts(word))
         yield Term(found)
         if len(found) == 1 and parts:
             yield Term(parts, _PART_WEIGHT)  # maxRetries also finds max_retries.

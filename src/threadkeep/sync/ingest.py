@@ -16,7 +16,7 @@ from threadkeep.clients.base import Collection, Document, Log, Owner, Rows
 from threadkeep.clients.lines import objects, read_bytes
 from threadkeep.clients.scan import ACCESS_REMEDY, Source
 from threadkeep.config import Settings
-from threadkeep.errors import Unreadable
+from threadkeep.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import repository_root
 from threadkeep.model import Gap, Json
@@ -29,9 +29,6 @@ OBSERVED = "observed"
 _RETRY_SECONDS = 60
 _CLOCK_TICK_NS = 12_000_000
 _LIMIT_REMEDY = "Raise the `record_limit_mb` setting to keep it"
-_FORMAT_REMEDY = (
-    "Upgrade threadkeep, as the agent may have changed its format, or add the file to `exclude_paths`"
-)
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
@@ -64,7 +61,7 @@ class Ingest:
         except Unreadable as error:
             cause, remedy = error.cause, error.remedy
         except SHAPE_ERRORS as error:
-            cause, remedy = f"is not in a known format ({type(error).__name__})", _FORMAT_REMEDY
+            cause, remedy = f"is not in a known format ({type(error).__name__})", UNKNOWN_FORMAT
         if cause and remedy:
             gap = Gap(source.client, source.path, cause, remedy)
             sources.finish(self._db, source.path, source.signature, gap, int(time.time()) + _RETRY_SECONDS)
@@ -114,7 +111,7 @@ class Ingest:
         records = objects(line for block in chain([first], runs) for line in split_lines(block))
         owner = log.identify(source.path, records)
         if owner is None and first.strip() and next(objects(split_lines(first)), None) is None:
-            raise Unreadable("holds no JSON records", _FORMAT_REMEDY)
+            raise Unreadable("holds no JSON records", UNKNOWN_FORMAT)
         return owner
 
     def _take_document(self, source: Source, document: Document, followed: Followed) -> int:

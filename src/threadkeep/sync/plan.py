@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from threadkeep.archive import gaps, sources
 from threadkeep.archive.database import Connection
-from threadkeep.clients import CLIENTS
+from threadkeep.clients import AGENTS, CLIENTS
 from threadkeep.clients.base import Collection, Document
 from threadkeep.clients.scan import Scan, Source
 from threadkeep.config import Settings
@@ -45,12 +45,12 @@ class Plan(NamedTuple):
 def discover(settings: Settings) -> Found:
     for name in set(settings.exclude_clients) - CLIENTS.keys():
         raise BadSetting(f"exclude_clients names no client: {name!r}", f"Use one of: {', '.join(CLIENTS)}")
-    clients = [name for name in CLIENTS if name not in settings.exclude_clients]
+    clients = [name for name in AGENTS if name not in settings.exclude_clients]
     scans = [_run(Scan(name, settings.home, settings.env)) for name in clients]
     problems = []
     for root in settings.roots:
         client, _, folder = root.partition(":")
-        if client in CLIENTS:
+        if client in AGENTS:
             path = expand(folder, settings.home)
             extra = [_run(Scan(client, os.path.dirname(path), {}, path))] if client in clients else []
         else:
@@ -65,7 +65,7 @@ def discover(settings: Settings) -> Found:
 
 def _run(scan: Scan) -> Scan:
     try:
-        CLIENTS[scan.client].find(scan)
+        AGENTS[scan.client].find(scan)
     except (OSError, ValueError, RecursionError) as error:
         # An agent's settings can name anything. The other agents must still be found.
         scan.gap(

@@ -1,9 +1,8 @@
 """One sync, under the lock that allows a store a single writer."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, NamedTuple
 
 from threadkeep.archive import gaps, queue, sources
 from threadkeep.archive.database import Archive, Connection, get_meta, paused, set_meta
@@ -15,29 +14,14 @@ from threadkeep.fs.private import free_bytes
 from threadkeep.masking import Masker
 from threadkeep.model import SyncReport, size_text
 from threadkeep.search.index import Index, IndexDamaged, generation_of
+from threadkeep.sync.batches import Batches, Observer
 from threadkeep.sync.plan import Found, Plan, discover, make_plan
-
-if TYPE_CHECKING:
-    from threadkeep.sync.derive import Deriver
 
 # Raise this when a reader, the masking or the analysis changes: stores then rebuild themselves.
 DERIVATION = 1
 
 _STEP_BYTES = 4 << 20
-_FIRST_BATCH_BYTES = 8 << 20
-_LAST_BATCH_BYTES = 96 << 20
-
-
-class Progress(NamedTuple):
-    """Bytes read, bytes already searchable, and bytes in all."""
-
-    done: int
-    searchable: int
-    total: int
-
-
-# Told of progress. Returning True stops the sync, which keeps what it has done.
-Observer = Callable[[Progress], bool | None]
+_BULK_BYTES = 8 << 20
 
 
 class Syncer:
@@ -57,12 +41,16 @@ class Syncer:
     def sync(self, observer: Observer | None = None) -> SyncReport:
         """Wait for the lock, then take in everything."""
         with self._lock():
-            return self._run(observer, retry=True)
+            self._prepare()
+            return self._execute(self.plan(retry=True), observer)
 
-    def take(self, extra: list[Source]) -> SyncReport:
-        """Sync, and take in files that discovery does not find."""
+    def take(self, files: list[Source], observer: Observer | None = None) -> SyncReport:
+        """Take in only these files, which discovery does not find. The report has only their gaps."""
         with self._lock():
-            return self._run(None, retry=True, extra=extra)
+            self._prepare()
+            report = self._execute(Plan(files, [], None), observer)
+        paths = {source.path for source in files}
+        return report._replace(gaps=[gap for gap in report.gaps if gap.path in paths])
 
     def catch_up(self, patience: float, observer: Observer | None = None) -> list[str]:
         """Sync if anything changed. Returns warnings instead of failing or waiting long."""
@@ -76,7 +64,8 @@ class Syncer:
             with self._lock(patience) as held:
                 if not held:
                     return ["Another process is still importing, so some messages may be missing."]
-                self._run(observer, retry=False)
+                self._prepare()
+                self._execute(self.plan(), observer)
         except ThreadkeepError as error:
             return [f"Could not catch up, so the newest messages may be missing: {error}"]
         return []
@@ -106,7 +95,7 @@ class Syncer:
                 cause, "Check its permissions and its disk; nothing already kept is lost"
             ) from error
 
-    def _run(self, observer: Observer | None, retry: bool, extra: Sequence[Source] = ()) -> SyncReport:
+    def _prepare(self) -> None:
         with self._archive.reading() as db:
             if get_meta(db, "derivation", 0) > DERIVATION:
                 raise StoreError(
@@ -119,8 +108,6 @@ class Syncer:
         if rules_changed:
             with self._archive.writing() as db:
                 sources.distrust_all(db)
-        plan = self.plan(retry)
-        return self._execute(plan._replace(changed=[*plan.changed, *extra]), observer)
 
     def _stored_patterns(self, db: Connection) -> list[str]:
         return list(json.loads(get_meta(db, "secret_patterns", "[]")))
@@ -159,15 +146,16 @@ class Syncer:
 
         with self._archive.reading() as db:
             masker, queued = self.masker(db), queue.waiting_bytes(db)
-        with closing(Deriver(self._archive, self._index, masker)) as deriver:
-            batches = _Batches(deriver, queued, plan.size, observer)
+        is_bulk = queued + plan.size > _BULK_BYTES and len(plan.changed) != 1
+        with closing(Deriver(self._archive, self._index, masker, is_bulk)) as deriver:
+            batches = Batches(deriver, queued, plan.size, observer)
             if batches.derive():
                 self._ingest(plan, batches)
             batches.finish()
         with self._archive.reading() as db:
             return SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.all_gaps(db))
 
-    def _ingest(self, plan: Plan, batches: "_Batches") -> None:
+    def _ingest(self, plan: Plan, batches: Batches) -> None:
         from threadkeep.sync.ingest import Ingest
 
         if plan.is_empty:
@@ -187,7 +175,7 @@ class Syncer:
                     if step >= _STEP_BYTES:
                         step = 0
                         with paused(db):
-                            goes_on = batches.derive()
+                            goes_on = batches.derive(has_other_work=True)
                             self._require_room(batches)
                         if not goes_on:
                             return
@@ -195,7 +183,7 @@ class Syncer:
                 batches.files += 1
         batches.derive()
 
-    def _require_room(self, batches: "_Batches") -> None:
+    def _require_room(self, batches: Batches) -> None:
         free, reserve = free_bytes(self._settings.store), self._settings.min_free_mb * 1_000_000
         if free < reserve and batches.unread:
             batches.finish()
@@ -203,37 +191,3 @@ class Syncer:
                 f"Stopped with {size_text(batches.unread)} unread: the disk has only {size_text(free)} free",
                 "Free some space, move the store with THREADKEEP_HOME, or lower `min_free_mb`",
             )
-
-
-class _Batches:
-    """Commits soon at first, so that the newest history is searchable early, and then less often."""
-
-    def __init__(self, deriver: "Deriver", queued: int, unread: int, observer: Observer | None) -> None:
-        self._deriver, self._observer = deriver, observer
-        self._queued = queued
-        self._total = queued + unread
-        self._limit = _FIRST_BATCH_BYTES
-        self._uncommitted = self._searchable = 0
-        self.unread = unread
-        self.files = self.new_bytes = 0
-
-    def took(self, new: int, passed: int) -> None:
-        self.new_bytes += new
-        self.unread -= passed
-
-    def derive(self) -> bool:
-        """Read what is queued. False once the observer has had enough."""
-        for size in self._deriver.read_queue():
-            self._queued = max(self._queued - size, 0)
-            self._uncommitted += size
-            done = self._total - self.unread - self._queued
-            if self._uncommitted >= self._limit:
-                self._deriver.commit(self.unread)
-                self._uncommitted, self._searchable = 0, done
-                self._limit = min(2 * self._limit, _LAST_BATCH_BYTES)
-            if self._observer and self._observer(Progress(done, self._searchable, self._total)):
-                return False
-        return True
-
-    def finish(self) -> None:
-        self._deriver.commit(self.unread)

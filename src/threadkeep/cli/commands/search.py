@@ -15,7 +15,7 @@ from threadkeep.errors import BadRequest, NotFound
 from threadkeep.model import ROLES, Hit, Results, size_text
 from threadkeep.search.snippets import highlights
 from threadkeep.service import Service
-from threadkeep.sync.run import Progress
+from threadkeep.sync.batches import Progress
 
 _EARLY_SECONDS = 2
 _EARLY_HITS = 3
@@ -46,9 +46,7 @@ def run(memory: Service, options: Namespace) -> int:
         demo = " --demo" if options.demo else ""
         print(styled(f"Read around a hit: threadkeep show {hits[0].ref}{demo}", "dim"))
     elif memory.is_new():
-        print(
-            "No agent's history was found. Add --demo to try an invented one, or run `threadkeep doctor`."
-        )
+        print("No agent's history was found. Add --demo to try an invented one, or run `threadkeep doctor`.")
     else:
         print("No matches.")
     terminal.warn(warnings)

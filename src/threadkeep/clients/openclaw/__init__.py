@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from threadkeep.clients.base import Client, Facts, Turn
+from threadkeep.clients.base import Agent, Facts, Turn
 from threadkeep.clients.openclaw import discovery, reading
 from threadkeep.clients.scan import Scan
 from threadkeep.model import Json, Session
 
 
-class OpenClaw(Client):
+class OpenClaw(Agent):
     name = "openclaw"
 
     def find(self, scan: Scan) -> None:

@@ -97,9 +97,7 @@ def _is_transcript(name: str) -> bool:
 
 
 def _find_database(scan: Scan, agent: str, path: str) -> bool:
-    return scan.file(
-        path, Collection(partial(extract_database, agent), holds_transcripts=True), database=True
-    )
+    return scan.database(path, Collection(partial(extract_database, agent), holds_transcripts=True))
 
 
 def find_stores(scan: Scan, stores: list[Store]) -> None:

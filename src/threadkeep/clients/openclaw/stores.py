@@ -1,8 +1,6 @@
 """Taking records out of OpenClaw's transcripts, index files and databases."""
 
-import json
 import time
-import zlib
 from collections.abc import Iterator
 from itertools import islice
 
@@ -10,7 +8,7 @@ import zstandard
 
 from threadkeep.clients import pi_format
 from threadkeep.clients.base import Owner, Rows
-from threadkeep.clients.database import AgentDatabase, open_database
+from threadkeep.clients.database import AgentDatabase, checksum, open_database
 from threadkeep.clients.lines import first_object, read_bytes
 from threadkeep.clients.values import decoded, mapping, parse_document, string
 from threadkeep.errors import Unreadable
@@ -83,7 +81,7 @@ def _changed_entries(
 ) -> Iterator[Rows]:
     """One record for each session whose entries changed. An empty one says that they are gone."""
     before = mapping(marks.get("entries"))
-    now = {session: zlib.crc32(json.dumps(found).encode()) for session, found in entries.items()}
+    now = {session: checksum(found) for session, found in entries.items()}
     for session in {**before, **now}:
         if before.get(session) != now.get(session):
             record = {"store": path, "agent": agent, "seen": time.time(), "entries": entries.get(session, {})}

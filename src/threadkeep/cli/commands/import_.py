@@ -1,0 +1,25 @@
+"""Import a ChatGPT or Claude export (zip or JSON), or JSON or JSON lines of {role, content}.
+
+  threadkeep import ~/Downloads/chatgpt-export.zip
+
+Importing the same history again adds nothing.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from threadkeep.cli import options as shared
+from threadkeep.cli.progress import ProgressLine
+from threadkeep.cli.reports import print_report
+from threadkeep.model import count_text
+from threadkeep.service import Service
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    shared.add_json(parser)
+
+
+def run(memory: Service, options: Namespace) -> int:
+    with ProgressLine() as line:
+        report = memory.import_file(options.file, line)
+    return print_report(report, f"Imported {count_text(report.messages, 'new message')}.", options.json)

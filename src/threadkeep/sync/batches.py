@@ -1,0 +1,72 @@
+"""When a long sync commits: soon at first, so that the newest history is searchable early."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from threadkeep.sync.derive import Deriver
+
+_FIRST_BYTES = 8 << 20
+# Each commit leaves an index segment, and eight of a size are merged, which is slow.
+_LATER_BYTES = 96 << 20
+
+
+class Progress(NamedTuple):
+    """Bytes read, bytes already searchable, and bytes in all."""
+
+    done: int
+    searchable: int
+    total: int
+
+
+# Told of progress. Returning True stops the sync, which keeps what it has done.
+Observer = Callable[[Progress], bool | None]
+
+
+class Batches:
+    def __init__(self, deriver: "Deriver", queued: int, unread: int, observer: Observer | None) -> None:
+        self._deriver, self._observer = deriver, observer
+        self._queued = queued
+        self._total = queued + unread
+        self._limit = _FIRST_BYTES
+        self._uncommitted = self._searchable = 0
+        self.unread = unread
+        self.files = self.new_bytes = 0
+
+    def took(self, new: int, passed: int) -> None:
+        """`new` bytes were archived, and `passed` bytes of the plan are behind us."""
+        self.new_bytes += new
+        self._queued += passed if new else 0
+        self.unread -= passed
+
+    def derive(self, has_other_work: bool = False) -> bool:
+        """Read what is queued. False once the observer has had enough.
+
+        A caller that `has_other_work` is sent back to it while the index is writing.
+        """
+        if has_other_work and self._deriver.is_busy:
+            return True
+        self._commit_if_full()
+        for size in self._deriver.read_queue():
+            self._queued = max(self._queued - size, 0)
+            self._uncommitted += size
+            if self._observer and self._observer(Progress(self._done, self._searchable, self._total)):
+                return False
+            if has_other_work and self._uncommitted >= self._limit:
+                self._deriver.start_commit()
+                return True
+            self._commit_if_full()
+        self._queued = 0
+        return True
+
+    def finish(self) -> None:
+        self._deriver.commit(self.unread)
+
+    @property
+    def _done(self) -> int:
+        return self._total - self.unread - self._queued
+
+    def _commit_if_full(self) -> None:
+        if self._uncommitted >= self._limit:
+            self.finish()
+            self._uncommitted, self._searchable, self._limit = 0, self._done, _LATER_BYTES

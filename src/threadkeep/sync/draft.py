@@ -1,0 +1,91 @@
+"""A session's derived state while a batch is under way."""
+
+from threadkeep.archive import catalog, messages
+from threadkeep.archive.database import Connection
+from threadkeep.archive.messages import Row
+from threadkeep.archive.records import Chunk
+from threadkeep.clients.base import Facts, Turn
+from threadkeep.family.links import claims
+from threadkeep.fs.encoding import well_formed
+from threadkeep.masking import Masker
+
+_TITLE_LENGTH = 80
+_GROWING_TURNS = 8
+_HOUR = 3_600_000
+
+
+class Draft:
+    def __init__(self, db: Connection, chunk: Chunk, masker: Masker) -> None:
+        self.facts = catalog.load_facts(db, chunk.session) or Facts(chunk.session_name)
+        self._session, self._masker = chunk.session, masker
+        self._ref_seed = messages.digest(f"{chunk.client}:{chunk.session_name}")
+        self._claims = claims(self.facts)
+        self._has_stored = self.facts.numbered > 0
+        self._turns: set[tuple[int, int]] = set()
+        self._successors: list[tuple[int, int]] = []
+        self.rows: list[Row] = []
+
+    @property
+    def claims_changed(self) -> bool:
+        return claims(self.facts) != self._claims
+
+    def add(
+        self, db: Connection, chunk: Chunk, number: int, record: bytes, turn: Turn
+    ) -> tuple[Row, str] | None:
+        """Number a turn, and give the text to index. None if it is empty, or the session has it."""
+        if not (plain := messages.clean_text(turn)):
+            return None
+        facts = self.facts
+        identity = messages.fingerprint(turn.role, plain), messages.anchor_digest(turn.anchor or turn.time)
+        if identity in self._turns or (self._has_stored and messages.has_turn(db, self._session, *identity)):
+            return None
+        self._turns.add(identity)
+        text = self._masker.mask(plain)
+        time = turn.time or self._estimated_time(chunk)
+        message = messages.message_id(self._session, facts.numbered)
+        ref = messages.make_ref(self._ref_seed, record, turn.part)
+        row = Row(
+            message, ref, turn.role, time, chunk.id, number, turn.part, *identity, text is not plain, None
+        )
+        self.rows.append(row)
+        facts.numbered += 1
+        if turn.grows:
+            self._note_growth(row, plain)
+        if chunk.shape != "text":  # Spilled output alone makes no session.
+            facts.saw(time)
+            if facts.opening is None:
+                facts.listed, facts.opening = True, [*identity, time]
+        if turn.role == "user" and facts.prompt is None:
+            facts.prompt = _shortened(text)
+        return row, text
+
+    def save(self, db: Connection) -> None:
+        facts = self.facts
+        facts.title = facts.title and self._masker.mask(well_formed(facts.title))
+        facts.leaf_titles = {
+            leaf: self._masker.mask(well_formed(title)) for leaf, title in facts.leaf_titles.items()
+        }
+        messages.add(db, self.rows, self._successors)
+        catalog.save(db, self._session, facts)
+
+    def _note_growth(self, row: Row, text: str) -> None:
+        growing = []
+        for message, anchor, length, fingerprint in self.facts.growing:
+            if anchor == row.anchor and messages.fingerprint(row.role, text[:length]) == fingerprint:
+                self._successors.append((row.id, message))
+                self.facts.replaced += 1
+            else:
+                growing.append([message, anchor, length, fingerprint])
+        self.facts.growing = [*growing, [row.id, row.anchor, len(text), row.fingerprint]][-_GROWING_TURNS:]
+
+    def _estimated_time(self, chunk: Chunk) -> int:
+        """For a turn that states none. A file's own time is trusted only close to its session's."""
+        started, updated = self.facts.started, self.facts.updated
+        if started is None or updated is None:
+            return max(chunk.time, 1)
+        return chunk.time if chunk.shape != "lines" and started <= chunk.time <= updated + _HOUR else updated
+
+
+def _shortened(prompt: str) -> str:
+    line = " ".join(prompt[: 4 * _TITLE_LENGTH].split())
+    return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1].rstrip() + "…"

@@ -1,0 +1,83 @@
+"""Reading a chunk's records into turns. A flaw costs only the rest of its own record."""
+
+import json
+from collections.abc import Callable, Iterator
+
+from threadkeep.archive.gaps import Flaw
+from threadkeep.archive.messages import parse_record
+from threadkeep.archive.records import Chunk
+from threadkeep.clients import CLIENTS
+from threadkeep.clients.base import Facts, Turn, UnknownRecord
+from threadkeep.clients.values import leaves
+from threadkeep.fs.encoding import well_formed
+from threadkeep.model import Json
+from threadkeep.sync.ingest import OBSERVED, SHAPE_ERRORS
+
+_UNKNOWN_TYPES_COUNTED = 50
+_BLANK = b"\xef\xbb\xbf\x00\x1a \t\r\n"
+_GARBLED_REMEDY = "It is kept but not searchable; repair or delete it to clear this"
+_FORMAT_REMEDY = "It is kept; a newer threadkeep may read it"
+
+
+class ChunkReader:
+    def __init__(self, is_bulk: bool) -> None:
+        self.flaws: list[Flaw] = []
+        self._quick_parse: Callable[[bytes], Json] | None = None
+        if is_bulk:
+            import msgspec.json  # Three times as fast as `json`, but slow to import.
+
+            self._quick_parse = msgspec.json.Decoder().decode
+
+    def turns(self, chunk: Chunk, facts: Facts) -> Iterator[tuple[int, bytes, Turn]]:
+        """Each turn, with its record and that record's number in the chunk."""
+        read = CLIENTS[chunk.client].read
+        for number, data in enumerate(chunk.records()):
+            try:
+                record = self._parse(chunk, data)
+            except ValueError as error:
+                if data.strip(_BLANK):
+                    reason = (
+                        error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
+                    )
+                    self.flaws.append(
+                        Flaw(chunk.id, number, f"is not valid JSON ({reason})", _GARBLED_REMEDY)
+                    )
+                continue
+            try:
+                if chunk.kind == OBSERVED:
+                    facts.observe(record)
+                    continue
+                for turn in read(chunk.kind, record, facts):
+                    if not isinstance(turn.text, str):
+                        raise TypeError("its text is not a string")
+                    yield number, data, turn
+            except UnknownRecord as unknown:
+                self._note_unknown(chunk, number, record, well_formed(str(unknown))[:60], facts)
+            except SHAPE_ERRORS as error:
+                # An exception's own text may quote the record, and so a secret.
+                reason = "nested too deeply" if "nested" in str(error) else type(error).__name__
+                self.flaws.append(
+                    Flaw(chunk.id, number, f"has an unexpected shape ({reason})", _FORMAT_REMEDY)
+                )
+
+    def _parse(self, chunk: Chunk, data: bytes) -> Json:
+        if self._quick_parse and chunk.shape == "lines":
+            try:
+                return self._quick_parse(data)
+            except (ValueError, RecursionError):
+                pass  # It refuses half an emoji, a BOM and invalid UTF-8, which we repair.
+        return parse_record(chunk, data)
+
+    def _note_unknown(self, chunk: Chunk, number: int, record: Json, name: str, facts: Facts) -> None:
+        if name in facts.unknown or len(facts.unknown) < _UNKNOWN_TYPES_COUNTED:
+            facts.unknown[name] = facts.unknown.get(name, 0) + 1
+        if _holds_prose(record):
+            self.flaws.append(Flaw(chunk.id, number, f"has the unknown type {name!r}", _FORMAT_REMEDY))
+
+
+def _holds_prose(record: Json) -> bool:
+    """Agents add bookkeeping all the time. An unknown record is a gap if it has words to lose."""
+    try:
+        return any(text.count(" ") >= 2 or not text.isascii() for text in leaves(record))
+    except ValueError:
+        return True
