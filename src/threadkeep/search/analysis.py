@@ -10,7 +10,7 @@ _SHAPES = bytes(
     ord("A" if 65 <= byte <= 90 else "a" if 97 <= byte <= 122 or 48 <= byte <= 57 else " ")
     for byte in range(256)
 )
-_HUMPS = (b"aA", b"AAaa")  # As in maxRetries and HTTPServer.
+_HUMP = rb"A(?:(?<=aA)|Aaa)[^ ]*"  # As in maxRetries and HTTPServer.
 _LONGEST_IDENTIFIER = 80
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
@@ -52,16 +52,11 @@ def is_unspaced(token: str) -> bool:
 
 def identifier_parts(text: str) -> str:
     """The words inside camelCase names. The tokenizer splits snake_case and paths by itself."""
-    # Plain searches in a copy that has only the shape of each character are far faster than a regex.
-    data = b" %s " % text.encode()
-    shapes, names = data.translate(_SHAPES), set()
-    find, find_back = shapes.find, shapes.rfind
-    for hump in _HUMPS:
-        found = find(hump)
-        while found >= 0:
-            end = find(b" ", found)
-            names.add(data[find_back(b" ", 0, found) + 1 : end])
-            found = find(hump, end)
+    # In a copy that has only each character's shape, the pattern starts with a literal, which is fast.
+    data = text.encode()
+    shapes = data.translate(_SHAPES)
+    word_start = shapes.rfind
+    names = {data[word_start(b" ", 0, hump.start()) + 1 : hump.end()] for hump in re.finditer(_HUMP, shapes)}
     return b" ".join(map(_split, names)).decode()
 
 
