@@ -157,7 +157,8 @@ def _read_message(message: Json, facts: Facts) -> Iterator[Turn]:
     prompts = facts.state.setdefault("prompts", [])
     kind = message.get("type") or ("user" if str(anchor)[-8:] in prompts else "gemini")
     if kind in _NOTICES:
-        if (notice := text_of(content)).startswith(_IMPORTED):
+        # A copy of a copy repeats its source's notice after its own.
+        if (notice := text_of(content)).startswith(_IMPORTED) and not facts.parents:
             facts.relation, facts.parents = "fork", [f"file:{file_name(notice.removeprefix(_IMPORTED))}"]
         return
     if kind not in ("user", "gemini"):

@@ -37,7 +37,7 @@ class Search:
         results: Results[Hit] = Results()
         found = []
         pool = max(limit, _LITERAL_POOL) if self._query.literals else limit
-        for score, row, entry in islice(self._distinct(pool), pool):
+        for score, row, entry in islice(self._distinct(), pool):
             try:
                 message = self._loader.load(row)
             except StoreError as error:
@@ -50,11 +50,11 @@ class Search:
 
     def projects(self, limit: int) -> list[str | None]:
         """The project of each of the best hits."""
-        return [entry.session.project for _, _, entry in islice(self._distinct(limit), limit)]
+        return [entry.session.project for _, _, entry in islice(self._distinct(), limit)]
 
-    def _distinct(self, expected: int) -> Iterator[tuple[float, Row, Entry]]:
+    def _distinct(self) -> Iterator[tuple[float, Row, Entry]]:
         seen = set()
-        for score, message in self._candidates(max(2 * expected, _FIRST_PAGE)):
+        for score, message in self._candidates():
             row = messages.by_id(self._db, message)
             if row and not row.successor and (entry := self._entry(row.session)):
                 row, entry = self._original(row, entry)
@@ -62,9 +62,10 @@ class Search:
                     seen.add(row.id)
                     yield score, row, entry
 
-    def _candidates(self, page: int) -> Iterator[tuple[float, int]]:
+    def _candidates(self) -> Iterator[tuple[float, int]]:
         """Every match, the best first and the newest of equals, fetched in growing pages."""
-        query, offset = self._index_query(), 0
+        # The pages do not depend on the limit, so that a longer answer starts with a shorter one.
+        query, offset, page = self._index_query(), 0, _FIRST_PAGE
         while True:
             with damage_reported(generation_of(self._db)):
                 found = self._searcher.search(query, page, count=False, offset=offset).hits

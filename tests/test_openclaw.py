@@ -1,0 +1,191 @@
+"""OpenClaw's discovery and flags, and naming a session of any client."""
+
+import json
+
+import pytest
+import zstandard
+from agents import Claude, OpenClaw, OpenClawDatabase, Pi
+from agents.files import save
+from helpers import by_id, holders, kept_bytes
+
+from threadkeep import AmbiguousName, NotFound
+
+CONFIG = """// JSON5, as people write it
+{
+  gateway: {auth: {token: 'gateway-secret'}},
+  agents: {$include: './agents.json5'},
+  acp: {allowedAgents: ['*', 'codex']},
+  session: {store: '~/${DATA}/agents/{agentId}/sessions/sessions.json',},
+}"""
+
+
+@pytest.fixture
+def gateway(home, env):
+    """Two configured agents and an ACP one with moved stores, a retired one there, and one on disk."""
+    env["DATA"] = "data"
+    save(home / ".openclaw/openclaw.json", CONFIG)
+    save(home / ".openclaw/agents.json5", "{list: [{id: 'main'}, {id: 'Ops Team', default: true}]}")
+    written = {
+        agent: OpenClaw(home, agent=agent, store=home / f"data/agents/{agent}/sessions/sessions.json")
+        for agent in ("main", "ops-team", "codex")
+    }
+    written["retired"] = OpenClaw(home, agent="retired", root=home / "data")
+    written["scribe"] = OpenClaw(home, agent="scribe")
+    written["codex"].update(acp={"backend": "acpx", "agent": "codex", "mode": "persistent", "state": "idle"})
+    return {
+        agent: session.user(f"kudu of {agent}").rename(f"Title {agent}") for agent, session in written.items()
+    }
+
+
+def test_configured_retired_and_disk_only_agents_are_found(gateway, store, memory):
+    assert memory.sync().gaps == []
+    assert {s.agent: s.title for s in memory.sessions()} == {agent: f"Title {agent}" for agent in gateway}
+    assert b"gateway-secret" not in kept_bytes(store)
+
+
+@pytest.mark.parametrize(
+    ("flags", "agents"),
+    [
+        (["--agent", "OPS TEAM"], {"ops-team"}),
+        (["--all-agents"], {"main", "ops-team", "codex"}),
+        (["--store", "~/data/agents/{agentId}/sessions/sessions.json"], {"ops-team"}),
+        (["--acp"], {"codex"}),
+    ],
+)
+def test_flags_choose_stores(gateway, cli, flags, agents):
+    assert {session["agent"] for session in cli.json("sessions", *flags)["sessions"]} == agents
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--agent", "scribe"], 'Unknown agent id "scribe"'),
+        (["--agent", "main", "--all-agents"], "cannot be used together"),
+        (["--store", "x.json", "--all-agents"], "cannot be combined"),
+        (["--agent", " "], "blank"),
+    ],
+)
+def test_flag_conflicts(gateway, cli, flags, complaint):
+    assert complaint in cli("sessions", *flags, status=2).stderr
+
+
+def test_store_flag_reads_a_store_that_nothing_configures(tmp_path, home, cli):
+    session = OpenClaw(home, root=tmp_path / "stray").user("kudu")
+    found = cli.json("sessions", "--store", session.path.with_name("sessions.json"))["sessions"]
+    assert [(s["id"], s["messages"]) for s in found] == [(session.id, 1)]
+    assert "no store" in cli("sessions", "--store", tmp_path / "none.json", status=1).stderr
+
+
+def test_symlinks_are_skipped_and_listed(tmp_path, home, cli):
+    outside = OpenClaw(home, root=tmp_path / "outside").user("kudu")
+    agents = home / ".openclaw/agents"
+    (agents / "linked-store/sessions").mkdir(parents=True)
+    (agents / "linked-store/sessions/sessions.json").symlink_to(outside.path.with_name("sessions.json"))
+    (agents / "linked-agent").symlink_to(outside.path.parent.parent)
+    (agents / "###/sessions").mkdir(parents=True)
+    assert cli.json("sessions")["sessions"] == []
+    assert len(cli.json("doctor", status=3)["gaps"]) == 3
+
+
+def test_broken_configuration_is_a_gap_and_the_default_root_is_still_read(home, memory):
+    session = OpenClaw(home).user("kudu")
+    save(home / ".openclaw/openclaw.json", "{token: 'gateway-secret', oops")
+    (gap,) = memory.sync().gaps
+    assert "JSON5" in gap.cause and "gateway-secret" not in gap.cause
+    assert holders(memory, "kudu") == [session.id]
+
+
+def test_custom_store_maps_to_a_database_beside_it(home, memory):
+    session = OpenClawDatabase(home, agent="ops").user("kudu")
+    (home / "db").mkdir()
+    session.path.rename(home / "db/claw.ops.sqlite")
+    save(
+        home / ".openclaw/openclaw.json",
+        {"agents": {"entries": {"main": {}, "ops": {}}}, "session": {"store": "~/db/claw.json"}},
+    )
+    memory.sync()
+    assert holders(memory, "kudu") == [session.id]
+
+
+def test_reset_and_deleted_archives_are_history_and_traces_are_not(home, memory):
+    before = OpenClaw(home, key="agent:main:main").user("kudu before")
+    child = OpenClaw(home, parent=before).user("task")
+    memory.sync()
+    data = before.path.read_bytes()
+    before.path.rename(f"{before.path}.reset.2026-03-14T13-00-00.000Z")
+    for name in (
+        f"{before.id}.trajectory.jsonl",
+        f"{before.id}.checkpoint.1.jsonl",
+        f"{before.id}.jsonl.bak.1",
+    ):
+        before.path.with_name(name).write_bytes(data.replace(b"before", b"trace"))
+    after = OpenClaw(home, key="agent:main:main").user("kudu after")
+    gone = Pi(home).user("kudu deleted")
+    before.path.with_name(f"{gone.id}.jsonl.deleted.2026.ab.zst").write_bytes(
+        zstandard.compress(gone.path.read_bytes())
+    )
+    gone.path.unlink()
+    assert memory.sync().gaps == []
+    assert sorted(holders(memory, "kudu")) == sorted([before.id, after.id, gone.id])
+    assert memory.show("agent:main:main").session.id == after.id
+    assert by_id(memory.sessions())[child.id].parent == before.id
+
+
+def test_every_kind_of_name_resolves(home, memory):
+    parent = OpenClaw(home, key="agent:main:main").user("go")
+    child = (
+        OpenClaw(home, id="0a1b2c3d-child", key="agent:ops:subagent:7", agent="ops")
+        .user("task")
+        .rename("Log reader")
+    )
+    parent.tool("sessions_spawn", {}, "accepted", details={"childSessionKey": child.key, "runId": "run-7"})
+    memory.sync()
+    for name in (
+        child.key,
+        child.id,
+        "0a1b",
+        "Log reader",
+        "log READER",
+        "run-7",
+        "subagent:7",
+        f"openclaw:{child.id}",
+    ):
+        assert memory.show(name).session.id == child.id, name
+    assert memory.show(child.id).session.parent == parent.id
+    for name in ("0a1", "pi:0a1b", "%", ""):
+        with pytest.raises(NotFound):
+            memory.show(name)
+
+
+def test_tie_lists_the_candidates(home, memory):
+    Claude(home, id="same-id").user("one").rename("Twin")
+    Pi(home, id="same-id").user("two").rename("Twin")
+    memory.sync()
+    for name in ("same-id", "same", "Twin"):
+        with pytest.raises(AmbiguousName, match="claude-code:same-id, pi:same-id"):
+            memory.show(name)
+    assert memory.show("pi:same-id").messages[0].text == "two"
+
+
+@pytest.mark.parametrize(
+    ("updates", "winner"),
+    [
+        ({"agent:main:acp:run-dup": 100, "agent:main:other": 999}, "agent:main:acp:run-dup"),
+        ({"agent:main:one": 1, "agent:main:two": 2}, "agent:main:two"),
+        ({"agent:main:ONE": 5, "agent:main:one": 5}, "agent:main:one"),
+        ({"agent:main:one": 5, "agent:main:two": 5}, None),
+        ({"agent:main:a:run-dup": 5, "agent:main:b:run-dup": 5, "agent:main:c": 9}, None),
+    ],
+)
+def test_keys_that_share_an_id(home, open_memory, updates, winner):
+    index = OpenClaw(home, id="run-dup").user("hello").path.with_name("sessions.json")
+    index.write_text(
+        json.dumps({key: {"sessionId": "run-dup", "updatedAt": at} for key, at in updates.items()})
+    )
+    open_memory().sync()
+    restarted = open_memory()
+    if winner:
+        assert restarted.show("run-dup").session.key == winner
+    else:
+        with pytest.raises(AmbiguousName, match=", ".join(list(updates)[:2])):
+            restarted.show("run-dup")
