@@ -33,6 +33,12 @@ class Settings(NamedTuple):
     min_free_mb: int = 256
     record_limit_mb: int = 256
     reply_limit_kb: int = 16
+    notes_dir: str = ""
+    note_limit_mb: int = 16
+    session_dir: str = ""
+    consolidate_log: bool = False
+    checkpoint_limit_mb: int = 64
+    reminder: bool = True
 
 
 def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:
@@ -49,6 +55,7 @@ def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:
             values[name] = _checked(variable, _parse_variable(name, text, default), default)
     for name in ("exclude_projects", "exclude_paths", "sealed_projects"):
         values[name] = tuple(form for item in values.get(name, ()) for form in _pattern_forms(item, home))
+    values["notes_dir"] = expand(values.get("notes_dir") or os.path.join(store, "notes"), home)
     return Settings(dict(env), home, store, config_path, **values)
 
 

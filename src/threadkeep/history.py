@@ -13,7 +13,7 @@ from threadkeep.config import Settings
 from threadkeep.errors import BadRequest
 from threadkeep.family.resolver import resolve
 from threadkeep.model import Hit, Results, Session, Transcript, count_text, size_text, to_milliseconds
-from threadkeep.scope import Conversation, Scope, agent_scope
+from threadkeep.scope import Conversation, Identity, Scope, agent_scope
 from threadkeep.search.engine import Search
 from threadkeep.search.filters import Filters, Selection, select
 from threadkeep.search.index import Index, IndexDamaged
@@ -82,12 +82,16 @@ class History:
             loaded = [loader.load(row) for row in rows[offset:][:limit]]
             return Transcript(entry.session, loaded, offset, _resume_command(db, entry))
 
-    def agent_scope(self, settings: Settings, folder: str, session: str | None) -> Scope:
-        """`session` is the agent's own, as its host names it. On a gateway it confines the agent."""
+    def agent_scope(self, settings: Settings, identity: Identity) -> Scope:
+        """On a gateway, the conversation that a call comes from confines it. Without one it is refused."""
         with self._archive.reading() as db:
-            own = resolve(db, session, None).session if session else None
-            conversation = Conversation(own.client, own.channel, own.peer) if own and own.peer else None
-            return agent_scope(db, settings, folder, conversation)
+            conversation = identity.conversation
+            if conversation is None and (identity.is_gateway or identity.is_pinned):
+                if not identity.session:
+                    raise BadRequest("This call names no conversation", "Call through the threadkeep plugin")
+                own = resolve(db, identity.session, None).session
+                conversation = Conversation(own.client, own.channel, own.peer) if own.peer else None
+            return agent_scope(db, settings, identity.folder, conversation)
 
     def _healing(self, run: Callable[[Connection], _Answer]) -> _Answer:
         try:

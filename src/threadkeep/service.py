@@ -1,19 +1,19 @@
 """The facade as our own front ends use it: `Memory`, plus what is not public API."""
 
 import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from threadkeep.archive import catalog, sources
+from threadkeep.config import Settings
+from threadkeep.history import History
 from threadkeep.memory import Memory
 from threadkeep.model import SyncReport
 from threadkeep.sync.batches import Observer
 
 if TYPE_CHECKING:
     from threadkeep.doctor.report import Report
-    from threadkeep.recall import Recall
     from threadkeep.sync.preview import Preview
+    from threadkeep.sync.watch import Follower
 
 _PATIENCE_SECONDS = 2.0
 
@@ -24,6 +24,14 @@ class Service(Memory):
     @property
     def home(self) -> str:
         return self._settings.home
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @property
+    def history(self) -> History:
+        return self._history
 
     def catch_up(self, observer: Observer | None = None) -> list[str]:
         return self._syncer.catch_up(_PATIENCE_SECONDS, observer)
@@ -65,15 +73,8 @@ class Service(Memory):
                 facts.session for _, client, facts in found if client == "openclaw" and selection.has(facts)
             }
 
-    @contextmanager
-    def serving(self, folder: str, session: str | None) -> Iterator["Recall"]:
-        """Serve the agent that runs in `folder`, catching up in the background meanwhile."""
-        from threadkeep.recall import Recall
+    def follow(self) -> "Follower":
+        """Start catching up in the background. The caller closes it."""
         from threadkeep.sync.watch import Follower
 
-        with closing(Follower(self._syncer, self._archive.lock_path("watch"))) as follower:
-            yield Recall(
-                self._history,
-                scope=lambda: self._history.agent_scope(self._settings, folder, session),
-                refresh=lambda: follower.refresh(_PATIENCE_SECONDS),
-            )
+        return Follower(self._syncer, self._archive.lock_path("watch"))

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from keyword import iskeyword
+from types import ModuleType
 from typing import NoReturn
 
 from threadkeep import __version__
@@ -14,18 +15,8 @@ from threadkeep.cli.terminal import FAILED, USAGE, note
 from threadkeep.errors import BadRequest, ThreadkeepError
 from threadkeep.service import Service
 
-# Each has a module in `commands`, with its help as docstring, `configure` and `run`.
-COMMANDS = {
-    "search": "Search every past session",
-    "show": "Read a session, or the messages around a hit",
-    "sessions": "List sessions",
-    "sync": "Archive and index whatever is new",
-    "import": "Import a web export, or a file of messages",
-    "rebuild": "Remake the index and all else that is derived",
-    "doctor": "Show what is kept, and every gap",
-    "mcp": "Serve an agent over MCP on stdio",
-}
-
+# A module in `commands` is a command. It has its help as docstring, `configure` and `run`.
+_COMMANDS = "threadkeep.cli.commands"
 _INTERRUPTED = 130
 _FORMATTER = partial(RawDescriptionHelpFormatter, width=100)
 
@@ -55,9 +46,9 @@ def main() -> NoReturn:
 def _run(words: list[str]) -> int:
     if words[:1] == ["--demo"] and words[1:]:
         words = [words[1], words[0], *words[2:]]
-    if not words or words[0] not in COMMANDS:
+    if not words or words[0] not in _commands():
         return _explain(words)
-    command = import_module(f"threadkeep.cli.commands.{words[0]}" + "_" * iskeyword(words[0]))
+    command = _load(words[0])
     parser = ArgumentParser(
         f"threadkeep {words[0]}", description=command.__doc__, formatter_class=_FORMATTER, allow_abbrev=False
     )
@@ -74,6 +65,15 @@ def _run(words: list[str]) -> int:
     return status
 
 
+def _commands() -> list[str]:
+    names = os.listdir(os.path.join(os.path.dirname(__file__), "commands"))
+    return sorted(name.removesuffix(".py").rstrip("_") for name in names if name[0].isalpha())
+
+
+def _load(name: str) -> ModuleType:
+    return import_module(f"{_COMMANDS}.{name}" + "_" * iskeyword(name))
+
+
 def _parse(parser: ArgumentParser, words: list[str]) -> Namespace:
     options, unknown = parser.parse_known_args(words)
     query = getattr(options, "query", None)
@@ -86,7 +86,10 @@ def _parse(parser: ArgumentParser, words: list[str]) -> Namespace:
 
 
 def _explain(words: list[str]) -> int:
-    listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    summaries = {
+        name: (_load(name).__doc__ or "").partition("\n")[0].partition(". ")[0] for name in _commands()
+    }
+    listing = "\n".join(f"  {name:<12}{summary.rstrip('.')}" for name, summary in summaries.items())
     parser = ArgumentParser(
         "threadkeep",
         usage="threadkeep COMMAND [options]",
@@ -95,7 +98,7 @@ def _explain(words: list[str]) -> int:
         formatter_class=_FORMATTER,
     )
     parser.add_argument("--version", action="version", version=f"threadkeep {__version__}")
-    parser.add_argument("command", nargs="?", choices=COMMANDS, metavar="COMMAND", help=SUPPRESS)
+    parser.add_argument("command", nargs="?", choices=summaries, metavar="COMMAND", help=SUPPRESS)
     parser.parse_args(words[:1])
     parser.print_help()
     return USAGE

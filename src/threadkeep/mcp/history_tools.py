@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
+from threadkeep.caller import Caller
 from threadkeep.mcp.tool import Tool
 from threadkeep.model import Role
-from threadkeep.recall import Recall
 from threadkeep.search.filters import Filters
 
 _MOST = 100
@@ -38,8 +38,8 @@ class MemoryRecall(_Narrowed):
     role: Role | None = None
     session: str | None = Field(None, description="Only within this session.")
 
-    def run(self, agent: Recall) -> str:
-        return agent.search(
+    def run(self, caller: Caller) -> str:
+        return caller.recall.search(
             self.query, min(self.limit, _MOST), self.offset, self.filters(), self.all_projects
         )
 
@@ -54,8 +54,8 @@ class MemoryRead(Tool):
     offset: int = Field(0, ge=0, description="Messages of a session to skip.")
     start: int = Field(0, ge=0, description="Characters of a long message to skip.")
 
-    def run(self, agent: Recall) -> str:
-        return agent.read(self.ref, min(self.context, _MOST), self.offset, self.start)
+    def run(self, caller: Caller) -> str:
+        return caller.recall.read(self.ref, min(self.context, _MOST), self.offset, self.start)
 
 
 class MemoryBrowse(_Narrowed):
@@ -66,5 +66,10 @@ class MemoryBrowse(_Narrowed):
     limit: int = Field(20, ge=1)
     subagents: bool = False
 
-    def run(self, agent: Recall) -> str:
-        return agent.browse(self.limit, self.offset, self.filters(), self.all_projects, self.subagents)
+    def run(self, caller: Caller) -> str:
+        return caller.recall.browse(
+            self.limit, self.offset, self.filters(), self.all_projects, self.subagents
+        )
+
+
+TOOLS = (MemoryRecall, MemoryRead, MemoryBrowse)

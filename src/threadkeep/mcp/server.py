@@ -1,6 +1,6 @@
 """An MCP server over a set of tools."""
 
-from collections.abc import Sequence
+import sys
 from typing import Any
 
 import anyio
@@ -10,14 +10,10 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from threadkeep import __version__
+from threadkeep.caller import Caller
 from threadkeep.errors import BadRequest, ThreadkeepError
-from threadkeep.mcp.history_tools import MemoryBrowse, MemoryRead, MemoryRecall
+from threadkeep.mcp.repair import RepairedInput
 from threadkeep.mcp.tool import Tool
-from threadkeep.recall import Recall
-
-TOOL_SETS: dict[str, Sequence[type[Tool]]] = {
-    "core": (MemoryRecall, MemoryRead, MemoryBrowse),
-}
 
 _INSTRUCTIONS = (
     "threadkeep holds the past sessions of this user's AI agents. Search it with memory_recall when "
@@ -26,21 +22,15 @@ _INSTRUCTIONS = (
 _ERROR_LENGTH = 1500
 
 
-def choose_tools(sets: str) -> dict[str, type[Tool]]:
-    names = [name.strip() for name in sets.split(",")]
-    for name in set(names) - TOOL_SETS.keys():
-        raise BadRequest(f"There is no tool set {name!r}", f"Use a comma list of: {', '.join(TOOL_SETS)}")
-    return {tool.tool_name: tool for name in names for tool in TOOL_SETS[name]}
-
-
-def build_server(agent: Recall, tools: dict[str, type[Tool]]) -> Server[Any]:
+def build_server(caller: Caller, tools: dict[str, type[Tool]]) -> Server[Any]:
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listing(tool) for tool in tools.values()])
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             tool = _parse_call(tools, params.name, params.arguments or {})
-            text, failed = await anyio.to_thread.run_sync(tool.run, agent), False
+            asking = caller.with_request(params.meta or {})
+            text, failed = await anyio.to_thread.run_sync(tool.run, asking), False
         except ThreadkeepError as error:
             text, failed = f"{error.cause[:_ERROR_LENGTH]}. {error.remedy}.", True
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
@@ -56,7 +46,7 @@ def build_server(agent: Recall, tools: dict[str, type[Tool]]) -> Server[Any]:
 
 def serve_stdio(server: Server[Any]) -> None:
     async def serve() -> None:
-        async with stdio_server() as (reader, writer):
+        async with stdio_server(anyio.wrap_file(RepairedInput(sys.stdin.buffer))) as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
     anyio.run(serve)

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
+from threadkeep.caller import Caller
 from threadkeep.model import Json
-from threadkeep.recall import Recall
 
 
 class Tool(BaseModel):
@@ -18,7 +18,7 @@ class Tool(BaseModel):
     read_only: ClassVar[bool] = True
 
     @abstractmethod
-    def run(self, agent: Recall) -> str: ...
+    def run(self, caller: Caller) -> str: ...
 
     @classmethod
     def input_schema(cls) -> Json:

@@ -3,28 +3,29 @@
 claude mcp add --scope user threadkeep -- threadkeep mcp
 """
 
-import os
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.caller import serving
 from threadkeep.cli.progress import announce_first_run
 from threadkeep.cli.terminal import DONE
+from threadkeep.scope import Identity
 from threadkeep.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--tools", default="core", metavar="SETS", help="a comma list of tool sets (core)")
     parser.add_argument("--project", metavar="DIR", help="where the agent runs, if not in the current folder")
-    parser.add_argument(
-        "--session", metavar="NAME", help="the agent's own session, which a gateway must give"
-    )
+    parser.add_argument("--session", metavar="NAME", help="the agent's own session, if its host does not say")
+    parser.add_argument("--gateway", action="store_true", help="refuse a call that names no conversation")
 
 
 def run(memory: Service, options: Namespace) -> int:
-    from threadkeep.mcp.server import build_server, choose_tools, serve_stdio
+    from threadkeep.mcp.server import build_server, serve_stdio
+    from threadkeep.mcp.tool_sets import choose_tools
 
     tools = choose_tools(options.tools)
-    folder = os.path.abspath(options.project or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
+    identity = Identity.at_launch(memory.settings.env, options.project, options.session, options.gateway)
     announce_first_run(memory)
-    with memory.serving(folder, options.session) as agent:
-        serve_stdio(build_server(agent, tools))
+    with serving(memory, identity) as caller:
+        serve_stdio(build_server(caller, tools))
     return DONE

@@ -1,0 +1,81 @@
+"""Writes that survive a power cut once they return."""
+
+import fcntl
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+TEMPORARY_PREFIX = ".tmp-"
+
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
+
+
+def flush(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        # fsync there stops at the drive's cache. Some file systems offer nothing stronger.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+@contextmanager
+def opened_folder(path: str, parent: int | None = None) -> Iterator[int]:
+    """A folder's descriptor. Relative to `parent`, a symlink is refused."""
+    flags = os.O_RDONLY | os.O_DIRECTORY | (0 if parent is None else os.O_NOFOLLOW)
+    descriptor = os.open(path, flags, dir_fd=parent)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def private_folder(parent: int, name: str) -> Iterator[int]:
+    """Open a subfolder, creating it durably if need be, and make sure that its mode is 0700."""
+    with suppress(FileExistsError):
+        os.mkdir(name, 0o700, dir_fd=parent)
+        flush(parent)
+    with opened_folder(name, parent) as folder:
+        if os.fstat(folder).st_mode & 0o777 != 0o700:
+            os.fchmod(folder, 0o700)
+        yield folder
+
+
+def write_file(
+    folder: int, name: str, pieces: Iterable[bytes], *, replace: bool = True, mode: int = 0o600
+) -> None:
+    """Make `name` appear whole or not at all. Without `replace`, raises FileExistsError if it is taken."""
+    temporary = f"{TEMPORARY_PREFIX}{os.urandom(8).hex()}"
+    descriptor = os.open(temporary, _NEW_FILE, mode, dir_fd=folder)
+    try:
+        with open(descriptor, "wb") as file:
+            # Held until the file has its name, so that `remove_litter` can tell it from a dead writer's.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            file.writelines(pieces)
+            file.flush()
+            flush(descriptor)
+            if replace:
+                os.rename(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
+            else:
+                os.link(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
+                os.unlink(temporary, dir_fd=folder)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary, dir_fd=folder)
+        raise
+    flush(folder)
+
+
+def remove_litter(folder: int, names: Iterable[str]) -> None:
+    """Of `names` in a folder, remove the temporary files of writers that were killed."""
+    for name in names:
+        if name.startswith(TEMPORARY_PREFIX):
+            with suppress(OSError), open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=folder)) as file:
+                status = os.fstat(file.fileno())
+                # An empty one may belong to a writer that is just about to lock it.
+                if status.st_size or time.time() - status.st_mtime > 2:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    os.unlink(name, dir_fd=folder)
