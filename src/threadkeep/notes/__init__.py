@@ -1,0 +1,1 @@
+"""Long-term notes: a folder of Markdown in the Open Knowledge Format, which a person may edit."""

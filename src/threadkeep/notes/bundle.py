@@ -1,0 +1,112 @@
+"""The bundle's files. Each is reached from the root's descriptor, so no symlink leads outside."""
+
+import errno
+import fcntl
+import os
+import posixpath
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+from threadkeep.config import Settings
+from threadkeep.errors import BadRequest, NotFound, StoreError
+from threadkeep.fs.durable import flush, opened_folder
+from threadkeep.notes.note import Note, parse_note
+
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+
+class Stored(NamedTuple):
+    data: bytes
+    modified: float
+    mode: int
+
+
+def read_file(folder: int, name: str, limit_mb: int) -> Stored:
+    """Read a regular file, never following a symlink or waiting on a FIFO."""
+    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "it is not a regular file")
+        check_size(name, status.st_size, limit_mb)
+        with open(descriptor, "rb", buffering=0, closefd=False) as file:
+            return Stored(file.readall(), status.st_mtime, stat.S_IMODE(status.st_mode))
+    finally:
+        os.close(descriptor)
+
+
+def check_size(name: str, size: int, limit_mb: int) -> None:
+    if size > limit_mb << 20:
+        raise BadRequest(
+            f"{name} is {size:,} bytes, over the limit of {limit_mb} MiB for a note",
+            "Split it, or raise note_limit_mb",
+        )
+
+
+@contextmanager
+def subfolder(root: int, path: str, create: bool = False) -> Iterator[int]:
+    """Open a folder below `root`. A new one is private, and an existing one keeps its mode."""
+    with ExitStack() as stack:
+        folder = root
+        for name in filter(None, path.split("/")):
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(name, 0o700, dir_fd=folder)
+                    flush(folder)
+            folder = stack.enter_context(opened_folder(name, folder))
+        yield folder
+
+
+def load(settings: Settings, path: str) -> Stored:
+    folder_path, name = posixpath.split(path)
+    try:
+        with opened_folder(settings.notes_dir) as root, subfolder(root, folder_path) as folder:
+            return read_file(folder, name, settings.note_limit_mb)
+    except OSError as error:
+        if error.errno in _ABSENT:
+            raise no_such_note(path) from error
+        raise StoreError(
+            f"Cannot read the note {path}: {error.strerror}", "Make it a readable file"
+        ) from error
+
+
+def load_note(settings: Settings, path: str) -> Note:
+    stored = load(settings, path)
+    return parse_note(path, stored.data, stored.modified, settings.home)
+
+
+def no_such_note(path: str) -> NotFound:
+    return NotFound(f"There is no note {path}", "Search for it, and use the ref of the hit")
+
+
+@contextmanager
+def writing(settings: Settings) -> Iterator[int]:
+    """The root's descriptor, for one writer at a time.
+
+    The lock is on the folder itself: it leaves nothing in a git tree, and binds other stores too.
+    """
+    try:
+        _make_root(settings.notes_dir)
+        with opened_folder(settings.notes_dir) as root:
+            fcntl.flock(root, fcntl.LOCK_EX)
+            yield root
+    except OSError as error:
+        if error.errno in (errno.ENOTDIR, errno.ELOOP):
+            raise BadRequest(
+                f"{error.filename!r} is a symlink or a file, not a folder of notes", "Choose another path"
+            ) from error
+        raise StoreError(
+            f"Cannot save a note in {settings.notes_dir}: {error.strerror}",
+            "Check that the folder and the store are writable, and that their disks have room",
+        ) from error
+
+
+def _make_root(path: str) -> None:
+    if not os.path.lexists(path):
+        parent, name = os.path.split(path)
+        _make_root(parent)
+        with opened_folder(parent) as above, suppress(FileExistsError):
+            os.mkdir(name, 0o700, dir_fd=above)
+            flush(above)

@@ -1,0 +1,86 @@
+"""The bytes of a new or changed note. Nothing here touches the disk."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+
+from threadkeep.errors import BadRequest
+from threadkeep.fs.encoding import well_formed
+from threadkeep.masking import Masker
+from threadkeep.model import Json
+from threadkeep.notes import front_matter
+from threadkeep.notes.markdown import first_line
+from threadkeep.notes.note import NO_FRONT_MATTER, Note
+from threadkeep.notes.paths import Conversation
+
+DEFAULT_TYPE = "Note"
+
+_TITLE_LENGTH = 80
+_LINE_LIMIT = 1000
+
+
+def checked_body(body: str) -> str:
+    if not body.strip():
+        raise BadRequest("The note is empty", "Give it some text")
+    return "\n" + front_matter.with_newlines(well_formed(body)).strip("\n") + "\n"
+
+
+def title_from(body: str, masker: Masker) -> str:
+    return first_line(well_formed(body), _TITLE_LENGTH, masker) or "Note"
+
+
+def described(title: str | None, description: str | None, tags: Iterable[str] | None) -> dict[str, Json]:
+    """The keys for whatever was given. An empty value removes its key."""
+    fields: dict[str, Json] = {}
+    for name, text in (("title", title), ("description", description)):
+        if text is not None:
+            fields[name] = _line(name, text) or None
+    if tags is not None:
+        given = [tags] if isinstance(tags, str) else tags
+        fields["tags"] = list(dict.fromkeys(filter(None, (_line("tag", tag) for tag in given)))) or None
+    return fields
+
+
+def owned(project: str | None, conversation: Conversation | None) -> dict[str, Json]:
+    if conversation is None:
+        return {"project": project and well_formed(project), "conversation": None}
+    parts = zip(("client", "channel", "peer"), conversation, strict=True)
+    return {"project": None, "conversation": {name: part for name, part in parts if part is not None}}
+
+
+def stamped(session: str | None) -> dict[str, Json]:
+    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    origin = {"session": well_formed(session)} if session else {}
+    return {"generated": {"by": "process:threadkeep", "at": now}, **origin}
+
+
+def new(fields: Mapping[str, Json], body: str) -> bytes:
+    try:
+        return front_matter.join(front_matter.updated("", fields), body)
+    except front_matter.Malformed as error:
+        raise BadRequest(f"The note's front matter cannot be used: {error}", "Give fewer tags") from error
+
+
+def revised(note: Note, data: bytes, changes: Mapping[str, Json], body: str | None = None) -> bytes:
+    """`data` with some keys changed, and perhaps its body."""
+    head, old_body = front_matter.split(front_matter.clean_text(data))
+    remedy = "Correct the file by hand, or supersede the note"
+    if note.fault not in (None, NO_FRONT_MATTER):
+        raise BadRequest(f"Cannot change {note.path}. {note.fault}", remedy)
+    changes = {**({} if note.type else {"type": DEFAULT_TYPE}), **changes}
+    if "generated" in changes:
+        if isinstance(earlier := note.fields.get("generated"), dict):
+            changes["generated"] = earlier | changes["generated"]
+        if "timestamp" in note.fields:  # For readers of version 0.1.
+            changes["timestamp"] = changes["generated"]["at"]
+    try:
+        return front_matter.join(front_matter.updated(head or "", changes), body or old_body)
+    except front_matter.Malformed as error:
+        raise BadRequest(f"Cannot change the front matter of {note.path}: {error}", remedy) from error
+
+
+def _line(name: str, text: str) -> str:
+    if len(text) > _LINE_LIMIT:
+        raise BadRequest(
+            f"The {name} is over {_LINE_LIMIT:,} characters", "Move the rest into the note's text"
+        )
+    return " ".join(well_formed(text).split())

@@ -1,0 +1,126 @@
+"""Reading and changing the YAML at the top of a note.
+
+Scalars stay strings, so that a title of 1.10 or a peer of 007 reads as it was typed.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from threadkeep.fs.encoding import decode, well_formed
+from threadkeep.model import Json
+from threadkeep.notes import simple_yaml
+
+_OPENING = re.compile(r"\s*---[ \t]*\n")
+_CLOSING = re.compile(r"^---[ \t]*(?:\n|\Z)", re.M)
+_TOP_KEY = re.compile(r"""^["']?(\w[\w .-]{0,100}?)["']? *:(?=\s|\Z)""", re.M)
+_LONGEST = 64 << 10
+_MOST_VALUES = 50_000
+
+
+class Malformed(ValueError):
+    """Front matter that is not a YAML mapping."""
+
+
+def clean_text(data: bytes) -> str:
+    return with_newlines(decode(data))
+
+
+def with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def split(text: str) -> tuple[str | None, str]:
+    """The front matter, if there is any, and the body. If it is never closed, the body is empty."""
+    if not (opening := _OPENING.match(text)):
+        return None, text
+    if not (closing := _CLOSING.search(text, opening.end())):
+        return text[opening.end() :], ""
+    return text[opening.end() : closing.start()], text[closing.end() :]
+
+
+def is_unclosed(text: str) -> bool:
+    return bool((opening := _OPENING.match(text)) and not _CLOSING.search(text, opening.end()))
+
+
+def join(head: str, body: str) -> bytes:
+    return well_formed(f"---\n{head}---\n{body}").encode()
+
+
+def parse(head: str) -> dict[str, Json]:
+    if len(head) > _LONGEST:
+        raise Malformed(f"it is over {_LONGEST >> 10} KiB")
+    try:
+        return simple_yaml.load(head)
+    except simple_yaml.NotSimple:
+        return parse_fully(head)
+
+
+def parse_fully(head: str) -> dict[str, Json]:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        reader = YAML(typ="safe", pure=True)
+        reader.composer.warn_double_anchors = False
+        node = reader.compose(head)
+        fields = {} if node is None else _plain(node, iter(range(_MOST_VALUES)))
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise Malformed(f"see line {mark.line + 2}" if mark else "it has a control character") from error
+    except (RecursionError, StopIteration) as error:
+        raise Malformed("it nests or repeats too much") from error
+    except (AssertionError, OverflowError, ValueError) as error:
+        raise Malformed(str(error)) from error
+    if not isinstance(fields, dict):
+        raise Malformed("it is not a mapping")
+    return fields
+
+
+def salvage(head: str) -> dict[str, Json]:
+    """Read broken front matter key by key, so that one typo does not cost a note its owner."""
+    fields: dict[str, Json] = {}
+    head = head[:_LONGEST]
+    for key, start, end in _entries(head):
+        fields[key] = head[start:end].partition("\n")[0].partition(":")[2].strip(" \t\"'") or "?"
+        with suppress(Malformed):
+            fields |= parse(head[start:end])
+    return fields
+
+
+def updated(head: str, changes: Mapping[str, Json]) -> str:
+    """Set keys, or remove those given as None. Every other line stays as it is, comments included."""
+    expected = parse(head)
+    for key, value in changes.items():
+        line = "" if value is None else f"{key}: {simple_yaml.dump(value)}\n"
+        start, end = next(((a, b) for name, a, b in _entries(head) if name == key), (len(head), len(head)))
+        head = head[:start] + line + head[end:]
+        expected[key] = value
+        if value is None:
+            del expected[key]
+    if parse(head) != expected:
+        raise Malformed("its keys do not each start a line")
+    return head
+
+
+def _entries(head: str) -> Iterator[tuple[str, int, int]]:
+    """Each top-level key and its span, without the comments and blank lines that follow it."""
+    keys = list(_TOP_KEY.finditer(head))
+    for match, end in zip(keys, [*(key.start() for key in keys[1:]), len(head)], strict=False):
+        lines = head[match.start() : end].splitlines(keepends=True)
+        while lines[-1].startswith("#") or lines[-1].isspace():
+            end -= len(lines.pop())
+        yield match[1], match.start(), end
+
+
+def _plain(node: Any, allowance: Iterator[int]) -> Json:
+    next(allowance)  # Aliases can make a few lines stand for billions of values.
+    if node.id == "scalar":
+        return None if str(node.tag).endswith(":null") else well_formed(node.value)
+    if node.id == "sequence":
+        return [_plain(item, allowance) for item in node.value]
+    mapping = {str(key.value): _plain(value, allowance) for key, value in node.value if key.id == "scalar"}
+    if len(mapping) < len(node.value):
+        raise ValueError("a key is repeated, or is not text")
+    return mapping

@@ -1,0 +1,34 @@
+"""The bundle's log.md: a heading for each day, the newest entry first. Other people's lines stay."""
+
+import re
+from datetime import date
+
+from threadkeep.fs.durable import write_file
+from threadkeep.fs.encoding import decode, wide_encoding
+from threadkeep.notes.bundle import Stored, read_file
+
+_NAME = "log.md"
+_NEW = Stored(b"# Notes log\n", 0, 0o600)
+_DAY = re.compile(rb"^## +(\d{4}-\d\d-\d\d)\b.*\n?(?:[ \t\r]*\n)*", re.M)
+_LIMIT_MB = 256
+
+
+def record(root: int, day: date, entry: str) -> None:
+    try:
+        stored = read_file(root, _NAME, _LIMIT_MB)
+    except FileNotFoundError:
+        stored = _NEW
+    data = decode(stored.data).encode() if wide_encoding(stored.data[:4]) else stored.data or _NEW.data
+    newline = b"\r\n" if b"\r\n" in data[:1000] else b"\n"
+    if not data.endswith(b"\n"):
+        data += newline
+    today, bullet = day.isoformat().encode(), b"* " + entry.encode() + newline
+    section = b"## " + today + newline * 2 + bullet
+    found = next((match for match in _DAY.finditer(data) if match[1] <= today), None)
+    if found is None:
+        position, added = len(data), newline + section
+    elif found[1] == today:
+        position, added = found.end(), bullet
+    else:
+        position, added = found.start(), section + newline
+    write_file(root, _NAME, [data[:position], added, data[position:]], mode=stored.mode)

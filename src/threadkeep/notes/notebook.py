@@ -1,0 +1,144 @@
+"""The notes, as their owner reads and writes them. What only writing needs is imported late."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from threadkeep.config import Settings
+from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.masking import Masker
+from threadkeep.model import Results
+from threadkeep.notes import bundle, drafts, listing, versions
+from threadkeep.notes.note import Note
+from threadkeep.notes.paths import Conversation, file_path, home_folder, note_path
+from threadkeep.notes.versions import Version
+
+if TYPE_CHECKING:
+    from threadkeep.notes.writer import Writer
+
+
+class Notebook:
+    """A folder of Markdown notes. Safe to share between threads, and to open in many processes.
+
+    A `path` is a note's ref, or its path within the folder. Every write is durable and searchable
+    when it returns, and keeps what it replaces.
+    """
+
+    def __init__(self, settings: Settings, changed: Callable[[list[str]], None]) -> None:
+        self._settings, self._changed = settings, changed
+        self._masker = Masker(settings.secret_patterns)
+
+    def read(self, path: str) -> Note:
+        """A note exactly as it is: secrets are not masked."""
+        return bundle.load_note(self._settings, note_path(path))
+
+    def all(self) -> Results[Note]:
+        """Every note, the newest first, with a warning for each that cannot be read."""
+        notes: Results[Note] = Results()
+        for path in sorted(listing.signatures(self._settings.notes_dir)):
+            try:
+                notes.append(bundle.load_note(self._settings, path))
+            except NotFound:
+                continue
+            except ThreadkeepError as error:
+                notes.warnings.append(str(error))
+        notes.sort(key=lambda note: note.time, reverse=True)
+        return notes
+
+    def add(
+        self,
+        body: str,
+        title: str | None = None,
+        *,
+        description: str | None = None,
+        tags: Iterable[str] = (),
+        type: str = drafts.DEFAULT_TYPE,
+        project: str | None = None,
+        conversation: Conversation | None = None,
+        session: str | None = None,
+        supersedes: Iterable[str] = (),
+    ) -> Note:
+        """Save a note in a new file, even if its title is taken. The notes it supersedes are deprecated."""
+        body = drafts.checked_body(body)
+        about = drafts.described(title or "", description, tags)
+        about["title"] = about["title"] or drafts.title_from(body, self._masker)
+        names = [supersedes] if isinstance(supersedes, str) else supersedes
+        older = list(dict.fromkeys(map(note_path, names)))
+        fields = {"type": type.strip() or drafts.DEFAULT_TYPE, **about, **drafts.owned(project, conversation)}
+        data = drafts.new({**fields, **drafts.stamped(session), "supersedes": older or None}, body)
+        with self._writing() as writer:
+            replaced = [writer.current(path) for path in older]
+            note = writer.create(writer.free_path(home_folder(project, conversation), about["title"]), data)
+            for old, stored in replaced:
+                # The new note already says so. This is for other readers, where the file allows it.
+                with suppress(ThreadkeepError):
+                    marked = drafts.revised(old, stored.data, {"status": "deprecated"})
+                    writer.replace(old.path, stored, marked, "Deprecation")
+        return note
+
+    def edit(
+        self,
+        path: str,
+        version: str,
+        *,
+        body: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        tags: Iterable[str] | None = None,
+        session: str | None = None,
+    ) -> Note:
+        """Change the parts given. Raises Conflict unless the note is still at `version`."""
+        path, changes = note_path(path), drafts.described(title, description, tags)
+        if body is None and not changes:
+            raise BadRequest("The edit changes nothing", "Give a new text, title, description or tags")
+        body = None if body is None else drafts.checked_body(body)
+        with self._writing() as writer:
+            note, stored = writer.current(path, version or "")
+            if body and title is None and note.title == drafts.title_from(note.body, self._masker):
+                changes["title"] = drafts.title_from(body, self._masker)  # It would repeat the old text.
+            data = drafts.revised(note, stored.data, changes | drafts.stamped(session), body)
+            return writer.replace(path, stored, data)
+
+    def write(self, path: str, data: bytes, version: str | None = None) -> None:
+        """Store exact bytes, as a note or a file of any other type.
+
+        Raises Conflict if the file exists and is not at `version`.
+        """
+        path = file_path(path)
+        with self._writing() as writer:
+            if version is None:
+                writer.create(path, data)
+            else:
+                writer.replace(path, writer.current(path, version)[1], data)
+
+    def delete(self, path: str, version: str | None = None) -> None:
+        """Remove a note. `restore` brings it back."""
+        path = note_path(path)
+        with self._writing() as writer:
+            writer.remove(path, writer.current(path, version)[1])
+
+    def versions(self, path: str) -> list[Version]:
+        """What was replaced or deleted at a path, the newest first."""
+        return versions.earlier(self._settings, note_path(path))
+
+    def restore(self, path: str, version: str | None = None) -> Note:
+        """Bring back an earlier version, by default the last one."""
+        path = note_path(path)
+        with self._writing() as writer:
+            data = versions.fetch(self._settings, path, version)
+            try:
+                _, stored = writer.current(path)
+            except NotFound:
+                return writer.create(path, data)
+            return writer.replace(path, stored, data)
+
+    @contextmanager
+    def _writing(self) -> Iterator["Writer"]:
+        from threadkeep.notes.writer import Writer
+
+        with bundle.writing(self._settings) as root:
+            writer = Writer(self._settings, self._masker, root)
+            yield writer
+            writer.finish()
+        if paths := [path for path in writer.paths if path.endswith(".md")]:
+            self._changed(paths)

@@ -1,0 +1,65 @@
+"""What we replaced or deleted, as plain files in the store, outside the notes' git tree.
+
+The versions of /a/b.md are `note-versions/a/b.md/<time replaced>-<version>.md`.
+"""
+
+import os
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from threadkeep.config import Settings
+from threadkeep.errors import NotFound
+from threadkeep.fs.durable import opened_folder, write_file
+from threadkeep.notes.bundle import read_file, subfolder
+from threadkeep.notes.note import version_of
+
+FOLDER = "note-versions"
+
+_NAME = re.compile(r"(\d{8}T\d{6}\.\d{6}Z)-([0-9a-f]+)\.md")
+
+
+class Version(NamedTuple):
+    """An earlier state of a note. `file` holds its exact bytes."""
+
+    version: str
+    replaced: datetime
+    file: str
+
+
+def keep(settings: Settings, path: str, data: bytes) -> None:
+    name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{version_of(data)}.md"
+    with opened_folder(settings.store) as store, subfolder(store, FOLDER + path, create=True) as folder:
+        write_file(folder, name, [data])
+
+
+def exist(settings: Settings, path: str) -> bool:
+    return os.path.lexists(_folder(settings, path))
+
+
+def earlier(settings: Settings, path: str) -> list[Version]:
+    """The newest first."""
+    folder, names = _folder(settings, path), []
+    with suppress(FileNotFoundError, NotADirectoryError):
+        names = sorted(os.listdir(folder), reverse=True)
+    return [
+        Version(match[2], datetime.fromisoformat(match[1]), os.path.join(folder, match[0]))
+        for match in map(_NAME.fullmatch, names)
+        if match
+    ]
+
+
+def fetch(settings: Settings, path: str, version: str | None) -> bytes:
+    """The bytes of the newest version that starts with `version`."""
+    for kept in earlier(settings, path):
+        if kept.version.startswith(version or ""):
+            with opened_folder(_folder(settings, path)) as folder:
+                return read_file(folder, os.path.basename(kept.file), settings.note_limit_mb).data
+    raise NotFound(
+        f"{path} has no earlier version {version or ''}".rstrip(), "See `threadkeep notes versions` for it"
+    )
+
+
+def _folder(settings: Settings, path: str) -> str:
+    return os.path.join(settings.store, FOLDER + path)

@@ -1,0 +1,128 @@
+"""Changing the bundle while its lock is held. What is replaced is kept first."""
+
+import os
+import posixpath
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import count
+
+from threadkeep.config import Settings
+from threadkeep.errors import BadRequest, ThreadkeepError
+from threadkeep.fs.durable import flush, write_file
+from threadkeep.masking import Masker
+from threadkeep.notes import log, versions
+from threadkeep.notes.bundle import Stored, check_size, load, subfolder
+from threadkeep.notes.errors import Conflict
+from threadkeep.notes.indexes import Indexer
+from threadkeep.notes.listing import RESERVED
+from threadkeep.notes.markdown import literal, url
+from threadkeep.notes.note import Note, parse_note, version_of
+from threadkeep.notes.paths import slug
+
+
+class Writer:
+    def __init__(self, settings: Settings, masker: Masker, root: int) -> None:
+        self._settings, self._masker, self._root = settings, masker, root
+        self._entries: list[str] = []
+        self.paths: list[str] = []
+
+    def current(self, path: str, version: str | None = None) -> tuple[Note, Stored]:
+        """The note as it is now, which must be `version` if one is given."""
+        stored = load(self._settings, path)
+        if version is not None and version != version_of(stored.data):
+            raise _stale(path)
+        return parse_note(path, stored.data, stored.modified, self._settings.home), stored
+
+    def free_path(self, folder_path: str, title: str) -> str:
+        """A deleted note's name stays taken, since refs and its versions still point there."""
+        stem = slug(self._masker.mask(title))
+        with subfolder(self._root, folder_path, create=True) as folder:
+            for number in count(1):
+                name = f"{stem}.md" if number == 1 else f"{stem}-{number}.md"
+                path = f"{folder_path}/{name}"
+                if not (name in RESERVED or _exists(folder, name) or versions.exist(self._settings, path)):
+                    break
+        return path
+
+    def create(self, path: str, data: bytes) -> Note:
+        folder_path, name = posixpath.split(path)
+        check_size(name, len(data), self._settings.note_limit_mb)
+        if name.lower() in RESERVED:  # On macOS it would be the same file.
+            raise BadRequest(f"{name!r} is reserved for a folder's index or log", "Choose another name")
+        with subfolder(self._root, folder_path, create=True) as folder:
+            try:
+                write_file(folder, name, [data], replace=False)
+            except FileExistsError as error:
+                raise Conflict(f"The file {path} already exists", "Choose another path") from error
+        return self._done("Creation", path, data)
+
+    def replace(self, path: str, old: Stored, data: bytes, action: str = "Update") -> Note:
+        folder_path, name = posixpath.split(path)
+        check_size(name, len(data), self._settings.note_limit_mb)
+        if data == old.data:
+            return parse_note(path, data, old.modified, self._settings.home)
+        versions.keep(self._settings, path, old.data)
+
+        def pieces() -> Iterator[bytes]:
+            yield data
+            self._confirm(path, old)
+
+        with subfolder(self._root, folder_path) as folder:
+            write_file(folder, name, pieces(), mode=old.mode)
+        return self._done(action, path, data)
+
+    def remove(self, path: str, old: Stored) -> None:
+        folder_path, name = posixpath.split(path)
+        versions.keep(self._settings, path, old.data)
+        self._confirm(path, old)
+        with subfolder(self._root, folder_path) as folder:
+            os.unlink(name, dir_fd=folder)
+            flush(folder)
+        self._done("Deletion", path, old.data)
+
+    def finish(self) -> None:
+        """Update the indexes and the log. The notes are safe by now, so a failure here only warns."""
+        changed: dict[str, set[str]] = {}
+        for path in self.paths:
+            while path != "/":
+                path, name = posixpath.split(path)
+                changed.setdefault(path, set()).add(name)
+        try:
+            indexer = Indexer(self._settings, self._masker)
+            for path, names in changed.items():
+                with subfolder(self._root, path) as folder:
+                    indexer.update(folder, path, names)
+            for entry in self._entries:
+                log.record(self._root, datetime.now(UTC).date(), entry)
+        except (OSError, ThreadkeepError) as error:
+            print(f"warning: the note is saved, but index.md or log.md is behind: {error}", file=sys.stderr)
+
+    def _confirm(self, path: str, old: Stored) -> None:
+        # A person's editor takes no lock, so look again at the last moment.
+        if load(self._settings, path).data != old.data:
+            raise _stale(path)
+
+    def _done(self, action: str, path: str, data: bytes) -> Note:
+        is_note = path.endswith(".md")
+        note = parse_note(path, data if is_note else b"", datetime.now(UTC).timestamp(), self._settings.home)
+        title = literal(note.title, self._masker)
+        self._entries.append(
+            f"**{action}**: {title}" if action == "Deletion" else f"**{action}**: [{title}]({url(path)})"
+        )
+        self.paths.append(path)
+        return note
+
+
+def _exists(folder: int, name: str) -> bool:
+    try:
+        os.stat(name, dir_fd=folder, follow_symlinks=False)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _stale(path: str) -> Conflict:
+    return Conflict(
+        f"{path} has changed since that version", "Read it again, and redo the edit on what it says now"
+    )
