@@ -1,12 +1,18 @@
 """The agent on the other end of a tool call. Only its host says who it is, never an argument."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
+from threadkeep.errors import BadRequest, ThreadkeepError
 from threadkeep.model import Json
+from threadkeep.notes.notebook import Notebook
+from threadkeep.notes.scoped import AgentNotes
 from threadkeep.recall import Recall
-from threadkeep.scope import Identity, Scope
+from threadkeep.scope import Conversation, Identity, Scope
+from threadkeep.scratch.call_log import Call
+from threadkeep.scratch.desk import Desk
+from threadkeep.scratch.run import Run
 from threadkeep.service import Service
 from threadkeep.sync.watch import Follower
 
@@ -17,6 +23,7 @@ class Caller(NamedTuple):
     memory: Service
     follower: Follower
     identity: Identity
+    run: Run | None = None
 
     def with_request(self, meta: Mapping[str, Json]) -> "Caller":
         """The caller of one request, whose metadata may say more than the launch did."""
@@ -32,6 +39,36 @@ class Caller(NamedTuple):
     @property
     def recall(self) -> Recall:
         return Recall(self.memory.history, self.scope, self.refresh)
+
+    @property
+    def notes(self) -> AgentNotes:
+        return AgentNotes(notebook(self.memory), self.scope(), self.identity.session)
+
+    @property
+    def shares_server(self) -> bool:
+        """Whether other people's calls may reach this same server."""
+        return self.identity.is_gateway or self.identity.conversation is not None
+
+    @property
+    def desk(self) -> Desk:
+        if self.run is None:
+            raise BadRequest("This server keeps no working folder", "Use `threadkeep mcp` for this tool")
+        return self.run.desk(self._party())
+
+    def log(self, call: Call) -> None:
+        # A call that names no conversation belongs in nobody's log.
+        with suppress(ThreadkeepError):
+            if self.run:
+                self.run.record(
+                    self._party(), call, self.notes if self.memory.settings.consolidate_log else None
+                )
+
+    def _party(self) -> Conversation | None:
+        return self.scope().conversation if self.shares_server else None
+
+
+def notebook(memory: Service) -> Notebook:
+    return Notebook(memory.settings, lambda paths: None)
 
 
 @contextmanager

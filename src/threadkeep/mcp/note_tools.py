@@ -1,5 +1,69 @@
 """The tools that write notes and use the working folder."""
 
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from threadkeep.caller import Caller
+from threadkeep.errors import BadRequest
 from threadkeep.mcp.tool import Tool
 
-TOOLS: tuple[type[Tool], ...] = ()
+
+class MemoryRemember(Tool):
+    """Save a lasting Markdown note for later sessions: a decision, a preference, a hard-won fact.
+    It belongs to this project or conversation. memory_recall finds it."""
+
+    tool_name = "memory_remember"
+    read_only = False
+
+    content: str
+    title: str | None = None
+    tags: list[str] | None = None
+    is_global: bool = Field(False, description="For every project.")
+    supersedes: list[str] | None = Field(None, description="Refs of notes that this makes obsolete.")
+    ref: str | None = Field(None, description="A note to rewrite in place. Needs its version.")
+    version: str | None = None
+
+    @field_validator("tags", "supersedes", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        # Models send a lone string for a list, and fill in optional arguments with empty strings.
+        items = [value] if isinstance(value, str) else value
+        return [item for item in items if item != ""] if isinstance(items, list) else items
+
+    def run(self, caller: Caller) -> str:
+        title, tags = self.title or None, self.tags or ()
+        if not self.ref:
+            return caller.notes.remember(self.content, title, tags, self.is_global, self.supersedes or ())
+        if self.supersedes or self.is_global:
+            raise BadRequest("A rewrite takes neither supersedes nor is_global", "Leave them out, or ref")
+        return caller.notes.edit(self.ref, self.version or "", self.content, title, tags)
+
+
+class MemPromote(Tool):
+    """Copy a file from your scratch folder into the lasting notes. It never overwrites."""
+
+    tool_name = "mem_promote"
+    read_only = False
+
+    session_path: str = Field(description="Relative to the scratch folder.")
+    store_path: str = Field(description="Such as decisions/cache.md.")
+
+    @property
+    def subject(self) -> str:
+        return f"{self.session_path} -> {self.store_path}"
+
+    def run(self, caller: Caller) -> str:
+        return caller.desk.promote(self.session_path, self.store_path, caller.notes)
+
+
+class MemSessionLog(Tool):
+    """List this run's calls to these tools."""
+
+    tool_name = "mem_session_log"
+
+    def run(self, caller: Caller) -> str:
+        return caller.desk.read_log(names_scratch=caller.shares_server)
+
+
+TOOLS: tuple[type[Tool], ...] = (MemoryRemember, MemPromote, MemSessionLog)

@@ -14,6 +14,7 @@ from threadkeep.caller import Caller
 from threadkeep.errors import BadRequest, ThreadkeepError
 from threadkeep.mcp.repair import RepairedInput
 from threadkeep.mcp.tool import Tool
+from threadkeep.scratch.call_log import Call
 
 _INSTRUCTIONS = (
     "threadkeep holds the past sessions of this user's AI agents. Search it with memory_recall when "
@@ -27,18 +28,16 @@ def build_server(caller: Caller, tools: dict[str, type[Tool]]) -> Server[Any]:
         return types.ListToolsResult(tools=[_listing(tool) for tool in tools.values()])
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        try:
-            tool = _parse_call(tools, params.name, params.arguments or {})
-            asking = caller.with_request(params.meta or {})
-            text, failed = await anyio.to_thread.run_sync(tool.run, asking), False
-        except ThreadkeepError as error:
-            text, failed = f"{error.cause[:_ERROR_LENGTH]}. {error.remedy}.", True
+        asking = caller.with_request(params.meta or {})
+        text, failed = await anyio.to_thread.run_sync(
+            _answer, asking, tools, params.name, params.arguments or {}
+        )
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
     return Server(
         "threadkeep",
         version=__version__,
-        instructions=_INSTRUCTIONS,
+        instructions=_instructions(caller, tools),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -50,6 +49,41 @@ def serve_stdio(server: Server[Any]) -> None:
             await server.run(reader, writer, server.create_initialization_options())
 
     anyio.run(serve)
+
+
+def _instructions(caller: Caller, tools: dict[str, type[Tool]]) -> str:
+    parts = [_INSTRUCTIONS]
+    if "memory_remember" in tools:
+        parts.append("Save what later sessions should know with memory_remember.")
+    if "mem_promote" in tools and caller.run:
+        if caller.run.scratch is None:
+            parts.append("This run has no scratch folder: mem_session_log says why.")
+        elif caller.shares_server:
+            parts.append("Each conversation has a scratch folder, which mem_session_log names.")
+        else:
+            parts.append(
+                f"Your private scratch folder is {caller.run.scratch} until this run ends; "
+                "mem_promote keeps a file from it."
+            )
+    return " ".join(parts)
+
+
+def _answer(
+    caller: Caller, tools: dict[str, type[Tool]], name: str, arguments: dict[str, Any]
+) -> tuple[str, bool]:
+    """Run a tool and log the call. Returns the reply, and whether it is an error."""
+    call = Call(name if name in tools else "unknown", ok=False)
+    try:
+        tool = _parse_call(tools, name, arguments)
+        call = call._replace(path=getattr(tool, "subject", None) or getattr(tool, "ref", None))
+        text = tool.run(caller)
+        call = call._replace(ok=True, bytes=len(text.encode(errors="replace")))
+        return text, False
+    except ThreadkeepError as error:
+        call = call._replace(error=error.cause)
+        return f"{error.cause[:_ERROR_LENGTH]}. {error.remedy}.", True
+    finally:
+        caller.log(call)
 
 
 def _listing(tool: type[Tool]) -> types.Tool:

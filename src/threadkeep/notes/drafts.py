@@ -1,6 +1,7 @@
 """The bytes of a new or changed note. Nothing here touches the disk."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from threadkeep.errors import BadRequest
@@ -9,7 +10,7 @@ from threadkeep.masking import Masker
 from threadkeep.model import Json
 from threadkeep.notes import front_matter
 from threadkeep.notes.markdown import first_line
-from threadkeep.notes.note import NO_FRONT_MATTER, Note
+from threadkeep.notes.note import NO_FRONT_MATTER, Note, parse_note
 from threadkeep.notes.paths import Conversation
 
 DEFAULT_TYPE = "Note"
@@ -76,6 +77,18 @@ def revised(note: Note, data: bytes, changes: Mapping[str, Json], body: str | No
         return front_matter.join(front_matter.updated(head or "", changes), body or old_body)
     except front_matter.Malformed as error:
         raise BadRequest(f"Cannot change the front matter of {note.path}: {error}", remedy) from error
+
+
+def adopted(path: str, data: bytes, origin: Mapping[str, Json], masker: Masker) -> bytes:
+    """An agent's own file as a note. It keeps its keys, but cannot choose its owner or retire others."""
+    note = parse_note(path, data, 0, "")
+    title = {"title": title_from(note.body, masker)}
+    if not note.fault:
+        with suppress(BadRequest):
+            return revised(
+                note, data, {**({} if "title" in note.fields else title), **origin, "supersedes": None}
+            )
+    return new({"type": DEFAULT_TYPE, **title, **origin}, "\n" + front_matter.clean_text(data))
 
 
 def _line(name: str, text: str) -> str:

@@ -44,6 +44,11 @@ class Note(NamedTuple):
     def ref(self) -> str:
         return REF_PREFIX + self.path
 
+    @property
+    def is_stale(self) -> bool:
+        expiry = moment(self.fields.get("stale_after"))
+        return expiry is not None and expiry <= datetime.now(UTC)
+
 
 def version_of(data: bytes) -> str:
     from hashlib import sha256

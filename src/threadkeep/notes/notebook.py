@@ -14,6 +14,7 @@ from threadkeep.notes.paths import Conversation, file_path, home_folder, note_pa
 from threadkeep.notes.versions import Version
 
 if TYPE_CHECKING:
+    from threadkeep.notes.check import Review
     from threadkeep.notes.writer import Writer
 
 
@@ -131,6 +132,17 @@ class Notebook:
             except NotFound:
                 return writer.create(path, data)
             return writer.replace(path, stored, data)
+
+    def check(self) -> "Review":
+        """Validate every note against the Open Knowledge Format, and follow its links. Changes nothing."""
+        from threadkeep.notes.check import review
+
+        return review(self._settings)
+
+    def write_indexes(self) -> list[str]:
+        """Bring every generated index.md up to date. Returns those left alone as a person's own."""
+        with self._writing() as writer:
+            return writer.index_all()
 
     @contextmanager
     def _writing(self) -> Iterator["Writer"]:

@@ -15,7 +15,7 @@ from threadkeep.notes import log, versions
 from threadkeep.notes.bundle import Stored, check_size, load, subfolder
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.indexes import Indexer
-from threadkeep.notes.listing import RESERVED
+from threadkeep.notes.listing import DEEPEST, RESERVED, is_visible
 from threadkeep.notes.markdown import literal, url
 from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.notes.paths import slug
@@ -80,6 +80,16 @@ class Writer:
             os.unlink(name, dir_fd=folder)
             flush(folder)
         self._done("Deletion", path, old.data)
+
+    def index_all(self) -> list[str]:
+        """Index every folder. Returns the indexes that are a person's own."""
+        indexer, kept = Indexer(self._settings, self._masker), []
+        for place, subfolders, _, folder in os.fwalk(dir_fd=self._root):
+            path = posixpath.normpath(f"/{place}")
+            subfolders[:] = filter(is_visible, subfolders) if path.count("/") < DEEPEST else ()
+            if not indexer.update(folder, path, None):
+                kept.append(posixpath.join(path, "index.md"))
+        return sorted(kept)
 
     def finish(self) -> None:
         """Update the indexes and the log. The notes are safe by now, so a failure here only warns."""

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from threadkeep.caller import serving
 from threadkeep.cli.progress import announce_first_run
-from threadkeep.cli.terminal import DONE
+from threadkeep.cli.terminal import DONE, warn
 from threadkeep.scope import Identity
 from threadkeep.service import Service
 
@@ -22,10 +22,11 @@ def configure(parser: ArgumentParser) -> None:
 def run(memory: Service, options: Namespace) -> int:
     from threadkeep.mcp.server import build_server, serve_stdio
     from threadkeep.mcp.tool_sets import choose_tools
+    from threadkeep.scratch.lifetime import running
 
     tools = choose_tools(options.tools)
     identity = Identity.at_launch(memory.settings.env, options.project, options.session, options.gateway)
     announce_first_run(memory)
-    with serving(memory, identity) as caller:
-        serve_stdio(build_server(caller, tools))
+    with serving(memory, identity) as caller, running(memory.settings, lambda text: warn([text])) as own:
+        serve_stdio(build_server(caller._replace(run=own), tools))
     return DONE

@@ -1,0 +1,215 @@
+"""Read, write and check long-term notes. They are Markdown files, so any editor works too.
+
+threadkeep notes add "We dropped Redis: it lost carts on failover" --title "No Redis"
+threadkeep notes list --project .
+threadkeep notes edit /no-redis.md
+threadkeep notes check
+"""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Callable
+
+from threadkeep.caller import notebook
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
+from threadkeep.errors import BadRequest
+from threadkeep.fs.encoding import decode
+from threadkeep.masking import Masker
+from threadkeep.model import Json, count_text, to_json
+from threadkeep.notes import display, owner
+from threadkeep.notes.note import Note
+from threadkeep.service import Service
+
+_Action = Callable[[Service, Namespace], int]
+_COLOURS = {"error": "red", "warning": "yellow", "advice": "dim"}
+
+
+def configure(parser: ArgumentParser) -> None:
+    shared.add_json(parser)
+    parser.set_defaults(action=_list, project=None, tag=None, all=False)
+    actions = parser.add_subparsers(metavar="ACTION")
+
+    def action(run: _Action, takes_ref: bool = False) -> ArgumentParser:
+        inner = actions.add_parser(
+            run.__name__[1:], help=run.__doc__, description=run.__doc__, allow_abbrev=False
+        )
+        inner.set_defaults(action=run)
+        if takes_ref:
+            inner.add_argument("ref", metavar="REF", help="a note's ref, or its path in the notes folder")
+        # Without a default, these do not undo the same option given before the action.
+        inner.add_argument("--json", action="store_true", default=SUPPRESS, help="print JSON, for scripts")
+        inner.add_argument("--demo", action="store_true", default=SUPPRESS, help=SUPPRESS)
+        return inner
+
+    listing = action(_list)
+    listing.add_argument("--project", metavar="DIR", help="only this project's notes, and global ones")
+    listing.add_argument("--tag", help="only notes with this tag")
+    listing.add_argument("--all", action="store_true", help="superseded and deprecated notes too")
+    action(_show, takes_ref=True)
+    adding, editing = action(_add), action(_edit, takes_ref=True)
+    for writing in (adding, editing):
+        writing.add_argument("text", nargs="?", metavar="TEXT", help="Markdown, or - to read it from stdin")
+        writing.add_argument("--title")
+        writing.add_argument("--description", metavar="SENTENCE")
+        writing.add_argument("--tag", action="append", help="may be repeated")
+    belonging = adding.add_mutually_exclusive_group()
+    belonging.add_argument("--project", metavar="DIR", help="by default, the repository that you are in")
+    belonging.add_argument("--global", dest="is_global", action="store_true", help="for every project")
+    adding.add_argument(
+        "--supersedes", action="append", metavar="REF", help="a note that this makes obsolete"
+    )
+    for changing in (editing, action(_delete, takes_ref=True)):
+        changing.add_argument("--version", help="refuse unless the note is still at this version")
+    action(_versions, takes_ref=True)
+    action(_restore, takes_ref=True).add_argument("version", nargs="?", metavar="VERSION")
+    action(_check).add_argument("--all", action="store_true", help="advice and orphans too")
+    action(_index)
+
+
+def run(memory: Service, options: Namespace) -> int:
+    action: _Action = options.action
+    return action(memory, options)
+
+
+def _list(memory: Service, options: Namespace) -> int:
+    """List current notes, the newest first."""
+    project = options.project and owner.project_at(memory.settings, options.project)
+    notes, masker = owner.chosen(notebook(memory), project, options.tag, options.all), _masker(memory)
+    if options.json:
+        summaries = [display.summary(note, masker) for note in notes]
+        return _json({"folder": memory.settings.notes_dir, "notes": summaries, "warnings": notes.warnings})
+    terminal.mark_recall()
+    for note in notes:
+        _print_heading(memory, note, masker)
+    print(f"{count_text(len(notes), 'note')} in {place(memory.settings.notes_dir, memory.home)}")
+    terminal.warn(notes.warnings)
+    return DONE
+
+
+def _show(memory: Service, options: Namespace) -> int:
+    """Read a note, with its secrets masked."""
+    note, masker = notebook(memory).read(options.ref), _masker(memory)
+    if options.json:
+        return _json({"note": display.in_full(note, masker)})
+    terminal.mark_recall()
+    _print_heading(memory, note, masker)
+    print(f"\n{terminal.safe(masker.mask(note.body))}")
+    terminal.warn([f"{note.fault}."] if note.fault else [])
+    return DONE
+
+
+def _add(memory: Service, options: Namespace) -> int:
+    """Save a new note. Without TEXT it is read from stdin."""
+    if options.text is None and sys.stdin.isatty():
+        raise BadRequest("The note has no text", "Give it as an argument, or on stdin")
+    note = notebook(memory).add(
+        _text("-" if options.text is None else options.text),
+        options.title,
+        description=options.description,
+        tags=options.tag or (),
+        project=None if options.is_global else owner.project_at(memory.settings, options.project),
+        supersedes=options.supersedes or (),
+    )
+    return _saved(memory, options, "Saved", note)
+
+
+def _edit(memory: Service, options: Namespace) -> int:
+    """Change the parts given, or with none open the note in $EDITOR."""
+    parts = {"title": options.title, "description": options.description, "tags": options.tag}
+    parts["body"] = None if options.text is None else _text(options.text)
+    version = options.version or notebook(memory).read(options.ref).version
+    if any(part is not None for part in parts.values()):
+        note = notebook(memory).edit(options.ref, version, **parts)
+    else:
+        note = owner.edit_by_hand(notebook(memory), memory.settings, options.ref, version)
+    return _saved(memory, options, "Saved", note)
+
+
+def _delete(memory: Service, options: Namespace) -> int:
+    """Remove a note. Its last version is kept."""
+    notebook(memory).delete(options.ref, options.version)
+    if options.json:
+        return _json({"deleted": options.ref})
+    print(f"Deleted {one_line(options.ref, 4096)}. `threadkeep notes restore` brings it back.")
+    return DONE
+
+
+def _versions(memory: Service, options: Namespace) -> int:
+    """List what was replaced or deleted at a path."""
+    versions = notebook(memory).versions(options.ref)
+    if options.json:
+        return _json({"versions": versions})
+    for kept in versions:
+        print(kept.version, f"replaced {when(kept.replaced)}", styled(one_line(kept.file, 4096), "dim"))
+    print(count_text(len(versions), "earlier version"))
+    return DONE
+
+
+def _restore(memory: Service, options: Namespace) -> int:
+    """Bring back an earlier version, by default the last."""
+    return _saved(memory, options, "Restored", notebook(memory).restore(options.ref, options.version))
+
+
+def _check(memory: Service, options: Namespace) -> int:
+    """Validate the notes and their links. Exits with 3 unless they conform."""
+    review, masker = notebook(memory).check(), _masker(memory)
+    if options.json:
+        _json(display.masked(to_json(review), masker))
+        return DONE if review.conformant else GAPS
+    for path, severity, message in review.issues:
+        if options.all or severity != "advice":
+            print(
+                styled(f"{severity}:", _COLOURS[severity]), one_line(masker.mask(f"{path}: {message}."), 4096)
+            )
+    for path in review.orphans if options.all else ():
+        print(styled("orphan:", "dim"), one_line(masker.mask(path), 4096))
+    counts = {"note": review.notes, "link": len(review.links), "broken link": len(review.broken_links)}
+    tally = ", ".join(count_text(count, noun) for noun, count in counts.items())
+    print(f"{'Conformant' if review.conformant else 'Not conformant'}: {tally}.")
+    return DONE if review.conformant else GAPS
+
+
+def _index(memory: Service, options: Namespace) -> int:
+    """Bring each generated index.md up to date, after editing notes by hand."""
+    kept = notebook(memory).write_indexes()
+    if options.json:
+        return _json({"left_alone": kept})
+    for path in kept:
+        print(f"Left alone, as it is your own: {one_line(path, 4096)}")
+    print("Generated indexes are up to date.")
+    return DONE
+
+
+def _saved(memory: Service, options: Namespace, verb: str, note: Note) -> int:
+    if options.json:
+        return _json({"note": display.summary(note, _masker(memory))})
+    print(f"{verb} {one_line(note.ref, 4096)} ({_belonging(memory, note)})")
+    return DONE
+
+
+def _print_heading(memory: Service, note: Note, masker: Masker) -> None:
+    states = ["deprecated"] * note.is_deprecated + ["stale"] * note.is_stale
+    details = (note.ref, _belonging(memory, note), when(note.time), f"version {note.version}", *states)
+    print(styled(one_line(masker.mask(note.title)), "bold"))
+    print("  " + styled(one_line(" · ".join(details), 4096), "dim"))
+
+
+def _belonging(memory: Service, note: Note) -> str:
+    if note.conversation:
+        return one_line(":".join(filter(None, note.conversation)))
+    return place(note.project, memory.home) if note.project else "global"
+
+
+def _text(argument: str) -> str:
+    return decode(sys.stdin.buffer.read()) if argument == "-" else argument
+
+
+def _masker(memory: Service) -> Masker:
+    return Masker(memory.settings.secret_patterns)
+
+
+def _json(value: Json) -> int:
+    terminal.print_json(value)
+    return DONE

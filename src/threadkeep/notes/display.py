@@ -1,0 +1,33 @@
+"""Notes as they may be shown: the file keeps its secrets, and these copies do not."""
+
+from threadkeep.masking import MASK, Masker
+from threadkeep.model import Json, to_json
+from threadkeep.notes.note import Note
+
+
+def summary(note: Note, masker: Masker) -> dict[str, Json]:
+    """All but a note's body and raw keys."""
+    left_out = ("body", "text", "fields", "path", "version")
+    facts = {name: value for name, value in note._asdict().items() if name not in left_out}
+    shown: dict[str, Json] = masked(to_json(facts), masker)
+    return {"ref": note.ref, "path": note.path, "version": note.version, **shown, "is_stale": note.is_stale}
+
+
+def in_full(note: Note, masker: Masker) -> dict[str, Json]:
+    return summary(note, masker) | {"fields": masked(note.fields, masker), "body": masker.mask(note.body)}
+
+
+def masked(value: Json, masker: Masker) -> Json:
+    if isinstance(value, dict):
+        return {masker.mask(key): _masked_under(key, item, masker) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked(item, masker) for item in value]
+    return masker.mask(value) if isinstance(value, str) else value
+
+
+def _masked_under(key: str, value: Json, masker: Masker) -> Json:
+    """Some secrets are known only by the name that they are assigned to."""
+    shown = masked(value, masker)
+    if isinstance(shown, str) and not masker.mask(f'{key}: "{shown}"').endswith(f'"{shown}"'):
+        return MASK
+    return shown

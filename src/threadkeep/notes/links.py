@@ -1,0 +1,46 @@
+"""The links in a note's body. Code that only looks like a link is not one."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
+
+from threadkeep.notes.note import Note
+from threadkeep.notes.paths import REF_PREFIX, resolve
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+# CommonMark has no footnotes, and would take `[^id]: word` for a link's definition.
+_FOOTNOTE = re.compile(r"^( {0,3})\[\^[^\]\n]{1,200}\]:", re.M)
+
+
+class Link(NamedTuple):
+    """`target` is as written, and `path` is where it leads: None if that is outside the bundle."""
+
+    target: str
+    path: str | None
+
+
+def links_of(note: Note) -> list[Link]:
+    """Links to other files of the bundle, each once."""
+    if "](" not in note.body and "]:" not in note.body:
+        return []
+    found: dict[str, Link] = {}
+    for block in _parser().parse(_FOOTNOTE.sub(r"\1", note.body)):
+        for token in block.children or ():
+            if token.type != "link_open":
+                continue
+            address = str(token.attrs["href"]).removeprefix(REF_PREFIX)
+            target = unquote(re.split("[#?]", address)[0])
+            if target and not _ELSEWHERE.match(address) and (path := resolve(target, note.path)) != note.path:
+                found.setdefault(path or target, Link(target, path))
+    return list(found.values())
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable("table")

@@ -1,0 +1,1 @@
+"""The working folder and tool-call log of one run of the MCP server."""

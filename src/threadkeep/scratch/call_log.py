@@ -1,0 +1,84 @@
+"""A log of tool calls, one JSON object a line. It holds no query and no note's text."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from threadkeep.fs.durable import flush, opened_folder, private_folder
+
+FOLDER = "session-logs"
+
+_APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+
+
+class Call(NamedTuple):
+    """`path` is the ref or file that the call was about, and `bytes` the size of its reply."""
+
+    tool: str
+    ok: bool
+    path: str | None = None
+    bytes: int | None = None
+    error: str | None = None
+
+
+class CallLog:
+    """Each line goes to the run's folder and to the store, where it outlasts even a run that is killed."""
+
+    def __init__(self, store: str, name: str) -> None:
+        self._store, self._name = store, f"{name}.jsonl"
+        self._is_written = False
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self._store, FOLDER, self._name)
+
+    def append(self, call: Call, desk: AbstractContextManager[int]) -> None:
+        """Raises OSError if the store's copy cannot be written."""
+        time = datetime.now(UTC).isoformat(timespec="milliseconds")
+        facts = {name: value for name, value in call._asdict().items() if value is not None}
+        line = json.dumps({"ts": time, **facts}, separators=(",", ":")).encode() + b"\n"
+        with suppress(OSError), desk as folder:  # A cleaner of /tmp may have taken it.
+            _append(folder, "log.jsonl", line)
+        with self._kept() as kept:
+            _append(kept, self._name, line)
+        self._is_written = True
+
+    def tail(self, size: int) -> tuple[str, bool]:
+        """The last whole lines that fit in `size` bytes, and whether there are earlier ones."""
+        try:
+            with (
+                self._kept() as kept,
+                open(os.open(self._name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=kept), "rb") as file,
+            ):
+                start = file.seek(max(os.fstat(file.fileno()).st_size - size, 0))
+                data = file.read(size)
+        except FileNotFoundError:
+            return "", False
+        return (data.partition(b"\n")[2] if start else data).decode(errors="replace"), start > 0
+
+    def flush(self) -> None:
+        if self._is_written:
+            with (
+                self._kept() as kept,
+                open(os.open(self._name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=kept)) as file,
+            ):
+                flush(file.fileno())
+                flush(kept)
+
+    @contextmanager
+    def _kept(self) -> Iterator[int]:
+        with opened_folder(self._store) as store, private_folder(store, FOLDER) as kept:
+            yield kept
+
+
+def _append(folder: int, name: str, line: bytes) -> None:
+    descriptor = os.open(name, _APPEND, 0o600, dir_fd=folder)
+    try:
+        size = os.fstat(descriptor).st_size
+        is_torn = size and os.pread(descriptor, 1, size - 1) != b"\n"
+        os.write(descriptor, b"\n" + line if is_torn else line)
+    finally:
+        os.close(descriptor)
