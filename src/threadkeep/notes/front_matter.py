@@ -28,7 +28,7 @@ def clean_text(data: bytes) -> str:
 
 
 def with_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def split(text: str) -> tuple[str | None, str]:
@@ -71,7 +71,7 @@ def parse_fully(head: str) -> dict[str, Json]:
         raise Malformed(f"see line {mark.line + 2}" if mark else "it has a control character") from error
     except (RecursionError, StopIteration) as error:
         raise Malformed("it nests or repeats too much") from error
-    except (AssertionError, OverflowError, ValueError) as error:
+    except Exception as error:  # On odd directives and escapes, the library raises whatever comes.
         raise Malformed(str(error)) from error
     if not isinstance(fields, dict):
         raise Malformed("it is not a mapping")

@@ -46,20 +46,24 @@ def is_concept(name: str) -> bool:
     return name.endswith(".md") and name not in RESERVED and is_visible(name)
 
 
-def _walk(name: str, parent: int | None, prefix: str, found: dict[str, str]) -> None:
+def _walk(place: str, parent: int | None, prefix: str, found: dict[str, str]) -> None:
     try:
-        folder = os.open(name, _FOLDER if parent is None else _FOLDER | os.O_NOFOLLOW, dir_fd=parent)
+        folder = os.open(place, _FOLDER if parent is None else _FOLDER | os.O_NOFOLLOW, dir_fd=parent)
     except OSError:
         return
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
+                name = entry.name
+                # The usual name passes without a call; this loop is most of an idle catch-up.
+                if name[0] == "." or not (name.isascii() or is_visible(name)):
+                    continue
                 try:
-                    if entry.is_file(follow_symlinks=False):
-                        if is_concept(entry.name):
-                            found[prefix + entry.name] = _signature(entry.stat(follow_symlinks=False))
-                    elif is_visible(entry.name) and prefix.count("/") <= DEEPEST:
-                        _walk(entry.name, folder, f"{prefix}{entry.name}/", found)
+                    if not entry.is_file(follow_symlinks=False):
+                        if prefix.count("/") <= DEEPEST and entry.is_dir(follow_symlinks=False):
+                            _walk(name, folder, f"{prefix}{name}/", found)
+                    elif name[-3:] == ".md" and name not in RESERVED:
+                        found[prefix + name] = _signature(entry.stat(follow_symlinks=False))
                 except OSError:
                     continue  # Removed since it was listed.
     finally:

@@ -64,8 +64,7 @@ def parse_note(path: str, data: bytes, modified: float, home: str) -> Note:
     if isinstance(fields.get("tags"), str):
         tags = _texts(fields["tags"].split(","))
     name = posixpath.basename(path).removesuffix(".md").replace("-", " ").replace("_", " ")
-    # A title taken from the first line would otherwise show twice in every snippet.
-    heading = [part for part in (title or name, description) if part and part.rstrip("…") not in body[:1000]]
+    heading = [part for part in (title or name, description) if part and not _opens_with(body, part)]
     replaced = (resolve(each.removeprefix(REF_PREFIX), path) for each in _texts(fields.get("supersedes")))
     return Note(
         path=path,
@@ -105,6 +104,12 @@ def _read(whole: str) -> tuple[dict[str, Json], str, str | None]:
         return front_matter.parse(head), body.strip("\n"), None
     except front_matter.Malformed as error:
         return front_matter.salvage(head), whole.strip("\n"), f"Its front matter is not valid YAML: {error}"
+
+
+def _opens_with(body: str, line: str) -> bool:
+    """A title taken from the first line would otherwise show twice in every snippet."""
+    opening, line = body[:2000].lstrip("#>*- \t"), line.rstrip("…")
+    return opening.startswith(line) and not opening[len(line) : len(line) + 1].strip()
 
 
 def _text(value: Json) -> str | None:

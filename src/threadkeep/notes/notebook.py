@@ -1,11 +1,13 @@
 """The notes, as their owner reads and writes them. What only writing needs is imported late."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.fs.paths import expand
 from threadkeep.masking import Masker
 from threadkeep.model import Results
 from threadkeep.notes import bundle, drafts, listing, versions
@@ -54,13 +56,14 @@ class Notebook:
         description: str | None = None,
         tags: Iterable[str] = (),
         type: str = drafts.DEFAULT_TYPE,
-        project: str | None = None,
+        project: str | os.PathLike[str] | None = None,
         conversation: Conversation | None = None,
         session: str | None = None,
         supersedes: Iterable[str] = (),
     ) -> Note:
         """Save a note in a new file, even if its title is taken. The notes it supersedes are deprecated."""
         body = drafts.checked_body(body)
+        project = expand(os.fspath(project), self._settings.home) if project else None
         about = drafts.described(title or "", description, tags)
         about["title"] = about["title"] or drafts.title_from(body, self._masker)
         names = [supersedes] if isinstance(supersedes, str) else supersedes
