@@ -64,6 +64,7 @@ def large_bundle(table: Table, env: dict[str, str]) -> None:
             saves.append(milliseconds(partial(memory.notes.add, f"A fact about zebra{number}x")))
             found += any(f"zebra{number}x" in hit.snippet for hit in memory.search(f"zebra{number}x"))
         table.at_least("saves searchable on return, of 50", found, 50)
+        print(f"the slowest save: {max(saves):.0f} ms")
         timed(table, "save, ms", saves)
         timed(table, "unchanged catch-up, ms", [milliseconds(memory.sync) for _ in range(30)])
     searches = [run([THREADKEEP, "search", "zebra7x"], env).seconds * 1000 for _ in range(10)]

@@ -59,6 +59,12 @@ def test_saved_note_reads_back_and_is_private(notes, folder, changes):
     assert notes.check().conformant
 
 
+def test_edit_keeps_the_session_that_a_note_came_from(notes):
+    note = notes.add("one", session="codex:1")
+    edited = notes.edit(note.ref, note.version, body="two", session="pi:2")
+    assert (edited.session, edited.fields["edited_in"]) == ("codex:1", "pi:2")
+
+
 def test_title_is_searchable_once(notes):
     assert notes.add("Started late", "Start").text == "Start\nStarted late"
     assert notes.add("# Start\nlate").text == "# Start\nlate"

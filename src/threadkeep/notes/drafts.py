@@ -48,9 +48,9 @@ def owned(project: str | None, conversation: Conversation | None) -> dict[str, J
     return {"project": None, "conversation": {name: part for name, part in parts if part is not None}}
 
 
-def stamped(session: str | None) -> dict[str, Json]:
+def stamped(session: str | None, key: str = "session") -> dict[str, Json]:
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    origin = {"session": well_formed(session)} if session else {}
+    origin = {key: well_formed(session)} if session else {}
     return {"generated": {"by": "process:threadkeep", "at": now}, **origin}
 
 

@@ -75,7 +75,7 @@ class Notebook:
             note = writer.create(writer.free_path(home_folder(project, conversation), about["title"]), data)
             for old, stored in replaced:
                 # The new note already says so. This is for other readers, where the file allows it.
-                with suppress(ThreadkeepError):
+                with suppress(OSError, ThreadkeepError):
                     marked = drafts.revised(old, stored.data, {"status": "deprecated"})
                     writer.replace(old.path, stored, marked, "Deprecation")
         return note
@@ -100,7 +100,7 @@ class Notebook:
             note, stored = writer.current(path, version or "")
             if body and title is None and note.title == drafts.title_from(note.body, self._masker):
                 changes["title"] = drafts.title_from(body, self._masker)  # It would repeat the old text.
-            data = drafts.revised(note, stored.data, changes | drafts.stamped(session), body)
+            data = drafts.revised(note, stored.data, changes | drafts.stamped(session, "edited_in"), body)
             return writer.replace(path, stored, data)
 
     def write(self, path: str, data: bytes, version: str | None = None) -> None:

@@ -10,7 +10,7 @@ from threadkeep.notes import drafts
 from threadkeep.notes.note import Note
 from threadkeep.notes.notebook import Notebook
 from threadkeep.notes.paths import CONVERSATIONS, PROJECTS, Conversation, file_path, home_folder, note_path
-from threadkeep.scope import Scope
+from threadkeep.scope import Scope, is_excluded
 
 
 class AgentNotes:
@@ -87,7 +87,7 @@ class AgentNotes:
         # Where projects are kept apart, a folder that is not yet one must not write to them all.
         if not scope.settings.cross_project or matches(scope.folder, scope.settings.sealed_projects):
             project = project or scope.folder
-        if (folder := project or scope.folder) and not scope.admits(_place(project, folder)):
+        if is_excluded(scope.settings, "", project, scope.folder, None):
             raise BadRequest(
                 "The user keeps this folder out of threadkeep", "Save nothing about it, or ask the user"
             )
@@ -105,7 +105,7 @@ class AgentNotes:
         if scope.conversation or note.conversation:
             is_own = note.conversation == scope.conversation
         else:
-            place = _place(note.project, note.project)
+            place = Place(0, "", note.project, note.project, None, None, None)
             is_own = note.project is None or (scope.is_own(place) and scope.admits(place))
         if not is_own:
             raise absent
@@ -114,7 +114,3 @@ class AgentNotes:
     def _receipt(self, verb: str, note: Note) -> str:
         owner = "this conversation" if note.conversation else note.project or "every project"
         return f"{verb} {note.ref} (version {note.version}) for {owner}."
-
-
-def _place(project: str | None, folder: str | None) -> Place:
-    return Place(0, "", project, folder, None, None, None)
