@@ -7,12 +7,14 @@ from threadkeep.errors import (
     AmbiguousName,
     BadRequest,
     BadSetting,
+    NameTaken,
     NotFound,
+    OutOfReach,
     StoreError,
     ThreadkeepError,
 )
 from threadkeep.memory import Memory
-from threadkeep.model import Gap, Hit, Message, Results, Session, SyncReport, Transcript
+from threadkeep.model import Gap, Hit, Mail, Message, Relative, Results, Session, SyncReport, Transcript
 
 __version__ = "0.1.0"
 
@@ -22,9 +24,13 @@ __all__ = [
     "BadSetting",
     "Gap",
     "Hit",
+    "Mail",
     "Memory",
     "Message",
+    "NameTaken",
     "NotFound",
+    "OutOfReach",
+    "Relative",
     "Results",
     "Session",
     "StoreError",

@@ -31,6 +31,14 @@ class AmbiguousName(ThreadkeepError, LookupError):
     """Several sessions have that name."""
 
 
+class NameTaken(ThreadkeepError):
+    """A sibling already has that name."""
+
+
+class OutOfReach(ThreadkeepError):
+    """A session may act only on its parent, its siblings and its children."""
+
+
 class StoreError(ThreadkeepError):
     """The store cannot be opened, read or written."""
 

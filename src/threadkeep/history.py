@@ -2,39 +2,60 @@
 
 import shlex
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from threadkeep.archive import catalog, gaps, messages, queue
-from threadkeep.archive.catalog import Entry
+from threadkeep.archive.catalog import Entry, Place
 from threadkeep.archive.database import Archive, Connection
 from threadkeep.archive.messages import Loader, Row
 from threadkeep.clients import CLIENTS
 from threadkeep.config import Settings
-from threadkeep.errors import BadRequest
-from threadkeep.family.resolver import resolve
-from threadkeep.model import Hit, Results, Session, Transcript, count_text, size_text, to_milliseconds
-from threadkeep.scope import Conversation, Identity, Scope, agent_scope
-from threadkeep.search.engine import Search
+from threadkeep.errors import BadRequest, NotFound
+from threadkeep.family.resolver import not_found, resolve
+from threadkeep.fs.encoding import well_formed
+from threadkeep.model import (
+    NOTE_PREFIX,
+    Hit,
+    Message,
+    Results,
+    Session,
+    Transcript,
+    count_text,
+    size_text,
+    to_milliseconds,
+)
+from threadkeep.scope import Conversation, Identity, Scope, agent_scope, places
+from threadkeep.search.engine import Search, Stores
 from threadkeep.search.filters import Filters, Selection, select
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.search.query import parse_query
 from threadkeep.sync.run import Syncer
+
+if TYPE_CHECKING:
+    from threadkeep.notes.note import Note
 
 _Answer = TypeVar("_Answer")
 _MOST_HITS = 100_000
 
 
 class History:
-    def __init__(self, archive: Archive, index: Index, syncer: Syncer) -> None:
-        self._archive, self._index, self._syncer = archive, index, syncer
+    def __init__(self, settings: Settings, archive: Archive, index: Index, syncer: Syncer) -> None:
+        self._settings, self._archive, self._index, self._syncer = settings, archive, index, syncer
 
     def search(
-        self, scope: Scope, query: str, limit: int, filters: Filters, own_only: bool = False
+        self,
+        scope: Scope,
+        query: str,
+        limit: int,
+        filters: Filters,
+        own_only: bool = False,
+        explain: bool = False,
     ) -> Results[Hit]:
-        """With `own_only`, matches in other projects are left out, and counted in a warning."""
+        """With `own_only`, matches in other projects are left out, and named in a warning."""
         if limit < 1:
             raise BadRequest(f"The limit is {limit}", "Ask for at least one hit")
-        parsed = parse_query(query if query.strip() else filters.file or "")
+        parsed, limit = parse_query(query if query.strip() else filters.file or ""), min(limit, _MOST_HITS)
+        unsettled = self._syncer.settle()
 
         def run(db: Connection) -> Results[Hit]:
             selection, searcher = select(db, filters, scope), self._index.searcher(db)
@@ -42,23 +63,26 @@ class History:
             results: Results[Hit] = Results()
             if not parsed.terms:
                 results.warnings.append(
-                    "The query has no letters or digits, and punctuation alone is not indexed."
+                    "The query has no letters or digits; punctuation alone is not indexed."
                 )
             elif searcher:
-                masker = self._syncer.masker(db)
-                results = Search(db, searcher, masker, parsed, own).hits(min(limit, _MOST_HITS))
-                if (
-                    others
-                    and others.rows
-                    and (found := Search(db, searcher, masker, parsed, others).projects(50))
-                ):
-                    results.warnings.append(_elsewhere(found))
-            results.warnings += _warnings(db)
+                stores = Stores(db, searcher, self._syncer.masker(db), self._read_note)
+                search = Search(stores, parsed, own, explain)
+                results = search.hits(limit)
+                if others and others.rows and (rows := Search(stores, parsed, others).rows(50)):
+                    results.warnings.append(_elsewhere(db, rows))
+                elif not results and not results.warnings and (respelled := search.respelled()):
+                    results = Search(stores, respelled, own, explain).hits(limit)
+                    results.warnings += ["Nothing matched as typed, so these match a near spelling."][
+                        : len(results)
+                    ]
+            results.warnings += [*unsettled, *_warnings(db)]
             return results
 
         return self._healing(run)
 
     def sessions(self, scope: Scope, filters: Filters, own_only: bool = False) -> Results[Session]:
+        self._syncer.settle()
         with self._archive.reading() as db:
             selection = select(db, filters, scope)
             selection = _split(db, selection, scope)[0] if own_only else selection
@@ -71,7 +95,10 @@ class History:
         """`name` is a session's, or a message's ref, which `context` messages then surround."""
         if offset < 0 or min(context or 0, limit or 0) < 0:
             raise BadRequest("A count of messages is negative", "Use 0 or more")
+        self._syncer.settle()
         with self._archive.reading() as db:
+            if name.startswith(NOTE_PREFIX):
+                return self._note_as_transcript(db, scope, name)
             entry, target = _locate(db, name, scope.rows(db))
             rows = messages.in_session(db, entry.row)
             if target and context is not None:
@@ -81,6 +108,12 @@ class History:
             loader = Loader(db, self._syncer.masker(db))
             loaded = [loader.load(row) for row in rows[offset:][:limit]]
             return Transcript(entry.session, loaded, offset, _resume_command(db, entry))
+
+    def resolve(self, scope: Scope, name: str) -> Entry:
+        """The session that a name or a ref leads to."""
+        self._syncer.settle()
+        with self._archive.reading() as db:
+            return _locate(db, name, scope.rows(db))[0]
 
     def agent_scope(self, settings: Settings, identity: Identity) -> Scope:
         """On a gateway, the conversation that a call comes from confines it. Without one it is refused."""
@@ -92,6 +125,31 @@ class History:
                 own = resolve(db, identity.session, None).session
                 conversation = Conversation(own.client, own.channel, own.peer) if own.peer else None
             return agent_scope(db, settings, identity.folder, conversation)
+
+    def _read_note(self, path: str) -> "Note":
+        from threadkeep.notes.bundle import load_note
+
+        return load_note(self._settings, path)
+
+    def _note_as_transcript(self, db: Connection, scope: Scope, ref: str) -> Transcript:
+        """So that whatever reads a hit can read a note."""
+        from threadkeep.notes.paths import note_path
+
+        try:
+            note = self._read_note(note_path(ref))
+        except NotFound:
+            raise not_found(ref) from None
+        client, channel, peer = note.conversation or ("", None, None)
+        if not scope.admits(Place(0, client, note.project, note.project, None, channel, peer)):
+            raise not_found(ref)
+        title, body = (self._syncer.masker(db).mask(well_formed(text)) for text in (note.title, note.body))
+        named = (note.path, "note", None, None, title, note.project, note.project, "root", None, 0)
+        path = self._settings.notes_dir + note.path
+        session = Session._make((*named, note.time, note.time, path, 1, True, channel, peer, None))
+        message = Message(
+            ref, "assistant" if note.session else "user", f"note, version {note.version}", note.time, body
+        )
+        return Transcript(session, [message], 0, None)
 
     def _healing(self, run: Callable[[Connection], _Answer]) -> _Answer:
         try:
@@ -107,12 +165,13 @@ def _split(db: Connection, selection: Selection, scope: Scope) -> tuple[Selectio
     """A selection's part in the agent's own project, and the rest."""
     if scope.project is None or scope.conversation or selection.rows is None:
         return selection, None
-    own = {place.row for place in catalog.places(db) if scope.is_own(place)}
+    own = {place.row for place in places(db) if scope.is_own(place)}
     return selection._replace(rows=selection.rows & own), selection._replace(rows=selection.rows - own)
 
 
-def _elsewhere(projects: list[str | None]) -> str:
-    names = list(dict.fromkeys(project or "no project" for project in projects))
+def _elsewhere(db: Connection, rows: list[int]) -> str:
+    projects = {place.row: place.project for place in places(db)}
+    names = list(dict.fromkeys(projects.get(row) or "no project" for row in rows))
     listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
     return f"Other projects have matches too: {listed}. Ask for all projects to see them."
 

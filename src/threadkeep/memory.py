@@ -2,17 +2,27 @@
 
 import os
 from collections.abc import Mapping
-from typing import Self
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Self
 
 from threadkeep.archive.database import Archive
 from threadkeep.config import Settings, load_settings
 from threadkeep.history import History
-from threadkeep.model import Hit, Results, Session, SyncReport, Transcript
+from threadkeep.model import Hit, Results, Session, SessionKey, SyncReport, Transcript
 from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters, Moment
 from threadkeep.search.index import Index
 from threadkeep.sync.batches import Observer
 from threadkeep.sync.run import Syncer
+
+# Imported when first used, so that a search loads none of them.
+if TYPE_CHECKING:
+    from threadkeep.checkpoints.store import Checkpoints
+    from threadkeep.continuity import Continuity
+    from threadkeep.export.restore import Restored
+    from threadkeep.families import Families
+    from threadkeep.handle import SessionHandle
+    from threadkeep.notes.notebook import Notebook
 
 
 class Memory:
@@ -23,8 +33,9 @@ class Memory:
         self._archive = Archive(settings.store)
         self._index = Index(settings.store)
         self._syncer = Syncer(settings, self._archive, self._index, discover)
-        self._history = History(self._archive, self._index, self._syncer)
+        self._history = History(settings, self._archive, self._index, self._syncer)
         self._owner = Scope(settings)
+        self._discovers = discover
 
     @classmethod
     def open(
@@ -71,13 +82,15 @@ class Memory:
         session: str | None = None,
         since: Moment | None = None,
         until: Moment | None = None,
+        family: str | None = None,
+        explain: bool = False,
     ) -> Results[Hit]:
         """Rank messages by the query's words. A "quoted phrase" is required.
 
         `file` keeps the sessions that touched that file. A date without a time is a whole local day.
         """
-        filters = Filters(client, _text(project), role, _text(file), session, since, until)
-        return self._history.search(self._owner, query, limit, filters)
+        filters = Filters(client, _text(project), role, _text(file), session, since, until, family)
+        return self._history.search(self._owner, query, limit, filters, explain=explain)
 
     def sessions(
         self,
@@ -98,6 +111,57 @@ class Memory:
         """Read a session by any of its names, or by a hit's ref with `context` messages on each side."""
         return self._history.read(self._owner, name, context, offset, limit)
 
+    def family(self, session: str | None = None) -> Results[Session]:
+        """Sessions with their edges as the agents' files have them now, with no need for a sync.
+
+        With the name of a session, only its tree, from the top down.
+        """
+        return self._families.sessions(self._owner, session)
+
+    def create_session(
+        self,
+        name: str,
+        parent: "SessionHandle | str | None" = None,
+        *,
+        cwd: str | os.PathLike[str] | None = None,
+    ) -> "SessionHandle":
+        """Start a session for an agent of your own. Its name must be free among its siblings."""
+        above = self.open_session(parent) if isinstance(parent, str) else parent
+        spawner = SessionKey(above.client, above.id) if above else None
+        key = self._families.kin(self._owner, spawner).spawn(
+            name, cwd=cwd if cwd is None else os.path.abspath(cwd)
+        )
+        self._syncer.wrote()
+        return self._handle(key)
+
+    def open_session(self, name: str) -> "SessionHandle":
+        """The handle of an existing session, as after a restart."""
+        return self._handle(self._families.find(self._owner, name).key)
+
+    @cached_property
+    def notes(self) -> "Notebook":
+        from threadkeep.notes.notebook import Notebook
+
+        return Notebook(self._settings, self._syncer.notes_changed)
+
+    def handoff(self, session: str, *, tokens: int = 1500) -> str:
+        """A brief for carrying on with a session, with a ref for each thing that it quotes."""
+        return self._continuity.brief(self._owner, session, tokens)
+
+    def export(self, session: str, format: str = "markdown") -> str:
+        """A whole session as "markdown", "html" or "jsonl", with secrets masked."""
+        from threadkeep.export.documents import document
+
+        return document(self.show(session), format)
+
+    def restore(self, session: str, *, to: str | os.PathLike[str] | None = None) -> "list[Restored]":
+        """Put a session's files back, or under the folder `to`. Nothing is overwritten."""
+        from threadkeep.export.restore import restore
+
+        entry = self._history.resolve(self._owner, session)
+        with self._archive.reading() as db:
+            return restore(db, entry, _text(to))
+
     def rebuild(self) -> SyncReport:
         """Remake the messages, the families and the index from the archive alone."""
         return self._syncer.rebuild()
@@ -106,7 +170,31 @@ class Memory:
         """Read the whole store and list what is wrong with it. Empty when it is sound."""
         from threadkeep.doctor.check import check
 
-        return check(self._archive, self._index)
+        return check(self._archive, self._index) + self._checkpoints.problems()
+
+    @cached_property
+    def _families(self) -> "Families":
+        from threadkeep.families import Families
+
+        return Families(self._settings, self._archive, self._syncer, self._discovers)
+
+    @cached_property
+    def _checkpoints(self) -> "Checkpoints":
+        from threadkeep.checkpoints.store import Checkpoints
+
+        return Checkpoints(self._settings)
+
+    @cached_property
+    def _continuity(self) -> "Continuity":
+        from threadkeep.continuity import Continuity
+
+        return Continuity(self._settings, self._archive, self._syncer, self._history)
+
+    def _handle(self, key: SessionKey) -> "SessionHandle":
+        from threadkeep.handle import SessionHandle
+
+        kin = partial(self._families.kin, self._owner)
+        return SessionHandle(key, self._archive, kin, self._checkpoints, self._syncer.wrote)
 
     def _import_file(self, path: str | os.PathLike[str], observer: Observer | None) -> SyncReport:
         from threadkeep.clients.imports.files import import_source

@@ -11,15 +11,29 @@ from typing import Any, Literal, NamedTuple, TypeVar
 Json = Any
 Role = Literal["user", "assistant", "tool", "summary"]
 Relation = Literal["root", "fork", "subagent", "continuation"]
+Kinship = Literal["parent", "sibling", "child"]
 
 ROLES: tuple[Role, ...] = ("user", "assistant", "tool", "summary")
 
 # Opens everything that we quote back to an agent, so that readers can leave it out of the index.
 RECALL_MARK = "[threadkeep recall]"
 
+DEPTH_LIMIT = 64
+NOTE_PREFIX = "note:"
+
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _Item = TypeVar("_Item")
+
+
+class SessionKey(NamedTuple):
+    """Ids are unique only within a client."""
+
+    client: str
+    id: str
+
+    def __str__(self) -> str:
+        return f"{self.client}:{self.id}"
 
 
 class Session(NamedTuple):
@@ -65,7 +79,7 @@ class Transcript(NamedTuple):
 
 
 class Hit(NamedTuple):
-    """One search result. `title` is its session's."""
+    """One search result. `title` is its session's, and `root` the session that a sub-agent works under."""
 
     kind: str
     ref: str
@@ -77,6 +91,27 @@ class Hit(NamedTuple):
     snippet: str
     score: float
     title: str | None
+    root: str | None
+    repeats: int = 1  # How many matches this one stands for.
+    why: dict[str, float] | None = None  # The parts of its score, if they were asked for.
+
+
+class Relative(NamedTuple):
+    """A session within another's reach. `name` is its id if nobody named it."""
+
+    relation: Kinship
+    name: str
+    session: Session
+
+
+class Mail(NamedTuple):
+    """`sender` is a `client:id`, and `relation` is what the sender is to the recipient."""
+
+    id: int
+    sender: str
+    relation: Kinship
+    time: datetime
+    text: str
 
 
 class Results(list[_Item]):

@@ -138,10 +138,16 @@ def _around(reply: _Reply, transcript: Transcript, target: Message, start: int) 
 
 
 def _hit_text(hit: Hit) -> str:
-    origin = _line(f"{hit.client}:{hit.session} in {hit.project or 'no project'}", 300)
-    return (
-        f"ref {hit.ref} | {hit.time:%Y-%m-%d %H:%M} UTC | {hit.role} | {origin}\n> {_line(hit.snippet, 700)}"
+    is_note = hit.kind == "note"
+    parts = (
+        f"ref {hit.ref}",
+        f"{hit.time:%Y-%m-%d %H:%M} UTC",
+        f"note {_line(hit.title or '', 100)!r}" if is_note else hit.role,
+        f"{'' if is_note else f'{hit.client}:{hit.session} '}in {hit.project or 'no project'}",
+        hit.root and f"sub-agent under {hit.root}",
+        hit.repeats > 1 and f"{hit.repeats} alike",
     )
+    return f"{_line(' | '.join(part for part in parts if part), 900)}\n> {_line(hit.snippet, 700)}"
 
 
 def _session_text(session: Session) -> str:

@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from threadkeep.archive import catalog
+from threadkeep.archive import catalog, shelves
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
+from threadkeep.clients import CLIENTS
 from threadkeep.config import Settings
 from threadkeep.fs.paths import is_within, matches, repository_root
-from threadkeep.model import Json
+from threadkeep.model import Json, Session
 
 
 class Conversation(NamedTuple):
@@ -31,6 +32,11 @@ class Identity(NamedTuple):
     conversation: Conversation | None = None
     is_gateway: bool = False
     is_pinned: bool = False
+
+    @property
+    def is_client_named(self) -> bool:
+        """Whether `session` is a `client:id`."""
+        return (self.session or "").partition(":")[0] in CLIENTS
 
     @classmethod
     def at_launch(
@@ -79,6 +85,8 @@ class Scope(NamedTuple):
             return True
         if place.peer or self.conversation:
             return self.conversation == (place.client, place.channel, place.peer)
+        if _is_global(place):
+            return True
         if self._is_sealed_elsewhere(place):
             return False
         return self.settings.cross_project or self.is_own(place)
@@ -86,19 +94,15 @@ class Scope(NamedTuple):
     def is_own(self, place: Place) -> bool:
         """Whether a session is in the project that the agent runs in."""
         if place.project is None or self.project is None:
-            return place.project == self.folder
+            return place.project == self.folder or _is_global(place)
         if place.project == self.project:
             return True
         # A subfolder that was archived before `git init`, or on another machine, is its own project.
         return is_within(place.project, self.project) and not os.path.exists(f"{place.project}/.git")
 
     def rows(self, db: Connection) -> set[int] | None:
-        """The sessions in this scope, or None for all of them."""
-        return (
-            None
-            if self.sees_everything
-            else {place.row for place in catalog.places(db) if self.admits(place)}
-        )
+        """The sessions and shelves in this scope, or None for all of them."""
+        return None if self.sees_everything else {place.row for place in places(db) if self.admits(place)}
 
     def _is_sealed_elsewhere(self, place: Place) -> bool:
         for seal in self.settings.sealed_projects:
@@ -107,6 +111,20 @@ class Scope(NamedTuple):
                 if not (is_inside and self.is_own(place)):
                     return True
         return False
+
+
+def places(db: Connection) -> list[Place]:
+    """Every session, and every shelf of notes."""
+    return catalog.places(db) + shelves.places(db)
+
+
+def place_of(session: Session) -> Place:
+    return Place(0, session.client, session.project, session.cwd, session.path, session.channel, session.peer)
+
+
+def _is_global(place: Place) -> bool:
+    """A shelf of notes that belong to no project and no conversation."""
+    return not (place.client or place.project)
 
 
 def agent_scope(db: Connection, settings: Settings, folder: str, conversation: Conversation | None) -> Scope:

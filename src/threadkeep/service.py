@@ -8,10 +8,14 @@ from threadkeep.config import Settings
 from threadkeep.history import History
 from threadkeep.memory import Memory
 from threadkeep.model import SyncReport
+from threadkeep.scope import Identity, Scope
 from threadkeep.sync.batches import Observer
 
 if TYPE_CHECKING:
+    from threadkeep.checkpoints.store import Checkpoints
+    from threadkeep.continuity import Continuity
     from threadkeep.doctor.report import Report
+    from threadkeep.families import Families
     from threadkeep.sync.preview import Preview
     from threadkeep.sync.watch import Follower
 
@@ -32,6 +36,27 @@ class Service(Memory):
     @property
     def history(self) -> History:
         return self._history
+
+    @property
+    def owner(self) -> Scope:
+        return self._owner
+
+    @property
+    def families(self) -> "Families":
+        return self._families
+
+    @property
+    def checkpoints(self) -> "Checkpoints":
+        return self._checkpoints
+
+    @property
+    def continuity(self) -> "Continuity":
+        return self._continuity
+
+    def latest_session(self, folder: str) -> str:
+        """In the project of `folder`, or anywhere if that is in none."""
+        project = self._history.agent_scope(self._settings, Identity(folder)).project
+        return self._continuity.latest(self._owner, project)
 
     def catch_up(self, observer: Observer | None = None) -> list[str]:
         return self._syncer.catch_up(_PATIENCE_SECONDS, observer)
@@ -58,7 +83,10 @@ class Service(Memory):
         from threadkeep.doctor.report import report
 
         problems = self.check() if deep else []
-        return report(self._settings, self._archive, self._index, self._syncer.discover(), problems)
+        found = self._syncer.discover()
+        skipped = set(map(str, found.gaps))
+        problems += [warning for warning in self.family().warnings if warning not in skipped]
+        return report(self._settings, self._archive, self._index, found, problems)
 
     def openclaw_sessions(self, agent: str | None, all_agents: bool, store: str | None) -> set[str]:
         """The ids of the sessions that OpenClaw's own flags choose."""

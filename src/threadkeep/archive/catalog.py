@@ -7,14 +7,14 @@ from typing import NamedTuple
 from threadkeep.archive.database import Connection
 from threadkeep.clients.base import Facts
 from threadkeep.fs.encoding import well_formed
-from threadkeep.model import Json, Relation, Session, to_datetime
+from threadkeep.model import Json, Relation, Session, SessionKey, to_datetime
 
 
 class Standing(NamedTuple):
     """What a session is, once its relatives are taken into account.
 
     `elder` is the session that its inherited turns are credited to: the parent, or failing that
-    an older copy of the same history.
+    an older copy of the same history. A session `stands` unless it is deleted or its parent is in dispute.
     """
 
     title: str | None
@@ -27,6 +27,9 @@ class Standing(NamedTuple):
     parent: int | None
     elder: int | None
     depth: int
+    chosen_name: str | None
+    stands: bool
+    dispute: str | None
 
 
 class Entry(NamedTuple):
@@ -35,6 +38,8 @@ class Entry(NamedTuple):
     row: int
     parent: int | None
     elder: int | None
+    name: str | None
+    stands: bool
     session: Session
 
 
@@ -52,10 +57,11 @@ class Place(NamedTuple):
 
 _FROM = "FROM catalog JOIN sessions ON sessions.id = session WHERE listed"
 _ENTRIES = f"""
-SELECT session, parent, elder, name, client, agent, key, title, cwd, project, relation, parent_name, depth,
+SELECT session, parent, elder, chosen_name, stands,
+       name, client, agent, key, title, cwd, project, relation, parent_name, depth,
        started, updated, path, messages, channel, peer, acp,
        coalesce(
-           (SELECT path FROM sources WHERE session = catalog.session AND present AND cursor IS NOT NULL),
+           (SELECT path FROM sources WHERE session = catalog.session AND present AND is_transcript),
            (SELECT path FROM sources WHERE path = CAST(catalog.path AS BLOB) AND present AND session IS NULL)
        )
 {_FROM}
@@ -65,7 +71,7 @@ SELECT session, parent, elder, name, client, agent, key, title, cwd, project, re
 def entries(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
     """Listed sessions that meet an SQL condition, the latest first."""
     rows = db.execute(f"{_ENTRIES} AND ({condition}) ORDER BY updated DESC, name", values)
-    return [Entry(row[0], row[1], row[2], _session(row[3:])) for row in rows]
+    return [Entry._make((*row[:5], _session(row[5:]))) for row in rows]
 
 
 def entry(db: Connection, row: int) -> Entry | None:
@@ -76,6 +82,16 @@ def places(db: Connection) -> list[Place]:
     return list(
         map(Place._make, db.execute(f"SELECT session, client, project, cwd, path, channel, peer {_FROM}"))
     )
+
+
+def family_of(db: Connection, row: int) -> set[int]:
+    """Every session in the same tree."""
+    parents = dict(db.execute("SELECT session, parent FROM catalog"))
+
+    def top(row: int) -> int:
+        return top(parents[row]) if parents.get(row) else row
+
+    return {other for other in parents if top(other) == top(row)}
 
 
 def is_project(db: Connection, folder: str) -> bool:
@@ -92,6 +108,22 @@ def touching(db: Connection, file: str) -> set[int]:
 def load_facts(db: Connection, row: int) -> Facts | None:
     found = db.execute("SELECT facts FROM facts WHERE session = ?", (row,)).fetchone()
     return _facts(found[0]) if found else None
+
+
+def row_of(db: Connection, key: SessionKey) -> int | None:
+    found = db.execute(
+        "SELECT id FROM sessions WHERE client = ? AND name = ?", (key.client, well_formed(key.id))
+    ).fetchone()
+    return int(found[0]) if found else None
+
+
+def facts_of(db: Connection, key: SessionKey) -> Facts | None:
+    return load_facts(db, row_of(db, key) or 0)
+
+
+def disputes(db: Connection) -> dict[SessionKey, str]:
+    rows = db.execute(f"SELECT client, name, dispute {_FROM} AND dispute IS NOT NULL")
+    return {SessionKey(client, name): dispute for client, name, dispute in rows}
 
 
 def all_facts(

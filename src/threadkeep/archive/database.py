@@ -26,7 +26,9 @@ _ACCESS_REMEDY = "Check its permissions and its disk, or set THREADKEEP_HOME to 
 class Archive:
     """The database of one store. Opening creates or migrates it."""
 
-    def __init__(self, store: str) -> None:
+    def __init__(self, store: str, patience: float = _BUSY_SECONDS) -> None:
+        """`patience` is how many seconds to wait for another writer."""
+        self._patience = patience
         self.store = store
         self.path = os.path.join(store, "archive.sqlite")
         self._idle: list[Connection] = []
@@ -97,7 +99,7 @@ class Archive:
     def _take(self) -> Connection:
         with suppress(IndexError):
             return self._idle.pop()
-        db = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(self.path, self._patience, isolation_level=None, check_same_thread=False)
         try:
             db.executescript(
                 "PRAGMA page_size = 8192; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"

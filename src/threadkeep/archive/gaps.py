@@ -1,11 +1,12 @@
 """Everything known to be missing from search: skipped files, failed files and flawed records."""
 
+import json
 import os
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
 from threadkeep.fs.encoding import well_formed
-from threadkeep.model import Gap
+from threadkeep.model import NOTE_PREFIX, Gap
 
 _LINES_NAMED = 5
 
@@ -52,7 +53,9 @@ def all_gaps(db: Connection) -> list[Gap]:
     for client, path, cause, remedy, line in db.execute(_FLAWS):
         lines.setdefault(Gap(client, os.fsdecode(path), cause, remedy), []).append(line)
     flawed = [gap._replace(cause=f"{_places(found)} {gap.cause}") for gap, found in lines.items()]
-    return sorted(skipped(db) + failed + flawed)
+    faults = db.execute("SELECT path, fault FROM notes WHERE fault IS NOT NULL")
+    notes = [Gap("notes", NOTE_PREFIX + path, *json.loads(fault)) for path, fault in faults]
+    return sorted(skipped(db) + failed + flawed + notes)
 
 
 def _gaps(db: Connection, query: str) -> list[Gap]:

@@ -11,8 +11,8 @@ from xxhash import xxh3_64_intdigest
 from threadkeep.archive.database import Connection
 from threadkeep.archive.images import STAND_IN_PATTERN
 from threadkeep.archive.records import Chunk, load_chunk
-from threadkeep.clients import CLIENTS
 from threadkeep.clients.base import Facts, Turn
+from threadkeep.clients.own import read_record
 from threadkeep.clients.values import parse
 from threadkeep.errors import StoreError
 from threadkeep.fs.encoding import decode, well_formed
@@ -117,8 +117,11 @@ def first_copy(
     return next(_select(db, condition, fingerprint, *_range(session), role, since, until), None)
 
 
-def has_turn(db: Connection, session: int, fingerprint: int, anchor: int) -> bool:
-    query = "SELECT 1 FROM messages WHERE fingerprint = ? AND anchor = ? AND id BETWEEN ? AND ?"
+def has_turn(db: Connection, session: int, fingerprint: int, anchor: int | None) -> bool:
+    """Without an anchor, the same role and text are enough."""
+    query = (
+        "SELECT 1 FROM messages WHERE fingerprint = ? AND anchor = coalesce(?, anchor) AND id BETWEEN ? AND ?"
+    )
     return bool(db.execute(query, (fingerprint, anchor, *_range(session))).fetchone())
 
 
@@ -130,6 +133,12 @@ def sessions_with_turn(db: Connection, fingerprint: int, anchor: int, time: int)
 def in_session(db: Connection, session: int) -> list[Row]:
     """In reading order. Side files arrive apart from their transcript, so time decides first."""
     return list(_select(db, "id BETWEEN ? AND ? AND successor IS NULL ORDER BY time, id", *_range(session)))
+
+
+def last_with_role(db: Connection, session: int, role: Role) -> Row | None:
+    return next(
+        _select(db, "id BETWEEN ? AND ? AND role = ? ORDER BY id DESC LIMIT 1", *_range(session), role), None
+    )
 
 
 def sessions_holding(db: Connection, anchors: Iterable[int]) -> Iterator[tuple[int, int]]:
@@ -156,6 +165,12 @@ class Loader:
         self._chunk: Chunk | None = None
         self._record: tuple[int, int] | None = None
         self._turns: dict[int, Turn] = {}
+        self._facts = Facts("")
+
+    def details(self, row: Row) -> tuple[str, bool, list[str]]:
+        """For the message just loaded: its record's kind, whether it failed, and the files touched."""
+        assert self._chunk is not None
+        return self._chunk.kind, self._turns[row.part].failed, self._facts.touched
 
     def load(self, row: Row) -> Message:
         if self._record != (row.chunk, row.record):
@@ -169,10 +184,11 @@ class Loader:
         if self._chunk is None or self._chunk.id != chunk_id:
             self._chunk = load_chunk(self._db, chunk_id)
         chunk, self._record, self._turns = self._chunk, (chunk_id, number), {}
+        self._facts = Facts(chunk.session_name)
         # A flaw was reported when the record was first read. The turns before it still count.
         with suppress(Exception):
             record = parse_record(chunk, chunk.record(number))
-            for turn in CLIENTS[chunk.client].read(chunk.kind, record, Facts(chunk.session_name)):
+            for turn in read_record(chunk.client, chunk.kind, record, self._facts):
                 self._turns[turn.part] = turn
 
     def _masked(self, row: Row, text: str) -> str:

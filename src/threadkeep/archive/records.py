@@ -9,9 +9,6 @@ from threadkeep.archive import images
 from threadkeep.archive.database import Connection
 from threadkeep.errors import StoreError
 
-# Large enough to compress well, small enough to unpack for every hit.
-CHUNK_BYTES = 128 << 10
-
 Shape = Literal["lines", "json", "text"]
 
 
@@ -64,6 +61,16 @@ def session_row(db: Connection, client: str, name: str) -> int:
         row or db.execute("INSERT INTO sessions VALUES (NULL, ?, ?) RETURNING id", (client, name)).fetchone()
     )
     return int(row[0])
+
+
+def client_with(db: Connection, name: str) -> str | None:
+    """The client of the oldest session with this id."""
+    row = db.execute("SELECT client FROM sessions WHERE name = ? ORDER BY id", (name,)).fetchone()
+    return str(row[0]) if row else None
+
+
+def has_kind(db: Connection, session: int, kind: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM chunks WHERE session = ? AND kind = ?", (session, kind)).fetchone())
 
 
 def load_chunk(db: Connection, chunk: int) -> Chunk:

@@ -44,6 +44,7 @@ CREATE TABLE sources (
     session INTEGER REFERENCES sessions,
     version INTEGER NOT NULL DEFAULT 0,
     present INTEGER NOT NULL DEFAULT 1,
+    is_transcript INTEGER NOT NULL DEFAULT 0,
     signature TEXT,
     retry_at INTEGER,
     cause TEXT,
@@ -65,6 +66,26 @@ CREATE TABLE spans (
 );
 CREATE INDEX spans_by_source ON spans (source, version);
 CREATE INDEX spans_by_chunk ON spans (chunk);
+
+-- The names under which an agent appended messages, so that it can safely do so again.
+CREATE TABLE appended (
+    session INTEGER REFERENCES sessions,
+    name TEXT,
+    PRIMARY KEY (session, name)
+) WITHOUT ROWID;
+
+CREATE TABLE mail (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    sender TEXT NOT NULL,
+    recipient TEXT NOT NULL,
+    once TEXT,
+    relation TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    acknowledged INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX mail_waiting ON mail (recipient) WHERE NOT acknowledged;
+CREATE INDEX mail_sent_once ON mail (sender, recipient, once);
 """
 
 _DERIVED = """
@@ -93,7 +114,10 @@ CREATE TABLE catalog (
     parent_name TEXT,
     parent INTEGER,
     elder INTEGER,
-    depth INTEGER NOT NULL DEFAULT 0
+    depth INTEGER NOT NULL DEFAULT 0,
+    chosen_name TEXT,
+    stands INTEGER NOT NULL DEFAULT 1,
+    dispute TEXT
 );
 CREATE TABLE facts (session INTEGER PRIMARY KEY, facts TEXT NOT NULL);
 
@@ -113,6 +137,19 @@ CREATE TABLE messages (
 );
 CREATE INDEX messages_by_ref ON messages (ref);
 CREATE INDEX messages_by_fingerprint ON messages (fingerprint);
+
+CREATE TABLE shelves (id INTEGER PRIMARY KEY, project TEXT, client TEXT, channel TEXT, peer TEXT);
+CREATE TABLE notes (
+    path TEXT PRIMARY KEY,
+    id INTEGER UNIQUE,
+    signature TEXT,
+    is_deprecated INTEGER,
+    fault TEXT
+);
+CREATE INDEX notes_failed ON notes (path) WHERE fault IS NOT NULL;
+CREATE TABLE stale_notes (path TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE supersessions (path TEXT, older TEXT, PRIMARY KEY (path, older)) WITHOUT ROWID;
+CREATE INDEX supersessions_by_older ON supersessions (older);
 
 CREATE TABLE touches (session INTEGER, path TEXT, PRIMARY KEY (session, path)) WITHOUT ROWID;
 """

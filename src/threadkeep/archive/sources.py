@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import Span, load_chunk, original
+from threadkeep.clients.scan import Source
+from threadkeep.clients.tail import stored_cursor
+from threadkeep.clients.values import mapping
 from threadkeep.fs.encoding import well_formed
 from threadkeep.model import Gap, Json
 
@@ -18,10 +21,62 @@ class Followed(NamedTuple):
     cursor: dict[str, Json]
 
 
+class Kept(NamedTuple):
+    """The last content that a file had for a session. Copies of one file have the same `opening`."""
+
+    source: int
+    version: int
+    session: int
+    path: str
+    is_transcript: bool
+    opening: tuple[int, int]
+
+
 def signatures(db: Connection, now: int) -> dict[bytes, Json]:
     """By path, for files that were there last time. A failed one has none once its retry is due."""
     query = "SELECT path, iif(retry_at <= ?, NULL, signature) FROM sources WHERE present"
     return dict(db.execute(query, (now,)))
+
+
+def unsynced(db: Connection, found: list[Source]) -> list[Source]:
+    """Those that a sync has yet to read."""
+    known = signatures(db, 1 << 62) if found else {}
+    return [source for source in found if known.get(os.fsencode(source.path)) != source.signature]
+
+
+def cursor_of(db: Connection, path: str) -> dict[str, Json]:
+    found = db.execute("SELECT cursor FROM sources WHERE path = ?", (os.fsencode(path),)).fetchone()
+    return _parsed(found and found[0])
+
+
+def versions(db: Connection, path: str) -> list[tuple[int, int]]:
+    """The source and version of each content that a file has had, the latest first."""
+    query = (
+        "SELECT DISTINCT source, spans.version FROM spans JOIN sources ON id = source"
+        " WHERE path = ? ORDER BY 2 DESC"
+    )
+    return db.execute(query, (os.fsencode(path),)).fetchall()
+
+
+def files_of(db: Connection, session: int) -> list[Kept]:
+    rows = db.execute(
+        "SELECT source, spans.version, path, kind IN ('transcript', 'document'), chunk, first"
+        " FROM chunks JOIN spans ON chunk = chunks.id JOIN sources ON sources.id = source"
+        " WHERE chunks.session = ? AND line = 0 ORDER BY spans.version, spans.rowid DESC",
+        (session,),
+    )
+    latest = {row[0]: Kept(row[0], row[1], session, os.fsdecode(row[2]), row[3], row[4:]) for row in rows}
+    return list(latest.values())
+
+
+def archived(db: Connection, found: list[Source]) -> dict[str, tuple[int, int] | None]:
+    """For each file, the length and checksum of its beginning that is kept. None if all of it is."""
+    changed = unsynced(db, found)
+    cursors = {source.path: stored_cursor(cursor_of(db, source.path)) for source in changed}
+    beginnings = {
+        path: (cursor.offset, cursor.checksum) if cursor else (0, 0) for path, cursor in cursors.items()
+    }
+    return {source.path: beginnings.get(source.path) for source in found}
 
 
 def is_empty(db: Connection) -> bool:
@@ -43,11 +98,14 @@ def follow(db: Connection, client: str, path: str) -> Followed:
         " RETURNING id, session, version, cursor",
         (os.fsencode(path), client),
     ).fetchone()
+    return Followed(row, session, version, _parsed(stored))
+
+
+def _parsed(stored: Json) -> dict[str, Json]:
     try:
-        cursor = json.loads(stored)
+        return mapping(json.loads(stored))
     except (TypeError, ValueError):
-        cursor = None
-    return Followed(row, session, version, cursor if isinstance(cursor, dict) else {})
+        return {}
 
 
 def start_version(db: Connection, source: Followed, session: int) -> Followed:
@@ -68,10 +126,13 @@ def add_spans(db: Connection, source: Followed, line: int, spans: Iterable[Span]
     return line
 
 
-def save_cursor(db: Connection, source: Followed, cursor: dict[str, Json] | None) -> None:
-    """A source without a cursor holds no transcript, or no longer does."""
+def save_cursor(
+    db: Connection, source: Followed, cursor: dict[str, Json] | None, is_transcript: bool = False
+) -> None:
     stored = None if cursor is None else json.dumps(cursor)
-    db.execute("UPDATE sources SET cursor = ? WHERE id = ?", (stored, source.id))
+    db.execute(
+        "UPDATE sources SET cursor = ?, is_transcript = ? WHERE id = ?", (stored, is_transcript, source.id)
+    )
 
 
 def finish(
@@ -87,6 +148,12 @@ def finish(
 def mark_gone(db: Connection, paths: Iterable[bytes]) -> None:
     query = "UPDATE sources SET present = 0, cause = NULL, remedy = NULL WHERE path = ?"
     db.executemany(query, ((path,) for path in paths))
+
+
+def distrust(db: Connection, path: str) -> None:
+    """Make the next sync look at a file again, or notice that it is gone."""
+    query = "UPDATE sources SET signature = NULL, present = ? WHERE path = ?"
+    db.execute(query, (os.path.lexists(path), os.fsencode(path)))
 
 
 def distrust_all(db: Connection) -> None:

@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from threadkeep.model import Json, Relation, Role, Session
 
 if TYPE_CHECKING:
-    from threadkeep.clients.scan import Scan
+    from threadkeep.clients.scan import Scan, Source
+
+# For a session that is known only by its id, whichever client has it.
+ANY_CLIENT = "*"
+# What a reader raises on a record of an unexpected shape.
+SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
 class Owner(NamedTuple):
@@ -20,6 +25,7 @@ class Owner(NamedTuple):
     session: str
     cwd: str | None = None
     observed: Mapping[str, Json] = {}
+    client: str | None = None  # If not the source's own.
 
 
 class Log(NamedTuple):
@@ -31,6 +37,7 @@ class Log(NamedTuple):
 
     kind: str
     identify: Callable[[str, Iterator[Json]], Owner | None]
+    holds_transcript: bool = True
 
 
 class Document(NamedTuple):
@@ -50,6 +57,21 @@ class Rows(NamedTuple):
     records: Iterable[Json]
 
 
+class Stretch(NamedTuple):
+    """Bytes of a `Log` or `Document` from `offset` on, with the file's checksum before and after them."""
+
+    client: str
+    owner: Owner
+    path: str
+    kind: str
+    shape: str
+    holds_transcript: bool
+    offset: int
+    before: int
+    after: int
+    data: bytes
+
+
 class Collection(NamedTuple):
     """A file that holds records of many sessions, such as a database or an index.
 
@@ -57,7 +79,7 @@ class Collection(NamedTuple):
     got. The dict may be emptied at any time, which must cost only speed.
     """
 
-    extract: Callable[[str, dict[str, Json]], Iterable[Rows]]
+    extract: Callable[[str, dict[str, Json]], Iterable[Rows | Stretch]]
     holds_transcripts: bool = False
 
 
@@ -79,6 +101,7 @@ class Turn(NamedTuple):
     anchor: str | None = None
     label: str = ""
     grows: bool = False
+    failed: bool = False  # For a tool's result.
 
 
 class Facts:
@@ -101,6 +124,9 @@ class Facts:
     opening: list[int] | None = None  # The fingerprint, anchor and time of its first message.
     numbered = 0  # Its messages so far, of which some were `replaced` by longer ones.
     replaced = 0
+    prose = 0
+    recorded_parent: list[str] | None = None  # Client and id, by our own ledger.
+    is_deleted = False
     relation: Relation = "root"
     acp: dict[str, Json] | None = None
 
@@ -111,6 +137,8 @@ class Facts:
         self.children: list[str] = []  # Ids or aliases of the sub-agents that it spawned.
         self.slots: dict[str, dict[str, int]] = {}  # For each index file: key -> last update.
         self.runs: dict[str, str] = {}  # Run id -> the key of the sub-agent that it started.
+        self.needs: list[str] = []  # Sessions without whose files the agent cannot resume this one.
+        self.child_names: dict[str, str] = {}
         self.leaf_titles: dict[str, str] = {}  # Titles for whichever session holds an anchor.
         self.unknown: dict[str, int] = {}  # Record types that the reader does not know.
         self.touched: list[str] = []  # Files that it read or changed, since they were last stored.
@@ -178,6 +206,10 @@ class Agent(Client):
     @abstractmethod
     def find(self, scan: "Scan") -> None:
         """Report this agent's files to `scan`. Runs before every search, so it opens no transcript."""
+
+    def files_of(self, session: str, found: list["Source"]) -> list["Source"]:
+        """Of the files found, those of a session and its sub-agents, and those that it depends on."""
+        return [source for source in found if session in source.path]
 
     def retention(self, folder: str) -> str | None:
         """A warning, if the agent whose store is `folder` is set to delete its history."""

@@ -183,7 +183,9 @@ def _read_message(record: Json, facts: Facts) -> Iterator[Turn]:
         elif kind.endswith("tool_use"):
             yield from tool_call(facts, part, time, block.get("id"), block["name"], block.get("input"))
         elif kind.endswith("tool_result"):
-            yield from tool_result(facts, part, time, block.get("tool_use_id"), _result(block))
+            yield from tool_result(
+                facts, part, time, block.get("tool_use_id"), _result(block), block.get("is_error")
+            )
         elif kind not in _WORDLESS_BLOCKS:
             unknown = kind
     if unknown:

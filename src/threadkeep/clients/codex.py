@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from threadkeep.clients.base import Agent, Collection, Facts, Log, Owner, Rows, Turn, UnknownRecord
 from threadkeep.clients.database import open_database
-from threadkeep.clients.lines import read_json_lines
-from threadkeep.clients.scan import Scan
+from threadkeep.clients.lines import first_object, read_json_lines
+from threadkeep.clients.scan import Scan, Source
 from threadkeep.clients.tools import is_recall, tool_call, tool_result
 from threadkeep.clients.values import blocks, decoded, flatten, mapping, string, text_of, timestamp
 from threadkeep.errors import UNKNOWN_FORMAT, Unreadable
+from threadkeep.fs.private import open_regular
 from threadkeep.model import Json, Session
 
 _BOOKKEEPING = ("turn_context", "world_state", "token_usage_record", "inter_agent_communication_metadata")
@@ -67,6 +69,17 @@ class Codex(Agent):
     def resume(self, session: Session) -> list[str] | None:
         return ["codex", "resume", session.id]
 
+    def files_of(self, session: str, found: list[Source]) -> list[Source]:
+        """A paginated fork copies nothing, and is incomplete without the files of its base."""
+        chosen: dict[str, Source] = {}
+        threads = [session]
+        for thread in threads:
+            for source in found:
+                if thread in source.path and source.path not in chosen:
+                    chosen[source.path] = source
+                    threads += _base_of(source.path)
+        return list(chosen.values())
+
 
 def _find_rollouts(scan: Scan, folder: str) -> None:
     for entry in scan.entries(folder):
@@ -74,6 +87,13 @@ def _find_rollouts(scan: Scan, folder: str) -> None:
             scan.file(entry.path, _ROLLOUT)
         elif scan.is_folder(entry):
             _find_rollouts(scan, entry.path)
+
+
+def _base_of(path: str) -> list[str]:
+    with suppress(OSError), open_regular(path) as file:
+        base = mapping(mapping(first_object(islice(file, 1)).get("payload")).get("history_base"))
+        return [base["thread_id"]] if string(base.get("thread_id")) else []
+    return []
 
 
 def _identify(path: str, records: Iterator[Json]) -> Owner | None:
@@ -152,6 +172,8 @@ def _note_header(header: Json, facts: Facts) -> None:
         return  # Forks and sub-agents copy their parent's header.
     facts.listed = True
     facts.saw(timestamp(header.get("timestamp")))
+    if (base := mapping(header.get("history_base")).get("thread_id")) not in (None, facts.session):
+        facts.needs = [base]
     spawn = mapping(mapping(mapping(header.get("source")).get("subagent")).get("thread_spawn"))
     if parent := string(header.get("parent_thread_id") or spawn.get("parent_thread_id")):
         facts.relation, facts.parents = "subagent", [parent]
@@ -233,7 +255,9 @@ def _read_event(item: Json, facts: Facts, time: int | None) -> Iterator[Turn]:
         facts.touched += read
         if command not in facts.state.get("call", "") or is_recall("", {"command": command}):
             yield from tool_call(facts, 0, time, anchor, "shell", {"command": command})
-        yield from _event_output(facts, time, anchor, item.get("aggregated_output") or "")
+        yield from _event_output(
+            facts, time, anchor, item.get("aggregated_output") or "", item.get("exit_code")
+        )
     elif kind == "McpToolCall":
         if not is_recall(f"{item.get('server')}__{item.get('tool')}", None):
             yield from _event_output(facts, time, anchor, text_of(mapping(item.get("result")).get("content")))
@@ -243,11 +267,13 @@ def _read_event(item: Json, facts: Facts, time: int | None) -> Iterator[Turn]:
         ]
 
 
-def _event_output(facts: Facts, time: int | None, anchor: str | None, text: str) -> Iterator[Turn]:
+def _event_output(
+    facts: Facts, time: int | None, anchor: str | None, text: str, failed: Json = False
+) -> Iterator[Turn]:
     """Notes how the output starts, since the item that follows repeats it, perhaps cut short."""
     if text := text.strip():
         facts.state["ran"] = [*facts.state.get("ran", ()), (text[:60], len(text))][-_RECENT_OUTPUTS:]
-        yield from tool_result(facts, 1, time, anchor, text)
+        yield from tool_result(facts, 1, time, anchor, text, failed)
 
 
 def _unwrapped(text: str) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 from threadkeep.clients.base import Agent, Document, Facts, Log, Owner, Turn, UnknownRecord
 from threadkeep.clients.lines import read_bytes
 from threadkeep.clients.pi_format import file_name
-from threadkeep.clients.scan import Scan
+from threadkeep.clients.scan import Scan, Source
 from threadkeep.clients.tools import tool_call, tool_result
 from threadkeep.clients.values import (
     blocks,
@@ -63,6 +63,10 @@ class GeminiCli(Agent):
 
     def resume(self, session: Session) -> list[str] | None:
         return None if session.relation == "subagent" else ["gemini", "--resume", session.id]
+
+    def files_of(self, session: str, found: list[Source]) -> list[Source]:
+        """A transcript's name has only the start of its id."""
+        return [source for source in found if session in source.path or f"-{session[:8]}.json" in source.path]
 
     def retention(self, folder: str) -> str | None:
         path = f"{folder}/settings.json"
@@ -195,7 +199,9 @@ def _read_tools(calls: list[Json], content: list[Json], facts: Facts, time: int 
             continue
         yield from tool_call(facts, 2 * number, time, call.get("id"), call["name"], call.get("args"))
         text = "\n".join(map(_output, blocks(call.get("result")))) or string(call.get("resultDisplay")) or ""
-        yield from tool_result(facts, 2 * number + 1, time, call.get("id"), text)
+        yield from tool_result(
+            facts, 2 * number + 1, time, call.get("id"), text, call.get("status") == "error"
+        )
     for number, part in enumerate(content, start=2 * len(calls) + 2):
         if (response := part.get("functionResponse")) and response.get("name") != "complete_task":
             yield from tool_result(facts, number, time, response.get("id"), _output(part))

@@ -73,10 +73,11 @@ def _read_message(
     elif role == "assistant":
         yield from _read_reply(message["content"], facts, time)
     elif role == "toolResult":
-        yield from tool_result(facts, 0, time, message.get("toolCallId"), text_of(message["content"]))
+        text = text_of(message["content"])
+        yield from tool_result(facts, 0, time, message.get("toolCallId"), text, message.get("isError"))
     elif role == "bashExecution":
         yield from tool_call(facts, 0, time, None, "bash", {"command": message["command"]})
-        yield from tool_result(facts, 1, time, None, message.get("output") or "")
+        yield from tool_result(facts, 1, time, None, message.get("output") or "", message.get("exitCode"))
     elif role in ("compactionSummary", "branchSummary"):
         yield Turn(0, "summary", message["summary"], time)
     elif role not in _HARNESS_ROLES:

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from threadkeep.clients import pi_format
 from threadkeep.clients.base import Agent, Collection, Document, Facts, Log, Owner, Rows, Turn
-from threadkeep.clients.lines import read_json_lines
+from threadkeep.clients.lines import first_object, read_json_lines
 from threadkeep.clients.pi import find_transcripts, session_folders
-from threadkeep.clients.scan import Scan
+from threadkeep.clients.scan import Scan, Source
 from threadkeep.clients.values import mapping, parse_document, string
+from threadkeep.fs.private import open_regular
 from threadkeep.model import Json, Session
 
 _SESSION_VARIABLES = ("PRIME_AGENT_SESSION_DIR", "PRIME_AGENT_CODING_AGENT_SESSION_DIR")
-_REGISTRY_LIMIT = 16 << 20
+_HEADER_LIMIT = 256 << 10
 _LEDGER_LIMIT = 32 << 20
 _SPAWN_NAME = 0  # Ranks below a name in the transcript itself.
 
@@ -21,8 +23,7 @@ class PrimeAgent(Agent):
     name = "prime-agent"
 
     def find(self, scan: Scan) -> None:
-        agent_folders = scan.folders(".prime/agent", scan.variable("PRIME_AGENT_CODING_AGENT_DIR"))
-        folders = session_folders(scan, agent_folders, *_SESSION_VARIABLES)
+        agent_folders, folders = find_folders(scan)
         for folder in folders:
             find_transcripts(scan, folder, _ROOT)
         for above in dict.fromkeys(map(os.path.dirname, folders)):
@@ -36,11 +37,28 @@ class PrimeAgent(Agent):
     def read(self, kind: str, record: Json, facts: Facts) -> Iterator[Turn]:
         if kind == "transcript":
             yield from pi_format.read_entry(record, facts)
+        elif kind == "registry":
+            if (child := _child_named_by(record)) and string(record.get("sessionName")):
+                facts.child_names[child.session] = record["sessionName"]
         else:
             facts.name(record.get("sessionName") or record.get("name"), _SPAWN_NAME)
 
     def resume(self, session: Session) -> list[str] | None:
         return ["prime-agent", "--resume", session.path or session.id]
+
+    def files_of(self, session: str, found: list[Source]) -> list[Source]:
+        """A root's file is often not named after its id."""
+        return [
+            source
+            for source in found
+            if session in source.path or (source.format is _ROOT and _id_in(source.path) == session)
+        ]
+
+
+def find_folders(scan: Scan) -> tuple[list[str], list[str]]:
+    """The agent's own folders, and its sessions folders."""
+    agent_folders = scan.folders(".prime/agent", scan.variable("PRIME_AGENT_CODING_AGENT_DIR"))
+    return agent_folders, session_folders(scan, agent_folders, *_SESSION_VARIABLES)
 
 
 def _find_artifacts(scan: Scan, folder: str, is_child: bool) -> None:
@@ -72,21 +90,30 @@ def _identify(path: str, records: Iterator[Json], relation: str) -> Owner | None
     return Owner(header["id"], string(header.get("cwd")), observed)
 
 
+def _id_in(path: str) -> Json:
+    with suppress(OSError), open_regular(path) as file:
+        return first_object([file.readline(_HEADER_LIMIT)]).get("id")
+    return None
+
+
 def _child_named_by(record: Json) -> Owner | None:
     path = string(mapping(record).get("sessionFile") or mapping(record).get("child"))
     return Owner(pi_format.id_in_name(path)) if path else None
 
 
-def _spawn_records(path: str, kind: str, limit: int) -> Iterator[Rows]:
+def _ledger_records(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
     by_child: dict[str, list[Json]] = {}
-    for record in read_json_lines(path, limit):
+    for record in read_json_lines(path, _LEDGER_LIMIT):
         if child := _child_named_by(record):
             by_child.setdefault(child.session, []).append(record)
-    return (Rows(Owner(child), kind, records) for child, records in by_child.items())
+    for session, records in by_child.items():
+        if marks.get(session) != len(records):
+            yield Rows(Owner(session), "ledger", records)
+            marks[session] = len(records)
 
 
 _ROOT = Log("transcript", lambda path, records: _identify(path, records, "fork"))
 _CHILD = Log("transcript", lambda path, records: _identify(path, records, "subagent"))
 _CHILD_CARD = Document("card", lambda path, data: _child_named_by(parse_document(data)))
-_REGISTRY = Collection(lambda path, marks: _spawn_records(path, "registry", _REGISTRY_LIMIT))
-_LEDGER = Collection(lambda path, marks: _spawn_records(path, "ledger", _LEDGER_LIMIT))
+_REGISTRY = Log("registry", lambda path, records: Owner(path.split("/")[-2]), holds_transcript=False)
+_LEDGER = Collection(_ledger_records)

@@ -130,5 +130,13 @@ class Scan:
         self.sources.append(Source(self.client, path, format, signature, size, modified, changed))
         return True
 
+    def folder(self, entry: os.DirEntry[str], format: Format) -> None:
+        """Report a folder of files that never change, so that only a new one changes its signature."""
+        with suppress(FileNotFoundError):
+            status = entry.stat(follow_symlinks=False)
+            modified = status.st_mtime_ns
+            signature = f"{status.st_ino} {modified}"
+            self.sources.append(Source(self.client, entry.path, format, signature, 0, modified, modified))
+
     def gap(self, path: str, cause: str, remedy: str) -> None:
         self.gaps.append(Gap(self.client, path, cause, remedy))

@@ -7,6 +7,8 @@ from threadkeep.clients.base import Facts, Turn
 from threadkeep.clients.values import decoded, flatten
 from threadkeep.model import RECALL_MARK, Json
 
+OUTPUT = "output"
+
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "filename")
 _MAIN_ARGUMENTS = ("command", "cmd", "code", *_PATH_ARGUMENTS)
 _PATCHED_FILE = r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)"
@@ -35,9 +37,11 @@ def chat_tool_calls(facts: Facts, first_part: int, time: int | None, calls: Json
         yield from tool_call(facts, part, time, call.get("id"), function["name"], arguments)
 
 
-def tool_result(facts: Facts, part: int, time: int | None, call_id: str | None, text: str) -> Iterator[Turn]:
+def tool_result(
+    facts: Facts, part: int, time: int | None, call_id: str | None, text: str, failed: Json = False
+) -> Iterator[Turn]:
     if not (call_id and call_id in facts.state.get("recalls", ())) and not _is_recalled(text):
-        yield Turn(part, "tool", text, time, call_id, "output")
+        yield Turn(part, "tool", text, time, call_id, OUTPUT, False, bool(failed))
 
 
 def is_recall(name: str, arguments: Json) -> bool:

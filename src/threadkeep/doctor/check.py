@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from threadkeep.archive import queue
+from threadkeep.archive import queue, shelves
 from threadkeep.archive.database import Archive, Connection, get_meta
 from threadkeep.archive.records import load_chunk, original
 from threadkeep.errors import StoreError
@@ -56,6 +56,8 @@ def _index_problems(db: Connection, index: Index) -> Iterator[str]:
     searcher = index.searcher(db)
     indexed = searcher.num_docs if searcher else 0
     (stored,) = db.execute("SELECT count(*) FROM messages").fetchone()
+    (notes,) = db.execute("SELECT count(id) FROM notes").fetchone()
     # After a crash the index may be ahead, by chunks that are still queued.
-    if stored != get_meta(db, "documents", 0) or (indexed != stored and not queue.waiting(db)):
-        yield f"The index has {indexed} messages and the archive {stored}. Run `threadkeep rebuild`."
+    is_settled = not queue.waiting(db) and not shelves.stale(db)
+    if stored != get_meta(db, "documents", 0) or (indexed != stored + notes and is_settled):
+        yield f"The index has {indexed} documents instead of {stored + notes}. Run `threadkeep rebuild`."

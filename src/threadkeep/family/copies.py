@@ -8,7 +8,7 @@ _Turn = tuple[int, int, int]  # Time, fingerprint and anchor: all survive copyin
 
 
 class Histories:
-    """Compares the sessions of one client."""
+    """Compares the messages of sessions."""
 
     def __init__(self, db: Connection, sessions: dict[int, Facts]) -> None:
         self._db = db

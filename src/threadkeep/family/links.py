@@ -8,8 +8,7 @@ from threadkeep.archive.database import Connection
 from threadkeep.clients import CLIENTS
 from threadkeep.clients.base import Facts
 from threadkeep.family.copies import Histories
-
-DEPTH_LIMIT = 64
+from threadkeep.model import DEPTH_LIMIT
 
 
 def claims(facts: Facts) -> str:
@@ -17,36 +16,36 @@ def claims(facts: Facts) -> str:
     return repr((
         facts.listed, facts.title, facts.prompt, facts.cwd, facts.project, facts.channel, facts.peer,
         facts.relation, facts.opening, facts.aliases, facts.parents, facts.children, facts.leaf_titles,
+        facts.child_names, facts.recorded_parent, facts.is_deleted,
     ))  # fmt: skip
 
 
 def relink(db: Connection) -> None:
-    by_client: dict[str, dict[int, Facts]] = {}
-    for row, client, facts in sorted(catalog.all_facts(db), key=lambda found: found[2].session):
-        by_client.setdefault(client, {})[row] = facts
-    standings: dict[int, Standing] = {}
-    for client, sessions in by_client.items():
-        standings |= _Forest(db, sessions, CLIENTS[client].unmarked_forks).standings()
-    catalog.save_standings(db, standings)
+    sessions = {row: (client, facts) for row, client, facts in catalog.all_facts(db)}
+    catalog.save_standings(db, Forest(db, sessions).standings())
 
 
-class _Forest:
-    """The sessions of one client."""
+class Forest:
+    """Takes each row's client and facts. Only our own ledger links sessions of different clients."""
 
-    def __init__(self, db: Connection, sessions: dict[int, Facts], unmarked_forks: bool) -> None:
-        self._sessions = sessions
-        self._named: dict[str, list[int]] = {}
-        self._spawners: dict[str, list[int]] = {}
-        for row, facts in sessions.items():
+    def __init__(self, db: Connection, sessions: dict[int, tuple[str, Facts]]) -> None:
+        ordered = sorted(sessions.items(), key=lambda item: (item[1][1].session, item[1][0]))
+        self._sessions = {row: facts for row, (_, facts) in ordered}
+        self._clients = {row: client for row, (client, _) in ordered}
+        self._named: dict[tuple[str, str], list[int]] = {}
+        self._spawners: dict[tuple[str, str], list[int]] = {}
+        for row, (client, facts) in ordered:
             for name in (facts.session, *facts.aliases):
-                self._named.setdefault(name, []).append(row)
+                self._named.setdefault((client, name), []).append(row)
             for name in facts.children:
-                self._spawners.setdefault(name, []).append(row)
+                self._spawners.setdefault((client, name), []).append(row)
+        self._disputes: dict[int, str] = {}
         self._parents: dict[int, int] = {}
         self._elders: dict[int, int] = {}
         self._spawned: set[int] = set()
         self._link_claims()
-        self._link_copies(Histories(db, sessions), unmarked_forks)
+        self._link_recorded()
+        self._link_copies(Histories(db, self._sessions))
         self._titles = self._leaf_titles(db)
 
     def standings(self) -> dict[int, Standing]:
@@ -58,19 +57,39 @@ class _Forest:
 
     def _link_claims(self) -> None:
         for row, facts in self._sessions.items():
+            client = self._clients[row]
             spawners = [
-                other for name in (facts.session, *facts.aliases) for other in self._spawners.get(name, ())
+                other
+                for name in (facts.session, *facts.aliases)
+                for other in self._spawners.get((client, name), ())
             ]
             # A fork repeats the record of a spawn, so the oldest session that has it did the spawning.
             spawners.sort(key=lambda other: self._began(other))
-            claimed = (other for name in facts.parents for other in self._holders(name, facts))
+            claimed = (other for name in facts.parents for other in self._holders((client, name), facts))
             parent = next((other for other in (*spawners, *claimed) if self._may_link(row, other)), None)
             if parent is not None:
                 self._parents[row] = self._elders[row] = parent
                 if parent in spawners:
                     self._spawned.add(row)
 
-    def _holders(self, name: str, child: Facts) -> list[int]:
+    def _link_recorded(self) -> None:
+        for row, facts in self._sessions.items():
+            if not facts.recorded_parent:
+                continue
+            client, name = facts.recorded_parent
+            recorded, claimed = next(iter(self._named.get((client, name), ())), None), self._parents.get(row)
+            is_subagent = facts.relation == "subagent" or row in self._spawned
+            # A hook may know only the session at the top, which does not contradict a nearer parent.
+            if is_subagent and claimed is not None and recorded not in list(self._ancestors(row)):
+                named = self._sessions[claimed].session
+                self._disputes[row] = f"its file names {named} as its parent, but the ledger names {name}"
+            elif not (is_subagent and claimed is not None):
+                self._spawned.add(row)
+                self._parents.pop(row, None)
+                if recorded is not None and self._may_link(row, recorded):
+                    self._parents[row] = self._elders[row] = recorded
+
+    def _holders(self, name: tuple[str, str], child: Facts) -> list[int]:
         """A key outlives resets: the parent is whichever session had it when the child began."""
         began = child.created or child.started or 0
         return sorted(
@@ -80,11 +99,21 @@ class _Forest:
     def _began(self, row: int) -> int:
         return self._sessions[row].created or self._sessions[row].started or 0
 
-    def _link_copies(self, histories: Histories, unmarked_forks: bool) -> None:
+    def _link_copies(self, histories: Histories) -> None:
         for row, facts in self._sessions.items():
-            if row in self._parents or facts.relation == "subagent" or not (unmarked_forks or facts.parents):
+            unmarked_forks = self._clients[row] in CLIENTS and CLIENTS[self._clients[row]].unmarked_forks
+            if (
+                row in self._parents
+                or row in self._spawned
+                or facts.relation == "subagent"
+                or not (unmarked_forks or facts.parents)
+            ):
                 continue
-            candidates = [other for other in histories.sharing_opening(row) if self._may_link(row, other)]
+            candidates = [
+                other
+                for other in histories.sharing_opening(row)
+                if self._clients[other] == self._clients[row] and self._may_link(row, other)
+            ]
             if (source := histories.source_of(row, candidates)) is not None:
                 self._elders[row] = source
                 if facts.relation == "root":
@@ -129,8 +158,9 @@ class _Forest:
         placed = above if above and not facts.cwd else facts
         # Whatever descends from a sealed conversation belongs to it.
         talking = above if above and above.peer and not facts.peer else facts
+        name = facts.title or (self._sessions[parent].child_names.get(facts.session) if parent else None)
         return Standing(
-            title=facts.title or self._titles.get(row) or facts.prompt,
+            title=name or self._titles.get(row) or facts.prompt,
             cwd=placed.cwd,
             project=placed.project or placed.cwd,
             channel=talking.channel,
@@ -140,4 +170,7 @@ class _Forest:
             parent=parent,
             elder=self._elders.get(row),
             depth=depth + (relation == "subagent"),
+            chosen_name=name,
+            stands=not facts.is_deleted and row not in self._disputes,
+            dispute=self._disputes.get(row),
         )

@@ -1,6 +1,6 @@
 """The one way from any name of a session to the session."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Entry
@@ -9,6 +9,7 @@ from threadkeep.clients import CLIENTS
 from threadkeep.clients.base import Facts
 from threadkeep.clients.openclaw.keys import preferred_keys, split_key
 from threadkeep.errors import AmbiguousName, NotFound
+from threadkeep.family.tree import Member
 from threadkeep.fs.encoding import well_formed
 
 _SHORTEST_PREFIX = 4
@@ -33,9 +34,30 @@ def resolve(db: Connection, name: str, visible: set[int] | None) -> Entry:
                 raise _ambiguous(name, [f"{entry.session.client}:{entry.session.id}" for entry in found])
             if found:
                 return found[0]
-    raise NotFound(
-        f"No session or message is called {name!r}", "List the sessions, or search, and use an id or a ref"
-    )
+    raise not_found(name)
+
+
+def choose(name: str, members: Sequence[Member]) -> Member:
+    """Resolve among members of a tree, which may hold sessions that no sync has seen."""
+    name = name.strip()
+    client, _, rest = name.partition(":")
+    if client in CLIENTS:
+        members, name = [member for member in members if member.session.client == client], rest
+    if not name:
+        raise not_found(name)
+    tests: list[Callable[[Member], bool]] = [
+        lambda member: member.session.id == name,
+        lambda member: member.session.key == name and member.session.on_disk,
+        lambda member: name in (member.name, member.session.title) and member.has_reach,
+        lambda member: name in (member.session.key, member.name, member.session.title),
+        lambda member: len(name) >= _SHORTEST_PREFIX and member.session.id.startswith(name),
+    ]
+    for test in tests:
+        if len(found := list(filter(test, members))) > 1:
+            raise _ambiguous(name, [str(member.key) for member in found])
+        if found:
+            return found[0]
+    raise not_found(name)
 
 
 class _Lookup:
@@ -91,6 +113,12 @@ class _Lookup:
             elif name in facts.runs:
                 found += self._by_key(facts.runs[name])
         return list({entry.row: entry for entry in found}.values())
+
+
+def not_found(name: str) -> NotFound:
+    return NotFound(
+        f"No session or message is called {name!r}", "List the sessions, or search, for an id or a ref"
+    )
 
 
 def _ambiguous(name: str, candidates: list[str]) -> AmbiguousName:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from threadkeep.errors import BadRequest
-from threadkeep.mcp import history_tools, note_tools
+from threadkeep.mcp import continuity_tools, family_tools, history_tools, note_tools
 from threadkeep.mcp.tool import Tool
 
 TOOL_SETS: dict[str, Sequence[type[Tool]]] = {
-    "core": (*history_tools.TOOLS, *note_tools.TOOLS),
+    "core": (*history_tools.TOOLS, *note_tools.TOOLS, *continuity_tools.TOOLS),
+    "family": family_tools.TOOLS,
 }
 
 

@@ -10,6 +10,9 @@ _SHAPES = bytes(
     ord("A" if 65 <= byte <= 90 else "a" if 97 <= byte <= 122 or 48 <= byte <= 57 else " ")
     for byte in range(256)
 )
+_WORDS_AND_DIGITS = bytes(
+    48 if 48 <= byte <= 57 else 32 if byte < 128 and _SHAPES[byte] == 32 else byte for byte in range(256)
+)
 _HUMP = rb"A(?:(?<=aA)|Aaa)[^ ]*"  # As in maxRetries and HTTPServer.
 _LONGEST_IDENTIFIER = 80
 _PLAIN_LETTERS = str.maketrans(
@@ -63,6 +66,13 @@ def identifier_parts(text: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def _split(name: bytes) -> bytes:
     return b" ".join(re.findall(_PART, name)).lower() if len(name) < _LONGEST_IDENTIFIER else b""
+
+
+def without_numbers(text: str) -> bytes:
+    """The words that hold no digit, which is what two runs of one job have in common."""
+    return b" ".join(
+        [word for word in text.encode().translate(_WORDS_AND_DIGITS).split() if b"0" not in word]
+    )
 
 
 def _is_in(code: int, ranges: tuple[tuple[int, int], ...]) -> bool:

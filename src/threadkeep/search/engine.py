@@ -1,125 +1,199 @@
-"""Running a search: ask the index, confirm in the database, collapse copies, cut snippets."""
+"""Running a search: rank the index's matches, confirm them in the database, collapse copies, cut snippets."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import date
 from functools import cache
 from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
-from tantivy import FieldType, Occur, Query, Searcher
+from tantivy import Searcher
 
-from threadkeep.archive import catalog, messages
+from threadkeep.archive import catalog, messages, shelves
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
-from threadkeep.archive.messages import Loader, Row
-from threadkeep.errors import StoreError
+from threadkeep.archive.messages import Loader, Row, session_of
+from threadkeep.archive.shelves import FIRST_SHELF, Shelved
+from threadkeep.clients.own import CHECKPOINT
+from threadkeep.errors import NotFound, ThreadkeepError
+from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
-from threadkeep.model import Hit, Message, Results
+from threadkeep.model import NOTE_PREFIX, Hit, Results
+from threadkeep.search import ranking
+from threadkeep.search.candidates import Candidate, Retriever
+from threadkeep.search.dates import named_period
 from threadkeep.search.filters import Selection
-from threadkeep.search.index import damage_reported, generation_of, schema
-from threadkeep.search.query import Parsed, text_query
+from threadkeep.search.index import generation_of
+from threadkeep.search.query import Parsed, Term, misspellings, tokens
+from threadkeep.search.repeats import Repeats
 from threadkeep.search.snippets import snippet
 
-_FIRST_PAGE = 24
+if TYPE_CHECKING:
+    from threadkeep.notes.note import Note
+
 _LITERAL_POOL = 50
-_LITERAL_BOOST = 2.0
+_LITERAL_BOOST = 1.0
+_CURRENT_NOTE_BOOST = 0.6
+_OUTDATED_NOTE_FACTOR = 0.4
+
+
+class Stores(NamedTuple):
+    """One snapshot of all that a search reads."""
+
+    db: Connection
+    searcher: Searcher
+    masker: Masker
+    read_note: Callable[[str], "Note"]
+
+
+class _Found(NamedTuple):
+    candidate: Candidate
+    what: tuple[Row, Entry] | Shelved
+    repeats: int = 1
 
 
 class Search:
-    """One query over one snapshot."""
-
-    def __init__(
-        self, db: Connection, searcher: Searcher, masker: Masker, query: Parsed, selection: Selection
-    ) -> None:
-        self._db, self._searcher, self._query, self._selection = db, searcher, query, selection
-        self._loader = Loader(db, masker)
-        self._entry = cache(lambda row: catalog.entry(db, row))
+    def __init__(self, stores: Stores, query: Parsed, selection: Selection, explain: bool = False) -> None:
+        self._stores, self._db, self._query, self._selection, self._explain = (
+            stores,
+            stores.db,
+            query,
+            selection,
+            explain,
+        )
+        self._retriever = Retriever(stores.searcher, generation_of(stores.db), query.terms, selection)
+        self._loader = Loader(stores.db, stores.masker)
+        self._entry = cache(lambda row: catalog.entry(stores.db, row))
 
     def hits(self, limit: int) -> Results[Hit]:
         results: Results[Hit] = Results()
-        found = []
-        pool = max(limit, _LITERAL_POOL) if self._query.literals else limit
-        for score, row, entry in islice(self._distinct(), pool):
+        for found in islice(self._distinct(), max(limit, _LITERAL_POOL) if self._query.literals else limit):
             try:
-                message = self._loader.load(row)
-            except StoreError as error:
+                results.append(self._hit(found))
+            except NotFound:
+                continue  # A note that was deleted since the last sync.
+            except ThreadkeepError as error:
                 results.warnings.append(str(error))
-                continue
-            found.append((score * self._literal_boost(message), message, entry))
-        found.sort(key=lambda item: -item[0])
-        results += [self._hit(*item) for item in found[:limit]]
+        results.sort(key=lambda hit: -hit.score)
+        del results[limit:]
         return results
 
-    def projects(self, limit: int) -> list[str | None]:
-        """The project of each of the best hits."""
-        return [entry.session.project for _, _, entry in islice(self._distinct(), limit)]
+    def rows(self, limit: int) -> list[int]:
+        """The session or shelf of each of the best hits."""
+        return [session_of(found.candidate.id) for found in islice(self._distinct(), limit)]
 
-    def _distinct(self) -> Iterator[tuple[float, Row, Entry]]:
-        seen = set()
-        for score, message in self._candidates():
-            row = messages.by_id(self._db, message)
-            if row and not row.successor and (entry := self._entry(row.session)):
-                row, entry = self._original(row, entry)
-                if row.id not in seen:
-                    seen.add(row.id)
-                    yield score, row, entry
+    def respelled(self) -> Parsed | None:
+        """The query with each word swapped for the known words one slip of the finger away."""
+        if any(term.required for term in self._query.terms):
+            return None
+        words = [
+            term.tokens[0] for term in self._query.terms[:8] if len(term.tokens) == 1 and term.weight == 1
+        ]
+        guesses = [guess for word in words for guess in self._retriever.known(misspellings(word))[:2]]
+        return self._query._replace(terms=[Term((guess,)) for guess in guesses]) if guesses else None
 
-    def _candidates(self) -> Iterator[tuple[float, int]]:
-        """Every match, the best first and the newest of equals, fetched in growing pages."""
-        # The pages do not depend on the limit, so that a longer answer starts with a shorter one.
-        query, offset, page = self._index_query(), 0, _FIRST_PAGE
-        while True:
-            with damage_reported(generation_of(self._db)):
-                found = self._searcher.search(query, page, count=False, offset=offset).hits
-                addresses = [address for _, address in found]
-                ids, times = (self._searcher.fast_field_values(name, addresses) for name in ("id", "time"))
-            ranked = sorted(zip((score for score, _ in found), times, ids, strict=True), reverse=True)
-            yield from ((score, int(message or 0)) for score, _, message in ranked)
-            if len(found) < page:
-                return
-            offset, page = offset + page, page * 4
+    def _distinct(self) -> Iterator[_Found]:
+        seen: set[int] = set()
+        repeats = Repeats(self._db, self._query)
+        for page in self._pages():
+            repeats.note(page)
+            for candidate in page:
+                if repeats.is_shown(candidate):
+                    continue
+                if session_of(candidate.id) >= FIRST_SHELF:
+                    if candidate.id not in seen and (note := shelves.by_id(self._db, candidate.id)):
+                        seen.add(candidate.id)
+                        yield _Found(candidate, note)
+                elif (original := self._original(candidate.id)) and original[0].id not in seen:
+                    seen.add(original[0].id)
+                    count = (
+                        self._retriever.alike(candidate.likeness) if repeats.stands_for_many(candidate) else 1
+                    )
+                    yield _Found(candidate, original, count)
 
-    def _index_query(self) -> Query:
-        selection, conditions = self._selection, []
-        if selection.rows is not None:
-            conditions.append(Query.term_set_query(schema(), "session", list(selection.rows)))
-        if selection.role:
-            conditions.append(Query.term_query(schema(), "role", selection.role, "basic"))
-        if not selection.is_timeless:
-            conditions.append(
-                Query.range_query(schema(), "time", FieldType.Integer, selection.since, selection.until)
-            )
-        text = text_query(self._query.terms)
-        unscored = [(Occur.Must, Query.const_score_query(condition, 0.0)) for condition in conditions]
-        return Query.boolean_query([(Occur.Must, text), *unscored]) if unscored else text
+    def _pages(self) -> Iterator[list[Candidate]]:
+        """They do not depend on the limit, so that a longer answer starts with a shorter one."""
+        text = self._query.text
+        period = named_period(text, tokens(text), date.today())
+        page, best = ranking.ranked_pool(self._retriever, self._query.terms, period)
+        offset = size = ranking.POOL
+        has_more, floor = len(page) >= size, min((candidate.score for candidate in page), default=0.0)
+        yield self._notes_first(page)
+        while has_more:
+            page = self._retriever.best(size := size * 4, offset)
+            for candidate in page:
+                candidate.signals = (min(candidate.match / best, floor),)
+                candidate.score = candidate.signals[0]
+            yield page
+            has_more, offset = len(page) == size, offset + size
 
-    def _original(self, row: Row, entry: Entry) -> tuple[Row, Entry]:
+    def _notes_first(self, page: list[Candidate]) -> list[Candidate]:
+        """Someone chose to write a note down. One that was superseded falls behind."""
+        for candidate in page:
+            if session_of(candidate.id) >= FIRST_SHELF and (note := shelves.by_id(self._db, candidate.id)):
+                boosted = candidate.score + _CURRENT_NOTE_BOOST * min(2 * candidate.signals[0], 1.0)
+                candidate.score = boosted if note.is_current else candidate.score * _OUTDATED_NOTE_FACTOR
+        return sorted(page, key=lambda candidate: -candidate.score)
+
+    def _original(self, message: int) -> tuple[Row, Entry] | None:
         """The first copy of a turn in the oldest selected session of its lineage."""
-        lineage = [entry]
-        while lineage[-1].elder and (elder := self._entry(lineage[-1].elder)):
-            lineage.append(elder)
+        row = messages.by_id(self._db, message)
+        if not row or row.successor or not (entry := self._entry(row.session)):
+            return None
         selection = self._selection
         roles = ("summary", row.role) if row.role == "assistant" and not selection.role else (row.role,)
-        for holder in filter(lambda holder: selection.has(holder.row), reversed(lineage)):
-            for role in roles:
-                wanted = (holder.row, row.fingerprint, role, selection.since, selection.until)
-                if first := messages.first_copy(self._db, *wanted):
+        for holder in reversed(self._lineage(entry)):
+            for role in roles if selection.has(holder.row) else ():
+                if first := messages.first_copy(
+                    self._db, holder.row, row.fingerprint, role, selection.since, selection.until
+                ):
                     return first, holder
         return row, entry
 
-    def _literal_boost(self, message: Message) -> float:
-        text = message.text.lower() if self._query.literals else ""
-        return _LITERAL_BOOST ** sum(literal in text for literal in self._query.literals[:8])
+    def _lineage(self, entry: Entry) -> list[Entry]:
+        lineage = [entry]
+        while lineage[-1].elder and (elder := self._entry(lineage[-1].elder)):
+            lineage.append(elder)
+        return lineage
 
-    def _hit(self, score: float, message: Message, entry: Entry) -> Hit:
-        session = entry.session
-        return Hit(
-            kind="message",
-            ref=message.ref,
-            session=session.id,
-            client=session.client,
-            project=session.project,
-            role=message.role,
-            time=message.time,
-            snippet=snippet(message.text, self._query.terms),
-            score=round(score, 4),
-            title=session.title,
+    def _hit(self, found: _Found) -> Hit:
+        hit, text = (
+            self._note_hit(found.what) if isinstance(found.what, Shelved) else self._message_hit(*found.what)
         )
+        literals = self._query.literals[:8]
+        as_typed = _LITERAL_BOOST * sum(literal in text.lower() for literal in literals)
+        why = _explanation(found.candidate, as_typed) if self._explain else None
+        score = round(found.candidate.score + as_typed, 4)
+        return hit._replace(
+            snippet=snippet(text, self._query.terms), score=score, repeats=found.repeats, why=why
+        )
+
+    def _message_hit(self, row: Row, entry: Entry) -> tuple[Hit, str]:
+        message, session = self._loader.load(row), entry.session
+        kind = CHECKPOINT if self._loader.details(row)[0] == CHECKPOINT else "message"
+        roots = (above.session.id for above in self._lineage(entry) if above.session.depth == 0)
+        root = next(roots, session.parent) if session.depth else None
+        origin = (kind, message.ref, session.id, session.client, session.project, message.role, message.time)
+        return Hit(*origin, "", 0.0, session.title, root), message.text
+
+    def _note_hit(self, shelved: Shelved) -> tuple[Hit, str]:
+        note, mask = self._stores.read_note(shelved.path), self._stores.masker.mask
+        client, _, session = (note.session or "").rpartition(":")
+        title = mask(well_formed(note.title)) + ("" if shelved.is_current else " (superseded)")
+        origin = (
+            "note",
+            NOTE_PREFIX + note.path,
+            session,
+            client,
+            note.project,
+            "assistant" if session else "user",
+        )
+        return Hit._make((*origin, note.time, "", 0.0, title, None, 1, None)), mask(well_formed(note.text))
+
+
+def _explanation(candidate: Candidate, as_typed: float) -> dict[str, float]:
+    parts = {
+        name: weight * signal
+        for name, weight, signal in zip(ranking.SIGNALS, ranking.WEIGHTS, candidate.signals, strict=False)
+    }
+    parts |= {"note": candidate.score - sum(parts.values()), "as typed": as_typed}
+    return {name: round(value, 3) for name, value in parts.items() if round(value, 3)}

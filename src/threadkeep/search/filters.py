@@ -12,7 +12,7 @@ from threadkeep.errors import BadRequest
 from threadkeep.family.resolver import resolve
 from threadkeep.fs.paths import expand, is_within, repository_root
 from threadkeep.model import ROLES, to_milliseconds
-from threadkeep.scope import Scope
+from threadkeep.scope import Scope, places
 
 Moment = str | date | datetime
 
@@ -29,6 +29,7 @@ class Filters(NamedTuple):
     session: str | None = None
     since: Moment | None = None
     until: Moment | None = None
+    family: str | None = None
 
 
 class Selection(NamedTuple):
@@ -59,12 +60,14 @@ def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
     narrowings = [] if visible is None else [visible]
     if filters.session is not None:
         narrowings.append({resolve(db, filters.session, visible).row})
+    if filters.family is not None:
+        narrowings.append(catalog.family_of(db, resolve(db, filters.family, visible).row))
     if filters.file:
         narrowings.append(_touching(db, filters.file, scope.settings.home))
     if filters.client:
         narrowings.append({place.row for place in catalog.places(db) if place.client == filters.client})
     if filters.project:
-        narrowings.append(_in_project(catalog.places(db), filters.project, scope))
+        narrowings.append(_in_project(places(db), filters.project, scope))
     return Selection(set.intersection(*narrowings) if narrowings else None, filters.role, since, until)
 
 
@@ -72,17 +75,17 @@ def _touching(db: Connection, file: str, home: str) -> set[int]:
     return catalog.touching(db, expand(file, home) if file.startswith(("~", "../")) else file)
 
 
-def _in_project(places: list[Place], project: str, scope: Scope) -> set[int]:
+def _in_project(known: list[Place], project: str, scope: Scope) -> set[int]:
     """`project` is a project's name, or any folder in it, or a folder of projects."""
     name = project.rstrip("/")
-    if named := {place.row for place in places if os.path.basename(place.project or "/") == name}:
+    if named := {place.row for place in known if os.path.basename(place.project or "/") == name}:
         return named
     home = scope.settings.home
     folder = expand(project if project.startswith("~") else os.path.join(scope.folder or "", project), home)
     root = repository_root(folder, home) if "/" in project or os.path.isdir(folder) else None
     return {
         place.row
-        for place in places
+        for place in known
         if place.project and (is_within(place.project, root or folder) or is_within(place.cwd or "", folder))
     }
 

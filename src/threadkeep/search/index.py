@@ -12,14 +12,17 @@ from typing import TYPE_CHECKING
 import tantivy
 
 from threadkeep.archive.database import Connection, get_meta, set_meta
-from threadkeep.archive.messages import Row
+from threadkeep.archive.messages import Row, digest, message_id, session_of
 from threadkeep.errors import StoreError
 from threadkeep.fs.private import close_to_others, make_folder
-from threadkeep.search.analysis import identifier_parts, searchable
+from threadkeep.model import ROLES
+from threadkeep.search.analysis import identifier_parts, searchable, without_numbers
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+_LONGEST_ALIKE = 600
+_FIRST_TURN = 4  # Leaves room for looking back without reaching another session.
 _HEAP_BYTES = 160_000_000
 
 
@@ -34,6 +37,10 @@ def schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_unsigned_field("id", fast=True)
     builder.add_integer_field("time", fast=True)
+    builder.add_unsigned_field("turn", fast=True, indexed=True)
+    builder.add_unsigned_field("size", fast=True)
+    builder.add_unsigned_field("likeness", fast=True, indexed=True)
+    builder.add_text_field("note", tokenizer_name="raw", index_option="basic")
     builder.add_unsigned_field("session", indexed=True)
     builder.add_unsigned_field("chunk", indexed=True)
     builder.add_text_field("role", tokenizer_name="raw", index_option="basic")
@@ -139,16 +146,34 @@ class Writer:
         self._is_dirty = True
         self._writer.delete_documents_by_query(tantivy.Query.term_query(schema(), "chunk", chunk))
 
-    def add(self, row: Row, text: str) -> None:
-        parts, text = identifier_parts(text), searchable(text)
+    def remove_note(self, path: str) -> None:
+        self._is_dirty = True
+        self._writer.delete_documents_by_query(tantivy.Query.term_query(schema(), "note", path, "basic"))
+
+    def add(self, row: Row, text: str, turn: int) -> None:
+        """`turn` numbers the prose of a session from 1, and is 0 for a tool's message."""
         document = tantivy.Document()
-        document.add_unsigned("id", row.id)
-        document.add_integer("time", row.time)
-        document.add_unsigned("session", row.session)
         document.add_unsigned("chunk", row.chunk)
-        document.add_text("role", row.role)
+        if turn:
+            document.add_unsigned("turn", message_id(row.session, turn + _FIRST_TURN))
+        if len(text) <= _LONGEST_ALIKE and (words := without_numbers(text)):
+            document.add_unsigned("likeness", digest(words, ROLES.index(row.role)))
+        self._add(document, row.id, row.time, row.role, text)
+
+    def add_note(self, note: int, path: str, time: int, text: str) -> None:
+        document = tantivy.Document()
+        document.add_text("note", path)
+        self._add(document, note, time, "note", text)
+
+    def _add(self, document: tantivy.Document, number: int, time: int, role: str, text: str) -> None:
+        parts, text = identifier_parts(text), searchable(text)
+        document.add_unsigned("id", number)
+        document.add_integer("time", time)
+        document.add_unsigned("session", session_of(number))
+        document.add_unsigned("size", text.count(" ", 0, _LONGEST_ALIKE) + 1)
+        document.add_text("role", role)
         document.add_text("words", text)
-        if row.role != "tool":
+        if role != "tool":
             document.add_text("stems", text)
         if parts:
             document.add_text("parts", parts)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -24,6 +25,9 @@ to too us ve very was we were what when where which while who whom whose why wil
 """
 _STOP_WORDS = frozenset(_COMMON.split())
 _PART_WEIGHT = 0.5
+_SHORTEST_TYPO, _LONGEST_TYPO = 5, 24
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+_PASTED_WORDS = 4
 _MOST_TERMS = 96
 
 
@@ -38,6 +42,7 @@ class Term(NamedTuple):
 class Parsed(NamedTuple):
     """`literals` are words whose punctuation the index drops, such as `--force` or `C++`."""
 
+    text: str
     terms: list[Term]
     literals: list[str]
 
@@ -59,13 +64,16 @@ def parse_query(text: str) -> Parsed:
     ranked = [Term(*weighted) for weighted in weights.items()][:_MOST_TERMS]
     bare = (word.strip(_SENTENCE_MARKS).rstrip(".").lower() for word in words)
     literals = [word for word in bare if word.isascii() and re.search(r"^[-#.@$/]+\w|\w[+#]+$", word)]
-    return Parsed([*dict.fromkeys(phrases), *ranked], literals)
+    if len(pasted := tokens(" ".join(words))) >= _PASTED_WORDS and not text.rstrip().endswith("?"):
+        ranked.append(Term(pasted[:_MOST_TERMS], _PART_WEIGHT))  # Such as an error message.
+    return Parsed(" ".join(words), [*dict.fromkeys(phrases), *ranked], literals)
 
 
 def tokens(text: str) -> tuple[str, ...]:
     return tuple(analyzer("words").analyze(searchable(text)))
 
 
+@lru_cache(maxsize=4096)
 def stem(token: str) -> str:
     return next(iter(analyzer("stems").analyze(token)), token)
 
@@ -94,6 +102,26 @@ def _unspaced_terms(found: tuple[str, ...]) -> Iterator[Term]:
 
 def text_query(terms: Iterable[Term]) -> Query:
     return Query.boolean_query([clause for term in terms for clause in _clauses(term)])
+
+
+def presence_query(term: Term) -> Query:
+    """Matches the prose that holds a term, in any form unless it is quoted."""
+    if len(term.tokens) > 1:
+        return Query.phrase_query(schema(), "words", list(term.tokens))
+    field, token = ("words", term.tokens[0]) if term.required else ("stems", stem(term.tokens[0]))
+    return Query.term_query(schema(), field, token, "basic")
+
+
+def misspellings(word: str) -> set[str]:
+    """All that is one letter away. Short words and ids are too easily mistaken for others."""
+    if not (_SHORTEST_TYPO <= len(word) <= _LONGEST_TYPO and word.isascii() and word.isalpha()):
+        return set()
+    splits = [(word[:cut], word[cut:]) for cut in range(len(word) + 1)]
+    dropped_or_swapped = {
+        head + rest for head, tail in splits for rest in (tail[1:], tail[1:2] + tail[:1] + tail[2:])
+    }
+    typed = {head + letter + tail[skip:] for head, tail in splits for letter in _LETTERS for skip in (0, 1)}
+    return (dropped_or_swapped | typed) - {word}
 
 
 def _clauses(term: Term) -> Iterator[tuple[Occur, Query]]:

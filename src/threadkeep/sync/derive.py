@@ -72,6 +72,7 @@ class Deriver:
             queue.remove(db, self._chunks)
             set_meta(db, "documents", get_meta(db, "documents", 0) + added)
             set_meta(db, "backlog", backlog)
+            set_meta(db, "revision", get_meta(db, "revision", 0) + 1)
         self.messages += added
         self._chunks, self._drafts, self._reader.flaws = [], {}, []
 

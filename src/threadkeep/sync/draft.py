@@ -5,6 +5,7 @@ from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
 from threadkeep.archive.records import Chunk
 from threadkeep.clients.base import Facts, Turn
+from threadkeep.clients.own import CHECKPOINT
 from threadkeep.family.links import claims
 from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
@@ -23,6 +24,8 @@ class Draft:
         self._has_stored = self.facts.numbered > 0
         self._turns: set[tuple[int, int]] = set()
         self._successors: list[tuple[int, int]] = []
+        self._texts: set[int] = set()
+        self._texts_seen = 0
         self.rows: list[Row] = []
 
     @property
@@ -31,13 +34,15 @@ class Draft:
 
     def add(
         self, db: Connection, chunk: Chunk, number: int, record: bytes, turn: Turn
-    ) -> tuple[Row, str] | None:
-        """Number a turn, and give the text to index. None if it is empty, or the session has it."""
+    ) -> tuple[Row, str, int] | None:
+        """Give a turn's row, text and prose number. None if it is empty, or the session has it."""
         if not (plain := messages.clean_text(turn)):
             return None
         facts = self.facts
         identity = messages.fingerprint(turn.role, plain), messages.anchor_digest(turn.anchor or turn.time)
         if identity in self._turns or (self._has_stored and messages.has_turn(db, self._session, *identity)):
+            return None
+        if chunk.kind == CHECKPOINT and self._has_text(db, identity[0]):
             return None
         self._turns.add(identity)
         text = self._masker.mask(plain)
@@ -57,7 +62,9 @@ class Draft:
                 facts.listed, facts.opening = True, [*identity, time]
         if turn.role == "user" and facts.prompt is None:
             facts.prompt = _shortened(text)
-        return row, text
+        is_prose = turn.role != "tool"
+        facts.prose += is_prose
+        return row, text, facts.prose * is_prose
 
     def save(self, db: Connection) -> None:
         facts = self.facts
@@ -65,8 +72,17 @@ class Draft:
         facts.leaf_titles = {
             leaf: self._masker.mask(well_formed(title)) for leaf, title in facts.leaf_titles.items()
         }
+        facts.child_names = {
+            child: self._masker.mask(well_formed(name)) for child, name in facts.child_names.items()
+        }
         messages.add(db, self.rows, self._successors)
         catalog.save(db, self._session, facts)
+
+    def _has_text(self, db: Connection, fingerprint: int) -> bool:
+        """A checkpoint repeats the transcript without its ids and times."""
+        self._texts.update(row.fingerprint for row in self.rows[self._texts_seen :])
+        self._texts_seen = len(self.rows)
+        return fingerprint in self._texts or messages.has_turn(db, self._session, fingerprint, None)
 
     def _note_growth(self, row: Row, text: str) -> None:
         growing = []
@@ -81,7 +97,7 @@ class Draft:
     def _estimated_time(self, chunk: Chunk) -> int:
         """For a turn that states none. A file's own time is trusted only close to its session's."""
         started, updated = self.facts.started, self.facts.updated
-        if started is None or updated is None:
+        if started is None or updated is None or chunk.kind == CHECKPOINT:
             return max(chunk.time, 1)
         return chunk.time if chunk.shape != "lines" and started <= chunk.time <= updated + _HOUR else updated
 

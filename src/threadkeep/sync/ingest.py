@@ -6,30 +6,30 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
+from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import CHUNK_BYTES, Keeper, Shape, session_row, split_lines
+from threadkeep.archive.records import Keeper, Shape, client_with, has_kind, session_row, split_lines
 from threadkeep.archive.sources import Followed
-from threadkeep.clients.base import Collection, Document, Log, Owner, Rows
+from threadkeep.clients import tail
+from threadkeep.clients.base import ANY_CLIENT, SHAPE_ERRORS, Collection, Document, Log, Owner, Rows, Stretch
 from threadkeep.clients.lines import objects, read_bytes
+from threadkeep.clients.own import OBSERVED, OWN_CLIENT
 from threadkeep.clients.scan import ACCESS_REMEDY, Source
+from threadkeep.clients.tail import Cursor
 from threadkeep.config import Settings
 from threadkeep.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import repository_root
 from threadkeep.model import Gap, Json
 from threadkeep.scope import is_excluded
-from threadkeep.sync import tail
-from threadkeep.sync.tail import Cursor
-
-OBSERVED = "observed"
+from threadkeep.sync import stretches
 
 _RETRY_SECONDS = 60
 _CLOCK_TICK_NS = 12_000_000
 _LIMIT_REMEDY = "Raise the `record_limit_mb` setting to keep it"
-SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
 class Ingest:
@@ -48,9 +48,11 @@ class Ingest:
         cause = remedy = None
         try:
             if isinstance(source.format, Log):
-                yield from self._take_log(source, source.format, followed)
+                with tail.open_lines(source.path, self._settings.store) as file:
+                    yield from self._take_log(source, source.format, followed, file)
             elif isinstance(source.format, Document):
-                yield self._take_document(source, source.format, followed)
+                data = read_bytes(source.path, self._limit, _LIMIT_REMEDY)
+                yield self._take_document(source, source.format, followed, data)
             else:
                 yield from self._take_collection(source, source.format, followed)
         except FileNotFoundError:
@@ -68,36 +70,32 @@ class Ingest:
         else:
             sources.finish(self._db, source.path, source.signature)
 
-    def _take_log(self, source: Source, log: Log, followed: Followed) -> Iterator[int]:
+    def _take_log(self, source: Source, log: Log, followed: Followed, file: BinaryIO) -> Iterator[int]:
         db = self._db
-        with tail.open_lines(source.path, self._settings.store) as file:
-            owner = self._identify(source, log, file)
-            session = owner and self._admit(source, owner, is_transcript=True)
-            if not owner or not session:
-                sources.save_cursor(db, followed, None)
-                return
-            keeper = Keeper(session, log.kind, "lines", source.modified_ns // 1_000_000)
-            inode = os.lstat(source.path).st_ino
-            cursor = tail.stored_cursor(followed.cursor)
-            same_limit = cursor and (not cursor.oversized or followed.cursor.get("limit") == self._limit)
-            if not (
-                cursor
-                and same_limit
-                and followed.session == session
-                and tail.still_holds(file, cursor, inode)
-            ):
-                followed, cursor = sources.start_version(db, followed, session), Cursor()
-                keeper.recall(db)
-            line, oversized = cursor.line, cursor.oversized
-            for block, after in tail.blocks(file, cursor, self._limit):
-                if block:
-                    line = sources.add_spans(db, followed, line, keeper.keep(db, block))
-                    line -= not block.endswith(b"\n")
-                else:
-                    oversized = line = line + 1
-                after = after._replace(line=line, oversized=oversized, inode=inode)
-                sources.save_cursor(db, followed, after._asdict() | {"limit": self._limit})
-                yield len(block)
+        owner = self._identify(source, log, file)
+        session = owner and self._admit(source, owner, log.holds_transcript)
+        if not owner or not session:
+            sources.save_cursor(db, followed, None)
+            return
+        keeper = Keeper(session, log.kind, "lines", source.modified_ns // 1_000_000)
+        inode = int(source.signature.partition(" ")[0])
+        cursor = tail.stored_cursor(followed.cursor)
+        same_limit = cursor and (not cursor.oversized or followed.cursor.get("limit") == self._limit)
+        if not (
+            cursor and same_limit and followed.session == session and tail.still_holds(file, cursor, inode)
+        ):
+            followed, cursor = sources.start_version(db, followed, session), Cursor()
+            keeper.recall(db)
+        line, oversized = cursor.line, cursor.oversized
+        for block, after in tail.blocks(file, cursor, self._limit):
+            if block:
+                line = sources.add_spans(db, followed, line, keeper.keep(db, block))
+                line -= not block.endswith(b"\n")
+            else:
+                oversized = line = line + 1
+            after = after._replace(line=line, oversized=oversized, inode=inode)
+            sources.save_cursor(db, followed, after._asdict() | {"limit": self._limit}, log.holds_transcript)
+            yield len(block)
         if oversized:
             raise Unreadable(
                 f"line {oversized} is longer than the limit of {self._limit >> 20} MiB", _LIMIT_REMEDY
@@ -114,23 +112,28 @@ class Ingest:
             raise Unreadable("holds no JSON records", UNKNOWN_FORMAT)
         return owner
 
-    def _take_document(self, source: Source, document: Document, followed: Followed) -> int:
-        data = read_bytes(source.path, self._limit, _LIMIT_REMEDY)
+    def _take_document(self, source: Source, document: Document, followed: Followed, data: bytes) -> int:
         owner = document.identify(source.path, data) if data else None
         if owner and (session := self._admit(source, owner, document.holds_transcript)):
             keeper = self._keeper(source, session, document.kind, "json" if document.is_json else "text")
             followed = sources.start_version(self._db, followed, session)
             sources.add_spans(self._db, followed, 0, keeper.keep(self._db, data))
-            sources.save_cursor(self._db, followed, {} if document.holds_transcript else None)
+            sources.save_cursor(self._db, followed, None, document.holds_transcript)
         return len(data)
 
     def _take_collection(self, source: Source, collection: Collection, followed: Followed) -> Iterator[int]:
         marks = followed.cursor
         try:
             for rows in collection.extract(source.path, marks):
-                yield from self._take_rows(source, rows, collection.holds_transcripts)
+                if isinstance(rows, Stretch):
+                    yield from self._take_stretch(source, rows)
+                else:
+                    yield from self._take_rows(source, rows, collection.holds_transcripts)
+        except Unreadable:
+            sources.save_cursor(self._db, followed, marks)
+            raise
         except SHAPE_ERRORS:
-            if not (marks := sources.follow(self._db, source.client, source.path).cursor):
+            if not sources.cursor_of(self._db, source.path):
                 raise
             # The stored marks may be what is wrong.
             sources.save_cursor(self._db, followed, None)
@@ -145,6 +148,26 @@ class Ingest:
                 keeper.keep(self._db, block)
                 yield len(block)
 
+    def _take_stretch(self, checkpoint: Source, stretch: Stretch) -> Iterator[int]:
+        """Archive a file as a checkpoint saw it, as one more version of that file."""
+        if stretches.is_archived(self._db, stretch):
+            return
+        source = checkpoint._replace(client=stretch.client, path=stretch.path)
+        followed = sources.follow(self._db, source.client, source.path)
+        if stretch.shape == "lines":
+            with TemporaryFile(dir=self._settings.store) as file:
+                stretches.assemble(self._db, stretch, file)
+                log = Log(stretch.kind, lambda path, records: stretch.owner, stretch.holds_transcript)
+                sizes = list(self._take_log(source, log, followed, file))
+        else:
+            is_json = stretch.shape == "json"
+            document = Document(
+                stretch.kind, lambda path, data: stretch.owner, is_json, stretch.holds_transcript
+            )
+            sizes = [self._take_document(source, document, followed, stretch.data)]
+        sources.distrust(self._db, source.path)
+        yield sum(sizes)
+
     def _keeper(self, source: Source, session: int, kind: str, shape: Shape) -> Keeper:
         keeper = Keeper(session, kind, shape, source.modified_ns // 1_000_000)
         keeper.recall(self._db)
@@ -152,13 +175,17 @@ class Ingest:
 
     def _admit(self, source: Source, owner: Owner, is_transcript: bool) -> int | None:
         """The row of the owner, with what was observed about it kept. None if the user excludes it."""
-        name = well_formed(owner.session)
+        name, client = well_formed(owner.session), owner.client or source.client
+        if client == ANY_CLIENT:
+            client = client_with(self._db, name) or OWN_CLIENT
         project = self._repository(owner.cwd) if owner.cwd else None
-        if is_excluded(self._settings, source.client, project, owner.cwd, None):
-            sources.exclude(self._db, source.client, name)
-        if sources.is_excluded(self._db, source.client, name):
+        if is_excluded(self._settings, client, project, owner.cwd, None):
+            sources.exclude(self._db, client, name)
+        if sources.is_excluded(self._db, client, name):
             return None
-        session = session_row(self._db, source.client, name)
+        session = session_row(self._db, client, name)
+        if owner.client and owner.cwd and has_kind(self._db, session, OBSERVED):
+            owner, project = owner._replace(cwd=None), None  # The agent's own files know better.
         observed = {"path": source.path if is_transcript else None, "cwd": owner.cwd, "project": project}
         if known := {
             fact: value for fact, value in {**observed, **owner.observed}.items() if value is not None
@@ -177,7 +204,7 @@ def _as_blocks(records: Iterable[Json]) -> Iterator[bytes]:
     block = bytearray()
     for record in records:
         block += _as_line(record)
-        if len(block) >= CHUNK_BYTES:
+        if len(block) >= tail.BLOCK_BYTES:
             yield bytes(block)
             block.clear()
     if block:

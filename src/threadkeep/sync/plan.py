@@ -2,17 +2,23 @@
 
 import os
 import time
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from threadkeep.archive import gaps, sources
+from threadkeep.archive import gaps, shelves, sources
 from threadkeep.archive.database import Connection
+from threadkeep.checkpoints import source as checkpoints
 from threadkeep.clients import AGENTS, CLIENTS
 from threadkeep.clients.base import Collection, Document
+from threadkeep.clients.own import OWN_CLIENT
+from threadkeep.clients.prime_agent import PrimeAgent, find_folders
 from threadkeep.clients.scan import Scan, Source
 from threadkeep.config import Settings
 from threadkeep.errors import BadSetting
+from threadkeep.family.ledger import Ledger
 from threadkeep.fs.paths import expand, matches
 from threadkeep.model import Gap
+from threadkeep.notes import listing
 
 _ROOT_REMEDY = "Name a home folder in `roots`, or an agent's own folder as CLIENT:FOLDER"
 
@@ -32,35 +38,58 @@ class Plan(NamedTuple):
     changed: list[Source]
     gone: list[bytes]
     gaps: list[Gap] | None
+    notes: Sequence[str] = ()
 
     @property
     def is_empty(self) -> bool:
-        return not self.changed and not self.gone and self.gaps is None
+        return not (self.changed or self.gone or self.notes) and self.gaps is None
 
     @property
     def size(self) -> int:
         return sum(source.size for source in self.changed)
 
 
-def discover(settings: Settings) -> Found:
+def discover(settings: Settings, agents: Sequence[str]) -> Found:
+    """Find the files of these agents, and threadkeep's own ledger and checkpoints."""
+    scans, roots = _scans(settings, agents)
+    own = Scan(OWN_CLIENT, "", {})
+    Ledger(settings.store).find(own)
+    checkpoints.find(own, settings.store)
+    scans = [*map(_run, scans), own]
+    # One agent's absence from a root says nothing about the others.
+    problems = list(_empty_roots(roots)) if len(agents) == len(AGENTS) else []
+    return _merged(scans, problems, settings.exclude_paths)
+
+
+def prime_folders(settings: Settings) -> list[str]:
+    """Prime Agent's sessions folders, the user's own first."""
+    found = (folder for scan in _scans(settings, [PrimeAgent.name])[0] for folder in find_folders(scan)[1])
+    return [folder for folder in dict.fromkeys(map(os.path.realpath, found)) if os.path.isdir(folder)]
+
+
+def _scans(settings: Settings, agents: Sequence[str]) -> tuple[list[Scan], dict[str, list[Scan]]]:
+    """Every scan to run, and those of each extra root."""
     for name in set(settings.exclude_clients) - CLIENTS.keys():
         raise BadSetting(f"exclude_clients names no client: {name!r}", f"Use one of: {', '.join(CLIENTS)}")
-    clients = [name for name in AGENTS if name not in settings.exclude_clients]
-    scans = [_run(Scan(name, settings.home, settings.env)) for name in clients]
-    problems = []
+    clients = [name for name in agents if name not in settings.exclude_clients]
+    scans = [Scan(name, settings.home, settings.env) for name in clients]
+    roots = {}
     for root in settings.roots:
         client, _, folder = root.partition(":")
         if client in AGENTS:
             path = expand(folder, settings.home)
-            extra = [_run(Scan(client, os.path.dirname(path), {}, path))] if client in clients else []
+            roots[path] = [Scan(client, os.path.dirname(path), {}, path)] if client in clients else []
         else:
-            client, path = "", expand(root, settings.home)
-            extra = [_run(Scan(name, path, {})) for name in clients]
-        if extra and not any(scan.sources or scan.gaps for scan in extra):
+            path = expand(root, settings.home)
+            roots[path] = [Scan(name, path, {}) for name in clients]
+    return scans + [scan for extra in roots.values() for scan in extra], roots
+
+
+def _empty_roots(roots: dict[str, list[Scan]]) -> Iterator[Gap]:
+    for path, scans in roots.items():
+        if scans and not any(scan.sources or scan.gaps for scan in scans):
             cause = "holds no sessions" if os.path.isdir(path) else "is not a folder, or is not mounted"
-            problems.append(Gap(client, path, f"is an extra root that {cause}", _ROOT_REMEDY))
-        scans += extra
-    return _merged(scans, problems, settings.exclude_paths)
+            yield Gap("", path, f"is an extra root that {cause}", _ROOT_REMEDY)
 
 
 def _run(scan: Scan) -> Scan:
@@ -80,7 +109,8 @@ def _merged(scans: list[Scan], problems: list[Gap], excluded: tuple[str, ...]) -
     for scan in scans:
         by_path = {source.path: source for source in scan.sources} | by_path
         problems += scan.gaps
-        stores[scan.client] = list(dict.fromkeys((*stores.get(scan.client, ()), *scan.stores)))
+        if scan.stores:
+            stores[scan.client] = list(dict.fromkeys((*stores.get(scan.client, ()), *scan.stores)))
     found = list(by_path.values())
     if excluded:
         found = [source for source in found if not matches(source.path, excluded)]
@@ -102,11 +132,20 @@ def make_plan(db: Connection, found: Found, settings: Settings, retry: bool) -> 
     ]
     guarded = bool(settings.exclude_projects or settings.exclude_paths)
     changed.sort(key=lambda source: (_turn(source, guarded), -source.modified_ns))
-    return Plan(changed, gone, None if found.gaps == gaps.skipped(db) else found.gaps)
+    return Plan(
+        changed, gone, None if found.gaps == gaps.skipped(db) else found.gaps, _changed_notes(db, settings)
+    )
+
+
+def _changed_notes(db: Connection, settings: Settings) -> list[str]:
+    on_disk, indexed = listing.signatures(settings.notes_dir), shelves.signatures(db)
+    return [] if on_disk == indexed else sorted({path for path, _ in on_disk.items() ^ indexed.items()})
 
 
 def _turn(source: Source, guarded: bool) -> int:
     """Indexes go first, as they seal conversations, unless a transcript may yet exclude their sessions."""
+    if source.client == OWN_CLIENT:
+        return 3  # Checkpoints repeat transcripts, which are the better copy.
     if isinstance(source.format, Collection) and not source.format.holds_transcripts:
         return 2 if guarded else 0
     return 2 if isinstance(source.format, Document) else 1

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 from threadkeep.archive.gaps import Flaw
 from threadkeep.archive.messages import parse_record
 from threadkeep.archive.records import Chunk
-from threadkeep.clients import CLIENTS
-from threadkeep.clients.base import Facts, Turn, UnknownRecord
+from threadkeep.clients.base import SHAPE_ERRORS, Facts, Turn, UnknownRecord
+from threadkeep.clients.own import read_record
 from threadkeep.clients.values import leaves
 from threadkeep.fs.encoding import well_formed
 from threadkeep.model import Json
-from threadkeep.sync.ingest import OBSERVED, SHAPE_ERRORS
 
 _UNKNOWN_TYPES_COUNTED = 50
 _BLANK = b"\xef\xbb\xbf\x00\x1a \t\r\n"
@@ -30,7 +29,6 @@ class ChunkReader:
 
     def turns(self, chunk: Chunk, facts: Facts) -> Iterator[tuple[int, bytes, Turn]]:
         """Each turn, with its record and that record's number in the chunk."""
-        read = CLIENTS[chunk.client].read
         for number, data in enumerate(chunk.records()):
             try:
                 record = self._parse(chunk, data)
@@ -44,10 +42,7 @@ class ChunkReader:
                     )
                 continue
             try:
-                if chunk.kind == OBSERVED:
-                    facts.observe(record)
-                    continue
-                for turn in read(chunk.kind, record, facts):
+                for turn in read_record(chunk.client, chunk.kind, record, facts):
                     if not isinstance(turn.text, str):
                         raise TypeError("its text is not a string")
                     yield number, data, turn

@@ -1,11 +1,12 @@
 """One sync, under the lock that allows a store a single writer."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from threadkeep.archive import gaps, queue, sources
+from threadkeep.archive import gaps, queue, shelves, sources
 from threadkeep.archive.database import Archive, Connection, get_meta, paused, set_meta
+from threadkeep.clients import AGENTS
 from threadkeep.clients.scan import Source
 from threadkeep.config import Settings
 from threadkeep.errors import StoreError, ThreadkeepError
@@ -20,6 +21,8 @@ from threadkeep.sync.plan import Found, Plan, discover, make_plan
 # Raise this when a reader, the masking or the analysis changes: stores then rebuild themselves.
 DERIVATION = 1
 
+_BUSY = "Another process is still importing, so some messages may be missing."
+_SETTLE_SECONDS = 2
 _STEP_BYTES = 4 << 20
 _BULK_BYTES = 8 << 20
 
@@ -27,16 +30,16 @@ _BULK_BYTES = 8 << 20
 class Syncer:
     def __init__(self, settings: Settings, archive: Archive, index: Index, discovers: bool) -> None:
         self._settings, self._archive, self._index, self._discovers = settings, archive, index, discovers
+        self._has_written = False
 
-    def discover(self) -> Found:
-        return discover(self._settings) if self._discovers else Found([], [], {}, [])
+    def discover(self, agents: Sequence[str] = tuple(AGENTS)) -> Found:
+        return discover(self._settings, agents if self._discovers else ())
 
     def plan(self, retry: bool = False) -> Plan:
-        if not self._discovers:
-            return Plan([], [], None)
         found = self.discover()
         with self._archive.reading() as db:
-            return make_plan(db, found, self._settings, retry)
+            plan = make_plan(db, found, self._settings, retry)
+        return plan if self._discovers else plan._replace(gone=[], gaps=None)
 
     def sync(self, observer: Observer | None = None) -> SyncReport:
         """Wait for the lock, then take in everything."""
@@ -56,18 +59,48 @@ class Syncer:
         """Sync if anything changed. Returns warnings instead of failing or waiting long."""
         try:
             with self._archive.reading() as db:
-                is_level = (
-                    not queue.backlog_bytes(db) and not self._is_outdated(db) and not self._rules_changed(db)
-                )
+                is_behind = queue.backlog_bytes(db) or shelves.stale(db)
+                is_level = not (is_behind or self._is_outdated(db) or self._rules_changed(db))
             if is_level and self.plan().is_empty:
                 return []
             with self._lock(patience) as held:
                 if not held:
-                    return ["Another process is still importing, so some messages may be missing."]
+                    return [_BUSY]
                 self._prepare()
                 self._execute(self.plan(), observer)
         except ThreadkeepError as error:
             return [f"Could not catch up, so the newest messages may be missing: {error}"]
+        return []
+
+    def wrote(self) -> None:
+        """Note that this process has added to the ledger or saved a checkpoint."""
+        self._has_written = True
+
+    def notes_changed(self, paths: list[str]) -> None:
+        with self._archive.writing() as db:
+            shelves.mark_stale(db, paths)
+
+    def settle(self) -> list[str]:
+        """Index what was handed to threadkeep itself, so that it is found at once. Reads no agent's file."""
+        with self._archive.reading() as db:
+            is_due = self._has_written or shelves.stale(db) or 0 < queue.waiting_bytes(db) < _BULK_BYTES
+            patience = 0 if get_meta(db, "backlog") else _SETTLE_SECONDS
+        if not is_due:
+            return []
+        try:
+            with self._lock(patience) as held:
+                if not held:
+                    return [_BUSY]
+                self._has_written = False
+                self._prepare()
+                with self._archive.reading() as db:
+                    changed, unread = (
+                        sources.unsynced(db, self.discover(()).sources),
+                        get_meta(db, "backlog", 0),
+                    )
+                self._execute(Plan(changed, [], None), None, unread)
+        except ThreadkeepError as error:
+            return [f"Could not index the latest writes: {error}"]
         return []
 
     def rebuild(self, observer: Observer | None = None, damaged: int | None = None) -> SyncReport:
@@ -140,25 +173,37 @@ class Syncer:
         with self._archive.reading() as db:
             self._index.remove_others(db)
 
-    def _execute(self, plan: Plan, observer: Observer | None) -> SyncReport:
+    def _execute(self, plan: Plan, observer: Observer | None, unread: int = 0) -> SyncReport:
+        """`unread` counts bytes on disk that are known to be waiting, and are not in this plan."""
         # A search that finds nothing new should not pay for these imports.
         from threadkeep.sync.derive import Deriver
 
         with self._archive.reading() as db:
             masker, queued = self.masker(db), queue.waiting_bytes(db)
+        self._index_notes(plan.notes, masker)
         is_bulk = queued + plan.size > _BULK_BYTES and len(plan.changed) != 1
         with closing(Deriver(self._archive, self._index, masker, is_bulk)) as deriver:
-            batches = Batches(deriver, queued, plan.size, observer)
+            batches = Batches(deriver, queued, plan.size + unread, observer)
             if batches.derive():
                 self._ingest(plan, batches)
             batches.finish()
         with self._archive.reading() as db:
             return SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.all_gaps(db))
 
+    def _index_notes(self, changed: Sequence[str], masker: Masker) -> None:
+        if changed:
+            self.notes_changed(list(changed))
+        with self._archive.reading() as db:
+            is_due = shelves.stale(db)
+        if is_due:
+            from threadkeep.sync.notes import index_notes
+
+            index_notes(self._settings, self._archive, self._index, masker)
+
     def _ingest(self, plan: Plan, batches: Batches) -> None:
         from threadkeep.sync.ingest import Ingest
 
-        if plan.is_empty:
+        if plan._replace(notes=()).is_empty:
             return
         self._require_room(batches)
         with self._archive.writing() as db:

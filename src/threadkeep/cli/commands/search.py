@@ -27,6 +27,8 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_filters(parser)
     parser.add_argument("--role", help=", ".join(ROLES))
     parser.add_argument("--session", metavar="NAME", help="only within this session")
+    parser.add_argument("--family", metavar="NAME", help="only within this session's whole tree")
+    parser.add_argument("--explain", action="store_true", help="show the parts of each score")
     shared.add_json(parser)
 
 
@@ -55,14 +57,32 @@ def run(memory: Service, options: Namespace) -> int:
 
 def _search(memory: Service, options: Namespace, limit: int) -> Results[Hit]:
     query = " ".join(options.query)
-    return memory.search(query, limit, role=options.role, session=options.session, **shared.filters(options))
+    chosen = {name: getattr(options, name) for name in ("role", "session", "family", "explain")}
+    return memory.search(query, limit, **chosen, **shared.filters(options))
 
 
 def _print_hits(memory: Service, options: Namespace, hits: list[Hit]) -> None:
     for hit in hits:
-        origin = f"{when(hit.time)} · {hit.client} · {place(hit.project, memory.home)} · {hit.ref}"
-        print(f"{styled(one_line(hit.title or hit.session, 80), 'bold')}\n{styled(origin, 'dim')}")
-        print(f"  {styled(f'{hit.role}:', 'cyan')} {_highlighted(hit.snippet, ' '.join(options.query))}\n")
+        print(styled(one_line(hit.title or hit.session, 80), "bold"))
+        print(styled(one_line(" · ".join(_origin(hit, memory.home)), 600), "dim"))
+        speaker = styled(f"{'note' if hit.kind == 'note' else hit.role}:", "cyan")
+        print(f"  {speaker} {_highlighted(hit.snippet, ' '.join(options.query))}")
+        if hit.why:
+            parts = " + ".join(f"{value} {name}" for name, value in hit.why.items())
+            print(styled(f"  score {hit.score} = {parts}", "dim"))
+        print()
+
+
+def _origin(hit: Hit, home: str) -> list[str]:
+    parts = (
+        when(hit.time),
+        hit.client,
+        place(hit.project, home),
+        hit.root and f"sub-agent under {hit.root}",
+        hit.repeats > 1 and f"{hit.repeats} alike",
+        hit.ref,
+    )
+    return [part for part in parts if part]
 
 
 def _highlighted(snippet: str, query: str) -> str:

@@ -12,6 +12,7 @@ _ROLES: dict[str, Role] = {
     "tool": "tool", "function": "tool", "toolresult": "tool", "summary": "summary",
 }  # fmt: skip
 _INSTRUCTIONS = ("system", "developer")
+SPEAKERS = (*_ROLES, *_INSTRUCTIONS)
 _TIME_FIELDS = ("timestamp", "time", "created_at", "created")
 _FIRST_CALL = 1000
 
@@ -28,8 +29,13 @@ class Plain(Client):
             facts.saw(record.get("time"))
         else:
             message = record["message"]
-            stated = next(filter(None, (timestamp(message.get(name)) for name in _TIME_FIELDS)), None)
-            yield from read_message(message, facts, stated or record.get("time"), f"#{record['number']}")
+            yield from read_message(
+                message, facts, stated_time(message) or record.get("time"), f"#{record['number']}"
+            )
+
+
+def stated_time(message: Json) -> int | None:
+    return next(filter(None, (timestamp(message.get(name)) for name in _TIME_FIELDS)), None)
 
 
 def read_message(message: Json, facts: Facts, time: int | None, anchor: str) -> Iterator[Turn]:

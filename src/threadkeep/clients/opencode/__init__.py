@@ -65,7 +65,10 @@ def _read_part(record: Json, facts: Facts) -> Iterator[Turn]:
         streamed = mapping(state.get("metadata")).get("output")
         output = record.get("spilled") or state.get("output") or state.get("error") or streamed or ""
         if "spilled" in record or call not in facts.state.get("spilled", ()):
-            yield from (turn._replace(grows=True) for turn in tool_result(facts, 1, time, call, output))
+            failed = state.get("error") or mapping(state.get("metadata")).get("exit")
+            yield from (
+                turn._replace(grows=True) for turn in tool_result(facts, 1, time, call, output, failed)
+            )
         if "spilled" in record:
             facts.state.setdefault("spilled", []).append(call)
     elif kind == "subtask":

@@ -8,13 +8,14 @@ from typing import BinaryIO, NamedTuple
 
 import zstandard
 
-from threadkeep.archive.records import CHUNK_BYTES
 from threadkeep.clients.lines import objects
 from threadkeep.errors import Unreadable
 from threadkeep.fs.encoding import wide_encoding
 from threadkeep.fs.private import open_regular
 from threadkeep.model import Json
 
+# Each block becomes a chunk: large enough to compress well, small enough to unpack for every hit.
+BLOCK_BYTES = 128 << 10
 VERIFIED_BYTES = 64 << 20
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -82,7 +83,7 @@ def still_holds(file: BinaryIO, cursor: Cursor, inode: int) -> bool:
         return False
     if cursor.offset > VERIFIED_BYTES:
         return inode == cursor.inode
-    return _checksum(file, 0, cursor.offset, 0) == cursor.checksum
+    return checksum(file, 0, cursor.offset, 0) == cursor.checksum
 
 
 def blocks(file: BinaryIO, cursor: Cursor, limit: int) -> Iterator[tuple[bytes, Cursor]]:
@@ -92,18 +93,18 @@ def blocks(file: BinaryIO, cursor: Cursor, limit: int) -> Iterator[tuple[bytes, 
         if not size:
             return
         end = cursor.offset + size
-        checksum = (
+        crc = (
             zlib.crc32(block, cursor.checksum)
             if block
-            else _checksum(file, cursor.offset, end, cursor.checksum)
+            else checksum(file, cursor.offset, end, cursor.checksum)
         )
-        cursor = cursor._replace(offset=end, checksum=checksum, edges=_edges(file, end))
+        cursor = cursor._replace(offset=end, checksum=crc, edges=_edges(file, end))
         yield block, cursor
 
 
 def _next_block(file: BinaryIO, offset: int, limit: int) -> tuple[bytes, int]:
     file.seek(offset)
-    piece = file.read(min(CHUNK_BYTES, limit + 1))
+    piece = file.read(min(BLOCK_BYTES, limit + 1))
     if end := piece.rfind(b"\n") + 1:
         return piece[:end], end
     size = len(piece)
@@ -122,14 +123,14 @@ def _is_unfinished(line: bytes) -> bool:
     return line.lstrip(b"\xef\xbb\xbf\x00 \t\r")[:1] in (b"", b"{") and next(objects([line]), None) is None
 
 
-def _checksum(file: BinaryIO, start: int, end: int, checksum: int) -> int:
+def checksum(file: BinaryIO, start: int, end: int, crc: int) -> int:
     file.seek(start)
     for position in range(start, end, _PIECE_BYTES):
-        checksum = zlib.crc32(file.read(min(_PIECE_BYTES, end - position)), checksum)
-    return checksum
+        crc = zlib.crc32(file.read(min(_PIECE_BYTES, end - position)), crc)
+    return crc
 
 
 def _edges(file: BinaryIO, end: int) -> int:
     if end <= VERIFIED_BYTES:
         return 0
-    return _checksum(file, end - _EDGE_BYTES, end, _checksum(file, 0, _EDGE_BYTES, 0))
+    return checksum(file, end - _EDGE_BYTES, end, checksum(file, 0, _EDGE_BYTES, 0))

@@ -1,0 +1,76 @@
+"""Which notes are indexed. The notes of one project or conversation are a shelf, scoped like a session."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from threadkeep.archive.catalog import Place
+from threadkeep.archive.database import Connection
+from threadkeep.archive.messages import message_id
+
+# Shelves are numbered from here, so that they share the index's `session` field with sessions.
+FIRST_SHELF = 1 << 30
+
+
+class Shelved(NamedTuple):
+    path: str
+    is_current: bool
+
+
+def places(db: Connection) -> list[Place]:
+    rows = db.execute("SELECT id, client, project, channel, peer FROM shelves")
+    return [
+        Place(row, client or "", project, project, None, channel, peer)
+        for row, client, project, channel, peer in rows
+    ]
+
+
+def shelf(db: Connection, project: str | None, conversation: tuple[str, str | None, str] | None) -> int:
+    values = (project, *(conversation or (None, None, None)))
+    query = "SELECT id FROM shelves WHERE (project, client, channel, peer) IS (?, ?, ?, ?)"
+    row = f"coalesce(max(id) + 1, {FIRST_SHELF})"
+    insert = f"INSERT INTO shelves SELECT {row}, ?, ?, ?, ? FROM shelves RETURNING id"
+    return int((db.execute(query, values).fetchone() or db.execute(insert, values).fetchone())[0])
+
+
+def signatures(db: Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT path, signature FROM notes"))
+
+
+def mark_stale(db: Connection, paths: Iterable[str]) -> None:
+    db.executemany("INSERT OR IGNORE INTO stale_notes VALUES (?)", ((path,) for path in paths))
+
+
+def stale(db: Connection) -> list[str]:
+    return [path for (path,) in db.execute("SELECT path FROM stale_notes")]
+
+
+def remove(db: Connection, path: str) -> None:
+    for table in ("notes", "stale_notes", "supersessions"):
+        db.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
+
+
+def add(
+    db: Connection, path: str, signature: str, row: int, is_deprecated: bool, supersedes: Iterable[str]
+) -> int:
+    """Returns the note's id in the index."""
+    query = "SELECT coalesce(max(id) + 1, ?1) FROM notes WHERE id BETWEEN ?1 AND ?2"
+    (note,) = db.execute(query, (message_id(row, 0), message_id(row + 1, 0) - 1)).fetchone()
+    db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, NULL)", (path, note, signature, is_deprecated))
+    db.executemany(
+        "INSERT OR IGNORE INTO supersessions VALUES (?, ?)", ((path, older) for older in supersedes)
+    )
+    return int(note)
+
+
+def add_failed(db: Connection, path: str, signature: str, cause: str, remedy: str) -> None:
+    db.execute("INSERT INTO notes VALUES (?, NULL, ?, 0, ?)", (path, signature, json.dumps([cause, remedy])))
+
+
+def by_id(db: Connection, note: int) -> Shelved | None:
+    query = (
+        "SELECT path, NOT is_deprecated AND NOT EXISTS (SELECT 1 FROM supersessions WHERE older = notes.path)"
+        " FROM notes WHERE id = ?"
+    )
+    found = db.execute(query, (note,)).fetchone()
+    return Shelved._make(found) if found else None

@@ -1,0 +1,1 @@
+"""Context saved before an agent compacts it. Plain files, so that saving needs no database lock."""

@@ -1,0 +1,87 @@
+"""A hook's checkpoint: the bytes of a session's files that neither the archive nor an earlier one has."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from threadkeep.checkpoints.files import Checkpoint
+from threadkeep.checkpoints.store import Checkpoints
+from threadkeep.clients import AGENTS
+from threadkeep.clients.base import Collection, Document, Log, Owner, Stretch
+from threadkeep.clients.lines import objects
+from threadkeep.clients.scan import Source
+from threadkeep.clients.tail import checksum
+from threadkeep.config import Settings
+from threadkeep.errors import NotFound
+from threadkeep.fs.paths import repository_root
+from threadkeep.fs.private import open_regular
+from threadkeep.model import Json
+from threadkeep.scope import is_excluded
+
+# For each path: how many of its bytes are archived, and their checksum. None if all are.
+Archived = dict[str, tuple[int, int] | None]
+
+
+def capture(
+    settings: Settings, client: str, session: str, found: list[Source], archived: Archived
+) -> Checkpoint | None:
+    """None if nothing is new, or if the user excludes the session."""
+    sources = [
+        source
+        for source in AGENTS[client].files_of(session, found)
+        if not isinstance(source.format, Collection)
+    ]
+    if not sources:
+        raise NotFound(
+            f"No file of {client}:{session} is on disk", "If it lies elsewhere, add that place to `roots`"
+        )
+
+    def new(earlier: list[Json]) -> list[Stretch]:
+        stretches: list[Stretch] = []
+        for source in sources:
+            if (kept := archived.get(source.path, (0, 0))) is None:
+                continue
+            known = [
+                (saved["offset"] + saved["data"], saved["after"])
+                for saved in earlier
+                if saved["path"] == source.path
+            ]
+            stretches += _stretch(source, sorted({*known[-1:], kept, (0, 0)}, reverse=True))
+        return [] if any(_is_excluded(settings, stretch) for stretch in stretches) else stretches
+
+    return Checkpoints(settings).save_tail(session, new)
+
+
+def _stretch(source: Source, known: list[tuple[int, int]]) -> Iterator[Stretch]:
+    """What follows the longest of the `known` beginnings that the file still has."""
+    format = source.format
+    assert not isinstance(format, Collection)
+    if source.path.endswith(".zst") or not os.path.lexists(source.path):
+        return  # Only idle transcripts are compressed.
+    with open_regular(source.path) as file:
+        size = file.seek(0, os.SEEK_END)
+        usable = (beginning for beginning in known if beginning[0] in (0, size) or isinstance(format, Log))
+        offset, before = next(
+            (end, crc) for end, crc in usable if end <= size and checksum(file, 0, end, 0) == crc
+        )
+        file.seek(offset)
+        data = file.read()
+        if isinstance(format, Log):
+            data = data[: data.rfind(b"\n") + 1]
+        if data and (owner := _owner(source.path, format, file, data)):
+            shape = "lines" if isinstance(format, Log) else "json" if format.is_json else "text"
+            described = (source.client, owner, source.path, format.kind, shape, format.holds_transcript)
+            yield Stretch(*described, offset, before, zlib.crc32(data, before), data)
+
+
+def _owner(path: str, format: Log | Document, file: BinaryIO, data: bytes) -> Owner | None:
+    file.seek(0)
+    return format.identify(path, objects(file)) if isinstance(format, Log) else format.identify(path, data)
+
+
+def _is_excluded(settings: Settings, stretch: Stretch) -> bool:
+    cwd = stretch.owner.cwd
+    return is_excluded(
+        settings, stretch.client, cwd and repository_root(cwd, settings.home), cwd, stretch.path
+    )

@@ -1,0 +1,182 @@
+"""Saving, listing, verifying and pruning checkpoints."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from threadkeep.checkpoints import files
+from threadkeep.checkpoints.files import Checkpoint
+from threadkeep.clients.base import Stretch
+from threadkeep.config import Settings
+from threadkeep.errors import BadRequest, NotFound, StoreError
+from threadkeep.fs.durable import flush, opened_folder, private_folder, remove_litter, write_file
+from threadkeep.fs.private import make_folder
+from threadkeep.model import Json
+from threadkeep.scope import Conversation
+
+_ID_LENGTH = 16 << 10
+
+
+class Checkpoints:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._root = os.path.join(settings.store, files.FOLDER)
+
+    def save(
+        self,
+        session: str,
+        messages: Sequence[Json],
+        client: str | None = None,
+        cwd: str | None = None,
+        conversation: Conversation | None = None,
+    ) -> Checkpoint:
+        """Durable on return. Saving what the latest checkpoint already holds adds nothing."""
+        try:
+            body = json.dumps(messages, separators=(",", ":")).encode()
+        except (TypeError, ValueError, RecursionError) as error:
+            raise BadRequest(
+                f"The messages are not JSON ({error})", "Use dicts, lists, strings and numbers"
+            ) from error
+        limit = self._settings.checkpoint_limit_mb
+        # The file escapes what is not ASCII, which must not count against the limit.
+        if (
+            len(body) > limit << 20
+            and len(json.dumps(messages, ensure_ascii=False).encode(errors="replace")) > limit << 20
+        ):
+            raise BadRequest(
+                f"The checkpoint is over the limit of {limit} MiB",
+                "Save less, or raise `checkpoint_limit_mb`",
+            )
+        heading = {"session_id": session, "client": client, "cwd": cwd, "conversation": conversation}
+        saved = self._write(session, files.MESSAGES, lambda earlier: files.pack_messages(heading, body))
+        assert saved is not None
+        return saved
+
+    def save_tail(self, session: str, new: Callable[[list[Json]], list[Stretch]]) -> Checkpoint | None:
+        """Save the stretches that `new` gives for the headings of the session's earlier ones, if any."""
+
+        def content(earlier: list[str]) -> bytes | None:
+            headings: list[Json] = []
+            for path in earlier:
+                with suppress(OSError, ValueError, KeyError):
+                    headings += files.heading_of(path)["stretches"] if path.endswith(files.TAIL) else []
+            return files.pack_tail(session, stretches) if (stretches := new(headings)) else None
+
+        return self._write(session, files.TAIL, content)
+
+    def saved(self, session: str | None = None) -> list[Checkpoint]:
+        """One session's checkpoints, or all, the oldest first."""
+        found = []
+        for path in self._paths(session):
+            with suppress(FileNotFoundError):
+                found.append(files.describe(path, session or _session_of(path)))
+        return sorted(found, key=lambda checkpoint: os.path.basename(checkpoint.path))
+
+    def latest_messages(self, session: str) -> list[Json] | None:
+        paths = [path for path in self._paths(session) if path.endswith(files.MESSAGES)]
+        return list(files.read_messages(paths[-1])["messages"]) if paths else None
+
+    def read(self, name: str) -> Json:
+        """The messages or transcript lines of a checkpoint's path, or of a session's latest."""
+        paths = [name] if name in self._paths(None) else self._paths(name)
+        if not paths:
+            raise NotFound(f"{name!r} has no checkpoint", "See `threadkeep checkpoint list`")
+        if paths[-1].endswith(files.MESSAGES):
+            return files.read_messages(paths[-1])["messages"]
+        return [
+            line
+            for stretch in files.read_tail(paths[-1])
+            for line in stretch.data.decode(errors="replace").split("\n")
+            if line
+        ]
+
+    def problems(self) -> list[str]:
+        problems = []
+        for path in self._paths(None):
+            try:
+                files.verified(path)
+            except StoreError as error:
+                problems += [str(error)] if os.path.lexists(path) else []
+        return problems
+
+    def prune(self, session: str | None, keep: int, is_archived: Callable[[str], bool]) -> list[Checkpoint]:
+        """Remove all but each session's latest `keep` of each kind, sparing any that is not archived yet."""
+        groups: dict[tuple[str, str], list[Checkpoint]] = {}
+        for checkpoint in self.saved(session):
+            groups.setdefault((os.path.dirname(checkpoint.path), checkpoint.kind), []).append(checkpoint)
+        older = (checkpoint for group in groups.values() for checkpoint in group[: max(len(group) - keep, 0)])
+        removed = [checkpoint for checkpoint in older if is_archived(checkpoint.path)]
+        for checkpoint in removed:
+            with suppress(FileNotFoundError):
+                os.unlink(checkpoint.path)
+        return removed
+
+    def _paths(self, session: str | None) -> list[str]:
+        names = _listed(self._root) if session is None else [files.folder_name(session)]
+        folders = [f"{self._root}/{name}" for name in sorted(names)]
+        return [f"{folder}/{name}" for folder in folders for name in files.saved_names(_listed(folder))]
+
+    def _write(
+        self, session: str, suffix: str, make: Callable[[list[str]], bytes | None]
+    ) -> Checkpoint | None:
+        if not session.strip() or len(session) > _ID_LENGTH:
+            raise BadRequest("Checkpoint session ID is required", "Give an id of 1 to 16,384 characters")
+        folder_path = f"{self._root}/{files.folder_name(session)}"
+        try:
+            with self._session_folder(session) as folder:
+                names = os.listdir(folder)
+                remove_litter(folder, names)
+                earlier = files.saved_names(names)
+                if (content := make([f"{folder_path}/{name}" for name in earlier])) is None:
+                    return None
+                ending = f"-{files.digest(content)}{suffix}"
+                if earlier and (name := earlier[-1]).endswith(ending) and _is_intact(f"{folder_path}/{name}"):
+                    flush(folder)  # Its writer may have been killed before this step.
+                else:
+                    # A clock that was set back must not hide the newest one.
+                    name = f"{max(time.time_ns(), int(earlier[-1][:20]) + 1 if earlier else 0):020d}{ending}"
+                    write_file(folder, name, [content])
+                return files.describe(f"{folder_path}/{name}", session)
+        except OSError as error:
+            remedy = "Free some space or fix its permissions; earlier checkpoints are whole"
+            raise StoreError(f"Cannot save a checkpoint in {self._root}: {error.strerror}", remedy) from error
+
+    @contextmanager
+    def _session_folder(self, session: str) -> Iterator[int]:
+        make_folder(self._settings.store)
+        with (
+            opened_folder(self._settings.store) as store,
+            private_folder(store, files.FOLDER) as root,
+            private_folder(root, files.folder_name(session)) as folder,
+        ):
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            if not os.listdir(folder):
+                # Whoever made these folders may not have flushed them yet.
+                flush(store)
+                flush(root)
+            yield folder
+
+
+def _listed(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _session_of(path: str) -> str:
+    try:
+        return str(files.heading_of(path)["session_id"])
+    except (ValueError, KeyError):
+        return os.path.basename(os.path.dirname(path))
+
+
+def _is_intact(path: str) -> bool:
+    try:
+        files.verified(path)
+    except StoreError:
+        return False
+    return True

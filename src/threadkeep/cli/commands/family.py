@@ -1,0 +1,50 @@
+"""Draw the trees of forks and sub-agents, or one session's.
+
+threadkeep family
+threadkeep family "Carts vanish after a deploy"
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.progress import catch_up
+from threadkeep.cli.terminal import DONE, one_line, styled, when
+from threadkeep.service import Service
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("session", nargs="?", metavar="SESSION")
+    shared.add_json(parser)
+
+
+def run(memory: Service, options: Namespace) -> int:
+    warnings = catch_up(memory, options.demo)
+    found = memory.family(options.session)
+    warnings += found.warnings
+    if options.json:
+        terminal.print_json({"sessions": found, "warnings": warnings})
+        return DONE
+    terminal.mark_recall()
+    outline = memory.families.outline(memory.owner, options.session)
+    for (level, session), branch in zip(outline, _branches([level for level, _ in outline]), strict=True):
+        relation = styled(f"{session.relation} ", "cyan") if session.relation != "root" else ""
+        title = one_line(session.title or "(no title)", 60)
+        details = styled(one_line(f"{when(session.started)} · {session.client}:{session.id}"), "dim")
+        print(f"{branch}{relation}{title if level else styled(title, 'bold')}  {details}")
+    if not outline:
+        print("No sessions.")
+    terminal.warn(warnings)
+    return DONE
+
+
+def _branches(levels: list[int]) -> Iterator[str]:
+    """Worked out from the bottom up, since a line continues only if a later sibling needs it."""
+    continuing: set[int] = set()
+    branches = []
+    for level in reversed(levels):
+        trunk = "".join("│  " if above in continuing else "   " for above in range(1, level))
+        branches.append(trunk + ("├─ " if level in continuing else "└─ ") if level else "")
+        continuing = {above for above in continuing if above < level} | {level}
+    return reversed(branches)

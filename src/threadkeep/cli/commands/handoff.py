@@ -1,0 +1,34 @@
+"""Print a brief for carrying on with a session, in any agent.
+
+threadkeep handoff
+codex "$(threadkeep handoff 'Carts vanish after a deploy')"
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.progress import catch_up
+from threadkeep.cli.terminal import DONE
+from threadkeep.handoff.brief import DEFAULT_TOKENS
+from threadkeep.service import Service
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("session", nargs="?", metavar="SESSION", help="default: the latest in this project")
+    parser.add_argument(
+        "--tokens", type=shared.count, default=DEFAULT_TOKENS, metavar="N", help="the budget (%(default)s)"
+    )
+    shared.add_json(parser)
+
+
+def run(memory: Service, options: Namespace) -> int:
+    warnings = catch_up(memory, options.demo)
+    brief = memory.handoff(options.session or memory.latest_session(os.getcwd()), tokens=options.tokens)
+    if options.json:
+        terminal.print_json({"brief": brief, "warnings": warnings})
+    else:
+        print(terminal.safe(brief))
+        terminal.warn(warnings)
+    return DONE

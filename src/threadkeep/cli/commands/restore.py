@@ -1,0 +1,42 @@
+"""Put a deleted transcript back, so that its own agent can resume it.
+
+  threadkeep restore SESSION
+
+Its sub-agents, and the files that it depends on, come too. Nothing is overwritten: the exit status
+is 3 if some other file is in the way.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.progress import catch_up
+from threadkeep.cli.terminal import DONE, GAPS, one_line
+from threadkeep.service import Service
+
+_OUTCOMES = {
+    "restored": "restored",
+    "present": "already there",
+    "different": "left alone, as it differs (see --to)",
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("session", metavar="SESSION")
+    parser.add_argument("--to", metavar="DIR", help="restore under this folder instead")
+    shared.add_json(parser)
+
+
+def run(memory: Service, options: Namespace) -> int:
+    warnings = catch_up(memory, options.demo)
+    files = memory.restore(options.session, to=options.to)
+    resume = memory.show(options.session, limit=0).resume
+    if options.json:
+        terminal.print_json({"files": files, "resume": resume, "warnings": warnings})
+    else:
+        for file in files:
+            print(f"{_OUTCOMES[file.outcome]}: {one_line(file.path, 4096)}")
+        if resume and not options.to:
+            print(f"Resume: {terminal.safe(resume)}")
+        terminal.warn(warnings)
+    return GAPS if any(file.outcome == "different" for file in files) else DONE

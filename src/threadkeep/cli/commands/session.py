@@ -1,0 +1,74 @@
+"""Name sessions, record spawns, and send or read agents' mail.
+
+  threadkeep session spawn log-reader --as SESSION
+  threadkeep session send parent "the log is clean" --as SESSION
+
+`--as` is the session to act for. Without it, `spawn` creates a root, and `rename` and
+`delete` take any session.
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.terminal import DONE, one_line, styled, when
+from threadkeep.model import Json, Mail, Relative
+from threadkeep.service import Service
+
+_ACTIONS = {
+    "roster": ("list the parent, siblings and children", ()),
+    "spawn": ("record a new session", ("NAME",)),
+    "rename": ("give a session a name that no sibling has", ("SESSION", "NAME")),
+    "delete": ("end a session's reach; its history stays", ("SESSION",)),
+    "send": ("mail a relative", ("TO", "TEXT")),
+    "inbox": ("list mail that is not yet acknowledged", ()),
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    for name, (summary, arguments) in _ACTIONS.items():
+        action = actions.add_parser(name, help=summary)
+        for argument in arguments:
+            action.add_argument(argument.lower(), metavar=argument)
+        action.add_argument(
+            "--as", dest="me", metavar="SESSION", required=name in ("roster", "send", "inbox")
+        )
+        shared.add_json(action)
+    actions.choices["spawn"].add_argument("--id", metavar="CLIENT:ID", help="if the session already has one")
+    actions.choices["inbox"].add_argument(
+        "--acknowledge", type=shared.count, metavar="ID", help="all mail up to this id"
+    )
+
+
+def run(memory: Service, options: Namespace) -> int:
+    families = memory.families
+    kin = families.kin(
+        memory.owner, None if options.me is None else families.find(memory.owner, options.me).key
+    )
+    acts: dict[str, Callable[[], Json]] = {
+        "roster": lambda: {"roster": kin.roster()},
+        "spawn": lambda: {"session": str(kin.spawn(options.name, options.id))},
+        "rename": lambda: {"session": str(kin.rename(options.session, options.name))},
+        "delete": lambda: {"session": str(kin.delete(options.session))},
+        "send": lambda: {"id": kin.send(options.to, options.text)},
+        "inbox": lambda: {"mail": kin.inbox(options.acknowledge)},
+    }
+    result = acts[options.action]()
+    if options.json:
+        terminal.print_json(result)
+    else:
+        (value,) = result.values()
+        for item in value if isinstance(value, list) else [value]:
+            print(_text(item))
+    return DONE
+
+
+def _text(item: Relative | Mail | str | int) -> str:
+    if isinstance(item, Relative):
+        return f"{item.relation:<8} {one_line(item.name)}  {styled(one_line(item.session.id), 'dim')}"
+    if isinstance(item, Mail):
+        heading = one_line(f"{item.id} · {when(item.time)} · from {item.relation} {item.sender}")
+        return f"{styled(heading, 'dim')}\n{terminal.safe(item.text)}\n"
+    return one_line(str(item))

@@ -1,0 +1,124 @@
+"""Checkpoints and briefs, as hooks, tools and commands use them."""
+
+import os
+from typing import BinaryIO
+
+from threadkeep.archive import sources
+from threadkeep.archive.database import Archive
+from threadkeep.checkpoints.files import Checkpoint
+from threadkeep.checkpoints.store import Checkpoints
+from threadkeep.clients.values import mapping, parse
+from threadkeep.config import Settings
+from threadkeep.errors import BadRequest, NotFound, StoreError
+from threadkeep.fs.encoding import well_formed
+from threadkeep.history import History
+from threadkeep.masking import Masker
+from threadkeep.model import Json, SessionKey
+from threadkeep.scope import Identity, Scope
+from threadkeep.search.filters import Filters
+from threadkeep.sync.run import Syncer
+
+
+class Continuity:
+    def __init__(self, settings: Settings, archive: Archive, syncer: Syncer, history: History) -> None:
+        self._settings, self._archive, self._syncer, self._history = settings, archive, syncer, history
+        self._checkpoints = Checkpoints(settings)
+
+    def save_for(self, identity: Identity, session: str, messages: list[Json]) -> Checkpoint:
+        """A conversation may write only to its own session. Any other id that it gives is set apart."""
+        conversation = self._history.agent_scope(self._settings, identity).conversation
+        client, _, own = (identity.session or "").partition(":")
+        is_own = session == own and identity.is_client_named
+        if conversation and session.strip() and not is_own:
+            session = f"{session}@{conversation.channel}:{conversation.peer}"
+        saved = self._checkpoints.save(
+            session, messages, client if is_own else None, identity.folder, conversation
+        )
+        self._syncer.wrote()
+        return saved
+
+    def save_document(self, session: str, stream: BinaryIO) -> Checkpoint:
+        """From JSON: an array of messages, or an object that has one."""
+        try:
+            document = parse(stream.read((8 * self._settings.checkpoint_limit_mb + 1) << 20))
+        except ValueError as error:
+            raise BadRequest(f"The input is not JSON ({error})", "Give an array of messages") from error
+        if not isinstance(messages := mapping(document).get("messages", document), list):
+            raise BadRequest(
+                "The input has no array of messages", "Give an array, or an object with `messages`"
+            )
+        return self._checkpoints.save(session, messages, cwd=os.getcwd())
+
+    def read(self, name: str) -> Json:
+        with self._archive.reading() as db:
+            return _masked(self._syncer.masker(db), self._checkpoints.read(name))
+
+    def prune(self, session: str | None, keep: int) -> list[Checkpoint]:
+        self._syncer.sync()
+        with self._archive.reading() as db:
+
+            def is_archived(path: str) -> bool:
+                return os.path.basename(path) in sources.cursor_of(db, os.path.dirname(path)).get("taken", ())
+
+            return self._checkpoints.prune(session, keep, is_archived)
+
+    def brief(self, scope: Scope, name: str, tokens: int) -> str:
+        from threadkeep.handoff.make import make_brief
+
+        session = self._history.resolve(scope, name).session
+        with self._archive.reading() as db:
+            brief = make_brief(
+                db, self._syncer.masker(db), SessionKey(session.client, session.id), scope.rows(db), tokens
+            )
+        if brief is None:
+            raise NotFound(f"{name!r} has no messages", "Name another session")
+        return brief
+
+    def live_brief(self, key: SessionKey, transcript: str | None, tokens: int) -> str | None:
+        """For a session's own hook. It takes no lock, and reads what is not synced from `transcript`."""
+        from threadkeep.handoff.make import make_brief
+
+        with self._archive.reading() as db:
+            return make_brief(db, self._syncer.masker(db), key, None, tokens, transcript)
+
+    def latest(self, scope: Scope, project: str | None, other_than: str | None = None) -> str:
+        """The latest session that is no sub-agent and has messages. `other_than` comes last."""
+        found = self._history.sessions(scope, Filters(project=project), own_only=scope.folder is not None)
+        names = [f"{one.client}:{one.id}" for one in found if one.depth == 0 and one.messages]
+        if not names:
+            raise NotFound("There is no session here to hand off", "Name one")
+        return min(names, key=lambda name: name == other_than)
+
+
+def capture(settings: Settings, key: SessionKey) -> Checkpoint | None:
+    """A hook's checkpoint of a session's files. None if nothing is new, or the session is excluded.
+
+    The archive is only asked how much it has. If it cannot answer, the whole of each file is saved.
+    """
+    from threadkeep.checkpoints import capture as capturing
+    from threadkeep.sync.plan import discover
+
+    if key.client in settings.exclude_clients:
+        return None
+    found = [source for source in discover(settings, [key.client]).sources if source.client == key.client]
+    try:
+        archive = Archive(settings.store, patience=0.05)
+        try:
+            with archive.reading() as db:
+                archived = sources.archived(db, found)
+        finally:
+            archive.close()
+    except StoreError:
+        archived = {}
+    return capturing.capture(settings, key.client, key.id, found, archived)
+
+
+def _masked(masker: Masker, value: Json, name: str = "") -> Json:
+    if isinstance(value, dict):
+        return {field: _masked(masker, item, field) for field, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(masker, item) for item in value]
+    if not isinstance(value, str):
+        return value
+    lead = f"{well_formed(name)}: "  # A field's name may be all that gives a secret away.
+    return masker.mask(lead + well_formed(value)).removeprefix(lead)

@@ -1,0 +1,1 @@
+"""Getting sessions back out: as the agent wrote them, or as a document."""

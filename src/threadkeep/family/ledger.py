@@ -1,0 +1,86 @@
+"""Our own record of who spawned, renamed or deleted whom. A plain file, so a hook needs no database."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from threadkeep.clients.base import Collection, Owner, Rows
+from threadkeep.clients.lines import objects
+from threadkeep.clients.own import SPAWN
+from threadkeep.clients.scan import Scan
+from threadkeep.errors import StoreError, Unreadable
+from threadkeep.fs.durable import flush, opened_folder
+from threadkeep.fs.private import open_regular
+from threadkeep.model import Json, SessionKey
+
+FILE_NAME = "ledger.jsonl"
+
+
+class Ledger:
+    def __init__(self, store: str) -> None:
+        self._store = store
+
+    def find(self, scan: Scan) -> None:
+        scan.file(f"{self._store}/{FILE_NAME}", Collection(_extract))
+
+    @contextmanager
+    def writing(self) -> Iterator["Entries"]:
+        """Nobody else writes meanwhile, so a name that is found free stays free."""
+        path = f"{self._store}/{FILE_NAME}"
+        try:
+            with open(
+                os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o600), "ab"
+            ) as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                yield Entries(file.fileno(), self._store)
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write {path}: {error.strerror}", "Check its disk and try again"
+            ) from error
+
+
+class Entries:
+    def __init__(self, descriptor: int, store: str) -> None:
+        self._descriptor, self._store = descriptor, store
+
+    def add(
+        self, operation: Literal["spawn", "rename", "delete"], session: SessionKey, **details: Json
+    ) -> None:
+        """`details` are any of `parent` (a key), `name`, `cwd`, `channel` and `peer`."""
+        known = {name: value for name, value in details.items() if value is not None}
+        record = {"v": 1, "op": operation, "at": time.time(), "client": session.client, "session": session.id}
+        size = self._drop_torn_tail()
+        line = json.dumps(record | known).encode() + b"\n"
+        while line:
+            line = line[os.write(self._descriptor, line) :]
+        flush(self._descriptor)
+        if not size:
+            with opened_folder(self._store) as folder:
+                flush(folder)
+
+    def _drop_torn_tail(self) -> int:
+        """A line that a crash cut short was never acknowledged."""
+        size = os.fstat(self._descriptor).st_size
+        if size and os.pread(self._descriptor, 1, size - 1) != b"\n":
+            size = os.pread(self._descriptor, size, 0).rfind(b"\n") + 1
+            os.ftruncate(self._descriptor, size)
+        return size
+
+
+def _extract(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+    with open_regular(path) as file:
+        lines = file.read().split(b"\n")[:-1]
+    by_session: dict[SessionKey, list[Json]] = {}
+    for record in objects(lines):
+        by_session.setdefault(SessionKey(record["client"], record["session"]), []).append(record)
+    for key, records in by_session.items():
+        if marks.get(str(key)) != records[-1]["at"]:
+            cwd = next((record["cwd"] for record in records if "cwd" in record), None)
+            yield Rows(Owner(key.id, cwd, client=key.client), SPAWN, records)
+            marks[str(key)] = records[-1]["at"]
+    if broken := len(lines) - sum(map(len, by_session.values())):
+        raise Unreadable(f"has lines that are not valid JSON ({broken})", "Repair or delete them")

@@ -1,0 +1,39 @@
+"""Messages between sessions: kept, in order, and offered again until they are acknowledged."""
+
+import time
+
+from threadkeep.archive.database import Connection
+from threadkeep.fs.encoding import well_formed
+from threadkeep.model import Kinship, Mail, SessionKey, to_datetime
+
+
+def post(
+    db: Connection, sender: SessionKey, recipient: SessionKey, relation: Kinship, text: str, once: str | None
+) -> int:
+    """`relation` is what the sender is to the recipient. A repeat of the same `once` adds nothing."""
+    route = (str(sender), str(recipient), once and well_formed(once))
+    earlier = db.execute(
+        "SELECT id FROM mail WHERE sender = ? AND recipient = ? AND once = ?", route
+    ).fetchone()
+    query = "INSERT INTO mail VALUES (NULL, ?, ?, ?, ?, ?, ?, 0) RETURNING id"
+    row = (
+        earlier
+        or db.execute(query, (*route, relation, time.time_ns() // 1_000_000, well_formed(text))).fetchone()
+    )
+    return int(row[0])
+
+
+def unacknowledged(db: Connection, recipient: SessionKey) -> list[Mail]:
+    query = (
+        "SELECT id, sender, relation, time, text FROM mail"
+        " WHERE recipient = ? AND NOT acknowledged ORDER BY id"
+    )
+    rows = db.execute(query, (str(recipient),))
+    return [
+        Mail(number, sender, relation, to_datetime(at), text) for number, sender, relation, at, text in rows
+    ]
+
+
+def acknowledge(db: Connection, recipient: SessionKey, through: int) -> None:
+    query = "UPDATE mail SET acknowledged = 1 WHERE recipient = ? AND NOT acknowledged AND id <= ?"
+    db.execute(query, (str(recipient), min(through, 1 << 62)))

@@ -1,0 +1,95 @@
+"""One immutable view of every session's kin, on which reach and names are decided."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from threadkeep.model import Kinship, Session, SessionKey
+
+
+class Member(NamedTuple):
+    """`source` is the session that this one came from in any way. `name` is a title that someone chose.
+
+    Roots are siblings only within one `catalog`: a client, or one sessions folder of Prime Agent.
+    """
+
+    session: Session
+    source: SessionKey | None
+    name: str | None
+    catalog: str
+    has_reach: bool
+
+    @property
+    def key(self) -> SessionKey:
+        return SessionKey(self.session.client, self.session.id)
+
+
+class Tree:
+    def __init__(self, members: Iterable[Member], warnings: Iterable[str]) -> None:
+        self.members = {member.key: member for member in members}
+        self.warnings = tuple(warnings)
+
+    @cached_property
+    def sessions(self) -> list[Session]:
+        sessions = sorted(
+            (member.session for member in self.members.values()), key=lambda session: session.id
+        )
+        return sorted(sessions, key=lambda session: session.updated, reverse=True)
+
+    def lineage(self, key: SessionKey) -> list[Member]:
+        """A session and then its ancestors, forks' sources included."""
+        line = [self.members[key]]
+        while (above := line[-1].source) in self.members and len(line) <= len(self.members):
+            line.append(self.members[above])
+        return line
+
+    def descendants(self, key: SessionKey) -> Iterator[tuple[int, Member]]:
+        """A session and all that came from it, in drawing order, each with its level."""
+        pending = [(0, self.members[key])]
+        while pending:
+            level, member = pending.pop()
+            yield level, member
+            pending += [(level + 1, heir) for heir in reversed(self._heirs.get(member.key, ()))]
+
+    def parent(self, member: Member) -> Member | None:
+        """Who spawned a session. A fork's ancestry is only history, and a continuation keeps its place."""
+        for above in self.lineage(member.key):
+            if above.session.relation != "continuation":
+                return (
+                    self.members.get(above.source)
+                    if above.source and above.session.relation == "subagent"
+                    else None
+                )
+        return None
+
+    def kinship(self, member: Member, other: Member) -> Kinship | None:
+        """What `other` is to `member`, or None if it is out of reach."""
+        if member.key == other.key or not (self.stands(member) and self.stands(other)):
+            return None
+        mine, theirs = self.parent(member), self.parent(other)
+        if mine and mine.key == other.key:
+            return "parent"
+        if theirs and theirs.key == member.key:
+            return "child"
+        return "sibling" if self.namespace(member) == self.namespace(other) else None
+
+    def stands(self, member: Member) -> bool:
+        """Whether a session and every spawn above it hold good."""
+        while member.has_reach and (parent := self.parent(member)):
+            member = parent
+        return member.has_reach and member.session.depth == 0
+
+    def namespace(self, member: Member) -> tuple[object, ...]:
+        """Siblings share one. An equal claim is enough, even if that parent is unknown."""
+        if member.session.depth == 0:
+            return 0, member.catalog
+        parent = self.parent(member)
+        return member.session.depth, parent.key if parent else (member.session.client, member.session.parent)
+
+    @cached_property
+    def _heirs(self) -> dict[SessionKey, list[Member]]:
+        heirs: dict[SessionKey, list[Member]] = {}
+        for member in sorted(self.members.values(), key=lambda member: (member.session.started, member.key)):
+            if member.source:
+                heirs.setdefault(member.source, []).append(member)
+        return heirs

@@ -1,0 +1,107 @@
+"""A session of an agent that its author wrote."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from threadkeep.archive import appended
+from threadkeep.archive.database import Archive
+from threadkeep.checkpoints.store import Checkpoints
+from threadkeep.clients.imports.plain import SPEAKERS
+from threadkeep.clients.own import OWN_CLIENT
+from threadkeep.errors import BadRequest
+from threadkeep.model import Json, Mail, Relative, SessionKey
+
+if TYPE_CHECKING:
+    from threadkeep.family.kin import Kin
+
+
+class SessionHandle:
+    """Holding one is being that session: what it sends comes from it. Every write is durable on return."""
+
+    def __init__(
+        self,
+        key: SessionKey,
+        archive: Archive,
+        kin: Callable[[SessionKey], "Kin"],
+        checkpoints: Checkpoints,
+        wrote: Callable[[], None],
+    ) -> None:
+        self._key, self._archive, self._kin, self._checkpoints, self._wrote = (
+            key,
+            archive,
+            kin,
+            checkpoints,
+            wrote,
+        )
+        self.id = key.id
+        self.client = key.client
+
+    def __repr__(self) -> str:
+        return f"<SessionHandle {self._key}>"
+
+    def append(self, role: str, content: Json = None, *, id: str | None = None, **fields: Json) -> None:
+        """Add a message, with any other `fields`, such as `tool_calls` or `metadata`.
+
+        Appending the same `id` again adds nothing, so a call may be repeated after a crash.
+        """
+        if self.client != OWN_CLIENT:
+            raise BadRequest(
+                f"{self._key} is written by its own agent", "Append to a session that you created"
+            )
+        if role not in SPEAKERS:
+            raise BadRequest(f"There is no role {role!r}", "Use user, assistant, tool, system or summary")
+        message = {"role": role, "content": content, **({} if id is None else {"id": id}), **fields}
+        number = os.urandom(8).hex() if id is None else str(id)
+        try:
+            line = json.dumps({"number": number, "time": time.time_ns() // 1_000_000, "message": message})
+        except (TypeError, ValueError, RecursionError) as error:
+            raise BadRequest(
+                f"The message is not JSON ({error})", "Use dicts, lists, strings and numbers"
+            ) from error
+        with self._archive.writing() as db:
+            appended.append(db, self._key, number, f"{line}\n".encode())
+        self._wrote()
+
+    def messages(self) -> list[Json]:
+        """Exactly what was appended, in order."""
+        with self._archive.reading() as db:
+            return [record["message"] for record in appended.records(db, self._key)]
+
+    def spawn(self, name: str) -> "SessionHandle":
+        child = self._kin(self._key).spawn(name)
+        self._wrote()
+        return SessionHandle(child, self._archive, self._kin, self._checkpoints, self._wrote)
+
+    def rename(self, name: str) -> None:
+        self._kin(self._key).rename(None, name)
+        self._wrote()
+
+    def delete(self) -> None:
+        """End this session's reach and free its name. Its history stays."""
+        self._kin(self._key).delete(str(self._key))
+        self._wrote()
+
+    def roster(self) -> list[Relative]:
+        """Those in reach: the parent, then siblings, then children."""
+        return self._kin(self._key).roster()
+
+    def send(self, to: "str | SessionHandle", text: str, *, id: str | None = None) -> int:
+        """Mail a relative, named or given as "parent". Sending the same `id` again adds nothing."""
+        return self._kin(self._key).send(to if isinstance(to, str) else str(to._key), text, id)
+
+    def inbox(self, acknowledge: int | None = None) -> list[Mail]:
+        """Mail that is not yet acknowledged, in order, after acknowledging all up to that id."""
+        return self._kin(self._key).inbox(acknowledge)
+
+    def save_checkpoint(self, messages: Iterable[Json]) -> str:
+        """Returns the path of its file."""
+        saved = self._checkpoints.save(self.id, list(messages), client=self.client)
+        self._wrote()
+        return saved.path
+
+    def load_checkpoint(self) -> list[Json] | None:
+        """Exactly the messages of the latest checkpoint, or None if there is none."""
+        return self._checkpoints.latest_messages(self.id)

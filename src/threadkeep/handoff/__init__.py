@@ -1,0 +1,1 @@
+"""A brief for carrying on with a session, made without a model."""

@@ -1,0 +1,46 @@
+"""The tools that carry work across a compaction or to another agent."""
+
+import json
+
+from pydantic import Field
+
+from threadkeep.caller import Caller
+from threadkeep.handoff.brief import DEFAULT_TOKENS
+from threadkeep.mcp.tool import Tool
+from threadkeep.model import Json
+
+
+class MemoryHandoff(Tool):
+    """Get a brief for carrying on with a session: goal, latest request, open work, files and commands."""
+
+    tool_name = "memory_handoff"
+
+    session: str | None = Field(
+        None, description="Default: the project's latest session other than this one."
+    )
+    tokens: int = DEFAULT_TOKENS
+
+    def run(self, caller: Caller) -> str:
+        caller.refresh()
+        tokens = min(self.tokens, (caller.memory.settings.reply_limit_kb << 10) // 3)
+        continuity, scope = caller.memory.continuity, caller.scope()
+        return continuity.brief(
+            scope, self.session or continuity.latest(scope, None, caller.identity.session), tokens
+        )
+
+
+class MemoryCheckpointSave(Tool):
+    """Durably save a conversation's messages before they are compacted. They become searchable."""
+
+    tool_name = "memory_checkpoint_save"
+    read_only = False
+
+    session_id: str
+    messages: list[Json]
+
+    def run(self, caller: Caller) -> str:
+        saved = caller.memory.continuity.save_for(caller.identity, self.session_id, self.messages)
+        return json.dumps({"ok": True, "path": saved.path}, separators=(",", ":"))
+
+
+TOOLS = (MemoryHandoff, MemoryCheckpointSave)

@@ -1,0 +1,48 @@
+"""Telling when many matches are one thing said again and again, as a scheduled job does."""
+
+from threadkeep.archive import messages
+from threadkeep.archive.database import Connection
+from threadkeep.search.candidates import Candidate
+from threadkeep.search.query import Parsed
+
+_FEWEST = 3
+_FEWEST_WORDS = 6
+_SHORTEST_INTERVAL_MS = 4 * 60_000
+
+
+class Repeats:
+    """Messages are alike if they differ only in words that hold a digit."""
+
+    def __init__(self, db: Connection, query: Parsed) -> None:
+        self._db = db
+        # A quoted phrase asks for every place that has it.
+        self._is_on = not any(term.required for term in query.terms)
+        self._groups: dict[int, list[Candidate]] = {}
+        self._shown: set[int] = set()
+
+    def note(self, page: list[Candidate]) -> None:
+        for candidate in page if self._is_on else ():
+            if candidate.likeness:
+                self._groups.setdefault(candidate.likeness, []).append(candidate)
+
+    def is_shown(self, candidate: Candidate) -> bool:
+        return candidate.likeness in self._shown
+
+    def stands_for_many(self, candidate: Candidate) -> bool:
+        """If so, the others are hidden from now on."""
+        group = self._groups.get(candidate.likeness, [])
+        if len(group) >= _FEWEST and (self._is_scheduled(group) or self._is_identical(group)):
+            self._shown.add(candidate.likeness)
+        return self.is_shown(candidate)
+
+    def _is_scheduled(self, group: list[Candidate]) -> bool:
+        """Numbered lines in quick succession, or short ones, are a list whose numbers matter."""
+        times = [candidate.time for candidate in group]
+        return group[0].words >= _FEWEST_WORDS and max(times) - min(times) >= _SHORTEST_INTERVAL_MS * (
+            len(group) - 1
+        )
+
+    def _is_identical(self, group: list[Candidate]) -> bool:
+        """Copies that keep their time were inherited, and were said only once."""
+        rows = [row for candidate in group if (row := messages.by_id(self._db, candidate.id))]
+        return len({row.fingerprint for row in rows}) == 1 and len({row.time for row in rows}) >= _FEWEST

@@ -1,0 +1,38 @@
+"""Keeping the index level with the notes folder.
+
+A path is marked stale before the index is touched, and unmarked after, so a crash between is repaired.
+"""
+
+from contextlib import closing
+
+from threadkeep.archive import shelves
+from threadkeep.archive.database import Archive
+from threadkeep.config import Settings
+from threadkeep.errors import NotFound, ThreadkeepError
+from threadkeep.fs.encoding import well_formed
+from threadkeep.masking import Masker
+from threadkeep.model import to_milliseconds
+from threadkeep.notes import listing
+from threadkeep.notes.bundle import load_note
+from threadkeep.search.index import Index
+
+
+def index_notes(settings: Settings, archive: Archive, index: Index, masker: Masker) -> None:
+    """Only for the holder of the sync lock."""
+    with archive.writing() as db, closing(index.writer(db)) as writer:
+        for path in shelves.stale(db):
+            writer.remove_note(path)
+            shelves.remove(db, path)
+            if (signature := listing.signature(settings.notes_dir, path)) is None:
+                continue
+            try:
+                note = load_note(settings, path)
+            except NotFound:
+                continue
+            except ThreadkeepError as error:
+                shelves.add_failed(db, path, signature, error.cause, error.remedy)
+                continue
+            shelf = shelves.shelf(db, note.project, note.conversation)
+            number = shelves.add(db, path, signature, shelf, note.is_deprecated, note.supersedes)
+            writer.add_note(number, path, to_milliseconds(note.time), masker.mask(well_formed(note.text)))
+        writer.commit()
