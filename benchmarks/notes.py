@@ -59,13 +59,18 @@ def large_bundle(table: Table, env: dict[str, str]) -> None:
     with Memory.open(env=env) as memory:
         print(f"first sync of {NOTES:,} notes: {milliseconds(memory.sync) / 1000:.1f} s")
         memory.notes.write_indexes()
-        saves, found = [], 0
-        for number in range(50):
-            saves.append(milliseconds(partial(memory.notes.add, f"A fact about zebra{number}x")))
-            found += any(f"zebra{number}x" in hit.snippet for hit in memory.search(f"zebra{number}x"))
-        table.at_least("saves searchable on return, of 50", found, 50)
-        print(f"the slowest save: {max(saves):.0f} ms")
+        # The index commit is left to the next search, so the two are timed together.
+        saves, totals, found = [], [], []
+
+        def find(word: str) -> None:
+            found.append(any(word in hit.snippet for hit in memory.search(word)))
+
+        for word in (f"zebra{number}x" for number in range(50)):
+            saves.append(milliseconds(partial(memory.notes.add, f"A fact about {word}")))
+            totals.append(saves[-1] + milliseconds(partial(find, word)))
+        table.at_least("saves found by the next search, of 50", sum(found), 50)
         timed(table, "save, ms", saves)
+        timed(table, "save and that search, ms", totals)
         timed(table, "unchanged catch-up, ms", [milliseconds(memory.sync) for _ in range(30)])
     searches = [run([THREADKEEP, "search", "zebra7x"], env).seconds * 1000 for _ in range(10)]
     print(f"a search from a new process, catch-up included: {statistics.median(searches):.0f} ms")

@@ -105,6 +105,16 @@ def test_agent_saves_to_its_project_and_changes_only_its_own(cli, tmp_path):
     ]  # fmt: skip
 
 
+def test_saved_note_is_recalled_read_and_rewritten_at_the_version_shown(cli, memory):
+    with cli.mcp() as server:
+        ref, _ = receipt(server.call("memory_remember", content="The kiwi port is 81"))
+        assert [hit.ref for hit in memory.search("kiwi")] == [ref]
+        assert ref in server.call("memory_recall", query="kiwi")
+        version = re.search(r"version (\w+)", server.call("memory_read", ref=ref))[1]
+        server.call("memory_remember", content="The kiwi port is 82", ref=ref, version=version)
+    assert [hit.snippet for hit in memory.search("kiwi")] == ["The kiwi port is 82"]
+
+
 def test_conversation_neither_writes_nor_learns_of_anything_outside_it(cli, tmp_path):
     shared = cli.json("notes", "add", "of the owner", "--title", "Plan")["note"]["ref"]
     with cli.mcp("--gateway", cwd=repository(tmp_path / "shop")) as server:
@@ -119,6 +129,9 @@ def test_conversation_neither_writes_nor_learns_of_anything_outside_it(cli, tmp_
             for attempt in ({"supersedes": ref}, {"ref": ref, "version": "0"}):
                 refusal = server.call("memory_remember", fails=True, **attempt, **as_bob)
                 assert refusal == absent.replace("/no.md", ref.removeprefix("note:"))
+            server.call("memory_read", fails=True, meta=chat("bob"), ref=ref)
+        found = server.call("memory_recall", meta=chat("bob"), query="plan", all_projects=True)
+        assert re.findall(r"note:\S+", found) == [bobs]
         server.call("memory_remember", supersedes=bobs, **as_bob)
     with cli.mcp() as server:
         server.call("memory_remember", fails=True, content="x", supersedes=anns)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from threadkeep.errors import BadRequest, ThreadkeepError
 from threadkeep.model import Json
-from threadkeep.notes.notebook import Notebook
 from threadkeep.notes.scoped import AgentNotes
 from threadkeep.recall import Recall
 from threadkeep.scope import Conversation, Identity, Scope
@@ -42,7 +41,7 @@ class Caller(NamedTuple):
 
     @property
     def notes(self) -> AgentNotes:
-        return AgentNotes(notebook(self.memory), self.scope(), self.identity.session)
+        return AgentNotes(self.memory.notes, self.scope(), self.identity.session)
 
     @property
     def shares_server(self) -> bool:
@@ -65,10 +64,6 @@ class Caller(NamedTuple):
 
     def _party(self) -> Conversation | None:
         return self.scope().conversation if self.shares_server else None
-
-
-def notebook(memory: Service) -> Notebook:
-    return Notebook(memory.settings, lambda paths: None)
 
 
 @contextmanager

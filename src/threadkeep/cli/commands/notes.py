@@ -10,7 +10,6 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable
 
-from threadkeep.caller import notebook
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
@@ -76,7 +75,7 @@ def run(memory: Service, options: Namespace) -> int:
 def _list(memory: Service, options: Namespace) -> int:
     """List current notes, the newest first."""
     project = options.project and owner.project_at(memory.settings, options.project)
-    notes, masker = owner.chosen(notebook(memory), project, options.tag, options.all), _masker(memory)
+    notes, masker = owner.chosen(memory.notes, project, options.tag, options.all), _masker(memory)
     if options.json:
         summaries = [display.summary(note, masker) for note in notes]
         return _json({"folder": memory.settings.notes_dir, "notes": summaries, "warnings": notes.warnings})
@@ -90,7 +89,7 @@ def _list(memory: Service, options: Namespace) -> int:
 
 def _show(memory: Service, options: Namespace) -> int:
     """Read a note, with its secrets masked."""
-    note, masker = notebook(memory).read(options.ref), _masker(memory)
+    note, masker = memory.notes.read(options.ref), _masker(memory)
     if options.json:
         return _json({"note": display.in_full(note, masker)})
     terminal.mark_recall()
@@ -104,7 +103,7 @@ def _add(memory: Service, options: Namespace) -> int:
     """Save a new note. Without TEXT it is read from stdin."""
     if options.text is None and sys.stdin.isatty():
         raise BadRequest("The note has no text", "Give it as an argument, or on stdin")
-    note = notebook(memory).add(
+    note = memory.notes.add(
         _text("-" if options.text is None else options.text),
         options.title,
         description=options.description,
@@ -119,17 +118,17 @@ def _edit(memory: Service, options: Namespace) -> int:
     """Change the parts given, or with none open the note in $EDITOR."""
     parts = {"title": options.title, "description": options.description, "tags": options.tag}
     parts["body"] = None if options.text is None else _text(options.text)
-    version = options.version or notebook(memory).read(options.ref).version
+    version = options.version or memory.notes.read(options.ref).version
     if any(part is not None for part in parts.values()):
-        note = notebook(memory).edit(options.ref, version, **parts)
+        note = memory.notes.edit(options.ref, version, **parts)
     else:
-        note = owner.edit_by_hand(notebook(memory), memory.settings, options.ref, version)
+        note = owner.edit_by_hand(memory.notes, memory.settings, options.ref, version)
     return _saved(memory, options, "Saved", note)
 
 
 def _delete(memory: Service, options: Namespace) -> int:
     """Remove a note. Its last version is kept."""
-    notebook(memory).delete(options.ref, options.version)
+    memory.notes.delete(options.ref, options.version)
     if options.json:
         return _json({"deleted": options.ref})
     print(f"Deleted {one_line(options.ref, 4096)}. `threadkeep notes restore` brings it back.")
@@ -138,7 +137,7 @@ def _delete(memory: Service, options: Namespace) -> int:
 
 def _versions(memory: Service, options: Namespace) -> int:
     """List what was replaced or deleted at a path."""
-    versions = notebook(memory).versions(options.ref)
+    versions = memory.notes.versions(options.ref)
     if options.json:
         return _json({"versions": versions})
     for kept in versions:
@@ -149,12 +148,12 @@ def _versions(memory: Service, options: Namespace) -> int:
 
 def _restore(memory: Service, options: Namespace) -> int:
     """Bring back an earlier version, by default the last."""
-    return _saved(memory, options, "Restored", notebook(memory).restore(options.ref, options.version))
+    return _saved(memory, options, "Restored", memory.notes.restore(options.ref, options.version))
 
 
 def _check(memory: Service, options: Namespace) -> int:
     """Validate the notes and their links. Exits with 3 unless they conform."""
-    review, masker = notebook(memory).check(), _masker(memory)
+    review, masker = memory.notes.check(), _masker(memory)
     if options.json:
         _json(display.masked(to_json(review), masker))
         return DONE if review.conformant else GAPS
@@ -173,7 +172,7 @@ def _check(memory: Service, options: Namespace) -> int:
 
 def _index(memory: Service, options: Namespace) -> int:
     """Bring each generated index.md up to date, after editing notes by hand."""
-    kept = notebook(memory).write_indexes()
+    kept = memory.notes.write_indexes()
     if options.json:
         return _json({"left_alone": kept})
     for path in kept:
