@@ -34,7 +34,7 @@ class Candidate:
 class Retriever:
     def __init__(self, searcher: Searcher, generation: int, terms: list[Term], selection: Selection) -> None:
         self._searcher, self._generation = searcher, generation
-        self._required = [term for term in terms if term.required]
+        self._selection, self._has_phrase = selection, any(term.required for term in terms)
         self._text = text_query(terms)
         self._conditions = []
         if selection.rows is not None:
@@ -56,11 +56,14 @@ class Retriever:
             (Occur.Should, Query.const_score_query(presence_query(term), 1 << bit))
             for bit, term in enumerate(terms)
         ]
-        conditions = [
-            Query.term_set_query(schema(), "turn", list(turns)),
-            *map(presence_query, self._required),
-        ]
-        return self._fetch(self._narrowed(Query.boolean_query(flags), *conditions), len(turns), 0)
+        within = Query.const_score_query(Query.term_set_query(schema(), "turn", list(turns)), 0.0)
+        query = Query.boolean_query([(Occur.Must, within), (Occur.Must, Query.boolean_query(flags))])
+        return self._fetch(query, len(turns), 0)
+
+    def admits(self, neighbour: Candidate) -> bool:
+        """Whether a match in the same session as a hit is one too, as far as that is known."""
+        selection = self._selection
+        return not (self._has_phrase or selection.role) and selection.since <= neighbour.time <= selection.until
 
     def alike(self, likeness: int) -> int:
         """How many matches have this likeness."""

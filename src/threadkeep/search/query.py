@@ -27,7 +27,7 @@ _STOP_WORDS = frozenset(_COMMON.split())
 _PART_WEIGHT = 0.5
 _SHORTEST_TYPO, _LONGEST_TYPO = 5, 24
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
-_PASTED_WORDS = 4
+_PASTED_WORDS, _PASTED_WEIGHT = 4, 2.0
 _MOST_TERMS = 96
 
 
@@ -65,7 +65,7 @@ def parse_query(text: str) -> Parsed:
     bare = (word.strip(_SENTENCE_MARKS).rstrip(".").lower() for word in words)
     literals = [word for word in bare if word.isascii() and re.search(r"^[-#.@$/]+\w|\w[+#]+$", word)]
     if len(pasted := tokens(" ".join(words))) >= _PASTED_WORDS and not text.rstrip().endswith("?"):
-        ranked.append(Term(pasted[:_MOST_TERMS], _PART_WEIGHT))  # Such as an error message.
+        ranked.append(Term(pasted[:_MOST_TERMS], _PASTED_WEIGHT))  # Such as an error message.
     return Parsed(" ".join(words), [*dict.fromkeys(phrases), *ranked], literals)
 
 

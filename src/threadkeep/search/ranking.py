@@ -69,7 +69,7 @@ class _Context:
             turns | {candidate.turn for candidate in prose}, [term for _, term in rarest]
         ):
             flags = self._flags[found.turn] = int(found.match)
-            if found.id not in pool:
+            if found.id not in pool and retriever.admits(found):
                 found.match = min(self._worth(flags) * _PROSE_SCALE, prose[-1].match)
                 pool[found.id] = found
         self._score_sessions(pool)
