@@ -11,6 +11,8 @@ from threadkeep.fs.encoding import decode
 from threadkeep.fs.paths import expand
 from threadkeep.model import Json
 
+SEARCH_MODES = ("lexical", "hybrid", "deep")
+
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True}
 _SWITCHES |= {"0": False, "false": False, "no": False, "off": False}
 
@@ -39,6 +41,14 @@ class Settings(NamedTuple):
     consolidate_log: bool = False
     checkpoint_limit_mb: int = 64
     reminder: bool = True
+    retention_days: int = 0
+    search_mode: str = "lexical"
+    embedding_model: str = ""
+    embedding_api: str = ""
+    embedding_url: str = ""
+    embedding_key: str = ""
+    rerank_model: str = ""
+    token: str = ""
 
 
 def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:
@@ -55,6 +65,8 @@ def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:
             values[name] = _checked(variable, _parse_variable(name, text, default), default)
     for name in ("exclude_projects", "exclude_paths", "sealed_projects"):
         values[name] = tuple(form for item in values.get(name, ()) for form in _pattern_forms(item, home))
+    if values.get("search_mode", "lexical") not in SEARCH_MODES:
+        raise BadSetting("search_mode cannot be used", f"Set it to one of: {', '.join(SEARCH_MODES)}")
     values["notes_dir"] = expand(values.get("notes_dir") or os.path.join(store, "notes"), home)
     return Settings(dict(env), home, store, config_path, **values)
 

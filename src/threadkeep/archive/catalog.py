@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
@@ -92,6 +93,10 @@ def family_of(db: Connection, row: int) -> set[int]:
         return top(parents[row]) if parents.get(row) else row
 
     return {other for other in parents if top(other) == top(row)}
+
+
+def last_day(db: Connection) -> date:
+    return to_datetime(db.execute("SELECT max(updated) FROM catalog").fetchone()[0] or 0).astimezone().date()
 
 
 def is_project(db: Connection, folder: str) -> bool:

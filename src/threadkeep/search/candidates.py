@@ -5,30 +5,35 @@ from collections.abc import Iterable
 
 from tantivy import FieldType, Occur, Query, Searcher
 
+from threadkeep.model import Json
 from threadkeep.search.filters import Selection
-from threadkeep.search.index import damage_reported, schema
-from threadkeep.search.query import Term, presence_query, stem, text_query
+from threadkeep.search.index import FIRST_TURN, NOT_PROSE, damage_reported, schema
+from threadkeep.search.query import Term, presence_query, stems, text_query
 
 # A score is a 32-bit float, which holds this many flags exactly.
 MOST_FLAGS = 24
 
 
 class Candidate:
-    """A match. `turn` counts only the prose of its session, and is 0 for all else."""
+    """A match. Its `turn` differs by one from those of the prose before and after it."""
 
-    __slots__ = ("id", "likeness", "match", "score", "signals", "time", "turn", "words")
+    __slots__ = ("asks", "id", "is_prose", "likeness", "match", "score", "signals", "time", "turn", "words")
 
-    def __init__(self, match: float, id: int, time: int, turn: int, words: int, likeness: int) -> None:
-        self.match, self.id, self.time, self.turn, self.words, self.likeness = (
-            match,
-            id,
-            time,
-            turn,
-            words,
-            likeness,
-        )
+    def __init__(self, match: float, id: Json, time: Json, turn: Json, shape: Json, likeness: Json) -> None:
+        self.match: float = match
+        self.id: int = id
+        self.time: int = time
+        self.turn: int = turn
+        self.likeness: int = likeness or 0
+        self.words: int = shape >> 1
+        self.asks: int = shape & 1
+        self.is_prose = not turn & NOT_PROSE
         self.score = 0.0
         self.signals: tuple[float, ...] = ()
+
+    @property
+    def opens_session(self) -> bool:
+        return self.is_prose and self.turn & (NOT_PROSE - 1) <= FIRST_TURN + 1
 
 
 class Retriever:
@@ -63,7 +68,9 @@ class Retriever:
     def admits(self, neighbour: Candidate) -> bool:
         """Whether a match in the same session as a hit is one too, as far as that is known."""
         selection = self._selection
-        return not (self._has_phrase or selection.role) and selection.since <= neighbour.time <= selection.until
+        return (
+            not (self._has_phrase or selection.role) and selection.since <= neighbour.time <= selection.until
+        )
 
     def alike(self, likeness: int) -> int:
         """How many matches have this likeness."""
@@ -72,13 +79,15 @@ class Retriever:
             return int(self._searcher.search(query, 1).count or 0)  # type: ignore[attr-defined]
 
     def rarity(self, term: Term) -> float:
-        """The inverse document frequency in prose, on BM25's scale."""
-        total = self._searcher.num_docs
+        """The inverse document frequency of its rarest word, on BM25's scale. 0 if nothing has it."""
+        total, count = self._searcher.num_docs, self._searcher.doc_freq
         with damage_reported(self._generation):
-            counts = [self._searcher.doc_freq("stems", stem(token)) for token in term.tokens]
-        return term.weight * sum(
-            math.log(1 + (total - min(count, total) + 0.5) / (count + 0.5)) for count in counts
-        )
+            counts = [
+                max(count("words", token), *(count("stems", root) for root in stems(token)))
+                for token in term.tokens
+            ]
+        rarest = min(*counts, total)
+        return math.log(1 + (total - rarest + 0.5) / (rarest + 0.5)) if rarest else 0.0
 
     def known(self, words: Iterable[str]) -> list[str]:
         """Those of `words` that occur anywhere, the commonest first."""
@@ -98,12 +107,9 @@ class Retriever:
             addresses = [address for _, address in found]
             columns = [
                 self._searcher.fast_field_values(name, addresses)
-                for name in ("id", "time", "turn", "size", "likeness")
+                for name in ("id", "time", "turn", "shape", "likeness")
             ]
-        return [
-            Candidate(hit[0], *(value or 0 for value in values))
-            for hit, *values in zip(found, *columns, strict=True)
-        ]
+        return list(map(Candidate, [score for score, _ in found], *columns))
 
 
 def _between(since: int, until: int) -> Query:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
@@ -30,7 +31,7 @@ _NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six":
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
 _MONTH = rf"({'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)})"
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
-_LEAD = r"(?:(in|during|from|since|of|early|late|mid|last) )?"
+_LEAD = r"(?:(in|during|between|from|since|of|early|late|mid|last) )?"
 _NAMED = rf"\b{_LEAD}(?:{_DAY} (?:of )?)?{_MONTH}\b\.?(?: {_DAY}\b)?(?:,? ?(\d{{4}})\b)?"
 _DAY_MS = 86_400_000
 _FADE_AFTER_DAYS = 7  # Things get talked about for a while after they happen, but hardly before.
@@ -50,13 +51,16 @@ class Period(NamedTuple):
         return self.start - _DAY_MS, self.end + _FADE_AFTER_DAYS * _DAY_MS
 
 
-def named_period(text: str, words: tuple[str, ...], today: date) -> Period | None:
-    """`words` are the tokens of `text`, which spare most queries the patterns."""
+def named_period(text: str, words: tuple[str, ...], today: date, latest: Callable[[], date]) -> Period | None:
+    """`words` are the tokens of `text`, which spare most queries the patterns.
+
+    A month with no year is the last one up to the `latest` day that has history.
+    """
     if not any(word in _CUES or (len(word) == 4 and word.isdecimal()) for word in words):
         return None
-    for read in (_absolute, _relative):
+    for read, end in ((_absolute, min(today, latest())), (_relative, today)):
         with suppress(ValueError, OverflowError):
-            if days := read(text.lower(), today):
+            if days := read(text.lower(), end):
                 return Period(*(to_milliseconds(datetime(day.year, day.month, day.day)) for day in days))
     return None
 
@@ -64,16 +68,22 @@ def named_period(text: str, words: tuple[str, ...], today: date) -> Period | Non
 def _absolute(text: str, today: date) -> tuple[date, date] | None:
     if match := re.search(r"\b(\d{4})-(\d\d)-(\d\d)\b", text):
         return _days(date(*map(int, match.groups())), 1)
-    for match in re.finditer(_NAMED, text):
-        lead, day, month, year = match[1], match[2] or match[4], match[3], match[5]
-        if lead or day or year:  # "may" and "march" alone are ordinary words.
-            number = [name[:3] for name in _MONTHS].index(month[:3]) + 1
-            latest = today.year - ((number, int(day or 1)) > (today.month, today.day))
-            first = date(int(year or latest), number, int(day or 1))
-            return _days(first, 1) if day else _month(first)
+    # "may" and "march" alone are ordinary words.
+    if named := [
+        match for match in re.finditer(_NAMED, text) if match[1] or match[2] or match[4] or match[5]
+    ]:
+        periods = [_named(match, match[5] or named[-1][5], today) for match in named]
+        return min(start for start, _ in periods), max(end for _, end in periods)
     if match := re.search(r"\b(?:in|during|of) (20\d\d)\b", text):
         return date(int(match[1]), 1, 1), date(int(match[1]) + 1, 1, 1)
     return None
+
+
+def _named(match: re.Match[str], year: str | None, today: date) -> tuple[date, date]:
+    day, month = match[2] or match[4], [name[:3] for name in _MONTHS].index(match[3][:3]) + 1
+    latest = today.year - ((month, int(day or 1)) > (today.month, today.day))
+    first = date(int(year or latest), month, int(day or 1))
+    return _days(first, 1) if day else _month(first)
 
 
 def _relative(text: str, today: date) -> tuple[date, date] | None:

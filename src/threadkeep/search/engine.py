@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from threadkeep.notes.note import Note
 
 _LITERAL_POOL = 50
-_LITERAL_BOOST = 1.0
-_CURRENT_NOTE_BOOST = 0.6
+_LITERAL_BOOST = 4.0
+_CURRENT_NOTE_BOOST = 4.0
 _OUTDATED_NOTE_FACTOR = 0.4
 
 
@@ -113,7 +113,7 @@ class Search:
     def _pages(self) -> Iterator[list[Candidate]]:
         """They do not depend on the limit, so that a longer answer starts with a shorter one."""
         text = self._query.text
-        period = named_period(text, tokens(text), date.today())
+        period = named_period(text, tokens(text), date.today(), lambda: catalog.last_day(self._db))
         page, best = ranking.ranked_pool(self._retriever, self._query.terms, period)
         offset = size = ranking.POOL
         has_more, floor = len(page) >= size, min((candidate.score for candidate in page), default=0.0)
@@ -121,8 +121,8 @@ class Search:
         while has_more:
             page = self._retriever.best(size := size * 4, offset)
             for candidate in page:
-                candidate.signals = (min(candidate.match / best, floor),)
-                candidate.score = candidate.signals[0]
+                candidate.score = min(candidate.match / best, floor)
+                candidate.signals = (candidate.score / ranking.WEIGHTS["words"],)
             yield page
             has_more, offset = len(page) == size, offset + size
 
@@ -191,9 +191,7 @@ class Search:
 
 
 def _explanation(candidate: Candidate, as_typed: float) -> dict[str, float]:
-    parts = {
-        name: weight * signal
-        for name, weight, signal in zip(ranking.SIGNALS, ranking.WEIGHTS, candidate.signals, strict=False)
-    }
+    weighted = zip(ranking.WEIGHTS.items(), candidate.signals, strict=False)
+    parts = {name: weight * signal for (name, weight), signal in weighted}
     parts |= {"note": candidate.score - sum(parts.values()), "as typed": as_typed}
     return {name: round(value, 3) for name, value in parts.items() if round(value, 3)}

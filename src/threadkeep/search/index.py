@@ -21,8 +21,10 @@ from threadkeep.search.analysis import identifier_parts, searchable, without_num
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+FIRST_TURN = 4  # Leaves room for looking back without reaching another session.
+NOT_PROSE = 1 << 31
+
 _LONGEST_ALIKE = 600
-_FIRST_TURN = 4  # Leaves room for looking back without reaching another session.
 _HEAP_BYTES = 160_000_000
 
 
@@ -38,7 +40,7 @@ def schema() -> tantivy.Schema:
     builder.add_unsigned_field("id", fast=True)
     builder.add_integer_field("time", fast=True)
     builder.add_unsigned_field("turn", fast=True, indexed=True)
-    builder.add_unsigned_field("size", fast=True)
+    builder.add_unsigned_field("shape", fast=True)
     builder.add_unsigned_field("likeness", fast=True, indexed=True)
     builder.add_text_field("note", tokenizer_name="raw", index_option="basic")
     builder.add_unsigned_field("session", indexed=True)
@@ -154,8 +156,9 @@ class Writer:
         """`turn` numbers the prose of a session from 1, and is 0 for a tool's message."""
         document = tantivy.Document()
         document.add_unsigned("chunk", row.chunk)
-        if turn:
-            document.add_unsigned("turn", message_id(row.session, turn + _FIRST_TURN))
+        document.add_unsigned(
+            "turn", message_id(row.session, FIRST_TURN - 1 + turn) if turn else row.id | NOT_PROSE
+        )
         if len(text) <= _LONGEST_ALIKE and (words := without_numbers(text)):
             document.add_unsigned("likeness", digest(words, ROLES.index(row.role)))
         self._add(document, row.id, row.time, row.role, text)
@@ -163,6 +166,7 @@ class Writer:
     def add_note(self, note: int, path: str, time: int, text: str) -> None:
         document = tantivy.Document()
         document.add_text("note", path)
+        document.add_unsigned("turn", note | NOT_PROSE)
         self._add(document, note, time, "note", text)
 
     def _add(self, document: tantivy.Document, number: int, time: int, role: str, text: str) -> None:
@@ -170,7 +174,8 @@ class Writer:
         document.add_unsigned("id", number)
         document.add_integer("time", time)
         document.add_unsigned("session", session_of(number))
-        document.add_unsigned("size", text.count(" ", 0, _LONGEST_ALIKE) + 1)
+        words = text.count(" ") + 1 if len(text) <= _LONGEST_ALIKE else len(text) // 6
+        document.add_unsigned("shape", words << 1 | text.endswith("?"))
         document.add_text("role", role)
         document.add_text("words", text)
         if role != "tool":

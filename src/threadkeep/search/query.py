@@ -11,20 +11,15 @@ from tantivy import Occur, Query
 from threadkeep.errors import BadRequest
 from threadkeep.fs.encoding import well_formed
 from threadkeep.search.analysis import identifier_parts, is_unspaced, searchable
+from threadkeep.search.english import STOP_WORDS, irregular_forms
 from threadkeep.search.index import analyzer, schema
 
 QUERY_LIMIT = 16 << 10
 
 _QUOTES = {ord(mark): '"' for mark in "“”„«»"}
 _SENTENCE_MARKS = "?!,;:()[]{}'`"
-_COMMON = """
-a about after again all also am an and any are as at be been before being but by can could d did do does
-doing for from had has have having he her here hers him his how i if in into is it its just ll m me might
-my of on or our re s she should so some such t than that the their them then there these they this those
-to too us ve very was we were what when where which while who whom whose why will with would you your
-"""
-_STOP_WORDS = frozenset(_COMMON.split())
-_PART_WEIGHT = 0.5
+_PART_WEIGHT, _IDENTIFIER_WEIGHT = 0.5, 2.0
+_IDENTIFIER = r"\w[_/.:]+\w|[A-Za-z]-?\d{2}|\d[a-f]\d"
 _SHORTEST_TYPO, _LONGEST_TYPO = 5, 24
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _PASTED_WORDS, _PASTED_WEIGHT = 4, 2.0
@@ -37,6 +32,7 @@ class Term(NamedTuple):
     tokens: tuple[str, ...]
     weight: float = 1.0
     required: bool = False
+    is_pasted: bool = False
 
 
 class Parsed(NamedTuple):
@@ -55,18 +51,19 @@ def parse_query(text: str) -> Parsed:
     if len(pieces) % 2 == 0:
         pieces[-2:] = [" ".join(pieces[-2:])]  # The last quote never closes.
     phrases = [Term(found, required=True) for piece in pieces[1::2] if (found := tokens(piece))]
-    words = " ".join(pieces[::2]).split()
+    unquoted = " ".join(pieces[::2])
+    words = unquoted.split()
     terms = [term for word in words for term in _terms(word)]
-    telling = [term for term in terms if len(term.tokens) > 1 or term.tokens[0] not in _STOP_WORDS]
+    telling = [term for term in terms if len(term.tokens) > 1 or term.tokens[0] not in STOP_WORDS]
     weights: dict[tuple[str, ...], float] = {}
     for term in telling if telling or phrases else terms:
         weights[term.tokens] = max(term.weight, weights.get(term.tokens, 0))
     ranked = [Term(*weighted) for weighted in weights.items()][:_MOST_TERMS]
     bare = (word.strip(_SENTENCE_MARKS).rstrip(".").lower() for word in words)
     literals = [word for word in bare if word.isascii() and re.search(r"^[-#.@$/]+\w|\w[+#]+$", word)]
-    if len(pasted := tokens(" ".join(words))) >= _PASTED_WORDS and not text.rstrip().endswith("?"):
-        ranked.append(Term(pasted[:_MOST_TERMS], _PASTED_WEIGHT))  # Such as an error message.
-    return Parsed(" ".join(words), [*dict.fromkeys(phrases), *ranked], literals)
+    if len(pasted := tokens(unquoted)) >= _PASTED_WORDS and not text.rstrip().endswith("?"):
+        ranked.append(Term(pasted[:_MOST_TERMS], _PASTED_WEIGHT, is_pasted=True))  # Such as an error message.
+    return Parsed(unquoted, [*dict.fromkeys(phrases), *ranked], literals)
 
 
 def tokens(text: str) -> tuple[str, ...]:
@@ -86,7 +83,7 @@ def _terms(word: str) -> Iterator[Term]:
         yield Term(found[:1])
     elif found:
         parts = tokens(identifier_parts(word))
-        yield Term(found)
+        yield Term(found, _IDENTIFIER_WEIGHT if parts or re.search(_IDENTIFIER, word) else 1.0)
         if len(found) == 1 and parts:
             yield Term(parts, _PART_WEIGHT)  # maxRetries also finds max_retries.
         pieces = (*found, *parts) if len(found) > 1 else parts
@@ -105,11 +102,19 @@ def text_query(terms: Iterable[Term]) -> Query:
 
 
 def presence_query(term: Term) -> Query:
-    """Matches the prose that holds a term, in any form unless it is quoted."""
+    """Matches whatever holds a term, in any form unless it is quoted."""
     if len(term.tokens) > 1:
         return Query.phrase_query(schema(), "words", list(term.tokens))
-    field, token = ("words", term.tokens[0]) if term.required else ("stems", stem(term.tokens[0]))
-    return Query.term_query(schema(), field, token, "basic")
+    if term.required:
+        return Query.term_query(schema(), "words", term.tokens[0], "basic")
+    (token,) = term.tokens
+    forms = [("words", token), ("parts", stem(token)), *(("stems", root) for root in stems(token))]
+    return Query.boolean_query([(Occur.Should, Query.term_query(schema(), *form, "basic")) for form in forms])
+
+
+def stems(token: str) -> list[str]:
+    """The stem of a word, and then those of its irregular forms."""
+    return [stem(form) for form in (token, *irregular_forms(token))]
 
 
 def misspellings(word: str) -> set[str]:
@@ -133,7 +138,7 @@ def _clauses(term: Term) -> Iterator[tuple[Occur, Query]]:
     yield occur, _term("words", token, term.weight)
     if not term.required:
         root = stem(token)
-        yield occur, _term("stems", root, term.weight)
+        yield from ((occur, _term("stems", other, term.weight)) for other in stems(token))
         yield occur, _term("parts", root, term.weight * _PART_WEIGHT)
         # Tool output is not stemmed, so the commonest other forms are asked for by name.
         forms = {root, token.removesuffix("s"), f"{token}s", f"{root}e", f"{root}ed", f"{root}ing"} - {token}

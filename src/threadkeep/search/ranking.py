@@ -1,7 +1,9 @@
-"""Ordering the best matches by what surrounds them. docs/ranking.md gives the signals and their weights."""
+"""Ordering the best matches by what surrounds them. docs/ranking.md explains each signal."""
 
 import math
+from collections import Counter
 from functools import cache
+from operator import mul
 
 from threadkeep.archive.messages import session_of
 from threadkeep.search.candidates import MOST_FLAGS, Candidate, Retriever
@@ -10,15 +12,25 @@ from threadkeep.search.query import Term
 
 POOL = 64
 
-SIGNALS = ("words", "neighbours", "session", "date", "length")
-WEIGHTS = [1.0, 1.0, 0.4, 0.8, 0.15]
+WEIGHTS = {
+    "words": 1.6,
+    "coverage": 2.4,
+    "neighbours": 2.8,
+    "thread": 1.0,
+    "answer": 3.6,
+    "session": 2.0,
+    "session's best": 1.8,
+    "date": 5.0,
+    "length": 1.4,
+    "opening": 0.8,
+    "question": -0.6,
+}
 
-# An answer often shares no word with the question before it.
-_NEIGHBOURS = ((-1, 1.0), (1, 0.5), (-2, 0.5), (2, 0.4))
 _CENTRES = 40
-_FULL_LENGTH = math.log(1 + 60)
-# Prose is indexed twice, as words and as stems, so its BM25 is about twice its terms' rarity.
-_PROSE_SCALE = 2.0
+_STEPS = (-2, -1, 0, 1, 2)
+_FULL_WORDS = 60
+_LONG_WORDS = 150  # A longer text holds many terms by chance.
+_SATURATION = 1.2
 
 
 def ranked_pool(
@@ -28,81 +40,93 @@ def ranked_pool(
     pool = {candidate.id: candidate for candidate in retriever.best(POOL)}
     if period and len(pool) == POOL:
         pool |= {candidate.id: candidate for candidate in retriever.best(POOL // 2, period=period.widened)}
-    if not pool:
-        return [], 1.0
-    best = max(candidate.match for candidate in pool.values()) or 1.0
-    context = _Context(retriever, terms, pool, period)
+    best = max((candidate.match for candidate in pool.values()), default=0) or 1.0
+    context = _Context(retriever, terms, pool, period) if len(terms) > 1 and len(pool) > 1 else None
     for candidate in pool.values():
+        date = period.closeness(candidate.time) if period else 0.0
+        words = candidate.match / best
         candidate.signals = (
-            candidate.match / best,
-            context.from_neighbours(candidate.turn) * _PROSE_SCALE / best,
-            context.from_session(candidate.id),
-            period.closeness(candidate.time) if period else 0.0,
-            min(math.log(1 + candidate.words) / _FULL_LENGTH, 1.0),
+            context.signals(candidate, best, date) if context else (words, 0, 0, 0, 0, 0, words, date)
         )
-        candidate.score = sum(map(float.__mul__, WEIGHTS, candidate.signals))
+        candidate.score = sum(map(mul, WEIGHTS.values(), candidate.signals))
     return sorted(
         pool.values(), key=lambda candidate: (candidate.score, candidate.time, candidate.id), reverse=True
     ), best
 
 
 class _Context:
-    """Which of the query's terms lie in and around the best prose. Adds matching neighbours to the pool."""
+    """Which terms lie in and around the best matches. Adds matching neighbours to the pool."""
 
     def __init__(
         self, retriever: Retriever, terms: list[Term], pool: dict[int, Candidate], period: Period | None
     ) -> None:
-        self._flags: dict[int, int] = {}
-        self._sessions: dict[int, float] = {}
-        prose = [candidate for candidate in pool.values() if candidate.turn]
-        if len(terms) < 2 or not prose:
-            return
-        rarest = sorted(((retriever.rarity(term), term) for term in terms), reverse=True)[:MOST_FLAGS]
-        self._worth = cache(
-            lambda flags: sum(rarity for bit, (rarity, _) in enumerate(rarest) if flags >> bit & 1)
-        )
+        rarest = sorted(
+            ((retriever.rarity(term), term) for term in terms if not term.is_pasted), reverse=True
+        )[:MOST_FLAGS]
+        # Coverage counts terms almost equally, where BM25 lets one rare word outweigh the rest.
+        shares = [term.weight * rarity**0.3 for rarity, term in rarest]
+        self._bits = cache(lambda flags: [bit for bit in range(len(shares)) if flags >> bit & 1])
+        self._share = cache(lambda flags: sum(shares[bit] for bit in self._bits(flags)) / (sum(shares) or 1))
+        prose = [candidate for candidate in pool.values() if candidate.is_prose]
         prose.sort(
             key=lambda candidate: -candidate.match * (1 + (period.closeness(candidate.time) if period else 0))
         )
-        turns = {candidate.turn + step for candidate in prose[:_CENTRES] for step in range(-2, 3)}
+        turns = {candidate.turn + step for candidate in prose[:_CENTRES] for step in _STEPS}
+        weakest = min(candidate.match for candidate in pool.values())
+        self._flags: dict[int, int] = {}
+        self._questions: set[int] = set()
         for found in retriever.flagged(
-            turns | {candidate.turn for candidate in prose}, [term for _, term in rarest]
+            turns | {one.turn for one in pool.values()}, [term for _, term in rarest]
         ):
             flags = self._flags[found.turn] = int(found.match)
+            if found.asks:
+                self._questions.add(found.turn)
             if found.id not in pool and retriever.admits(found):
-                found.match = min(self._worth(flags) * _PROSE_SCALE, prose[-1].match)
+                found.match = min(
+                    sum(rarest[bit][0] * rarest[bit][1].weight for bit in self._bits(flags)), weakest
+                )
                 pool[found.id] = found
-        self._score_sessions(pool)
+        self._sessions = self._session_scores()
+        self._session_best: dict[int, float] = {}
+        for candidate in sorted(pool.values(), key=lambda candidate: candidate.match):
+            self._session_best[session_of(candidate.id)] = candidate.match
 
-    def from_neighbours(self, turn: int) -> float:
-        """The worth of the terms that a message lacks and its neighbours have."""
-        seen, gained = self._flags.get(turn), 0.0
-        if seen:
-            for step, weight in _NEIGHBOURS:
-                if new := self._flags.get(turn + step, 0) & ~seen:
-                    gained += weight * self._worth(new)
-                    seen |= new
-        return gained
+    def signals(self, candidate: Candidate, best: float, date: float) -> tuple[float, ...]:
+        """In the order of `WEIGHTS`."""
+        turn, flags, share, session = candidate.turn, self._flags.get, self._share, session_of(candidate.id)
+        own, by_chance = flags(turn, 0), min(math.sqrt(_LONG_WORDS / candidate.words), 1.0)
+        around, thread, answer = own, 0.0, 0.0
+        if candidate.is_prose:
+            before, earlier, later = flags(turn - 1, 0), flags(turn - 2, 0), flags(turn + 2, 0)
+            around |= before | flags(turn + 1, 0) | earlier | later
+            thread = share(own & earlier) + share(own & later)
+            answer = share(before & ~own) if turn - 1 in self._questions else 0.0
+        return (
+            candidate.match / best,
+            share(own) * by_chance,
+            share(around) * by_chance,
+            thread * by_chance,
+            answer * by_chance,
+            self._sessions.get(session, 0.0),
+            self._session_best[session] / best,
+            date,
+            min(math.log(1 + candidate.words) / math.log(1 + _FULL_WORDS), 1.0),
+            candidate.opens_session,
+            candidate.asks,
+        )
 
-    def from_session(self, message: int) -> float:
-        return self._sessions.get(session_of(message), 0.0)
-
-    def _score_sessions(self, pool: dict[int, Candidate]) -> None:
-        """A session counts for each term that it has, and half as much again for each that recurs."""
-        once: dict[int, int] = {}
-        again: dict[int, int] = {}
+    def _session_scores(self) -> dict[int, float]:
+        """BM25 with sessions as documents, over the messages that were looked at."""
+        counts: dict[int, Counter[int]] = {}
         for turn, flags in self._flags.items():
-            session = session_of(turn)
-            again[session] = again.get(session, 0) | once.get(session, 0) & flags
-            once[session] = once.get(session, 0) | flags
-        worth = {
-            session: self._worth(flags) + self._worth(again[session]) / 2 for session, flags in once.items()
+            counts.setdefault(session_of(turn), Counter()).update(self._bits(flags))
+        holders = Counter(bit for found in counts.values() for bit in found)
+        rarity = {
+            bit: math.log(1 + (len(counts) - count + 0.5) / (count + 0.5)) for bit, count in holders.items()
         }
-        best = max(worth.values(), default=0) or 1.0
-        self._sessions = {session: value / best for session, value in worth.items()}
-        # Where no prose was looked at, as for tool output and notes, the match itself stands in.
-        top = max(candidate.match for candidate in pool.values()) or 1.0
-        for candidate in pool.values():
-            if not candidate.turn:
-                session = session_of(candidate.id)
-                self._sessions[session] = max(self._sessions.get(session, 0.0), candidate.match / top)
+        scores = {
+            session: sum(rarity[bit] * count / (count + _SATURATION) for bit, count in found.items())
+            for session, found in counts.items()
+        }
+        best = max(scores.values(), default=0) or 1.0
+        return {session: score / best for session, score in scores.items()}

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from threadkeep.search.analysis import NON_ASCII, composed, fold, is_unspaced
+from threadkeep.search.english import irregular_forms
 from threadkeep.search.query import Term, parse_query, stem
 
 SNIPPET_LENGTH = 280
@@ -51,6 +52,11 @@ def highlights(text: str, query: str) -> Iterator[tuple[str, bool]]:
 def matches(text: str, terms: list[Term]) -> list[Match]:
     """Where the terms occur, in order."""
     folded, original = _folded(text)
+    words = [term for term in terms if len(term.tokens) == 1 and not term.required]
+    terms = [
+        *terms,
+        *(Term((form,), term.weight) for term in words for form in irregular_forms(term.tokens[0])),
+    ]
     found = (
         match
         for term in terms

@@ -43,14 +43,12 @@ class Syncer:
 
     def sync(self, observer: Observer | None = None) -> SyncReport:
         """Wait for the lock, then take in everything."""
-        with self._lock():
-            self._prepare()
+        with self.exclusively():
             return self._execute(self.plan(retry=True), observer)
 
     def take(self, files: list[Source], observer: Observer | None = None) -> SyncReport:
         """Take in only these files, which discovery does not find. The report has only their gaps."""
-        with self._lock():
-            self._prepare()
+        with self.exclusively():
             report = self._execute(Plan(files, [], None), observer)
         paths = {source.path for source in files}
         return report._replace(gaps=[gap for gap in report.gaps if gap.path in paths])
@@ -112,6 +110,20 @@ class Syncer:
             if is_needed:
                 self._start_over(Masker(patterns))
             return self._execute(Plan([], [], None), observer)
+
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        """Keep every other sync out, for work on the archive itself."""
+        with self._lock():
+            self._prepare()
+            yield
+
+    def remake(self, observer: Observer | None = None) -> SyncReport:
+        """Within `exclusively`: rebuild, leaving no earlier generation of the index behind."""
+        with self._archive.reading() as db:
+            masker = self.masker(db)
+        self._start_over(masker)
+        return self._execute(Plan([], [], None), observer)
 
     def masker(self, db: Connection) -> Masker:
         """A pattern stays in force until `rebuild`, even for a process that was not given it."""
