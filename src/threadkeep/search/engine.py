@@ -14,6 +14,7 @@ from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Loader, Row, session_of
 from threadkeep.archive.shelves import FIRST_SHELF, Shelved
 from threadkeep.clients.own import CHECKPOINT
+from threadkeep.config import Settings
 from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
@@ -43,6 +44,8 @@ class Stores(NamedTuple):
     searcher: Searcher
     masker: Masker
     read_note: Callable[[str], "Note"]
+    settings: Settings | None = None
+    semantic: None = None
 
 
 class _Found(NamedTuple):

@@ -31,6 +31,7 @@ class Syncer:
     def __init__(self, settings: Settings, archive: Archive, index: Index, discovers: bool) -> None:
         self._settings, self._archive, self._index, self._discovers = settings, archive, index, discovers
         self._has_written = False
+        self.semantic = None
 
     def discover(self, agents: Sequence[str] = tuple(AGENTS)) -> Found:
         return discover(self._settings, agents if self._discovers else ())
