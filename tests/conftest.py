@@ -30,7 +30,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def env(home, store):
-    return {"HOME": str(home), "THREADKEEP_HOME": str(store), "TZ": "UTC"}
+    return {"HOME": str(home), "THREADKEEP_HOME": str(store), "TZ": "UTC", "TMPDIR": str(home.parent)}
 
 
 @pytest.fixture

@@ -14,7 +14,19 @@ from threadkeep.errors import (
     ThreadkeepError,
 )
 from threadkeep.memory import Memory
-from threadkeep.model import Gap, Hit, Mail, Message, Relative, Results, Session, SyncReport, Transcript
+from threadkeep.model import (
+    Forgotten,
+    Gap,
+    Hit,
+    Mail,
+    Message,
+    Relative,
+    Results,
+    Session,
+    SyncReport,
+    Transcript,
+)
+from threadkeep.notes.errors import Conflict
 
 __version__ = "0.1.0"
 
@@ -22,6 +34,8 @@ __all__ = [
     "AmbiguousName",
     "BadRequest",
     "BadSetting",
+    "Conflict",
+    "Forgotten",
     "Gap",
     "Hit",
     "Mail",

@@ -1,6 +1,5 @@
 """Reading the store within one scope: what the owner and an agent both do."""
 
-import shlex
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -66,7 +65,14 @@ class History:
                     "The query has no letters or digits; punctuation alone is not indexed."
                 )
             elif searcher:
-                stores = Stores(db, searcher, self._syncer.masker(db), self._read_note)
+                stores = Stores(
+                    db,
+                    searcher,
+                    self._syncer.masker(db),
+                    self._read_note,
+                    self._settings,
+                    self._syncer.semantic,
+                )
                 search = Search(stores, parsed, own, explain)
                 results = search.hits(limit)
                 if others and others.rows and (rows := Search(stores, parsed, others).rows(50)):
@@ -192,6 +198,8 @@ def _locate(db: Connection, name: str, visible: set[int] | None) -> tuple[Entry,
 
 def _resume_command(db: Connection, entry: Entry) -> str | None:
     """A sub-agent that cannot be resumed by itself is reached through its parent."""
+    import shlex
+
     command = CLIENTS[entry.session.client].resume(entry.session)
     if command is None:
         parent = catalog.entry(db, entry.parent) if entry.parent else None

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
-from threadkeep.archive.database import Archive
+from threadkeep.archive.database import FORGETTING, Archive, get_meta
 from threadkeep.config import Settings, load_settings
 from threadkeep.history import History
-from threadkeep.model import Hit, Results, Session, SessionKey, SyncReport, Transcript
+from threadkeep.model import Forgotten, Hit, Results, Session, SessionKey, SyncReport, Transcript
 from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters, Moment
 from threadkeep.search.index import Index
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from threadkeep.continuity import Continuity
     from threadkeep.export.restore import Restored
     from threadkeep.families import Families
+    from threadkeep.forget.run import Forgetter
     from threadkeep.handle import SessionHandle
     from threadkeep.notes.notebook import Notebook
 
@@ -64,7 +65,7 @@ class Memory:
 
     def sync(self) -> SyncReport:
         """Archive and index whatever is new on disk. Returns when all of it is searchable."""
-        return self._syncer.sync()
+        return self._sync(None)
 
     def import_file(self, path: str | os.PathLike[str]) -> SyncReport:
         """Keep a ChatGPT or Claude export, or a file of `{role, content}` messages. Safe to repeat."""
@@ -162,6 +163,30 @@ class Memory:
         with self._archive.reading() as db:
             return restore(db, entry, _text(to))
 
+    def forget(
+        self,
+        session: str | None = None,
+        *,
+        project: str | os.PathLike[str] | None = None,
+        peer: str | None = None,
+        text: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        with_forks: bool = False,
+        dry_run: bool = False,
+    ) -> Forgotten:
+        """Erase one of: a session with its sub-agents, a project, a chat peer, a text, or a period."""
+        from threadkeep.forget.plan import Request
+
+        request = Request(session, _text(project), peer, text, since, until, with_forks)
+        return self._forgetter().forget(request, dry_run)
+
+    def backup(self, folder: str | os.PathLike[str]) -> None:
+        """Copy the store into a new or empty folder, which `open` then takes."""
+        from threadkeep.backup.copying import backup
+
+        backup(self._settings, self._archive, os.fspath(folder))
+
     def rebuild(self) -> SyncReport:
         """Remake the messages, the families and the index from the archive alone."""
         return self._syncer.rebuild()
@@ -189,6 +214,23 @@ class Memory:
         from threadkeep.continuity import Continuity
 
         return Continuity(self._settings, self._archive, self._syncer, self._history)
+
+    def _forgetter(self) -> "Forgetter":
+        from threadkeep.forget.run import Forgetter
+
+        return Forgetter(self._settings, self._archive, self._syncer)
+
+    def _is_forgetting(self) -> bool:
+        with self._archive.reading() as db:
+            return get_meta(db, FORGETTING) is not None
+
+    def _sync(self, observer: Observer | None) -> SyncReport:
+        if self._is_forgetting():
+            self._forgetter().finish()
+        report = self._syncer.sync(observer)
+        if self._settings.retention_days:
+            self._forgetter().apply_retention()
+        return report
 
     def _handle(self, key: SessionKey) -> "SessionHandle":
         from threadkeep.handle import SessionHandle

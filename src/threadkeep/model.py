@@ -143,6 +143,15 @@ class SyncReport(NamedTuple):
     gaps: list[Gap]
 
 
+class Forgotten(NamedTuple):
+    """What `forget` removes, or would, and in words what it leaves. For a text, `messages` counts records."""
+
+    sessions: list[Session]
+    messages: int
+    notes: list[str]
+    remains: list[str]
+
+
 def to_datetime(milliseconds: int) -> datetime:
     return _EPOCH + milliseconds * _MILLISECOND
 

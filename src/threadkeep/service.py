@@ -59,10 +59,12 @@ class Service(Memory):
         return self._continuity.latest(self._owner, project)
 
     def catch_up(self, observer: Observer | None = None) -> list[str]:
+        if self._is_forgetting():
+            return ["A `forget` is still at work, or was interrupted; `threadkeep sync` finishes it."]
         return self._syncer.catch_up(_PATIENCE_SECONDS, observer)
 
     def sync(self, observer: Observer | None = None) -> SyncReport:
-        return self._syncer.sync(observer)
+        return self._sync(observer)
 
     def import_file(self, path: str | os.PathLike[str], observer: Observer | None = None) -> SyncReport:
         return self._import_file(path, observer)
@@ -83,6 +85,8 @@ class Service(Memory):
         from threadkeep.doctor.report import report
 
         problems = self.check() if deep else []
+        if self._is_forgetting():
+            problems.append("A `forget` has not finished erasing. Run `threadkeep sync`.")
         found = self._syncer.discover()
         skipped = set(map(str, found.gaps))
         problems += [warning for warning in self.family().warnings if warning not in skipped]

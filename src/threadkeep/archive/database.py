@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from threadkeep.archive import schema
 from threadkeep.errors import StoreError
@@ -13,10 +13,13 @@ from threadkeep.model import Json
 
 Connection = sqlite3.Connection
 
+# In `meta` from when the archive is erased until the files, the index and the free pages are too.
+FORGETTING = "forgetting"
+
 _BUSY_SECONDS = 60
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "Free some disk space; nothing already kept is lost",
-    sqlite3.SQLITE_CORRUPT: "Keep a copy of the store, then restore a backup",
+    sqlite3.SQLITE_CORRUPT: "Run `threadkeep salvage`, or restore a backup",
     sqlite3.SQLITE_NOTADB: "Restore a backup, or set THREADKEEP_HOME to another folder",
     sqlite3.SQLITE_BUSY: "Close the other program that is writing to it, and try again",
 }
@@ -61,6 +64,19 @@ class Archive:
             db.execute("BEGIN IMMEDIATE")
             yield db
             db.execute("COMMIT")
+
+    def vacuum(self) -> bool:
+        """Rewrite the file and empty its WAL. False if a reader stood in the way."""
+        with self._connection() as db:
+            db.execute("VACUUM")
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def copy_to(self, path: str) -> None:
+        """Write one snapshot to a new file, durably."""
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        with self.reading() as db, closing(sqlite3.connect(path)) as copy:
+            copy.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
+            db.backup(copy)
 
     def _prepare(self) -> None:
         try:

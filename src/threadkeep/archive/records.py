@@ -1,6 +1,6 @@
-"""Keeping records. Nothing here changes or removes one."""
+"""Keeping records, and reading them back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 import zstandard
@@ -96,7 +96,11 @@ def original(db: Connection, chunk: Chunk) -> Chunk:
 class Keeper:
     """Adds records of one kind to one session, and queues them for the index."""
 
-    def __init__(self, session: int, kind: str, shape: Shape, time: int) -> None:
+    def __init__(
+        self, session: int, kind: str, shape: Shape, time: int, sieve: Callable[[bytes], bytes] = bytes
+    ) -> None:
+        """`sieve` takes out what the user has forgotten."""
+        self._sieve = sieve
         self._session, self._kind, self._shape, self._time = session, kind, shape, time
         self._known: dict[bytes, tuple[int, int]] | None = None
 
@@ -113,6 +117,7 @@ class Keeper:
 
     def keep(self, db: Connection, data: bytes) -> list[Span]:
         """Keep whole records, and say where each now is."""
+        data = self._sieve(data)
         if self._known is None:
             lifted, lifts = images.lift(data)
             count = lifted.count(b"\n") + (lifted[-1:] != b"\n") if self._shape == "lines" else 1
@@ -133,12 +138,24 @@ class Keeper:
         values = (self._session, self._kind, self._shape, self._time, len(data), _pack(data))
         chunk = db.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
         assert chunk is not None
-        for position, digest, image in lifts:
-            if not db.execute("SELECT 1 FROM images WHERE digest = ?", (digest,)).fetchone():
-                db.execute("INSERT INTO images VALUES (?, ?)", (digest, _pack(image)))
-            db.execute("INSERT INTO lifts VALUES (?, ?, ?)", (chunk, position, digest))
+        _add_lifts(db, chunk, lifts)
         db.execute("INSERT INTO queue VALUES (?, ?)", (chunk, len(data)))
         return chunk
+
+
+def rewrite_chunk(db: Connection, chunk: int, data: bytes) -> None:
+    """Only for forgetting. `data` must have as many records as the chunk had."""
+    lifted, lifts = images.lift(data)
+    db.execute("UPDATE chunks SET size = ?, data = ? WHERE id = ?", (len(lifted), _pack(lifted), chunk))
+    db.execute("DELETE FROM lifts WHERE chunk = ?", (chunk,))
+    _add_lifts(db, chunk, lifts)
+
+
+def _add_lifts(db: Connection, chunk: int, lifts: list[images.Lift]) -> None:
+    for position, digest, image in lifts:
+        if not db.execute("SELECT 1 FROM images WHERE digest = ?", (digest,)).fetchone():
+            db.execute("INSERT INTO images VALUES (?, ?)", (digest, _pack(image)))
+        db.execute("INSERT INTO lifts VALUES (?, ?, ?)", (chunk, position, digest))
 
 
 def _runs(places: list[tuple[int, int]]) -> Iterator[Span]:
@@ -166,5 +183,5 @@ def _unpack(packed: bytes, name: str) -> bytes:
         return zstandard.decompress(packed)
     except (zstandard.ZstdError, TypeError, MemoryError) as error:
         raise StoreError(
-            f"{name} of the archive is damaged ({error})", "Restore a backup of the store"
+            f"{name} of the archive is damaged ({error})", "Run `threadkeep salvage`, or restore a backup"
         ) from error

@@ -74,6 +74,13 @@ CREATE TABLE appended (
     PRIMARY KEY (session, name)
 ) WITHOUT ROWID;
 
+CREATE TABLE tombstones (
+    kind TEXT NOT NULL,
+    value TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    UNIQUE (kind, value)
+);
+
 CREATE TABLE mail (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     sender TEXT NOT NULL,

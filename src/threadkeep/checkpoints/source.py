@@ -7,6 +7,7 @@ from threadkeep.clients.base import ANY_CLIENT, Collection, Owner, Rows, Stretch
 from threadkeep.clients.own import CHECKPOINT
 from threadkeep.clients.scan import Scan
 from threadkeep.errors import StoreError, Unreadable
+from threadkeep.fs.durable import opened_folder, remove_litter
 from threadkeep.model import Json
 
 
@@ -19,7 +20,9 @@ def _extract(folder: str, marks: dict[str, Json]) -> Iterator[Rows | Stretch]:
     from threadkeep.checkpoints import files
 
     damage = None
-    names = files.saved_names(os.listdir(folder))
+    with opened_folder(folder) as descriptor:
+        remove_litter(descriptor, names := os.listdir(descriptor))
+    names = files.saved_names(names)
     taken = set(marks.get("taken", ())) & set(names)
     for name in names:
         path = f"{folder}/{name}"

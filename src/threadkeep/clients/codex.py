@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from threadkeep.clients.base import Agent, Collection, Facts, Log, Owner, Rows, Turn, UnknownRecord
-from threadkeep.clients.database import open_database
+from threadkeep.clients.database import checksum, open_database
 from threadkeep.clients.lines import first_object, read_json_lines
 from threadkeep.clients.scan import Scan, Source
 from threadkeep.clients.tools import is_recall, tool_call, tool_result
@@ -126,9 +126,9 @@ def _indexed_names(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
         record["id"]: record for record in read_json_lines(path, _INDEX_LIMIT) if string(record.get("id"))
     }
     for thread, record in latest.items():
-        if marks.get(thread) != record.get("thread_name"):
+        if marks.get(thread) != checksum(record):
             yield Rows(Owner(thread), "name", [record])
-            marks[thread] = record.get("thread_name")
+            marks[thread] = checksum(record)
 
 
 def _thread_names(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
@@ -136,9 +136,9 @@ def _thread_names(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
         if "name" not in db.columns("threads"):
             return
         for row in db.rows("SELECT id, name FROM threads WHERE name != ''"):
-            if marks.get(row["id"]) != row["name"]:
+            if marks.get(row["id"]) != checksum(row):
                 yield Rows(Owner(row["id"]), "thread", [row])
-                marks[row["id"]] = row["name"]
+                marks[row["id"]] = checksum(row)
 
 
 def _read_line(line: Json, facts: Facts) -> Iterator[Turn]:

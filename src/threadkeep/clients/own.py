@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from threadkeep.clients import CLIENTS
 from threadkeep.clients.base import Facts, Turn, UnknownRecord
-from threadkeep.clients.imports.plain import Plain, read_message, stated_time
 from threadkeep.clients.values import flatten, timestamp
 from threadkeep.model import Json
 
-OWN_CLIENT = Plain.name
+OWN_CLIENT = "custom"
 OBSERVED, SPAWN, CHECKPOINT = "observed", "spawn", "checkpoint"
 
 _RECORDED_NAME = 10  # Outranks any title that the agent gave.
@@ -39,6 +38,8 @@ def _note_spawn(record: Json, facts: Facts) -> None:
 
 def _read_checkpoint(record: Json, facts: Facts) -> Iterator[Turn]:
     """A checkpoint may hold any JSON. What is not a message is searched as it is."""
+    from threadkeep.clients.imports.plain import read_message, stated_time
+
     message = record["message"]
     if isinstance(message, dict) and "role" not in message and isinstance(message.get("message"), dict):
         message = message["message"]

@@ -15,7 +15,7 @@ from threadkeep.fs.private import open_regular
 from threadkeep.model import Json
 
 # Each block becomes a chunk: large enough to compress well, small enough to unpack for every hit.
-BLOCK_BYTES = 128 << 10
+BLOCK_BYTES = 64 << 10
 VERIFIED_BYTES = 64 << 20
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

@@ -10,6 +10,7 @@ from threadkeep.archive.database import Archive, Connection
 from threadkeep.clients import AGENTS, CLIENTS
 from threadkeep.clients.base import Log
 from threadkeep.config import Settings
+from threadkeep.doctor import hook_failures
 from threadkeep.model import Gap, Session, count_text, size_text
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.sync.plan import Found, Plan, make_plan
@@ -48,6 +49,7 @@ def report(settings: Settings, archive: Archive, index: Index, found: Found, pro
         missing = sorted({*(set(gaps.all_gaps(db)) - stale), *found.gaps})
         clients = _clients(db, settings, found, plan)
         warnings = [*_waiting(db, plan), *_unfinished(db, found, plan), *_retention(found)]
+        problems = [*problems, *hook_failures.recent(settings.store)]
         try:
             index.searcher(db)
         except IndexDamaged as damage:

@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
@@ -13,11 +13,13 @@ from threadkeep.clients.lines import objects
 from threadkeep.clients.own import SPAWN
 from threadkeep.clients.scan import Scan
 from threadkeep.errors import StoreError, Unreadable
-from threadkeep.fs.durable import flush, opened_folder
+from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.fs.private import open_regular
 from threadkeep.model import Json, SessionKey
 
 FILE_NAME = "ledger.jsonl"
+
+_APPEND = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
 
 
 class Ledger:
@@ -32,15 +34,27 @@ class Ledger:
         """Nobody else writes meanwhile, so a name that is found free stays free."""
         path = f"{self._store}/{FILE_NAME}"
         try:
-            with open(
-                os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o600), "ab"
-            ) as file:
-                fcntl.flock(file, fcntl.LOCK_EX)
-                yield Entries(file.fileno(), self._store)
+            while True:
+                with open(os.open(path, _APPEND, 0o600), "ab") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX)
+                    if os.fstat(file.fileno()).st_nlink:  # Else it was rewritten while we waited.
+                        yield Entries(file.fileno(), self._store)
+                        return
         except OSError as error:
             raise StoreError(
                 f"Cannot write {path}: {error.strerror}", "Check its disk and try again"
             ) from error
+
+    def rewrite(self, change: Callable[[list[bytes]], list[bytes]]) -> None:
+        """Only for forgetting."""
+        with (
+            self.writing(),
+            open_regular(f"{self._store}/{FILE_NAME}") as file,
+            opened_folder(self._store) as folder,
+        ):
+            lines = file.readlines()
+            if (changed := change(lines)) != lines:
+                write_file(folder, FILE_NAME, changed)
 
 
 class Entries:

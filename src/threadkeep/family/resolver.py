@@ -1,16 +1,18 @@
 """The one way from any name of a session to the session."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.clients import CLIENTS
 from threadkeep.clients.base import Facts
-from threadkeep.clients.openclaw.keys import preferred_keys, split_key
 from threadkeep.errors import AmbiguousName, NotFound
-from threadkeep.family.tree import Member
 from threadkeep.fs.encoding import well_formed
+
+if TYPE_CHECKING:
+    from threadkeep.family.tree import Member
 
 _SHORTEST_PREFIX = 4
 _CANDIDATES_LISTED = 10
@@ -37,7 +39,7 @@ def resolve(db: Connection, name: str, visible: set[int] | None) -> Entry:
     raise not_found(name)
 
 
-def choose(name: str, members: Sequence[Member]) -> Member:
+def choose(name: str, members: Sequence["Member"]) -> "Member":
     """Resolve among members of a tree, which may hold sessions that no sync has seen."""
     name = name.strip()
     client, _, rest = name.partition(":")
@@ -88,6 +90,8 @@ class _Lookup:
 
         Taken `loosely`, it may differ in case or lack its `agent:<id>:`.
         """
+        from threadkeep.clients.openclaw.keys import split_key
+
         holders: dict[str, tuple[tuple[int, ...], Entry]] = {}
         for entry, facts in self._mentioning("key:" if loosely else f"key:{name}"):
             for key in (alias.removeprefix("key:") for alias in facts.aliases if alias.startswith("key:")):
@@ -98,6 +102,8 @@ class _Lookup:
         return list({entry.row: entry for _, entry in holders.values()}.values())
 
     def _by_id(self, name: str) -> list[Entry]:
+        from threadkeep.clients.openclaw.keys import preferred_keys
+
         found = self._where("name = ?", name)
         if len(found) == 1 and found[0].session.key and (known := catalog.load_facts(self._db, found[0].row)):
             keys = preferred_keys(name, known.key_updates())

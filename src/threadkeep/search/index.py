@@ -49,7 +49,7 @@ def schema() -> tantivy.Schema:
     builder.add_text_field("words", tokenizer_name="words")
     # Stemming halves the indexing speed, so tool output goes without.
     builder.add_text_field("stems", tokenizer_name="stems", index_option="freq")
-    builder.add_text_field("parts", tokenizer_name="stems", index_option="basic")
+    builder.add_text_field("parts", tokenizer_name="stems", index_option="freq")
     return builder.build()
 
 
@@ -119,6 +119,7 @@ class Index:
     def writer(self, db: Connection) -> "Writer":
         """Only for the holder of the sync lock."""
         generation = generation_of(db)
+        self.remove_others(db)
         with damage_reported(generation):
             return Writer(self._open(generation), f"{self._root}/{generation}")
 
@@ -136,6 +137,9 @@ class Index:
 class Writer:
     def __init__(self, index: tantivy.Index, folder: str) -> None:
         self._writer = index.writer(_HEAP_BYTES, 1)
+        for name in os.listdir(folder):
+            if name.startswith(".tmp") and name[4:].isalnum():  # tantivy's, from a run that was killed.
+                os.unlink(f"{folder}/{name}")
         self._folder = folder
         self._is_dirty = False
         self._committing: Future[int] | None = None

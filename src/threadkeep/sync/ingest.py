@@ -13,6 +13,7 @@ from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import Keeper, Shape, client_with, has_kind, session_row, split_lines
 from threadkeep.archive.sources import Followed
+from threadkeep.archive.tombstones import Sieve, Tombstones
 from threadkeep.clients import tail
 from threadkeep.clients.base import ANY_CLIENT, SHAPE_ERRORS, Collection, Document, Log, Owner, Rows, Stretch
 from threadkeep.clients.lines import objects, read_bytes
@@ -23,7 +24,7 @@ from threadkeep.config import Settings
 from threadkeep.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import repository_root
-from threadkeep.model import Gap, Json
+from threadkeep.model import Gap, Json, SessionKey
 from threadkeep.scope import is_excluded
 from threadkeep.sync import stretches
 
@@ -39,6 +40,8 @@ class Ingest:
         self._db = db
         self._settings = settings
         self._limit = max(settings.record_limit_mb, 1) << 20
+        self._tombstones = Tombstones.load(db)
+        self._faded: set[int] = set()
         self._repository = cache(lambda cwd: repository_root(cwd, settings.home))
 
     def take(self, source: Source) -> Iterator[int]:
@@ -77,7 +80,7 @@ class Ingest:
         if not owner or not session:
             sources.save_cursor(db, followed, None)
             return
-        keeper = Keeper(session, log.kind, "lines", source.modified_ns // 1_000_000)
+        keeper = self._new_keeper(source, session, log.kind, "lines")
         inode = int(source.signature.partition(" ")[0])
         cursor = tail.stored_cursor(followed.cursor)
         same_limit = cursor and (not cursor.oversized or followed.cursor.get("limit") == self._limit)
@@ -169,21 +172,38 @@ class Ingest:
         yield sum(sizes)
 
     def _keeper(self, source: Source, session: int, kind: str, shape: Shape) -> Keeper:
-        keeper = Keeper(session, kind, shape, source.modified_ns // 1_000_000)
+        keeper = self._new_keeper(source, session, kind, shape)
         keeper.recall(self._db)
         return keeper
+
+    def _new_keeper(self, source: Source, session: int, kind: str, shape: Shape) -> Keeper:
+        modified = source.modified_ns // 1_000_000
+        sieve = Sieve(self._tombstones, kind, shape, modified, session in self._faded)
+        return Keeper(session, kind, shape, modified, sieve)
+
+    def _is_forgotten(self, source: Source, key: SessionKey, owner: Owner) -> bool:
+        """A sub-agent goes with its parent, and a faded session's files stay out until they change."""
+        spawners = owner.observed.get("parents", ()) if owner.observed.get("relation") == "subagent" else ()
+        keys = (key, *(SessionKey(key.client, name) for name in spawners))
+        is_faded = source.modified_ns // 1_000_000 <= self._tombstones.faded.get(key, -1)
+        return is_faded or not self._tombstones.sessions.isdisjoint(keys)
 
     def _admit(self, source: Source, owner: Owner, is_transcript: bool) -> int | None:
         """The row of the owner, with what was observed about it kept. None if the user excludes it."""
         name, client = well_formed(owner.session), owner.client or source.client
         if client == ANY_CLIENT:
-            client = client_with(self._db, name) or OWN_CLIENT
+            client = client_with(self._db, name) or next(
+                (key.client for key in self._tombstones.sessions if key.id == name), OWN_CLIENT
+            )
         project = self._repository(owner.cwd) if owner.cwd else None
         if is_excluded(self._settings, client, project, owner.cwd, None):
             sources.exclude(self._db, client, name)
-        if sources.is_excluded(self._db, client, name):
+        key = SessionKey(client, name)
+        if sources.is_excluded(self._db, client, name) or self._is_forgotten(source, key, owner):
             return None
         session = session_row(self._db, client, name)
+        if key in self._tombstones.faded and not has_kind(self._db, session, "transcript"):
+            self._faded.add(session)
         if owner.client and owner.cwd and has_kind(self._db, session, OBSERVED):
             owner, project = owner._replace(cwd=None), None  # The agent's own files know better.
         observed = {"path": source.path if is_transcript else None, "cwd": owner.cwd, "project": project}

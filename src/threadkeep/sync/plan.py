@@ -8,10 +8,9 @@ from typing import NamedTuple
 from threadkeep.archive import gaps, shelves, sources
 from threadkeep.archive.database import Connection
 from threadkeep.checkpoints import source as checkpoints
-from threadkeep.clients import AGENTS, CLIENTS
+from threadkeep.clients import AGENTS, CLIENTS, agents_in_sight
 from threadkeep.clients.base import Collection, Document
 from threadkeep.clients.own import OWN_CLIENT
-from threadkeep.clients.prime_agent import PrimeAgent, find_folders
 from threadkeep.clients.scan import Scan, Source
 from threadkeep.config import Settings
 from threadkeep.errors import BadSetting
@@ -63,6 +62,8 @@ def discover(settings: Settings, agents: Sequence[str]) -> Found:
 
 def prime_folders(settings: Settings) -> list[str]:
     """Prime Agent's sessions folders, the user's own first."""
+    from threadkeep.clients.prime_agent import PrimeAgent, find_folders
+
     found = (folder for scan in _scans(settings, [PrimeAgent.name])[0] for folder in find_folders(scan)[1])
     return [folder for folder in dict.fromkeys(map(os.path.realpath, found)) if os.path.isdir(folder)]
 
@@ -72,7 +73,8 @@ def _scans(settings: Settings, agents: Sequence[str]) -> tuple[list[Scan], dict[
     for name in set(settings.exclude_clients) - CLIENTS.keys():
         raise BadSetting(f"exclude_clients names no client: {name!r}", f"Use one of: {', '.join(CLIENTS)}")
     clients = [name for name in agents if name not in settings.exclude_clients]
-    scans = [Scan(name, settings.home, settings.env) for name in clients]
+    in_sight = agents_in_sight(settings.home, settings.env) if clients else []
+    scans = [Scan(name, settings.home, settings.env) for name in clients if name in in_sight]
     roots = {}
     for root in settings.roots:
         client, _, folder = root.partition(":")

@@ -1,0 +1,31 @@
+"""Copy the store, consistently, while it is in use.
+
+  threadkeep backup /mnt/usb/threadkeep-2026-03
+
+The copy is a store itself: point THREADKEEP_HOME at it. It holds your secrets, unmasked.
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.progress import catch_up
+from threadkeep.cli.terminal import DONE, one_line
+from threadkeep.service import Service
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a new or empty folder")
+    shared.add_json(parser)
+
+
+def run(memory: Service, options: Namespace) -> int:
+    warnings, path = catch_up(memory, options.demo), os.path.abspath(options.folder)
+    memory.backup(path)
+    if options.json:
+        terminal.print_json({"path": path, "warnings": warnings})
+    else:
+        print(f"Copied the store to {one_line(path, 4096)}.")
+        terminal.warn(warnings)
+    return DONE

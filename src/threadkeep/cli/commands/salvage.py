@@ -1,0 +1,36 @@
+"""Copy what can still be read of a damaged store into a new one.
+
+  threadkeep salvage ~/threadkeep-salvaged
+
+The damaged store is left as it is. The next sync of the new one reads again what agents still have.
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from threadkeep.backup.salvage import salvage
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.terminal import DONE, one_line
+from threadkeep.config import load_settings
+from threadkeep.model import count_text
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a new or empty folder")
+    shared.add_json(parser)
+
+
+def run_alone(options: Namespace) -> int:
+    settings = load_settings(os.environ)
+    result = salvage(settings, options.folder)
+    if options.json:
+        terminal.print_json(result)
+        return DONE
+    print(f"Saved {count_text(result.chunks, 'chunk')} of records, and found {result.lost_chunks} damaged.")
+    if result.damaged_tables:
+        print(f"More was lost in unreadable pages of: {', '.join(result.damaged_tables)}.")
+    print(
+        f"Move {one_line(settings.store, 4096)} aside, put the new folder in its place, and run `threadkeep sync`."
+    )
+    return DONE

@@ -1,0 +1,1 @@
+"""Removing history for good, at the request of its owner."""

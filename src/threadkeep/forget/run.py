@@ -1,0 +1,61 @@
+"""Forgetting, in an order that a crash cannot undo: the archive, the files, the index, the free pages."""
+
+import json
+import time
+
+from threadkeep.archive.database import FORGETTING, Archive, get_meta
+from threadkeep.archive.tombstones import Tombstones
+from threadkeep.config import Settings
+from threadkeep.forget import database, files
+from threadkeep.forget.plan import Request, make_plan
+from threadkeep.model import Forgotten, to_datetime
+from threadkeep.notes import listing
+from threadkeep.notes.notebook import Notebook
+from threadkeep.sync.batches import Observer
+from threadkeep.sync.run import Syncer
+
+_DAY_MS = 86_400_000
+
+
+class Forgetter:
+    def __init__(
+        self, settings: Settings, archive: Archive, syncer: Syncer, observer: Observer | None = None
+    ) -> None:
+        self._settings, self._archive, self._syncer, self._observer = settings, archive, syncer, observer
+
+    def forget(self, request: Request, dry_run: bool, spares_notes: bool = False) -> Forgotten:
+        self.finish()
+        self._syncer.sync(self._observer)  # What is on disk but not yet archived must go too.
+        notes = () if spares_notes else Notebook(self._settings, self._syncer.notes_changed).all()
+        with self._syncer.exclusively():
+            with self._archive.reading() as db:
+                plan = make_plan(db, self._settings, request, notes)
+            if not dry_run:
+                with self._archive.writing() as db:
+                    database.erase(db, plan)
+                self._finish()
+        return plan.summary
+
+    def finish(self) -> None:
+        """Complete a forgetting that was interrupted, if there is one."""
+        with self._syncer.exclusively():
+            self._finish()
+
+    def apply_retention(self) -> None:
+        """Each time costs a rebuild, so it waits until a whole day is overdue."""
+        cutoff = time.time_ns() // 1_000_000 - self._settings.retention_days * _DAY_MS
+        with self._archive.reading() as db:
+            is_due = db.execute("SELECT 1 FROM messages WHERE time < ?", (cutoff - _DAY_MS,)).fetchone()
+        if is_due:
+            self.forget(Request(until=to_datetime(cutoff)), dry_run=False, spares_notes=True)
+
+    def _finish(self) -> None:
+        with self._archive.reading() as db:
+            left, tombstones = get_meta(db, FORGETTING), Tombstones.load(db)
+        if left is None:
+            return
+        work = json.loads(left)
+        files.erase(self._settings, tombstones, work.get("sessions", []), work.get("notes", []))
+        self._syncer.notes_changed(list(listing.signatures(self._settings.notes_dir)))
+        self._syncer.remake(self._observer)
+        database.compact(self._archive)
