@@ -12,7 +12,7 @@ from helpers import THREADKEEP
 
 from threadkeep import Memory, NotFound
 
-CALLS = "write,pwrite64,fsync,fdatasync,ftruncate,rename,renameat,renameat2,link,linkat,unlink,unlinkat,mkdir,mkdirat"
+CALLS = "write,pwrite64,fsync,fdatasync,ftruncate,/^rename,/^link,/^unlink,/^mkdir"
 FAULTS = ("error=EIO", "error=ENOSPC", "signal=KILL")
 
 

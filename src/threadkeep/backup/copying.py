@@ -61,7 +61,7 @@ def copy_files(settings: Settings, folder: str, with_index: bool) -> None:
 
 
 def _copy(path: str, folder: int, name: str) -> None:
-    if name.startswith(TEMPORARY_PREFIX) or name.endswith(".lock"):
+    if name.startswith(TEMPORARY_PREFIX):
         return
     with suppress(FileNotFoundError):  # Pruned or deleted since it was listed.
         if os.path.islink(path):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from threadkeep.archive import catalog, queue, sources
 from threadkeep.archive.catalog import Entry, Standing
 from threadkeep.archive.database import Archive, Connection, get_meta
+from threadkeep.archive.tombstones import Tombstones
 from threadkeep.clients.base import Facts
 from threadkeep.clients.scan import Source
 from threadkeep.clients.values import string, timestamp
@@ -80,6 +81,9 @@ class CurrentTree:
         )
         members |= {key: members[key]._replace(has_reach=False) for key in unwalked}
         disputes = (f"{key}: {dispute}" for key, dispute in catalog.disputes(db).items())
+        forgotten = Tombstones.load(db)
+        for key in (*forgotten.sessions, *(forgotten.faded.keys() - entries.keys())):
+            members.pop(key, None)
         return Tree(members.values(), [*map(str, (*skipped, *survey.gaps, *faults)), *disputes])
 
     def _walked(self) -> dict[SessionKey, tuple[ProfileFiles, Node]]:

@@ -12,7 +12,9 @@ from threadkeep.archive.tombstones import Text, Tombstones, spellings
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, StoreError
 from threadkeep.family.resolver import resolve
+from threadkeep.masking import MASK, Masker
 from threadkeep.model import Forgotten, SessionKey, count_text, to_milliseconds
+from threadkeep.notes.markdown import literal
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import slug
 from threadkeep.scope import Scope, places
@@ -130,11 +132,16 @@ def _for_text(db: Connection, text: str, entries: list[Entry], notes: Iterable[N
 
 
 def _forms(text: str) -> list[Text]:
-    """A note whose title holds the text has it in its file name too."""
-    in_name = slug(text)
-    return spellings(text) + (
-        spellings(in_name) if len(in_name) >= 0.8 * len(text) and in_name != text.lower() else []
-    )
+    """A note's title is also in its file's name, and escaped in the bundle's index and log."""
+    in_name, in_markdown = slug(text), literal(text, Masker(), len(text))
+    forms = {text, in_markdown} | ({in_name} if len(in_name) >= 0.8 * len(text) else set())
+    return [
+        spelling
+        for form in sorted(
+            (form for form in forms if form == text or MASK not in form), key=len, reverse=True
+        )
+        for spelling in spellings(form)
+    ]
 
 
 def _for_period(

@@ -30,7 +30,5 @@ def run_alone(options: Namespace) -> int:
     print(f"Saved {count_text(result.chunks, 'chunk')} of records, and found {result.lost_chunks} damaged.")
     if result.damaged_tables:
         print(f"More was lost in unreadable pages of: {', '.join(result.damaged_tables)}.")
-    print(
-        f"Move {one_line(settings.store, 4096)} aside, put the new folder in its place, and run `threadkeep sync`."
-    )
+    print(f"Now move {one_line(settings.store, 4096)} aside, put the new folder there, and sync.")
     return DONE
