@@ -16,6 +16,7 @@ from threadkeep.errors import BadRequest, ThreadkeepError
 from threadkeep.service import Service
 
 # A module in `commands` is a command. It has its help as docstring, `configure` and `run`.
+# One that must work without a store has `run_alone` instead.
 _COMMANDS = "threadkeep.cli.commands"
 _INTERRUPTED = 130
 _FORMATTER = partial(RawDescriptionHelpFormatter, width=100)
@@ -53,6 +54,8 @@ def _run(words: list[str]) -> int:
         f"threadkeep {words[0]}", description=command.__doc__, formatter_class=_FORMATTER, allow_abbrev=False
     )
     command.configure(parser)
+    if hasattr(command, "run_alone"):
+        return int(command.run_alone(_parse(parser, words[1:])))
     parser.add_argument("--demo", action="store_true", help="use an invented history instead of yours")
     options = _parse(parser, words[1:])
     with ExitStack() as stack:

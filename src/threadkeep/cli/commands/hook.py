@@ -1,0 +1,42 @@
+"""Handle an event of an agent, given as JSON on standard input. `setup` registers these.
+
+  echo '{"session_id": "new", "cwd": "."}' | threadkeep hook claude-code start
+
+It always exits with 0, so that it cannot block the agent. `threadkeep doctor` reports a failure.
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from typing import NoReturn
+
+from threadkeep.cli.terminal import DONE, safe
+from threadkeep.clients import AGENTS
+from threadkeep.errors import BadRequest
+from threadkeep.hooks.run import EVENTS, Outcome, report, run_hook
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("client", choices=AGENTS, metavar="CLIENT", help=", ".join(AGENTS))
+    parser.add_argument("event", choices=EVENTS, metavar="EVENT", help=", ".join(EVENTS))
+    # argparse would exit with 2, which to an agent means "block this".
+    parser.error = _refuse  # type: ignore[method-assign]
+
+
+def run_alone(options: Namespace) -> NoReturn:
+    _finish(run_hook(os.environ, options.client, options.event))
+
+
+def _refuse(message: str) -> NoReturn:
+    error = BadRequest(f"Its command is wrong ({message})", "Run `threadkeep setup` again")
+    _finish(Outcome("", report(os.environ, "CLIENT.EVENT", error)[0]))
+
+
+def _finish(outcome: Outcome) -> NoReturn:
+    """The agent may have closed either stream."""
+    complaint = outcome.complaint and safe(f"threadkeep hook: {outcome.complaint}")
+    for descriptor, text in ((1, outcome.reply), (2, complaint)):
+        if text:
+            with suppress(OSError), open(descriptor, "wb", closefd=False) as stream:
+                stream.write(f"{text}\n".encode(errors="replace"))
+    os._exit(DONE)

@@ -1,0 +1,123 @@
+"""Connect your agents: the MCP server, a checkpoint before compaction and a brief after it.
+
+  threadkeep setup
+  threadkeep setup claude-code codex --yes
+  threadkeep setup --remove
+
+It shows its changes and asks first. Each file of yours is backed up, and all else in it is kept.
+`threadkeep setup timer` adds a timer that archives while no agent runs.
+"""
+
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from functools import cache
+
+from threadkeep.cli.terminal import DONE, FAILED, USAGE, note, place, safe, styled
+from threadkeep.config import load_settings
+from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.model import Json
+from threadkeep.setup.changes import apply
+from threadkeep.setup.launch import current_launch
+from threadkeep.setup.plan import Context
+from threadkeep.setup.targets import AGENTS, TIMER, Work, default_names, work_for
+
+_NAMES = ", ".join((*AGENTS, TIMER))
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "names", nargs="*", type=_name, metavar="CLIENT", help=f"{_NAMES} (default: each agent that is found)"
+    )
+    parser.add_argument("-y", "--yes", action="store_true", help="make the changes without asking")
+    parser.add_argument("--dry-run", action="store_true", help="only show the changes")
+    parser.add_argument("--remove", action="store_true", help="undo them; your history is kept")
+    parser.add_argument("--replace-provider", action="store_true", help="Hermes: displace another provider")
+    parser.add_argument(
+        "--fail-closed", action=BooleanOptionalAction, help="Hermes: never compact without a checkpoint"
+    )
+
+
+def run_alone(options: Namespace) -> int:
+    settings = load_settings(os.environ)
+    may_ask = not (options.yes or options.dry_run) and sys.stdin.isatty()
+
+    @cache
+    def may_displace(other: str) -> bool:
+        question = f"Hermes takes one memory provider. Replace {other!r} with threadkeep?"
+        return bool(options.replace_provider or (may_ask and not options.remove and _agrees(question)))
+
+    context = Context(settings, current_launch(settings), _tools, may_displace, options.fail_closed)
+    names = list(dict.fromkeys(options.names)) or default_names(context, options.remove)
+    if not names:
+        raise NotFound("No agent was found", f"Name one: {_NAMES}")
+    if options.fail_closed and "hermes" not in names:
+        raise BadRequest("Only Hermes can be told to fail closed", "Leave out --fail-closed, or name hermes")
+    works = [work_for(context, name, options.remove) for name in names]
+    for work in works:
+        _show(work, options.remove, settings.home)
+    pending = [work for work in works if work.changes]
+    status = FAILED if any(work.problem for work in works) else DONE
+    if not pending or options.dry_run:
+        print("Nothing was changed.")
+        return status
+    if not options.yes and not (may_ask and _agrees("Make these changes?")):
+        print("Nothing was changed." + ("" if may_ask else " Add --yes to make these changes."))
+        return status if may_ask else USAGE
+    return max(status, *(_carry_out(work, settings.home) for work in pending))
+
+
+def _name(text: str) -> str:
+    if text not in (*AGENTS, TIMER):
+        raise ArgumentTypeError(f"{text!r} is not one of {_NAMES}")
+    return text
+
+
+@cache
+def _tools() -> list[Json]:
+    from threadkeep.mcp.tool_sets import choose_tools
+
+    return [
+        {
+            "name": name,
+            "description": " ".join((tool.__doc__ or "").split()),
+            "parameters": tool.input_schema(),
+        }
+        for name, tool in choose_tools("core").items()
+    ]
+
+
+def _agrees(question: str) -> bool:
+    print(safe(f"{question} [y/N] "), end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _show(work: Work, is_removal: bool, home: str) -> None:
+    if work.problem:
+        _complain(work.name, work.problem)
+    elif work.changes:
+        print(styled(work.name, "bold"))
+    elif not is_removal:
+        print(f"{styled(work.name, 'bold')} is already set up.")
+    for change in work.changes:
+        verb = "create" if change.before is None else "delete" if change.after is None else "change"
+        print(f"  {verb} {place(change.file.path, home)}")
+        for edit in change.edits:
+            print(styled(safe(f"    {edit}"), "dim"))
+
+
+def _carry_out(work: Work, home: str) -> int:
+    try:
+        backups = [backup for change in work.changes if (backup := apply(change))]
+    except ThreadkeepError as problem:
+        _complain(work.name, problem)
+        return FAILED
+    print(f"\n{styled(work.name, 'bold')}: done.")
+    for line in (*(f"Backup: {place(backup, home)}" for backup in backups), *work.notes):
+        print(safe(f"  {line}"))
+    return DONE
+
+
+def _complain(name: str, problem: ThreadkeepError) -> None:
+    sys.stdout.flush()
+    note(f"threadkeep: {name}: {problem}")

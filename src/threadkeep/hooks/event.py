@@ -1,0 +1,70 @@
+"""What a hook is told on standard input. Our plugins use the field names of the agents' own hooks."""
+
+import json
+import os
+from typing import NamedTuple
+
+from threadkeep.config import Settings
+from threadkeep.errors import BadRequest
+from threadkeep.fs.encoding import decode
+from threadkeep.fs.paths import repository_root
+from threadkeep.model import Json, SessionKey
+from threadkeep.scope import Conversation, is_excluded
+
+_GATEWAYS = ("hermes", "openclaw")
+_REMEDY = "Run `threadkeep setup` again, and upgrade threadkeep if the agent has changed"
+_ID_LENGTH = 1024
+
+
+class Event(NamedTuple):
+    """`session` is the one concerned: for an event in a sub-agent, that sub-agent."""
+
+    session: SessionKey
+    parent: SessionKey | None
+    cwd: str
+    transcript: str | None
+    source: str | None
+    messages: list[Json] | None
+    conversation: Conversation | None
+
+    def is_excluded(self, settings: Settings) -> bool:
+        project = repository_root(self.cwd, settings.home)
+        return is_excluded(settings, self.session.client, project, self.cwd, self.transcript)
+
+
+def parse_event(client: str, data: bytes) -> Event:
+    try:
+        fields = json.loads(decode(data))
+    except (ValueError, RecursionError):
+        raise BadRequest("The hook's input is not JSON", _REMEDY) from None
+    if not isinstance(fields, dict) or not (session := _id(fields, "session_id")):
+        raise BadRequest("The hook's input has no session_id", _REMEDY)
+    if not isinstance(messages := fields.get("messages"), list | None):
+        raise BadRequest("The hook's messages are not an array", _REMEDY)
+    key, parent = SessionKey(client, session), None
+    transcript = _text(fields, "agent_transcript_path") or _text(fields, "transcript_path")
+    if child := _id(fields, "agent_id"):
+        key, parent = SessionKey(client, child), key
+        # Some events in a sub-agent name the transcript of the session above it.
+        transcript = transcript if transcript and child in transcript else None
+    cwd = os.path.abspath(_text(fields, "cwd") or ".")
+    return Event(key, parent, cwd, transcript, _text(fields, "source"), messages, _party(client, fields))
+
+
+def _party(client: str, fields: dict[str, Json]) -> Conversation | None:
+    """On a gateway, nobody is taken for the owner unless the plugin says so."""
+    if peer := _text(fields, "peer"):
+        return Conversation(client, _text(fields, "channel"), peer)
+    if client in _GATEWAYS and fields.get("owner") is not True:
+        raise BadRequest("This call names no conversation", "Call through the threadkeep plugin")
+    return None
+
+
+def _id(fields: dict[str, Json], name: str) -> str | None:
+    text = _text(fields, name)
+    return text if text and len(text) <= _ID_LENGTH else None
+
+
+def _text(fields: dict[str, Json], name: str) -> str | None:
+    value = fields.get(name)
+    return value if isinstance(value, str) and value.strip() and "\0" not in value else None

@@ -1,0 +1,48 @@
+"""The hooks that write: a checkpoint, and a sub-agent's place in the ledger."""
+
+import os
+from contextlib import suppress
+
+from threadkeep.checkpoints.store import Checkpoints
+from threadkeep.clients import CLIENTS
+from threadkeep.clients.base import SHAPE_ERRORS, Facts, UnknownRecord
+from threadkeep.config import Settings
+from threadkeep.continuity import capture
+from threadkeep.errors import BadRequest, NotFound
+from threadkeep.family.ledger import Ledger
+from threadkeep.fs.private import make_folder
+from threadkeep.hooks.event import Event
+from threadkeep.model import Json
+
+
+def checkpoint(settings: Settings, event: Event) -> None:
+    """Of the messages that a plugin hands over, or else of the session's files."""
+    client, session = event.session
+    if event.messages is not None:
+        said = [message for message in event.messages if not _is_summary(client, message)]
+        Checkpoints(settings).save(session, said, client, event.cwd, event.conversation)
+        return
+    try:
+        capture(settings, event.session)
+    except NotFound:
+        # A session that has said nothing yet, or that was told to keep no transcript, has no file.
+        if event.transcript and os.path.lexists(event.transcript):
+            raise
+
+
+def note_subagent(settings: Settings, event: Event) -> None:
+    if event.parent is None or event.parent == event.session:
+        raise BadRequest("The hook's input has no agent_id of its own", "Run `threadkeep setup` again")
+    _, channel, peer = event.conversation or (None, None, None)
+    make_folder(settings.store)
+    with Ledger(settings.store).writing() as entries:
+        entries.add("spawn", event.session, parent=event.parent, cwd=event.cwd, channel=channel, peer=peer)
+
+
+def _is_summary(client: str, message: Json) -> bool:
+    """Hermes passes an earlier summary off as a turn, which a checkpoint would credit to the user."""
+    with suppress(UnknownRecord, *SHAPE_ERRORS):
+        if client == "hermes":
+            turns = CLIENTS[client].read("message", message, Facts(""))
+            return {turn.role for turn in turns if turn.text.strip()} == {"summary"}
+    return False

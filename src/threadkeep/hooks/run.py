@@ -1,0 +1,84 @@
+"""One run of a hook. Whatever goes wrong is recorded for `doctor`, and never raised."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from threadkeep.config import Settings, load_settings
+from threadkeep.doctor import hook_failures
+from threadkeep.errors import BadRequest, StoreError, ThreadkeepError
+from threadkeep.hooks import keeping, telling
+from threadkeep.hooks.event import Event, parse_event
+from threadkeep.hooks.watchdog import watched
+from threadkeep.masking import Masker
+
+EVENTS: dict[str, Callable[[Settings, Event], str | None]] = {
+    "start": telling.start,
+    "prompt": telling.prompt,
+    "checkpoint": keeping.checkpoint,
+    "subagent": keeping.note_subagent,
+}
+
+# The agents that run a hook themselves, and what they call the events whose output reaches the model.
+_SPEAKING = {
+    "claude-code": {"start": "SessionStart", "prompt": "UserPromptSubmit"},
+    "codex": {"start": "SessionStart", "prompt": "UserPromptSubmit"},
+    "gemini-cli": {"start": "SessionStart", "prompt": "BeforeAgent"},
+}
+_INPUT_SECONDS, _LOCK_SECONDS = 3.0, 1.5
+
+
+class Outcome(NamedTuple):
+    """For standard output and standard error."""
+
+    reply: str
+    complaint: str = ""
+
+
+def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
+    """Handle the event on standard input."""
+    hook = f"{client}.{name}"
+    try:
+        with watched(
+            _INPUT_SECONDS, BadRequest("The hook's input never ended", "Give it JSON, then close it")
+        ):
+            data = _read_input()
+        with watched(_LOCK_SECONDS, StoreError("The store is locked", "Close the program that holds it")):
+            settings, event = load_settings(env), parse_event(client, data)
+            context = None if event.is_excluded(settings) else EVENTS[name](settings, event)
+    except (Exception, KeyboardInterrupt) as error:
+        reason, is_recorded = report(env, hook, error)
+        reply = "" if client in _SPEAKING else json.dumps({"ok": False, "error": reason})
+        return Outcome(reply, "" if is_recorded and not os.isatty(2) else reason)
+    hook_failures.clear(settings.store, hook)
+    if client not in _SPEAKING:
+        return Outcome(json.dumps({"ok": True, "context": context}))
+    if not context:
+        return Outcome("")
+    output = {"hookEventName": _SPEAKING[client][name], "additionalContext": context}
+    return Outcome(json.dumps({"hookSpecificOutput": output}))
+
+
+def report(env: Mapping[str, str], hook: str, error: BaseException) -> tuple[str, bool]:
+    """Gives the reason, and whether `doctor` will find it."""
+    if isinstance(error, ThreadkeepError):
+        reason = str(error)
+    elif isinstance(error, OSError):
+        reason = f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check that path and its disk."
+    else:
+        # Its text may quote the conversation.
+        reason = f"Unexpected {type(error).__name__}. Upgrade threadkeep, or report it."
+    # The settings may be what is wrong, so only the store's place is asked of them.
+    places = {name: env[name] for name in ("HOME", "XDG_DATA_HOME", "THREADKEEP_HOME") if name in env}
+    reason = Masker().mask(reason.encode(errors="replace").decode())
+    with suppress(ThreadkeepError, OSError):
+        store = load_settings(places | {"THREADKEEP_CONFIG": os.devnull}).store
+        return reason, hook_failures.record(store, hook, reason)
+    return reason, False
+
+
+def _read_input() -> bytes:
+    # In pieces, because the watchdog can only step in between two calls.
+    return b"".join(iter(lambda: os.read(0, 1 << 20), b""))

@@ -1,0 +1,38 @@
+"""Whether Gemini CLI has compacted a session since its last brief. Its summary is a `<state_snapshot>`."""
+
+import os
+from contextlib import suppress
+
+from threadkeep.checkpoints.files import folder_name
+from threadkeep.clients.base import SHAPE_ERRORS
+from threadkeep.clients.values import parse, text_of
+from threadkeep.fs.private import make_folder, open_regular
+from threadkeep.hooks.event import Event
+
+_TAG = "<state_snapshot>"
+
+
+def unbriefed(store: str, event: Event) -> str | None:
+    """The id of the latest summary, if no brief has followed it."""
+    latest = None
+    with suppress(FileNotFoundError), open_regular(event.transcript or "") as file:
+        for line in file:
+            if _TAG.encode() in line:
+                with suppress(*SHAPE_ERRORS):
+                    record = parse(line)
+                    if record["type"] == "user" and text_of(record["content"]).lstrip().startswith(_TAG):
+                        latest = str(record["id"])
+    with suppress(FileNotFoundError), open_regular(_mark(store, event)) as file:
+        return None if file.read().decode(errors="replace") == latest else latest
+    return latest
+
+
+def mark_briefed(store: str, event: Event, snapshot: str) -> None:
+    """Not synced to disk: losing it only repeats a brief."""
+    make_folder(os.path.dirname(path := _mark(store, event)))
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb") as file:
+        file.write(snapshot.encode(errors="replace"))
+
+
+def _mark(store: str, event: Event) -> str:
+    return f"{store}/briefed/{folder_name(event.session.id)}"

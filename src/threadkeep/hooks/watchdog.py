@@ -1,0 +1,38 @@
+"""Giving up in time. Work may take a while on a slow machine, but waiting may not."""
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from threadkeep.errors import ThreadkeepError
+
+_TICK_SECONDS = 0.25
+_IDLE_CPU_SECONDS = 0.001
+# Below the 30 seconds after which `setup` has the agents kill a hook, so that the failure is recorded.
+_LONGEST_SECONDS = 20
+
+
+@contextmanager
+def watched(patience: float, stuck: ThreadkeepError) -> Iterator[None]:
+    """Raise `stuck` in a block that has waited for `patience` seconds on end. For the main thread."""
+    deadline, used, waited = time.monotonic() + _LONGEST_SECONDS, time.process_time(), 0.0
+
+    def tick(*_: object) -> None:
+        nonlocal used, waited
+        before, used = used, time.process_time()
+        waited = waited + _TICK_SECONDS if used - before < _IDLE_CPU_SECONDS else 0
+        if waited >= patience:
+            raise stuck
+        if time.monotonic() > deadline:
+            raise ThreadkeepError(
+                f"It took more than {_LONGEST_SECONDS} seconds",
+                "Run `threadkeep sync`, which leaves hooks less to do",
+            )
+
+    signal.signal(signal.SIGALRM, tick)
+    signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)

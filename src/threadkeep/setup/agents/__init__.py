@@ -1,0 +1,1 @@
+"""For each agent: what `setup` puts where."""

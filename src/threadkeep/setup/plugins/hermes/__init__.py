@@ -1,0 +1,1 @@
+"""The memory provider. `provider.py` is installed as the plugin's `__init__.py`."""

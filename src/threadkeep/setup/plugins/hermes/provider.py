@@ -1,0 +1,96 @@
+"""threadkeep as Hermes's memory provider. Written by `threadkeep setup`, which replaces any edit."""
+
+import json
+import logging
+import os
+from typing import Any
+
+from agent.memory_provider import MemoryProvider  # type: ignore[import-not-found]
+
+from . import bridge
+
+# Where the owner sits. A scheduled job is not among them, since a chat may have ordered it.
+_OWNERS = ("cli", "tui", "desktop", "acp", "local", "batch")
+_UNATTENDED = ("cron", "subagent", "tool")
+_AS_OF = "This is how things stood at the last compaction. The conversation below is newer."
+
+_log = logging.getLogger(__name__)
+# A gateway makes a provider for each chat, and all share a server.
+_OWNER_SERVER, _GATEWAY_SERVER = bridge.Server(), bridge.Server("--gateway")
+
+
+class ThreadkeepProvider(MemoryProvider):  # type: ignore[misc]
+    pre_compress_checkpoint_api_version = 2
+
+    def __init__(self) -> None:
+        self._session = ""
+        self._party: dict[str, Any] = {}
+        self._context: str | None = None
+
+    @property
+    def name(self) -> str:
+        return "threadkeep"
+
+    def is_available(self) -> bool:
+        return os.path.exists(bridge.launch()["command"][0])
+
+    def initialize(self, session_id: str, **details: Any) -> None:
+        self._session, self._party, self._context = session_id, _party(session_id, details), None
+
+    def on_session_switch(self, new_session_id: str, *, reason: str = "", **_: Any) -> None:
+        if new_session_id and new_session_id != self._session:
+            self._session = new_session_id
+            self._context = self._context if reason == "compression" else None
+
+    def system_prompt_block(self) -> str:
+        """Hermes asks at the start and after each compaction, even one in the middle of a turn."""
+        if self._context is None:
+            self._context = self._hook("start").get("context") or ""
+        return self._context
+
+    def on_pre_compress(self, messages: list[Any], *, require_checkpoint: bool = False) -> str:
+        answer = self._hook("checkpoint", messages=messages)
+        if require_checkpoint and not answer["ok"]:
+            raise RuntimeError(answer["error"])
+        if self._party and (brief := bridge.brief(self._session)):
+            self._context = f"{brief}\n\n{_AS_OF}"
+        return ""
+
+    def on_delegation(self, task: str, result: str, *, child_session_id: str = "", **_: Any) -> None:
+        if child_session_id:
+            self._hook("subagent", agent_id=child_session_id)
+
+    def get_tool_schemas(self) -> list[Any]:
+        return list(bridge.launch()["tools"])
+
+    def handle_tool_call(self, tool_name: str, args: Any, **_: Any) -> str:
+        # With no party this names neither a conversation nor a session, and the server refuses it.
+        caller = {"client": "hermes", "session": self._session, "cwd": _cwd()} if self._party else {}
+        server = _OWNER_SERVER if self._party.get("owner") else _GATEWAY_SERVER
+        text, failed = server.call(tool_name, args, caller | self._party)
+        return json.dumps({"error" if failed else "result": text}, ensure_ascii=False)
+
+    def _hook(self, event: str, **fields: Any) -> Any:
+        answer = bridge.hook(event, {"session_id": self._session, "cwd": _cwd(), **self._party, **fields})
+        if not answer["ok"]:
+            _log.warning("threadkeep: %s", answer["error"])
+        return answer
+
+
+def _party(session: str, details: dict[str, Any]) -> dict[str, Any]:
+    """The owner, a conversation as threadkeep reads it from Hermes's database, or nobody."""
+    platform, chat, thread = details.get("platform"), details.get("chat_id"), details.get("thread_id")
+    if not platform or (platform in _UNATTENDED and not chat):
+        return {}
+    if platform in _OWNERS and not chat:
+        return {"owner": True}
+    peer = chat or details.get("user_id") or details.get("gateway_session_key") or session
+    return {"channel": str(platform), "peer": f"{peer}:{thread}" if thread else str(peer)}
+
+
+def _cwd() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("TERMINAL_CWD") or "."))
+
+
+def register(ctx: Any) -> None:
+    ctx.register_memory_provider(ThreadkeepProvider())
