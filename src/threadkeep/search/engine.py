@@ -30,11 +30,15 @@ from threadkeep.search.snippets import snippet
 
 if TYPE_CHECKING:
     from threadkeep.notes.note import Note
+    from threadkeep.search.semantic.fusion import Fusion
+    from threadkeep.search.semantic.state import Semantic
 
 _LITERAL_POOL = 50
 _LITERAL_BOOST = 4.0
 _CURRENT_NOTE_BOOST = 4.0
 _OUTDATED_NOTE_FACTOR = 0.4
+_LONGEST_PASSAGE = 600
+_LEAD_IN_WORDS = 20
 
 
 class Stores(NamedTuple):
@@ -45,7 +49,7 @@ class Stores(NamedTuple):
     masker: Masker
     read_note: Callable[[str], "Note"]
     settings: Settings | None = None
-    semantic: None = None
+    semantic: "Semantic | None" = None
 
 
 class _Found(NamedTuple):
@@ -66,9 +70,11 @@ class Search:
         self._retriever = Retriever(stores.searcher, generation_of(stores.db), query.terms, selection)
         self._loader = Loader(stores.db, stores.masker)
         self._entry = cache(lambda row: catalog.entry(stores.db, row))
+        self._fusion: Fusion | None = None
 
     def hits(self, limit: int) -> Results[Hit]:
         results: Results[Hit] = Results()
+        self._fusion = self._start_fusion()
         for found in islice(self._distinct(), max(limit, _LITERAL_POOL) if self._query.literals else limit):
             try:
                 results.append(self._hit(found))
@@ -78,10 +84,11 @@ class Search:
                 results.warnings.append(str(error))
         results.sort(key=lambda hit: -hit.score)
         del results[limit:]
+        results.warnings += self._fusion.warnings if self._fusion else ()
         return results
 
     def rows(self, limit: int) -> list[int]:
-        """The session or shelf of each of the best hits."""
+        """The session or shelf of each of the best hits, by keywords alone."""
         return [session_of(found.candidate.id) for found in islice(self._distinct(), limit)]
 
     def respelled(self) -> Parsed | None:
@@ -93,6 +100,21 @@ class Search:
         ]
         guesses = [guess for word in words for guess in self._retriever.known(misspellings(word))[:2]]
         return self._query._replace(terms=[Term((guess,)) for guess in guesses]) if guesses else None
+
+    def _start_fusion(self) -> "Fusion | None":
+        """A typo is left to `respelled`, which loosely related hits would pre-empt."""
+        stores, query = self._stores, self._query
+        if not stores.semantic or (not self._retriever.best(1) and self._has_respelled_match()):
+            return None
+        from threadkeep.search.semantic.fusion import Fusion
+
+        phrases = (" ".join(term.tokens) for term in query.terms if term.required)
+        text = stores.masker.mask(" ".join((query.text, *phrases)).strip())
+        return Fusion(stores.semantic, stores.searcher, generation_of(self._db), query, text, self._selection)
+
+    def _has_respelled_match(self) -> bool:
+        respelled = self.respelled()
+        return bool(respelled and Search(self._stores, respelled, self._selection).rows(1))
 
     def _distinct(self) -> Iterator[_Found]:
         seen: set[int] = set()
@@ -117,7 +139,13 @@ class Search:
         """They do not depend on the limit, so that a longer answer starts with a shorter one."""
         text = self._query.text
         period = named_period(text, tokens(text), date.today(), lambda: catalog.last_day(self._db))
-        page, best = ranking.ranked_pool(self._retriever, self._query.terms, period)
+        fusion = self._fusion
+        related = fusion.related() if fusion else ()
+        page, best = ranking.ranked_pool(self._retriever, self._query.terms, period, related)
+        if fusion:
+            fusion.add_meaning(page)
+            fusion.rerank(ranking.in_order(page), self._passage)
+            page = ranking.in_order(page)
         offset = size = ranking.POOL
         has_more, floor = len(page) >= size, min((candidate.score for candidate in page), default=0.0)
         yield self._notes_first(page)
@@ -128,6 +156,19 @@ class Search:
                 candidate.signals = (candidate.score / ranking.WEIGHTS["words"],)
             yield page
             has_more, offset = len(page) == size, offset + size
+
+    def _passage(self, candidate: Candidate) -> str:
+        """What a reranker reads: the end of the message before, then the part of this one that matches."""
+        try:
+            if note := shelves.by_id(self._db, candidate.id):
+                before, text = "", self._note_hit(note)[1]
+            else:
+                rows = (messages.by_id(self._db, number) for number in (candidate.id - 1, candidate.id))
+                before, text = (self._loader.load(row).text if row else "" for row in rows)
+        except ThreadkeepError:
+            return ""  # Reported if it becomes a hit.
+        text = snippet(text, self._query.terms) if len(text) > _LONGEST_PASSAGE else text
+        return text and " ".join((*before[-_LONGEST_PASSAGE:].split()[-_LEAD_IN_WORDS:], text))
 
     def _notes_first(self, page: list[Candidate]) -> list[Candidate]:
         """Someone chose to write a note down. One that was superseded falls behind."""
@@ -164,7 +205,8 @@ class Search:
         )
         literals = self._query.literals[:8]
         as_typed = _LITERAL_BOOST * sum(literal in text.lower() for literal in literals)
-        why = _explanation(found.candidate, as_typed) if self._explain else None
+        by_models = self._fusion.parts.get(found.candidate.id, {}) if self._fusion else {}
+        why = _explanation(found.candidate, by_models, as_typed) if self._explain else None
         score = round(found.candidate.score + as_typed, 4)
         return hit._replace(
             snippet=snippet(text, self._query.terms), score=score, repeats=found.repeats, why=why
@@ -193,8 +235,8 @@ class Search:
         return Hit._make((*origin, note.time, "", 0.0, title, None, 1, None)), mask(well_formed(note.text))
 
 
-def _explanation(candidate: Candidate, as_typed: float) -> dict[str, float]:
+def _explanation(candidate: Candidate, by_models: dict[str, float], as_typed: float) -> dict[str, float]:
     weighted = zip(ranking.WEIGHTS.items(), candidate.signals, strict=False)
-    parts = {name: weight * signal for (name, weight), signal in weighted}
+    parts = {name: weight * signal for (name, weight), signal in weighted} | by_models
     parts |= {"note": candidate.score - sum(parts.values()), "as typed": as_typed}
     return {name: round(value, 3) for name, value in parts.items() if round(value, 3)}

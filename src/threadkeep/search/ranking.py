@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cache
-from operator import mul
+from operator import attrgetter, mul
 
 from threadkeep.archive.messages import session_of
 from threadkeep.search.candidates import MOST_FLAGS, Candidate, Retriever
@@ -34,14 +35,20 @@ _SATURATION = 1.2
 
 
 def ranked_pool(
-    retriever: Retriever, terms: list[Term], period: Period | None
+    retriever: Retriever, terms: list[Term], period: Period | None, related: Sequence[Candidate] = ()
 ) -> tuple[list[Candidate], float]:
-    """The best matches and their matching neighbours, scored, with the BM25 that counts as 1."""
+    """The best matches and their matching neighbours, scored, with the BM25 that counts as 1.
+
+    Those that are `related` in meaning are ranked too, whatever words they hold.
+    """
     pool = {candidate.id: candidate for candidate in retriever.best(POOL)}
     if period and len(pool) == POOL:
         pool |= {candidate.id: candidate for candidate in retriever.best(POOL // 2, period=period.widened)}
     best = max((candidate.match for candidate in pool.values()), default=0) or 1.0
-    context = _Context(retriever, terms, pool, period) if len(terms) > 1 and len(pool) > 1 else None
+    has_context = len(terms) > 1 and pool and len(pool) + len(related) > 1
+    context = _Context(retriever, terms, pool, period, related) if has_context else None
+    for candidate in related:
+        pool.setdefault(candidate.id, candidate)
     for candidate in pool.values():
         date = period.closeness(candidate.time) if period else 0.0
         words = candidate.match / best
@@ -49,16 +56,23 @@ def ranked_pool(
             context.signals(candidate, best, date) if context else (words, 0, 0, 0, 0, 0, words, date)
         )
         candidate.score = sum(map(mul, WEIGHTS.values(), candidate.signals))
-    return sorted(
-        pool.values(), key=lambda candidate: (candidate.score, candidate.time, candidate.id), reverse=True
-    ), best
+    return in_order(pool.values()), best
+
+
+def in_order(pool: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(pool, key=attrgetter("score", "time", "id"), reverse=True)
 
 
 class _Context:
     """Which terms lie in and around the best matches. Adds matching neighbours to the pool."""
 
     def __init__(
-        self, retriever: Retriever, terms: list[Term], pool: dict[int, Candidate], period: Period | None
+        self,
+        retriever: Retriever,
+        terms: list[Term],
+        pool: dict[int, Candidate],
+        period: Period | None,
+        related: Sequence[Candidate],
     ) -> None:
         rarest = sorted(
             ((retriever.rarity(term), term) for term in terms if not term.is_pasted), reverse=True
@@ -71,7 +85,7 @@ class _Context:
         prose.sort(
             key=lambda candidate: -candidate.match * (1 + (period.closeness(candidate.time) if period else 0))
         )
-        turns = {candidate.turn + step for candidate in prose[:_CENTRES] for step in _STEPS}
+        turns = {candidate.turn + step for candidate in (*prose[:_CENTRES], *related) for step in _STEPS}
         weakest = min(candidate.match for candidate in pool.values())
         self._flags: dict[int, int] = {}
         self._questions: set[int] = set()
@@ -108,7 +122,7 @@ class _Context:
             thread * by_chance,
             answer * by_chance,
             self._sessions.get(session, 0.0),
-            self._session_best[session] / best,
+            self._session_best.get(session, 0.0) / best,
             date,
             min(math.log(1 + candidate.words) / math.log(1 + _FULL_WORDS), 1.0),
             candidate.opens_session,

@@ -1,8 +1,9 @@
 """One sync, under the lock that allows a store a single writer."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 from threadkeep.archive import gaps, queue, shelves, sources
 from threadkeep.archive.database import Archive, Connection, get_meta, paused, set_meta
@@ -13,10 +14,14 @@ from threadkeep.errors import StoreError, ThreadkeepError
 from threadkeep.fs.locks import locked
 from threadkeep.fs.private import free_bytes
 from threadkeep.masking import Masker
-from threadkeep.model import SyncReport, size_text
+from threadkeep.model import Gap, SyncReport, size_text
 from threadkeep.search.index import Index, IndexDamaged, generation_of
 from threadkeep.sync.batches import Batches, Observer
 from threadkeep.sync.plan import Found, Plan, discover, make_plan
+
+if TYPE_CHECKING:
+    from threadkeep.search.semantic.state import Semantic
+    from threadkeep.sync.embed import Embedding
 
 # Raise this when a reader, the masking or the analysis changes: stores then rebuild themselves.
 DERIVATION = 1
@@ -31,7 +36,12 @@ class Syncer:
     def __init__(self, settings: Settings, archive: Archive, index: Index, discovers: bool) -> None:
         self._settings, self._archive, self._index, self._discovers = settings, archive, index, discovers
         self._has_written = False
-        self.semantic = None
+        self._embedding: Embedding | None = None
+        if settings.search_mode != "lexical":
+            from threadkeep.sync import embed
+
+            self._embedding = embed.Embedding(settings, archive, self.masker)
+        self.semantic: Semantic | None = self._embedding.semantic if self._embedding else None
 
     def discover(self, agents: Sequence[str] = tuple(AGENTS)) -> Found:
         return discover(self._settings, agents if self._discovers else ())
@@ -45,7 +55,12 @@ class Syncer:
     def sync(self, observer: Observer | None = None) -> SyncReport:
         """Wait for the lock, then take in everything."""
         with self.exclusively():
-            return self._execute(self.plan(retry=True), observer)
+            report = self._execute(self.plan(retry=True), observer)
+        return report._replace(gaps=report.gaps + self.embed())
+
+    def embed(self, is_stopped: Callable[[], bool] = lambda: False) -> list[Gap]:
+        """Give vectors to all that is indexed, if the search mode uses them. Needs no sync lock."""
+        return self._embedding.finish(is_stopped) if self._embedding else []
 
     def take(self, files: list[Source], observer: Observer | None = None) -> SyncReport:
         """Take in only these files, which discovery does not find. The report has only their gaps."""
@@ -110,7 +125,9 @@ class Syncer:
                 patterns = self._settings.secret_patterns if damaged is None else self.masker(db).own_patterns
             if is_needed:
                 self._start_over(Masker(patterns))
-            return self._execute(Plan([], [], None), observer)
+            report = self._execute(Plan([], [], None), observer)
+        # Damage is noticed by a search, which must not wait for vectors.
+        return report._replace(gaps=report.gaps + self.embed()) if damaged is None else report
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:

@@ -11,10 +11,12 @@ from threadkeep.sync.run import Syncer
 _TAKE_OVER_SECONDS = 3
 _RESCAN_SECONDS = 10
 _LOCK_PATIENCE = 1.0
+_MODEL_RETRY_SECONDS = 30
+_MODEL_CLOSE_SECONDS = 2
 
 
 class Follower:
-    """Owns two threads, which `close` stops."""
+    """Owns two threads, and one more if there are vectors to make. `close` stops them."""
 
     def __init__(self, syncer: Syncer, watch_lock: str) -> None:
         self._syncer, self._watch_lock = syncer, watch_lock
@@ -23,7 +25,8 @@ class Follower:
         self._asked, self._answered = 1, 0
         self._warnings: list[str] = []
         self._threads = [threading.Thread(target=run, daemon=True) for run in (self._catch_up, self._watch)]
-        for thread in self._threads:
+        self._embedder = threading.Thread(target=self._embed, daemon=True) if syncer.semantic else None
+        for thread in filter(None, (*self._threads, self._embedder)):
             thread.start()
 
     def refresh(self, patience: float) -> list[str]:
@@ -41,6 +44,9 @@ class Follower:
             self._change.notify_all()
         for thread in self._threads:
             thread.join()
+        if self._embedder:
+            # A download or a silent server cannot be interrupted, and abandoning one loses nothing.
+            self._embedder.join(_MODEL_CLOSE_SECONDS)
 
     def _catch_up(self) -> None:
         while True:
@@ -56,6 +62,22 @@ class Follower:
             with self._change:
                 self._answered, self._warnings = asked, warnings
                 self._change.notify_all()
+
+    def _embed(self) -> None:
+        embedded = 0
+        while True:
+            with self._change:
+                while self._answered == embedded and not self._closed.is_set():
+                    self._change.wait()
+                embedded = self._answered
+            if self._closed.is_set():
+                return
+            # A search meets the same failure, and is where it gets reported.
+            with suppress(ThreadkeepError):
+                if not self._syncer.embed(self._closed.is_set):
+                    continue
+            self._closed.wait(_MODEL_RETRY_SECONDS)
+            embedded = 0
 
     def _watch(self) -> None:
         while not self._closed.is_set():

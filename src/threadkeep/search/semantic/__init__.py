@@ -1,0 +1,1 @@
+"""`hybrid` and `deep` search. Lexical search imports none of this."""

@@ -1,0 +1,95 @@
+"""What has no vector yet, handed out in batches."""
+
+from collections.abc import Callable
+from functools import partial
+
+from threadkeep.archive.database import Connection
+from threadkeep.archive.messages import Loader, Row, message_id
+from threadkeep.config import Settings
+from threadkeep.errors import StoreError, ThreadkeepError
+from threadkeep.fs.encoding import well_formed
+from threadkeep.masking import Masker
+from threadkeep.model import ROLES, count_text, to_milliseconds
+from threadkeep.search.index import FIRST_TURN, NOT_PROSE, generation_of
+from threadkeep.search.semantic.embedder import Embedder
+from threadkeep.search.semantic.store import NOTE_ROLE, Label, Progress, VectorStore
+
+_LONGEST_TEXT = 2000  # One vector cannot stand for more, and servers refuse long texts.
+_LAST_MESSAGES = """
+SELECT session, (SELECT max(id) FROM messages WHERE id >= session << 32 AND id < (session + 1) << 32)
+FROM catalog ORDER BY updated
+"""
+_PROSE = "SELECT * FROM messages WHERE id > ? AND id BETWEEN ? AND ? AND role != 'tool' ORDER BY id LIMIT ?"
+_NOTES = "SELECT path, id, id || ' ' || signature FROM notes WHERE id NOT NULL"
+
+
+class Backlog:
+    def __init__(self, db: Connection, settings: Settings, embedder: Embedder) -> None:
+        self._settings, self._embedder = settings, embedder
+        self.generation = generation_of(db)
+        self._store = VectorStore(settings.store, self.generation, embedder.identity)
+        self._done, versions = self._store.progress(), self._store.note_versions()
+        self._sessions = [
+            (session, last)
+            for session, last in db.execute(_LAST_MESSAGES)
+            if last and last > self._done.get(session, Progress()).message
+        ]
+        notes = db.execute(_NOTES).fetchall()
+        self._notes = [
+            (path, note, version) for path, note, version in notes if versions.get(path) != version
+        ]
+        self._gone = versions.keys() - {path for path, _, _ in notes}
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._sessions or self._notes or self._gone)
+
+    def described(self) -> str:
+        counts = {"session": len(self._sessions), "note": len(self._notes)}
+        return " and ".join(count_text(count, noun) for noun, count in counts.items() if count)
+
+    def next_batch(self, db: Connection, masker: Masker) -> Callable[[float], None]:
+        """Read a batch, masked. The function returned embeds and stores it, and needs no snapshot."""
+        if self._notes or self._gone:
+            return partial(self._embed_notes, masker)
+        loader, labels, texts, reached = Loader(db, masker), list[Label](), list[str](), {}
+        while self._sessions and (room := self._embedder.batch - len(texts)):
+            session, last = self._sessions[-1]
+            message, prose = self._done.get(session, Progress())
+            rows = list(map(Row._make, db.execute(_PROSE, (message, message_id(session, 0), last, room))))
+            for number, row in enumerate(rows, FIRST_TURN + prose):
+                try:
+                    texts.append(loader.load(row).text[:_LONGEST_TEXT])
+                except StoreError:
+                    continue  # `check` reports a message that cannot be read back.
+                labels.append(Label(message_id(session, number), row.time, ROLES.index(row.role)))
+            if len(rows) < room:
+                self._sessions.pop()
+            end = last if len(rows) < room else rows[-1].id
+            reached[session] = self._done[session] = Progress(end, prose + len(rows))
+        return lambda patience: self._store.add(
+            labels, self._embedder.passages(texts, patience) if texts else None, reached
+        )
+
+    def _embed_notes(self, masker: Masker, patience: float) -> None:
+        if self._gone:
+            self._store.remove_notes(self._gone)
+            self._gone = set()
+        batch, self._notes = self._notes[: self._embedder.batch], self._notes[self._embedder.batch :]
+        if batch:
+            paths, _, versions = zip(*batch, strict=True)
+            labels, texts = zip(
+                *(self._read_note(path, note, masker) for path, note, _ in batch), strict=True
+            )
+            vectors = self._embedder.passages(list(texts), patience)
+            self._store.put_notes(zip(paths, versions, labels, vectors, strict=True))
+
+    def _read_note(self, path: str, number: int, masker: Masker) -> tuple[Label | None, str]:
+        from threadkeep.notes.bundle import load_note
+
+        try:
+            note = load_note(self._settings, path)
+        except ThreadkeepError:
+            return None, "unreadable"  # It has changed since it was indexed, and the next sync says how.
+        label = Label(number | NOT_PROSE, to_milliseconds(note.time), NOTE_ROLE)
+        return label, masker.mask(well_formed(note.text))[:_LONGEST_TEXT] or "empty"

@@ -1,0 +1,27 @@
+"""The one failure of semantic search. Keyword search answers in its place."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from threadkeep.errors import ThreadkeepError
+
+INSTALL = "Run `pip install 'threadkeep[semantic]'`"
+
+
+class Unavailable(ThreadkeepError):
+    """A model or its vectors cannot be used now."""
+
+
+@contextmanager
+def loading(name: str, setting: str) -> Iterator[None]:
+    try:
+        yield
+    except ThreadkeepError:
+        raise
+    except ImportError as error:
+        raise Unavailable(f"The package {error.name} is not installed", INSTALL) from error
+    except Exception as error:  # The libraries that read models raise plain `Exception`.
+        raise Unavailable(
+            f"The model {name} cannot be loaded ({type(error).__name__}: {error})",
+            f"Set `{setting}` to a BERT or static model that has safetensors weights",
+        ) from error

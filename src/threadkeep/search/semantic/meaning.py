@@ -1,0 +1,50 @@
+"""How near in meaning each message is to a query, alone and with its neighbours."""
+
+import numpy as np
+
+from threadkeep.model import ROLES
+from threadkeep.search.filters import Selection
+from threadkeep.search.semantic.embedder import Floats
+from threadkeep.search.semantic.table import Table
+
+WEIGHTS = {"meaning": 1.5, "meaning nearby": 2.0}
+
+_NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.25, 2: 0.25}
+_NEAREST = 24
+_RELATED = 0.2  # Every query has nearest vectors. Below this cosine they are not about it.
+_CLOSE = 0.4
+
+
+class Meaning:
+    def __init__(self, table: Table, query: Floats, selection: Selection) -> None:
+        self._turns = turns = table.turns
+        self._cosines = cosines = table.cosines(query)
+        nearby = cosines.copy()
+        for step, weight in _NEIGHBOURS.items():
+            nearby += weight * np.roll(cosines, -step) * (np.roll(turns, -step) == turns + step)
+        chosen = (table.times >= selection.since) & (table.times <= selection.until)
+        if selection.role:
+            chosen &= table.roles == ROLES.index(selection.role)
+        if selection.rows is not None:
+            chosen &= np.isin(turns >> 32, list(selection.rows))
+        self._chosen = chosen
+        self._parts = [
+            np.maximum(signal, 0) * (weight / signal.max(where=chosen, initial=_CLOSE))
+            for signal, weight in zip((cosines, nearby), WEIGHTS.values(), strict=True)
+        ]
+
+    def nearest(self) -> list[int]:
+        """The turns within the selection that are worth ranking even if they hold no word of the query."""
+        related = np.flatnonzero(self._chosen & (self._cosines >= _RELATED))
+        if len(related) > _NEAREST:
+            related = related[
+                np.argpartition(-(self._parts[0] + self._parts[1])[related], _NEAREST)[:_NEAREST]
+            ]
+        return list(map(int, self._turns[related]))
+
+    def parts(self, turn: int) -> dict[str, float] | None:
+        """What to add to a score. None for a message that has no vector."""
+        position = int(self._turns.searchsorted(turn))
+        if position == len(self._turns) or self._turns[position] != turn:
+            return None
+        return {name: float(part[position]) for name, part in zip(WEIGHTS, self._parts, strict=True)}

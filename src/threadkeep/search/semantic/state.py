@@ -1,0 +1,40 @@
+"""What outlives one search: the models, and the vectors in memory."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from threadkeep.config import Settings
+from threadkeep.search.filters import Selection
+from threadkeep.search.semantic.models import Models
+
+if TYPE_CHECKING:
+    from threadkeep.search.semantic.embedder import Rarity
+    from threadkeep.search.semantic.meaning import Meaning
+    from threadkeep.search.semantic.table import Tables
+
+QUERY_PATIENCE = 5.0
+
+
+class Semantic:
+    """`top_up` embeds what is new for a moment, and returns warnings about the rest."""
+
+    def __init__(self, settings: Settings, top_up: Callable[[], list[str]]) -> None:
+        self.models = Models(settings)
+        self.is_deep = settings.search_mode == "deep"
+        self._store, self._top_up = settings.store, top_up
+        self._tables: Tables | None = None
+
+    def meaning(
+        self, generation: int, text: str, rarity: "Rarity", selection: Selection
+    ) -> tuple["Meaning | None", list[str]]:
+        """With warnings. None if nothing is embedded, or the model knows no word of `text`."""
+        embedder = self.models.embedder()
+        # These need numpy, whose absence the line above has reported.
+        from threadkeep.search.semantic.meaning import Meaning
+        from threadkeep.search.semantic.store import VectorStore
+        from threadkeep.search.semantic.table import Tables
+
+        query, warnings = embedder.query(text, rarity, QUERY_PATIENCE), self._top_up()
+        self._tables = self._tables or Tables()
+        table = self._tables.current(VectorStore(self._store, generation, embedder.identity))
+        return Meaning(table, query, selection) if table and query.any() else None, warnings

@@ -1,0 +1,105 @@
+"""Keeping the vectors level with the index: notes first, then sessions, the newest first.
+
+This has a lock of its own and only reads the archive, so it never holds up a sync. Each batch is
+stored with the position that it reached, so it can stop anywhere.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from threadkeep.archive.database import Archive, Connection, get_meta
+from threadkeep.config import Settings
+from threadkeep.fs.locks import locked
+from threadkeep.masking import Masker
+from threadkeep.model import Gap
+from threadkeep.search.index import generation_of
+from threadkeep.search.semantic.errors import Unavailable
+from threadkeep.search.semantic.state import QUERY_PATIENCE, Semantic
+
+if TYPE_CHECKING:
+    from threadkeep.search.semantic.backlog import Backlog
+
+_TOP_UP_SECONDS = 0.5
+_BATCH_PATIENCE = 120.0
+_LOCK_PATIENCE = 0.2
+
+
+class Embedding:
+    def __init__(self, settings: Settings, archive: Archive, masker: Callable[[Connection], Masker]) -> None:
+        self._settings, self._archive, self._masker = settings, archive, masker
+        self._level: tuple[int, int] | None = None
+        self.semantic = Semantic(settings, self._top_up)
+
+    def finish(self, is_stopped: Callable[[], bool] = lambda: False) -> list[Gap]:
+        """Fetch the models and embed everything. A model that cannot be had is a gap."""
+        models = self.semantic.models
+        name = models.embedder_name
+        try:
+            models.embedder(may_download=True)
+            while not (is_stopped() or self._work(is_stopped, _LOCK_PATIENCE, _BATCH_PATIENCE)):
+                continue
+            if self.semantic.is_deep and not is_stopped():
+                name = models.reranker_name
+                models.fetch_reranker()
+        except Unavailable as error:
+            return [Gap("", name, error.cause, error.remedy)]
+        return []
+
+    def _top_up(self) -> list[str]:
+        deadline, remedy = time.monotonic() + _TOP_UP_SECONDS, "Run `threadkeep sync` to finish."
+        try:
+            if self._work(lambda: time.monotonic() > deadline, 0, QUERY_PATIENCE):
+                return []
+        except Unavailable as error:
+            remedy = str(error)
+        with self._archive.reading() as db:
+            missing = self._backlog(db).described()
+        return [f"Only keywords can find what is not embedded yet, in {missing}. {remedy}"] if missing else []
+
+    def _work(self, is_stopped: Callable[[], bool], lock_patience: float, patience: float) -> bool:
+        """Whether everything is embedded now."""
+        with self._archive.reading() as db:
+            state = generation_of(db), get_meta(db, "revision", 0)
+            if state == self._level or not self._backlog(db).has_work:
+                self._level = state
+                return True
+        with self._lock(lock_patience) as held:
+            if not held:
+                return False
+            with self._archive.reading() as db:
+                backlog = self._backlog(db)
+            while backlog.has_work:
+                if is_stopped() or not self._embed_batch(backlog, patience):
+                    return False
+        return True
+
+    def _embed_batch(self, backlog: "Backlog", patience: float) -> bool:
+        """False if a rebuild has made the backlog pointless."""
+        with self._archive.reading() as db:
+            if generation_of(db) != backlog.generation:
+                return False
+            embed = backlog.next_batch(db, self._masker(db))
+        try:
+            embed(patience)
+        except Unavailable:
+            with self._archive.reading() as db:
+                if generation_of(db) == backlog.generation:
+                    raise
+            return False
+        return True
+
+    def _backlog(self, db: Connection) -> "Backlog":
+        from threadkeep.search.semantic.backlog import Backlog
+
+        return Backlog(db, self._settings, self.semantic.models.embedder())
+
+    @contextmanager
+    def _lock(self, patience: float) -> Iterator[bool]:
+        try:
+            with locked(self._archive.lock_path("embed"), patience) as held:
+                yield held
+        except OSError as error:
+            cause = f"Cannot write to {self._settings.store}: {error.strerror}"
+            raise Unavailable(cause, "Check its permissions and its disk") from error
