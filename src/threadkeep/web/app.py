@@ -1,0 +1,50 @@
+"""All the routes, behind the guard."""
+
+from pathlib import Path
+
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from threadkeep.caller import Caller
+from threadkeep.errors import ThreadkeepError
+from threadkeep.masking import Masker
+from threadkeep.mcp.server import build_server
+from threadkeep.mcp.tool import Tool
+from threadkeep.web import api
+from threadkeep.web.access import Access
+from threadkeep.web.catching_up import CatchingUp
+from threadkeep.web.failures import failure
+from threadkeep.web.guard import Guard
+from threadkeep.web.pages import search, session
+from threadkeep.web.visit import Site
+
+_PAGES = (search, session)
+
+
+def build_app(
+    caller: Caller, tools: dict[str, type[Tool]], access: Access, catching_up: CatchingUp
+) -> ASGIApp:
+    settings = caller.memory.settings
+    # No tool streams or calls back, so nothing need be kept for a client, and a restart loses none.
+    agents = StreamableHTTPSessionManager(
+        build_server(caller, tools),
+        json_response=True,
+        stateless=True,
+        max_request_body_size=1 << 62,  # The guard has the limit, and names its setting.
+    )
+    app = Starlette(
+        routes=[
+            *(route for page in _PAGES for route in page.ROUTES),
+            *api.ROUTES,
+            Route("/mcp", StreamableHTTPASGIApp(agents), methods=["POST"]),
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        ],
+        exception_handlers=dict.fromkeys((ThreadkeepError, HTTPException, Exception), failure),
+        lifespan=lambda _: agents.run(),
+    )
+    app.state.site = Site(caller.memory, caller.follower, catching_up, Masker(settings.secret_patterns))
+    return Guard(app, access, settings)

@@ -1,0 +1,71 @@
+"""Keeping answers fresh, and a sync whose progress the page can show."""
+
+import threading
+import time
+
+from threadkeep.errors import ThreadkeepError
+from threadkeep.service import Service
+from threadkeep.sync.batches import Progress
+from threadkeep.sync.watch import Follower
+
+_PATIENCE_SECONDS = 2.0
+_CLOSING_SECONDS = 30
+_UNFINISHED = "Still syncing in the background, so some messages may be missing."
+
+
+class CatchingUp:
+    """Starts with a sync. Owns its thread, which `close` stops."""
+
+    def __init__(self, memory: Service) -> None:
+        self._memory = memory
+        self._starting = threading.Lock()
+        self._is_closed = False
+        self._thread: threading.Thread | None = None
+        self._looked = float("-inf")
+        self._warnings: list[str] = []
+        self.progress: Progress | None = None
+        self.failure: str | None = None
+        self.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread is not None and self._thread.is_alive()
+
+    def start(self) -> None:
+        with self._starting:
+            if not self.is_running:
+                self.progress = self.failure = None
+                self._thread = threading.Thread(target=self._sync, daemon=True)
+                self._thread.start()
+
+    def now(self, follower: Follower) -> list[str]:
+        """Catch up as a command does, waiting briefly. Returns warnings for the answer that follows."""
+        if self._thread:
+            self._thread.join(_PATIENCE_SECONDS)
+        if self.is_running:
+            return [_UNFINISHED]
+        self._warnings, self._looked = follower.refresh(_PATIENCE_SECONDS), time.monotonic()
+        return list(self._warnings)
+
+    def lately(self, follower: Follower) -> list[str]:
+        """For pages, which are asked for at every keystroke and must not wait for a long sync."""
+        if self.is_running:
+            return [_UNFINISHED]
+        is_recent = time.monotonic() - self._looked < _PATIENCE_SECONDS
+        return list(self._warnings) if is_recent else self.now(follower)
+
+    def close(self) -> None:
+        self._is_closed = True
+        if self._thread:
+            # It may be waiting for another process's lock. The store is safe at any instant.
+            self._thread.join(_CLOSING_SECONDS if self.progress else _PATIENCE_SECONDS)
+
+    def _sync(self) -> None:
+        try:
+            self._memory.sync(self._observe)
+        except Exception as error:  # The failure must reach the page.
+            self.failure = str(error) if isinstance(error, ThreadkeepError) else repr(error)
+
+    def _observe(self, progress: Progress) -> bool:
+        self.progress = progress
+        return self._is_closed

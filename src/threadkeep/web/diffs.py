@@ -1,0 +1,64 @@
+"""Edits as lines that were added, removed or kept."""
+
+import re
+from difflib import unified_diff
+from itertools import islice
+from typing import NamedTuple
+
+_OLD = r"old_string|oldText|oldString|old_str|old_text"
+_NEW = r"new_string|newText|newString|new_str|new_text"
+_ARGUMENT = re.compile(
+    rf"^(?:edits: )?(?:({_OLD})|({_NEW})): |^(?=(?:replace_all|replaceAll|allow_multiple): (?:True|False)$)",
+    re.M,
+)
+_PATCH = re.compile(r"^(?:\w+: )?\*\*\* Begin Patch|^diff --git |^@@ -\d+(?:,\d+)? \+\d", re.M)
+_HEADINGS = ("@@", "*** ", "diff --git ", "--- a/", "+++ b/", "--- /", "+++ /")
+_KINDS = {"+": "added", "-": "removed"}
+# Matching lines takes quadratic time at worst.
+_MOST_LINES = 2000
+
+
+class Line(NamedTuple):
+    """`kind` is "added", "removed", "kept" or "heading"."""
+
+    kind: str
+    text: str
+
+
+def between(old: str, new: str) -> list[Line]:
+    before, after = old.splitlines(), new.splitlines()
+    if len(before) + len(after) > _MOST_LINES:
+        return [_line(f"-{text}") for text in before] + [_line(f"+{text}") for text in after]
+    lines = islice(unified_diff(before, after, lineterm=""), 3, None)
+    return [Line("heading", "⋯") if text.startswith("@@") else _line(text) for text in lines]
+
+
+def of_patch(text: str) -> list[Line]:
+    """Empty unless the text holds a patch."""
+    if not _PATCH.search(text):
+        return []
+    return [Line("heading", line) if line.startswith(_HEADINGS) else _line(line) for line in text.split("\n")]
+
+
+def of_call(text: str) -> list[Line]:
+    """Empty unless a tool call is an edit. An argument that was empty is not in its text."""
+    marks = list(_ARGUMENT.finditer(text))
+    if not any(mark.lastindex for mark in marks):
+        return of_patch(text)
+    edits: list[dict[int, str]] = [{}]
+    lines = [Line("heading", line) for line in text[: marks[0].start()].splitlines()]
+    for mark, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(text)], strict=True):
+        value = text[mark.end() : end]
+        if mark.lastindex is None:
+            lines += [Line("heading", line) for line in value.splitlines()]
+        elif mark.lastindex in edits[-1]:
+            edits.append({mark.lastindex: value})
+        else:
+            edits[-1][mark.lastindex] = value
+    for number, edit in enumerate(edits):
+        lines += [Line("heading", "⋯")] * (number > 0) + between(edit.get(1, ""), edit.get(2, ""))
+    return lines
+
+
+def _line(text: str) -> Line:
+    return Line(_KINDS.get(text[:1], "kept"), text)

@@ -1,0 +1,129 @@
+"""What every request passes first: its host, its origin, its token and its size."""
+
+from urllib.parse import quote, urlencode
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from threadkeep.config import Settings
+from threadkeep.mcp.repair import repaired
+from threadkeep.web.access import Access
+from threadkeep.web.failures import Refused, failure, is_for_program
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # With no-referrer, our own forms would have no origin either.
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+}
+_READING = ("GET", "HEAD")
+_COOKIE_SECONDS = 30 * 24 * 3600
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access, settings: Settings) -> None:
+        self._app, self._access, self._settings = app, access, settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        request = Request(scope, receive)
+        try:
+            self._check_source(request)
+            answer: ASGIApp = self._sign_in(request) or self._admitted(request)
+            if request.method not in _READING:
+                receive = _replaying(await self._body(request), receive)
+        except Refused as refusal:
+            answer = failure(request, refusal)
+        except ClientDisconnect:
+            return
+        await answer(scope, receive, send_guarded)
+
+    def _check_source(self, request: Request) -> None:
+        headers = request.headers
+        if not self._access.answers_to(host := headers.get("host", "")):
+            raise Refused(
+                403, f"The Host {host!r} is not this server", "Use the printed link, or add --allow-host"
+            )
+        own = (f"http://{host.lower()}", f"https://{host.lower()}")
+        if (origin := headers.get("origin")) is not None and origin.lower() not in own:
+            raise Refused(403, f"The Origin {origin!r} is another site", "Use threadkeep's own page")
+        # A page on another port of this host is sent our cookie. It may link here, and nothing more.
+        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if is_foreign and (headers.get("sec-fetch-dest") != "document" or request.method not in _READING):
+            raise Refused(403, "Another site made this request", "Use threadkeep's own page")
+
+    def _sign_in(self, request: Request) -> Response | None:
+        """Trade a link's token for a cookie, so that the address can be shared."""
+        offered = request.query_params.get("token")
+        if offered is None or request.method != "GET" or is_for_program(request):
+            return None
+        if not self._access.is_token(offered.strip()):
+            raise Refused(401, "That token is not this server's", "Open the link that it printed last")
+        rest = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
+        # Two leading slashes would name another host.
+        path = "/" + quote(request.scope["path"].lstrip("/"))
+        response = RedirectResponse(f"{path}?{rest}" if rest else path, 303)
+        response.set_cookie(
+            self._access.cookie_name,
+            self._access.cookie,
+            _COOKIE_SECONDS,
+            secure=request.scope["scheme"] == "https",
+            httponly=True,
+        )
+        return response
+
+    def _admitted(self, request: Request) -> ASGIApp:
+        path = request.scope["path"]
+        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and self._access.is_token(offered.strip()):
+            return self._app
+        if path.startswith("/static/") and request.method in _READING:
+            return self._app  # The sign-in page needs them, and they are the same for everyone.
+        if path != "/mcp" and self._access.is_cookie(request.cookies.get(self._access.cookie_name, "")):
+            if request.method not in _READING and "origin" not in request.headers:
+                raise Refused(403, "This write has no Origin", "Use threadkeep's own page, or a bearer token")
+            return self._app
+        if is_for_program(request):
+            raise Refused(401, "The token is missing or wrong", "Send `Authorization: Bearer TOKEN`")
+        raise Refused(401, "You are not signed in", "Open the link that `threadkeep serve` printed")
+
+    async def _body(self, request: Request) -> bytes:
+        is_call = request.scope["path"] == "/mcp"
+        # A form spells a byte with up to three. The extra MiB is for what surrounds the content.
+        limit = 1 + (self._settings.checkpoint_limit_mb if is_call else 3 * self._settings.note_limit_mb)
+        setting = "checkpoint_limit_mb" if is_call else "note_limit_mb"
+        too_large = Refused(413, f"The request is over {limit} MiB", f"Send less, or raise `{setting}`")
+        if int(request.headers.get("content-length", 0)) > limit << 20:
+            raise too_large
+        body = bytearray()
+        async for piece in request.stream():
+            body += piece
+            if len(body) > limit << 20:
+                raise too_large
+        return repaired(body.decode(errors="replace")).encode() if is_call else bytes(body)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    waiting: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return replay

@@ -1,0 +1,80 @@
+"""Markdown and code as HTML. HTML within them stays text, and no image is loaded."""
+
+import re
+from functools import cache
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+from pygments import highlight  # type: ignore[import-untyped]
+from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
+from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
+
+from threadkeep.model import NOTE_PREFIX
+from threadkeep.notes.paths import resolve
+from threadkeep.web.templating import url
+
+# Lexers backtrack, and a transcript may hold anything. So only well-worn ones run, on short texts.
+_LANGUAGES = (
+    "bash c c++ console cpp cs csharp css diff docker dockerfile elixir go haskell hcl html ini java "
+    "javascript js json jsx kotlin lua make makefile nix php powershell py python rb rs ruby rust scala "
+    "sh shell sql swift terraform toml ts tsx typescript xml yaml yml zig zsh"
+)
+_CODE_LENGTH = 8000
+_LINE_LENGTH = 1000
+_PROSE_LENGTH = 200_000
+_OUTSIDE = re.compile(r"https?://|mailto:", re.I)
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+_FORMATTER = HtmlFormatter(nowrap=True)
+
+
+def prose(text: str, note: str | None = None) -> Markup:
+    """Links within the note at the path `note` lead to other notes."""
+    if len(text) > _PROSE_LENGTH:
+        return Markup("<pre>{}</pre>").format(text)
+    parser = _parser(breaks=note is None)
+    blocks = parser.parse(text)
+    for block in blocks:
+        if block.type in ("heading_open", "heading_close"):
+            block.tag = f"h{min(int(block.tag[1]) + 1, 6)}"  # The page has its own h1.
+        if alignment := block.attrs.pop("style", None):  # The page's policy forbids inline styles.
+            block.attrs["class"] = str(alignment).removeprefix("text-align:")
+        if block.children:
+            block.children = [safe for token in block.children for safe in _disarmed(token, note)]
+    return Markup(parser.renderer.render(blocks, parser.options, {}))
+
+
+def code(text: str, language: str) -> Markup:
+    is_tame = len(text) <= _CODE_LENGTH and all(len(line) <= _LINE_LENGTH for line in text.split("\n"))
+    if not is_tame or language.lower() not in _LANGUAGES.split():
+        return escape(text)
+    return Markup(highlight(text, get_lexer_by_name(language.lower(), stripnl=False), _FORMATTER))
+
+
+@cache
+def _parser(breaks: bool) -> MarkdownIt:
+    options = {"html": False, "breaks": breaks, "highlight": lambda text, name, _: str(code(text, name))}
+    return MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
+
+
+def _disarmed(token: Token, note: str | None) -> list[Token]:
+    if token.type == "image":
+        label = Token("text", "", 0, content=f"[image: {token.content or 'not loaded'}]")
+        link = Token("link_open", "a", 1, attrs=_link(str(token.attrs["src"]), None))
+        return [link, label, Token("link_close", "a", -1)]
+    if token.type == "link_open":
+        token.attrs = _link(str(token.attrs["href"]), note)
+    return [token]
+
+
+def _link(address: str, note: str | None) -> dict[str, str | int | float]:
+    if _OUTSIDE.match(address):
+        return {"href": address, "title": address, "rel": "noreferrer noopener", "target": "_blank"}
+    target = unquote(re.split("[#?]", address.removeprefix(NOTE_PREFIX))[0])
+    is_note = (
+        (note or address.startswith(NOTE_PREFIX)) and target.endswith(".md") and not _SCHEME.match(target)
+    )
+    if is_note and (path := resolve(target, note or "/")):
+        return {"href": url("/note", ref=path)}
+    return {"title": unquote(address)}  # A file on the agent's disk is no address here.

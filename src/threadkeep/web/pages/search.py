@@ -1,0 +1,50 @@
+"""The search page. With no query it lists the latest sessions."""
+
+from starlette.responses import Response
+
+from threadkeep.clients import CLIENTS
+from threadkeep.errors import AmbiguousName, BadRequest, NotFound
+from threadkeep.model import ROLES, Hit, Results, Session
+from threadkeep.search.snippets import highlights
+from threadkeep.web.api import SEARCH_FILTERS
+from threadkeep.web.failures import status_of
+from threadkeep.web.visit import Visit, route
+
+_HITS = 20
+_MOST_HITS = 500
+_LATEST = 12
+
+
+def _search(visit: Visit) -> Response:
+    query, warnings = visit.values.get("q", ""), visit.catch_up()
+    filters, limit = visit.given(SEARCH_FILTERS), min(visit.count("limit", _HITS), _MOST_HITS)
+    is_search = bool(query.strip() or "file" in filters)
+    hits: Results[Hit] = Results()
+    sessions: Results[Session] = Results()
+    error = None
+    try:
+        if is_search:
+            hits = visit.memory.search(query, limit, **filters)
+        else:
+            sessions = visit.memory.sessions(**visit.given(("client", "project", "since", "until")))
+    except (AmbiguousName, BadRequest, NotFound) as raised:
+        error = raised  # Shown under the form, since a half-typed date is no reason to lose it.
+    return visit.page(
+        "search",
+        status_of(error) if error else 200,
+        query=query,
+        filters=filters,
+        error=error,
+        is_search=is_search,
+        hits=[(hit, list(highlights(hit.snippet, query))) for hit in hits],
+        more=len(hits) == limit < _MOST_HITS and visit.changed(limit=limit + 2 * _HITS),
+        latest=[session for session in sessions if session.depth == 0][:_LATEST],
+        projects=sorted({session.project for session in sessions if session.project}),
+        is_empty=not (hits or sessions) and visit.memory.is_new(),
+        clients=list(CLIENTS),
+        roles=ROLES,
+        warnings=warnings + hits.warnings + sessions.warnings,
+    )
+
+
+ROUTES = [route("/", _search)]

@@ -1,0 +1,78 @@
+"""The transcript reader, and the ways out of it: handoff, export and restore."""
+
+import re
+
+from starlette.responses import PlainTextResponse, Response
+
+from threadkeep.handoff.brief import DEFAULT_TOKENS
+from threadkeep.model import NOTE_PREFIX
+from threadkeep.web.steps import steps
+from threadkeep.web.templating import name_of
+from threadkeep.web.visit import Visit, go_to, route
+
+_PAGE = 100
+_SUFFIXES = {"markdown": "md"}
+
+
+def _read(visit: Visit) -> Response:
+    """`ref` is a session's name, or a message's ref, which opens the page that holds it."""
+    ref, warnings = visit.required("ref"), visit.catch_up()
+    if ref.startswith(NOTE_PREFIX):
+        return go_to("/note", ref=ref.removeprefix(NOTE_PREFIX))
+    # Only a message's ref gives a message here: a session's name is held to the limit.
+    found = visit.memory.show(ref, context=0, limit=0)
+    last = max(found.session.messages - 1, 0) // _PAGE * _PAGE
+    offset = found.offset // _PAGE * _PAGE if found.messages else visit.count("offset", 0)
+    offset = last if offset >= found.session.messages else offset
+    transcript = visit.memory.show(ref, offset=offset, limit=_PAGE)
+    return visit.page(
+        "session",
+        transcript=transcript,
+        session=transcript.session,
+        steps=list(steps(transcript.messages, found.messages[0].ref if found.messages else "")),
+        earlier=max(offset - _PAGE, 0),
+        later=offset + len(transcript.messages),
+        last=last,
+        warnings=warnings,
+    )
+
+
+def _whole_message(visit: Visit) -> Response:
+    found = visit.memory.show(ref := visit.required("ref"), context=0, limit=0)
+    return PlainTextResponse(found.messages[0].text) if found.messages else go_to("/session", ref=ref)
+
+
+def _handoff(visit: Visit) -> Response:
+    session, tokens = (
+        visit.memory.show(visit.required("ref"), limit=0).session,
+        visit.count("tokens", DEFAULT_TOKENS),
+    )
+    brief = visit.memory.handoff(name_of(session), tokens=tokens)
+    return visit.page("handoff", session=session, brief=brief, tokens=tokens)
+
+
+def _export(visit: Visit) -> Response:
+    ref, format = visit.required("ref"), visit.text("format") or "markdown"
+    text, session = visit.memory.export(ref, format), visit.memory.show(ref, limit=0).session
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", name_of(session))[:100]
+    saved_as = f'attachment; filename="{stem}.{_SUFFIXES.get(format, format)}"'
+    return Response(
+        text.encode(errors="replace"),
+        headers={"Content-Disposition": saved_as},
+        media_type="application/octet-stream",
+    )
+
+
+def _restore(visit: Visit) -> Response:
+    files = visit.memory.restore(ref := visit.required("ref"))
+    found = visit.memory.show(ref, limit=0)
+    return visit.page("restored", session=found.session, resume=found.resume, files=files)
+
+
+ROUTES = [
+    route("/session", _read),
+    route("/session/message", _whole_message),
+    route("/session/handoff", _handoff),
+    route("/session/export", _export),
+    route("/session/restore", _restore, "POST"),
+]

@@ -1,0 +1,45 @@
+// What every page does: the theme, copying, and the key that leads to the search box.
+
+// Fetches one of our own pages. A refusal is a page too.
+export async function load(address, signal) {
+  const reply = await fetch(address, { signal });
+  return new DOMParser().parseFromString(await reply.text(), "text/html");
+}
+
+export function isTyping(event) {
+  return event.target.matches("input, textarea, select") || event.ctrlKey || event.metaKey || event.altKey;
+}
+
+document.getElementById("theme").addEventListener("click", () => {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+  if (root.dataset.theme === system) localStorage.removeItem("theme");
+  else localStorage.theme = root.dataset.theme;
+});
+
+for (const button of document.querySelectorAll("[data-copy]")) {
+  const label = button.textContent;
+  button.addEventListener("click", async () => {
+    const source = document.getElementById(button.dataset.copy);
+    try {
+      await navigator.clipboard.writeText(source.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // Plain HTTP to another machine has no clipboard.
+      getSelection().selectAllChildren(source);
+      button.textContent = "Selected: now copy it";
+    }
+    setTimeout(() => (button.textContent = label), 2000);
+  });
+}
+
+document.addEventListener("keydown", (event) => {
+  // Leaving an editor would lose its text.
+  if (event.key !== "/" || isTyping(event) || document.querySelector("textarea")) return;
+  event.preventDefault();
+  const box = document.querySelector("input[type=search]");
+  if (!box) return location.assign("/");
+  box.focus();
+  box.select();
+});
