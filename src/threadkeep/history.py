@@ -1,6 +1,7 @@
 """Reading the store within one scope: what the owner and an agent both do."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from threadkeep.archive import catalog, gaps, messages, queue
@@ -9,7 +10,7 @@ from threadkeep.archive.database import Archive, Connection
 from threadkeep.archive.messages import Loader, Row
 from threadkeep.clients import CLIENTS
 from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, NotFound
+from threadkeep.errors import BadRequest, NotFound, OutOfReach
 from threadkeep.family.resolver import not_found, resolve
 from threadkeep.fs.encoding import well_formed
 from threadkeep.model import (
@@ -38,7 +39,15 @@ _MOST_HITS = 100_000
 
 
 class History:
-    def __init__(self, settings: Settings, archive: Archive, index: Index, syncer: Syncer) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        archive: Archive,
+        index: Index,
+        syncer: Syncer,
+        find_unsynced: Callable[[str], Session],
+    ) -> None:
+        self._find_unsynced = find_unsynced
         self._settings, self._archive, self._index, self._syncer = settings, archive, index, syncer
 
     def search(
@@ -128,9 +137,19 @@ class History:
             if conversation is None and (identity.is_gateway or identity.is_pinned):
                 if not identity.session:
                     raise BadRequest("This call names no conversation", "Call through the threadkeep plugin")
-                own = resolve(db, identity.session, None).session
+                own = self._own_session(db, identity.session)
                 conversation = Conversation(own.client, own.channel, own.peer) if own.peer else None
             return agent_scope(db, settings, identity.folder, conversation)
+
+    def _own_session(self, db: Connection, name: str) -> Session:
+        """A session that has only just begun is in no sync yet."""
+        with suppress(NotFound):
+            return resolve(db, name, None).session
+        with suppress(NotFound):
+            return self._find_unsynced(name)
+        raise OutOfReach(
+            f"The calling session {name!r} is unknown", "Give `--session` an id or key that exists"
+        )
 
     def _read_note(self, path: str) -> "Note":
         from threadkeep.notes.bundle import load_note

@@ -34,7 +34,13 @@ class Memory:
         self._archive = Archive(settings.store)
         self._index = Index(settings.store)
         self._syncer = Syncer(settings, self._archive, self._index, discover)
-        self._history = History(settings, self._archive, self._index, self._syncer)
+        self._history = History(
+            settings,
+            self._archive,
+            self._index,
+            self._syncer,
+            lambda name: self._families.find(self._owner, name).session,
+        )
         self._owner = Scope(settings)
         self._discovers = discover
 

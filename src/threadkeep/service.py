@@ -87,10 +87,8 @@ class Service(Memory):
         problems = self.check() if deep else []
         if self._is_forgetting():
             problems.append("A `forget` has not finished erasing. Run `threadkeep sync`.")
-        found = self._syncer.discover()
-        skipped = set(map(str, found.gaps))
-        problems += [warning for warning in self.family().warnings if warning not in skipped]
-        return report(self._settings, self._archive, self._index, found, problems)
+        found, kinship = self._syncer.discover(), self.family().warnings
+        return report(self._settings, self._archive, self._index, found, problems, kinship)
 
     def openclaw_sessions(self, agent: str | None, all_agents: bool, store: str | None) -> set[str]:
         """The ids of the sessions that OpenClaw's own flags choose."""

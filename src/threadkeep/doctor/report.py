@@ -42,14 +42,19 @@ class Report(NamedTuple):
     warnings: list[str]
 
 
-def report(settings: Settings, archive: Archive, index: Index, found: Found, problems: list[str]) -> Report:
+def report(
+    settings: Settings, archive: Archive, index: Index, found: Found, problems: list[str], kinship: list[str]
+) -> Report:
+    """`kinship` has the warnings of the family tree, of which those about a known gap are left out."""
     with archive.reading() as db:
         plan = make_plan(db, found, settings, retry=False)
         stale = {*gaps.skipped(db), *(gap for gap in gaps.all_gaps(db) if os.fsencode(gap.path) in plan.gone)}
         missing = sorted({*(set(gaps.all_gaps(db)) - stale), *found.gaps})
         clients = _clients(db, settings, found, plan)
         warnings = [*_waiting(db, plan), *_unfinished(db, found, plan), *_retention(found)]
-        problems = [*problems, *hook_failures.recent(settings.store)]
+        named = tuple(f"{gap.path}: " for gap in missing)
+        rejected = (warning for warning in kinship if not warning.startswith(named))
+        problems = [*problems, *rejected, *hook_failures.recent(settings.store)]
         try:
             index.searcher(db)
         except IndexDamaged as damage:

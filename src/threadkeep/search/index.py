@@ -156,15 +156,15 @@ class Writer:
         self._is_dirty = True
         self._writer.delete_documents_by_query(tantivy.Query.term_query(schema(), "note", path, "basic"))
 
-    def add(self, row: Row, text: str, turn: int) -> None:
-        """`turn` numbers the prose of a session from 1, and is 0 for a tool's message."""
+    def add(self, row: Row, text: str, turn: int, place: int) -> None:
+        """`turn` numbers a session's prose from 1, and is 0 for tools. Only messages of one `place` are alike."""
         document = tantivy.Document()
         document.add_unsigned("chunk", row.chunk)
         document.add_unsigned(
             "turn", message_id(row.session, FIRST_TURN - 1 + turn) if turn else row.id | NOT_PROSE
         )
         if len(text) <= _LONGEST_ALIKE and (words := without_numbers(text)):
-            document.add_unsigned("likeness", digest(words, ROLES.index(row.role)))
+            document.add_unsigned("likeness", digest(words, place + ROLES.index(row.role)))
         self._add(document, row.id, row.time, row.role, text)
 
     def add_note(self, note: int, path: str, time: int, text: str) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from threadkeep.archive import gaps, queue
 from threadkeep.archive.database import Archive, Connection, get_meta, set_meta
 from threadkeep.archive.gaps import Flaw
+from threadkeep.archive.messages import digest
 from threadkeep.archive.records import load_chunk
 from threadkeep.errors import StoreError
 from threadkeep.family.links import relink
@@ -91,7 +92,8 @@ class Deriver:
         if chunk.session not in self._drafts:
             self._drafts[chunk.session] = Draft(db, chunk, self._masker)
         draft = self._drafts[chunk.session]
+        place = digest(f"{chunk.client} {draft.facts.project or draft.facts.cwd}")
         for position, record, turn in self._reader.turns(chunk, draft.facts):
             if added := draft.add(db, chunk, position, record, turn):
-                self._open_writer(db).add(*added)
+                self._open_writer(db).add(*added, place)
         return len(chunk.data)
