@@ -6,6 +6,7 @@ Records written by the tests' agents get values swapped for others, and go throu
 """
 
 import json
+import random
 import sys
 import tempfile
 from pathlib import Path
@@ -40,7 +41,7 @@ ODD = (
 
 
 def mutated(value, source):
-    if source.ConsumeIntInRange(0, 11) == 11:
+    if source.ConsumeIntInRange(0, 23) == 23:
         return source.ConsumeUnicode(12) if source.ConsumeBool() else source.PickValueInList(list(ODD))
     if isinstance(value, dict):
         return {name: mutated(item, source) for name, item in value.items()}
@@ -92,5 +93,8 @@ def one_input(data):
 
 
 if __name__ == "__main__":
-    atheris.Setup([*sys.argv, "-max_len=1024", "-len_control=0"], one_input)
-    atheris.Fuzz()
+    with tempfile.TemporaryDirectory() as seeds:
+        for number in range(300):
+            Path(seeds, str(number)).write_bytes(random.Random(number).randbytes(1024))
+        atheris.Setup([*sys.argv, seeds], one_input)
+        atheris.Fuzz()

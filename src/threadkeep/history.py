@@ -45,7 +45,7 @@ class History:
         archive: Archive,
         index: Index,
         syncer: Syncer,
-        find_unsynced: Callable[[str], Session],
+        find_unsynced: Callable[[str], Session] | None = None,
     ) -> None:
         self._find_unsynced = find_unsynced
         self._settings, self._archive, self._index, self._syncer = settings, archive, index, syncer
@@ -146,7 +146,8 @@ class History:
         with suppress(NotFound):
             return resolve(db, name, None).session
         with suppress(NotFound):
-            return self._find_unsynced(name)
+            if self._find_unsynced:
+                return self._find_unsynced(name)
         raise OutOfReach(
             f"The calling session {name!r} is unknown", "Give `--session` an id or key that exists"
         )

@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -64,6 +65,16 @@ def describe(path: str, session: str) -> Checkpoint:
     return Checkpoint(
         session, "messages" if path.endswith(MESSAGES) else "transcript", time, path, os.path.getsize(path)
     )
+
+
+def encode_messages(messages: list[Json]) -> bytes:
+    """msgspec is several times faster, but refuses half an emoji and silently changes what is not JSON."""
+    import msgspec.json
+
+    with suppress(TypeError, ValueError, OverflowError):
+        if msgspec.json.decode(body := msgspec.json.encode(messages)) == messages:
+            return body
+    return json.dumps(messages, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
 
 
 def pack_messages(heading: dict[str, Json], messages: bytes) -> bytes:

@@ -1,7 +1,6 @@
 """Saving, listing, verifying and pruning checkpoints."""
 
 import fcntl
-import json
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -35,17 +34,13 @@ class Checkpoints:
     ) -> Checkpoint:
         """Durable on return. Saving what the latest checkpoint already holds adds nothing."""
         try:
-            body = json.dumps(messages, separators=(",", ":")).encode()
+            body = files.encode_messages(list(messages))
         except (TypeError, ValueError, RecursionError) as error:
             raise BadRequest(
                 f"The messages are not JSON ({error})", "Use dicts, lists, strings and numbers"
             ) from error
         limit = self._settings.checkpoint_limit_mb
-        # The file escapes what is not ASCII, which must not count against the limit.
-        if (
-            len(body) > limit << 20
-            and len(json.dumps(messages, ensure_ascii=False).encode(errors="replace")) > limit << 20
-        ):
+        if len(body) > limit << 20:
             raise BadRequest(
                 f"The checkpoint is over the limit of {limit} MiB",
                 "Save less, or raise `checkpoint_limit_mb`",

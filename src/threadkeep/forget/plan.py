@@ -14,7 +14,7 @@ from threadkeep.errors import BadRequest, NotFound, StoreError
 from threadkeep.family.resolver import resolve
 from threadkeep.masking import MASK, Masker
 from threadkeep.model import Forgotten, SessionKey, count_text, to_milliseconds
-from threadkeep.notes.markdown import literal
+from threadkeep.notes.markdown import literal, url
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import slug
 from threadkeep.scope import Scope, places
@@ -134,7 +134,7 @@ def _for_text(db: Connection, text: str, entries: list[Entry], notes: Iterable[N
 def _forms(text: str) -> list[Text]:
     """A note's title is also in its file's name, and escaped in the bundle's index and log."""
     in_name, in_markdown = slug(text), literal(text, Masker(), len(text))
-    forms = {text, in_markdown} | ({in_name} if len(in_name) >= 0.8 * len(text) else set())
+    forms = {text, in_markdown} | ({in_name, url(in_name)} if len(in_name) >= 0.8 * len(text) else set())
     return [
         spelling
         for form in sorted(

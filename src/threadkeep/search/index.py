@@ -157,7 +157,7 @@ class Writer:
         self._writer.delete_documents_by_query(tantivy.Query.term_query(schema(), "note", path, "basic"))
 
     def add(self, row: Row, text: str, turn: int, place: int) -> None:
-        """`turn` numbers a session's prose from 1, and is 0 for tools. Only messages of one `place` are alike."""
+        """`turn` numbers a session's prose from 1, and is 0 for tools. Repeats share a `place`."""
         document = tantivy.Document()
         document.add_unsigned("chunk", row.chunk)
         document.add_unsigned(
