@@ -183,7 +183,11 @@ def test_bad_arguments_still_exit_with_0(words, store, cli):
 def test_input_that_never_ends_is_given_up(store, cli):
     with cli.start("hook", "codex", "start") as process:
         assert process.wait(120) == 0
-    assert "never ended" in failures(store)
+    assert "no input" in failures(store)
+    with cli.start("hook", "codex", "start") as process:
+        print('{"session_id": "whole, but never closed"}', file=process.stdin, flush=True)
+        assert process.wait(120) == 0
+    assert failures(store) == ""
 
 
 def test_held_locks_are_given_up(home, store, cli, hook):

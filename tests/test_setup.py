@@ -100,6 +100,26 @@ def test_removal_keeps_what_changed_since(lived_in, cli):
         assert parsed(name, after[name]) == (parsed(name, text) if "mcp.json" not in name else {})
 
 
+def test_additions_to_our_entry_stay_unshown(home, cli):
+    own = {"command": "threadkeep", "args": ["mcp", "--tools", "family"], "timeout": 5}
+    env = {"KEY": "hush", "CODEX_HOME": "/no/longer/set"}
+    config = write(
+        home, ".gemini/settings.json", json.dumps({"mcpServers": {"threadkeep": own | {"env": env}}})
+    )
+    assert "hush" not in cli("setup", "--yes").stdout
+    server = json.loads(config.read_text())["mcpServers"]["threadkeep"]
+    assert server["args"][-4:] == ["threadkeep", *own["args"]] and server["timeout"] == 5
+    assert server["env"].keys() == {"KEY", "THREADKEEP_HOME"}
+
+
+def test_removal_needs_no_sound_settings(home, store, cli):
+    cli("setup", "codex", "--yes")
+    write(store, "config.toml", "broken")
+    write(home, ".gemini/settings.json", "broken")
+    assert "not valid TOML" in cli("setup", "--remove", "--yes").stderr
+    assert tree(home) == {".gemini/settings.json": "broken"}
+
+
 def test_files_that_setup_made_go_again(home, cli):
     assert "No agent was found" in cli("setup", "--yes", status=1).stderr
     cli("setup", *CLIENTS, "timer", "--yes")

@@ -41,10 +41,7 @@ def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
     """Handle the event on standard input."""
     hook = f"{client}.{name}"
     try:
-        with watched(
-            _INPUT_SECONDS, BadRequest("The hook's input never ended", "Give it JSON, then close it")
-        ):
-            data = _read_input()
+        data = _read_input()
         with watched(_LOCK_SECONDS, StoreError("The store is locked", "Close the program that holds it")):
             settings, event = load_settings(env), parse_event(client, data)
             context = None if event.is_excluded(settings) else EVENTS[name](settings, event)
@@ -80,5 +77,15 @@ def report(env: Mapping[str, str], hook: str, error: BaseException) -> tuple[str
 
 
 def _read_input() -> bytes:
-    # In pieces, because the watchdog can only step in between two calls.
-    return b"".join(iter(lambda: os.read(0, 1 << 20), b""))
+    pieces: list[bytes] = []
+    try:
+        with watched(
+            _INPUT_SECONDS, BadRequest("The hook was given no input", "Give it JSON on standard input")
+        ):
+            while piece := os.read(0, 1 << 20):
+                pieces.append(piece)
+    except BadRequest:
+        # A busy agent may have written all of it, and be late only in closing.
+        if not pieces:
+            raise
+    return b"".join(pieces)

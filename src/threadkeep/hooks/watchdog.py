@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 from threadkeep.errors import ThreadkeepError
 
@@ -17,11 +18,13 @@ _LONGEST_SECONDS = 20
 def watched(patience: float, stuck: ThreadkeepError) -> Iterator[None]:
     """Raise `stuck` in a block that has waited for `patience` seconds on end. For the main thread."""
     deadline, used, waited = time.monotonic() + _LONGEST_SECONDS, time.process_time(), 0.0
+    last: FrameType | None = None
 
-    def tick(*_: object) -> None:
-        nonlocal used, waited
-        before, used = used, time.process_time()
-        waited = waited + _TICK_SECONDS if used - before < _IDLE_CPU_SECONDS else 0
+    def tick(_: int, frame: FrameType | None) -> None:
+        nonlocal used, waited, last
+        # A run of slow disk flushes is as idle as a wait, but each is another call.
+        is_waiting = frame is last and time.process_time() - used < _IDLE_CPU_SECONDS
+        used, last, waited = time.process_time(), frame, _TICK_SECONDS + waited * is_waiting
         if waited >= patience:
             raise stuck
         if time.monotonic() > deadline:

@@ -89,6 +89,8 @@ def _edited(file: Shared, data: bytes | None, is_removal: bool) -> tuple[bytes |
 
 def _without_us(file: Shared, data: bytes | None) -> tuple[bytes | None, list[str]]:
     """A file that only we have changed goes back to its very bytes, or to not existing."""
+    if NAME.encode() not in (data or b""):
+        return data, []  # Even if it is broken.
     after, edits = _edited(file, data, is_removal=True)
     if not edits:
         return data, []

@@ -21,6 +21,7 @@ _CHOICES = (
     "THREADKEEP_EXCLUDE_PATHS", "THREADKEEP_SEALED_PROJECTS", "THREADKEEP_CROSS_PROJECT",
     "THREADKEEP_SECRET_PATTERNS", "THREADKEEP_REMINDER",
 )  # fmt: skip
+PASSED_ON = (*_PLACES, *_CHOICES)
 # -E and -P keep a project's PYTHONPATH and its own modules out of our process.
 _MODULE = ("-EP", "-m", "threadkeep")
 HOOK_MARK = " ".join((*_MODULE[1:], "hook "))

@@ -9,7 +9,7 @@ from threadkeep.config import Settings
 from threadkeep.fs.paths import expand
 from threadkeep.model import Json
 from threadkeep.setup.formats.document import Document
-from threadkeep.setup.launch import Launch
+from threadkeep.setup.launch import PASSED_ON, Launch
 
 NAME = "threadkeep"
 
@@ -67,15 +67,29 @@ class Target(NamedTuple):
 
 
 def entry(path: str, format: type[Document], place: tuple[str, ...], value: dict[str, Json]) -> Shared:
-    """Our table at `place`. What the user has added to it, such as a timeout, stays."""
+    """Our table at `place`. What the user has added to it, such as a timeout or `--tools`, stays."""
 
     def add(document: Document) -> None:
         if not isinstance(document.get(*place), dict):
             document.set(place, value)
         for name, item in value.items():
-            document.set((*place, name), item)
+            _update(document, (*place, name), item)
 
     return Shared(path, format, add, lambda document: document.delete(place))
+
+
+def _update(document: Document, place: tuple[str, ...], ours: Json) -> None:
+    present = document.get(*place)
+    if isinstance(ours, dict) and isinstance(present, dict):
+        # One by one, so that the user's own variables, which may hold a key, are never shown.
+        for name, item in ours.items():
+            document.set((*place, name), item)
+        for name in sorted(set(PASSED_ON) - ours.keys()):
+            document.delete((*place, name))
+    elif isinstance(ours, list) and isinstance(present, list) and "mcp" in present:
+        document.set(place, ours + present[present.index("mcp") + 1 :])
+    else:
+        document.set(place, ours)
 
 
 def copied(folder: str, source: str, name: str | None = None) -> Own:

@@ -13,9 +13,9 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from functools import cache
 
-from threadkeep.cli.terminal import DONE, FAILED, USAGE, note, place, safe, styled
-from threadkeep.config import load_settings
-from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.cli.terminal import DONE, FAILED, USAGE, note, place, safe, styled, warn
+from threadkeep.config import Settings, load_settings
+from threadkeep.errors import BadRequest, BadSetting, NotFound, ThreadkeepError
 from threadkeep.model import Json
 from threadkeep.setup.changes import apply
 from threadkeep.setup.launch import current_launch
@@ -39,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run_alone(options: Namespace) -> int:
-    settings = load_settings(os.environ)
+    settings = _settings()
     may_ask = not (options.yes or options.dry_run) and sys.stdin.isatty()
 
     @cache
@@ -65,6 +65,16 @@ def run_alone(options: Namespace) -> int:
         print("Nothing was changed." + ("" if may_ask else " Add --yes to make these changes."))
         return status if may_ask else USAGE
     return max(status, *(_carry_out(work, settings.home) for work in pending))
+
+
+def _settings() -> Settings:
+    """A broken config.toml must not keep the hooks from being removed."""
+    try:
+        return load_settings(os.environ)
+    except BadSetting as error:
+        settings = load_settings(os.environ | {"THREADKEEP_CONFIG": os.devnull})
+        warn([f"{error} Until then, the hooks and the server fail."])
+        return settings._replace(env=dict(os.environ))
 
 
 def _name(text: str) -> str:

@@ -6,7 +6,7 @@ import launch from "./launch.mjs";
 const HOOK_MILLISECONDS = 30_000;
 const BRIEF_MILLISECONDS = 15_000;
 
-export const AS_OF = "This is how things stood at the last compaction. The conversation below is newer.";
+const AS_OF = "This is how things stood at the last compaction. The conversation below is newer.";
 
 export function start(words) {
   const [program, ...options] = launch.command;
@@ -23,11 +23,13 @@ export async function hook(event, fields) {
 }
 
 /** Through `handoff`, which first catches up with the agent's database. */
-export async function brief(session) {
-  const name = `${launch.client}:${session}`;
-  const text = (await ask(["handoff", name, "--json"], null, BRIEF_MILLISECONDS)).brief ?? "";
+export async function brief(fields) {
+  const name = `${launch.client}:${fields.session_id}`;
+  let text = (await ask(["handoff", name, "--json"], null, BRIEF_MILLISECONDS)).brief ?? "";
   // An id that is not known may be taken for the title of someone else's session.
-  return text.split("\n", 1)[0].includes(` ${name}. `) ? `${text}\n\n${AS_OF}` : "";
+  // The hook has only what is synced, but it tells `doctor` what is wrong.
+  if (!text.split("\n", 1)[0].includes(` ${name}. `)) text = await hook("start", { ...fields, source: "compact" });
+  return text && `${text}\n\n${AS_OF}`;
 }
 
 async function ask(words, fields, patience) {

@@ -90,7 +90,7 @@ export default {
     api.on("before_compaction", beforeCompaction);
     api.on("after_compaction", (_event, context) => {
       const session = compacted(context);
-      if (session.id && session.party) session.told = brief(session.id);
+      if (session.id && session.party) session.told = brief(about(session));
     });
     api.on("subagent_spawned", async ({ childSessionKey }, { requesterSessionKey }) => {
       if (!sessions.has(requesterSessionKey)) return;

@@ -13,7 +13,8 @@ export async function Threadkeep({ client, directory }) {
   }
 
   async function contextFor(session) {
-    return (await messagesOf(session)).some(isSummary) ? brief(session) : hook("start", about(session));
+    const isCompacted = (await messagesOf(session)).some(isSummary);
+    return isCompacted ? brief(about(session)) : hook("start", about(session));
   }
 
   return {

@@ -52,8 +52,11 @@ class ThreadkeepProvider(MemoryProvider):  # type: ignore[misc]
         answer = self._hook("checkpoint", messages=messages)
         if require_checkpoint and not answer["ok"]:
             raise RuntimeError(answer["error"])
-        if self._party and (brief := bridge.brief(self._session)):
-            self._context = f"{brief}\n\n{_AS_OF}"
+        # The hook has only what is synced, but it tells `doctor` what is wrong.
+        brief = self._party and (
+            bridge.brief(self._session) or self._hook("start", source="compact").get("context")
+        )
+        self._context = f"{brief}\n\n{_AS_OF}" if brief else ""
         return ""
 
     def on_delegation(self, task: str, result: str, *, child_session_id: str = "", **_: Any) -> None:
