@@ -1,6 +1,5 @@
 """The family tree as it is now: the last sync's, with edges refreshed from the files. Nothing is written."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 
@@ -204,7 +203,7 @@ def _judged(member: Member | None, files: ProfileFiles, node: Node, masker: Mask
             None,
         )
         member = Member(seen, member and member.source, name, PRIME, member is None or member.has_reach)
-    folder, has_reach = os.path.join(files.base, files.sessions), member.has_reach and node.verdict == "live"
+    folder, has_reach = f"{files.base}/{files.sessions}", member.has_reach and node.verdict == "live"
     is_ours_to_place = node.relation != "subagent" and member.session.relation == "subagent"  # By our ledger.
     if node.verdict != "rejected" and (node.parent is None or is_ours_to_place):
         return member._replace(catalog=folder, has_reach=has_reach)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from threadkeep.clients.values import string
 from threadkeep.family.prime_files import ARTIFACTS, REGISTRY, ProfileFiles, Transcript
-from threadkeep.model import DEPTH_LIMIT, Json, Relation
+from threadkeep.model import Json, Relation
 
 # History is a true edge that grants no reach: its child was deleted or never recorded.
 # An orphan's parent is no longer on disk.
@@ -51,9 +51,10 @@ class Topology:
         self._spawns: dict[str, list[_Spawn]] = {}
         self._read_registries()
         self._read_ledger()
+        self._longest_first = sorted(self._bases, key=len, reverse=True)
         headers = (found.header for found in (*files.roots.values(), *files.children.values()))
         self._uses = Counter(string(header.get("id")) for header in headers if header)
-        self._root_names = {posixpath.basename(path): path for path in files.roots}
+        self._root_names = {_name(path): path for path in files.roots}
         self._owners: dict[str, Node] = {}  # By the folder that holds their children.
         for path, transcript in files.roots.items():
             self._add_root(path, transcript)
@@ -102,7 +103,7 @@ class Topology:
             if record.get("v") != 1:
                 self.faults["rlm-ledger"] = "has a record of an unknown version"
             elif operation == "meta":
-                self._bases.add(posixpath.dirname(str(record.get("sessionsDir"))))
+                self._bases.add(_folder(str(record.get("sessionsDir"))))
             elif operation in ("spawn", "rename", "delete") and (
                 path := self._place_of_child(record.get("child"), "rlm-ledger")
             ):
@@ -122,8 +123,11 @@ class Topology:
 
     def _resolve(self, claimed: Json, beside: str) -> str | None:
         """The relative path that a claim names, or None if it leads out of the profile."""
-        path = posixpath.normpath(posixpath.join(self._files.base, posixpath.dirname(beside), str(claimed)))
-        for base in sorted(self._bases, key=len, reverse=True):
+        claimed = str(claimed)
+        path = posixpath.normpath(
+            claimed if claimed[:1] == "/" else f"{self._files.base}/{_folder(beside)}/{claimed}"
+        )
+        for base in self._longest_first:
             if path.startswith(f"{base}/"):
                 return path[len(base) + 1 :]
         # With no record to say where a copied profile was, the same layout has to do.
@@ -166,7 +170,7 @@ class Topology:
             place = self._resolve(claimed, path)
             if place is None or not place.startswith(f"{self._files.sessions}/"):
                 fault = "names a parent outside the sessions folder"
-            elif found := self._files.roots.get(self._root_names.get(posixpath.basename(place), "")):
+            elif found := self._files.roots.get(self._root_names.get(_name(place), "")):
                 source = string(found.header and found.header.get("id"))
         elif header.get("rlmDepth"):
             fault = fault or "has a depth but no parent"
@@ -188,53 +192,8 @@ class Topology:
             above, seen = node.parent, set()
             while above and above != node.id and above not in seen:
                 seen.add(above)
-                above = sources.get(above)
-            if above == node.id:
-                self._owners[f"{ARTIFACTS}/{node.id}"] = self._add(node, "is its own ancestor")
-
-    def _add_child(self, path: str, transcript: Transcript) -> None:
-        if (header := transcript.header) is None:
-            return
-        folder = posixpath.dirname(path)
-        parent, spawns = self._owners.get(posixpath.dirname(folder)), self._spawns.get(path, [])
-        name = next((spawn.name for spawn in reversed(spawns) if spawn.name), None)
-        is_live = (
-            spawns and not any(spawn.is_deleted for spawn in spawns) and parent and parent.verdict == "live"
-        )
-        verdict: Verdict = "live" if is_live else "history" if parent else "orphan"
-        depth = parent.depth + 1 if parent else path.count("/sub-")
-        node = Node(
-            str(header.get("id") or ""),
-            path,
-            transcript,
-            "subagent",
-            parent and parent.id,
-            depth,
-            name,
-            verdict,
-        )
-        fault = self._header_fault(header)
-        if not fault and posixpath.basename(path) != f"{node.id}.jsonl":
-            fault = "is not named after the id in its header"
-        node = self._add(node, fault or self._edge_fault(node, parent, spawns))
-        if folder not in self._owners or node.verdict == "live":
-            self._owners[folder] = node
-
-    def _edge_fault(self, child: Node, parent: Node | None, spawns: list[_Spawn]) -> str | None:
-        header = child.transcript.header
-        claimed = self._resolve(header["parentSession"], child.path) if "parentSession" in header else None
-        if claimed is None:
-            return "names no parent inside the profile"
-        if parent is None:
-            return "lies apart from the parent that it names" if claimed in self.nodes else None
-        if child.depth > DEPTH_LIMIT:
-            return f"is nested more than the limit of {DEPTH_LIMIT} levels"
-        if not self._is_at(parent, claimed) or header.get("parentSessionId", parent.id) != parent.id:
-            return f"lies under {parent.id} but names another parent"
-        if header.get("rlmDepth", child.depth) != child.depth:
-            return f"claims depth {header['rlmDepth']}, but lies at depth {child.depth}"
-        above = posixpath.dirname(posixpath.dirname(parent.path)) if parent.depth else ""
-        registry = posixpath.join(above, ARTIFACTS, parent.id, REGISTRY)
+                above = f"{_folder(_folder(parent.path))}/" if parent.depth else ""
+        registry = f"{above}{ARTIFACTS}/{parent.id}/{REGISTRY}"
         for spawn in spawns:
             if spawn.child_id != child.path.split("/")[-2]:
                 return "is recorded under another child's id"
@@ -254,5 +213,13 @@ class Topology:
     def _is_at(self, node: Node, path: str | None) -> bool:
         """Start-up moves an early release's roots out of their folders, but leaves the claims."""
         if path and node.depth == 0 and path.startswith(f"{self._files.sessions}/--"):
-            return posixpath.basename(path) == posixpath.basename(node.path)
+            return _name(path) == _name(node.path)
         return path == node.path
+
+
+def _folder(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]

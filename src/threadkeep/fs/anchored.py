@@ -5,7 +5,7 @@ import os
 import stat
 
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-_FIRST_READ = 4096
+_FIRST_READ = 512
 
 
 class TooLong(Exception):
