@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from threadkeep.clients.values import string
 from threadkeep.family.prime_files import ARTIFACTS, REGISTRY, ProfileFiles, Transcript
-from threadkeep.model import Json, Relation
+from threadkeep.model import DEPTH_LIMIT, Json, Relation
 
 # History is a true edge that grants no reach: its child was deleted or never recorded.
 # An orphan's parent is no longer on disk.
@@ -192,7 +192,52 @@ class Topology:
             above, seen = node.parent, set()
             while above and above != node.id and above not in seen:
                 seen.add(above)
-                above = f"{_folder(_folder(parent.path))}/" if parent.depth else ""
+                above = sources.get(above)
+            if above == node.id:
+                self._owners[f"{ARTIFACTS}/{node.id}"] = self._add(node, "is its own ancestor")
+
+    def _add_child(self, path: str, transcript: Transcript) -> None:
+        if (header := transcript.header) is None:
+            return
+        folder = _folder(path)
+        parent, spawns = self._owners.get(_folder(folder)), self._spawns.get(path, [])
+        name = next((spawn.name for spawn in reversed(spawns) if spawn.name), None)
+        is_live = (
+            spawns and not any(spawn.is_deleted for spawn in spawns) and parent and parent.verdict == "live"
+        )
+        verdict: Verdict = "live" if is_live else "history" if parent else "orphan"
+        depth = parent.depth + 1 if parent else path.count("/sub-")
+        node = Node(
+            str(header.get("id") or ""),
+            path,
+            transcript,
+            "subagent",
+            parent and parent.id,
+            depth,
+            name,
+            verdict,
+        )
+        fault = self._header_fault(header)
+        if not fault and _name(path) != f"{node.id}.jsonl":
+            fault = "is not named after the id in its header"
+        node = self._add(node, fault or self._edge_fault(node, parent, spawns))
+        if folder not in self._owners or node.verdict == "live":
+            self._owners[folder] = node
+
+    def _edge_fault(self, child: Node, parent: Node | None, spawns: list[_Spawn]) -> str | None:
+        header = child.transcript.header
+        claimed = self._resolve(header["parentSession"], child.path) if "parentSession" in header else None
+        if claimed is None:
+            return "names no parent inside the profile"
+        if parent is None:
+            return "lies apart from the parent that it names" if claimed in self.nodes else None
+        if child.depth > DEPTH_LIMIT:
+            return f"is nested more than the limit of {DEPTH_LIMIT} levels"
+        if not self._is_at(parent, claimed) or header.get("parentSessionId", parent.id) != parent.id:
+            return f"lies under {parent.id} but names another parent"
+        if header.get("rlmDepth", child.depth) != child.depth:
+            return f"claims depth {header['rlmDepth']}, but lies at depth {child.depth}"
+        above = f"{_folder(_folder(parent.path))}/" if parent.depth else ""
         registry = f"{above}{ARTIFACTS}/{parent.id}/{REGISTRY}"
         for spawn in spawns:
             if spawn.child_id != child.path.split("/")[-2]:
