@@ -1,6 +1,8 @@
 """OpenClaw's discovery and flags, and naming a session of any client."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 import zstandard
@@ -105,6 +107,20 @@ def test_custom_store_maps_to_a_database_beside_it(home, memory):
     )
     memory.sync()
     assert holders(memory, "kudu") == [session.id]
+
+
+def test_sqlite_era_acp_metadata_and_store_flag(home, store, cli):
+    session = OpenClawDatabase(home).user("kudu")
+    OpenClawDatabase(home).user("not ACP")
+    (home / ".openclaw/state").mkdir()
+    with closing(sqlite3.connect(home / ".openclaw/state/openclaw.sqlite")) as db:
+        db.executescript(f"""
+            CREATE TABLE acp_sessions AS SELECT '{session.id}' session_id, 'acpx' backend, 'r' runtime_session_name;
+            CREATE TABLE device_auth_tokens AS SELECT 'gateway-secret' token;
+        """)
+    (found,) = cli.json("sessions", "--acp", "--agent", "main", "--store", session.path)["sessions"]
+    assert (found["id"], found["acp"]) == (session.id, {"backend": "acpx", "runtimeSessionName": "r"})
+    assert b"gateway-secret" not in kept_bytes(store)
 
 
 def test_reset_and_deleted_archives_are_history_and_traces_are_not(home, memory):

@@ -10,9 +10,7 @@ from threadkeep.checkpoints.store import Checkpoints
 from threadkeep.clients.values import mapping, parse
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, StoreError
-from threadkeep.fs.encoding import well_formed
 from threadkeep.history import History
-from threadkeep.masking import Masker
 from threadkeep.model import Json, SessionKey
 from threadkeep.scope import Identity, Scope
 from threadkeep.search.filters import Filters
@@ -51,7 +49,7 @@ class Continuity:
 
     def read(self, name: str) -> Json:
         with self._archive.reading() as db:
-            return _masked(self._syncer.masker(db), self._checkpoints.read(name))
+            return self._syncer.masker(db).mask_json(self._checkpoints.read(name))
 
     def prune(self, session: str | None, keep: int) -> list[Checkpoint]:
         self._syncer.sync()
@@ -111,14 +109,3 @@ def capture(settings: Settings, key: SessionKey) -> Checkpoint | None:
     except StoreError:
         archived = {}
     return capturing.capture(settings, key.client, key.id, found, archived)
-
-
-def _masked(masker: Masker, value: Json, name: str = "") -> Json:
-    if isinstance(value, dict):
-        return {field: _masked(masker, item, field) for field, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(masker, item) for item in value]
-    if not isinstance(value, str):
-        return value
-    lead = f"{well_formed(name)}: "  # A field's name may be all that gives a secret away.
-    return masker.mask(lead + well_formed(value)).removeprefix(lead)

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from threadkeep.errors import BadSetting
+from threadkeep.fs.encoding import well_formed
+from threadkeep.model import Json
 
 MASK = "[masked]"
 
@@ -54,6 +56,16 @@ class Masker:
             if pattern.search(masked):
                 masked = pattern.sub(_mask_group if by_group else _mask_match, masked)
         return text if masked is data else masked.decode(errors="replace")
+
+    def mask_json(self, value: Json, name: str = "") -> Json:
+        if isinstance(value, dict):
+            return {field: self.mask_json(item, field) for field, item in value.items()}
+        if isinstance(value, list):
+            return [self.mask_json(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        lead = f"{well_formed(name)}: "  # A field's name may be all that gives a secret away.
+        return self.mask(lead + well_formed(value)).removeprefix(lead)
 
     @cached_property
     def _patterns(self) -> list[tuple[Any, bool]]:

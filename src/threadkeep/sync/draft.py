@@ -75,6 +75,8 @@ class Draft:
         facts.child_names = {
             child: self._masker.mask(well_formed(name)) for child, name in facts.child_names.items()
         }
+        if facts.acp:
+            facts.acp = self._masker.mask_json(facts.acp)
         messages.add(db, self.rows, self._successors)
         catalog.save(db, self._session, facts)
 

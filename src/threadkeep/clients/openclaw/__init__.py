@@ -17,6 +17,8 @@ class OpenClaw(Agent):
     def read(self, kind: str, record: Json, facts: Facts) -> Iterator[Turn]:
         if kind == "transcript":
             yield from reading.read_line(record, facts)
+        elif kind == "acp":
+            reading.read_acp(record, facts)
         else:
             reading.read_entries(record, facts, lists_session=kind == "index")
 

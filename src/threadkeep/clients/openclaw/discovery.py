@@ -7,7 +7,7 @@ from threadkeep.clients.base import Collection, Log
 from threadkeep.clients.openclaw import config as configuration
 from threadkeep.clients.openclaw.config import Config, Store
 from threadkeep.clients.openclaw.keys import DEFAULT_AGENT, agent_id
-from threadkeep.clients.openclaw.stores import extract_database, extract_index, identify
+from threadkeep.clients.openclaw.stores import extract_acp, extract_database, extract_index, identify
 from threadkeep.clients.scan import Scan
 from threadkeep.errors import Unreadable
 
@@ -34,6 +34,7 @@ def find(scan: Scan) -> None:
             if scan.store(root):
                 _find_agents(scan, root)
         find_stores(scan, loose)
+        scan.database(f"{state}/state/openclaw.sqlite", Collection(extract_acp))
 
 
 def agents_root(path: str) -> str | None:
@@ -46,10 +47,15 @@ def agents_root(path: str) -> str | None:
 def database_paths(store: Store) -> list[str]:
     """Where the SQLite era keeps the store that a JSON path names."""
     folder, name = os.path.split(store.path)
+    if name.endswith(".sqlite"):
+        return [store.path]
     if agents_root(store.path):
         return [f"{os.path.dirname(folder)}/agent/{_DATABASE}.sqlite"]
-    stem = _DATABASE if name == "sessions.json" else name.removesuffix(".json").removesuffix(".sqlite")
-    return [f"{folder}/{stem}.sqlite", f"{folder}/{stem}.{store.agent}.sqlite"]
+    stem = _DATABASE if name == "sessions.json" else name.removesuffix(".json")
+    paths = [f"{folder}/{stem}.sqlite", f"{folder}/{stem}.{store.agent}.sqlite"]
+    while os.path.lexists(clash := f"{folder}/{stem}.{store.agent}.{len(paths)}.sqlite"):
+        paths.append(clash)
+    return paths
 
 
 def _state_folders(scan: Scan) -> list[str]:

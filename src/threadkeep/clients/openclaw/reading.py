@@ -55,7 +55,20 @@ def read_entries(record: Json, facts: Facts, lists_session: bool) -> None:
             _note_entry(entry, facts)
 
 
-def note_key(facts: Facts) -> None:
+def read_acp(row: Json, facts: Facts) -> None:
+    """Under the names that an entry's `acp` has in the JSONL era."""
+    fields = {
+        name.removesuffix("_json"): decoded(value)
+        for name, value in row.items()
+        if not name.startswith("session_")
+    }
+    facts.acp = {
+        re.sub(r"_(.)", lambda match: match[1].upper(), name): value for name, value in fields.items()
+    }
+    facts.listed = True
+
+
+def _note_key(facts: Facts) -> None:
     """Draw from a key that was only observed what an entry would have said."""
     if facts.key:
         facts.alias(f"key:{facts.key}")
@@ -63,7 +76,7 @@ def note_key(facts: Facts) -> None:
 
 
 def _note_header(header: Json, facts: Facts) -> None:
-    note_key(facts)
+    _note_key(facts)
     if source := string(header.get("parentSession")):
         parent = source.split(":")[2] if source.startswith("sqlite:") else pi_format.id_in_name(source)
         _note_parent(facts, "fork", parent.partition("-topic-")[0], surest=True)

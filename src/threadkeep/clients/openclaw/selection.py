@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from threadkeep.clients.base import Facts
 from threadkeep.clients.openclaw import config as configuration
 from threadkeep.clients.openclaw.discovery import database_paths, find_stores
-from threadkeep.clients.openclaw.keys import split_key
+from threadkeep.clients.openclaw.keys import agent_id, split_key
 from threadkeep.clients.scan import Scan, Source
 from threadkeep.errors import BadSetting, NotFound, Unreadable
 
@@ -20,6 +20,8 @@ class StoreSelection:
             config = configuration.load_config(state, env, home)
         except Unreadable as error:
             raise BadSetting(f"OpenClaw's configuration {error.cause}", error.remedy) from error
+        if agent and store and not all_agents and _owns(config, agent, store):
+            store = None  # The SQLite era allows both flags if they name the same database.
         self._stores = config.select(agent, all_agents, store)
         self._is_one_agent = agent is not None
         self._is_by_path = store is not None
@@ -48,3 +50,8 @@ class StoreSelection:
             return any(os.path.realpath(path) in self._paths for path in facts.slots)
         # No index lists a reset or deleted transcript, so it goes by its agent.
         return not self._is_by_path and facts.agent in agents
+
+
+def _owns(config: configuration.Config, agent: str, store: str) -> bool:
+    own, named = (database_paths(config.store(agent_id(agent), template)) for template in (None, store))
+    return any(os.path.isfile(path) for path in set(own) & set(named))

@@ -100,6 +100,15 @@ def extract_database(agent: str, path: str, marks: dict[str, Json]) -> Iterator[
                 yield from _archived(agent, db, table, marks.setdefault(table, {}))
 
 
+def extract_acp(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+    """The SQLite era keeps ACP metadata in the gateway's own database, beside its credentials."""
+    with open_database(path, ["acp_sessions"]) as db:
+        for row in db.rows("SELECT * FROM acp_sessions") if "acp_sessions" in db.tables else ():
+            if (session := string(row.get("session_id"))) and marks.get(session) != checksum(row):
+                yield Rows(Owner(session), "acp", [row])
+                marks[session] = checksum(row)
+
+
 def _database_entries(db: AgentDatabase) -> Entries:
     entries: Entries = {}
     if "session_windows" in db.tables:
