@@ -40,15 +40,19 @@ class Command:
         command = [*prefix, THREADKEEP, *map(str, words)]
         return subprocess.Popen(command, env=self.env | variables, cwd=cwd or self.cwd, text=True, **pipes)
 
-    def on_terminal(self, *words, **variables):
-        """Everything that a person would see."""
+    def on_terminal(self, *words, watch=None, **variables):
+        """Everything that a person would see. `watch` is told of the process and of each new piece."""
         ours, theirs = pty.openpty()
         env, seen = self.env | {"TERM": "xterm"} | variables, b""
-        with subprocess.Popen([THREADKEEP, *words], env=env, cwd=self.cwd, stdout=theirs, stderr=theirs):
+        with subprocess.Popen(
+            [THREADKEEP, *words], env=env, cwd=self.cwd, stdout=theirs, stderr=theirs
+        ) as process:
             os.close(theirs)
             with suppress(OSError):
                 while piece := os.read(ours, 65536):
                     seen += piece
+                    if watch:
+                        watch(process, piece)
         os.close(ours)
         return seen.decode()
 

@@ -1,8 +1,11 @@
 """Noticing every way that a file changes, and nothing else."""
 
 import os
+import shutil
+import signal
 import sys
 import threading
+import time
 
 import pytest
 from agents import Claude, Pi
@@ -201,6 +204,58 @@ def test_first_import_takes_the_newest_first_and_resumes_after_a_kill(home, stor
     assert [holders(memory, f"marker{number}") for number in range(60)] == [
         [session.id] for session in written
     ]
+
+
+def test_slow_first_search_shows_early_hits_on_a_terminal(home, cli):
+    large_history(home, 90)
+
+    def slow_down(process, piece):
+        """As on a machine where this import takes more than a few seconds."""
+        if b"To keep" in piece and not paused:
+            paused.append(process.send_signal(signal.SIGSTOP))
+            time.sleep(2.1)
+            process.send_signal(signal.SIGCONT)
+
+    paused = []
+    early, _, final = cli.on_terminal("search", "marker89 marker0", watch=slow_down).partition(
+        "left to index"
+    )
+    assert "marker89" in early and "marker0" not in early and "marker0" in final
+
+
+def test_failed_file_is_retried_by_sync_but_not_by_every_search(tmp_path, home, cli):
+    broken = Pi(home).path.with_name("broken.jsonl")
+    broken.write_text("not a transcript\n")
+    cli("sync", status=3)
+    trace = [
+        shutil.which("strace") or pytest.skip("needs strace"),
+        "-f",
+        "-o",
+        tmp_path / "trace",
+        "-e",
+        "openat,socket",
+    ]
+    for words, status, is_opened in ((["search", "x"], 0, False), (["sync"], 3, True)):
+        cli(*words, status=status, prefix=trace)
+        calls = (tmp_path / "trace").read_text()
+        assert ("broken.jsonl" in calls) == is_opened
+        assert "AF_INET" not in calls
+
+
+def test_links_are_the_same_whichever_is_read_first(home, memory):
+    root = Claude(home).user("shared start")
+    relatives = [Claude(home, parent=root).user(f"task {number}") for number in range(24)]
+    relatives += [
+        Claude(home, fork_of=root).user("aside"),
+        Claude(home, fork_of=root, unmarked=True).user("apart"),
+    ]
+    hidden = root.path.rename(home / "hidden")
+    memory.sync()
+    assert len(memory.search("shared")) == 1
+    hidden.rename(root.path)
+    memory.sync()
+    assert {session.parent for session in memory.sessions() if session.id != root.id} == {root.id}
+    assert holders(memory, "shared") == [root.id]
 
 
 def test_many_processes_share_a_store_from_its_first_moment(home, cli, memory):

@@ -115,7 +115,8 @@ def test_sqlite_era_acp_metadata_and_store_flag(home, store, cli):
     (home / ".openclaw/state").mkdir()
     with closing(sqlite3.connect(home / ".openclaw/state/openclaw.sqlite")) as db:
         db.executescript(f"""
-            CREATE TABLE acp_sessions AS SELECT '{session.id}' session_id, 'acpx' backend, 'r' runtime_session_name;
+            CREATE TABLE acp_sessions AS
+                SELECT '{session.id}' session_id, 'acpx' backend, 'r' runtime_session_name;
             CREATE TABLE device_auth_tokens AS SELECT 'gateway-secret' token;
         """)
     (found,) = cli.json("sessions", "--acp", "--agent", "main", "--store", session.path)["sessions"]

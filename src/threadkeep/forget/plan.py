@@ -134,7 +134,10 @@ def _for_text(db: Connection, text: str, entries: list[Entry], notes: Iterable[N
 def _forms(text: str) -> list[Text]:
     """A note's title is also in its file's name, and escaped in the bundle's index and log."""
     in_name, in_markdown = slug(text), literal(text, Masker(), len(text))
-    forms = {text, in_markdown} | ({in_name, url(in_name)} if len(in_name) >= 0.8 * len(text) else set())
+    cases = () if text.isascii() else (text.upper(), text.lower())
+    forms = {text, in_markdown, *cases} | (
+        {in_name, url(in_name)} if len(in_name) >= 0.8 * len(text) else set()
+    )
     return [
         spelling
         for form in sorted(
