@@ -73,11 +73,9 @@ function compacted(context) {
 async function beforeCompaction({ messages, sessionFile }, context) {
   const session = compacted(context);
   if (!session.id || !session.party) return;
+  // A manual compaction brings no messages. Then the transcript is saved, in the releases that have one.
   const said = messages?.filter(({ role }) => ["user", "assistant", "toolResult"].includes(role));
-  // The SQLite releases have no file, and their database keeps what is compacted.
-  if (said || sessionFile?.endsWith(".jsonl")) {
-    await hook("checkpoint", { ...about(session), messages: said, transcript_path: sessionFile });
-  }
+  await hook("checkpoint", { ...about(session), messages: said, transcript_path: sessionFile });
 }
 
 export default {
@@ -90,7 +88,8 @@ export default {
     api.on("before_compaction", beforeCompaction);
     api.on("after_compaction", (_event, context) => {
       const session = compacted(context);
-      if (session.id && session.party) session.told = brief(about(session));
+      // Even with no party: a brief holds nothing but the session's own past.
+      if (session.id) session.told = brief(about(session));
     });
     api.on("subagent_spawned", async ({ childSessionKey }, { requesterSessionKey }) => {
       if (!sessions.has(requesterSessionKey)) return;

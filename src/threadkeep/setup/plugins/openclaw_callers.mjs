@@ -21,5 +21,5 @@ export function partyOf(context) {
     const peer = String(context.requesterSenderId ?? context.senderId ?? delivery.to ?? "");
     return peer ? { channel, peer: peer.startsWith(`${channel}:`) ? peer.slice(channel.length + 1) : peer } : null;
   }
-  return named && context.senderIsOwner !== false ? { owner: true } : null;
+  return (context.senderIsOwner ?? named) ? { owner: true } : null;
 }

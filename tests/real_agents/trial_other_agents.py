@@ -1,0 +1,178 @@
+"""Trials of the agents that CI does not install. Set each one's variable, and name this file to pytest."""
+
+import html
+import json
+import os
+
+import pytest
+from helpers import eventually
+
+from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
+
+MODELS = {"baseUrl": f"{URL}/v1", "api": "openai-completions", "apiKey": "dummy"}
+FILLER = "Filler. " * 300
+
+
+def assert_carries_on(stage, say):
+    say("Go on.")
+    heard = html.unescape(stage.heard())  # Gemini CLI escapes what a hook says.
+    assert BRIEF in heard and f"> {GOAL}" in heard and f"> {DETAIL}" not in heard
+    say(call("memory_recall", query="quokka"))
+    assert f"> {DETAIL}" in stage.heard()
+    assert stage.cli.json("search", '"Handoff from"')["hits"] == []
+
+
+def post(stage, port_and_path, body, *headers):
+    options = [f"-H{header}" for header in ("Content-Type: application/json", *headers)]
+    url = f"http://127.0.0.1:{port_and_path}"
+    return json.loads(stage.run("curl", "-sSf", *options, "-d", json.dumps(body), url))
+
+
+def test_pi(stage):
+    pi = installed("REAL_PI")
+    stage.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+    stage.write(".pi/agent/models.json", {"providers": {"mock": MODELS | {"models": [{"id": "mock-1"}]}}})
+    settings = {"defaultProvider": "mock", "defaultModel": "mock-1", "compaction": {"keepRecentTokens": 20}}
+    stage.write(".pi/agent/settings.json", settings)
+    stage.cli("setup", "pi", "--yes")
+    with stage.talking(pi, "--mode", "rpc") as agent:
+
+        def ask(command):
+            agent.send(type=command)
+            answer = agent.until(type="response", command=command)
+            assert answer["success"]
+            return answer.get("data")
+
+        def say(text):
+            agent.send(type="prompt", message=text)
+            agent.until(type="agent_end")
+
+        with stage.store_busy():
+            for text in (GOAL, DETAIL, FILLER, LATEST):
+                say(text)
+            ask("compact")
+            assert "zx81q" in stage.checkpointed(ask("get_state")["sessionId"])
+        stage.cli("sync")
+        assert_carries_on(stage, say)
+        ask("new_session")
+        say("A new session.")
+        assert REMINDER in stage.heard()
+
+
+def test_gemini_cli(stage):
+    gemini = [installed("REAL_GEMINI_CLI"), "--yolo"]
+    stage.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": URL}
+    stage.write(".gemini/trustedFolders.json", {str(stage.project): "TRUST_FOLDER"})
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "model": {"name": "gemini-2.5-flash"},
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False},
+    }
+    stage.write(".gemini/settings.json", settings)
+    stage.cli("setup", "gemini-cli", "--yes")
+    with stage.store_busy():
+        session = json.loads(stage.run(*gemini, "-o", "json", "-p", GOAL))["session_id"]
+
+        def say(text):
+            stage.run(*gemini, "--resume", session, "-p", text)
+
+        say(DETAIL + FILLER * 50)
+        stage.write("shop/.gemini/settings.json", {"model": {"compressionThreshold": 0.001}})
+        say(LATEST)
+        (stage.project / ".gemini/settings.json").unlink()
+        assert "zx81q" in stage.checkpointed(session)
+    stage.cli("sync")
+    assert_carries_on(stage, say)
+    stage.run(*gemini, "-p", "A new session.")
+    assert REMINDER in stage.heard()
+
+
+def test_opencode(stage, store):
+    opencode = installed("REAL_OPENCODE")
+    stage.env |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
+    stage.env["npm_config_offline"] = "true"  # With any plugin, it tries to fetch its own SDK.
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{URL}/v1", "apiKey": "dummy"},
+        "models": {"coder": {"limit": {"context": 128_000, "output": 4000}}},
+    }
+    settings = {
+        "model": "mock/coder",
+        "share": "disabled",
+        "permission": "allow",
+        "provider": {"mock": provider},
+    }
+    stage.write(".config/opencode/opencode.json", settings)
+    stage.cli("setup", "opencode", "--yes")
+
+    def say(text):
+        post(stage, f"4096/session/{session}/message", {"parts": [{"type": "text", "text": text}]})
+
+    with stage.started(opencode, "serve", "--port", 4096) as server:
+        assert any("listening" in line for line in server.stdout)
+        session = post(stage, "4096/session", {})["id"]
+        for text in (GOAL, DETAIL, LATEST):
+            say(text)
+        post(stage, f"4096/session/{session}/summarize", {"providerID": "mock", "modelID": "coder"})
+        assert "zx81q" in stage.checkpointed(session)
+        assert_carries_on(stage, say)
+        say(call("task", description="Count", prompt="Count the carts.", subagent_type="general"))
+        assert json.loads((store / "ledger.jsonl").read_text())["parent"] == ["opencode", session]
+        session = post(stage, "4096/session", {})["id"]
+        say("A new session.")
+        assert REMINDER in stage.heard()
+
+
+@pytest.fixture
+def gateway(stage):
+    openclaw = installed("REAL_OPENCLAW")
+    stage.env |= dict.fromkeys(("OPENCLAW_DISABLE_BONJOUR", "OPENCLAW_NO_AUTO_UPDATE", "DO_NOT_TRACK"), "1")
+    model = {"id": "mock-1", "name": "mock-1", "contextWindow": 128_000}
+    defaults = {"model": {"primary": "mock/mock-1"}, "skipBootstrap": True, "heartbeat": {"every": "0m"}}
+    defaults["compaction"] = {"mode": "default", "keepRecentTokens": 30, "memoryFlush": {"enabled": False}}
+    settings = {
+        "gateway": {"mode": "local", "bind": "loopback", "auth": {"mode": "token", "token": "dummy-string"}},
+        "logging": {"file": str(stage.home / "openclaw.log")},
+        "update": {"checkOnStart": False},
+        "discovery": {"mdns": {"mode": "off"}},
+        "plugins": {"allow": ["threadkeep"], "slots": {"memory": "none"}},
+        "tools": {"toolSearch": False},
+        "models": {"mode": "replace", "providers": {"mock": MODELS | {"models": [model]}}},
+        "agents": {"defaults": defaults},
+    }
+    settings["gateway"]["http"] = {"endpoints": {"chatCompletions": {"enabled": True}}}
+    stage.write(".openclaw/openclaw.json", settings)
+    stage.cli("setup", "openclaw", "--yes")
+
+    def ask(method, **params):
+        options = ["--json", "--timeout", 120_000, "--expect-final", "--params", json.dumps(params)]
+        return json.loads(stage.run(openclaw, "gateway", "call", method, *options))
+
+    # To a file, since nobody would drain a pipe.
+    log = stage.home / "gateway.log"
+    with stage.started("sh", "-c", 'exec "$0" gateway run >"$1" 2>&1', openclaw, log):
+        eventually(lambda: os.path.exists(log) and "[gateway] ready" in log.read_text(), 240)
+        yield ask
+
+
+def test_openclaw(stage, gateway, store):
+    def say(text, key="agent:main:main"):
+        channel = "telegram" if "telegram" in key else "webchat"
+        headers = ["Authorization: Bearer dummy-string", f"x-openclaw-session-key: {key}"]
+        body = {"model": "openclaw", "messages": [{"role": "user", "content": text}]}
+        post(stage, "18789/v1/chat/completions", body, *headers, f"x-openclaw-message-channel: {channel}")
+
+    for text in (GOAL, DETAIL, FILLER + LATEST):
+        say(text)
+    assert gateway("sessions.compact", key="agent:main:main")["compacted"]
+    assert_carries_on(stage, say)
+    ann, group = "agent:main:telegram:direct:11", "agent:main:telegram:group:-100"
+    say(call("memory_remember", content="The quokka is called Ziggy."), ann)
+    for key in (group, ann):
+        say(call("memory_recall", query="quokka", all_projects=True), key)
+        assert ("> The quokka is called Ziggy" in (heard := stage.heard())) == (key == ann)
+        assert "zx81q" not in heard and "names no conversation" not in heard
+    say(call("sessions_spawn", task="Count the carts."), ann)
+    eventually((store / "ledger.jsonl").exists)
+    assert json.loads((store / "ledger.jsonl").read_text().splitlines()[0])["peer"] == "11"
