@@ -114,6 +114,6 @@ def test_damaged_chunk_is_named_and_costs_only_itself(home, store, env):
         sql(store, f"UPDATE chunks SET data = substr(data, 1, 40) WHERE {of_session}", hurt.id)
         hits = memory.search("tapir")
         assert [hit.session for hit in hits] == [well.id] and "damaged" in hits.warnings[0]
-        assert hurt.id in memory.check()[0]
+        assert hurt.id in memory.check()[0] and "damaged" in texts(memory, hurt.id)[0]
         assert "damaged" in memory.rebuild().gaps[0].cause
         assert holders(memory, "tapir") == [well.id]

@@ -10,7 +10,7 @@ from threadkeep.archive.database import Archive, Connection
 from threadkeep.archive.messages import Loader, Row
 from threadkeep.clients import CLIENTS
 from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, NotFound, OutOfReach
+from threadkeep.errors import BadRequest, NotFound, OutOfReach, StoreError
 from threadkeep.family.resolver import not_found, resolve
 from threadkeep.fs.encoding import well_formed
 from threadkeep.model import (
@@ -22,6 +22,7 @@ from threadkeep.model import (
     Transcript,
     count_text,
     size_text,
+    to_datetime,
     to_milliseconds,
 )
 from threadkeep.scope import Conversation, Identity, Scope, agent_scope, places
@@ -88,9 +89,8 @@ class History:
                     results.warnings.append(_elsewhere(db, rows))
                 elif not results and not results.warnings and (respelled := search.respelled()):
                     results = Search(stores, respelled, own, explain).hits(limit)
-                    results.warnings += ["Nothing matched as typed, so these match a near spelling."][
-                        : len(results)
-                    ]
+                    if results:
+                        results.warnings.append("Nothing matched as typed, so these match a near spelling.")
             results.warnings += [*unsettled, *_warnings(db)]
             return results
 
@@ -121,7 +121,7 @@ class History:
                 offset = max(position - context, 0)
                 limit = position + context + 1 - offset
             loader = Loader(db, self._syncer.masker(db))
-            loaded = [loader.load(row) for row in rows[offset:][:limit]]
+            loaded = [_load_or_explain(loader, row) for row in rows[offset:][:limit]]
             return Transcript(entry.session, loaded, offset, _resume_command(db, entry))
 
     def resolve(self, scope: Scope, name: str) -> Entry:
@@ -214,6 +214,14 @@ def _locate(db: Connection, name: str, visible: set[int] | None) -> tuple[Entry,
     if row and (visible is None or row.session in visible) and (entry := catalog.entry(db, row.session)):
         return entry, row
     return resolve(db, name, visible), None
+
+
+def _load_or_explain(loader: Loader, row: Row) -> Message:
+    """Damage costs its own messages, not the whole session."""
+    try:
+        return loader.load(row)
+    except StoreError as error:
+        return Message(messages.ref_text(row.ref), row.role, "damaged", to_datetime(row.time), f"[{error}]")
 
 
 def _resume_command(db: Connection, entry: Entry) -> str | None:

@@ -1,32 +1,26 @@
 """Copying what is new in one source into the archive. Doing it twice adds nothing."""
 
-import json
 import os
 import time
 from collections.abc import Iterable, Iterator
-from functools import cache
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import Keeper, Shape, client_with, has_kind, session_row, split_lines
+from threadkeep.archive.records import split_lines
 from threadkeep.archive.sources import Followed
-from threadkeep.archive.tombstones import Sieve, Tombstones
 from threadkeep.clients import tail
-from threadkeep.clients.base import ANY_CLIENT, SHAPE_ERRORS, Collection, Document, Log, Owner, Rows, Stretch
+from threadkeep.clients.base import SHAPE_ERRORS, Collection, Document, Log, Owner, Rows, Stretch
 from threadkeep.clients.lines import objects, read_bytes
-from threadkeep.clients.own import OBSERVED, OWN_CLIENT
 from threadkeep.clients.scan import ACCESS_REMEDY, Source
 from threadkeep.clients.tail import Cursor
 from threadkeep.config import Settings
 from threadkeep.errors import UNKNOWN_FORMAT, Unreadable
-from threadkeep.fs.encoding import well_formed
-from threadkeep.fs.paths import repository_root
-from threadkeep.model import Gap, Json, SessionKey
-from threadkeep.scope import is_excluded
+from threadkeep.model import Gap, Json
 from threadkeep.sync import stretches
+from threadkeep.sync.admission import Admission, as_line
 
 _RETRY_SECONDS = 60
 _CLOCK_TICK_NS = 12_000_000
@@ -40,9 +34,7 @@ class Ingest:
         self._db = db
         self._settings = settings
         self._limit = max(settings.record_limit_mb, 1) << 20
-        self._tombstones = Tombstones.load(db)
-        self._faded: set[int] = set()
-        self._repository = cache(lambda cwd: repository_root(cwd, settings.home))
+        self._admission = Admission(db, settings)
 
     def take(self, source: Source) -> Iterator[int]:
         """Yields the bytes read at each step. A failure costs this file, and is noted with it."""
@@ -76,11 +68,11 @@ class Ingest:
     def _take_log(self, source: Source, log: Log, followed: Followed, file: BinaryIO) -> Iterator[int]:
         db = self._db
         owner = self._identify(source, log, file)
-        session = owner and self._admit(source, owner, log.holds_transcript)
+        session = owner and self._admission.admit(source, owner, log.holds_transcript)
         if not owner or not session:
             sources.save_cursor(db, followed, None)
             return
-        keeper = self._new_keeper(source, session, log.kind, "lines")
+        keeper = self._admission.keeper(source, session, log.kind, "lines", recalls=False)
         inode = int(source.signature.partition(" ")[0])
         cursor = tail.stored_cursor(followed.cursor)
         same_limit = cursor and (not cursor.oversized or followed.cursor.get("limit") == self._limit)
@@ -117,8 +109,10 @@ class Ingest:
 
     def _take_document(self, source: Source, document: Document, followed: Followed, data: bytes) -> int:
         owner = document.identify(source.path, data) if data else None
-        if owner and (session := self._admit(source, owner, document.holds_transcript)):
-            keeper = self._keeper(source, session, document.kind, "json" if document.is_json else "text")
+        if owner and (session := self._admission.admit(source, owner, document.holds_transcript)):
+            keeper = self._admission.keeper(
+                source, session, document.kind, "json" if document.is_json else "text"
+            )
             followed = sources.start_version(self._db, followed, session)
             sources.add_spans(self._db, followed, 0, keeper.keep(self._db, data))
             sources.save_cursor(self._db, followed, None, document.holds_transcript)
@@ -145,8 +139,8 @@ class Ingest:
             sources.save_cursor(self._db, followed, marks)
 
     def _take_rows(self, source: Source, rows: Rows, is_transcript: bool) -> Iterator[int]:
-        if session := self._admit(source, rows.owner, is_transcript):
-            keeper = self._keeper(source, session, rows.kind, "lines")
+        if session := self._admission.admit(source, rows.owner, is_transcript):
+            keeper = self._admission.keeper(source, session, rows.kind, "lines")
             for block in _as_blocks(rows.records):
                 keeper.keep(self._db, block)
                 yield len(block)
@@ -171,48 +165,6 @@ class Ingest:
         sources.distrust(self._db, source.path)
         yield sum(sizes)
 
-    def _keeper(self, source: Source, session: int, kind: str, shape: Shape) -> Keeper:
-        keeper = self._new_keeper(source, session, kind, shape)
-        keeper.recall(self._db)
-        return keeper
-
-    def _new_keeper(self, source: Source, session: int, kind: str, shape: Shape) -> Keeper:
-        modified = source.modified_ns // 1_000_000
-        sieve = Sieve(self._tombstones, kind, shape, modified, session in self._faded)
-        return Keeper(session, kind, shape, modified, sieve)
-
-    def _is_forgotten(self, source: Source, key: SessionKey, owner: Owner) -> bool:
-        """A sub-agent goes with its parent, and a faded session's files stay out until they change."""
-        spawners = owner.observed.get("parents", ()) if owner.observed.get("relation") == "subagent" else ()
-        keys = (key, *(SessionKey(key.client, name) for name in spawners))
-        is_faded = source.modified_ns // 1_000_000 <= self._tombstones.faded.get(key, -1)
-        return is_faded or not self._tombstones.sessions.isdisjoint(keys)
-
-    def _admit(self, source: Source, owner: Owner, is_transcript: bool) -> int | None:
-        """The row of the owner, with what was observed about it kept. None if the user excludes it."""
-        name, client = well_formed(owner.session), owner.client or source.client
-        if client == ANY_CLIENT:
-            client = client_with(self._db, name) or next(
-                (key.client for key in self._tombstones.sessions if key.id == name), OWN_CLIENT
-            )
-        project = self._repository(owner.cwd) if owner.cwd else None
-        if is_excluded(self._settings, client, project, owner.cwd, None):
-            sources.exclude(self._db, client, name)
-        key = SessionKey(client, name)
-        if sources.is_excluded(self._db, client, name) or self._is_forgotten(source, key, owner):
-            return None
-        session = session_row(self._db, client, name)
-        if key in self._tombstones.faded and not has_kind(self._db, session, "transcript"):
-            self._faded.add(session)
-        if owner.client and owner.cwd and has_kind(self._db, session, OBSERVED):
-            owner, project = owner._replace(cwd=None), None  # The agent's own files know better.
-        observed = {"path": source.path if is_transcript else None, "cwd": owner.cwd, "project": project}
-        if known := {
-            fact: value for fact, value in {**observed, **owner.observed}.items() if value is not None
-        }:
-            self._keeper(source, session, OBSERVED, "lines").keep(self._db, _as_line(known))
-        return session
-
 
 def _outwait_clock_tick(source: Source) -> None:
     """A second write within one tick of the file system's clock would leave the signature as it is."""
@@ -223,17 +175,9 @@ def _outwait_clock_tick(source: Source) -> None:
 def _as_blocks(records: Iterable[Json]) -> Iterator[bytes]:
     block = bytearray()
     for record in records:
-        block += _as_line(record)
+        block += as_line(record)
         if len(block) >= tail.BLOCK_BYTES:
             yield bytes(block)
             block.clear()
     if block:
         yield bytes(block)
-
-
-def _as_line(record: Json) -> bytes:
-    """Bytes are taken to be JSON already, in which a raw line feed is only white space."""
-    if isinstance(record, bytes):
-        return record.strip().replace(b"\n", b" ") + b"\n"
-    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"), default=bytes.hex)
-    return text.encode(errors="backslashreplace") + b"\n"

@@ -1,0 +1,74 @@
+"""Whose records may enter the archive: none that the user has excluded or forgotten."""
+
+import json
+from functools import cache
+
+from threadkeep.archive import sources
+from threadkeep.archive.database import Connection
+from threadkeep.archive.records import Keeper, Shape, client_with, has_kind, session_row
+from threadkeep.archive.tombstones import Sieve, Tombstones
+from threadkeep.clients.base import ANY_CLIENT, Owner
+from threadkeep.clients.own import OBSERVED, OWN_CLIENT
+from threadkeep.clients.scan import Source
+from threadkeep.config import Settings
+from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.paths import repository_root
+from threadkeep.model import Json, SessionKey
+from threadkeep.scope import is_excluded
+
+
+class Admission:
+    def __init__(self, db: Connection, settings: Settings) -> None:
+        self._db, self._settings = db, settings
+        self._tombstones = Tombstones.load(db)
+        self._faded: set[int] = set()
+        self._repository = cache(lambda cwd: repository_root(cwd, settings.home))
+
+    def admit(self, source: Source, owner: Owner, is_transcript: bool) -> int | None:
+        """The row of the owner, with what was observed about it kept. None if it must stay out."""
+        db, key = self._db, self._key(source, owner)
+        place = {"cwd": owner.cwd, "project": self._repository(owner.cwd) if owner.cwd else None}
+        if is_excluded(self._settings, key.client, place["project"], owner.cwd, None):
+            sources.exclude(db, *key)
+        if sources.is_excluded(db, *key) or self._is_forgotten(source, key, owner):
+            return None
+        session = session_row(db, *key)
+        if key in self._tombstones.faded and not has_kind(db, session, "transcript"):
+            self._faded.add(session)
+        if owner.client and has_kind(db, session, OBSERVED):
+            place = {}  # The agent's own files know better than our ledger or a checkpoint.
+        observed = {"path": source.path if is_transcript else None, **place, **owner.observed}
+        if known := {fact: value for fact, value in observed.items() if value is not None}:
+            self.keeper(source, session, OBSERVED, "lines").keep(db, as_line(known))
+        return session
+
+    def keeper(self, source: Source, session: int, kind: str, shape: Shape, recalls: bool = True) -> Keeper:
+        """For an admitted session. It leaves out whatever the user has forgotten."""
+        modified = source.modified_ns // 1_000_000
+        sieve = Sieve(self._tombstones, kind, shape, modified, session in self._faded)
+        keeper = Keeper(session, kind, shape, modified, sieve)
+        if recalls:
+            keeper.recall(self._db)
+        return keeper
+
+    def _key(self, source: Source, owner: Owner) -> SessionKey:
+        name, client = well_formed(owner.session), owner.client or source.client
+        if client != ANY_CLIENT:
+            return SessionKey(client, name)
+        forgotten = (key.client for key in self._tombstones.sessions if key.id == name)
+        return SessionKey(client_with(self._db, name) or next(forgotten, OWN_CLIENT), name)
+
+    def _is_forgotten(self, source: Source, key: SessionKey, owner: Owner) -> bool:
+        """A sub-agent goes with its parent, and a faded session's files stay out until they change."""
+        spawners = owner.observed.get("parents", ()) if owner.observed.get("relation") == "subagent" else ()
+        keys = (key, *(SessionKey(key.client, name) for name in spawners))
+        is_faded = source.modified_ns // 1_000_000 <= self._tombstones.faded.get(key, -1)
+        return is_faded or not self._tombstones.sessions.isdisjoint(keys)
+
+
+def as_line(record: Json) -> bytes:
+    """Bytes are taken to be JSON already, in which a raw line feed is only white space."""
+    if isinstance(record, bytes):
+        return record.strip().replace(b"\n", b" ") + b"\n"
+    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"), default=bytes.hex)
+    return text.encode(errors="backslashreplace") + b"\n"
