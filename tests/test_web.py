@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import socket
 from types import SimpleNamespace
 
@@ -33,7 +34,14 @@ def site(tmp_path_factory):
     }
     cli = Command(env, shop)
     with serve(cli, "--allow-host", "memory.test") as server:
-        yield SimpleNamespace(server=server, cli=cli, session=session)
+        yield SimpleNamespace(server=server, cli=cli, session=session, home=home)
+
+
+@pytest.fixture(scope="module")
+def unused(tmp_path_factory):
+    home = tmp_path_factory.mktemp("unused")
+    with serve(Command({"HOME": str(home)}, home)) as server:
+        yield server
 
 
 @pytest.fixture
@@ -170,6 +178,10 @@ def test_api_sees_what_was_just_written(site):
         ("/?q=a&client=emacs", 400, "no client"),
         ("/session?ref=s1&offset=-1", 400, "offset"),
         ("/session/export?ref=s1&format=pdf", 400, "no format"),
+        ("/note?ref=../archive.md", 400, "outside the notes"),
+        ("/note/history?ref=/none.md", 404, "none.md"),
+        ("/checkpoint?session=big&name=../../archive.sqlite", 404, "no such checkpoint"),
+        ("/family?ref=nobody", 404, "No session"),
         ("/session/restore?ref=s1", 405, "does not take GET"),
     ],
 )
@@ -224,12 +236,39 @@ def test_a_body_may_be_as_large_as_a_checkpoint_and_no_larger(site):
     assert site.server.send("POST", "/session/restore", json.dumps({"ref": "s1"})).status == 415
 
 
-def test_without_a_token_it_makes_one_and_listens_on_loopback(cli):
-    with serve(cli) as server:
-        assert len(server.token) >= 32 and server.address.startswith("http://127.0.0.1:")
-        assert "No history yet" in server.get("/").text
+def test_without_a_token_it_makes_one_and_listens_on_loopback(unused):
+    assert len(unused.token) >= 32 and unused.address.startswith("http://127.0.0.1:")
+    assert "No history yet" in unused.get("/").text
 
 
 def test_a_taken_port_is_explained(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in cli("serve", "--port", taken.getsockname()[1], status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "path", ["/family", "/notes", "/notes/graph", "/notes/log", "/notes/check", "/checkpoints", "/timeline"]
+)
+def test_an_empty_page_says_what_to_do(unused, path):
+    reply = unused.get(path)
+    assert reply.status == 200 and 'class="empty"' in reply.text
+
+
+def test_editing_changes_only_what_was_typed(site):
+    folder = site.home / ".local/share/threadkeep/notes"
+    folder.mkdir(exist_ok=True)
+    (folder / "own.md").write_text('---\ntype: Note\ntags: ["a, b"]\nmine: kept\n---\nold\n')
+    (folder / "broken.md").write_text("---\ntitle: [\n---\nold\n")
+
+    def save(ref, **typed):
+        editor = site.server.get("/note/edit", ref=ref).text
+        fields = dict(re.findall(r'<input[^>]* name="(\w+)" value="([^"]*)"', editor))
+        return site.server.post("/note/edit", **fields | typed)
+
+    assert save("/own.md", body="new\r\ntext").status == 303
+    note = site.cli.json("notes", "show", "/own.md")["note"]
+    assert (note["body"], note["tags"], note["fields"]["mine"]) == ("new\ntext", ["a, b"], "kept")
+    assert save("/broken.md", body="---\r\ntitle: Mended\r\n---\r\nold").status == 303
+    assert (folder / "broken.md").read_text() == "---\ntitle: Mended\n---\nold\n"
+    refused = site.server.post("/note/edit", body="my long text", project="/no/such/folder")
+    assert refused.status == 400 and "my long text" in refused.text

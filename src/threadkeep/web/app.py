@@ -19,10 +19,20 @@ from threadkeep.web.access import Access
 from threadkeep.web.catching_up import CatchingUp
 from threadkeep.web.failures import failure
 from threadkeep.web.guard import Guard
-from threadkeep.web.pages import search, session
+from threadkeep.web.pages import (
+    checkpoints,
+    family,
+    health,
+    note_editor,
+    note_graph,
+    notes,
+    search,
+    session,
+    timeline,
+)
 from threadkeep.web.visit import Site
 
-_PAGES = (search, session)
+_PAGES = (search, session, timeline, family, notes, note_editor, note_graph, checkpoints, health)
 
 
 def build_app(

@@ -2,10 +2,11 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 from threadkeep.errors import ThreadkeepError
 from threadkeep.service import Service
-from threadkeep.sync.batches import Progress
+from threadkeep.sync.batches import Observer, Progress
 from threadkeep.sync.watch import Follower
 
 _PATIENCE_SECONDS = 2.0
@@ -14,7 +15,7 @@ _UNFINISHED = "Still syncing in the background, so some messages may be missing.
 
 
 class CatchingUp:
-    """Starts with a sync. Owns its thread, which `close` stops."""
+    """Starts by catching up. Owns its thread, which `close` stops."""
 
     def __init__(self, memory: Service) -> None:
         self._memory = memory
@@ -25,18 +26,16 @@ class CatchingUp:
         self._warnings: list[str] = []
         self.progress: Progress | None = None
         self.failure: str | None = None
-        self.start()
+        # Not a full sync, which would wait for vectors. The follower makes those, and reports failures.
+        self._start(memory.catch_up)
 
     @property
     def is_running(self) -> bool:
         return self._thread is not None and self._thread.is_alive()
 
-    def start(self) -> None:
-        with self._starting:
-            if not self.is_running:
-                self.progress = self.failure = None
-                self._thread = threading.Thread(target=self._sync, daemon=True)
-                self._thread.start()
+    def sync(self) -> None:
+        """Start what `threadkeep sync` does, unless one is at work."""
+        self._start(self._memory.sync)
 
     def now(self, follower: Follower) -> list[str]:
         """Catch up as a command does, waiting briefly. Returns warnings for the answer that follows."""
@@ -60,9 +59,16 @@ class CatchingUp:
             # It may be waiting for another process's lock. The store is safe at any instant.
             self._thread.join(_CLOSING_SECONDS if self.progress else _PATIENCE_SECONDS)
 
-    def _sync(self) -> None:
+    def _start(self, work: Callable[[Observer], object]) -> None:
+        with self._starting:
+            if not self.is_running:
+                self.progress = self.failure = None
+                self._thread = threading.Thread(target=self._run, args=[work], daemon=True)
+                self._thread.start()
+
+    def _run(self, work: Callable[[Observer], object]) -> None:
         try:
-            self._memory.sync(self._observe)
+            work(self._observe)
         except Exception as error:  # The failure must reach the page.
             self.failure = str(error) if isinstance(error, ThreadkeepError) else repr(error)
 

@@ -34,6 +34,12 @@ class Step(NamedTuple):
     parts: list[Part]
     is_target: bool
 
+    @property
+    def file(self) -> str | None:
+        """The file that an edit changes. A command that only holds a patch names none."""
+        first = self.parts[0]
+        return self.gist if first.diff and first.message.label != OUTPUT and " " not in self.gist else None
+
 
 def steps(messages: list[Message], target: str) -> Iterator[Step]:
     """`target` is the ref that the reader came for."""

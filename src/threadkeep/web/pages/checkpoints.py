@@ -1,0 +1,57 @@
+"""Saved checkpoints, and what one holds."""
+
+import json
+from contextlib import suppress
+
+from starlette.responses import Response
+
+from threadkeep.errors import NotFound
+from threadkeep.model import Json
+from threadkeep.web.visit import Visit, route
+
+_PAGE = 100
+_ITEM_LENGTH = 20_000
+
+
+def _listing(visit: Visit) -> Response:
+    saved, offset = visit.memory.checkpoints.saved()[::-1], visit.count("offset", 0)
+    older = offset + _PAGE < len(saved) and visit.changed(offset=offset + _PAGE)
+    return visit.page("checkpoints", saved=saved[offset : offset + _PAGE], titles=_titles(visit), older=older)
+
+
+def _checkpoint(visit: Visit) -> Response:
+    session, name, offset = visit.required("session"), visit.required("name"), visit.count("offset", 0)
+    found = next(
+        (each for each in visit.memory.checkpoints.saved(session) if each.path.endswith(f"/{name}")), None
+    )
+    if found is None:
+        raise NotFound("There is no such checkpoint", "It may have been pruned: choose one from the list")
+    items = visit.memory.continuity.read(found.path)
+    return visit.page(
+        "checkpoint",
+        checkpoint=found,
+        title=_titles(visit).get(session) or session,
+        total=len(items),
+        items=[_readable(item) for item in items[offset : offset + _PAGE]],
+        longest=_ITEM_LENGTH,
+        later=offset + _PAGE < len(items) and visit.changed(offset=offset + _PAGE),
+    )
+
+
+def _titles(visit: Visit) -> dict[str, str | None]:
+    return {session.id: session.title for session in visit.memory.sessions()}
+
+
+def _readable(item: Json) -> tuple[str, str]:
+    """A heading and a text. An item is any JSON, or a line of an agent's own file."""
+    if isinstance(item, str):
+        with suppress(ValueError, RecursionError):
+            return "line", json.dumps(json.loads(item), indent=2, ensure_ascii=False)
+        return "line", item
+    fields = item if isinstance(item, dict) else {}
+    is_plain = fields.keys() == {"role", "content"} and isinstance(fields["content"], str)
+    text = fields["content"] if is_plain else json.dumps(item, indent=2, ensure_ascii=False)
+    return str(fields.get("role", "message")), text
+
+
+ROUTES = [route("/checkpoints", _listing), route("/checkpoint", _checkpoint)]

@@ -1,0 +1,49 @@
+"""One family as a tree, or the list of all that have more than one session."""
+
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from threadkeep.model import Session
+from threadkeep.web.visit import Visit, route
+
+_PAGE = 100
+
+
+class _Node(NamedTuple):
+    session: Session
+    children: list["_Node"]
+    below: list[Session]  # At any depth.
+
+
+def _family(visit: Visit) -> Response:
+    memory, ref, warnings = visit.memory, visit.text("ref"), visit.catch_up()
+    tops = _trees(memory.families.outline(memory.owner, ref))
+    if ref:
+        current = memory.families.find(memory.owner, ref).session
+        return visit.page("family", tops=tops, current=current, warnings=warnings)
+    families, offset = [top for top in reversed(tops) if top.children], visit.count("offset", 0)
+    return visit.page(
+        "families",
+        families=families[offset : offset + _PAGE],
+        older=offset + _PAGE < len(families) and visit.changed(offset=offset + _PAGE),
+        warnings=warnings,
+    )
+
+
+def _trees(outline: list[tuple[int, Session]]) -> list[_Node]:
+    """An excluded session is missing from an outline, so a level may be skipped."""
+    tops: list[_Node] = []
+    above: list[tuple[int, _Node]] = []
+    for level, session in outline:
+        while above and above[-1][0] >= level:
+            above.pop()
+        node = _Node(session, [], [])
+        (above[-1][1].children if above else tops).append(node)
+        for _, ancestor in above:
+            ancestor.below.append(session)
+        above.append((level, node))
+    return tops
+
+
+ROUTES = [route("/family", _family)]

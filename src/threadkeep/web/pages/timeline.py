@@ -1,0 +1,70 @@
+"""Sessions by day and project, under a chart of activity."""
+
+from collections import Counter
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from threadkeep.clients import CLIENTS
+from threadkeep.model import Session
+from threadkeep.web.templating import local
+from threadkeep.web.visit import Visit, route
+
+_PAGE = 100
+_FEWEST_BARS, _MOST_BARS = 30, 120
+
+
+class _Bar(NamedTuple):
+    first: date
+    last: date
+    sessions: int
+
+
+def _timeline(visit: Visit) -> Response:
+    warnings, filters = visit.catch_up(), visit.given(("project", "client", "file", "since", "until"))
+    found = visit.memory.sessions(**filters)
+    # Whoever touched a file matters, even a sub-agent.
+    with_subagents = bool(visit.text("subagents") or "file" in filters)
+    sessions = [session for session in found if with_subagents or session.depth == 0]
+    # A bar leads to its place in the list, so that the chart stays whole.
+    start = visit.text("day")
+    skipped = sum(_day(session).isoformat() > start for session in sessions) if start else 0
+    offset = visit.count("offset", skipped)
+    days: dict[date, dict[str | None, list[Session]]] = {}
+    for session in sessions[offset : offset + _PAGE]:
+        days.setdefault(_day(session), {}).setdefault(session.project, []).append(session)
+    return visit.page(
+        "timeline",
+        filters=filters,
+        with_subagents=with_subagents,
+        total=len(sessions),
+        bars=_bars(Counter(map(_day, sessions))) if sessions else [],
+        days=days,
+        newer=offset and visit.changed(offset=max(offset - _PAGE, 0), day=None),
+        older=offset + _PAGE < len(sessions) and visit.changed(offset=offset + _PAGE, day=None),
+        projects=sorted({session.project for session in found if session.project}),
+        clients=list(CLIENTS),
+        warnings=warnings + found.warnings,
+    )
+
+
+def _day(session: Session) -> date:
+    return local(session.updated).date()
+
+
+def _bars(counts: Counter[date]) -> list[_Bar]:
+    """A bar for each day, or for each week or more of a long history. The oldest comes first."""
+    last = max(counts)
+    span = max((last - min(counts)).days + 1, _FEWEST_BARS)
+    width = 1 if span <= _MOST_BARS else 7 * -(-span // (7 * _MOST_BARS))
+    totals: Counter[int] = Counter()
+    for day, count in counts.items():
+        totals[(last - day).days // width] += count
+    return [
+        _Bar(last - timedelta((back + 1) * width - 1), last - timedelta(back * width), totals[back])
+        for back in reversed(range(-(-span // width)))
+    ]
+
+
+ROUTES = [route("/timeline", _timeline)]
