@@ -7,6 +7,7 @@ from functools import cache
 from operator import attrgetter, mul
 
 from threadkeep.archive.messages import session_of
+from threadkeep.archive.shelves import FIRST_SHELF
 from threadkeep.search.candidates import MOST_FLAGS, Candidate, Retriever
 from threadkeep.search.dates import Period
 from threadkeep.search.query import Term
@@ -14,17 +15,18 @@ from threadkeep.search.query import Term
 POOL = 64
 
 WEIGHTS = {
-    "words": 1.6,
-    "coverage": 2.4,
+    "words": 1.0,
+    "coverage": 3.2,
     "neighbours": 2.8,
-    "thread": 1.0,
-    "answer": 3.6,
+    "thread": 0.6,
+    "answer": 4.4,
     "session": 2.0,
     "session's best": 1.8,
-    "date": 5.0,
-    "length": 1.4,
-    "opening": 0.8,
-    "question": -0.6,
+    "date": 6.0,
+    "length": 1.1,
+    "opening": 0.3,
+    "question": -0.8,
+    "pasted": 3.0,
 }
 
 _CENTRES = 40
@@ -76,7 +78,8 @@ class _Context:
     ) -> None:
         rarest = sorted(
             ((retriever.rarity(term), term) for term in terms if not term.is_pasted), reverse=True
-        )[:MOST_FLAGS]
+        )[: MOST_FLAGS - 1]
+        pasted = [term for term in terms if term.is_pasted]
         # Coverage counts terms almost equally, where BM25 lets one rare word outweigh the rest.
         shares = [term.weight * rarity**0.3 for rarity, term in rarest]
         self._bits = cache(lambda flags: [bit for bit in range(len(shares)) if flags >> bit & 1])
@@ -88,11 +91,16 @@ class _Context:
         turns = {candidate.turn + step for candidate in (*prose[:_CENTRES], *related) for step in _STEPS}
         weakest = min(candidate.match for candidate in pool.values())
         self._flags: dict[int, int] = {}
+        self._flags_by_id: dict[int, int] = {}
         self._questions: set[int] = set()
+        self._pasted: set[int] = set()
         for found in retriever.flagged(
-            turns | {one.turn for one in pool.values()}, [term for _, term in rarest]
+            turns | {one.turn for one in pool.values()}, [*(term for _, term in rarest), *pasted]
         ):
-            flags = self._flags[found.turn] = int(found.match)
+            is_pasted, flags = divmod(int(found.match), 1 << len(rarest))
+            self._flags[found.turn] = self._flags_by_id[found.id] = flags
+            if is_pasted:
+                self._pasted.add(found.turn)
             if found.asks:
                 self._questions.add(found.turn)
             if found.id not in pool and retriever.admits(found):
@@ -110,11 +118,15 @@ class _Context:
         turn, flags, share, session = candidate.turn, self._flags.get, self._share, session_of(candidate.id)
         own, by_chance = flags(turn, 0), min(math.sqrt(_LONG_WORDS / candidate.words), 1.0)
         around, thread, answer = own, 0.0, 0.0
+        beside = self._flags_by_id.get
         if candidate.is_prose:
             before, earlier, later = flags(turn - 1, 0), flags(turn - 2, 0), flags(turn + 2, 0)
-            around |= before | flags(turn + 1, 0) | earlier | later
+            around |= before | flags(turn + 1, 0) | earlier | later | beside(candidate.id - 1, 0)
             thread = share(own & earlier) + share(own & later)
             answer = share(before & ~own) if turn - 1 in self._questions else 0.0
+        elif session < FIRST_SHELF:  # Neighbouring notes have nothing to do with each other.
+            for step in _STEPS:
+                around |= beside(candidate.id + step, 0)
         return (
             candidate.match / best,
             share(own) * by_chance,
@@ -127,6 +139,7 @@ class _Context:
             min(math.log(1 + candidate.words) / math.log(1 + _FULL_WORDS), 1.0),
             candidate.opens_session,
             candidate.asks,
+            turn in self._pasted,
         )
 
     def _session_scores(self) -> dict[int, float]:

@@ -7,7 +7,7 @@ from threadkeep.search.filters import Selection
 from threadkeep.search.semantic.embedder import Floats
 from threadkeep.search.semantic.table import Table
 
-WEIGHTS = {"meaning": 1.5, "meaning nearby": 2.0}
+WEIGHTS = {"meaning": 0.4, "meaning nearby": 2.4}
 
 _NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.25, 2: 0.25}
 _NEAREST = 24
@@ -18,7 +18,7 @@ _CLOSE = 0.4
 class Meaning:
     def __init__(self, table: Table, query: Floats, selection: Selection) -> None:
         self._turns = turns = table.turns
-        self._cosines = cosines = table.cosines(query)
+        cosines = table.cosines(query)
         nearby = cosines.copy()
         for step, weight in _NEIGHBOURS.items():
             nearby += weight * np.roll(cosines, -step) * (np.roll(turns, -step) == turns + step)
@@ -27,7 +27,7 @@ class Meaning:
             chosen &= table.roles == ROLES.index(selection.role)
         if selection.rows is not None:
             chosen &= np.isin(turns >> 32, list(selection.rows))
-        self._chosen = chosen
+        self._chosen, self._nearby = chosen, nearby
         self._parts = [
             np.maximum(signal, 0) * (weight / signal.max(where=chosen, initial=_CLOSE))
             for signal, weight in zip((cosines, nearby), WEIGHTS.values(), strict=True)
@@ -35,7 +35,7 @@ class Meaning:
 
     def nearest(self) -> list[int]:
         """The turns within the selection that are worth ranking even if they hold no word of the query."""
-        related = np.flatnonzero(self._chosen & (self._cosines >= _RELATED))
+        related = np.flatnonzero(self._chosen & (self._nearby >= _RELATED))
         if len(related) > _NEAREST:
             related = related[
                 np.argpartition(-(self._parts[0] + self._parts[1])[related], _NEAREST)[:_NEAREST]
