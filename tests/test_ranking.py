@@ -125,3 +125,10 @@ def test_notes_are_scoped_like_sessions(tmp_path, memory, cli):
         assert re.findall(r"rhea of (\w+)", server.call("memory_recall", meta=chat, query="rhea")) == ["chat"]
         for name, note in notes.items():
             server.call("memory_read", fails=name in ("bank", "chat"), ref=f"note:{note.path}")
+
+
+def test_command_borrows_from_the_request_before_it(home, memory):
+    wanted = Claude(home).user("Check when the certificate expires.").shell("openssl x509 -dates", "ok")
+    Claude(home).user("Make me a password.").shell("openssl rand 9", "ok")
+    memory.sync()
+    assert holders(memory, "openssl certificate")[:2] == [wanted.id, wanted.id]

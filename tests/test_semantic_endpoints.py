@@ -1,0 +1,190 @@
+"""Hybrid search through a scripted embedding server, which also shows what gets embedded, and when."""
+
+import json
+import stat
+import threading
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from agents import Claude
+from helpers import holders, repository, snippets
+
+TOPICS = (("car", "automobile"), ("dog", "puppy"), ("rain", "drizzle"))
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server.requests.append((self.path, self.headers["Authorization"], body["model"]))
+        status = 500 if len(server.texts) >= server.capacity else server.status
+        vectors = [
+            [sum(word in text.split() for word in topic) for topic in TOPICS] + server.padding
+            for text in body["input"]
+        ]
+        data = [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)][::-1]
+        answer = server.answer or ({"embeddings": vectors} if self.path == "/api/embed" else {"data": data})
+        with server.change:
+            server.texts += body["input"] if status == 200 else []
+            server.change.notify_all()
+        self.send_response(status)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(env):
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.texts, server.change = [], [], threading.Condition()
+        server.status, server.capacity, server.answer, server.padding = 200, 10_000, None, [0]
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        env["THREADKEEP_SEARCH_MODE"], env["THREADKEEP_EMBEDDING_MODEL"] = "hybrid", "topics"
+        env["THREADKEEP_EMBEDDING_URL"] = f"{server.url}/v1"
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+        thread.start()
+        yield server
+        server.shutdown()
+        thread.join()
+
+
+@pytest.mark.parametrize(
+    ("api", "base", "path"), [("openai", "/v1", "/v1/embeddings"), ("ollama", "/", "/api/embed")]
+)
+def test_each_protocol_finds_a_synonym(server, home, open_memory, api, base, path):
+    Claude(home).user("my car stalls")
+    Claude(home).user("the dog barks")
+    memory = open_memory(
+        THREADKEEP_EMBEDDING_API=api, THREADKEEP_EMBEDDING_URL=server.url + base, THREADKEEP_EMBEDDING_KEY="k"
+    )
+    assert memory.sync().gaps == []
+    assert snippets(memory, "automobile") == ["my car stalls"] and snippets(memory, "zeppelin") == []
+    assert set(server.requests) == {(path, "Bearer k", "topics")}
+
+
+def test_only_masked_prose_is_sent_newest_first_and_once(server, home, memory):
+    Claude(home, at=datetime(2026, 2, 1, tzinfo=UTC)).user("newer, password: hunter2abc").shell("ls", "a b")
+    older = Claude(home, at=datetime(2026, 1, 1, tzinfo=UTC)).user("older")
+    memory.sync()
+    older.assistant("appended")
+    memory.sync()
+    memory.search("token password: hunter2abc")
+    assert [text.split()[0] for text in server.texts] == ["newer,", "older", "appended", "token"]
+    assert "hunter2" not in "".join(server.texts)
+
+
+def test_interrupted_embedding_is_a_gap_and_resumes(server, home, open_memory):
+    session = Claude(home)
+    for number in range(40):
+        session.user(f"line {number}")
+    session.user("my car stalls")
+    server.capacity = 1
+    (gap,) = open_memory().sync().gaps
+    assert "status 500" in gap.cause and 0 < len(server.texts) < 41
+    server.capacity = 10_000
+    memory = open_memory()
+    assert memory.sync().gaps == [] and len(server.texts) == len(set(server.texts)) == 41
+    assert snippets(memory, "automobile")[0] == "my car stalls"
+
+
+def test_search_says_what_is_not_embedded(server, home, open_memory):
+    Claude(home).user("my car stalls")
+    open_memory(THREADKEEP_SEARCH_MODE="lexical").sync()
+    assert server.requests == []
+    server.capacity = 1  # Enough for the query alone.
+    hits = open_memory().search("car")
+    assert len(hits) == 1 and "not embedded yet, in 1 session" in hits.warnings[0]
+
+
+def test_another_model_embeds_everything_again(server, home, open_memory):
+    Claude(home).user("my car stalls")
+    open_memory().sync()
+    server.padding = [0, 0]
+    assert "changed in size" in open_memory().search("automobile").warnings[0]
+    assert snippets(open_memory(THREADKEEP_EMBEDDING_MODEL="wider"), "automobile") == ["my car stalls"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ({"status": 401}, "status 401"),
+        ({"status": 307}, "status 307"),
+        ({"answer": {"data": []}}, "a vector for each text"),
+        ({"answer": ["nonsense"]}, "a vector for each text"),
+        ({"padding": [float("nan")]}, "a vector for each text"),
+    ],
+)
+def test_keywords_answer_when_the_server_fails(server, home, memory, fault, said):
+    Claude(home).user("my car stalls").user("an automobile")
+    memory.sync()
+    vars(server).update(fault)
+    hits = memory.search("car")
+    assert [hit.snippet for hit in hits] == ["my car stalls"]
+    assert "keywords only" in hits.warnings[0] and said in hits.warnings[0]
+    assert {path for path, _, _ in server.requests} == {"/v1/embeddings"}
+
+
+def test_server_that_is_down_is_named(server, home, cli):
+    Claude(home).user("my car stalls")
+    server.shutdown()
+    server.server_close()
+    done = cli("sync", status=3)
+    assert f"Cannot reach {server.url}" in done.stdout + done.stderr
+    answer = cli.json("search", "car")
+    assert len(answer["hits"]) == 1 and "Cannot reach" in answer["warnings"][0]
+
+
+def test_vector_hits_obey_filters_and_phrases(server, home, memory):
+    early = Claude(home, cwd="/work/a", at=datetime(2025, 1, 1, tzinfo=UTC)).user("a red car")
+    late = Claude(home, cwd="/work/b").assistant("a blue car")
+    for number in range(40):
+        Claude(home, cwd="/work/c").user(f"car {'x' * number}")
+    memory.sync()
+    for wanted, filters in (
+        (early, {"project": "a"}),
+        (early, {"until": "2025-06-01"}),
+        (late, {"role": "assistant"}),
+        (late, {"session": late.id}),
+    ):
+        assert holders(memory, "automobile", **filters) == [wanted.id]
+    assert holders(memory, 'automobile "blue"') == [late.id]
+
+
+def test_agents_server_embeds_unasked_and_keeps_its_scope(server, tmp_path, home, cli):
+    shop, bank = repository(tmp_path / "shop"), repository(tmp_path / "bank")
+    Claude(home, cwd=shop).user("the van is a car")
+    Claude(home, cwd=bank).user("the limousine is a car")
+    with cli.mcp(cwd=shop, THREADKEEP_SEALED_PROJECTS=str(bank)) as client:
+        client.call("memory_browse")
+        with server.change:
+            assert server.change.wait_for(lambda: len(server.texts) == 2, 60)
+        cli("sync")
+        answer = client.call("memory_recall", query="automobile", all_projects=True)
+    assert "the van" in answer and "limousine" not in answer
+
+
+def test_notes_are_embedded_and_follow_edits(server, store, memory):
+    note = memory.notes.add("feed the dog daily", "Chores")
+    assert [hit.ref for hit in memory.search("puppy")] == [f"note:{note.path}"]
+    path = store / "notes" / note.path.lstrip("/")
+    path.write_text(path.read_text().replace("feed the dog", "wash the car"))
+    memory.sync()
+    assert [len(memory.search(word)) for word in ("puppy", "automobile")] == [0, 1]
+    path.unlink()
+    memory.sync()
+    assert memory.search("automobile") == []
+
+
+def test_vectors_are_private_and_a_rebuild_replaces_them(server, home, store, memory):
+    Claude(home).user("my car stalls")
+    memory.sync()
+    (old,) = store.glob("index/*/vectors/*")
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (old, old.parent)] == [0o600, 0o700]
+    old.write_bytes(b"damaged" * 1000)
+    assert "threadkeep rebuild" in memory.search("car").warnings[0]
+    memory.rebuild()
+    assert not old.exists() and server.texts.count("my car stalls") == 2
+    assert snippets(memory, "automobile") == ["my car stalls"]
