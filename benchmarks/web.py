@@ -70,8 +70,12 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--chromium", default="/usr/bin/chromium")
     options, table = parser.parse_args(), Table()
-    home, truth = profile(options.work.resolve(), "claude-code")
-    env = {"HOME": str(home), "THREADKEEP_HOME": str(options.work / "web-store"), "THREADKEEP_TOKEN": TOKEN}
+    home, truth = profile(options.work, "claude-code")
+    env = {
+        "HOME": str(home.resolve()),
+        "THREADKEEP_HOME": str(options.work / "web-store"),
+        "THREADKEEP_TOKEN": TOKEN,
+    }
     run([THREADKEEP, "sync"], env)
     with Memory.open(env=env) as memory:
         largest = max(memory.sessions(), key=lambda session: session.messages)

@@ -111,6 +111,7 @@ def test_every_reply_has_the_policy(server, path):
         policy = headers["Content-Security-Policy"]
         assert "default-src 'none'" in policy and "unsafe" not in policy
         assert headers["X-Content-Type-Options"] == "nosniff"
+        assert (headers["Cache-Control"] == "no-store") != path.startswith("/static/")
 
 
 def test_static_files_lead_nowhere_else(server):

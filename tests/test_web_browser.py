@@ -98,6 +98,13 @@ def test_search_as_you_type_filter_share_and_open_by_keyboard(page):
     expect(page.locator(".target")).to_contain_text("Tune the deploy")
 
 
+def test_more_hits_are_added_below(page):
+    page.goto("/?q=done")
+    expect(page.locator(".snippet")).to_have_count(10)
+    link(page, "More hits").click()
+    expect(page.locator(".snippet").nth(10)).to_be_visible()
+
+
 def test_a_bad_filter_or_no_match_says_what_to_do(page):
     page.goto("/?q=deploy&since=soon")
     expect(page.get_by_role("alert")).to_contain_text("is not a date")
@@ -137,12 +144,15 @@ def test_edits_are_diffs(page, session, removed, added):
 
 
 def test_a_long_session_opens_at_the_hit_and_grows_both_ways(page):
-    page.goto("/?q=step150x")
+    page.goto("/?q=step140x")
     link(page, "A long night").first.click()
     expect(page.locator(".target")).to_be_in_viewport()
-    link(page, "100 earlier messages").click()
-    expect(page.locator("article")).to_have_count(200)
-    page.locator("#end").scroll_into_view_if_needed()
+    link(page, "110 earlier messages").click()
+    link(page, "50 earlier messages").click()
+    expect(page.locator("article")).to_have_count(171)
+    for count in (231, 250):
+        page.locator("#later").scroll_into_view_if_needed()
+        expect(page.locator("article")).to_have_count(count)
     expect(page.locator("article .prose")).to_have_text([f"step{number}x is done" for number in range(250)])
     page.locator("summary", has_text="cat big.log").click()
     link(page, "Read it whole").click()

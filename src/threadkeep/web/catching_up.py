@@ -46,11 +46,12 @@ class CatchingUp:
         self._warnings, self._looked = follower.refresh(_PATIENCE_SECONDS), time.monotonic()
         return list(self._warnings)
 
-    def lately(self, follower: Follower) -> list[str]:
+    def lately(self, follower: Follower, stale_seconds: float) -> list[str]:
         """For pages, which are asked for at every keystroke and must not wait for a long sync."""
         if self.is_running:
             return [_UNFINISHED]
-        is_recent = time.monotonic() - self._looked < _PATIENCE_SECONDS
+        # A warning is looked into again sooner, so that it does not outstay its cause.
+        is_recent = time.monotonic() - self._looked < (_PATIENCE_SECONDS if self._warnings else stale_seconds)
         return list(self._warnings) if is_recent else self.now(follower)
 
     def close(self) -> None:

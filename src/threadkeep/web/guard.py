@@ -17,7 +17,6 @@ _HEADERS = {
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
-    "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     # With no-referrer, our own forms would have no origin either.
@@ -25,6 +24,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
 }
+# Long enough that a page does not wait for its styles, and short enough for an upgrade.
+_STATIC_CACHING = "max-age=300"
 _READING = ("GET", "HEAD")
 _COOKIE_SECONDS = 30 * 24 * 3600
 
@@ -40,7 +41,9 @@ class Guard:
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                is_static = message["status"] < 400 and scope["path"].startswith("/static/")
+                caching = {"Cache-Control": _STATIC_CACHING if is_static else "no-store"}
+                MutableHeaders(scope=message).update(_HEADERS | caching)
             await send(message)
 
         request = Request(scope, receive)

@@ -56,8 +56,8 @@ class Visit:
     def given(self, names: Iterable[str]) -> dict[str, Json]:
         return {name: value for name in names if (value := self.text(name))}
 
-    def catch_up(self) -> list[str]:
-        return self.site.catching_up.lately(self.site.follower)
+    def catch_up(self, stale_seconds: float = 2) -> list[str]:
+        return self.site.catching_up.lately(self.site.follower, stale_seconds)
 
     def changed(self, **values: object) -> str:
         """This address, with other values."""

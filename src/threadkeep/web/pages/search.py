@@ -10,13 +10,15 @@ from threadkeep.web.api import SEARCH_FILTERS
 from threadkeep.web.failures import status_of
 from threadkeep.web.visit import Visit, route
 
-_HITS = 20
+_HITS = 10
 _MOST_HITS = 500
 _LATEST = 12
+# The watcher keeps the index current meanwhile, so a keystroke need not check every file.
+_STALE_SECONDS = 15
 
 
 def _search(visit: Visit) -> Response:
-    query, warnings = visit.values.get("q", ""), visit.catch_up()
+    query, warnings = visit.values.get("q", ""), visit.catch_up(_STALE_SECONDS)
     filters, limit = visit.given(SEARCH_FILTERS), min(visit.count("limit", _HITS), _MOST_HITS)
     is_search = bool(query.strip() or "file" in filters)
     hits: Results[Hit] = Results()
@@ -37,7 +39,7 @@ def _search(visit: Visit) -> Response:
         error=error,
         is_search=is_search,
         hits=[(hit, list(highlights(hit.snippet, query))) for hit in hits],
-        more=len(hits) == limit < _MOST_HITS and visit.changed(limit=limit + 2 * _HITS),
+        more=len(hits) == limit < _MOST_HITS and visit.changed(limit=3 * limit),
         latest=[session for session in sessions if session.depth == 0][:_LATEST],
         projects=sorted({session.project for session in sessions if session.project}),
         is_empty=not (hits or sessions) and visit.memory.is_new(),

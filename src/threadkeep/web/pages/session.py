@@ -10,29 +10,30 @@ from threadkeep.web.steps import steps
 from threadkeep.web.templating import name_of
 from threadkeep.web.visit import Visit, go_to, route
 
-_PAGE = 100
+_PAGE = 60
 _SUFFIXES = {"markdown": "md"}
 
 
 def _read(visit: Visit) -> Response:
-    """`ref` is a session's name, or a message's ref, which opens the page that holds it."""
+    """`ref` is a session's name, or a message's ref, which opens the messages around it."""
     ref, warnings = visit.required("ref"), visit.catch_up()
     if ref.startswith(NOTE_PREFIX):
         return go_to("/note", ref=ref.removeprefix(NOTE_PREFIX))
-    # Only a message's ref gives a message here: a session's name is held to the limit.
-    found = visit.memory.show(ref, context=0, limit=0)
-    last = max(found.session.messages - 1, 0) // _PAGE * _PAGE
-    offset = found.offset // _PAGE * _PAGE if found.messages else visit.count("offset", 0)
-    offset = last if offset >= found.session.messages else offset
-    transcript = visit.memory.show(ref, offset=offset, limit=_PAGE)
+    limit = min(visit.count("limit", _PAGE), _PAGE)
+    transcript = visit.memory.show(ref, context=_PAGE // 2, offset=visit.count("offset", 0), limit=limit)
+    session, offset = transcript.session, min(transcript.offset, transcript.session.messages)
+    if ref != name_of(session) and all(message.ref != ref for message in transcript.messages):
+        # A message that has grown since its link was made has another ref now.
+        ref = next((message.ref for message in visit.memory.show(ref, context=0, limit=0).messages), ref)
     return visit.page(
         "session",
         transcript=transcript,
-        session=transcript.session,
-        steps=list(steps(transcript.messages, found.messages[0].ref if found.messages else "")),
+        session=session,
+        steps=list(steps(transcript.messages, ref)),
+        offset=offset,
         earlier=max(offset - _PAGE, 0),
         later=offset + len(transcript.messages),
-        last=last,
+        last=max(session.messages - _PAGE, 0),
         warnings=warnings,
     )
 
