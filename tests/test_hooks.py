@@ -141,6 +141,16 @@ def test_excluded_project_leaves_nothing(home, shop, store, hook):
     assert hook(session, "start", env=env, source="compact") == "" and not store.exists()
 
 
+def test_forgotten_session_is_not_copied_again(home, store, cli, hook):
+    session = Claude(home).user("private")
+    cli("sync")
+    cli("forget", session.id, "--yes")
+    hook(session.user("more"), "checkpoint")
+    hook(session, "subagent", agent_id="child")
+    assert not list(store.glob("checkpoints/*/*")) and failures(store) == ""
+    assert not any(b"child" in path.read_bytes() for path in store.glob("ledger.jsonl"))
+
+
 def test_session_with_no_file_yet_is_no_failure_but_a_misplaced_one_is(home, tmp_path, store, hook):
     session = Claude(tmp_path / "elsewhere").user("hello")
     hook(session, "checkpoint", transcript_path=str(home / "not-yet.jsonl"))

@@ -4,12 +4,10 @@ import json
 import os
 from typing import NamedTuple
 
-from threadkeep.config import Settings
 from threadkeep.errors import BadRequest
 from threadkeep.fs.encoding import decode
-from threadkeep.fs.paths import repository_root
 from threadkeep.model import Json, SessionKey
-from threadkeep.scope import Conversation, is_excluded
+from threadkeep.scope import Conversation
 
 _GATEWAYS = ("hermes", "openclaw")
 _REMEDY = "Run `threadkeep setup` again, and upgrade threadkeep if the agent has changed"
@@ -26,10 +24,6 @@ class Event(NamedTuple):
     source: str | None
     messages: list[Json] | None
     conversation: Conversation | None
-
-    def is_excluded(self, settings: Settings) -> bool:
-        project = repository_root(self.cwd, settings.home)
-        return is_excluded(settings, self.session.client, project, self.cwd, self.transcript)
 
 
 def parse_event(client: str, data: bytes) -> Event:

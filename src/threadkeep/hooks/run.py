@@ -10,6 +10,7 @@ from threadkeep.config import Settings, load_settings
 from threadkeep.doctor import hook_failures
 from threadkeep.errors import BadRequest, StoreError, ThreadkeepError
 from threadkeep.hooks import keeping, telling
+from threadkeep.hooks.consent import is_kept_out
 from threadkeep.hooks.event import Event, parse_event
 from threadkeep.hooks.watchdog import watched
 from threadkeep.masking import Masker
@@ -44,7 +45,7 @@ def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
         data = _read_input()
         with watched(_LOCK_SECONDS, StoreError("The store is locked", "Close the program that holds it")):
             settings, event = load_settings(env), parse_event(client, data)
-            context = None if event.is_excluded(settings) else EVENTS[name](settings, event)
+            context = None if is_kept_out(settings, event) else EVENTS[name](settings, event)
     except (Exception, KeyboardInterrupt) as error:
         reason, is_recorded = report(env, hook, error)
         reply = "" if client in _SPEAKING else json.dumps({"ok": False, "error": reason})
