@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize(("mode", "floors"), [("lexical", (62, 66, 86)), ("hybrid", (69, 79, 89))])
+@pytest.mark.parametrize(("mode", "floors"), [("lexical", (62, 66, 87)), ("hybrid", (70, 81, 89))])
 def test_recall_stays_above_its_floor(home, open_memory, monkeypatch, mode, floors):
     monkeypatch.syspath_prepend(Path(__file__).parent.parent / "benchmarks")
     from coding_history import mean, recall, write_home

@@ -18,6 +18,7 @@ class Handler(BaseHTTPRequestHandler):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.requests.append((self.path, self.headers["Authorization"], body["model"]))
         status = 500 if len(server.texts) >= server.capacity else server.status
+        status = 413 if max(map(len, body["input"])) > 1000 else status
         vectors = [
             [sum(word in text.split() for word in topic) for topic in TOPICS] + server.padding
             for text in body["input"]
@@ -88,6 +89,19 @@ def test_interrupted_embedding_is_a_gap_and_resumes(server, home, open_memory):
     memory = open_memory()
     assert memory.sync().gaps == [] and len(server.texts) == len(set(server.texts)) == 41
     assert snippets(memory, "automobile")[0] == "my car stalls"
+
+
+def test_text_that_the_server_finds_too_long_is_shortened(server, home, memory):
+    wanted = Claude(home).user("my car stalls" + " again" * 300)
+    assert memory.sync().gaps == [] and holders(memory, "automobile") == [wanted.id]
+
+
+def test_forgetting_erases_vectors(server, home, store, memory, cli):
+    doomed, kept = Claude(home).user("my car stalls"), Claude(home).user("a blue car")
+    memory.sync()
+    cli("forget", doomed.id, "--yes", THREADKEEP_SEARCH_MODE="lexical")
+    assert list(store.glob("index/*/vectors")) == []
+    assert holders(memory, "automobile") == [kept.id]
 
 
 def test_search_says_what_is_not_embedded(server, home, open_memory):

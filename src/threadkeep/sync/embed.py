@@ -4,6 +4,7 @@ This has a lock of its own and only reads the archive, so it never holds up a sy
 stored with the position that it reached, so it can stop anywhere.
 """
 
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -84,10 +85,16 @@ class Embedding:
         try:
             embed(patience)
         except Unavailable:
-            with self._archive.reading() as db:
-                if generation_of(db) == backlog.generation:
-                    raise
-            return False
+            if not self._is_overtaken(backlog):
+                raise
+        return not self._is_overtaken(backlog)
+
+    def _is_overtaken(self, backlog: "Backlog") -> bool:
+        """A batch that was stored while a rebuild erased its folder may stand for forgotten text."""
+        with self._archive.reading() as db:
+            if generation_of(db) == backlog.generation:
+                return False
+        shutil.rmtree(f"{self._settings.store}/index/{backlog.generation}", ignore_errors=True)
         return True
 
     def _backlog(self, db: Connection) -> "Backlog":

@@ -12,6 +12,8 @@ from threadkeep.search.semantic.embedder import Floats, Rarity, unit
 from threadkeep.search.semantic.errors import Unavailable
 
 _PATHS = {"openai": "/embeddings", "ollama": "/api/embed"}
+_TOO_LONG = (400, 413, 422)
+_SAFE_LENGTH = 400
 _OLLAMA = "http://localhost:11434"
 _REMEDY = "Check that it runs, and check `embedding_url`, `embedding_model` and `embedding_key`"
 
@@ -65,6 +67,9 @@ class EndpointEmbedder:
         body = json.dumps({"model": self._model, "input": texts}).encode()
         try:
             with opener.open(request.Request(self._url, body, self._headers), timeout=patience) as response:
+                # One text past the model's context must not hold up all the history behind it.
+                if response.status in _TOO_LONG and max(map(len, texts)) > _SAFE_LENGTH:
+                    return self._post([text[:_SAFE_LENGTH] for text in texts], patience)
                 if response.status != 200:
                     raise Unavailable(f"{self._url} answered with status {response.status}", _REMEDY)
                 return json.load(response)
