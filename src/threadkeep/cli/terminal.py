@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from threadkeep.fs.paths import is_within
@@ -68,7 +69,8 @@ def print_json(value: object) -> None:
 
 
 def note(text: str) -> None:
-    print(safe(text), file=sys.stderr, flush=True)
+    with suppress(OSError):  # There is nowhere left to say that this failed.
+        print(safe(text), file=sys.stderr, flush=True)
 
 
 def warn(warnings: Iterable[str]) -> None:

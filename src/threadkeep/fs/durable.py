@@ -3,7 +3,6 @@
 import fcntl
 import os
 import sys
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -48,12 +47,9 @@ def write_file(
     folder: int, name: str, pieces: Iterable[bytes], *, replace: bool = True, mode: int = 0o600
 ) -> None:
     """Make `name` appear whole or not at all. Without `replace`, raises FileExistsError if it is taken."""
-    temporary = f"{TEMPORARY_PREFIX}{os.urandom(8).hex()}"
-    descriptor = os.open(temporary, _NEW_FILE, mode, dir_fd=folder)
+    temporary, descriptor = _locked_temporary(folder, mode)
     try:
         with open(descriptor, "wb") as file:
-            # Held until the file has its name, so that `remove_litter` can tell it from a dead writer's.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
             file.writelines(pieces)
             file.flush()
             flush(descriptor)
@@ -74,8 +70,20 @@ def remove_litter(folder: int, names: Iterable[str]) -> None:
     for name in names:
         if name.startswith(TEMPORARY_PREFIX):
             with suppress(OSError), open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=folder)) as file:
-                status = os.fstat(file.fileno())
-                # An empty one may belong to a writer that is just about to lock it.
-                if status.st_size or time.time() - status.st_mtime > 2:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    os.unlink(name, dir_fd=folder)
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                os.unlink(name, dir_fd=folder)
+
+
+def _locked_temporary(folder: int, mode: int) -> tuple[str, int]:
+    """The lock tells a live writer's file from litter. One that was removed before it took hold is remade."""
+    while True:
+        name = f"{TEMPORARY_PREFIX}{os.urandom(8).hex()}"
+        descriptor = os.open(name, _NEW_FILE, mode, dir_fd=folder)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            if os.fstat(descriptor).st_nlink:
+                return name, descriptor
+        except BaseException:
+            os.close(descriptor)
+            raise
+        os.close(descriptor)
