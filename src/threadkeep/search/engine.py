@@ -104,7 +104,9 @@ class Search:
     def _start_fusion(self) -> "Fusion | None":
         """A typo is left to `respelled`, which loosely related hits would pre-empt."""
         stores, query = self._stores, self._query
-        if not stores.semantic or (not self._retriever.best(1) and self._has_respelled_match()):
+        if not stores.semantic:
+            return None
+        if not any(map(self._retriever.rarity, query.terms)) and self._has_respelled_match():
             return None
         from threadkeep.search.semantic.fusion import Fusion
 
