@@ -80,7 +80,6 @@ class History:
                     searcher,
                     self._syncer.masker(db),
                     self._read_note,
-                    self._settings,
                     self._syncer.semantic,
                 )
                 search = Search(stores, parsed, own, explain)
@@ -115,13 +114,13 @@ class History:
             if name.startswith(NOTE_PREFIX):
                 return self._note_as_transcript(db, scope, name)
             entry, target = _locate(db, name, scope.rows(db))
-            rows = messages.in_session(db, entry.row)
             if target and context is not None:
-                position = rows.index(target)
+                position = messages.position_of(db, target)
                 offset = max(position - context, 0)
                 limit = position + context + 1 - offset
             loader = Loader(db, self._syncer.masker(db))
-            loaded = [_load_or_explain(loader, row) for row in rows[offset:][:limit]]
+            rows = messages.in_session(db, entry.row, offset, limit)
+            loaded = [_load_or_explain(loader, row) for row in rows]
             return Transcript(entry.session, loaded, offset, _resume_command(db, entry))
 
     def resolve(self, scope: Scope, name: str) -> Entry:

@@ -20,6 +20,8 @@ from threadkeep.masking import Masker
 from threadkeep.model import Json, Message, Role, to_datetime
 
 _NUMBER_BITS = 32
+_LAST_NUMBER = (1 << _NUMBER_BITS) - 1
+_READABLE = "id BETWEEN ? AND ? AND successor IS NULL"
 # Some agents write a summary as a reply first. Sharing a seed makes the two one hit.
 _ROLE_SEEDS: dict[Role, int] = {"user": 0, "assistant": 1, "summary": 1, "tool": 2}
 _REF = r"m[0-9a-f]{16}"
@@ -130,9 +132,16 @@ def sessions_with_turn(db: Connection, fingerprint: int, anchor: int, time: int)
     return [session_of(message) for (message,) in db.execute(query, (fingerprint, anchor, time))]
 
 
-def in_session(db: Connection, session: int) -> list[Row]:
+def in_session(db: Connection, session: int, offset: int = 0, limit: int | None = None) -> list[Row]:
     """In reading order. Side files arrive apart from their transcript, so time decides first."""
-    return list(_select(db, "id BETWEEN ? AND ? AND successor IS NULL ORDER BY time, id", *_range(session)))
+    page = (-1 if limit is None else min(limit, _LAST_NUMBER), min(offset, _LAST_NUMBER))
+    return list(_select(db, f"{_READABLE} ORDER BY time, id LIMIT ? OFFSET ?", *_range(session), *page))
+
+
+def position_of(db: Connection, row: Row) -> int:
+    """How many messages come before it in reading order."""
+    query = f"SELECT count(*) FROM messages WHERE {_READABLE} AND (time, id) < (?, ?)"
+    return int(db.execute(query, (*_range(row.session), row.time, row.id)).fetchone()[0])
 
 
 def last_with_role(db: Connection, session: int, role: Role) -> Row | None:

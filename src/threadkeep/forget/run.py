@@ -34,6 +34,8 @@ class Forgetter:
                 with self._archive.writing() as db:
                     database.erase(db, plan)
                 self._finish()
+        if not dry_run:
+            self._syncer.embed()
         return plan.summary
 
     def finish(self) -> None:

@@ -65,6 +65,11 @@ class Retriever:
         query = Query.boolean_query([(Occur.Must, within), (Occur.Must, Query.boolean_query(flags))])
         return self._fetch(query, len(turns), 0)
 
+    def at(self, turns: list[int]) -> list[Candidate]:
+        """Those within the selection, each with a `match` of 0."""
+        query = Query.const_score_query(Query.term_set_query(schema(), "turn", turns), 0.0)
+        return self._fetch(self._narrowed(query), len(turns), 0) if turns else []
+
     def admits(self, neighbour: Candidate) -> bool:
         """Whether a match in the same session as a hit is one too, as far as that is known."""
         selection = self._selection

@@ -14,7 +14,6 @@ from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Loader, Row, session_of
 from threadkeep.archive.shelves import FIRST_SHELF, Shelved
 from threadkeep.clients.own import CHECKPOINT
-from threadkeep.config import Settings
 from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
@@ -48,7 +47,6 @@ class Stores(NamedTuple):
     searcher: Searcher
     masker: Masker
     read_note: Callable[[str], "Note"]
-    settings: Settings | None = None
     semantic: "Semantic | None" = None
 
 
@@ -148,7 +146,7 @@ class Search:
             fusion.add_meaning(page)
             fusion.rerank(ranking.in_order(page), self._passage)
             page = ranking.in_order(page)
-        offset = size = ranking.POOL
+        offset = size = ranking.pool_size(self._query.terms)
         has_more, floor = len(page) >= size, min((candidate.score for candidate in page), default=0.0)
         yield self._notes_first(page)
         while has_more:

@@ -12,8 +12,6 @@ from threadkeep.search.candidates import MOST_FLAGS, Candidate, Retriever
 from threadkeep.search.dates import Period
 from threadkeep.search.query import Term
 
-POOL = 64
-
 WEIGHTS = {
     "words": 1.0,
     "coverage": 3.2,
@@ -29,11 +27,16 @@ WEIGHTS = {
     "pasted": 3.0,
 }
 
-_CENTRES = 40
+_CENTRES = 0.625  # The share of the pool whose neighbours are looked at.
 _STEPS = (-2, -1, 0, 1, 2)
 _FULL_WORDS = 60
 _LONG_WORDS = 150  # A longer text holds many terms by chance.
 _SATURATION = 1.2
+
+
+def pool_size(terms: list[Term]) -> int:
+    """With few terms, BM25 alone nearly settles the order."""
+    return 64 if len(terms) > 3 else 24
 
 
 def ranked_pool(
@@ -43,9 +46,10 @@ def ranked_pool(
 
     Those that are `related` in meaning are ranked too, whatever words they hold.
     """
-    pool = {candidate.id: candidate for candidate in retriever.best(POOL)}
-    if period and len(pool) == POOL:
-        pool |= {candidate.id: candidate for candidate in retriever.best(POOL // 2, period=period.widened)}
+    size = pool_size(terms)
+    pool = {candidate.id: candidate for candidate in retriever.best(size)}
+    if period and len(pool) == size:
+        pool |= {candidate.id: candidate for candidate in retriever.best(size // 2, period=period.widened)}
     best = max((candidate.match for candidate in pool.values()), default=0) or 1.0
     has_context = len(terms) > 1 and pool and len(pool) + len(related) > 1
     context = _Context(retriever, terms, pool, period, related) if has_context else None
@@ -88,7 +92,11 @@ class _Context:
         prose.sort(
             key=lambda candidate: -candidate.match * (1 + (period.closeness(candidate.time) if period else 0))
         )
-        turns = {candidate.turn + step for candidate in (*prose[:_CENTRES], *related) for step in _STEPS}
+        turns = {
+            candidate.turn + step
+            for candidate in (*prose[: int(pool_size(terms) * _CENTRES)], *related)
+            for step in _STEPS
+        }
         weakest = min(candidate.match for candidate in pool.values())
         self._flags: dict[int, int] = {}
         self._flags_by_id: dict[int, int] = {}

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from threadkeep.errors import ThreadkeepError
 
-INSTALL = "Run `pip install 'threadkeep[semantic]'`"
+INSTALL = "Install the extra threadkeep[semantic]: in its folder, `pip install '.[semantic]'`"
 
 
 class Unavailable(ThreadkeepError):

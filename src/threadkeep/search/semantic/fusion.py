@@ -6,11 +6,11 @@ from functools import cache, partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from tantivy import Query, Searcher
+from tantivy import Searcher
 
 from threadkeep.search.candidates import Candidate, Retriever
 from threadkeep.search.filters import Selection
-from threadkeep.search.index import damage_reported, schema
+from threadkeep.search.index import damage_reported
 from threadkeep.search.query import Parsed, stem
 from threadkeep.search.semantic.errors import Unavailable
 from threadkeep.search.semantic.state import Semantic
@@ -23,13 +23,6 @@ _ONE_TERM_FACTOR = 0.4  # Whoever types one word wants the messages that have it
 _RERANKED = 20
 _RERANK_WEIGHT = 0.3
 _LOWEST_LOGIT = -12.0
-
-
-class _Turns(Retriever):
-    def at(self, turns: list[int]) -> list[Candidate]:
-        """Those within the selection, each with a `match` of 0."""
-        query = Query.const_score_query(Query.term_set_query(schema(), "turn", turns), 0.0)
-        return self._fetch(self._narrowed(query), len(turns), 0) if turns else []
 
 
 class Fusion:
@@ -59,7 +52,7 @@ class Fusion:
         """Messages that keywords may have missed. Keywords find all that holds a required phrase."""
         if not self._meaning or any(term.required for term in self._terms):
             return []
-        return _Turns(self._searcher, self._generation, self._terms, self._selection).at(
+        return Retriever(self._searcher, self._generation, self._terms, self._selection).at(
             self._meaning.nearest()
         )
 
