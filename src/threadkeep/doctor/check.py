@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from threadkeep.archive import queue, shelves
-from threadkeep.archive.database import Archive, Connection, get_meta
+from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta
 from threadkeep.archive.records import load_chunk, original
 from threadkeep.errors import StoreError
 from threadkeep.fs.locks import locked
@@ -58,6 +58,6 @@ def _index_problems(db: Connection, index: Index) -> Iterator[str]:
     (stored,) = db.execute("SELECT count(*) FROM messages").fetchone()
     (notes,) = db.execute("SELECT count(id) FROM notes").fetchone()
     # After a crash the index may be ahead, by chunks that are still queued.
-    is_settled = not queue.waiting(db) and not shelves.stale(db)
+    is_settled = not (queue.waiting(db) or shelves.stale(db) or get_meta(db, FORGETTING))
     if stored != get_meta(db, "documents", 0) or (indexed != stored + notes and is_settled):
         yield f"The index has {indexed} documents instead of {stored + notes}. Run `threadkeep rebuild`."

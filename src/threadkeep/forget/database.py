@@ -26,6 +26,9 @@ def erase(db: Connection, plan: Plan) -> None:
     db.execute("DELETE FROM images WHERE digest NOT IN (SELECT image FROM lifts)")
     queue.requeue_all(db)
     db.execute("DELETE FROM stale_notes")
+    # The index no longer matches. Whoever syncs next, even after a crash, starts a new one.
+    set_meta(db, "documents", 0)
+    set_meta(db, "derivation", 0)
     left = json.loads(get_meta(db, FORGETTING, "{}"))
     sessions = [*left.get("sessions", ()), *(key.id for key in (*plan.emptied, *plan.cut))]
     set_meta(
