@@ -1,8 +1,10 @@
 """Every write of each operation, failed in turn with an I/O error, a full disk and a kill. Needs strace.
 
-python benchmarks/faults.py WORK [OPERATION ...]
+python benchmarks/faults.py WORK [OPERATION ...] [--quick]
 """
 
+import argparse
+import itertools
 import sys
 import tempfile
 from pathlib import Path
@@ -14,11 +16,20 @@ from fault_rig import FAULTS, OPERATIONS, Rig
 
 
 def main() -> None:
-    table = Table()
-    for name in sys.argv[2:] or OPERATIONS:
-        with tempfile.TemporaryDirectory(dir=sys.argv[1]) as folder:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work")
+    parser.add_argument("operations", nargs="*", default=list(OPERATIONS))
+    parser.add_argument("--quick", action="store_true", help="one fault at each point, in rotation")
+    options, table = parser.parse_args(), Table()
+    for name in options.operations:
+        with tempfile.TemporaryDirectory(dir=options.work) as folder:
             rig = Rig(Path(folder), name)
-            trials = [(*point, fault) for point in rig.points for fault in FAULTS]
+            pairs = (
+                zip(rig.points, itertools.cycle(FAULTS))
+                if options.quick
+                else itertools.product(rig.points, FAULTS)
+            )
+            trials = [(*point, fault) for point, fault in pairs]
             survived = 0
             for trial in trials:
                 try:
