@@ -7,6 +7,7 @@ from threadkeep.archive import sources
 from threadkeep.archive.database import Archive
 from threadkeep.checkpoints.files import Checkpoint
 from threadkeep.checkpoints.store import Checkpoints
+from threadkeep.clients import AGENTS
 from threadkeep.clients.values import mapping, parse
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, StoreError
@@ -98,7 +99,8 @@ def capture(settings: Settings, key: SessionKey) -> Checkpoint | None:
 
     if key.client in settings.exclude_clients:
         return None
-    found = [source for source in discover(settings, [key.client]).sources if source.client == key.client]
+    own = [source for source in discover(settings, [key.client]).sources if source.client == key.client]
+    found = AGENTS[key.client].files_of(key.id, own)
     try:
         archive = Archive(settings.store, patience=0.05)
         try:

@@ -67,6 +67,12 @@ def add_failed(db: Connection, path: str, signature: str, cause: str, remedy: st
     db.execute("INSERT INTO notes VALUES (?, NULL, ?, 0, ?)", (path, signature, json.dumps([cause, remedy])))
 
 
+def notes_on(db: Connection, row: int) -> list[int]:
+    """The latest indexed first."""
+    query = "SELECT id FROM notes WHERE id >= ? AND id < ? ORDER BY id DESC"
+    return [note for (note,) in db.execute(query, (message_id(row, 0), message_id(row + 1, 0)))]
+
+
 def by_id(db: Connection, note: int) -> Shelved | None:
     query = (
         "SELECT path, NOT is_deprecated AND NOT EXISTS (SELECT 1 FROM supersessions WHERE older = notes.path)"

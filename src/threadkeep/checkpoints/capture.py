@@ -7,7 +7,6 @@ from typing import BinaryIO
 
 from threadkeep.checkpoints.files import Checkpoint
 from threadkeep.checkpoints.store import Checkpoints
-from threadkeep.clients import AGENTS
 from threadkeep.clients.base import Collection, Document, Log, Owner, Stretch
 from threadkeep.clients.lines import objects
 from threadkeep.clients.scan import Source
@@ -26,12 +25,8 @@ Archived = dict[str, tuple[int, int] | None]
 def capture(
     settings: Settings, client: str, session: str, found: list[Source], archived: Archived
 ) -> Checkpoint | None:
-    """None if nothing is new, or if the user excludes the session."""
-    sources = [
-        source
-        for source in AGENTS[client].files_of(session, found)
-        if not isinstance(source.format, Collection)
-    ]
+    """`found` are the session's files. None if nothing is new, or if the user excludes the session."""
+    sources = [source for source in found if not isinstance(source.format, Collection)]
     if not sources:
         raise NotFound(
             f"No file of {client}:{session} is on disk", "If it lies elsewhere, add that place to `roots`"

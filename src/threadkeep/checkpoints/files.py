@@ -87,7 +87,8 @@ def pack_tail(session: str, stretches: Sequence[Stretch]) -> bytes:
         for stretch in stretches
     ]
     heading = json.dumps({"format": 1, "session_id": session, "stretches": listed}).encode()
-    return heading + b"\n" + zstandard.compress(b"".join(stretch.data for stretch in stretches), 1)
+    packer = zstandard.ZstdCompressor(level=1, threads=2)  # A hook is waiting.
+    return heading + b"\n" + packer.compress(b"".join(stretch.data for stretch in stretches))
 
 
 def read_messages(path: str) -> Json:

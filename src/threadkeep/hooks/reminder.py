@@ -6,7 +6,6 @@ from itertools import islice
 from threadkeep.archive import catalog, shelves
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
-from threadkeep.archive.messages import message_id
 from threadkeep.config import Settings
 from threadkeep.errors import ThreadkeepError
 from threadkeep.fs.encoding import well_formed
@@ -62,11 +61,10 @@ def _sessions(db: Connection, scope: Scope, event: Event) -> Iterator[tuple[str,
 
 def _notes(db: Connection, scope: Scope) -> Iterator[tuple[str, str, str]]:
     """Those that still hold, the latest indexed first."""
-    query = "SELECT id FROM notes WHERE id >= ? AND id < ? ORDER BY id DESC"
     for shelf in (place.row for place in shelves.places(db) if _is_relevant(scope, place)):
         from threadkeep.notes.bundle import load_note
 
-        for (number,) in db.execute(query, (message_id(shelf, 0), message_id(shelf + 1, 0))).fetchall():
+        for number in shelves.notes_on(db, shelf):
             if not (shelved := shelves.by_id(db, number)) or not shelved.is_current:
                 continue
             try:
