@@ -1,14 +1,14 @@
 """What `--tools` chooses from."""
 
-from collections.abc import Sequence
+from importlib import import_module
 
 from threadkeep.errors import BadRequest
-from threadkeep.mcp import continuity_tools, family_tools, history_tools, note_tools
 from threadkeep.mcp.tool import Tool
 
-TOOL_SETS: dict[str, Sequence[type[Tool]]] = {
-    "core": (*history_tools.TOOLS, *note_tools.TOOLS, *continuity_tools.TOOLS),
-    "family": family_tools.TOOLS,
+# The modules whose `TOOLS` make up each set. A server loads only those that it offers.
+TOOL_SETS = {
+    "core": ("mcp.history_tools", "mcp.note_tools", "mcp.continuity_tools"),
+    "family": ("mcp.family_tools",),
 }
 
 
@@ -16,4 +16,5 @@ def choose_tools(sets: str) -> dict[str, type[Tool]]:
     names = [name.strip() for name in sets.split(",")]
     for name in set(names) - TOOL_SETS.keys():
         raise BadRequest(f"There is no tool set {name!r}", f"Use a comma list of: {', '.join(TOOL_SETS)}")
-    return {tool.tool_name: tool for name in names for tool in TOOL_SETS[name]}
+    modules = (import_module(f"threadkeep.{module}") for name in names for module in TOOL_SETS[name])
+    return {tool.tool_name: tool for module in modules for tool in module.TOOLS}

@@ -1,0 +1,1 @@
+"""Stand-ins for other memory servers. Nothing else knows their wire formats."""
