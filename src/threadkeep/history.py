@@ -30,6 +30,7 @@ from threadkeep.search.engine import Search, Stores
 from threadkeep.search.filters import Filters, Selection, select
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.search.query import parse_query
+from threadkeep.search.results import NO_TERMS, RESPELLED
 from threadkeep.sync.run import Syncer
 
 if TYPE_CHECKING:
@@ -71,9 +72,7 @@ class History:
             own, others = _split(db, selection, scope) if own_only else (selection, None)
             results: Results[Hit] = Results()
             if not parsed.terms:
-                results.warnings.append(
-                    "The query has no letters or digits; punctuation alone is not indexed."
-                )
+                results.warnings.append(NO_TERMS)
             elif searcher:
                 stores = Stores(
                     db,
@@ -89,7 +88,7 @@ class History:
                 elif not results and not results.warnings and (respelled := search.respelled()):
                     results = Search(stores, respelled, own, explain).hits(limit)
                     if results:
-                        results.warnings.append("Nothing matched as typed, so these match a near spelling.")
+                        results.warnings.append(RESPELLED)
             results.warnings += [*unsettled, *_warnings(db)]
             return results
 

@@ -1,47 +1,29 @@
 """Asking the index for matches within a selection."""
 
-import math
 from collections.abc import Iterable
 
 from tantivy import FieldType, Occur, Query, Searcher
 
-from threadkeep.model import Json
 from threadkeep.search.filters import Selection
-from threadkeep.search.index import FIRST_TURN, NOT_PROSE, damage_reported, schema
+from threadkeep.search.index import damage_reported, schema
 from threadkeep.search.query import Term, presence_query, stems, text_query
-
-# A score is a 32-bit float, which holds this many flags exactly.
-MOST_FLAGS = 24
+from threadkeep.search.retrieval import Candidate, inverse_frequency
 
 
-class Candidate:
-    """A match. Its `turn` differs by one from those of the prose before and after it."""
+class TantivyRetriever:
+    """A `Retriever`."""
 
-    __slots__ = ("asks", "id", "is_prose", "likeness", "match", "score", "signals", "time", "turn", "words")
-
-    def __init__(self, match: float, id: Json, time: Json, turn: Json, shape: Json, likeness: Json) -> None:
-        self.match: float = match
-        self.id: int = id
-        self.time: int = time
-        self.turn: int = turn
-        self.likeness: int = likeness or 0
-        self.words: int = shape >> 1
-        self.asks: int = shape & 1
-        self.is_prose = not turn & NOT_PROSE
-        self.score = 0.0
-        self.signals: tuple[float, ...] = ()
-
-    @property
-    def opens_session(self) -> bool:
-        return self.is_prose and self.turn & (NOT_PROSE - 1) <= FIRST_TURN + 1
-
-
-class Retriever:
     def __init__(self, searcher: Searcher, generation: int, terms: list[Term], selection: Selection) -> None:
         self._searcher, self._generation = searcher, generation
         self._selection, self._has_phrase = selection, any(term.required for term in terms)
-        self._text = text_query(terms)
         self._conditions = []
+        self._counts: dict[tuple[str, str], int] = {}
+        self._groups, self._total = None, searcher.num_docs
+        if selection.groups is not None:
+            self._groups = Query.term_set_query(schema(), "group", list(selection.groups))
+            self._conditions.append(self._groups)
+            self._total = sum(selection.groups.values())
+        self._text = text_query(terms, self._correction if self._groups else None)
         if selection.rows is not None:
             self._conditions.append(Query.term_set_query(schema(), "session", list(selection.rows)))
         if selection.role:
@@ -50,13 +32,11 @@ class Retriever:
             self._conditions.append(_between(selection.since, selection.until))
 
     def best(self, count: int, offset: int = 0, period: tuple[int, int] | None = None) -> list[Candidate]:
-        """By BM25, which is each one's `match`."""
         return self._fetch(
             self._narrowed(self._text, *([_between(*period)] if period else [])), count, offset
         )
 
     def flagged(self, turns: set[int], terms: list[Term]) -> list[Candidate]:
-        """Those of `turns` that match. Each one's `match` has a bit set for each of `terms` that it holds."""
         flags = [
             (Occur.Should, Query.const_score_query(presence_query(term), 1 << bit))
             for bit, term in enumerate(terms)
@@ -71,34 +51,46 @@ class Retriever:
         return self._fetch(self._narrowed(query), len(turns), 0) if turns else []
 
     def admits(self, neighbour: Candidate) -> bool:
-        """Whether a match in the same session as a hit is one too, as far as that is known."""
         selection = self._selection
         return (
             not (self._has_phrase or selection.role) and selection.since <= neighbour.time <= selection.until
         )
 
     def alike(self, likeness: int) -> int:
-        """How many matches have this likeness."""
-        query = self._narrowed(self._text, Query.term_query(schema(), "likeness", likeness))
-        with damage_reported(self._generation):
-            return int(self._searcher.search(query, 1).count or 0)  # type: ignore[attr-defined]
+        return self._matching(self._narrowed(self._text, Query.term_query(schema(), "likeness", likeness)))
 
     def rarity(self, term: Term) -> float:
-        """The inverse document frequency of its rarest word, on BM25's scale. 0 if nothing has it."""
-        total, count = self._searcher.num_docs, self._searcher.doc_freq
-        with damage_reported(self._generation):
-            counts = [
-                max(count("words", token), *(count("stems", root) for root in stems(token)))
-                for token in term.tokens
-            ]
-        rarest = min(*counts, total)
-        return math.log(1 + (total - rarest + 0.5) / (rarest + 0.5)) if rarest else 0.0
+        rarest = min(
+            max(self._count("words", token), *(self._count("stems", root) for root in stems(token)))
+            for token in term.tokens
+        )
+        return inverse_frequency(rarest, self._total) if rarest else 0.0
 
     def known(self, words: Iterable[str]) -> list[str]:
-        """Those of `words` that occur anywhere, the commonest first."""
-        with damage_reported(self._generation):
-            counts = [(self._searcher.doc_freq("words", word), word) for word in words]
+        counts = [(self._count("words", word), word) for word in words]
         return [word for count, word in sorted(counts, reverse=True) if count]
+
+    def _count(self, field: str, token: str) -> int:
+        """How many documents of the selected groups hold a token."""
+        with damage_reported(self._generation):
+            anywhere = self._searcher.doc_freq(field, token)
+        if not (anywhere and self._groups):
+            return anywhere
+        if (field, token) not in self._counts:
+            holding = Query.term_query(schema(), field, token, "basic")
+            both = Query.boolean_query([(Occur.Must, holding), (Occur.Must, self._groups)])
+            self._counts[field, token] = self._matching(both)
+        return self._counts[field, token]
+
+    def _correction(self, field: str, tokens: tuple[str, ...]) -> float:
+        """Swaps the rarity that tantivy finds in the whole index for that within the groups."""
+        within = sum(inverse_frequency(self._count(field, token), self._total) for token in tokens)
+        total, count = self._searcher.num_docs, self._searcher.doc_freq
+        return within / sum(inverse_frequency(count(field, token), total) for token in tokens)
+
+    def _matching(self, query: Query) -> int:
+        with damage_reported(self._generation):
+            return int(self._searcher.search(query, 1).count or 0)  # type: ignore[attr-defined]
 
     def _narrowed(self, query: Query, *more: Query) -> Query:
         unscored = [

@@ -1,8 +1,7 @@
 """Running a search: rank the index's matches, confirm them in the database, collapse copies, cut snippets."""
 
 from collections.abc import Callable, Iterator
-from datetime import date
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,13 +17,13 @@ from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
 from threadkeep.model import NOTE_PREFIX, Hit, Results
-from threadkeep.search import ranking
-from threadkeep.search.candidates import Candidate, Retriever
-from threadkeep.search.dates import named_period
+from threadkeep.search import ranking, results
+from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import generation_of
-from threadkeep.search.query import Parsed, Term, misspellings, tokens
+from threadkeep.search.query import Parsed
 from threadkeep.search.repeats import Repeats
+from threadkeep.search.retrieval import Candidate
 from threadkeep.search.snippets import snippet
 
 if TYPE_CHECKING:
@@ -32,10 +31,6 @@ if TYPE_CHECKING:
     from threadkeep.search.semantic.fusion import Fusion
     from threadkeep.search.semantic.state import Semantic
 
-_LITERAL_POOL = 50
-_LITERAL_BOOST = 4.0
-_CURRENT_NOTE_BOOST = 4.0
-_OUTDATED_NOTE_FACTOR = 0.4
 _LONGEST_PASSAGE = 600
 _LEAD_IN_WORDS = 20
 
@@ -65,39 +60,32 @@ class Search:
             selection,
             explain,
         )
-        self._retriever = Retriever(stores.searcher, generation_of(stores.db), query.terms, selection)
+        self._retriever = TantivyRetriever(stores.searcher, generation_of(stores.db), query.terms, selection)
         self._loader = Loader(stores.db, stores.masker)
         self._entry = cache(lambda row: catalog.entry(stores.db, row))
         self._fusion: Fusion | None = None
 
     def hits(self, limit: int) -> Results[Hit]:
-        results: Results[Hit] = Results()
+        hits: Results[Hit] = Results()
         self._fusion = self._start_fusion()
-        for found in islice(self._distinct(), max(limit, _LITERAL_POOL) if self._query.literals else limit):
+        for found in islice(self._distinct(), results.how_many_to_read(self._query, limit)):
             try:
-                results.append(self._hit(found))
+                hits.append(self._hit(found))
             except NotFound:
                 continue  # A note that was deleted since the last sync.
             except ThreadkeepError as error:
-                results.warnings.append(str(error))
-        results.sort(key=lambda hit: -hit.score)
-        del results[limit:]
-        results.warnings += self._fusion.warnings if self._fusion else ()
-        return results
+                hits.warnings.append(str(error))
+        hits.sort(key=lambda hit: -hit.score)
+        del hits[limit:]
+        hits.warnings += self._fusion.warnings if self._fusion else ()
+        return hits
 
     def rows(self, limit: int) -> list[int]:
         """The session or shelf of each of the best hits, by keywords alone."""
         return [session_of(found.candidate.id) for found in islice(self._distinct(), limit)]
 
     def respelled(self) -> Parsed | None:
-        """The query with each word swapped for the known words one slip of the finger away."""
-        if any(term.required for term in self._query.terms):
-            return None
-        words = [
-            term.tokens[0] for term in self._query.terms[:8] if len(term.tokens) == 1 and term.weight == 1
-        ]
-        guesses = [guess for word in words for guess in self._retriever.known(misspellings(word))[:2]]
-        return self._query._replace(terms=[Term((guess,)) for guess in guesses]) if guesses else None
+        return results.respelled(self._query, self._retriever)
 
     def _start_fusion(self) -> "Fusion | None":
         """A typo is left to `respelled`, which loosely related hits would pre-empt."""
@@ -118,7 +106,7 @@ class Search:
 
     def _distinct(self) -> Iterator[_Found]:
         seen: set[int] = set()
-        repeats = Repeats(self._db, self._query)
+        repeats = Repeats(partial(messages.by_id, self._db), self._query)
         for page in self._pages():
             repeats.note(page)
             for candidate in page:
@@ -137,8 +125,7 @@ class Search:
 
     def _pages(self) -> Iterator[list[Candidate]]:
         """They do not depend on the limit, so that a longer answer starts with a shorter one."""
-        text = self._query.text
-        period = named_period(text, tokens(text), date.today(), lambda: catalog.last_day(self._db))
+        period = results.period_of(self._query, lambda: catalog.last_day(self._db))
         fusion = self._fusion
         related = fusion.related() if fusion else ()
         page, best = ranking.ranked_pool(self._retriever, self._query.terms, period, related)
@@ -146,16 +133,9 @@ class Search:
             fusion.add_meaning(page)
             fusion.rerank(ranking.in_order(page), self._passage)
             page = ranking.in_order(page)
-        offset = size = ranking.pool_size(self._query.terms)
-        has_more, floor = len(page) >= size, min((candidate.score for candidate in page), default=0.0)
+        later = results.later_pages(self._retriever, self._query, page, best)
         yield self._notes_first(page)
-        while has_more:
-            page = self._retriever.best(size := size * 4, offset)
-            for candidate in page:
-                candidate.score = min(candidate.match / best, floor)
-                candidate.signals = (candidate.score / ranking.WEIGHTS["words"],)
-            yield page
-            has_more, offset = len(page) == size, offset + size
+        yield from later
 
     def _passage(self, candidate: Candidate) -> str:
         """What a reranker reads: the end of the message before, then the part of this one that matches."""
@@ -171,11 +151,9 @@ class Search:
         return text and " ".join((*before[-_LONGEST_PASSAGE:].split()[-_LEAD_IN_WORDS:], text))
 
     def _notes_first(self, page: list[Candidate]) -> list[Candidate]:
-        """Someone chose to write a note down. One that was superseded falls behind."""
         for candidate in page:
             if session_of(candidate.id) >= FIRST_SHELF and (note := shelves.by_id(self._db, candidate.id)):
-                boosted = candidate.score + _CURRENT_NOTE_BOOST * min(2 * candidate.signals[0], 1.0)
-                candidate.score = boosted if note.is_current else candidate.score * _OUTDATED_NOTE_FACTOR
+                candidate.score = results.note_score(candidate, note.is_current)
         return sorted(page, key=lambda candidate: -candidate.score)
 
     def _original(self, message: int) -> tuple[Row, Entry] | None:
@@ -203,14 +181,9 @@ class Search:
         hit, text = (
             self._note_hit(found.what) if isinstance(found.what, Shelved) else self._message_hit(*found.what)
         )
-        literals = self._query.literals[:8]
-        as_typed = _LITERAL_BOOST * sum(literal in text.lower() for literal in literals)
         by_models = self._fusion.parts.get(found.candidate.id, {}) if self._fusion else {}
-        why = _explanation(found.candidate, by_models, as_typed) if self._explain else None
-        score = round(found.candidate.score + as_typed, 4)
-        return hit._replace(
-            snippet=snippet(text, self._query.terms), score=score, repeats=found.repeats, why=why
-        )
+        hit = hit._replace(repeats=found.repeats)
+        return results.finished(hit, text, found.candidate, self._query, by_models if self._explain else None)
 
     def _message_hit(self, row: Row, entry: Entry) -> tuple[Hit, str]:
         message, session = self._loader.load(row), entry.session
@@ -233,10 +206,3 @@ class Search:
             "assistant" if session else "user",
         )
         return Hit._make((*origin, note.time, "", 0.0, title, None, 1, None)), mask(well_formed(note.text))
-
-
-def _explanation(candidate: Candidate, by_models: dict[str, float], as_typed: float) -> dict[str, float]:
-    weighted = zip(ranking.WEIGHTS.items(), candidate.signals, strict=False)
-    parts = {name: weight * signal for (name, weight), signal in weighted} | by_models
-    parts |= {"note": candidate.score - sum(parts.values()), "as typed": as_typed}
-    return {name: round(value, 3) for name, value in parts.items() if round(value, 3)}

@@ -1,6 +1,7 @@
 """Narrowing a search or a listing by client, project, role, file and time."""
 
 import os
+from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -33,12 +34,16 @@ class Filters(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """Filters and a scope, worked out. `rows` is None for every session. Both times are inclusive."""
+    """Filters and a scope, worked out. `rows` is None for every session. Both times are inclusive.
+
+    On a hub, `groups` has those that the user may see, each with its number of documents.
+    """
 
     rows: set[int] | None
     role: str | None
     since: int
     until: int
+    groups: Mapping[int, int] | None = None
 
     def has(self, row: int) -> bool:
         return self.rows is None or row in self.rows
@@ -48,7 +53,8 @@ class Selection(NamedTuple):
         return (self.since, self.until) == _ALL_TIME
 
 
-def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
+def unscoped(filters: Filters) -> Selection:
+    """Checks the filters, and works out those that name no sessions."""
     for name, value, known in (("client", filters.client, CLIENTS), ("role", filters.role, ROLES)):
         if value is not None and value not in known:
             raise BadRequest(f"There is no {name} {value!r}", f"Use one of: {', '.join(known)}")
@@ -56,7 +62,11 @@ def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
     until = _ALL_TIME[1] if filters.until is None else _period(filters.until)[1]
     if since > until:
         raise BadRequest("The period ends before it starts", "Swap `since` and `until`")
-    visible = scope.rows(db)
+    return Selection(None, filters.role, since, until)
+
+
+def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
+    selection, visible = unscoped(filters), scope.rows(db)
     narrowings = [] if visible is None else [visible]
     if filters.session is not None:
         narrowings.append({resolve(db, filters.session, visible).row})
@@ -68,7 +78,7 @@ def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
         narrowings.append({place.row for place in catalog.places(db) if place.client == filters.client})
     if filters.project:
         narrowings.append(_in_project(places(db), filters.project, scope))
-    return Selection(set.intersection(*narrowings) if narrowings else None, filters.role, since, until)
+    return selection._replace(rows=set.intersection(*narrowings) if narrowings else None)
 
 
 def _touching(db: Connection, file: str, home: str) -> set[int]:

@@ -12,19 +12,15 @@ from typing import TYPE_CHECKING
 import tantivy
 
 from threadkeep.archive.database import Connection, get_meta, set_meta
-from threadkeep.archive.messages import Row, digest, message_id, session_of
+from threadkeep.archive.messages import Row, session_of
 from threadkeep.errors import StoreError
 from threadkeep.fs.private import close_to_others, make_folder
-from threadkeep.model import ROLES
-from threadkeep.search.analysis import identifier_parts, searchable, without_numbers
+from threadkeep.search.analysis import identifier_parts, searchable
+from threadkeep.search.retrieval import Document, likeness_of, shape_of, turn_key
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-FIRST_TURN = 4  # Leaves room for looking back without reaching another session.
-NOT_PROSE = 1 << 31
-
-_LONGEST_ALIKE = 600
 _HEAP_BYTES = 160_000_000
 
 
@@ -45,6 +41,7 @@ def schema() -> tantivy.Schema:
     builder.add_text_field("note", tokenizer_name="raw", index_option="basic")
     builder.add_unsigned_field("session", indexed=True)
     builder.add_unsigned_field("chunk", indexed=True)
+    builder.add_unsigned_field("group", indexed=True)  # Only a hub has groups.
     builder.add_text_field("role", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("words", tokenizer_name="words")
     # Stemming halves the indexing speed, so tool output goes without.
@@ -58,6 +55,14 @@ def analyzer(name: str) -> tantivy.TextAnalyzer:
     """Text arrives in lower case: each of tantivy's filters costs more than doing that in Python."""
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
     return (builder.filter(tantivy.Filter.stemmer("english")) if name == "stems" else builder).build()
+
+
+def open_index(folder: str) -> tantivy.Index:
+    index = tantivy.Index.open(folder)
+    index.config_reader("manual")
+    for name in ("words", "stems"):
+        index.register_tokenizer(name, analyzer(name))
+    return index
 
 
 def generation_of(db: Connection) -> int:
@@ -126,15 +131,13 @@ class Index:
     def _open(self, generation: int) -> tantivy.Index:
         opened = self._opened
         if opened is None or opened[0] != generation:
-            index = tantivy.Index.open(f"{self._root}/{generation}")
-            index.config_reader("manual")
-            for name in ("words", "stems"):
-                index.register_tokenizer(name, analyzer(name))
-            self._opened = opened = (generation, index)
+            self._opened = opened = (generation, open_index(f"{self._root}/{generation}"))
         return opened[1]
 
 
 class Writer:
+    """An `IndexWriter`, which also takes the archive's rows and notes."""
+
     def __init__(self, index: tantivy.Index, folder: str) -> None:
         self._writer = index.writer(_HEAP_BYTES, 1)
         for name in os.listdir(folder):
@@ -156,21 +159,34 @@ class Writer:
         self._is_dirty = True
         self._writer.delete_documents_by_query(tantivy.Query.term_query(schema(), "note", path, "basic"))
 
+    def remove_between(self, first: int, last: int) -> None:
+        self._is_dirty = True
+        session = tantivy.Query.term_query(schema(), "session", session_of(first))
+        ids = tantivy.Query.range_query(schema(), "id", tantivy.FieldType.Unsigned, first, last)
+        both = [(tantivy.Occur.Must, session), (tantivy.Occur.Must, ids)]
+        self._writer.delete_documents_by_query(tantivy.Query.boolean_query(both))
+
+    def put(self, document: Document) -> None:
+        fields = tantivy.Document()
+        fields.add_unsigned("group", document.group)
+        fields.add_unsigned("turn", document.turn)
+        if document.likeness:
+            fields.add_unsigned("likeness", document.likeness)
+        self._add(fields, document.id, document.time, document.role, document.text)
+
     def add(self, row: Row, text: str, turn: int, place: int) -> None:
         """`turn` numbers a session's prose from 1, and is 0 for tools. Repeats share a `place`."""
         document = tantivy.Document()
         document.add_unsigned("chunk", row.chunk)
-        document.add_unsigned(
-            "turn", message_id(row.session, FIRST_TURN - 1 + turn) if turn else row.id | NOT_PROSE
-        )
-        if len(text) <= _LONGEST_ALIKE and (words := without_numbers(text)):
-            document.add_unsigned("likeness", digest(words, place + ROLES.index(row.role)))
+        document.add_unsigned("turn", turn_key(row.id, turn))
+        if likeness := likeness_of(text, row.role, place):
+            document.add_unsigned("likeness", likeness)
         self._add(document, row.id, row.time, row.role, text)
 
     def add_note(self, note: int, path: str, time: int, text: str) -> None:
         document = tantivy.Document()
         document.add_text("note", path)
-        document.add_unsigned("turn", note | NOT_PROSE)
+        document.add_unsigned("turn", turn_key(note, 0))
         self._add(document, note, time, "note", text)
 
     def _add(self, document: tantivy.Document, number: int, time: int, role: str, text: str) -> None:
@@ -178,8 +194,7 @@ class Writer:
         document.add_unsigned("id", number)
         document.add_integer("time", time)
         document.add_unsigned("session", session_of(number))
-        words = text.count(" ") + 1 if len(text) <= _LONGEST_ALIKE else len(text) // 6
-        document.add_unsigned("shape", words << 1 | text.endswith("?"))
+        document.add_unsigned("shape", shape_of(text))
         document.add_text("role", role)
         document.add_text("words", text)
         if role != "tool":

@@ -1,7 +1,7 @@
 """From what a person types to what the index is asked. Nothing is a syntax error."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -33,6 +33,15 @@ class Term(NamedTuple):
     weight: float = 1.0
     required: bool = False
     is_pasted: bool = False
+
+
+class Clause(NamedTuple):
+    """Adjacent tokens that add to a score. `field` is "words", "stems" or "parts" (of identifiers)."""
+
+    field: str
+    tokens: tuple[str, ...]
+    weight: float
+    required: bool = False
 
 
 class Parsed(NamedTuple):
@@ -97,8 +106,18 @@ def _unspaced_terms(found: tuple[str, ...]) -> Iterator[Term]:
         yield from [Term(run), *map(Term, pairwise(run))] if unspaced else (Term((token,)) for token in run)
 
 
-def text_query(terms: Iterable[Term]) -> Query:
-    return Query.boolean_query([clause for term in terms for clause in _clauses(term)])
+def text_query(
+    terms: Iterable[Term], correction: Callable[[str, tuple[str, ...]], float] | None = None
+) -> Query:
+    parts = []
+    for field, found, weight, required in (clause for term in terms for clause in clauses(term)):
+        if len(found) > 1:
+            query = Query.phrase_query(schema(), field, list(found))
+        else:
+            query = Query.term_query(schema(), field, found[0], "freq")
+        boost = weight * correction(field, found) if correction else weight
+        parts.append((Occur.Must if required else Occur.Should, Query.boost_query(query, boost)))
+    return Query.boolean_query(parts)
 
 
 def presence_query(term: Term) -> Query:
@@ -129,23 +148,15 @@ def misspellings(word: str) -> set[str]:
     return (dropped_or_swapped | typed) - {word}
 
 
-def _clauses(term: Term) -> Iterator[tuple[Occur, Query]]:
-    occur = Occur.Must if term.required else Occur.Should
-    if len(term.tokens) > 1:
-        yield occur, Query.boost_query(Query.phrase_query(schema(), "words", list(term.tokens)), term.weight)
-        return
-    (token,) = term.tokens
-    yield occur, _term("words", token, term.weight)
-    if not term.required:
+def clauses(term: Term) -> Iterator[Clause]:
+    yield Clause("words", term.tokens, term.weight, term.required)
+    if len(term.tokens) == 1 and not term.required:
+        (token,) = term.tokens
         root = stem(token)
-        yield from ((occur, _term("stems", other, term.weight)) for other in stems(token))
-        yield occur, _term("parts", root, term.weight * _PART_WEIGHT)
+        yield from (Clause("stems", (other,), term.weight) for other in stems(token))
+        yield Clause("parts", (root,), term.weight * _PART_WEIGHT)
         # Tool output is not stemmed, so the commonest other forms are asked for by name.
         forms = {root, token.removesuffix("s"), f"{token}s", f"{root}e", f"{root}ed", f"{root}ing"} - {token}
         for form in sorted(forms) if token.isalpha() else ():
             if stem(form) == root:
-                yield occur, _term("words", form, term.weight * _PART_WEIGHT)
-
-
-def _term(field: str, token: str, weight: float) -> Query:
-    return Query.boost_query(Query.term_query(schema(), field, token, "freq"), weight)
+                yield Clause("words", (form,), term.weight * _PART_WEIGHT)

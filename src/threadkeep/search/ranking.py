@@ -8,9 +8,9 @@ from operator import attrgetter, mul
 
 from threadkeep.archive.messages import session_of
 from threadkeep.archive.shelves import FIRST_SHELF
-from threadkeep.search.candidates import MOST_FLAGS, Candidate, Retriever
 from threadkeep.search.dates import Period
 from threadkeep.search.query import Term
+from threadkeep.search.retrieval import MOST_FLAGS, Candidate, Retriever
 
 WEIGHTS = {
     "words": 1.0,

@@ -1,20 +1,28 @@
 """Telling when many matches are one thing said again and again, as a scheduled job does."""
 
-from threadkeep.archive import messages
-from threadkeep.archive.database import Connection
-from threadkeep.search.candidates import Candidate
+from collections.abc import Callable
+from typing import Protocol
+
 from threadkeep.search.query import Parsed
+from threadkeep.search.retrieval import Candidate
 
 _FEWEST = 3
 _FEWEST_WORDS = 6
 _SHORTEST_INTERVAL_MS = 4 * 60_000
 
 
+class Said(Protocol):
+    @property
+    def fingerprint(self) -> int: ...
+    @property
+    def time(self) -> int: ...
+
+
 class Repeats:
     """Messages are alike if they differ only in words that hold a digit."""
 
-    def __init__(self, db: Connection, query: Parsed) -> None:
-        self._db = db
+    def __init__(self, by_id: Callable[[int], Said | None], query: Parsed) -> None:
+        self._by_id = by_id
         # A quoted phrase asks for every place that has it.
         self._is_on = not any(term.required for term in query.terms)
         self._groups: dict[int, list[Candidate]] = {}
@@ -44,5 +52,5 @@ class Repeats:
 
     def _is_identical(self, group: list[Candidate]) -> bool:
         """Copies that keep their time were inherited, and were said only once."""
-        rows = [row for candidate in group if (row := messages.by_id(self._db, candidate.id))]
+        rows = [row for candidate in group if (row := self._by_id(candidate.id))]
         return len({row.fingerprint for row in rows}) == 1 and len({row.time for row in rows}) >= _FEWEST

@@ -10,7 +10,8 @@ from threadkeep.errors import StoreError, ThreadkeepError
 from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
 from threadkeep.model import ROLES, count_text, to_milliseconds
-from threadkeep.search.index import FIRST_TURN, NOT_PROSE, generation_of
+from threadkeep.search.index import generation_of
+from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE
 from threadkeep.search.semantic.embedder import Embedder
 from threadkeep.search.semantic.store import NOTE_ROLE, Label, Progress, VectorStore
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from tantivy import Searcher
 
-from threadkeep.search.candidates import Candidate, Retriever
+from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import damage_reported
 from threadkeep.search.query import Parsed, stem
+from threadkeep.search.retrieval import Candidate
 from threadkeep.search.semantic.errors import Unavailable
 from threadkeep.search.semantic.state import Semantic
 
@@ -52,7 +53,7 @@ class Fusion:
         """Messages that keywords may have missed. Keywords find all that holds a required phrase."""
         if not self._meaning or any(term.required for term in self._terms):
             return []
-        return Retriever(self._searcher, self._generation, self._terms, self._selection).at(
+        return TantivyRetriever(self._searcher, self._generation, self._terms, self._selection).at(
             self._meaning.nearest()
         )
 

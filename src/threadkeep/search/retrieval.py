@@ -1,0 +1,114 @@
+"""What ranking asks of an index, and what an index is given: the same for tantivy and OpenSearch."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from threadkeep.archive.messages import digest, message_id, session_of
+from threadkeep.model import ROLES, Json
+from threadkeep.search.analysis import without_numbers
+
+if TYPE_CHECKING:
+    from threadkeep.search.query import Term
+
+FIRST_TURN = 4  # Leaves room for looking back without reaching another session.
+NOT_PROSE = 1 << 31
+# A score is a 32-bit float, which holds this many flags exactly.
+MOST_FLAGS = 24
+
+_LONGEST_ALIKE = 600
+
+
+class Candidate:
+    """A match. Its `turn` differs by one from those of the prose before and after it."""
+
+    __slots__ = ("asks", "id", "is_prose", "likeness", "match", "score", "signals", "time", "turn", "words")
+
+    def __init__(self, match: float, id: Json, time: Json, turn: Json, shape: Json, likeness: Json) -> None:
+        self.match: float = match
+        self.id: int = id
+        self.time: int = time
+        self.turn: int = turn
+        self.likeness: int = likeness or 0
+        self.words: int = shape >> 1
+        self.asks: int = shape & 1
+        self.is_prose = not turn & NOT_PROSE
+        self.score = 0.0
+        self.signals: tuple[float, ...] = ()
+
+    @property
+    def opens_session(self) -> bool:
+        return self.is_prose and self.turn & (NOT_PROSE - 1) <= FIRST_TURN + 1
+
+
+class Retriever(Protocol):
+    """One query's matches within one selection.
+
+    If the selection names `groups`, nothing outside them counts, not even towards how rare a word is.
+    """
+
+    def best(self, count: int, offset: int = 0, period: tuple[int, int] | None = None) -> list[Candidate]:
+        """By BM25, which is each one's `match`."""
+
+    def flagged(self, turns: set[int], terms: "list[Term]") -> list[Candidate]:
+        """Those of `turns` that match. Each one's `match` has a bit set for each of `terms` that it holds."""
+
+    def admits(self, neighbour: Candidate) -> bool:
+        """Whether a match in the same session as a hit is one too, as far as that is known."""
+
+    def alike(self, likeness: int) -> int:
+        """How many matches have this likeness."""
+
+    def rarity(self, term: "Term") -> float:
+        """The inverse document frequency of its rarest word, on BM25's scale. 0 if nothing has it."""
+
+    def known(self, words: Iterable[str]) -> list[str]:
+        """Those of `words` that occur anywhere, the commonest first."""
+
+
+class Document(NamedTuple):
+    """A message or a note, masked. `turn` is from `turn_key`, and `likeness` from `likeness_of`."""
+
+    id: int
+    time: int
+    role: str
+    text: str
+    turn: int
+    likeness: int
+    group: int
+
+
+class IndexWriter(Protocol):
+    """Changes take effect in order, and searches see them once `commit` has returned."""
+
+    def put(self, document: Document) -> None: ...
+
+    def remove_between(self, first: int, last: int) -> None:
+        """Both ids are of one session, and both are removed."""
+
+    def commit(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def turn_key(message: int, turn: int) -> int:
+    """`turn` numbers a session's prose from 1, and is 0 for tools and notes."""
+    return message_id(session_of(message), FIRST_TURN - 1 + turn) if turn else message | NOT_PROSE
+
+
+def likeness_of(text: str, role: str, place: int) -> int:
+    """What repeats within a `place` share, or 0."""
+    words = len(text) <= _LONGEST_ALIKE and without_numbers(text)
+    return digest(words, place + ROLES.index(role)) if words else 0
+
+
+def shape_of(searchable: str) -> int:
+    """About how many words it has, and whether it asks."""
+    words = searchable.count(" ") + 1 if len(searchable) <= _LONGEST_ALIKE else len(searchable) // 6
+    return words << 1 | searchable.endswith("?")
+
+
+def inverse_frequency(count: int, total: int) -> float:
+    """BM25's, for a word that `count` of `total` documents hold."""
+    count = min(count, total)
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))

@@ -1,0 +1,37 @@
+"""A tantivy index in a folder of its own, with no archive beside it. A hub of one process uses it."""
+
+import os
+
+import tantivy
+
+from threadkeep.fs.private import make_folder
+from threadkeep.search.candidates import TantivyRetriever
+from threadkeep.search.filters import Selection
+from threadkeep.search.index import Writer, damage_reported, open_index, schema
+from threadkeep.search.query import Term
+from threadkeep.search.retrieval import IndexWriter, Retriever
+
+
+class StandaloneIndex:
+    """Raises `IndexDamaged` if the folder cannot be read, or was made with another schema."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        is_new = not os.path.exists(f"{folder}/meta.json")
+        make_folder(folder)
+        with damage_reported(0):
+            tantivy.Index(schema(), folder, reuse=not is_new)
+            self._index = open_index(folder)
+
+    def writer(self) -> IndexWriter:
+        with damage_reported(0):
+            return Writer(self._index, self._folder)
+
+    def reload(self) -> int:
+        """Let later retrievers see what has been committed. Returns how many documents that is."""
+        with damage_reported(0):
+            self._index.reload()
+            return self._index.searcher().num_docs
+
+    def retriever(self, terms: list[Term], selection: Selection) -> Retriever:
+        return TantivyRetriever(self._index.searcher(), 0, terms, selection)
