@@ -169,7 +169,7 @@ class History:
         title, body = (self._syncer.masker(db).mask(well_formed(text)) for text in (note.title, note.body))
         named = (note.path, "note", None, None, title, note.project, note.project, "root", None, 0)
         path = self._settings.notes_dir + note.path
-        session = Session._make((*named, note.time, note.time, path, 1, True, channel, peer, None))
+        session = Session._make((*named, note.time, note.time, path, 1, True, channel, peer, *[None] * 4))
         message = Message(
             ref, "assistant" if note.session else "user", f"note, version {note.version}", note.time, body
         )

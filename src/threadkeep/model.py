@@ -20,6 +20,7 @@ RECALL_MARK = "[threadkeep recall]"
 
 DEPTH_LIMIT = 64
 NOTE_PREFIX = "note:"
+HUB_NOTE_PREFIX = "note:@"
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -57,6 +58,9 @@ class Session(NamedTuple):
     channel: str | None
     peer: str | None
     acp: dict[str, Json] | None
+    author: str | None = None  # On a hub: whose it is.
+    machine: str | None = None  # Where it came from, if not from here.
+    repository: str | None = None  # Its project's remote, such as "github.com/acme/shop".
 
 
 class Message(NamedTuple):
@@ -94,6 +98,9 @@ class Hit(NamedTuple):
     root: str | None
     repeats: int = 1  # How many matches this one stands for.
     why: dict[str, float] | None = None  # The parts of its score, if they were asked for.
+    author: str | None = None  # These three are as in `Session`.
+    machine: str | None = None
+    repository: str | None = None
 
 
 class Relative(NamedTuple):

@@ -181,6 +181,5 @@ def _session(row: tuple[Json, ...]) -> Session:
     *identity, started, updated, last_path, messages, channel, peer, acp, present_path = row
     times = (to_datetime(started), to_datetime(updated))
     path = present_path.decode(errors="replace") if present_path else last_path
-    return Session._make(
-        (*identity, *times, path, messages, bool(present_path), channel, peer, acp and json.loads(acp))
-    )
+    state = (path, messages, bool(present_path), channel, peer, acp and json.loads(acp))
+    return Session._make((*identity, *times, *state, None, None, None))

@@ -145,23 +145,9 @@ def _unsynced(
 
 def _unseen(key: SessionKey, facts: Facts) -> Session:
     times = to_datetime(facts.started or 0), to_datetime(facts.updated or 0)
-    blank = (None, None, None, "root", None, 0)
-    return Session._make(
-        (
-            key.id,
-            key.client,
-            facts.agent,
-            facts.key,
-            *blank,
-            *times,
-            facts.path,
-            0,
-            bool(facts.path),
-            None,
-            None,
-            facts.acp,
-        )
-    )
+    names = (key.id, key.client, facts.agent, facts.key, None, None, None, "root", None, 0)
+    state = (facts.path, 0, bool(facts.path), None, None, facts.acp)
+    return Session._make((*names, *times, *state, None, None, None))
 
 
 def _placed(session: Session, standing: Standing) -> Session:

@@ -16,7 +16,7 @@ from threadkeep.clients.own import CHECKPOINT
 from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
-from threadkeep.model import NOTE_PREFIX, Hit, Results
+from threadkeep.model import NOTE_PREFIX, Hit, Results, Role
 from threadkeep.search import ranking, results
 from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.filters import Selection
@@ -197,12 +197,6 @@ class Search:
         note, mask = self._stores.read_note(shelved.path), self._stores.masker.mask
         client, _, session = (note.session or "").rpartition(":")
         title = mask(well_formed(note.title)) + ("" if shelved.is_current else " (superseded)")
-        origin = (
-            "note",
-            NOTE_PREFIX + note.path,
-            session,
-            client,
-            note.project,
-            "assistant" if session else "user",
-        )
-        return Hit._make((*origin, note.time, "", 0.0, title, None, 1, None)), mask(well_formed(note.text))
+        role: Role = "assistant" if session else "user"
+        origin = ("note", NOTE_PREFIX + note.path, session, client, note.project, role)
+        return Hit(*origin, note.time, "", 0.0, title, None), mask(well_formed(note.text))

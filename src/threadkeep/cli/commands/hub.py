@@ -1,0 +1,16 @@
+"""Use or run a hub: one memory for many machines, and for teams.
+
+threadkeep hub login https://hub.example.com --token TOKEN
+threadkeep hub push --project ~/code/shop
+"""
+
+from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    """Each action sets `act`, and opens a store only if it needs one."""
+    parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+
+def run_alone(options: Namespace) -> int:
+    return int(options.act(options))

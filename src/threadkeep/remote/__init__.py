@@ -1,0 +1,1 @@
+"""Other machines: pulling from one over SSH, and the client of a hub."""

@@ -1,0 +1,235 @@
+"""The hub's HTTP protocol, which its server and its client share.
+
+Every request has `Authorization: Bearer TOKEN`, and every route is under `/api/v1`. Bodies are JSON, and
+times count milliseconds from the epoch. Every write may be repeated, and is durable before its reply.
+Unknown fields are ignored, so adding one needs no new `VERSION`.
+
+    GET    /me                                  -> Me
+    GET    /held                                -> Holdings
+    POST   /push         Batch                  -> Receipt
+    POST   /tombstones   Tombstones             -> Tombstones, all of this user's
+    GET    /projects                            -> Projects
+    DELETE /projects?project=KEY                -> Projects, without the user's copy of that one
+    POST   /shares       Share                  -> Projects
+    GET    /note?ref=REF                        -> StoredNote
+    PUT    /note?ref=REF NoteEdit               -> StoredNote, or 409 if `base` is not its version
+
+    GET    /search?q=    and the rest of what `threadkeep serve` takes, with the same replies
+    GET    /sessions
+    GET    /show?ref=
+    GET    /handoff?session=
+
+In those four, hits and sessions have `author`, `machine` and `repository`, and `project` is the folder
+on the machine that pushed. The filter `project` takes a key, a name or a folder. `search` and `sessions`
+also take `conversations=no`, which leaves out every session that has a `peer`.
+
+A failure is a `Failure`, with the status 400, 401 (the token), 403 (its scope), 404 (also for whatever
+is private to someone else), 409 (ambiguous, or a conflict), 413, 429 (with Retry-After) or 503.
+"""
+
+from hashlib import sha256
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from threadkeep.archive.tombstones import Text
+from threadkeep.model import HUB_NOTE_PREFIX, Json, Relation, Role, SessionKey
+
+VERSION = 1
+PREFIX = "/api/v1"
+
+# What a hub takes in one request, unless `Me` says otherwise.
+BATCH_BYTES = 8 << 20
+BATCH_MESSAGES = 2000
+
+Ref = Annotated[str, Meta(pattern=r"\Am[0-7][0-9a-f]{15}\Z")]
+Time = Annotated[int, Meta(ge=0, le=1 << 62)]
+Count = Annotated[int, Meta(ge=0, lt=1 << 31)]
+
+
+class Me(Struct):
+    user: str
+    teams: list[str] = []
+    version: int = VERSION
+    batch_bytes: int = BATCH_BYTES
+    batch_messages: int = BATCH_MESSAGES
+
+
+class Project(Struct, frozen=True):
+    """`repository` is its remote, such as "github.com/acme/shop". `folder` is where this machine has it."""
+
+    folder: str | None = None
+    repository: str | None = None
+
+    @property
+    def key(self) -> str:
+        """What makes two of a user's projects one. It is empty for what belongs to no project."""
+        return self.repository or self.folder or ""
+
+
+class Message(Struct, omit_defaults=True):
+    """Masked. Reading order is by `time`, then `number`. A tool's call and result share an `anchor`.
+
+    `prose` numbers a session's messages from 1, passing over the tools', for which it is 0.
+    """
+
+    ref: Ref
+    role: Role
+    time: Time
+    text: str
+    number: Count
+    prose: Count = 0
+    anchor: Annotated[int, Meta(ge=0, le=(1 << 63) - 1)] = 0
+    label: str = ""
+    kind: Literal["message", "checkpoint"] = "message"
+    failed: bool = False
+    files: list[str] = []
+
+
+class Checkpoint(Struct):
+    """Masked. One with the same `digest` is stored once. Its words also arrive as messages."""
+
+    digest: str
+    time: Time
+    messages: list[Json]
+
+
+class Session(Struct, omit_defaults=True):
+    """A session with its edge, and some of its messages. A long one spans batches.
+
+    It is stored once for each user, client and id, and a message once for each ref. The description with
+    the later `updated` wins, but a project with a repository is never replaced by one without.
+    `retired` messages are removed before any are added, so a message in both lists is replaced.
+    `elder` is the session that inherited turns are credited to. A session with a `peer` is never shared.
+    """
+
+    client: str
+    id: str
+    project: Project
+    started: Time
+    updated: Time
+    title: str | None = None
+    agent: str | None = None
+    key: str | None = None
+    cwd: str | None = None
+    channel: str | None = None
+    peer: str | None = None
+    relation: Relation = "root"
+    parent: SessionKey | None = None
+    elder: SessionKey | None = None
+    depth: Count = 0
+    messages: list[Message] = []
+    retired: list[Ref] = []
+    checkpoints: list[Checkpoint] = []
+
+
+class Note(Struct):
+    """The user's own note: its whole file, masked, or None to delete it.
+
+    It is written only if the hub has nothing at `path`, or the version `base`. The same text is no conflict.
+    A version is `notes.note.version_of` the text in UTF-8.
+    """
+
+    path: str
+    project: Project
+    time: Time
+    text: str | None
+    base: str | None = None
+
+
+class Batch(Struct, omit_defaults=True):
+    """Stored in one transaction, less whatever the user's tombstones cover."""
+
+    machine: str
+    sessions: list[Session] = []
+    notes: list[Note] = []
+
+
+class Receipt(Struct):
+    """`stored` counts the new messages, and `refused` the forgotten. `conflicts` are notes' paths."""
+
+    stored: int = 0
+    refused: int = 0
+    conflicts: list[str] = []
+
+
+class Holdings(Struct):
+    """The user's own: messages in each `client:id`, and the version at each note's path.
+
+    A machine sends again what it sent before if the hub has less, as after restoring a backup.
+    """
+
+    sessions: dict[str, int] = {}
+    notes: dict[str, str] = {}
+
+
+class Tombstones(Struct, omit_defaults=True):
+    """What one user has forgotten. It is gone from the hub before the reply, and refused from then on.
+
+    A session takes its sub-agents along, and the notes made in it. Their keys join `sessions`.
+    A message that holds one of the `texts` is removed, since machines send it again, cleaned, under a new
+    ref. Everywhere else, a text is replaced. `periods` take the messages, checkpoints and notes in them.
+    `projects` and `notes` map the `digest` of a key or a path to a time, and take what began before then.
+    """
+
+    sessions: list[SessionKey] = []
+    texts: list[Text] = []
+    periods: list[tuple[Time, Time]] = []
+    projects: dict[str, Time] = {}
+    notes: dict[str, Time] = {}
+
+
+class HeldProject(Struct):
+    """A project that the user owns, or that is shared with one of their teams."""
+
+    key: str
+    owner: str
+    sessions: int = 0
+    teams: list[str] = []
+
+
+class Projects(Struct):
+    projects: list[HeldProject] = []
+
+
+class Share(Struct):
+    """`project` is the key of one of the user's own."""
+
+    project: str
+    team: str
+    shared: bool = True
+
+
+class StoredNote(Struct):
+    ref: str
+    author: str
+    project: Project
+    time: Time
+    text: str
+    version: str
+
+
+class NoteEdit(Struct):
+    """The whole new file. Whoever may read a note may edit it."""
+
+    text: str
+    base: str
+
+
+class Cause(Struct):
+    cause: str
+    remedy: str
+
+
+class Failure(Struct):
+    error: Cause
+
+
+def note_ref(author: str, path: str) -> str:
+    """Such as `note:@ada/projects/shop/redis.md`, which no local note can be."""
+    return f"{HUB_NOTE_PREFIX}{author}{path}"
+
+
+def digest(name: str) -> str:
+    """A tombstone must not keep the name of what it stands for."""
+    return sha256(name.encode(errors="replace")).hexdigest()[:32]
