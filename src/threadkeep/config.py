@@ -49,6 +49,9 @@ class Settings(NamedTuple):
     embedding_key: str = ""
     rerank_model: str = ""
     token: str = ""
+    machine_name: str = ""
+    ssh_command: str = "ssh"
+    hub_patience_ms: int = 3000
 
 
 def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:

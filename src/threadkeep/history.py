@@ -226,6 +226,8 @@ def _resume_command(db: Connection, entry: Entry) -> str | None:
     """A sub-agent that cannot be resumed by itself is reached through its parent."""
     import shlex
 
+    if entry.session.machine:
+        return None
     command = CLIENTS[entry.session.client].resume(entry.session)
     if command is None:
         parent = catalog.entry(db, entry.parent) if entry.parent else None

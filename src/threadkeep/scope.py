@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from threadkeep.archive import catalog, shelves
@@ -10,6 +11,7 @@ from threadkeep.archive.database import Connection
 from threadkeep.clients import CLIENTS
 from threadkeep.config import Settings
 from threadkeep.fs.paths import is_within, matches, repository_root
+from threadkeep.fs.remotes import remote_of
 from threadkeep.model import Json, Session
 
 
@@ -70,6 +72,7 @@ class Scope(NamedTuple):
     folder: str | None = None
     project: str | None = None
     conversation: Conversation | None = None
+    repository: str | None = None
 
     @property
     def sees_everything(self) -> bool:
@@ -79,6 +82,8 @@ class Scope(NamedTuple):
         )
 
     def admits(self, place: Place) -> bool:
+        if place.machine and place.repository:
+            place = place._replace(project=self._restricted_clone(place.repository) or place.project)
         if is_excluded(self.settings, place.client, place.project, place.cwd, place.path):
             return False
         if self.folder is None:
@@ -93,6 +98,8 @@ class Scope(NamedTuple):
 
     def is_own(self, place: Place) -> bool:
         """Whether a session is in the project that the agent runs in."""
+        if place.machine and place.repository and self.repository:
+            return place.repository == self.repository
         if place.project is None or self.project is None:
             return place.project == self.folder or _is_global(place)
         if place.project == self.project:
@@ -104,6 +111,12 @@ class Scope(NamedTuple):
         """The sessions and shelves in this scope, or None for all of them."""
         return None if self.sees_everything else {place.row for place in places(db) if self.admits(place)}
 
+    def _restricted_clone(self, repository: str) -> str | None:
+        """A rule for a folder here holds for its repository, wherever another machine keeps that."""
+        settings = self.settings
+        rules = (*settings.exclude_projects, *settings.exclude_paths, *settings.sealed_projects)
+        return _clones(rules).get(repository) if rules else None
+
     def _is_sealed_elsewhere(self, place: Place) -> bool:
         for seal in self.settings.sealed_projects:
             if matches(place.project, [seal]) or matches(place.cwd, [seal]):
@@ -113,13 +126,25 @@ class Scope(NamedTuple):
         return False
 
 
+@cache
+def _clones(rules: tuple[str, ...]) -> dict[str | None, str]:
+    """The repositories that these paths name, or hold at their top, by their remotes."""
+    from glob import glob
+
+    folders = (found for rule in rules if rule[0] == "/" for found in (*glob(f"{rule}/*"), *glob(rule), rule))
+    return {remote_of(folder): folder for folder in folders}
+
+
 def places(db: Connection) -> list[Place]:
     """Every session, and every shelf of notes."""
     return catalog.places(db) + shelves.places(db)
 
 
 def place_of(session: Session) -> Place:
-    return Place(0, session.client, session.project, session.cwd, session.path, session.channel, session.peer)
+    folders = (session.project, session.cwd, session.path)
+    return Place(
+        0, session.client, *folders, session.channel, session.peer, session.machine, session.repository
+    )
 
 
 def _is_global(place: Place) -> bool:
@@ -132,7 +157,7 @@ def agent_scope(db: Connection, settings: Settings, folder: str, conversation: C
     project = repository_root(folder, settings.home)
     if project is None and folder not in ("/", settings.home) and catalog.is_project(db, folder):
         project = folder
-    return Scope(settings, folder, project, conversation)
+    return Scope(settings, folder, project, conversation, remote_of(project))
 
 
 def is_excluded(

@@ -31,6 +31,8 @@ class Standing(NamedTuple):
     chosen_name: str | None
     stands: bool
     dispute: str | None
+    machine: str | None
+    repository: str | None
 
 
 class Entry(NamedTuple):
@@ -54,13 +56,15 @@ class Place(NamedTuple):
     path: str | None
     channel: str | None
     peer: str | None
+    machine: str | None = None
+    repository: str | None = None
 
 
 _FROM = "FROM catalog JOIN sessions ON sessions.id = session WHERE listed"
 _ENTRIES = f"""
 SELECT session, parent, elder, chosen_name, stands,
        name, client, agent, key, title, cwd, project, relation, parent_name, depth,
-       started, updated, path, messages, channel, peer, acp,
+       started, updated, path, messages, channel, peer, acp, machine, repository,
        coalesce(
            (SELECT path FROM sources WHERE session = catalog.session AND present AND is_transcript),
            (SELECT path FROM sources WHERE path = CAST(catalog.path AS BLOB) AND present AND session IS NULL)
@@ -80,9 +84,8 @@ def entry(db: Connection, row: int) -> Entry | None:
 
 
 def places(db: Connection) -> list[Place]:
-    return list(
-        map(Place._make, db.execute(f"SELECT session, client, project, cwd, path, channel, peer {_FROM}"))
-    )
+    columns = "session, client, project, cwd, path, channel, peer, machine, repository"
+    return list(map(Place._make, db.execute(f"SELECT {columns} {_FROM}")))
 
 
 def family_of(db: Connection, row: int) -> set[int]:
@@ -178,8 +181,20 @@ def _facts(stored: str) -> Facts:
 
 
 def _session(row: tuple[Json, ...]) -> Session:
-    *identity, started, updated, last_path, messages, channel, peer, acp, present_path = row
+    (
+        *identity,
+        started,
+        updated,
+        last_path,
+        messages,
+        channel,
+        peer,
+        acp,
+        machine,
+        repository,
+        present_path,
+    ) = row
     times = (to_datetime(started), to_datetime(updated))
     path = present_path.decode(errors="replace") if present_path else last_path
     state = (path, messages, bool(present_path), channel, peer, acp and json.loads(acp))
-    return Session._make((*identity, *times, *state, None, None, None))
+    return Session._make((*identity, *times, *state, None, machine, repository))

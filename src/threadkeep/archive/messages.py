@@ -144,6 +144,11 @@ def position_of(db: Connection, row: Row) -> int:
     return int(db.execute(query, (*_range(row.session), row.time, row.id)).fetchone()[0])
 
 
+def count_within(db: Connection, session: int, since: int, until: int) -> int:
+    query = f"SELECT count(*) FROM messages WHERE {_READABLE} AND time BETWEEN ? AND ?"
+    return int(db.execute(query, (*_range(session), since, until)).fetchone()[0])
+
+
 def last_with_role(db: Connection, session: int, role: Role) -> Row | None:
     return next(
         _select(db, "id BETWEEN ? AND ? AND role = ? ORDER BY id DESC LIMIT 1", *_range(session), role), None

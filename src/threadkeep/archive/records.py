@@ -73,6 +73,12 @@ def has_kind(db: Connection, session: int, kind: str) -> bool:
     return bool(db.execute("SELECT 1 FROM chunks WHERE session = ? AND kind = ?", (session, kind)).fetchone())
 
 
+def outline(db: Connection, session: int) -> list[tuple[int, str, int, int]]:
+    """The id, kind, time and size of each of a session's chunks, the oldest first."""
+    query = "SELECT id, kind, time, size FROM chunks WHERE session = ? ORDER BY id"
+    return db.execute(query, (session,)).fetchall()
+
+
 def load_chunk(db: Connection, chunk: int) -> Chunk:
     *fields, packed = db.execute(
         "SELECT c.id, session, client, name, kind, shape, time, data"
@@ -133,6 +139,10 @@ class Keeper:
             chunk = self._store(db, *images.lift(b"".join(new.values())))
             self._known |= {digest: (chunk, number) for number, digest in enumerate(new)}
         return list(_runs([self._known[digest] for digest in digests]))
+
+    def keep_as_of(self, db: Connection, data: bytes, time: int) -> None:
+        self._time = time
+        self.keep(db, data)
 
     def _store(self, db: Connection, data: bytes, lifts: list[images.Lift]) -> int:
         values = (self._session, self._kind, self._shape, self._time, len(data), _pack(data))

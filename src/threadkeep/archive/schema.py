@@ -81,6 +81,8 @@ CREATE TABLE tombstones (
     UNIQUE (kind, value)
 );
 
+CREATE TABLE marks (peer TEXT NOT NULL, name TEXT NOT NULL, value, UNIQUE (peer, name));
+
 CREATE TABLE mail (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     sender TEXT NOT NULL,
@@ -124,7 +126,9 @@ CREATE TABLE catalog (
     depth INTEGER NOT NULL DEFAULT 0,
     chosen_name TEXT,
     stands INTEGER NOT NULL DEFAULT 1,
-    dispute TEXT
+    dispute TEXT,
+    machine TEXT,
+    repository TEXT
 );
 CREATE TABLE facts (session INTEGER PRIMARY KEY, facts TEXT NOT NULL);
 

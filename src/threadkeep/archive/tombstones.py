@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterable, Iterator
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
@@ -61,36 +61,72 @@ def _digest(data: bytes, salt: bytes) -> str:
     return blake2b(data, digest_size=16, salt=salt).hexdigest()
 
 
+def name_digest(name: str) -> str:
+    """A tombstone must not keep the name of the project or note that it stands for."""
+    return sha256(name.encode(errors="replace")).hexdigest()[:32]
+
+
+def revision(db: Connection) -> int:
+    """Rises whenever something is forgotten."""
+    return int(db.execute("SELECT coalesce(max(rowid), 0) FROM tombstones").fetchone()[0])
+
+
 class Tombstones:
-    """A `faded` session lost all that it had to a period, but may go on."""
+    """A `faded` session lost all that it had to a period, but may go on.
+
+    `cuts` are periods that another machine forgot, which hold only for the sessions that it had.
+    `projects` and `notes` are for other machines: they map a `name_digest` to when it was forgotten.
+    """
 
     def __init__(self, texts: list[Text] | None = None, periods: list[tuple[int, int]] | None = None) -> None:
         self.texts = texts or []
         self.periods = periods or []
+        self.is_expiry = False  # Whether the periods come from `retention_days`, which is each machine's own.
         self.sessions: set[SessionKey] = set()
         self.faded: dict[SessionKey, int] = {}
+        self.cuts: dict[SessionKey, list[tuple[int, int]]] = {}
+        self.projects: dict[str, int] = {}
+        self.notes: dict[str, int] = {}
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
 
     @classmethod
-    def load(cls, db: Connection) -> "Tombstones":
+    def load(cls, db: Connection, condition: str = "1", *values: int) -> "Tombstones":
         loaded = cls()
-        for kind, value, at in db.execute("SELECT kind, value, time FROM tombstones"):
+        for kind, value, at in db.execute(
+            f"SELECT kind, value, time FROM tombstones WHERE {condition}", values
+        ):
             fields = json.loads(value)
             if kind == "text":
                 loaded.texts.append(Text(*fields))
-            elif kind == "period":
+            elif kind in ("period", "expiry"):
                 loaded.periods.append((fields[0], fields[1]))
             elif kind == "session":
                 loaded.sessions.add(SessionKey(*fields))
+            elif kind == "cut":
+                loaded.cuts.setdefault(SessionKey(*fields[:2]), []).append((fields[2], fields[3]))
+            elif kind in ("project", "note"):
+                named = loaded.projects if kind == "project" else loaded.notes
+                named[fields[0]] = max(fields[1], named.get(fields[0], 0))
             else:
                 loaded.faded[SessionKey(*fields)] = at
         return loaded
 
+    @classmethod
+    def to_pass_on(cls, db: Connection, since: int = 0) -> "Tombstones":
+        """A period or project that was forgotten before `since` says nothing about what a peer holds."""
+        return cls.load(db, "kind != 'expiry' AND (kind NOT IN ('period', 'project') OR time >= ?)", since)
+
     def save(self, db: Connection) -> None:
         kinds: dict[str, Iterable[Json]] = {
             "text": self.texts,
-            "period": self.periods,
+            "expiry" if self.is_expiry else "period": self.periods,
             "session": self.sessions,
             "faded": self.faded,
+            "cut": [(*key, *period) for key, periods in self.cuts.items() for period in periods],
+            "project": self.projects.items(),
+            "note": self.notes.items(),
         }
         rows = [
             (kind, json.dumps(value), time.time_ns() // 1_000_000)
@@ -98,6 +134,10 @@ class Tombstones:
             for value in values
         ]
         db.executemany("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?)", rows)
+
+    def of(self, key: SessionKey) -> "Tombstones":
+        """The texts and periods that hold for one session's records."""
+        return Tombstones(self.texts, [*self.periods, *self.cuts.get(key, ())])
 
     def covers(self, moment: int) -> bool:
         return any(since <= moment <= until for since, until in self.periods)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from threadkeep.model import Json, Relation, Role, Session
 
@@ -72,6 +72,16 @@ class Stretch(NamedTuple):
     data: bytes
 
 
+class Copied(NamedTuple):
+    """Records as another store kept them. `time` is when their source last changed."""
+
+    owner: Owner
+    kind: str
+    shape: Literal["lines", "json", "text"]
+    time: int
+    data: bytes
+
+
 class Collection(NamedTuple):
     """A file that holds records of many sessions, such as a database or an index.
 
@@ -79,7 +89,7 @@ class Collection(NamedTuple):
     got. The dict may be emptied at any time, which must cost only speed.
     """
 
-    extract: Callable[[str, dict[str, Json]], Iterable[Rows | Stretch]]
+    extract: Callable[[str, dict[str, Json]], Iterable[Rows | Stretch | Copied]]
     holds_transcripts: bool = False
 
 
@@ -113,6 +123,8 @@ class Facts:
     prompt: str | None = None
     cwd: str | None = None
     project: str | None = None
+    repository: str | None = None  # The project's remote.
+    machine: str | None = None  # Where it was pulled from, unless this machine has its files too.
     path: str | None = None
     agent: str | None = None
     key: str | None = None

@@ -17,6 +17,7 @@ def read_record(client: str, kind: str, record: Json, facts: Facts) -> Iterable[
     """Read any kept record."""
     if kind == OBSERVED:
         facts.observe(record)
+        facts.machine = None if facts.path else facts.machine
     elif kind == SPAWN:
         _note_spawn(record, facts)
     elif kind == CHECKPOINT:

@@ -104,8 +104,8 @@ def _stored(entries: dict[SessionKey, Entry]) -> dict[SessionKey, Member]:
 
 
 def _member(session: Session, source: SessionKey | None, name: str | None, stands: bool) -> Member:
-    is_deleted = session.path is not None and not session.on_disk
-    return Member(session, source, name, session.client, stands and not is_deleted)
+    is_gone = session.machine or (session.path is not None and not session.on_disk)
+    return Member(session, source, name, session.client, stands and not is_gone)
 
 
 def _relinked(

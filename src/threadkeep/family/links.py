@@ -16,7 +16,7 @@ def claims(facts: Facts) -> str:
     return repr((
         facts.listed, facts.title, facts.prompt, facts.cwd, facts.project, facts.channel, facts.peer,
         facts.relation, facts.opening, facts.aliases, facts.parents, facts.children, facts.leaf_titles,
-        facts.child_names, facts.recorded_parent, facts.is_deleted,
+        facts.child_names, facts.recorded_parent, facts.is_deleted, facts.machine, facts.repository,
     ))  # fmt: skip
 
 
@@ -47,6 +47,9 @@ class Forest:
         self._link_recorded()
         self._link_copies(Histories(db, self._sessions))
         self._titles = self._leaf_titles(db)
+        # A repository is one project. Its folder is this machine's latest, if this machine has one.
+        ranked = sorted(self._sessions.values(), key=lambda facts: (not facts.machine, facts.started or 0))
+        self._folders = {facts.repository: facts.project for facts in ranked if facts.repository}
 
     def standings(self) -> dict[int, Standing]:
         done: dict[int, Standing] = {}
@@ -159,10 +162,11 @@ class Forest:
         # Whatever descends from a sealed conversation belongs to it.
         talking = above if above and above.peer and not facts.peer else facts
         name = facts.title or (self._sessions[parent].child_names.get(facts.session) if parent else None)
+        project = placed.project or placed.cwd
         return Standing(
             title=name or self._titles.get(row) or facts.prompt,
             cwd=placed.cwd,
-            project=placed.project or placed.cwd,
+            project=self._folders.get(placed.repository or "", project) if facts.machine else project,
             channel=talking.channel,
             peer=talking.peer,
             relation=relation,
@@ -173,4 +177,6 @@ class Forest:
             chosen_name=name,
             stands=not facts.is_deleted and row not in self._disputes,
             dispute=self._disputes.get(row),
+            machine=facts.machine,
+            repository=placed.repository,
         )

@@ -20,7 +20,7 @@ def erase(db: Connection, plan: Plan) -> None:
     for key in plan.cut:
         # A checkpoint's messages have no times, so any of them may be from the period.
         _remove_chunks(db, "session = ? AND kind = ?", catalog.row_of(db, key), CHECKPOINT)
-    if plan.tombstones.texts or plan.tombstones.periods:
+    if plan.tombstones.texts or plan.tombstones.periods or plan.tombstones.cuts:
         _sieve_records(db, plan.tombstones)
         _sieve_mail(db, plan.tombstones)
     db.execute("DELETE FROM images WHERE digest NOT IN (SELECT image FROM lifts)")
@@ -76,7 +76,8 @@ def _sieve_records(db: Connection, tombstones: Tombstones) -> None:
                 f"{error.cause}, so it cannot be cleaned", "Run `threadkeep salvage` first"
             ) from error
         stream = (chunk.session, chunk.kind) if chunk.shape == "lines" else number
-        sieve = sieves.setdefault(stream, Sieve(tombstones, chunk.kind, chunk.shape, chunk.time))
+        own = tombstones.of(SessionKey(chunk.client, chunk.session_name))
+        sieve = sieves.setdefault(stream, Sieve(own, chunk.kind, chunk.shape, chunk.time))
         if (clean := sieve(chunk.data)) != chunk.data:
             rewrite_chunk(db, number, clean)
 

@@ -8,7 +8,7 @@ from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import load_chunk, original
-from threadkeep.archive.tombstones import Text, Tombstones, spellings
+from threadkeep.archive.tombstones import Text, Tombstones, name_digest, spellings
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, StoreError
 from threadkeep.family.resolver import resolve
@@ -57,7 +57,7 @@ def make_plan(db: Connection, settings: Settings, request: Request, notes: Itera
         return _for_text(db, request.text, entries, notes)
     if is_period:
         return _for_period(db, scope, request, entries, notes)
-    rows = _with_heirs(_chosen(db, scope, request), entries, request.with_forks)
+    rows = with_heirs(_chosen(db, scope, request), entries, request.with_forks)
     going = [entry for entry in entries if entry.row in rows]
     tombstones = Tombstones()
     tombstones.sessions = set(map(_key, going))
@@ -74,9 +74,21 @@ def make_plan(db: Connection, settings: Settings, request: Request, notes: Itera
     ]
     if not going and not paths:
         raise NotFound(f"Nothing is kept for {named[0]!r}", "See `threadkeep sessions`")
+    if request.project is not None:
+        staying = _project_names(entry for entry in entries if entry.row not in rows)
+        tombstones.projects = as_of_now(_project_names(going) - staying)
+    tombstones.notes = as_of_now(paths)
     messages = sum(entry.session.messages for entry in going)
     summary = Forgotten([entry.session for entry in going], messages, paths, _remains(db, going, entries))
     return Plan(tombstones, list(tombstones.sessions), [], paths, summary)
+
+
+def as_of_now(names: Iterable[str]) -> dict[str, int]:
+    return dict.fromkeys(map(name_digest, names), time.time_ns() // 1_000_000)
+
+
+def _project_names(entries: Iterable[Entry]) -> set[str]:
+    return {name for entry in entries for name in (entry.session.project, entry.session.repository) if name}
 
 
 def _chosen(db: Connection, scope: Scope, request: Request) -> set[int]:
@@ -91,7 +103,7 @@ def _chosen(db: Connection, scope: Scope, request: Request) -> set[int]:
     }
 
 
-def _with_heirs(rows: set[int], entries: list[Entry], with_forks: bool) -> set[int]:
+def with_heirs(rows: set[int], entries: list[Entry], with_forks: bool) -> set[int]:
     while heirs := {
         entry.row
         for entry in entries
@@ -163,6 +175,7 @@ def _for_period(
     tombstones = Tombstones(periods=[period])
     tombstones.faded = dict.fromkeys(emptied, 0)
     paths = [note.path for note in notes if tombstones.covers(to_milliseconds(note.time))]
+    tombstones.notes = as_of_now(paths)
     cut = [key for key in map(_key, touched) if key not in tombstones.faded]
     remains = _remains(db, touched, [])
     if cut:

@@ -27,12 +27,11 @@ A failure is a `Failure`, with the status 400, 401 (the token), 403 (its scope),
 is private to someone else), 409 (ambiguous, or a conflict), 413, 429 (with Retry-After) or 503.
 """
 
-from hashlib import sha256
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from threadkeep.archive.tombstones import Text
+from threadkeep.archive.tombstones import Text, name_digest
 from threadkeep.model import HUB_NOTE_PREFIX, Json, Relation, Role, SessionKey
 
 VERSION = 1
@@ -41,6 +40,8 @@ PREFIX = "/api/v1"
 # What a hub takes in one request, unless `Me` says otherwise.
 BATCH_BYTES = 8 << 20
 BATCH_MESSAGES = 2000
+
+digest = name_digest
 
 Ref = Annotated[str, Meta(pattern=r"\Am[0-7][0-9a-f]{15}\Z")]
 Time = Annotated[int, Meta(ge=0, le=1 << 62)]
@@ -228,8 +229,3 @@ class Failure(Struct):
 def note_ref(author: str, path: str) -> str:
     """Such as `note:@ada/projects/shop/redis.md`, which no local note can be."""
     return f"{HUB_NOTE_PREFIX}{author}{path}"
-
-
-def digest(name: str) -> str:
-    """A tombstone must not keep the name of what it stands for."""
-    return sha256(name.encode(errors="replace")).hexdigest()[:32]

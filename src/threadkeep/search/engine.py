@@ -191,7 +191,10 @@ class Search:
         roots = (above.session.id for above in self._lineage(entry) if above.session.depth == 0)
         root = next(roots, session.parent) if session.depth else None
         origin = (kind, message.ref, session.id, session.client, session.project, message.role, message.time)
-        return Hit(*origin, "", 0.0, session.title, root), message.text
+        hit = Hit(
+            *origin, "", 0.0, session.title, root, machine=session.machine, repository=session.repository
+        )
+        return hit, message.text
 
     def _note_hit(self, shelved: Shelved) -> tuple[Hit, str]:
         note, mask = self._stores.read_note(shelved.path), self._stores.masker.mask

@@ -12,6 +12,7 @@ from threadkeep.clients import CLIENTS
 from threadkeep.errors import BadRequest
 from threadkeep.family.resolver import resolve
 from threadkeep.fs.paths import expand, is_within, repository_root
+from threadkeep.fs.remotes import remote_of
 from threadkeep.model import ROLES, to_milliseconds
 from threadkeep.scope import Scope, places
 
@@ -77,7 +78,7 @@ def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
     if filters.client:
         narrowings.append({place.row for place in catalog.places(db) if place.client == filters.client})
     if filters.project:
-        narrowings.append(_in_project(places(db), filters.project, scope))
+        narrowings.append(in_project(places(db), filters.project, scope))
     return selection._replace(rows=set.intersection(*narrowings) if narrowings else None)
 
 
@@ -85,19 +86,22 @@ def _touching(db: Connection, file: str, home: str) -> set[int]:
     return catalog.touching(db, expand(file, home) if file.startswith(("~", "../")) else file)
 
 
-def _in_project(known: list[Place], project: str, scope: Scope) -> set[int]:
-    """`project` is a project's name, or any folder in it, or a folder of projects."""
+def in_project(known: list[Place], project: str, scope: Scope) -> set[int]:
+    """`project` is a project's name or remote, or any folder in it, or a folder of projects."""
     name = project.rstrip("/")
-    if named := {place.row for place in known if os.path.basename(place.project or "/") == name}:
+    if named := {
+        place.row for place in known if name in (os.path.basename(place.project or "/"), place.repository)
+    }:
         return named
     home = scope.settings.home
     folder = expand(project if project.startswith("~") else os.path.join(scope.folder or "", project), home)
     root = repository_root(folder, home) if "/" in project or os.path.isdir(folder) else None
+    remote = remote_of(root) or next((place.repository for place in known if place.project == folder), None)
     return {
         place.row
         for place in known
         if place.project and (is_within(place.project, root or folder) or is_within(place.cwd or "", folder))
-    }
+    } | {place.row for place in known if place.machine and remote and place.repository == remote}
 
 
 def _period(moment: Moment) -> tuple[int, int]:

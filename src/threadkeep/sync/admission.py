@@ -13,6 +13,7 @@ from threadkeep.clients.scan import Source
 from threadkeep.config import Settings
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import repository_root
+from threadkeep.fs.remotes import remote_of
 from threadkeep.model import Json, SessionKey
 from threadkeep.scope import is_excluded
 
@@ -23,16 +24,21 @@ class Admission:
         self._tombstones = Tombstones.load(db)
         self._faded: set[int] = set()
         self._repository = cache(lambda cwd: repository_root(cwd, settings.home))
+        self._remote = cache(remote_of)
+        self._cut: dict[int, Tombstones] = {}
 
     def admit(self, source: Source, owner: Owner, is_transcript: bool) -> int | None:
         """The row of the owner, with what was observed about it kept. None if it must stay out."""
         db, key = self._db, self._key(source, owner)
         place = {"cwd": owner.cwd, "project": self._repository(owner.cwd) if owner.cwd else None}
+        place["repository"] = self._remote(place["project"])
         if is_excluded(self._settings, key.client, place["project"], owner.cwd, None):
             sources.exclude(db, *key)
         if sources.is_excluded(db, *key) or self._is_forgotten(source, key, owner):
             return None
         session = session_row(db, *key)
+        if key in self._tombstones.cuts:
+            self._cut[session] = self._tombstones.of(key)
         if key in self._tombstones.faded and not has_kind(db, session, "transcript"):
             self._faded.add(session)
         if owner.client and has_kind(db, session, OBSERVED):
@@ -45,7 +51,7 @@ class Admission:
     def keeper(self, source: Source, session: int, kind: str, shape: Shape, recalls: bool = True) -> Keeper:
         """For an admitted session. It leaves out whatever the user has forgotten."""
         modified = source.modified_ns // 1_000_000
-        sieve = Sieve(self._tombstones, kind, shape, modified, session in self._faded)
+        sieve = Sieve(self._cut.get(session, self._tombstones), kind, shape, modified, session in self._faded)
         keeper = Keeper(session, kind, shape, modified, sieve)
         if recalls:
             keeper.recall(self._db)

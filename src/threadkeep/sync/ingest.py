@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import split_lines
+from threadkeep.archive.records import Keeper, split_lines
 from threadkeep.archive.sources import Followed
 from threadkeep.clients import tail
-from threadkeep.clients.base import SHAPE_ERRORS, Collection, Document, Log, Owner, Rows, Stretch
+from threadkeep.clients.base import SHAPE_ERRORS, Collection, Copied, Document, Log, Owner, Rows, Stretch
 from threadkeep.clients.lines import objects, read_bytes
 from threadkeep.clients.scan import ACCESS_REMEDY, Source
 from threadkeep.clients.tail import Cursor
@@ -35,6 +35,7 @@ class Ingest:
         self._settings = settings
         self._limit = max(settings.record_limit_mb, 1) << 20
         self._admission = Admission(db, settings)
+        self._copying: tuple[object, Keeper] | None = None
 
     def take(self, source: Source) -> Iterator[int]:
         """Yields the bytes read at each step. A failure costs this file, and is noted with it."""
@@ -124,6 +125,8 @@ class Ingest:
             for rows in collection.extract(source.path, marks):
                 if isinstance(rows, Stretch):
                     yield from self._take_stretch(source, rows)
+                elif isinstance(rows, Copied):
+                    yield self._take_copied(source, rows)
                 else:
                     yield from self._take_rows(source, rows, collection.holds_transcripts)
         except Unreadable:
@@ -144,6 +147,16 @@ class Ingest:
             for block in _as_blocks(rows.records):
                 keeper.keep(self._db, block)
                 yield len(block)
+
+    def _take_copied(self, source: Source, copied: Copied) -> int:
+        source = source._replace(modified_ns=copied.time * 1_000_000)
+        if session := self._admission.admit(source, copied.owner, False):
+            # Recalling a session's records for each of its chunks would take quadratic time.
+            stream = (session, copied.kind) if copied.shape == "lines" else None
+            if not (stream and self._copying and self._copying[0] == stream):
+                self._copying = stream, self._admission.keeper(source, session, copied.kind, copied.shape)
+            self._copying[1].keep_as_of(self._db, copied.data, copied.time)
+        return len(copied.data)
 
     def _take_stretch(self, checkpoint: Source, stretch: Stretch) -> Iterator[int]:
         """Archive a file as a checkpoint saw it, as one more version of that file."""
