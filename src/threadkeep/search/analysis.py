@@ -1,10 +1,11 @@
 """Preparing text for tantivy's native tokenizer, which only splits at punctuation and spaces."""
 
+import codecs
 import re
-from functools import lru_cache
 
 NON_ASCII = r"[^\x00-\x7f]+"
 
+_SPACE, _ZERO = b" 0"  # Looking for a byte's number is much quicker than for a string of one.
 _PART = rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
 _SHAPES = bytes(
     ord("A" if 65 <= byte <= 90 else "a" if 97 <= byte <= 122 or 48 <= byte <= 57 else " ")
@@ -15,6 +16,7 @@ _WORDS_AND_DIGITS = bytes(
 )
 _HUMP = rb"A(?:(?<=aA)|Aaa)[^ ]*"  # As in maxRetries and HTTPServer.
 _LONGEST_IDENTIFIER = 80
+_NAMES_REMEMBERED = 1 << 16
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
@@ -33,9 +35,8 @@ _IGNORED = (
 
 def searchable(text: str) -> str:
     """Fold case and accents, and give each emoji and each character of an unspaced script its own word."""
-    if not text.isascii():
-        text = re.sub(NON_ASCII, lambda run: run[0].translate(_SPACED), composed(text))
-    return text.encode().lower().decode()
+    # The ASCII codec finds the runs that need folding far sooner than a pattern does.
+    return (text if text.isascii() else composed(text)).encode("ascii", "threadkeep.spaced").lower().decode()
 
 
 def fold(run: str) -> str:
@@ -59,24 +60,38 @@ def identifier_parts(text: str) -> str:
     data = text.encode()
     shapes = data.translate(_SHAPES)
     word_start = shapes.rfind
-    names = {data[word_start(b" ", 0, hump.start()) + 1 : hump.end()] for hump in re.finditer(_HUMP, shapes)}
-    return b" ".join(map(_split, names)).decode()
-
-
-@lru_cache(maxsize=1 << 16)
-def _split(name: bytes) -> bytes:
-    return b" ".join(re.findall(_PART, name)).lower() if len(name) < _LONGEST_IDENTIFIER else b""
+    names = {
+        data[word_start(_SPACE, 0, hump.start()) + 1 : hump.end()] for hump in re.finditer(_HUMP, shapes)
+    }
+    return b" ".join(map(_PARTS.__getitem__, names)).decode()
 
 
 def without_numbers(text: str) -> bytes:
     """The words that hold no digit, which is what two runs of one job have in common."""
     return b" ".join(
-        [word for word in text.encode().translate(_WORDS_AND_DIGITS).split() if b"0" not in word]
+        [word for word in text.encode().translate(_WORDS_AND_DIGITS).split() if _ZERO not in word]
     )
 
 
 def _is_in(code: int, ranges: tuple[tuple[int, int], ...]) -> bool:
     return any(first <= code <= last for first, last in ranges)
+
+
+def _spaced_run(error: UnicodeError) -> tuple[bytes, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return error.object[error.start : error.end].translate(_SPACED).encode(), error.end
+
+
+class _Parts(dict[bytes, bytes]):
+    """The words of each name, which code repeats all the time."""
+
+    def __missing__(self, name: bytes) -> bytes:
+        if len(name) >= _LONGEST_IDENTIFIER:
+            return b""
+        if len(self) >= _NAMES_REMEMBERED:
+            self.clear()
+        self[name] = parts = b" ".join(re.findall(_PART, name)).lower()
+        return parts
 
 
 class _Folded(dict[int, str]):
@@ -107,3 +122,5 @@ class _Spaced(dict[int, str]):
 
 _FOLDED = _Folded()
 _SPACED = _Spaced()
+_PARTS = _Parts()
+codecs.register_error("threadkeep.spaced", _spaced_run)

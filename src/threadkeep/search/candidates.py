@@ -57,7 +57,8 @@ class TantivyRetriever:
         )
 
     def alike(self, likeness: int) -> int:
-        return self._matching(self._narrowed(self._text, Query.term_query(schema(), "likeness", likeness)))
+        same = Query.range_query(schema(), "likeness", FieldType.Unsigned, likeness, likeness)
+        return self._matching(self._narrowed(self._text, same))
 
     def rarity(self, term: Term) -> float:
         rarest = min(

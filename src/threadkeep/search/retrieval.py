@@ -75,7 +75,9 @@ class Document(NamedTuple):
     text: str
     turn: int
     likeness: int
-    group: int
+    group: int | None = None  # Only a hub has groups.
+    chunk: int = 0  # Where the archive has a message.
+    note: str = ""  # A note's path in the bundle.
 
 
 class IndexWriter(Protocol):

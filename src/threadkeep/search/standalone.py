@@ -7,9 +7,10 @@ import tantivy
 from threadkeep.fs.private import make_folder
 from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.filters import Selection
-from threadkeep.search.index import Writer, damage_reported, open_index, schema
+from threadkeep.search.index import damage_reported, open_index, schema
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import IndexWriter, Retriever
+from threadkeep.search.writer import Writer
 
 
 class StandaloneIndex:

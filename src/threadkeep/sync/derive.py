@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from threadkeep.archive import gaps, queue
 from threadkeep.archive.database import Archive, Connection, get_meta, set_meta
 from threadkeep.archive.gaps import Flaw
-from threadkeep.archive.messages import digest
 from threadkeep.archive.records import load_chunk
 from threadkeep.errors import StoreError
 from threadkeep.family.links import relink
 from threadkeep.masking import Masker
-from threadkeep.search.index import Index, Writer
+from threadkeep.search.index import Index
+from threadkeep.search.writer import Writer, open_writer
 from threadkeep.sync.draft import Draft
 from threadkeep.sync.reading import ChunkReader
 
@@ -78,7 +78,7 @@ class Deriver:
         self._chunks, self._drafts, self._reader.flaws = [], {}, []
 
     def _open_writer(self, db: Connection) -> Writer:
-        self._writer = self._writer or self._index.writer(db)
+        self._writer = self._writer or open_writer(self._index, db)
         return self._writer
 
     def _read_chunk(self, db: Connection, number: int) -> int:
@@ -92,8 +92,6 @@ class Deriver:
         if chunk.session not in self._drafts:
             self._drafts[chunk.session] = Draft(db, chunk, self._masker)
         draft = self._drafts[chunk.session]
-        place = digest(f"{chunk.client} {draft.facts.project or draft.facts.cwd}")
-        for position, record, turn in self._reader.turns(chunk, draft.facts):
-            if added := draft.add(db, chunk, position, record, turn):
-                self._open_writer(db).add(*added, place)
+        for document in draft.add(db, chunk, self._reader.turns(chunk, draft.facts)):
+            self._open_writer(db).put(document)
         return len(chunk.data)

@@ -4,11 +4,13 @@ from threadkeep.archive import catalog, messages
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
 from threadkeep.archive.records import Chunk
-from threadkeep.clients.base import Facts, Turn
+from threadkeep.clients.base import Facts
 from threadkeep.clients.own import CHECKPOINT
 from threadkeep.family.links import claims
 from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
+from threadkeep.search.retrieval import Document, likeness_of, turn_key
+from threadkeep.sync.reading import Found
 
 _TITLE_LENGTH = 80
 _GROWING_TURNS = 8
@@ -32,39 +34,19 @@ class Draft:
     def claims_changed(self) -> bool:
         return claims(self.facts) != self._claims
 
-    def add(
-        self, db: Connection, chunk: Chunk, number: int, record: bytes, turn: Turn
-    ) -> tuple[Row, str, int] | None:
-        """Give a turn's row, text and prose number. None if it is empty, or the session has it."""
-        if not (plain := messages.clean_text(turn)):
-            return None
+    def add(self, db: Connection, chunk: Chunk, found: list[Found]) -> list[Document]:
+        """Take in a chunk's turns, except those that are empty or that the session has."""
         facts = self.facts
-        identity = messages.fingerprint(turn.role, plain), messages.anchor_digest(turn.anchor or turn.time)
-        if identity in self._turns or (self._has_stored and messages.has_turn(db, self._session, *identity)):
-            return None
-        if chunk.kind == CHECKPOINT and self._has_text(db, identity[0]):
-            return None
-        self._turns.add(identity)
-        text = self._masker.mask(plain)
-        time = turn.time or self._estimated_time(chunk)
-        message = messages.message_id(self._session, facts.numbered)
-        ref = messages.make_ref(self._ref_seed, record, turn.part)
-        row = Row(
-            message, ref, turn.role, time, chunk.id, number, turn.part, *identity, text is not plain, None
-        )
-        self.rows.append(row)
-        facts.numbered += 1
-        if turn.grows:
-            self._note_growth(row, plain)
-        if chunk.shape != "text":  # Spilled output alone makes no session.
-            facts.saw(time)
-            if facts.opening is None:
-                facts.listed, facts.opening = True, [*identity, time]
-        if turn.role == "user" and facts.prompt is None:
-            facts.prompt = _shortened(text)
-        is_prose = turn.role != "tool"
-        facts.prose += is_prose
-        return row, text, facts.prose * is_prose
+        place = messages.digest(f"{chunk.client} {facts.project or facts.cwd}")
+        plain = [messages.clean_text(turn) for _, _, turn in found]
+        documents = []
+        for one, text, masked in zip(found, plain, [*map(self._masker.mask, plain)], strict=True):
+            if text and (row := self._new_row(db, chunk, one, text, masked is not text)):
+                self._count(row, masked, chunk)
+                turn = turn_key(row.id, 0 if row.role == "tool" else facts.prose)
+                likeness = likeness_of(masked, row.role, place)
+                documents.append(Document(row.id, row.time, row.role, masked, turn, likeness, None, chunk.id))
+        return documents
 
     def save(self, db: Connection) -> None:
         facts = self.facts
@@ -79,6 +61,34 @@ class Draft:
             facts.acp = self._masker.mask_json(facts.acp)
         messages.add(db, self.rows, self._successors)
         catalog.save(db, self._session, facts)
+
+    def _new_row(self, db: Connection, chunk: Chunk, found: Found, text: str, is_masked: bool) -> Row | None:
+        number, record, turn = found
+        identity = messages.fingerprint(turn.role, text), messages.anchor_digest(turn.anchor or turn.time)
+        if identity in self._turns or (self._has_stored and messages.has_turn(db, self._session, *identity)):
+            return None
+        if chunk.kind == CHECKPOINT and self._has_text(db, identity[0]):
+            return None
+        self._turns.add(identity)
+        time = turn.time or self._estimated_time(chunk)
+        message = messages.message_id(self._session, self.facts.numbered)
+        ref = messages.make_ref(self._ref_seed, record, turn.part)
+        row = Row(message, ref, turn.role, time, chunk.id, number, turn.part, *identity, is_masked, None)
+        self.rows.append(row)
+        if turn.grows:
+            self._note_growth(row, text)
+        return row
+
+    def _count(self, row: Row, text: str, chunk: Chunk) -> None:
+        facts = self.facts
+        facts.numbered += 1
+        facts.prose += row.role != "tool"
+        if chunk.shape != "text":  # Spilled output alone makes no session.
+            facts.saw(row.time)
+            if facts.opening is None:
+                facts.listed, facts.opening = True, [row.fingerprint, row.anchor, row.time]
+        if row.role == "user" and facts.prompt is None:
+            facts.prompt = _shortened(text)
 
     def _has_text(self, db: Connection, fingerprint: int) -> bool:
         """A checkpoint repeats the transcript without its ids and times."""

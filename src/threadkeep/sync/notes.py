@@ -15,11 +15,13 @@ from threadkeep.model import to_milliseconds
 from threadkeep.notes import listing
 from threadkeep.notes.bundle import load_note
 from threadkeep.search.index import Index
+from threadkeep.search.retrieval import Document, turn_key
+from threadkeep.search.writer import open_writer
 
 
 def index_notes(settings: Settings, archive: Archive, index: Index, masker: Masker) -> None:
     """Only for the holder of the sync lock."""
-    with archive.writing() as db, closing(index.writer(db)) as writer:
+    with archive.writing() as db, closing(open_writer(index, db)) as writer:
         for path in shelves.stale(db):
             writer.remove_note(path)
             shelves.remove(db, path)
@@ -34,5 +36,6 @@ def index_notes(settings: Settings, archive: Archive, index: Index, masker: Mask
                 continue
             shelf = shelves.shelf(db, note.project, note.conversation)
             number = shelves.add(db, path, signature, shelf, note.is_deprecated, note.supersedes)
-            writer.add_note(number, path, to_milliseconds(note.time), masker.mask(well_formed(note.text)))
+            time, text = to_milliseconds(note.time), masker.mask(well_formed(note.text))
+            writer.put(Document(number, time, "note", text, turn_key(number, 0), 0, note=path))
         writer.commit()

@@ -12,6 +12,9 @@ from threadkeep.clients.values import leaves
 from threadkeep.fs.encoding import well_formed
 from threadkeep.model import Json
 
+# A turn, after its record's number in the chunk and the record itself.
+Found = tuple[int, bytes, Turn]
+
 _UNKNOWN_TYPES_COUNTED = 50
 _BLANK = b"\xef\xbb\xbf\x00\x1a \t\r\n"
 _GARBLED_REMEDY = "It is kept but not searchable; repair or delete it to clear this"
@@ -27,25 +30,14 @@ class ChunkReader:
 
             self._quick_parse = msgspec.json.Decoder().decode
 
-    def turns(self, chunk: Chunk, facts: Facts) -> Iterator[tuple[int, bytes, Turn]]:
-        """Each turn, with its record and that record's number in the chunk."""
-        for number, data in enumerate(chunk.records()):
-            try:
-                record = self._parse(chunk, data)
-            except ValueError as error:
-                if data.strip(_BLANK):
-                    reason = (
-                        error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
-                    )
-                    self.flaws.append(
-                        Flaw(chunk.id, number, f"is not valid JSON ({reason})", _GARBLED_REMEDY)
-                    )
-                continue
+    def turns(self, chunk: Chunk, facts: Facts) -> list[Found]:
+        found: list[Found] = []
+        for number, data, record in list(self._parsed(chunk)):
             try:
                 for turn in read_record(chunk.client, chunk.kind, record, facts):
                     if not isinstance(turn.text, str):
                         raise TypeError("its text is not a string")
-                    yield number, data, turn
+                    found.append((number, data, turn))
             except UnknownRecord as unknown:
                 self._note_unknown(chunk, number, record, well_formed(str(unknown))[:60], facts)
             except SHAPE_ERRORS as error:
@@ -54,6 +46,20 @@ class ChunkReader:
                 self.flaws.append(
                     Flaw(chunk.id, number, f"has an unexpected shape ({reason})", _FORMAT_REMEDY)
                 )
+        return found
+
+    def _parsed(self, chunk: Chunk) -> Iterator[tuple[int, bytes, Json]]:
+        for number, data in enumerate(chunk.records()):
+            try:
+                yield number, data, self._parse(chunk, data)
+            except ValueError as error:
+                if data.strip(_BLANK):
+                    reason = (
+                        error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
+                    )
+                    self.flaws.append(
+                        Flaw(chunk.id, number, f"is not valid JSON ({reason})", _GARBLED_REMEDY)
+                    )
 
     def _parse(self, chunk: Chunk, data: bytes) -> Json:
         if self._quick_parse and chunk.shape == "lines":
