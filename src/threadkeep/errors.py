@@ -45,3 +45,7 @@ class StoreError(ThreadkeepError):
 
 class Unreadable(ThreadkeepError):
     """One of an agent's files cannot be read. Sync turns this into a gap and goes on."""
+
+
+class Unreachable(ThreadkeepError):
+    """Another machine, or the hub, gave no answer that can be used."""

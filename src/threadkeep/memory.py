@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from threadkeep.forget.run import Forgetter
     from threadkeep.handle import SessionHandle
     from threadkeep.notes.notebook import Notebook
+    from threadkeep.remote.store import Store
 
 
 class Memory:
@@ -220,6 +221,12 @@ class Memory:
         from threadkeep.continuity import Continuity
 
         return Continuity(self._settings, self._archive, self._syncer, self._history)
+
+    @cached_property
+    def _store(self) -> "Store":
+        from threadkeep.remote.store import Store
+
+        return Store(self._settings, self._archive, self._syncer)
 
     def _forgetter(self) -> "Forgetter":
         from threadkeep.forget.run import Forgetter

@@ -181,6 +181,11 @@ def to_json(value: object) -> Json:
     return value
 
 
+def whence(author: str | None, machine: str | None) -> str:
+    """Such as "by ada on laptop". Empty for this machine's own history."""
+    return " ".join(f"{word} {name}" for word, name in (("by", author), ("on", machine)) if name)
+
+
 def size_text(size: float) -> str:
     for unit in ("bytes", "KB", "MB"):
         if size < 1000:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from threadkeep.errors import BadRequest
 from threadkeep.history import History
-from threadkeep.model import RECALL_MARK, Hit, Message, Session, Transcript, count_text
+from threadkeep.model import RECALL_MARK, Hit, Message, Session, Transcript, count_text, whence
 from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters
 
@@ -144,6 +144,7 @@ def _hit_text(hit: Hit) -> str:
         f"{hit.time:%Y-%m-%d %H:%M} UTC",
         f"note {_line(hit.title or '', 100)!r}" if is_note else hit.role,
         f"{'' if is_note else f'{hit.client}:{hit.session} '}in {hit.project or 'no project'}",
+        whence(hit.author, hit.machine),
         hit.root and f"sub-agent under {hit.root}",
         hit.repeats > 1 and f"{hit.repeats} alike",
     )
@@ -152,6 +153,7 @@ def _hit_text(hit: Hit) -> str:
 
 def _session_text(session: Session) -> str:
     kin = f" | {session.relation} of {session.parent}" if session.parent else ""
+    kin += f" | {origin}" if (origin := whence(session.author, session.machine)) else ""
     heading = (
         f"session {session.client}:{session.id} | {session.updated:%Y-%m-%d %H:%M} UTC"
         f" | {count_text(session.messages, 'message')} | {session.project or 'no project'}{kin}"

@@ -147,6 +147,11 @@ def place_of(session: Session) -> Place:
     )
 
 
+def place_of_note(project: str | None, conversation: tuple[str, str | None, str] | None) -> Place:
+    client, channel, peer = conversation or ("", None, None)
+    return Place(0, client, project, project, None, channel, peer)
+
+
 def _is_global(place: Place) -> bool:
     """A shelf of notes that belong to no project and no conversation."""
     return not (place.client or place.project)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from threadkeep.continuity import Continuity
     from threadkeep.doctor.report import Report
     from threadkeep.families import Families
+    from threadkeep.remote.store import Store
     from threadkeep.sync.preview import Preview
     from threadkeep.sync.watch import Follower
 
@@ -40,6 +41,10 @@ class Service(Memory):
     @property
     def owner(self) -> Scope:
         return self._owner
+
+    @property
+    def store(self) -> "Store":
+        return self._store
 
     @property
     def families(self) -> "Families":

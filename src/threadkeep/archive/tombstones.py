@@ -66,15 +66,15 @@ def name_digest(name: str) -> str:
     return sha256(name.encode(errors="replace")).hexdigest()[:32]
 
 
-def revision(db: Connection) -> int:
-    """Rises whenever something is forgotten."""
-    return int(db.execute("SELECT coalesce(max(rowid), 0) FROM tombstones").fetchone()[0])
+def revision(db: Connection) -> str:
+    """Changes whenever something is forgotten."""
+    return str(db.execute("SELECT count(*), max(time) FROM tombstones").fetchone())
 
 
 class Tombstones:
     """A `faded` session lost all that it had to a period, but may go on.
 
-    `cuts` are periods that another machine forgot, which hold only for the sessions that it had.
+    `cuts` are periods as they hold on other machines: only for the sessions that they touched.
     `projects` and `notes` are for other machines: they map a `name_digest` to when it was forgotten.
     """
 
@@ -124,7 +124,7 @@ class Tombstones:
             "expiry" if self.is_expiry else "period": self.periods,
             "session": self.sessions,
             "faded": self.faded,
-            "cut": [(*key, *period) for key, periods in self.cuts.items() for period in periods],
+            "cut": () if self.is_expiry else self.flat_cuts(),
             "project": self.projects.items(),
             "note": self.notes.items(),
         }
@@ -134,6 +134,9 @@ class Tombstones:
             for value in values
         ]
         db.executemany("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?)", rows)
+
+    def flat_cuts(self) -> list[tuple[str, str, int, int]]:
+        return [(*key, *period) for key, periods in self.cuts.items() for period in periods]
 
     def of(self, key: SessionKey) -> "Tombstones":
         """The texts and periods that hold for one session's records."""

@@ -32,17 +32,24 @@ class ProgressLine:
         self.clear()
 
     def __call__(self, progress: Progress) -> None:
+        amount = f"{size_text(progress.done)} of {size_text(progress.total)}"
+        self._show("Indexing", progress.done / max(progress.total, 1), amount)
+
+    def count(self, work: str, done: int, total: int) -> None:
+        self._show(work, done / max(total, 1), f"{done:,} of {count_text(total, 'session')}")
+
+    def _show(self, work: str, share: float, amount: str) -> None:
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + (0.1 if self._is_live else 3)
-        share = min(progress.done / max(progress.total, 1), 1)
-        text = f"{share:.0%} ({size_text(progress.done)} of {size_text(progress.total)})"
+        share = min(share, 1)
+        text = f"{share:.0%} ({amount})"
         if self._is_live:
             bar = ("#" * int(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "-")
-            print(f"\rIndexing [{bar}] {text}\x1b[K", end="", file=sys.stderr, flush=True)
+            print(f"\r{work} [{bar}] {text}\x1b[K", end="", file=sys.stderr, flush=True)
             self._is_drawn = True
         else:
-            note(f"Indexing: {text}")
+            note(f"{work}: {text}")
 
     def clear(self) -> None:
         if self._is_drawn:

@@ -29,7 +29,12 @@ def restore(db: Connection, entry: Entry, folder: str | None) -> list[Restored]:
     """With `folder`, files go under it, by their whole paths, instead of to their own places."""
     files = [kept for row in _needed(db, entry) for kept in _distinct(sources.files_of(db, row))]
     if not any(kept.session == entry.row and kept.is_transcript for kept in files):
-        cause = f"{entry.session.client}:{entry.session.id} was never a file of its own"
+        fate = (
+            f"was pulled from {entry.session.machine}"
+            if entry.session.machine
+            else "was never a file of its own"
+        )
+        cause = f"{entry.session.client}:{entry.session.id} {fate}"
         raise NotFound(cause, "Use `threadkeep export` or `threadkeep handoff` instead")
     return [
         _put_back(db, kept, os.path.abspath(folder) + kept.path if folder else kept.path) for kept in files

@@ -174,6 +174,7 @@ def _for_period(
     emptied = [_key(entry) for entry in touched if counts[entry.row] >= entry.session.messages]
     tombstones = Tombstones(periods=[period])
     tombstones.faded = dict.fromkeys(emptied, 0)
+    tombstones.cuts = {_key(entry): [period] for entry in touched}
     paths = [note.path for note in notes if tombstones.covers(to_milliseconds(note.time))]
     tombstones.notes = as_of_now(paths)
     cut = [key for key in map(_key, touched) if key not in tombstones.faded]

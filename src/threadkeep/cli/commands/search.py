@@ -12,7 +12,7 @@ from threadkeep.cli import terminal
 from threadkeep.cli.progress import ProgressLine, catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
 from threadkeep.errors import BadRequest, NotFound
-from threadkeep.model import ROLES, Hit, Results, size_text
+from threadkeep.model import ROLES, Hit, Results, size_text, whence
 from threadkeep.search.snippets import highlights
 from threadkeep.service import Service
 from threadkeep.sync.batches import Progress
@@ -78,6 +78,7 @@ def _origin(hit: Hit, home: str) -> list[str]:
         when(hit.time),
         hit.client,
         place(hit.project, home),
+        whence(hit.author, hit.machine),
         hit.root and f"sub-agent under {hit.root}",
         hit.repeats > 1 and f"{hit.repeats} alike",
         hit.ref,

@@ -10,7 +10,7 @@ from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
-from threadkeep.model import Session, count_text
+from threadkeep.model import Session, count_text, whence
 from threadkeep.service import Service
 
 _SCREENFUL = 30
@@ -63,6 +63,7 @@ def _details(session: Session, home: str) -> list[str]:
         f"{session.client}:{session.id}",
         session.key,
         place(session.project, home),
+        whence(session.author, session.machine),
         count_text(session.messages, "message"),
         session.relation != "root" and session.relation,
         session.peer and f"sealed to {session.channel or 'peer'} {session.peer}",

@@ -10,7 +10,7 @@ from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
-from threadkeep.model import Message, Transcript, count_text
+from threadkeep.model import Message, Transcript, count_text, whence
 from threadkeep.service import Service
 
 _TOOL_LINES = 20
@@ -45,7 +45,7 @@ def run(memory: Service, options: Namespace) -> int:
         print(styled(f"Messages {shown} of {transcript.session.messages}. Add --all for the rest.", "dim"))
     if transcript.resume:
         print(f"Resume: {terminal.safe(transcript.resume)}")
-    if not transcript.session.on_disk:
+    if not (transcript.session.on_disk or transcript.session.machine):
         print("The agent no longer has this session. Only threadkeep's copy remains.")
     terminal.warn(warnings)
     return DONE
@@ -56,7 +56,8 @@ def _print_heading(transcript: Transcript, home: str) -> None:
     kin = f" · {session.relation} of {session.parent}" if session.parent else ""
     print(styled(one_line(session.title or "(no title)"), "bold"))
     details = f"{session.client}:{session.id} · {place(session.project, home)} · {when(session.started)}{kin}"
-    print(styled(one_line(details, 400), "dim"), end="\n\n")
+    origin = whence(session.author, session.machine)
+    print(styled(one_line(f"{details} · {origin}" if origin else details, 500), "dim"), end="\n\n")
 
 
 def _print_message(message: Message, is_hit: bool, folds: bool) -> None:

@@ -1,0 +1,66 @@
+"""Merge history from another machine, through your own ssh. It needs threadkeep there, and no server.
+
+  threadkeep pull devbox
+  threadkeep pull ada@10.0.0.7 --project shop
+
+Projects that you name are remembered for that host. Until you name one, every project comes.
+What was forgotten there is forgotten here.
+"""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+
+from threadkeep import __version__
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.progress import ProgressLine
+from threadkeep.cli.terminal import DONE, FAILED, GAPS
+from threadkeep.errors import BadRequest, ThreadkeepError
+from threadkeep.model import count_text
+from threadkeep.service import Service
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("host", nargs="?", metavar="HOST", help="as you would give it to ssh")
+    shared.add_choice(parser)
+    parser.add_argument("--threadkeep", metavar="PATH", help="where it is on the host, if not on its PATH")
+    parser.add_argument("--offer", action="store_true", help=SUPPRESS)
+    shared.add_json(parser)
+
+
+def run_alone(options: Namespace) -> int:
+    from threadkeep.remote.pull.merge import Puller
+
+    if options.offer:
+        return _offer()
+    if options.host is None:
+        raise BadRequest("There is no host to pull from", "Try: threadkeep pull devbox")
+    with Service.open() as memory, ProgressLine() as line:
+        memory.sync(line)
+        puller = Puller(memory.store, options.host, lambda done, total: line.count("Pulling", done, total))
+        pulled = puller.pull(shared.choice(options), options.threadkeep)
+    if options.json:
+        terminal.print_json(pulled)
+    else:
+        new = f"{count_text(pulled.messages, 'new message')} and {count_text(pulled.notes, 'note')}"
+        print(terminal.safe(f"Pulled {new} from {options.host}: {pulled.chosen}."))
+        if pulled.forgotten_sessions:
+            print(f"Forgot {count_text(pulled.forgotten_sessions, 'session')}, as that machine has.")
+        terminal.warn(pulled.warnings)
+    return GAPS if pulled.warnings else DONE
+
+
+def _offer() -> int:
+    """What `pull` runs on the host."""
+    from threadkeep.remote.pull import frames, offer
+
+    replies = sys.stdout.buffer
+    replies.write(b"%s %d %s\n" % (frames.GREETING, frames.VERSION, __version__.encode()))
+    replies.flush()
+    try:
+        with Service.open() as memory:
+            offer.serve(memory.store, len(memory.sync().gaps), sys.stdin.buffer, replies)
+    except ThreadkeepError as error:
+        frames.write(replies, frames.Failed(error.cause, error.remedy))
+        return FAILED
+    return DONE

@@ -1,0 +1,121 @@
+"""Which project a session or a note is in, by the name that all machines share, and which are chosen."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from threadkeep.archive.catalog import Place
+from threadkeep.config import Settings
+from threadkeep.errors import AmbiguousName, NotFound
+from threadkeep.fs.paths import expand, matches, repository_root
+from threadkeep.fs.remotes import remote_name, remote_of
+from threadkeep.scope import Scope
+from threadkeep.search.filters import in_project
+
+_LISTED = 12
+
+
+def key_of(place: Place) -> str:
+    """Empty for what belongs to no project."""
+    return place.repository or place.project or ""
+
+
+class Projects:
+    """What this machine knows of its projects, from its sessions and from the folders that still exist."""
+
+    def __init__(self, places: Iterable[Place]) -> None:
+        self._remote_now = cache(remote_of)
+        pairs = [
+            (place.project, place.repository)
+            for place in sorted(places, key=lambda place: (not place.machine, place.row))
+            if place.project and place.repository
+        ]
+        self._repositories = dict(pairs)
+        self._folders = {repository: folder for folder, repository in pairs}
+
+    def identified(self, place: Place) -> Place:
+        """With its repository, even if that got its remote only after the session ended."""
+        if place.repository or place.machine or not place.project:
+            return place
+        return place._replace(
+            repository=self._remote_now(place.project) or self._repositories.get(place.project)
+        )
+
+    def rehomed(self, place: Place) -> Place:
+        """Another machine's place, in the folder that its repository has here."""
+        return place._replace(project=self._folders.get(place.repository or "", place.project))
+
+
+class Choice(NamedTuple):
+    """What the user lets cross to or from one peer. `projects` are keys."""
+
+    projects: tuple[str, ...] = ()
+    everything: bool = False
+    conversations: bool = False
+
+    def covers(self, place: Place, is_sealed: bool) -> bool:
+        """What is sealed crosses only if it was asked for by name."""
+        if place.peer:
+            return self.conversations
+        is_named = key_of(place) in self.projects or place.project in self.projects
+        return is_named or (self.everything and not is_sealed)
+
+    @classmethod
+    def parse(cls, stored: str | None) -> "Choice":
+        projects, *switches = json.loads(stored or "[[]]")
+        return cls(tuple(projects), *switches)
+
+    def __str__(self) -> str:
+        every, chats = ["every project"] * self.everything, ["chat conversations"] * self.conversations
+        return ", ".join((*every, *self.projects, *chats)) or "nothing"
+
+
+class Request(NamedTuple):
+    """More to choose, with projects as the user named them."""
+
+    names: Sequence[str] = ()
+    everything: bool = False
+    conversations: bool = False
+    replaces: bool = False
+
+    def added_to(self, before: Choice, keys_of: Callable[[str], set[str]]) -> Choice:
+        before = Choice() if self.replaces else before
+        keys = {*before.projects, *(key for name in self.names for key in keys_of(name))}
+        return Choice(
+            tuple(sorted(keys)),
+            before.everything or self.everything,
+            before.conversations or self.conversations,
+        )
+
+
+def is_sealed(settings: Settings, place: Place) -> bool:
+    return any(matches(folder, settings.sealed_projects) for folder in (place.project, place.cwd))
+
+
+def keys_named(name: str, places: list[Place], settings: Settings, where: str) -> set[str]:
+    """`name` is a project's name or remote, a folder in it, or a folder of projects."""
+    numbered = [place._replace(row=number) for number, place in enumerate(places) if not place.peer]
+    name = name.strip()
+    rows = in_project(numbered, name, Scope(settings)) if name else set()
+    keys = {key_of(place) for place in numbered if place.row in rows}
+    keys = keys or {key_of(place) for place in numbered} & {
+        remote_name(name) or key_of_folder(name, settings)
+    }
+    if not (keys and name):
+        known = sorted({key_of(place) for place in numbered} - {""})
+        listed = ", ".join(known[:_LISTED]) + (", …" if known[_LISTED:] else "")
+        raise NotFound(
+            f"There is no project {name!r} {where}",
+            f"Use one of: {listed}" if known else "There are no sessions in any project yet",
+        )
+    if len(keys) > 1 and all(os.path.basename(places[row].project or "") == name for row in rows):
+        raise AmbiguousName(f"{name!r} is ambiguous: {', '.join(sorted(keys))}", "Use one of those")
+    return keys
+
+
+def key_of_folder(folder: str, settings: Settings) -> str:
+    path = expand(folder, settings.home)
+    root = repository_root(path, settings.home)
+    return remote_of(root) or root or path

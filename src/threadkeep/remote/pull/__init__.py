@@ -1,0 +1,1 @@
+"""Merging history from another machine, through the user's own `ssh`."""

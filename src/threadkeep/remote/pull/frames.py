@@ -1,0 +1,110 @@
+"""What two machines say to each other: after the host's greeting, MessagePack frames with a length each.
+
+    host:    Offer
+    puller:  Wish
+    host:    for each session its Records and then Sent; each NoteFile; End
+
+The host may send Failed in place of any of these.
+"""
+
+from typing import IO
+
+import msgspec
+from msgspec import Struct
+
+from threadkeep.archive.catalog import Place
+from threadkeep.archive.records import Shape
+from threadkeep.archive.tombstones import Text
+from threadkeep.model import SessionKey
+
+VERSION = 1
+GREETING = b"threadkeep-pull"  # Then VERSION and the release, on one line. This must never change.
+
+
+class Listed(Struct):
+    """`mark` changes whenever the session's records do. `spawner` is set for a sub-agent."""
+
+    key: SessionKey
+    place: Place
+    is_sealed: bool
+    spawner: SessionKey | None
+    mark: str
+
+
+class ListedNote(Struct):
+    path: str
+    place: Place
+    is_sealed: bool
+    session: str | None
+    time: int
+    gist: str
+
+
+class Offer(Struct, tag=True):
+    """All that the host has, and all that was forgotten there."""
+
+    machine: str
+    sessions: list[Listed]
+    notes: list[ListedNote]
+    warnings: list[str]
+    forgotten_sessions: list[SessionKey]
+    forgotten_texts: list[Text]
+    forgotten_notes: dict[str, int]
+    cuts: list[tuple[str, str, int, int]]
+
+
+class Wish(Struct, tag=True):
+    """Each session comes with the mark that the puller has reached, or an empty one."""
+
+    sessions: list[tuple[SessionKey, str]]
+    notes: list[str]
+
+
+class Records(Struct, tag=True):
+    key: SessionKey
+    kind: str
+    shape: Shape
+    time: int
+    packed: bytes
+
+
+class Sent(Struct, tag=True):
+    """With a `problem`, some of its records could not be read."""
+
+    key: SessionKey
+    mark: str
+    problem: str | None
+
+
+class NoteFile(Struct, tag=True):
+    path: str
+    data: bytes
+
+
+class End(Struct, tag=True):
+    pass
+
+
+class Failed(Struct, tag=True):
+    cause: str
+    remedy: str
+
+
+Frame = Offer | Wish | Records | Sent | NoteFile | End | Failed
+
+_DECODER = msgspec.msgpack.Decoder(Frame)
+
+
+def write(stream: IO[bytes], frame: Frame) -> None:
+    data = msgspec.msgpack.encode(frame)
+    stream.write(len(data).to_bytes(4))
+    stream.write(data)
+
+
+def read(stream: IO[bytes]) -> Frame:
+    """Raises EOFError if the stream ends early, and ValueError if it holds something else."""
+    length = stream.read(4)
+    if len(length) < 4 or len(data := stream.read(size := int.from_bytes(length))) < size:
+        raise EOFError
+    frame: Frame = _DECODER.decode(data)
+    return frame

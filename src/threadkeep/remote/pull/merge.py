@@ -1,0 +1,193 @@
+"""The puller's side: the host's tombstones first, then what is new in the chosen projects."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import zstandard
+
+from threadkeep.archive import catalog
+from threadkeep.archive.catalog import Place
+from threadkeep.archive.tombstones import Tombstones
+from threadkeep.clients import CLIENTS
+from threadkeep.clients.base import Collection, Copied, Owner
+from threadkeep.clients.own import OBSERVED, OWN_CLIENT
+from threadkeep.clients.scan import Source
+from threadkeep.errors import Unreachable
+from threadkeep.model import Json, SessionKey, count_text
+from threadkeep.remote.projects import Choice, Projects, Request, is_sealed, keys_named
+from threadkeep.remote.pull import frames, ssh
+from threadkeep.remote.pull.notes import NoteMerger
+from threadkeep.remote.store import Store
+from threadkeep.scope import Scope
+
+_BATCH_BYTES = 32 << 20
+_MARK = "session "
+
+
+class Pulled(NamedTuple):
+    """`sessions` counts those with anything to look at, and `messages` and `notes` what was new."""
+
+    chosen: str
+    sessions: int
+    messages: int
+    notes: int
+    bytes: int
+    forgotten_sessions: int
+    warnings: list[str]
+
+
+class Puller:
+    def __init__(self, store: Store, host: str, progress: Callable[[int, int], None]) -> None:
+        self._store, self._host, self._peer, self._progress = store, host, f"ssh {host}", progress
+        self._warnings: list[str] = []
+        self._messages = self._bytes = 0
+
+    def pull(self, request: Request, program: str | None) -> Pulled:
+        """Until a project has been named, every project comes."""
+        store = self._store
+        program = program or store.mark(self._peer, "program") or "threadkeep"
+        with ssh.connect(store.settings, self._host, program) as channel:
+            offer = channel.receive()
+            assert isinstance(offer, frames.Offer)
+            self._warnings += [f"On {self._host}, {warning}" for warning in offer.warnings]
+            choice = self._choose(offer, request)
+            store.set_marks(self._peer, {"program": program, "choice": json.dumps(choice)})
+            choice = choice if choice.projects else choice._replace(everything=True)
+            forgotten = store.forgetter.adopt(_tombstones(offer))
+            with store.archive.reading() as db:
+                tombstones, projects = Tombstones.load(db), Projects(catalog.places(db))
+            self._keep_chosen(offer, choice, projects, tombstones)
+            reached = store.marks(self._peer, _MARK)
+            behind = [
+                one for one in offer.sessions if reached.get(str(one.key)) != _mark(one.mark, one.place)
+            ]
+            notes = NoteMerger(store, self._peer, self._host, tombstones)
+            from_marks = [(one.key, reached.get(str(one.key), "").partition("\n")[0]) for one in behind]
+            channel.send(frames.Wish(from_marks, notes.wish(offer.notes)))
+            self._receive(channel, {one.key: one for one in behind}, notes)
+        counts = (len(behind), self._messages, len(notes.merged), self._bytes, len(forgotten.sessions))
+        return Pulled(str(choice), *counts, self._warnings + notes.merged.warnings)
+
+    def _choose(self, offer: frames.Offer, request: Request) -> Choice:
+        theirs = [one.place for one in offer.sessions] + [one.place for one in offer.notes]
+        return request.added_to(
+            Choice.parse(self._store.mark(self._peer, "choice")),
+            lambda name: keys_named(name, theirs, self._store.settings, f"on {self._host}"),
+        )
+
+    def _keep_chosen(
+        self, offer: frames.Offer, choice: Choice, projects: Projects, tombstones: Tombstones
+    ) -> None:
+        """Leave in the offer only what may enter, each at the place that it will have here."""
+        settings = self._store.settings
+        machine, unsealed = offer.machine or self._host.rpartition("@")[2], set()
+
+        def enters(one: frames.Listed | frames.ListedNote) -> bool:
+            is_chosen = choice.covers(one.place, one.is_sealed)
+            one.place = projects.rehomed(one.place._replace(machine=one.place.machine or machine))
+            if is_chosen and one.is_sealed and not is_sealed(settings, one.place):
+                unsealed.add(one.place.project)
+            return is_chosen and Scope(settings).admits(one.place)
+
+        spawners = {one.key: one.spawner for one in offer.sessions}
+        offer.notes = list(filter(enters, offer.notes))
+        offer.sessions = [
+            one
+            for one in offer.sessions
+            if enters(one) and tombstones.sessions.isdisjoint(_line_of(one.key, spawners))
+        ]
+        self._warnings += [
+            f"{project} is sealed on {self._host} but not here; add it to `sealed_projects`."
+            for project in unsealed
+        ]
+        if unknown := [one for one in offer.sessions if one.key.client not in CLIENTS]:
+            offer.sessions = [one for one in offer.sessions if one.key.client in CLIENTS]
+            self._warnings.append(
+                f"Left out {count_text(len(unknown), 'session')} of {unknown[0].key.client},"
+                " which this threadkeep cannot read. Upgrade it."
+            )
+
+    def _receive(
+        self, channel: ssh.Channel, wanted: dict[SessionKey, frames.Listed], notes: NoteMerger
+    ) -> None:
+        """The store is locked only while a batch is kept, never while the network is awaited."""
+        batch: list[Copied] = []
+        done: dict[str, str] = {}
+        size = sent = 0
+        try:
+            while not isinstance(frame := channel.receive(), frames.End):
+                if isinstance(frame, frames.Records):
+                    owner = Owner(frame.key.id, client=frame.key.client)
+                    data = zstandard.decompress(frame.packed)
+                    batch.append(Copied(owner, frame.kind, frame.shape, frame.time, data))
+                    size, self._bytes = size + len(data), self._bytes + len(frame.packed)
+                elif isinstance(frame, frames.Sent):
+                    self._progress(sent := sent + 1, len(wanted))
+                    if frame.problem:
+                        self._warnings.append(
+                            f"On {self._host}, part of {frame.key} is lost: {frame.problem}"
+                        )
+                    else:
+                        done[str(frame.key)] = _mark(frame.mark, wanted[frame.key].place)
+                elif isinstance(frame, frames.NoteFile):
+                    notes.take(frame)
+                if size >= _BATCH_BYTES:
+                    self._keep(batch, done, wanted)
+                    batch, done, size = [], {}, 0
+        except EOFError:
+            self._keep(batch, done, wanted)
+            raise
+        self._keep(batch, done, wanted)
+
+    def _keep(
+        self, batch: list[Copied], done: dict[str, str], wanted: dict[SessionKey, frames.Listed]
+    ) -> None:
+        times = {SessionKey(one.owner.client or "", one.owner.session): one.time for one in batch}
+        times = {key: 0 for key in wanted if str(key) in done} | times
+        with self._store.archive.reading() as db:
+            own = {
+                key
+                for key in times
+                if (facts := catalog.facts_of(db, key)) and facts.listed and not facts.machine
+            }
+        # Where a session is comes first, as it decides who may see the rest.
+        places = [_whereabouts(wanted[key], time) for key, time in times.items() if key not in own]
+        if copies := places + batch:
+            source = Source(
+                OWN_CLIENT, f"ssh://{self._host}", Collection(lambda *_: copies), "pulled", 0, 0, 0
+            )
+            report = self._store.syncer.take([source._replace(size=sum(len(one.data) for one in batch))])
+            self._messages += report.messages
+            for gap in report.gaps:
+                raise Unreachable(f"What {self._host} sent {gap.cause}", gap.remedy)
+        self._store.set_marks(self._peer, {_MARK + name: mark for name, mark in done.items()})
+
+
+def _mark(host_mark: str, place: Place) -> str:
+    """A repository may get its remote while its sessions stay as they are."""
+    return f"{host_mark}\n{place.repository}"
+
+
+def _whereabouts(listed: frames.Listed, time: int) -> Copied:
+    place = listed.place
+    seen: dict[str, Json] = {
+        name: getattr(place, name) for name in ("machine", "cwd", "project", "repository", "channel", "peer")
+    }
+    owner = Owner(listed.key.id, client=listed.key.client)
+    return Copied(owner, OBSERVED, "lines", time, f"{json.dumps(seen)}\n".encode())
+
+
+def _line_of(key: SessionKey | None, spawners: dict[SessionKey, SessionKey | None]) -> Iterator[SessionKey]:
+    """A session, and each that it is a sub-agent under."""
+    while key:
+        yield key
+        key = spawners.get(key)
+
+
+def _tombstones(offer: frames.Offer) -> Tombstones:
+    theirs = Tombstones(offer.forgotten_texts)
+    theirs.sessions, theirs.notes = set(offer.forgotten_sessions), offer.forgotten_notes
+    for client, name, since, until in offer.cuts:
+        theirs.cuts.setdefault(SessionKey(client, name), []).append((since, until))
+    return theirs

@@ -1,0 +1,76 @@
+"""Merging the host's notes. One that changed on both machines is reported, and neither is overwritten."""
+
+import os
+from contextlib import suppress
+
+from threadkeep.archive.tombstones import Tombstones, name_digest
+from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.model import Results
+from threadkeep.notes import drafts
+from threadkeep.notes.note import Note, parse_note
+from threadkeep.remote.pull.frames import ListedNote, NoteFile
+from threadkeep.remote.store import Store
+
+_MARK = "note "
+
+
+def gist(note: Note) -> str:
+    """The same for two copies that differ only in where their project is."""
+    fields = sorted(f"{name}: {value}" for name, value in note.fields.items() if name != "project")
+    return name_digest(f"{note.body}\0{fields}")
+
+
+class NoteMerger:
+    """A note's mark is the gist that the host had when the two last agreed."""
+
+    def __init__(self, store: Store, peer: str, host: str, tombstones: Tombstones) -> None:
+        self._store, self._peer, self._host, self._tombstones = store, peer, host, tombstones
+        self._notebook = store.notebook
+        self._wanted: dict[str, tuple[ListedNote, str | None]] = {}
+        self.merged: Results[str] = Results()
+
+    def wish(self, offered: list[ListedNote]) -> list[str]:
+        agreed, level = self._store.marks(self._peer, _MARK), {}
+        origins = {name for key in self._tombstones.sessions for name in (str(key), key.id)}
+        for listed in offered:
+            name = name_digest(listed.path)
+            is_forgotten = listed.session in origins or listed.time <= self._tombstones.notes.get(name, -1)
+            if is_forgotten or agreed.get(name) == listed.gist:
+                continue
+            try:
+                ours = self._notebook.read(listed.path)
+            except NotFound:
+                self._wanted[listed.path] = listed, None
+            except ThreadkeepError as error:
+                self.merged.warnings.append(str(error))
+            else:
+                if gist(ours) == listed.gist:
+                    level[_MARK + name] = listed.gist
+                elif gist(ours) == agreed.get(name):
+                    self._wanted[listed.path] = listed, ours.version
+                else:
+                    self.merged.warnings.append(
+                        f"{ours.ref} differs here and on {self._host}, and both are kept as they are."
+                        " Make them the same, or delete the one to give up."
+                    )
+        self._store.set_marks(self._peer, level)
+        return list(self._wanted)
+
+    def take(self, file: NoteFile) -> None:
+        if file.path not in self._wanted:
+            return
+        listed, version = self._wanted[file.path]
+        data, settings = self._tombstones.without_texts(file.data, is_json=False), self._store.settings
+        note = parse_note(file.path, data, 0, settings.home)
+        if note.project != listed.place.project and note.type:
+            with suppress(BadRequest):
+                data = drafts.revised(note, data, {"project": listed.place.project})
+        try:
+            self._notebook.write(file.path, data, version)
+        except ThreadkeepError as error:
+            self.merged.warnings.append(str(error))
+            return
+        # A note that states no time has its file's.
+        os.utime(settings.notes_dir + file.path, ns=(listed.time * 1_000_000,) * 2, follow_symlinks=False)
+        self._store.set_marks(self._peer, {_MARK + name_digest(file.path): listed.gist})
+        self.merged.append(file.path)

@@ -1,0 +1,111 @@
+"""The host's side of a pull. It only reads, and offers nothing that its user has excluded."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO
+
+import zstandard
+from xxhash import xxh3_64_hexdigest
+
+from threadkeep.archive import catalog, records
+from threadkeep.archive.database import Connection
+from threadkeep.archive.tombstones import Tombstones
+from threadkeep.clients.lines import objects
+from threadkeep.clients.own import OBSERVED
+from threadkeep.errors import StoreError, ThreadkeepError
+from threadkeep.model import SessionKey, count_text, to_milliseconds
+from threadkeep.notes import bundle
+from threadkeep.remote.projects import Projects, is_sealed
+from threadkeep.remote.pull import frames
+from threadkeep.remote.pull.notes import gist
+from threadkeep.remote.store import Store
+from threadkeep.scope import Scope, place_of, place_of_note
+
+# These say where a session is on one machine, so they must not replace what another has observed.
+_WHEREABOUTS = ("path", "cwd", "project", "repository", "machine")
+
+
+def serve(store: Store, gaps: int, requests: IO[bytes], replies: IO[bytes]) -> None:
+    offer = _offer(store, gaps)
+    frames.write(replies, offer)
+    replies.flush()
+    try:
+        wish = frames.read(requests)
+    except EOFError:
+        return  # The puller has told its user why.
+    assert isinstance(wish, frames.Wish)
+    sessions, notes = {listed.key for listed in offer.sessions}, {listed.path for listed in offer.notes}
+    for key, mark in wish.sessions:
+        with store.archive.reading() as db:
+            for frame in _session(db, key, mark) if key in sessions else ():
+                frames.write(replies, frame)
+    for path in notes.intersection(wish.notes):
+        with suppress(ThreadkeepError):  # Deleted since it was offered.
+            frames.write(replies, frames.NoteFile(path, bundle.load(store.settings, path).data))
+    frames.write(replies, frames.End())
+
+
+def _offer(store: Store, gaps: int) -> frames.Offer:
+    settings, scope, notes = store.settings, Scope(store.settings), store.notebook.all()
+    with store.archive.reading() as db:
+        projects, entries = Projects(catalog.places(db)), catalog.entries(db)
+        keys = {entry.row: SessionKey(entry.session.client, entry.session.id) for entry in entries}
+        sessions = [
+            frames.Listed(
+                keys[entry.row],
+                place,
+                is_sealed(settings, place),
+                keys.get(entry.parent or 0) if entry.session.relation == "subagent" else None,
+                _mark(records.outline(db, entry.row)),
+            )
+            for entry in entries
+            if scope.admits(place := projects.identified(place_of(entry.session)))
+        ]
+        forgotten = Tombstones.to_pass_on(db)
+    listed_notes = [
+        frames.ListedNote(
+            note.path, place, is_sealed(settings, place), note.session, to_milliseconds(note.time), gist(note)
+        )
+        for note in notes
+        if scope.admits(place := projects.identified(place_of_note(note.project, note.conversation)))
+    ]
+    unread = (
+        [f"its history has {count_text(gaps, 'gap')}; `threadkeep doctor` there says why."] if gaps else []
+    )
+    return frames.Offer(
+        settings.machine_name,
+        sessions,
+        listed_notes,
+        unread + notes.warnings,
+        list(forgotten.sessions),
+        forgotten.texts,
+        forgotten.notes,
+        forgotten.flat_cuts(),
+    )
+
+
+def _mark(outline: list[tuple[int, str, int, int]]) -> str:
+    """The digest tells a store that has only grown from one that was restored or has forgotten."""
+    return f"{len(outline)} {xxh3_64_hexdigest(json.dumps(outline).encode())}"
+
+
+def _session(db: Connection, key: SessionKey, mark: str) -> Iterator[frames.Frame]:
+    outline = records.outline(db, catalog.row_of(db, key) or 0)
+    reached = int(mark.partition(" ")[0] or 0)
+    new = outline[reached:] if _mark(outline[:reached]) == mark else outline
+    problem, packer = None, zstandard.ZstdCompressor(level=1)
+    for number, *_ in new:
+        try:
+            chunk = records.original(db, records.load_chunk(db, number))
+        except StoreError as error:
+            problem = str(error)
+            continue
+        if data := _portable(chunk.records()) if chunk.kind == OBSERVED else chunk.data:
+            yield frames.Records(key, chunk.kind, chunk.shape, chunk.time, packer.compress(data))
+    yield frames.Sent(key, _mark(outline), problem)
+
+
+def _portable(lines: list[bytes]) -> bytes:
+    kept = ({name: seen[name] for name in seen if name not in _WHEREABOUTS} for seen in objects(lines))
+    return b"".join(f"{json.dumps(seen)}\n".encode() for seen in kept if seen)

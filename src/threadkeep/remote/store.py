@@ -1,0 +1,45 @@
+"""This machine's store, as an exchange with another sees it."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from threadkeep.archive import marks
+from threadkeep.archive.database import Archive
+from threadkeep.config import Settings
+from threadkeep.model import Json
+from threadkeep.sync.run import Syncer
+
+if TYPE_CHECKING:
+    from threadkeep.forget.run import Forgetter
+    from threadkeep.notes.notebook import Notebook
+
+
+class Store(NamedTuple):
+    settings: Settings
+    archive: Archive
+    syncer: Syncer
+
+    @property
+    def notebook(self) -> "Notebook":
+        from threadkeep.notes.notebook import Notebook
+
+        return Notebook(self.settings, self.syncer.notes_changed)
+
+    @property
+    def forgetter(self) -> "Forgetter":
+        from threadkeep.forget.run import Forgetter
+
+        return Forgetter(self.settings, self.archive, self.syncer)
+
+    def mark(self, peer: str, name: str) -> Json:
+        with self.archive.reading() as db:
+            return marks.get(db, peer, name)
+
+    def marks(self, peer: str, prefix: str) -> dict[str, Json]:
+        with self.archive.reading() as db:
+            return marks.under(db, peer, prefix)
+
+    def set_marks(self, peer: str, values: Mapping[str, str | bytes | int | None]) -> None:
+        if values:
+            with self.archive.writing() as db:
+                marks.put(db, peer, values)
