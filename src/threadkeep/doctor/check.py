@@ -7,7 +7,7 @@ from threadkeep.archive.database import FORGETTING, Archive, Connection, get_met
 from threadkeep.archive.records import load_chunk, original
 from threadkeep.errors import StoreError
 from threadkeep.fs.locks import locked
-from threadkeep.search.index import Index
+from threadkeep.search.index import Index, count_texts
 
 _STRAYS = {
     "messages point at no chunk": "SELECT count(*) FROM messages WHERE chunk NOT IN (SELECT id FROM chunks)",
@@ -54,7 +54,7 @@ def _record_problems(db: Connection) -> Iterator[str]:
 
 def _index_problems(db: Connection, index: Index) -> Iterator[str]:
     searcher = index.searcher(db)
-    indexed = searcher.num_docs if searcher else 0
+    indexed = count_texts(searcher) if searcher else 0
     (stored,) = db.execute("SELECT count(*) FROM messages").fetchone()
     (notes,) = db.execute("SELECT count(id) FROM notes").fetchone()
     # After a crash the index may be ahead, by chunks that are still queued.

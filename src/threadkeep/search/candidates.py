@@ -43,12 +43,12 @@ class TantivyRetriever:
         ]
         within = Query.const_score_query(Query.term_set_query(schema(), "turn", list(turns)), 0.0)
         query = Query.boolean_query([(Occur.Must, within), (Occur.Must, Query.boolean_query(flags))])
-        return self._fetch(query, len(turns), 0)
+        return self._fetch(query, len(turns))
 
     def at(self, turns: list[int]) -> list[Candidate]:
         """Those within the selection, each with a `match` of 0."""
         query = Query.const_score_query(Query.term_set_query(schema(), "turn", turns), 0.0)
-        return self._fetch(self._narrowed(query), len(turns), 0) if turns else []
+        return self._fetch(self._narrowed(query), len(turns)) if turns else []
 
     def admits(self, neighbour: Candidate) -> bool:
         selection = self._selection
@@ -99,9 +99,21 @@ class TantivyRetriever:
         ]
         return Query.boolean_query([(Occur.Must, query), *unscored]) if unscored else query
 
-    def _fetch(self, query: Query, count: int, offset: int) -> list[Candidate]:
+    def _fetch(self, query: Query, count: int, offset: int = 0) -> list[Candidate]:
+        """Of the pieces of a huge text, only the best counts."""
+        asked = wanted = offset + count
+        while True:
+            found = self._top(query, asked)
+            distinct: dict[int, Candidate] = {}
+            for candidate in found:
+                distinct.setdefault(candidate.id, candidate)
+            if len(distinct) >= wanted or len(found) < asked:
+                return list(distinct.values())[offset:wanted]
+            asked *= 16
+
+    def _top(self, query: Query, count: int) -> list[Candidate]:
         with damage_reported(self._generation):
-            found = self._searcher.search(query, count, count=False, offset=offset).hits
+            found = self._searcher.search(query, count, count=False).hits
             addresses = [address for _, address in found]
             columns = [
                 self._searcher.fast_field_values(name, addresses)

@@ -33,6 +33,7 @@ def schema() -> tantivy.Schema:
     builder.add_unsigned_field("session", indexed=True)
     builder.add_unsigned_field("chunk", indexed=True)
     builder.add_unsigned_field("group", indexed=True)  # Only a hub has groups.
+    builder.add_boolean_field("is_piece", indexed=True)
     builder.add_text_field("role", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("words", tokenizer_name="words")
     # Stemming halves the indexing speed, so tool output goes without.
@@ -54,6 +55,12 @@ def open_index(folder: str) -> tantivy.Index:
     for name in ("words", "stems"):
         index.register_tokenizer(name, analyzer(name))
     return index
+
+
+def count_texts(searcher: tantivy.Searcher) -> int:
+    """How many messages and notes it holds."""
+    pieces = searcher.search(tantivy.Query.term_query(schema(), "is_piece", True, "basic"), 1)
+    return searcher.num_docs - int(pieces.count or 0)  # type: ignore[attr-defined]
 
 
 def generation_of(db: Connection) -> int:

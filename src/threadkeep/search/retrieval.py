@@ -78,6 +78,7 @@ class Document(NamedTuple):
     group: int | None = None  # Only a hub has groups.
     chunk: int = 0  # Where the archive has a message.
     note: str = ""  # A note's path in the bundle.
+    is_piece: bool = False  # Of a huge text, and not its last.
 
 
 class IndexWriter(Protocol):

@@ -7,7 +7,7 @@ import tantivy
 from threadkeep.fs.private import make_folder
 from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.filters import Selection
-from threadkeep.search.index import damage_reported, open_index, schema
+from threadkeep.search.index import count_texts, damage_reported, open_index, schema
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import IndexWriter, Retriever
 from threadkeep.search.writer import Writer
@@ -32,7 +32,7 @@ class StandaloneIndex:
         """Let later retrievers see what has been committed. Returns how many documents that is."""
         with damage_reported(0):
             self._index.reload()
-            return self._index.searcher().num_docs
+            return count_texts(self._index.searcher())
 
     def retriever(self, terms: list[Term], selection: Selection) -> Retriever:
         return TantivyRetriever(self._index.searcher(), 0, terms, selection)

@@ -1,6 +1,8 @@
 """Adding documents to a tantivy index, and removing them."""
 
 import os
+import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import tantivy
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 _HEAP_BYTES = 160_000_000
 # Documents go through each step together: that keeps the processor's caches warm, and wakes tantivy less.
 _BURST_LENGTH = 256 << 10
+_HUGE_LENGTH, _PIECE_LENGTH, _OVERLAP_LENGTH = 4 << 20, 16 << 10, 256
 
 
 def open_writer(index: Index, db: Connection) -> "Writer":
@@ -48,10 +51,11 @@ class Writer:
         return self._committing is not None and not self._committing.done()
 
     def put(self, document: Document) -> None:
-        self._waiting.append(document)
-        self._waiting_length += len(document.text)
-        if self._waiting_length >= _BURST_LENGTH:
-            self._hand_over()
+        for piece in _pieces(document):
+            self._waiting.append(piece)
+            self._waiting_length += len(piece.text)
+            if self._waiting_length >= _BURST_LENGTH:
+                self._hand_over()
 
     def remove_chunk(self, chunk: int) -> None:
         self._remove(Query.term_query(schema(), "chunk", chunk))
@@ -127,6 +131,25 @@ def _fields(document: Document, words: str, parts: str) -> tantivy.Document:
         number("group", document.group)
     if document.chunk:
         number("chunk", document.chunk)
+    if document.is_piece:
+        fields.add_boolean("is_piece", True)
     if document.note:
         text("note", document.note)
     return fields
+
+
+def _pieces(document: Document) -> Iterator[Document]:
+    """A huge text becomes many documents of one id, or memory and merges would grow with it.
+
+    They overlap, so that a phrase is found across a cut.
+    """
+    text, start = document.text, 0
+    while len(text) > _HUGE_LENGTH and (cut := _next_break(text, start + _PIECE_LENGTH)) < len(text):
+        yield document._replace(text=text[start : _next_break(text, cut + _OVERLAP_LENGTH)], is_piece=True)
+        start = cut
+    yield document._replace(text=text[start:]) if start else document
+
+
+def _next_break(text: str, position: int) -> int:
+    found = re.compile(r"\W").search(text, position)
+    return found.start() if found else len(text)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from threadkeep.archive.gaps import Flaw
 from threadkeep.archive.messages import parse_record
@@ -16,6 +17,7 @@ from threadkeep.model import Json
 Found = tuple[int, bytes, Turn]
 
 _UNKNOWN_TYPES_COUNTED = 50
+_LARGE_BYTES = 1 << 20
 _BLANK = b"\xef\xbb\xbf\x00\x1a \t\r\n"
 _GARBLED_REMEDY = "It is kept but not searchable; repair or delete it to clear this"
 _FORMAT_REMEDY = "It is kept; a newer threadkeep may read it"
@@ -24,11 +26,7 @@ _FORMAT_REMEDY = "It is kept; a newer threadkeep may read it"
 class ChunkReader:
     def __init__(self, is_bulk: bool) -> None:
         self.flaws: list[Flaw] = []
-        self._quick_parse: Callable[[bytes], Json] | None = None
-        if is_bulk:
-            import msgspec.json  # Three times as fast as `json`, but slow to import.
-
-            self._quick_parse = msgspec.json.Decoder().decode
+        self._is_bulk = is_bulk
 
     def turns(self, chunk: Chunk, facts: Facts) -> list[Found]:
         found: list[Found] = []
@@ -62,9 +60,9 @@ class ChunkReader:
                     )
 
     def _parse(self, chunk: Chunk, data: bytes) -> Json:
-        if self._quick_parse and chunk.shape == "lines":
+        if chunk.shape == "lines" and (self._is_bulk or len(data) > _LARGE_BYTES):
             try:
-                return self._quick_parse(data)
+                return _quick_parser()(data)
             except (ValueError, RecursionError):
                 pass  # It refuses half an emoji, a BOM and invalid UTF-8, which we repair.
         return parse_record(chunk, data)
@@ -74,6 +72,14 @@ class ChunkReader:
             facts.unknown[name] = facts.unknown.get(name, 0) + 1
         if _holds_prose(record):
             self.flaws.append(Flaw(chunk.id, number, f"has the unknown type {name!r}", _FORMAT_REMEDY))
+
+
+@cache
+def _quick_parser() -> Callable[[bytes], Json]:
+    """Three times as fast as `json`, in half the memory, but slow to import."""
+    from msgspec.json import decode
+
+    return decode
 
 
 def _holds_prose(record: Json) -> bool:
