@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from threadkeep import Memory
 
+pytest_plugins = ["hub_fixtures"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -52,6 +52,12 @@ class Settings(NamedTuple):
     machine_name: str = ""
     ssh_command: str = "ssh"
     hub_patience_ms: int = 3000
+    hub_database_url: str = ""
+    hub_opensearch_urls: tuple[str, ...] = ()
+    hub_shards: int = 2
+    hub_replicas: int = 1
+    hub_requests_per_minute: int = 6000
+    hub_request_limit_mb: int = 8
 
 
 def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:

@@ -15,7 +15,7 @@ _TOKENS = (
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"
     r"(?:(?s:.*?)-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|(?:(?:\s|\\n)+[A-Za-z0-9+/=]{16,})*)",
     r"\b(?:sk|xai|pplx)-[A-Za-z0-9_-]{20,}",
-    r"\b(?:[sr]k_(?:live|test)|whsec|gsk|hf|npm|gh[pousr]|dop_v1|shpat)_[A-Za-z0-9]{20,}",
+    r"\b(?:[sr]k_(?:live|test)|whsec|gsk|hf|npm|gh[pousr]|tkh|dop_v1|shpat)_[A-Za-z0-9]{20,}",
     r"\b(?:github_pat_|glpat-|pypi-Ag|ya29\.|GOCSPX-)[A-Za-z0-9_-]{20,}",
     r"\b(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}",
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}",

@@ -1,10 +1,10 @@
 """History as an agent gets it: scoped, in small pages, and quoted as evidence."""
 
 from collections.abc import Callable, Iterable
+from typing import Protocol
 
 from threadkeep.errors import BadRequest
-from threadkeep.history import History
-from threadkeep.model import RECALL_MARK, Hit, Message, Session, Transcript, count_text, whence
+from threadkeep.model import RECALL_MARK, Hit, Message, Results, Session, Transcript, count_text, whence
 from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters
 
@@ -14,12 +14,24 @@ _EXCERPT = 1200
 _PAGE = 200
 
 
+class Past(Protocol):
+    """`History`, or a hub."""
+
+    def search(
+        self, scope: Scope, query: str, limit: int, filters: Filters, own_only: bool
+    ) -> Results[Hit]: ...
+
+    def sessions(self, scope: Scope, filters: Filters, own_only: bool) -> Results[Session]: ...
+
+    def read(
+        self, scope: Scope, name: str, context: int | None, offset: int, limit: int | None
+    ) -> Transcript: ...
+
+
 class Recall:
     """`scope` is asked on every call, and `refresh` first catches up and gives its warnings."""
 
-    def __init__(
-        self, history: History, scope: Callable[[], Scope], refresh: Callable[[], list[str]]
-    ) -> None:
+    def __init__(self, history: Past, scope: Callable[[], Scope], refresh: Callable[[], list[str]]) -> None:
         self._history, self._scope, self._refresh = history, scope, refresh
 
     def search(self, query: str, limit: int, offset: int, filters: Filters, all_projects: bool) -> str:

@@ -25,7 +25,7 @@ _ERROR_LENGTH = 1500
 
 def build_server(caller: Caller, tools: dict[str, type[Tool]]) -> Server[Any]:
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listing(tool) for tool in tools.values()])
+        return types.ListToolsResult(tools=[listing(tool) for tool in tools.values()])
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         asking = caller.with_request(params.meta or {})
@@ -74,19 +74,23 @@ def _answer(
     """Run a tool and log the call. Returns the reply, and whether it is an error."""
     call = Call(name if name in tools else "unknown", ok=False)
     try:
-        tool = _parse_call(tools, name, arguments)
+        tool = parse_call(tools, name, arguments)
         call = call._replace(path=getattr(tool, "subject", None) or getattr(tool, "ref", None))
         text = tool.run(caller)
         call = call._replace(ok=True, bytes=len(text.encode(errors="replace")))
         return text, False
     except ThreadkeepError as error:
         call = call._replace(error=error.cause)
-        return f"{error.cause[:_ERROR_LENGTH]}. {error.remedy}.", True
+        return error_text(error), True
     finally:
         caller.log(call)
 
 
-def _listing(tool: type[Tool]) -> types.Tool:
+def error_text(error: ThreadkeepError) -> str:
+    return f"{error.cause[:_ERROR_LENGTH]}. {error.remedy}."
+
+
+def listing(tool: type[Tool]) -> types.Tool:
     return types.Tool(
         name=tool.tool_name,
         description=" ".join((tool.__doc__ or "").split()),
@@ -95,7 +99,7 @@ def _listing(tool: type[Tool]) -> types.Tool:
     )
 
 
-def _parse_call(tools: dict[str, type[Tool]], name: str, arguments: dict[str, Any]) -> Tool:
+def parse_call(tools: dict[str, type[Tool]], name: str, arguments: dict[str, Any]) -> Tool:
     if name not in tools:
         raise BadRequest(f"There is no tool {name!r}", f"Use one of: {', '.join(tools)}")
     try:

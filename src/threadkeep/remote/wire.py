@@ -12,6 +12,7 @@ Unknown fields are ignored, so adding one needs no new `VERSION`.
     DELETE /projects?project=KEY                -> Projects, without the user's copy of that one
     POST   /shares       Share                  -> Projects
     GET    /note?ref=REF                        -> StoredNote
+    GET    /checkpoint?session=NAME             -> Checkpoint, that session's latest
     PUT    /note?ref=REF NoteEdit               -> StoredNote, or 409 if `base` is not its version
 
     GET    /search?q=    and the rest of what `threadkeep serve` takes, with the same replies

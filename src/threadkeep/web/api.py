@@ -12,7 +12,7 @@ from threadkeep.handoff.brief import DEFAULT_TOKENS
 from threadkeep.model import Hit, Message, Session
 from threadkeep.web.failures import json_reply
 from threadkeep.web.openapi import PREFIX, Operation, describe
-from threadkeep.web.visit import Visit, route
+from threadkeep.web.visit import Reading, Visit, route
 
 _FILTERS = ("client", "project", "file", "since", "until")
 SEARCH_FILTERS = (*_FILTERS, "role", "session", "family")
@@ -41,34 +41,34 @@ class Brief(NamedTuple):
     warnings: list[str]
 
 
-def search(visit: Visit) -> Hits:
+def search(visit: Reading) -> Hits:
     """Rank messages and notes by a query's words. It needs `q` or `file`."""
     if not (visit.values.get("q") or visit.text("file")):
         raise BadRequest("There is nothing to search for", "Add q=… to the request")
-    warnings = _catch_up(visit)
+    warnings = visit.catch_up(0)
     hits = visit.memory.search(
         visit.values.get("q", ""), visit.count("limit", 10), **visit.given(SEARCH_FILTERS)
     )
     return Hits(hits, warnings + hits.warnings)
 
 
-def sessions(visit: Visit) -> Sessions:
+def sessions(visit: Reading) -> Sessions:
     """List sessions, the most recently active first."""
-    warnings = _catch_up(visit)
+    warnings = visit.catch_up(0)
     found = visit.memory.sessions(**visit.given(_FILTERS))
     return Sessions(found[: visit.count("limit", len(found))], warnings + found.warnings)
 
 
 def family(visit: Visit) -> Sessions:
     """List every session with its current edges, or one session's tree from the top down."""
-    warnings = _catch_up(visit)
+    warnings = visit.catch_up(0)
     found = visit.memory.family(visit.text("session"))
     return Sessions(found, warnings + found.warnings)
 
 
-def show(visit: Visit) -> Shown:
+def show(visit: Reading) -> Shown:
     """Read a session, a note, or the messages around a hit."""
-    warnings = _catch_up(visit)
+    warnings = visit.catch_up(0)
     limit = visit.count("limit", 0) if visit.text("limit") else None
     found = visit.memory.show(
         visit.required("ref"), context=visit.count("context", 3), offset=visit.count("offset", 0), limit=limit
@@ -76,9 +76,9 @@ def show(visit: Visit) -> Shown:
     return Shown(found.session, found.messages, found.offset, found.resume, warnings)
 
 
-def handoff(visit: Visit) -> Brief:
+def handoff(visit: Reading) -> Brief:
     """Make a brief for carrying on with a session."""
-    warnings = _catch_up(visit)
+    warnings = visit.catch_up(0)
     tokens = visit.count("tokens", DEFAULT_TOKENS)
     return Brief(visit.memory.handoff(visit.required("session"), tokens=tokens), warnings)
 
@@ -88,8 +88,9 @@ def doctor(visit: Visit) -> Report:
     return visit.memory.diagnose(deep=False)
 
 
-def _catch_up(visit: Visit) -> list[str]:
-    return visit.site.catching_up.now(visit.site.follower)
+def checked_route(operation: Operation, *more: str) -> Route:
+    known = (*operation.required, *operation.optional, *more)
+    return _route(operation.answer.__name__, operation.answer, known)
 
 
 def _route(name: str, answer: Callable[[Visit], object], known: tuple[str, ...]) -> Route:
@@ -102,15 +103,14 @@ def _route(name: str, answer: Callable[[Visit], object], known: tuple[str, ...])
     return route(f"{PREFIX}/{name}", checked)
 
 
-_OPERATIONS = (
+READING_OPERATIONS = (
     Operation(search, (), ("q", "limit", *SEARCH_FILTERS)),
     Operation(sessions, (), ("limit", *_FILTERS)),
-    Operation(family, (), ("session",)),
     Operation(show, ("ref",), ("context", "offset", "limit")),
     Operation(handoff, ("session",), ("tokens",)),
-    Operation(doctor, (), ()),
 )
+_OPERATIONS = (*READING_OPERATIONS, Operation(family, (), ("session",)), Operation(doctor, (), ()))
 ROUTES = [
-    *(_route(each.answer.__name__, each.answer, each.required + each.optional) for each in _OPERATIONS),
+    *map(checked_route, _OPERATIONS),
     _route("openapi.json", lambda visit: describe(_OPERATIONS), ()),
 ]

@@ -1,7 +1,9 @@
 """All the routes, behind the guard."""
 
 from pathlib import Path
+from typing import Any
 
+from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -30,7 +32,7 @@ from threadkeep.web.pages import (
     session,
     timeline,
 )
-from threadkeep.web.visit import Site
+from threadkeep.web.visit import Site, Visit
 
 _PAGES = (search, session, timeline, family, notes, note_editor, note_graph, checkpoints, health)
 
@@ -39,22 +41,28 @@ def build_app(
     caller: Caller, tools: dict[str, type[Tool]], access: Access, catching_up: CatchingUp
 ) -> ASGIApp:
     settings = caller.memory.settings
+    routes = [*(route for page in _PAGES for route in page.ROUTES), *api.ROUTES]
+    app = assembled(routes, build_server(caller, tools))
+    app.state.site = Site(caller.memory, caller.follower, catching_up, Masker(settings.secret_patterns))
+    app.state.visit = Visit
+    return Guard(app, access, settings)
+
+
+def assembled(routes: list[Route], tools: Server[Any]) -> Starlette:
+    """With /mcp, the static files and our way of failing."""
     # No tool streams or calls back, so nothing need be kept for a client, and a restart loses none.
     agents = StreamableHTTPSessionManager(
-        build_server(caller, tools),
+        tools,
         json_response=True,
         stateless=True,
         max_request_body_size=1 << 62,  # The guard has the limit, and names its setting.
     )
-    app = Starlette(
+    return Starlette(
         routes=[
-            *(route for page in _PAGES for route in page.ROUTES),
-            *api.ROUTES,
+            *routes,
             Route("/mcp", StreamableHTTPASGIApp(agents), methods=["POST"]),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         ],
         exception_handlers=dict.fromkeys((ThreadkeepError, HTTPException, Exception), failure),
         lifespan=lambda _: agents.run(),
     )
-    app.state.site = Site(caller.memory, caller.follower, catching_up, Masker(settings.secret_patterns))
-    return Guard(app, access, settings)

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from threadkeep.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError
 from threadkeep.model import to_json
 from threadkeep.notes.errors import Conflict
-from threadkeep.web.templating import render
+from threadkeep.web.templating import render, url
 
 _STATUSES = {BadRequest: 400, NotFound: 404, AmbiguousName: 409, Conflict: 409}
 _CAUSE_LENGTH = 1500
@@ -19,9 +19,9 @@ _CAUSE_LENGTH = 1500
 class Refused(ThreadkeepError):
     """A request that breaks a rule of HTTP's or of the guard's."""
 
-    def __init__(self, status: int, cause: str, remedy: str) -> None:
+    def __init__(self, status: int, cause: str, remedy: str, retry_seconds: int = 0) -> None:
         super().__init__(cause, remedy)
-        self.status = status
+        self.status, self.retry_seconds = status, retry_seconds
 
 
 def is_for_program(request: Request) -> bool:
@@ -46,9 +46,14 @@ def failure(request: Request, raised: Exception) -> Response:
     else:
         kept = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
         heading = "Sign in" if status == 401 else HTTPStatus(status).phrase
-        response = render("failure", status, heading=heading, signs_in=status == 401, kept=kept, **told)
+        page = {"heading": heading, "signs_in": status == 401, "kept": kept, **told}
+        if hasattr(request.state, "user"):  # On a hub.
+            page |= {"user": request.state.user, "onward": url(request.scope["path"], **dict(kept))}
+        response = render("failure", status, **page)
     if status == 401:
         response.headers["WWW-Authenticate"] = 'Bearer realm="threadkeep"'
+    if isinstance(error, Refused) and error.retry_seconds:
+        response.headers["Retry-After"] = str(error.retry_seconds)
     if isinstance(raised, HTTPException):
         response.headers.update(raised.headers or {})
     return response

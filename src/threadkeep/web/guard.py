@@ -1,5 +1,6 @@
 """What every request passes first: its host, its origin, its token and its size."""
 
+from abc import ABC, abstractmethod
 from urllib.parse import quote, urlencode
 
 from starlette.datastructures import MutableHeaders
@@ -26,13 +27,15 @@ _HEADERS = {
 }
 # Long enough that a page does not wait for its styles, and short enough for an upgrade.
 _STATIC_CACHING = "max-age=300"
-_READING = ("GET", "HEAD")
+READING = ("GET", "HEAD")
 _COOKIE_SECONDS = 30 * 24 * 3600
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, access: Access, settings: Settings) -> None:
-        self._app, self._access, self._settings = app, access, settings
+class Gate(ABC):
+    """What a hub's guard and the local one share."""
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._settings = app, settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,9 +51,8 @@ class Guard:
 
         request = Request(scope, receive)
         try:
-            self._check_source(request)
-            answer: ASGIApp = self._sign_in(request) or self._admitted(request)
-            if request.method not in _READING:
+            answer = await self._admit(request)
+            if request.method not in READING:
                 receive = _replaying(await self._body(request), receive)
         except Refused as refusal:
             answer = failure(request, refusal)
@@ -58,19 +60,58 @@ class Guard:
             return
         await answer(scope, receive, send_guarded)
 
+    @abstractmethod
+    async def _admit(self, request: Request) -> ASGIApp:
+        """What answers the request. Raises `Refused` if nothing may."""
+
+    def _check_origin(self, request: Request) -> None:
+        headers, host = request.headers, request.headers.get("host", "")
+        own = (f"http://{host.lower()}", f"https://{host.lower()}")
+        if (origin := headers.get("origin")) is not None and origin.lower() not in own:
+            raise Refused(403, f"The Origin {origin!r} is another site", "Use threadkeep's own page")
+        # A page on another port of this host is sent our cookie. It may link here, and nothing more.
+        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if is_foreign and (headers.get("sec-fetch-dest") != "document" or request.method not in READING):
+            raise Refused(403, "Another site made this request", "Use threadkeep's own page")
+
+    def _limit(self, path: str) -> tuple[int, str]:
+        """In MiB, and the setting that raises it."""
+        # A form spells a byte with up to three. The extra MiB is for what surrounds the content.
+        if path == "/mcp":
+            return 1 + self._settings.checkpoint_limit_mb, "checkpoint_limit_mb"
+        return 1 + 3 * self._settings.note_limit_mb, "note_limit_mb"
+
+    async def _body(self, request: Request) -> bytes:
+        is_call = request.scope["path"] == "/mcp"
+        limit, setting = self._limit(request.scope["path"])
+        remedy = f"Send less, or raise `{setting}`" if setting else "Send less"
+        too_large = Refused(413, f"The request is over {limit} MiB", remedy)
+        if int(request.headers.get("content-length", 0)) > limit << 20:
+            raise too_large
+        body = bytearray()
+        async for piece in request.stream():
+            body += piece
+            if len(body) > limit << 20:
+                raise too_large
+        return repaired(body.decode(errors="replace")).encode() if is_call else bytes(body)
+
+
+class Guard(Gate):
+    def __init__(self, app: ASGIApp, access: Access, settings: Settings) -> None:
+        super().__init__(app, settings)
+        self._access = access
+
+    async def _admit(self, request: Request) -> ASGIApp:
+        self._check_source(request)
+        return self._sign_in(request) or self._admitted(request)
+
     def _check_source(self, request: Request) -> None:
         headers = request.headers
         if not self._access.answers_to(host := headers.get("host", "")):
             raise Refused(
                 403, f"The Host {host!r} is not this server", "Use the printed link, or add --allow-host"
             )
-        own = (f"http://{host.lower()}", f"https://{host.lower()}")
-        if (origin := headers.get("origin")) is not None and origin.lower() not in own:
-            raise Refused(403, f"The Origin {origin!r} is another site", "Use threadkeep's own page")
-        # A page on another port of this host is sent our cookie. It may link here, and nothing more.
-        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if is_foreign and (headers.get("sec-fetch-dest") != "document" or request.method not in _READING):
-            raise Refused(403, "Another site made this request", "Use threadkeep's own page")
+        self._check_origin(request)
 
     def _sign_in(self, request: Request) -> Response | None:
         """Trade a link's token for a cookie, so that the address can be shared."""
@@ -97,30 +138,15 @@ class Guard:
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and self._access.is_token(offered.strip()):
             return self._app
-        if path.startswith("/static/") and request.method in _READING:
+        if path.startswith("/static/") and request.method in READING:
             return self._app  # The sign-in page needs them, and they are the same for everyone.
         if path != "/mcp" and self._access.is_cookie(request.cookies.get(self._access.cookie_name, "")):
-            if request.method not in _READING and "origin" not in request.headers:
+            if request.method not in READING and "origin" not in request.headers:
                 raise Refused(403, "This write has no Origin", "Use threadkeep's own page, or a bearer token")
             return self._app
         if is_for_program(request):
             raise Refused(401, "The token is missing or wrong", "Send `Authorization: Bearer TOKEN`")
         raise Refused(401, "You are not signed in", "Open the link that `threadkeep serve` printed")
-
-    async def _body(self, request: Request) -> bytes:
-        is_call = request.scope["path"] == "/mcp"
-        # A form spells a byte with up to three. The extra MiB is for what surrounds the content.
-        limit = 1 + (self._settings.checkpoint_limit_mb if is_call else 3 * self._settings.note_limit_mb)
-        setting = "checkpoint_limit_mb" if is_call else "note_limit_mb"
-        too_large = Refused(413, f"The request is over {limit} MiB", f"Send less, or raise `{setting}`")
-        if int(request.headers.get("content-length", 0)) > limit << 20:
-            raise too_large
-        body = bytearray()
-        async for piece in request.stream():
-            body += piece
-            if len(body) > limit << 20:
-                raise too_large
-        return repaired(body.decode(errors="replace")).encode() if is_call else bytes(body)
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

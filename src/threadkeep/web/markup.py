@@ -29,8 +29,8 @@ _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 
-def prose(text: str, note: str | None = None) -> Markup:
-    """Links within the note at the path `note` lead to other notes."""
+def prose(text: str, note: str | None = None, prefix: str = "") -> Markup:
+    """Links within the note at the path `note` lead to other notes, whose paths are given `prefix`."""
     if len(text) > _PROSE_LENGTH:
         return Markup("<pre>{}</pre>").format(text)
     parser = _parser(breaks=note is None)
@@ -41,7 +41,7 @@ def prose(text: str, note: str | None = None) -> Markup:
         if alignment := block.attrs.pop("style", None):  # The page's policy forbids inline styles.
             block.attrs["class"] = str(alignment).removeprefix("text-align:")
         if block.children:
-            block.children = [safe for token in block.children for safe in _disarmed(token, note)]
+            block.children = [safe for token in block.children for safe in _disarmed(token, note, prefix)]
     return Markup(parser.renderer.render(blocks, parser.options, {}))
 
 
@@ -58,17 +58,17 @@ def _parser(breaks: bool) -> MarkdownIt:
     return MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
 
 
-def _disarmed(token: Token, note: str | None) -> list[Token]:
+def _disarmed(token: Token, note: str | None, prefix: str) -> list[Token]:
     if token.type == "image":
         label = Token("text", "", 0, content=f"[image: {token.content or 'not loaded'}]")
         link = Token("link_open", "a", 1, attrs=_link(str(token.attrs["src"]), None))
         return [link, label, Token("link_close", "a", -1)]
     if token.type == "link_open":
-        token.attrs = _link(str(token.attrs["href"]), note)
+        token.attrs = _link(str(token.attrs["href"]), note, prefix)
     return [token]
 
 
-def _link(address: str, note: str | None) -> dict[str, str | int | float]:
+def _link(address: str, note: str | None, prefix: str = "") -> dict[str, str | int | float]:
     if _OUTSIDE.match(address):
         return {"href": address, "title": address, "rel": "noreferrer noopener", "target": "_blank"}
     target = unquote(re.split("[#?]", address.removeprefix(NOTE_PREFIX))[0])
@@ -76,5 +76,5 @@ def _link(address: str, note: str | None) -> dict[str, str | int | float]:
         (note or address.startswith(NOTE_PREFIX)) and target.endswith(".md") and not _SCHEME.match(target)
     )
     if is_note and (path := resolve(target, note or "/")):
-        return {"href": url("/note", ref=path)}
+        return {"href": url("/note", ref=prefix + path)}
     return {"title": unquote(address)}  # A file on the agent's disk is no address here.

@@ -9,7 +9,7 @@ from starlette.responses import HTMLResponse
 
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import is_within
-from threadkeep.model import Session, count_text, size_text
+from threadkeep.model import Session, count_text, size_text, whence
 
 
 def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
@@ -49,7 +49,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals["url"] = url
+_TEMPLATES.globals.update(url=url, whence=whence)
 _TEMPLATES.filters.update(
     counted=count_text, size=size_text, local=local, name=name_of, place=_place, project_name=_project_name
 )

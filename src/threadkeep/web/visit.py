@@ -1,7 +1,7 @@
 """One request, as a page or an API route sees it."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import parse_qsl
 
 from starlette.concurrency import run_in_threadpool
@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from threadkeep.errors import BadRequest
 from threadkeep.masking import Masker
-from threadkeep.model import Json
+from threadkeep.model import Hit, Json, Results, Session, Transcript
 from threadkeep.service import Service
 from threadkeep.sync.watch import Follower
 from threadkeep.web.catching_up import CatchingUp
@@ -30,11 +30,29 @@ class Site(NamedTuple):
     masker: Masker
 
 
-class Visit:
-    """`values` come from the form of a POST, or else from the address."""
+class Browsable(Protocol):
+    """The part of `Memory` that a hub has too."""
 
-    def __init__(self, site: Site, path: str, values: dict[str, str]) -> None:
-        self.site, self.memory, self.path, self.values = site, site.memory, path, values
+    def search(self, query: str, limit: int, *_: Any, **filters: Any) -> Results[Hit]: ...
+
+    def sessions(self, *_: Any, **filters: Any) -> Results[Session]: ...
+
+    def show(
+        self, name: str, *, context: int | None = None, offset: int = 0, limit: int | None = None
+    ) -> Transcript: ...
+
+    def handoff(self, session: str, *, tokens: int) -> str: ...
+
+    def export(self, session: str, format: str) -> str: ...
+
+    def is_new(self) -> bool: ...
+
+
+class Reading:
+    """A visit to a page that a hub serves too. `values` come from a POST's form, or else from the address."""
+
+    def __init__(self, memory: Browsable, path: str, values: dict[str, str]) -> None:
+        self.memory, self.path, self.values = memory, path, values
 
     def text(self, name: str) -> str | None:
         """A form sends its empty fields too, and they count as not given."""
@@ -57,33 +75,48 @@ class Visit:
         return {name: value for name in names if (value := self.text(name))}
 
     def catch_up(self, stale_seconds: float = 2) -> list[str]:
-        return self.site.catching_up.lately(self.site.follower, stale_seconds)
+        """Returns warnings. A hub has no files to catch up with."""
+        return []
 
     def changed(self, **values: object) -> str:
         """This address, with other values."""
         return url(self.path, **(self.values | values))
 
     def page(self, template: str, status: int = 200, **context: object) -> Response:
-        return render(
-            template, status, visit=self, home=self.memory.home, mask=self.site.masker.mask, **context
-        )
+        return render(template, status, visit=self, **context)
+
+
+class Visit(Reading):
+    memory: Service
+
+    def __init__(self, request: Request, path: str, values: dict[str, str]) -> None:
+        self.site: Site = request.app.state.site
+        super().__init__(self.site.memory, path, values)
+
+    def catch_up(self, stale_seconds: float = 2) -> list[str]:
+        if not stale_seconds:
+            return self.site.catching_up.now(self.site.follower)
+        return self.site.catching_up.lately(self.site.follower, stale_seconds)
+
+    def page(self, template: str, status: int = 200, **context: object) -> Response:
+        return super().page(template, status, home=self.memory.home, mask=self.site.masker.mask, **context)
 
 
 def go_to(path: str, **values: object) -> Response:
     return RedirectResponse(url(path, **values), 303)
 
 
-def route(path: str, answer: Callable[[Visit], Response], method: str = "GET") -> Route:
-    """`answer` runs on a thread, as the store's calls block."""
+def route(path: str, answer: Callable[[Any], Response], method: str = "GET") -> Route:
+    """`answer` runs on a thread, as the store's calls block. It is given the app's kind of `Reading`."""
 
     async def endpoint(request: Request) -> Response:
-        values = await _form(request) if method == "POST" else dict(request.query_params)
-        return await run_in_threadpool(answer, Visit(request.app.state.site, path, values))
+        values = await form_of(request) if method == "POST" else dict(request.query_params)
+        return await run_in_threadpool(answer, request.app.state.visit(request, path, values))
 
     return Route(path, endpoint, methods=[method])
 
 
-async def _form(request: Request) -> dict[str, str]:
+async def form_of(request: Request) -> dict[str, str]:
     body = await request.body()
     if body and not request.headers.get("content-type", "").lower().startswith(_FORM):
         raise Refused(415, "The request is not a form", f"Send it as {_FORM}")

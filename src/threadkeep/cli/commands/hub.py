@@ -6,10 +6,13 @@ threadkeep hub push --project ~/code/shop
 
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.cli import hub_operator
+
 
 def configure(parser: ArgumentParser) -> None:
     """Each action sets `act`, and opens a store only if it needs one."""
-    parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    hub_operator.add_actions(actions)
 
 
 def run_alone(options: Namespace) -> int:

@@ -8,7 +8,7 @@ from threadkeep.model import ROLES, Hit, Results, Session
 from threadkeep.search.snippets import highlights
 from threadkeep.web.api import SEARCH_FILTERS
 from threadkeep.web.failures import status_of
-from threadkeep.web.visit import Visit, route
+from threadkeep.web.visit import Reading, route
 
 _HITS = 10
 _MOST_HITS = 500
@@ -17,7 +17,7 @@ _LATEST = 12
 _STALE_SECONDS = 15
 
 
-def _search(visit: Visit) -> Response:
+def _search(visit: Reading) -> Response:
     query, warnings = visit.values.get("q", ""), visit.catch_up(_STALE_SECONDS)
     filters, limit = visit.given(SEARCH_FILTERS), min(visit.count("limit", _HITS), _MOST_HITS)
     is_search = bool(query.strip() or "file" in filters)

@@ -8,13 +8,13 @@ from threadkeep.handoff.brief import DEFAULT_TOKENS
 from threadkeep.model import NOTE_PREFIX
 from threadkeep.web.steps import steps
 from threadkeep.web.templating import name_of
-from threadkeep.web.visit import Visit, go_to, route
+from threadkeep.web.visit import Reading, Visit, go_to, route
 
 _PAGE = 60
 _SUFFIXES = {"markdown": "md"}
 
 
-def _read(visit: Visit) -> Response:
+def _read(visit: Reading) -> Response:
     """`ref` is a session's name, or a message's ref, which opens the messages around it."""
     ref, warnings = visit.required("ref"), visit.catch_up()
     if ref.startswith(NOTE_PREFIX):
@@ -38,12 +38,12 @@ def _read(visit: Visit) -> Response:
     )
 
 
-def _whole_message(visit: Visit) -> Response:
+def _whole_message(visit: Reading) -> Response:
     found = visit.memory.show(ref := visit.required("ref"), context=0, limit=0)
     return PlainTextResponse(found.messages[0].text) if found.messages else go_to("/session", ref=ref)
 
 
-def _handoff(visit: Visit) -> Response:
+def _handoff(visit: Reading) -> Response:
     session, tokens = (
         visit.memory.show(visit.required("ref"), limit=0).session,
         visit.count("tokens", DEFAULT_TOKENS),
@@ -52,7 +52,7 @@ def _handoff(visit: Visit) -> Response:
     return visit.page("handoff", session=session, brief=brief, tokens=tokens)
 
 
-def _export(visit: Visit) -> Response:
+def _export(visit: Reading) -> Response:
     ref, format = visit.required("ref"), visit.text("format") or "markdown"
     text, session = visit.memory.export(ref, format), visit.memory.show(ref, limit=0).session
     stem = re.sub(r"[^A-Za-z0-9]+", "-", name_of(session))[:100]
@@ -70,10 +70,10 @@ def _restore(visit: Visit) -> Response:
     return visit.page("restored", session=found.session, resume=found.resume, files=files)
 
 
-ROUTES = [
+READING_ROUTES = [
     route("/session", _read),
     route("/session/message", _whole_message),
     route("/session/handoff", _handoff),
     route("/session/export", _export),
-    route("/session/restore", _restore, "POST"),
 ]
+ROUTES = [*READING_ROUTES, route("/session/restore", _restore, "POST")]

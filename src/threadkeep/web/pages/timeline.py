@@ -9,7 +9,7 @@ from starlette.responses import Response
 from threadkeep.clients import CLIENTS
 from threadkeep.model import Session
 from threadkeep.web.templating import local
-from threadkeep.web.visit import Visit, route
+from threadkeep.web.visit import Reading, route
 
 _PAGE = 100
 _FEWEST_BARS, _MOST_BARS = 30, 120
@@ -21,7 +21,7 @@ class _Bar(NamedTuple):
     sessions: int
 
 
-def _timeline(visit: Visit) -> Response:
+def _timeline(visit: Reading) -> Response:
     warnings, filters = visit.catch_up(), visit.given(("project", "client", "file", "since", "until"))
     found = visit.memory.sessions(**filters)
     # Whoever touched a file matters, even a sub-agent.

@@ -1,0 +1,1 @@
+"""The hub's server: one memory for many machines and people. It needs the extra `[hub]`."""

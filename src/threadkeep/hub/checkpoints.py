@@ -1,0 +1,49 @@
+"""A checkpoint from an agent with no disk, as the session that a machine would have pushed."""
+
+import time
+
+import msgspec
+
+from threadkeep.archive.messages import anchor_digest, clean_text, digest, make_ref, ref_text
+from threadkeep.clients.base import Facts
+from threadkeep.clients.own import CHECKPOINT, OWN_CLIENT, read_record
+from threadkeep.errors import BadRequest
+from threadkeep.masking import Masker
+from threadkeep.model import Json
+from threadkeep.notes.markdown import first_line
+from threadkeep.remote import wire
+
+_ID_LENGTH = 16 << 10
+_TITLE_LENGTH = 80
+
+
+def as_session(name: str, saved: list[Json], project: wire.Project, masker: Masker) -> wire.Session:
+    """A later checkpoint repeats an earlier one's messages, so a ref stands for the words alone."""
+    if not name.strip() or len(name) > _ID_LENGTH:
+        raise BadRequest("Checkpoint session ID is required", "Give an id of 1 to 16,384 characters")
+    now, facts, seed = time.time_ns() // 1_000_000, Facts(name), digest(f"{OWN_CLIENT}:{name}")
+    messages: dict[str, wire.Message] = {}
+    prose = 0
+    for record in saved:
+        facts.touched = []
+        for turn in read_record(OWN_CLIENT, CHECKPOINT, {"message": record}, facts):
+            text = masker.mask(clean_text(turn))
+            if text and (ref := ref_text(make_ref(seed, f"{turn.role} {text}".encode(), 0))) not in messages:
+                prose += turn.role != "tool"
+                messages[ref] = wire.Message(
+                    *(ref, turn.role, turn.time or now, text, len(messages), prose * (turn.role != "tool")),
+                    *(anchor_digest(turn.anchor), str(turn.label), "checkpoint", turn.failed),
+                    [masker.mask(str(path)) for path in facts.touched],
+                )
+    masked = masker.mask_json(saved)
+    prompts = (first_line(one.text, _TITLE_LENGTH, masker) for one in messages.values() if one.role == "user")
+    return wire.Session(
+        OWN_CLIENT,
+        name,
+        project,
+        started=min((message.time for message in messages.values()), default=now),
+        updated=now,
+        title=next(prompts, None),
+        messages=list(messages.values()),
+        checkpoints=[wire.Checkpoint(f"{digest(msgspec.json.encode(masked)):x}", now, masked)],
+    )

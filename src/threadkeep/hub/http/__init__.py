@@ -1,0 +1,1 @@
+"""The front ends: the JSON API, MCP and the web page, behind one guard."""

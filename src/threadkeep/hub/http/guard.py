@@ -1,0 +1,72 @@
+"""Who a request is from. Every one is checked against the database, so revoking takes effect at once."""
+
+from collections.abc import Callable
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.types import ASGIApp
+
+from threadkeep.hub.http.limits import RateLimit
+from threadkeep.hub.hub import Hub
+from threadkeep.hub.member import Member
+from threadkeep.hub.store import accounts
+from threadkeep.hub.store.accounts import Grant
+from threadkeep.hub.store.database import Connection
+from threadkeep.web.failures import Refused, is_for_program
+from threadkeep.web.guard import READING, Gate
+
+COOKIE = "threadkeep-hub"
+SIGN_IN = "/sign-in"
+
+_OPEN = ("/healthz", "/metrics")
+_FAILURES_PER_MINUTE = 60
+_SIGN_IN_MB = 1
+
+
+class HubGuard(Gate):
+    """It needs no list of host names: a stranger's name that leads here is sent no cookie of ours."""
+
+    def __init__(self, app: ASGIApp, hub: Hub) -> None:
+        super().__init__(app, hub.settings)
+        self._hub = hub
+        self._users = RateLimit(hub.settings.hub_requests_per_minute)
+        self._strangers = RateLimit(_FAILURES_PER_MINUTE)
+
+    async def _admit(self, request: Request) -> ASGIApp:
+        path, request.state.user = request.scope["path"], ""
+        self._check_origin(request)
+        if path in _OPEN or path.startswith("/static/") or path == SIGN_IN:
+            if request.method not in READING:
+                self._strangers.spend(request.client and request.client.host)
+            return self._app
+        if not (grant := await self._grant(request)):
+            self._strangers.spend(request.client and request.client.host)
+            if is_for_program(request):
+                raise Refused(
+                    401, "The token is missing, wrong, expired or revoked", "Ask the hub's operator for one"
+                )
+            raise Refused(401, "You are not signed in", "The hub's operator gives out tokens")
+        request.state.user, request.state.member = grant.name, Member(self._hub, grant)
+        self._users.spend(grant.person)
+        return self._app
+
+    def _limit(self, path: str) -> tuple[int, str]:
+        if path in _OPEN or path.startswith("/static/") or path == SIGN_IN:
+            return _SIGN_IN_MB, ""
+        if path.startswith("/api/"):
+            return self._settings.hub_request_limit_mb, "hub_request_limit_mb"
+        return super()._limit(path)
+
+    async def _grant(self, request: Request) -> Grant | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return await run_in_threadpool(self._look_up, accounts.grant_of_token, token.strip())
+        if is_for_program(request) or COOKIE not in request.cookies:
+            return None
+        if request.method not in READING and "origin" not in request.headers:
+            raise Refused(403, "This write has no Origin", "Use the hub's own page, or a bearer token")
+        return await run_in_threadpool(self._look_up, accounts.grant_of_cookie, request.cookies[COOKIE])
+
+    def _look_up(self, find: Callable[[Connection, str], Grant | None], secret: str) -> Grant | None:
+        with self._hub.database.as_operator() as db:
+            return find(db, secret)

@@ -1,0 +1,145 @@
+"""The pages that only a hub has: signing in, projects and shared notes. The rest are the local server's."""
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from threadkeep.errors import ThreadkeepError
+from threadkeep.hub.http.guard import COOKIE, SIGN_IN
+from threadkeep.hub.http.visit import HubVisit
+from threadkeep.hub.store import accounts
+from threadkeep.hub.store.database import Database
+from threadkeep.model import HUB_NOTE_PREFIX, NOTE_PREFIX, to_datetime
+from threadkeep.notes.errors import Conflict
+from threadkeep.remote import wire
+from threadkeep.web import diffs, markup
+from threadkeep.web.failures import Refused, status_of
+from threadkeep.web.pages import search, session, timeline
+from threadkeep.web.visit import form_of, go_to, route
+
+_NOTES = 50
+
+
+async def _sign_in(request: Request) -> Response:
+    """The token comes in a form, as an address would reach proxies' logs."""
+    form, database = await form_of(request), request.app.state.hub.database
+    cookie = await run_in_threadpool(_new_cookie, database, form.get("token", "").strip())
+    onward = form.get("onward", "/")
+    # A browser reads two leading slashes, of either kind, as another host.
+    is_ours = onward.startswith("/") and onward[1:2].isalnum() and not onward.startswith(("/sign-", "/mcp"))
+    response = RedirectResponse(onward if is_ours else "/", 303)
+    is_secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(COOKIE, cookie, accounts.SIGN_IN_DAYS * 86400, secure=is_secure, httponly=True)
+    return response
+
+
+def _new_cookie(database: Database, token: str) -> str:
+    with database.as_operator() as db:
+        if not (grant := accounts.grant_of_token(db, token)):
+            raise Refused(401, "That token is wrong, expired or revoked", "Ask the hub's operator for one")
+        return accounts.sign_in(db, grant)
+
+
+def _sign_out(request: Request) -> Response:
+    with request.app.state.hub.database.as_operator() as db:
+        accounts.sign_out(db, request.cookies.get(COOKIE, ""))
+    response = go_to("/")
+    response.delete_cookie(COOKIE)
+    return response
+
+
+def _projects(visit: HubVisit) -> Response:
+    member = visit.memory
+    return visit.page(
+        "hub/projects",
+        projects=member.projects().projects,
+        teams=member.me().teams if "manage" in member.grant.scopes else [],
+    )
+
+
+def _share(visit: HubVisit) -> Response:
+    is_shared = visit.required("shared") == "yes"
+    visit.memory.share(wire.Share(visit.required("project"), visit.required("team"), is_shared))
+    return go_to("/projects")
+
+
+def _notes(visit: HubVisit) -> Response:
+    offset = visit.count("offset", 0)
+    found = visit.memory.notes.latest(_NOTES + 1, offset)
+    return visit.page(
+        "hub/notes",
+        notes=[(held, held.note, to_datetime(held.time)) for held in found[:_NOTES]],
+        older=len(found) > _NOTES and visit.changed(offset=offset + _NOTES),
+    )
+
+
+def _note(visit: HubVisit) -> Response:
+    held = visit.memory.notes.read(_ref(visit))
+    history, later = [], held.data
+    for earlier in visit.memory.notes.revisions(held):
+        changes = diffs.between(earlier.data.decode(errors="replace"), later.decode(errors="replace"))
+        history.append((earlier.editor, to_datetime(earlier.time), changes))
+        later = earlier.data
+    body = markup.prose(held.note.body, held.path, prefix=f"@{held.author}")
+    return visit.page(
+        "hub/note", held=held, note=held.note, time=to_datetime(held.time), body=body, history=history
+    )
+
+
+def _open_editor(visit: HubVisit) -> Response:
+    form = {}
+    if visit.text("ref"):
+        held = visit.memory.notes.read(_ref(visit))
+        form = {"ref": held.ref, "version": held.version, "body": held.stored.text}
+    return _editor(visit, form)
+
+
+def _save(visit: HubVisit) -> Response:
+    """Whatever goes wrong, the text that was typed comes back in the editor."""
+    notes, text = visit.memory.notes, visit.values.get("body", "").replace("\r\n", "\n")
+    form, changes = visit.values | {"body": text}, []
+    try:
+        if visit.text("ref"):
+            return go_to("/note", ref=notes.write(_ref(visit), text, visit.required("version")).ref)
+        key = visit.text("project") or ""
+        project = wire.Project(key) if key.startswith("/") else wire.Project(None, key or None)
+        return go_to("/note", ref=notes.add(text, visit.text("title"), (), project).ref)
+    except ThreadkeepError as error:
+        if isinstance(error, Conflict):
+            held = notes.read(_ref(visit))
+            form["version"], changes = held.version, diffs.between(held.stored.text, text)
+            error.remedy = "Saving again makes the changes below, and keeps the other version in the history"
+        return _editor(visit, form, error, changes)
+
+
+def _editor(
+    visit: HubVisit,
+    form: dict[str, str],
+    error: ThreadkeepError | None = None,
+    changes: list[diffs.Line] | None = None,
+) -> Response:
+    keys = sorted({held.key for held in visit.memory.projects().projects} - {""})
+    status = status_of(error) if error else 200
+    return visit.page("hub/editor", status, form=form, error=error, changes=changes, projects=keys)
+
+
+def _ref(visit: HubVisit) -> str:
+    """The reader leaves out `note:` when it sends a hit here."""
+    ref = visit.required("ref")
+    return ref if ref.startswith(HUB_NOTE_PREFIX) else NOTE_PREFIX + ref
+
+
+ROUTES = [
+    *search.ROUTES,
+    *session.READING_ROUTES,
+    *timeline.ROUTES,
+    Route(SIGN_IN, _sign_in, methods=["POST"]),
+    Route("/sign-out", _sign_out, methods=["POST"]),
+    route("/projects", _projects),
+    route("/projects/share", _share, "POST"),
+    route("/notes", _notes),
+    route("/note", _note),
+    route("/note/edit", _open_editor),
+    route("/note/edit", _save, "POST"),
+]

@@ -1,0 +1,28 @@
+"""One hub process: its database, its index, and the feeder between them."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import NamedTuple
+
+from threadkeep.config import Settings
+from threadkeep.hub.index.engine import Engine, engine_for
+from threadkeep.hub.index.feeder import Feeder
+from threadkeep.hub.store.database import Database
+from threadkeep.masking import Masker
+
+
+class Hub(NamedTuple):
+    settings: Settings
+    database: Database
+    engine: Engine
+    feeder: Feeder
+    masker: Masker
+
+
+@contextmanager
+def open_hub(settings: Settings) -> Iterator[Hub]:
+    masker, engine = Masker(settings.secret_patterns), engine_for(settings)
+    masker.mask("")  # A pattern that cannot be used should stop the start, not the first push.
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(Database(settings.hub_database_url)))
+        yield Hub(settings, database, engine, stack.enter_context(closing(Feeder(database, engine))), masker)

@@ -1,0 +1,1 @@
+"""The search index: its two engines, and feeding it from the outbox."""

@@ -1,0 +1,80 @@
+"""The `Engine` of a hub that is one process: tantivy, in a folder."""
+
+import os
+import shutil
+from contextlib import suppress
+from threading import Lock
+
+from threadkeep.errors import StoreError
+from threadkeep.fs.private import make_folder
+from threadkeep.search.filters import Selection
+from threadkeep.search.index import IndexDamaged
+from threadkeep.search.query import Term
+from threadkeep.search.retrieval import Document, IndexWriter, Retriever
+from threadkeep.search.standalone import StandaloneIndex
+
+
+class EmbeddedEngine:
+    name = "embedded 1"
+    is_shared = False
+
+    def __init__(self, folder: str) -> None:
+        self._folder, self._lock = folder, Lock()
+        self._opened: tuple[str, StandaloneIndex] | None = None
+        self._writer: _Writer | None = None
+
+    def create(self, generation: str) -> None:
+        self.close()
+        make_folder(os.path.dirname(self._folder))
+        make_folder(self._folder)
+        StandaloneIndex(f"{self._folder}/{generation}")
+
+    def remove(self, generation: str) -> None:
+        shutil.rmtree(f"{self._folder}/{generation}", ignore_errors=True)
+
+    def writer(self, generation: str) -> IndexWriter:
+        index = self._open(generation)
+        if not self._writer or self._writer.index is not index:
+            self.close()
+            self._writer = _Writer(index)
+        return self._writer
+
+    def retriever(self, generation: str, terms: list[Term], selection: Selection) -> Retriever:
+        return self._open(generation).retriever(terms, selection._replace(groups=selection.groups or {}))
+
+    def count(self, generation: str) -> int:
+        return self._open(generation).reload()
+
+    def close(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            with suppress(StoreError):  # What it failed to write is still in the outbox.
+                writer.close()
+
+    def _open(self, generation: str) -> StandaloneIndex:
+        with self._lock:
+            if not self._opened or self._opened[0] != generation:
+                if not os.path.exists(f"{self._folder}/{generation}/meta.json"):
+                    raise IndexDamaged(0, "it is missing")
+                self._opened = generation, StandaloneIndex(f"{self._folder}/{generation}")
+            return self._opened[1]
+
+
+class _Writer:
+    """Reloads on commit, so that searches need not."""
+
+    def __init__(self, index: StandaloneIndex) -> None:
+        self.index, self._writer = index, index.writer()
+
+    def put(self, document: Document) -> None:
+        self._writer.put(document)
+
+    def remove_between(self, first: int, last: int) -> None:
+        self._writer.remove_between(first, last)
+
+    def commit(self) -> None:
+        self._writer.commit()
+        self.index.reload()
+
+    def close(self) -> None:
+        self._writer.close()

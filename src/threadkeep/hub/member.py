@@ -1,0 +1,155 @@
+"""The hub as one token's holder has it. Every route, page and tool goes through here."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from typing import NamedTuple
+
+from threadkeep.errors import BadRequest
+from threadkeep.export.documents import document
+from threadkeep.handoff.brief import DEFAULT_TOKENS
+from threadkeep.hub.errors import Forbidden, Unavailable
+from threadkeep.hub.hub import Hub
+from threadkeep.hub.notebook import SharedNotes
+from threadkeep.hub.search import search
+from threadkeep.hub.store import accounts, erasing, intake, selecting, sessions, spaces
+from threadkeep.hub.store.accounts import Grant
+from threadkeep.hub.store.database import Connection, one
+from threadkeep.hub.store.forgetting import forget
+from threadkeep.hub.store.outbox import Changes
+from threadkeep.hub.store.tombstones import Graveyard
+from threadkeep.model import HUB_NOTE_PREFIX, Hit, Json, Results, Session, Transcript
+from threadkeep.remote import wire
+from threadkeep.search.filters import Filters
+from threadkeep.search.index import IndexDamaged
+from threadkeep.search.query import parse_query
+from threadkeep.web.failures import Refused
+
+_MOST_HITS = 1000
+
+
+class Reach(NamedTuple):
+    """How a request narrows its token. `home` is the project of an agent that asks about only its own."""
+
+    conversations: bool = True
+    home: str | None = None
+
+
+class Member:
+    """It reads as `Memory` does. Each call is one transaction, in which PostgreSQL knows who asks."""
+
+    def __init__(self, hub: Hub, grant: Grant, reach: Reach | None = None) -> None:
+        self.hub, self.grant, self._reach = hub, grant, reach or Reach()
+
+    def within(self, reach: Reach) -> "Member":
+        return Member(self.hub, self.grant, reach)
+
+    def me(self) -> wire.Me:
+        with self._transaction() as db:
+            teams = accounts.teams_of(db, self.grant.person)
+        return wire.Me(self.grant.name, teams, batch_bytes=self.hub.settings.hub_request_limit_mb << 20)
+
+    def search(self, query: str, limit: int = 10, **filters: Json) -> Results[Hit]:
+        if limit < 1:
+            raise BadRequest(f"The limit is {limit}", "Ask for at least one hit")
+        parsed = parse_query(query if query.strip() else filters.get("file") or "")
+        try:
+            with self.reading() as db:
+                selected = selecting.select(db, Filters(**filters), self._reach.home)
+                if selected.spaces and not selected.generation:
+                    raise Unavailable("The hub has no search index yet")
+                hits = search(db, self.hub.engine, selected, parsed, min(limit, _MOST_HITS))
+        except IndexDamaged as damage:
+            self.hub.feeder.discard(selected.generation)
+            raise Unavailable("The hub's search index is being made again") from damage
+        if len(hits) == _MOST_HITS < limit:
+            hits.warnings.append(f"The hub gives at most {_MOST_HITS:,} hits.")
+        return hits
+
+    def sessions(self, **filters: Json) -> Results[Session]:
+        with self.reading() as db:
+            return selecting.listing(db, selecting.select(db, Filters(**filters), self._reach.home))
+
+    def show(
+        self, name: str, *, context: int | None = None, offset: int = 0, limit: int | None = None
+    ) -> Transcript:
+        if name.startswith(HUB_NOTE_PREFIX):
+            return self.notes.as_transcript(name)
+        with self.reading() as db:
+            return sessions.transcript(db, name, context, offset, limit)
+
+    def handoff(self, session: str, *, tokens: int = DEFAULT_TOKENS) -> str:
+        with self.reading() as db:
+            return sessions.make_brief(db, session, tokens)
+
+    def export(self, session: str, format: str = "markdown") -> str:
+        return document(self.show(session), format)
+
+    def checkpoint(self, session: str) -> wire.Checkpoint:
+        with self.reading() as db:
+            return sessions.latest_checkpoint(db, session)
+
+    def is_new(self) -> bool:
+        with self.reading() as db:
+            return not one(db, f"SELECT sum(documents) FROM spaces WHERE id = {spaces.READABLE}")
+
+    @cached_property
+    def notes(self) -> SharedNotes:
+        return SharedNotes(self.hub, self.grant.name, self.reading, self.writing)
+
+    def projects(self) -> wire.Projects:
+        with self.reading() as db:
+            return spaces.projects(db)
+
+    def holdings(self) -> wire.Holdings:
+        with self._transaction("read", "write") as db:
+            return intake.holdings(db)
+
+    def push(self, batch: wire.Batch) -> wire.Receipt:
+        if sum(len(session.messages) for session in batch.sessions) > wire.BATCH_MESSAGES:
+            raise Refused(413, f"The batch has over {wire.BATCH_MESSAGES:,} messages", "Send it in parts")
+        return self.store(batch)
+
+    def store(self, batch: wire.Batch) -> wire.Receipt:
+        with self.writing() as changes:
+            taking = intake.Intake(changes, self.hub.masker, self.grant.name, batch.machine)
+            for session in batch.sessions:
+                taking.add_session(session)
+            for note in batch.notes:
+                taking.add_note(note)
+        return taking.receipt
+
+    def forget(self, told: wire.Tombstones) -> wire.Tombstones:
+        """Returns all of this person's. Every push tells of them, so only news needs the scope to manage."""
+        with self._transaction(*accounts.SCOPES) as db:
+            known = Graveyard.load(db, self.grant.person)
+        if (new := known.unknown(told)) == wire.Tombstones():
+            return known.told
+        with self.writing(scope="manage") as changes:
+            forget(changes, new)
+            return Graveyard.load(changes.db, self.grant.person).told
+
+    def share(self, request: wire.Share) -> None:
+        with self.writing(scope="manage") as changes:
+            spaces.share(changes.db, changes.owner, request)
+
+    def withdraw(self, key: str) -> None:
+        with self.writing(scope="manage") as changes:
+            erasing.erase_spaces(changes, spaces.own_spaces(changes.db, changes.owner, key))
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._transaction("read")
+
+    @contextmanager
+    def writing(self, owner: int | None = None, scope: str = "write") -> Iterator[Changes]:
+        """Durable, and as a rule searchable, once it is left. Only a shared note has another `owner`."""
+        with self._transaction(scope) as db:
+            yield (changes := Changes(db, owner or self.grant.person))
+            entries = changes.queue()
+        self.hub.feeder.wait_for(entries)
+
+    def _transaction(self, *scopes: str) -> AbstractContextManager[Connection]:
+        """Any one of `scopes` will do."""
+        if scopes and not set(scopes) & set(self.grant.scopes):
+            raise Forbidden(f"This token lacks the scope `{scopes[0]}`")
+        return self.hub.database.as_person(self.grant.person, self.grant.project, self._reach.conversations)

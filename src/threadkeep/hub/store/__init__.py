@@ -1,0 +1,1 @@
+"""PostgreSQL, which holds the truth. Every function here works within its caller's transaction."""

@@ -1,0 +1,183 @@
+"""Connections, migrations and transactions. Every transaction says who it is for."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from threadkeep.errors import BadSetting, StoreError
+from threadkeep.fs.encoding import well_formed
+from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden, Unavailable, reason
+from threadkeep.hub.store.schema import MIGRATIONS
+from threadkeep.remote.wire import digest
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+# The first halves of our advisory locks' keys.
+MIGRATING, SERVING, FEEDING, WRITING = range(0x746B0000, 0x746B0004)
+
+_ROLE = "threadkeep_hub"
+_CONNECTIONS = 12
+_PATIENCE_SECONDS = 5
+_SETTING = "THREADKEEP_HUB_DATABASE_URL"
+# Unless the URL says otherwise. A server that vanishes must not hold a thread for hours.
+_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+}
+
+
+class Database:
+    """Opening it brings the schema up to date."""
+
+    def __init__(self, url: str) -> None:
+        self._options = _options(url)
+        try:
+            with self.connect() as db, db.transaction():
+                self._opening = _prepare(db)
+        except psycopg.OperationalError as error:
+            raise StoreError(
+                f"Cannot reach PostgreSQL: {reason(error)}", f"Check {_SETTING}, and that the server runs"
+            ) from error
+        except errors.InsufficientPrivilege as error:
+            raise StoreError(
+                f"Cannot set the database up: {reason(error)}", "Connect as the database's owner"
+            ) from error
+        logging.getLogger("psycopg").setLevel(logging.ERROR)  # An outage is logged once, by the feeder.
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            kwargs=self._options,
+            min_size=1,
+            max_size=_CONNECTIONS,
+            timeout=_PATIENCE_SECONDS,
+            reconnect_timeout=2,  # Its pauses would otherwise double for as long as an outage lasts.
+            open=True,
+        )
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def connect(self) -> Connection:
+        """Outside the pool, for a lock that outlasts a transaction."""
+        return psycopg.connect(**self._options)
+
+    def as_person(self, person: int, project: str, conversations: bool) -> AbstractContextManager[Connection]:
+        """PostgreSQL itself hides what the person may not see, and with a key, every other project."""
+        return self._transaction(
+            f"SET LOCAL threadkeep.person = {person:d}; "
+            f"SET LOCAL threadkeep.project = '{project and digest(project)}'; "
+            f"SET LOCAL threadkeep.conversations = {'on' if conversations else 'off'}"
+        )
+
+    def as_operator(self) -> AbstractContextManager[Connection]:
+        return self._transaction("SET LOCAL threadkeep.operator = on")
+
+    @contextmanager
+    def _transaction(self, identity: str) -> Iterator[Connection]:
+        try:
+            db = self._begin(identity)
+            try:
+                yield db
+                db.commit()
+            finally:
+                with suppress(psycopg.OperationalError):
+                    db.rollback()
+                self._pool.putconn(db)
+        except (psycopg.OperationalError, errors.ReadOnlySqlTransaction) as error:
+            raise Unavailable("The hub's database does not answer") from error
+        except errors.InsufficientPrivilege as error:
+            raise Forbidden(OUTSIDE_PROJECT) from error
+
+    def _begin(self, identity: str) -> Connection:
+        """After PostgreSQL restarts, every idle connection is dead, and only using it tells."""
+        for _ in range(_CONNECTIONS + 1):
+            db = self._pool.getconn()
+            try:
+                db.execute(
+                    f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._opening}; {identity}", prepare=False
+                )
+            except psycopg.OperationalError:
+                db.close()
+                self._pool.putconn(db)
+            else:
+                return db
+        raise PoolTimeout("no connection works")
+
+
+def storable(text: str) -> str:
+    """PostgreSQL's text holds no NUL."""
+    return well_formed(text).replace("\0", "\ufffd")
+
+
+def one(db: Connection, query: str, *values: object) -> Any:
+    """The first column of the first row, or None."""
+    row = db.execute(query, values).fetchone()
+    return row and row[0]
+
+
+def column(db: Connection, query: str, *values: object) -> list[Any]:
+    return [row[0] for row in db.execute(query, values).fetchall()]
+
+
+def _options(url: str) -> dict[str, Any]:
+    example = "such as postgresql://threadkeep@localhost/threadkeep"
+    if not url:
+        raise BadSetting("The hub has no database", f"Set {_SETTING} to a URL {example}")
+    try:
+        return _DEFAULTS | conninfo_to_dict(url) | {"autocommit": True, "client_encoding": "UTF8"}
+    except psycopg.ProgrammingError:
+        # Its message may quote the password.
+        raise BadSetting(f"{_SETTING} cannot be read", f"Set it to a URL {example}") from None
+
+
+def _prepare(db: Connection) -> str:
+    """Migrate, and return what each transaction must start with."""
+    if (encoding := one(db, "SHOW server_encoding")) not in ("UTF8", "SQL_ASCII"):
+        raise StoreError(f"The database's encoding is {encoding}", "Create one with `createdb -E UTF8`")
+    db.execute("SELECT pg_advisory_xact_lock(%s, 0)", (MIGRATING,))
+    # Compiling a query takes longer than any of ours runs.
+    opening = ["SET LOCAL search_path = threadkeep", "SET LOCAL jit = off"]
+    db.execute(opening[0])
+    _migrate(db)
+    if one(db, "SHOW synchronous_commit") == "off":
+        opening.append("SET LOCAL synchronous_commit = on")
+    if one(db, "SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"):
+        _make_role(db)
+        opening.append(f"SET LOCAL ROLE {_ROLE}")
+    db.execute("; ".join(opening))
+    if not one(db, "SELECT row_security_active('messages')"):
+        raise StoreError("Row-level security is not in force", f"Take SUPERUSER and BYPASSRLS from {_ROLE}")
+    return "; ".join(opening)
+
+
+def _migrate(db: Connection) -> None:
+    if not one(db, "SELECT to_regclass('threadkeep.migrations')"):
+        db.execute(
+            "CREATE SCHEMA IF NOT EXISTS threadkeep; CREATE TABLE migrations (number integer PRIMARY KEY)"
+        )
+    done = one(db, "SELECT count(*) FROM migrations")
+    if done > len(MIGRATIONS):
+        raise StoreError("A newer threadkeep has migrated this database", "Upgrade threadkeep")
+    for number, script in enumerate(MIGRATIONS[done:], done + 1):
+        db.execute(script)
+        db.execute("INSERT INTO migrations VALUES (%s)", (number,))
+
+
+def _make_role(db: Connection) -> None:
+    """A superuser passes every policy, so the hub works as a role that does not."""
+    if not one(db, "SELECT to_regrole(%s)", _ROLE):
+        # Roles belong to the whole server, where another database's hub may be making it too.
+        with suppress(errors.DuplicateObject, errors.UniqueViolation), db.transaction():
+            db.execute(f"CREATE ROLE {_ROLE} NOLOGIN")
+    if not one(db, "SELECT pg_has_role(%s, 'MEMBER')", _ROLE):
+        db.execute(f"GRANT {_ROLE} TO CURRENT_USER")
+    db.execute(
+        f"GRANT USAGE ON SCHEMA threadkeep TO {_ROLE}; "
+        f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA threadkeep TO {_ROLE}"
+    )

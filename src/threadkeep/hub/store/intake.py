@@ -1,0 +1,202 @@
+"""Storing a pushed batch, by the rules in `remote.wire`. Storing it again changes nothing."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from threadkeep.archive.messages import fingerprint
+from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
+from threadkeep.hub.store import notes
+from threadkeep.hub.store.database import Connection, column, one, storable
+from threadkeep.hub.store.erasing import erase_messages, erase_notes
+from threadkeep.hub.store.forgetting import forget
+from threadkeep.hub.store.outbox import Changes
+from threadkeep.hub.store.spaces import space_for
+from threadkeep.hub.store.tombstones import Graveyard
+from threadkeep.masking import Masker
+from threadkeep.model import SessionKey
+from threadkeep.notes.note import parse_note
+from threadkeep.notes.paths import note_path
+from threadkeep.remote import wire
+
+_LAST_TIME = 253_402_000_000_000  # In the year 9999, past which there is no date to show.
+
+# PostgreSQL refuses COPY into a table with row-level security.
+_ADD_MESSAGES = """
+INSERT INTO messages (session, space, serial, ref, time, fingerprint, anchor, number, prose, failed, role,
+    kind, label, files, text)
+SELECT %s, %s, * FROM unnest(%b::integer[], %b::bigint[], %b::bigint[], %b::bigint[], %b::bigint[],
+    %b::integer[], %b::integer[], %b::boolean[], %b::text[], %b::text[], %b::text[], %b::text[]::jsonb[],
+    %b::bytea[])
+"""
+
+
+class _Held(NamedTuple):
+    id: int
+    space: int
+    numbered: int
+    updated: int
+    folder: str | None
+    repository: str | None
+    peer: str | None
+
+
+def holdings(db: Connection) -> wire.Holdings:
+    sessions = db.execute("SELECT client || ':' || name, messages FROM sessions WHERE owner = me()")
+    own_notes = db.execute("SELECT path, version FROM notes WHERE owner = me()")
+    return wire.Holdings(dict(sessions.fetchall()), dict(own_notes.fetchall()))
+
+
+class Intake:
+    """Machines mask before they send. `masker` adds the hub's own patterns, and covers for other senders."""
+
+    def __init__(self, changes: Changes, masker: Masker, author: str, machine: str) -> None:
+        self._changes, self._db, self._masker = changes, changes.db, masker
+        self._author, self._machine = author, machine
+        self._graveyard = Graveyard.load(changes.db, changes.owner)
+        self.receipt = wire.Receipt()
+
+    def add_session(self, session: wire.Session) -> None:
+        key, graveyard = SessionKey(session.client, session.id), self._graveyard
+        if session.relation == "subagent" and graveyard.has(session.parent) and not graveyard.has(key):
+            forget(self._changes, wire.Tombstones([key]))
+            graveyard = self._graveyard = Graveyard.load(self._db, self._changes.owner)
+        is_covered = graveyard.covers_session(session)
+        kept = [] if is_covered else [one for one in session.messages if not graveyard.covers_message(one)]
+        self.receipt.refused += len(session.messages) - len(kept)
+        held = self._held(key)
+        if is_covered or (not (held or kept) and graveyard.covers(session.started)):
+            return
+        held = self._describe(key, session, held)
+        if session.retired:
+            refs = [int(ref[1:], 16) for ref in session.retired]
+            erase_messages(self._changes, "session = %s AND ref = ANY (%s)", held.id, refs)
+        self._add_messages(held, kept)
+        # A checkpoint repeats what was said before it, in a forgotten period too.
+        periods = graveyard.told.periods
+        for saved in session.checkpoints:
+            if not any(since <= saved.time and until >= session.started for since, until in periods):
+                self._add_checkpoint(held, saved)
+
+    def add_note(self, sent: wire.Note) -> None:
+        path, time = note_path(sent.path), min(sent.time, _LAST_TIME)
+        held = notes.at(self._db, self._changes.owner, path)
+        if sent.text is None:
+            if held and held.version == sent.base:
+                erase_notes(self._changes, [held.id])
+            elif held:
+                self.receipt.conflicts.append(sent.path)
+            return
+        data = self._graveyard.cleaned(sent.text.encode())
+        note = parse_note(path, data, 0, "")
+        if self._graveyard.covers_note(note, sent.project, time, time):
+            return
+        if not held:
+            notes.create(self._changes, note, data, sent.project, time, self._machine)
+        elif held.version not in (note.version, sent.base):
+            self.receipt.conflicts.append(sent.path)
+        else:
+            if held.version != note.version:
+                notes.replace(self._changes, held, data, time, self._author)
+            is_same = held.repository and not sent.project.repository and note.project == held.note.project
+            notes.move(
+                self._changes, held, held.project if is_same else sent.project, bool(note.conversation)
+            )
+
+    def _held(self, key: SessionKey) -> _Held | None:
+        query = f"SELECT {', '.join(_Held._fields)} FROM sessions WHERE owner = me() AND digest = %s"
+        row = self._db.execute(query, (_digest(key),)).fetchone()
+        return _Held(*row) if row else None
+
+    def _describe(self, key: SessionKey, session: wire.Session, held: _Held | None) -> _Held:
+        is_latest = not held or min(session.updated, _LAST_TIME) >= held.updated
+        project, peer = session.project, session.peer or (held and held.peer)
+        if held and (
+            (held.repository and not project.repository)
+            or (not is_latest and (held.repository or not project.repository))
+        ):
+            project = wire.Project(held.folder, held.repository)
+        space = space_for(self._db, self._changes.owner, project, is_sealed=bool(peer))
+        fields = {"space": space, "folder": project.folder, "repository": project.repository, "peer": peer}
+        fields |= self._description(session) if is_latest else {}
+        if not held:
+            fields |= {
+                "owner": self._changes.owner,
+                "digest": _digest(key),
+                "client": key.client,
+                "name": key.id,
+            }
+        names, marks = ", ".join(fields), ", ".join(["%s"] * len(fields))
+        values = [storable(value) if isinstance(value, str) else value for value in fields.values()]
+        if held:
+            self._db.execute(f"UPDATE sessions SET ({names}) = ({marks}) WHERE id = %s", (*values, held.id))
+            if space != held.space:
+                self._move(held, space)
+            return held._replace(space=space)
+        query = f"INSERT INTO sessions ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING RETURNING id"
+        if not (made := one(self._db, query, *values)):
+            raise Forbidden(OUTSIDE_PROJECT)
+        return _Held(made, space, 0, session.updated, project.folder, project.repository, session.peer)
+
+    def _description(self, session: wire.Session) -> dict[str, str | int | None]:
+        clean = self._graveyard.cleaned_line
+        title = None if self._graveyard.covers(session.started) else session.title
+        return {
+            "machine": self._machine,
+            "title": clean(title and self._masker.mask(title)),
+            "agent": clean(session.agent),
+            "key": clean(session.key),
+            "cwd": clean(session.cwd),
+            "channel": session.channel,
+            "started": min(session.started, _LAST_TIME),
+            "updated": min(session.updated, _LAST_TIME),
+            "relation": session.relation,
+            "depth": session.depth,
+            "parent_name": session.parent.id if session.parent else None,
+            "parent": _digest(session.parent) if session.parent else None,
+            "elder": _digest(session.elder) if session.elder else None,
+        }
+
+    def _move(self, held: _Held, space: int) -> None:
+        serials = column(
+            self._db, "UPDATE messages SET space = %s WHERE session = %s RETURNING serial", space, held.id
+        )
+        self._db.execute("UPDATE checkpoints SET space = %s WHERE session = %s", (space, held.id))
+        self._changes.messages(held.space, held.id, serials, -1)
+        self._changes.messages(space, held.id, serials, 1)
+
+    def _add_messages(self, held: _Held, messages: list[wire.Message]) -> None:
+        new = {int(message.ref[1:], 16): message for message in sorted(messages, key=lambda one: one.number)}
+        if new and held.numbered:
+            query = "SELECT ref FROM messages WHERE session = %s AND ref = ANY (%b::bigint[])"
+            for ref in column(self._db, query, held.id, list(new)):
+                del new[ref]
+        if not new:
+            return
+        serials = range(held.numbered, held.numbered + len(new))
+        rows = map(self._row, serials, new, new.values())
+        self._db.execute(_ADD_MESSAGES, (held.id, held.space, *map(list, zip(*rows, strict=True))))
+        query = "UPDATE sessions SET messages = messages + %s, numbered = %s WHERE id = %s"
+        self._db.execute(query, (len(new), serials.stop, held.id))
+        self._changes.messages(held.space, held.id, serials, 1)
+        self.receipt.stored += len(new)
+
+    def _row(self, serial: int, ref: int, message: wire.Message) -> tuple[object, ...]:
+        text = self._masker.mask(message.text)
+        files = msgspec.json.encode(list(map(storable, message.files))).decode() if message.files else None
+        return (
+            *(serial, ref, min(message.time, _LAST_TIME), fingerprint(message.role, text), message.anchor),
+            *(message.number, message.prose, message.failed, message.role, message.kind),
+            *(storable(message.label), files, text.encode()),
+        )
+
+    def _add_checkpoint(self, held: _Held, saved: wire.Checkpoint) -> None:
+        data = self._graveyard.cleaned(msgspec.json.encode(saved.messages), is_json=True)
+        self._db.execute(
+            "INSERT INTO checkpoints VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
+            (held.id, wire.digest(saved.digest), held.space, min(saved.time, _LAST_TIME), data),
+        )
+
+
+def _digest(key: SessionKey) -> str:
+    return wire.digest(str(key))

@@ -1,0 +1,119 @@
+"""Notes, each a whole Markdown file. A write names the version that it replaces, and that one is kept."""
+
+from typing import NamedTuple
+
+from threadkeep.errors import NotFound
+from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
+from threadkeep.hub.store.database import Connection, one, storable
+from threadkeep.hub.store.outbox import Changes
+from threadkeep.hub.store.spaces import space_for
+from threadkeep.model import HUB_NOTE_PREFIX
+from threadkeep.notes.note import Note, parse_note, version_of
+from threadkeep.remote import wire
+
+
+class HeldNote(NamedTuple):
+    id: int
+    owner: int
+    space: int
+    author: str
+    path: str
+    machine: str
+    folder: str | None
+    repository: str | None
+    began: int
+    time: int
+    editor: str
+    version: str
+    data: bytes
+
+    @property
+    def ref(self) -> str:
+        return wire.note_ref(self.author, self.path)
+
+    @property
+    def project(self) -> wire.Project:
+        return wire.Project(self.folder, self.repository)
+
+    @property
+    def note(self) -> Note:
+        return parse_note(self.path, self.data, self.time / 1000, "")
+
+    @property
+    def stored(self) -> wire.StoredNote:
+        text = self.data.decode(errors="replace")
+        return wire.StoredNote(self.ref, self.author, self.project, self.time, text, self.version)
+
+
+class Revision(NamedTuple):
+    time: int
+    editor: str
+    data: bytes
+
+
+def select(db: Connection, condition: str, *values: object) -> list[HeldNote]:
+    query = f"""
+        SELECT notes.id, owner, space, name, path, machine, folder, repository, began, time, editor, version,
+            text
+        FROM notes JOIN people ON people.id = owner WHERE {condition}
+    """
+    return list(map(HeldNote._make, db.execute(query, values).fetchall()))
+
+
+def at(db: Connection, owner: int, path: str) -> HeldNote | None:
+    return next(iter(select(db, "owner = %s AND digest = %s", owner, wire.digest(path))), None)
+
+
+def by_ref(db: Connection, ref: str) -> HeldNote:
+    author, slash, path = storable(ref).strip().removeprefix(HUB_NOTE_PREFIX).partition("/")
+    for held in select(db, "name = %s AND digest = %s", author, wire.digest(slash + path)):
+        return held
+    raise NotFound(f"There is no note {ref!r}", "Use the ref of a hit")
+
+
+def revisions(db: Connection, held: HeldNote, limit: int) -> list[Revision]:
+    """What it said before, the latest first."""
+    query = "SELECT time, editor, text FROM revisions WHERE note = %s ORDER BY id DESC LIMIT %s"
+    return list(map(Revision._make, db.execute(query, (held.id, limit))))
+
+
+def create(changes: Changes, note: Note, data: bytes, project: wire.Project, time: int, machine: str) -> None:
+    space = space_for(changes.db, changes.owner, project, is_sealed=bool(note.conversation))
+    query = """
+        INSERT INTO notes (owner, digest, space, path, machine, folder, repository, began, time, editor,
+            version, is_current, text)
+        SELECT id, %s, %s, %s, %s, %s, %s, %s, %s, name, %s, %s, %s FROM people WHERE id = me()
+        ON CONFLICT DO NOTHING RETURNING id
+    """
+    names = (name and storable(name) for name in (note.path, machine, project.folder, project.repository))
+    contents = note.version, not note.is_deprecated, data
+    if made := one(changes.db, query, wire.digest(note.path), space, *names, time, time, *contents):
+        changes.note(space, made, 1)
+    else:
+        raise Forbidden(OUTSIDE_PROJECT)
+
+
+def replace(changes: Changes, held: HeldNote, data: bytes, time: int, editor: str) -> None:
+    query = "INSERT INTO revisions (note, space, time, editor, text) VALUES (%s, %s, %s, %s, %s)"
+    changes.db.execute(query, (held.id, held.space, held.time, held.editor, held.data))
+    overwrite(changes, held, data, time, editor)
+
+
+def overwrite(changes: Changes, held: HeldNote, data: bytes, time: int, editor: str) -> None:
+    is_current = not parse_note(held.path, data, 0, "").is_deprecated
+    changes.db.execute(
+        "UPDATE notes SET (text, version, is_current, time, editor) = (%s, %s, %s, %s, %s) WHERE id = %s",
+        (data, version_of(data), is_current, time, editor, held.id),
+    )
+    changes.note(held.space, held.id, 0)
+
+
+def move(changes: Changes, held: HeldNote, project: wire.Project, is_sealed: bool) -> None:
+    """Its revisions stay behind, where only those who could read them still can."""
+    space = space_for(changes.db, changes.owner, project, is_sealed)
+    if space != held.space:
+        names = (name and storable(name) for name in (project.folder, project.repository))
+        query = "UPDATE notes SET (space, folder, repository) = (%s, %s, %s) WHERE id = %s"
+        changes.db.execute(query, (space, *names, held.id))
+        changes.note(held.space, held.id, -1)
+        changes.note(space, held.id, 1)

@@ -1,0 +1,111 @@
+"""The index's work, which is queued in the transaction that causes it."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from threadkeep.archive.messages import digest, message_id
+from threadkeep.archive.shelves import FIRST_SHELF
+from threadkeep.hub.store.database import WRITING, Connection, column
+from threadkeep.notes.note import parse_note
+from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE, Document, likeness_of, turn_key
+
+_STRETCH = 500
+_LAST_PROSE = NOT_PROSE - 2 * FIRST_TURN
+
+
+class Entry(NamedTuple):
+    """A note counts as a session of its own, past `FIRST_SHELF`, with the one serial 0."""
+
+    id: int
+    session: int
+    first: int
+    last: int
+
+
+class Changes:
+    """One transaction's writes to one person's data. Making it waits for any other's to end.
+
+    So a push cannot slip past a tombstone that is being written.
+    """
+
+    def __init__(self, db: Connection, owner: int) -> None:
+        db.execute("SELECT pg_advisory_xact_lock(%s, %s)", (WRITING, owner))
+        self.db, self.owner = db, owner
+        self._stretches: list[tuple[int, int, int, int]] = []
+        self._documents: dict[int, int] = {}
+
+    def messages(self, space: int, session: int, serials: Iterable[int], count: int) -> None:
+        """Note that these changed. Each is `count` more documents in the space: 1, 0 or -1."""
+        for first, last in _runs(serials):
+            self._stretches.append((space, session, first, last))
+            self._documents[space] = self._documents.get(space, 0) + count * (last - first + 1)
+
+    def note(self, space: int, note: int, count: int) -> None:
+        self.messages(space, FIRST_SHELF + note, [0], count)
+
+    def queue(self) -> list[int]:
+        """Write the entries so far, and return their ids."""
+        if counts := [(count, space) for space, count in self._documents.items() if count]:
+            self.db.cursor().executemany("UPDATE spaces SET documents = documents + %s WHERE id = %s", counts)
+        columns = [list(values) for values in zip(*self._stretches, strict=True)]
+        self._stretches, self._documents = [], {}
+        query = """
+            INSERT INTO outbox (space, session, first, last)
+            SELECT * FROM unnest(%s::integer[], %s::integer[], %s::integer[], %s::integer[]) RETURNING id
+        """
+        return column(self.db, query, *columns) if columns else []
+
+
+def queue_everything(db: Connection) -> None:
+    """The latest first. The entries are late from the start, so that searches say what is missing."""
+    db.execute(f"""
+        INSERT INTO outbox (space, session, first, last, queued)
+        SELECT space, {FIRST_SHELF} + id, 0, 0, now() - interval '1 s' FROM notes;
+        INSERT INTO outbox (space, session, first, last, queued)
+        SELECT space, id, first, least(first + {_STRETCH}, numbered) - 1, now() - interval '1 s'
+        FROM sessions, generate_series(0, numbered - 1, {_STRETCH}) AS first ORDER BY updated DESC
+    """)
+
+
+def oldest(db: Connection, documents: int) -> list[Entry]:
+    """Entries for about that many."""
+    entries = []
+    query = "SELECT id, session, first, last FROM outbox ORDER BY id LIMIT 1000"
+    for entry in map(Entry._make, db.execute(query).fetchall()):
+        entries.append(entry)
+        if (documents := documents - (entry.last - entry.first + 1)) <= 0:
+            break
+    return entries
+
+
+def documents(db: Connection, entry: Entry) -> Iterator[Document]:
+    if entry.session >= FIRST_SHELF:
+        number = message_id(entry.session, 0)
+        query = "SELECT space, path, time, text FROM notes WHERE id = %s"
+        for space, path, time, data in db.execute(query, (entry.session - FIRST_SHELF,)):
+            text = parse_note(path, data, 0, "").text
+            yield Document(number, time, "note", text, turn_key(number, 0), 0, space)
+        return
+    query = """
+        SELECT serial, messages.space, time, role, prose, text, client
+        FROM messages JOIN sessions ON id = session WHERE session = %s AND serial BETWEEN %s AND %s
+    """
+    for serial, space, time, role, prose, data, client in db.execute(
+        query, entry[1:], binary=True
+    ).fetchall():
+        number, text = message_id(entry.session, serial), data.decode()
+        turn = turn_key(number, min(prose, _LAST_PROSE))
+        yield Document(
+            number, time, role, text, turn, likeness_of(text, role, digest(f"{client} {space}")), space
+        )
+
+
+def _runs(serials: Iterable[int]) -> Iterator[tuple[int, int]]:
+    first = last = -1
+    for serial in sorted(serials):
+        if first >= 0 and (serial > last + 1 or serial - first >= _STRETCH):
+            yield first, last
+            first = -1
+        first, last = serial if first < 0 else first, serial
+    if first >= 0:
+        yield first, last

@@ -1,0 +1,104 @@
+"""What a person may search, narrowed by their filters."""
+
+import posixpath
+from typing import NamedTuple
+
+from threadkeep.archive.shelves import FIRST_SHELF
+from threadkeep.hub.store import sessions
+from threadkeep.hub.store.database import Connection, column, storable
+from threadkeep.hub.store.spaces import READABLE
+from threadkeep.model import Results, Session, count_text
+from threadkeep.search.filters import Filters, Selection, unscoped
+
+_MOST_LISTED = 10_000
+_SPACES = f"""
+SELECT id, key, documents, (SELECT generation FROM search_index),
+    (SELECT sum(last - first + 1) FROM outbox WHERE queued < now() - interval '1 s')
+FROM spaces WHERE id = {READABLE}
+"""
+
+
+class Selected(NamedTuple):
+    """The selection's groups are spaces. `backlog` counts their documents that the index is late with."""
+
+    selection: Selection
+    generation: str
+    backlog: int
+
+    @property
+    def spaces(self) -> list[int]:
+        return list(self.selection.groups or ())
+
+
+def select(db: Connection, filters: Filters, home: str | None) -> Selected:
+    """What belongs to no project counts as in the project `home`."""
+    selection, rows = unscoped(filters), db.execute(_SPACES).fetchall()
+    generation, backlog = rows[0][3:] if rows else ("", 0)
+    spaces = [row[:3] for row in rows if not (home and row[1]) or is_called(row[1], home)]
+    narrowings: list[list[int]] = []
+    if filters.project:
+        name = storable(filters.project).rstrip("/")
+        in_folders = _in_folder(db, name)
+        named = [space for space in spaces if is_called(space[1], name)]
+        if in_folders.keys() <= {space for space, *_ in named}:
+            spaces = named
+        else:
+            query = f"""
+                SELECT id FROM sessions WHERE space = ANY (%s)
+                UNION SELECT {FIRST_SHELF} + id FROM notes WHERE space = ANY (%s)
+            """
+            whole = column(db, query, *[[space for space, *_ in named]] * 2)
+            narrowings.append([*whole, *(row for found in in_folders.values() for row in found)])
+    if filters.session is not None:
+        narrowings.append([sessions.locate(db, filters.session)[0].id])
+    if filters.family is not None:
+        narrowings.append(sessions.family(db, sessions.locate(db, filters.family)[0]))
+    if filters.client:
+        query = f"SELECT id FROM sessions WHERE space = {READABLE} AND client = %s"
+        narrowings.append(column(db, query, filters.client))
+    if filters.file:
+        narrowings.append(_touching(db, storable(filters.file).removeprefix("./")))
+    chosen = set.intersection(*map(set, narrowings)) if narrowings else None
+    groups = {space: documents for space, _, documents in spaces}
+    return Selected(selection._replace(rows=chosen, groups=groups), generation, backlog or 0)
+
+
+def listing(db: Connection, selected: Selected) -> Results[Session]:
+    """The most recently active first."""
+    selection = selected.selection
+    condition = """
+        space = ANY (%s) AND (%s OR sessions.id = ANY (%s)) AND started <= %s AND updated >= %s
+        ORDER BY updated DESC, sessions.id LIMIT %s
+    """
+    rows = selection.rows is None, list(selection.rows or ())
+    found = sessions.select(
+        db, condition, selected.spaces, *rows, selection.until, selection.since, _MOST_LISTED + 1
+    )
+    warning = f"Only the latest {count_text(_MOST_LISTED, 'session')} are listed; filter by project or date."
+    return Results((held.session for held in found[:_MOST_LISTED]), [warning] * (len(found) > _MOST_LISTED))
+
+
+def is_called(key: str, name: str) -> bool:
+    return name in (key, posixpath.basename(key))
+
+
+def _in_folder(db: Connection, name: str) -> dict[int, list[int]]:
+    """By space, the sessions and notes whose folder is that, or is within it, or has that name."""
+    query = f"""
+        SELECT space, array_agg(id) FROM (
+            SELECT space, id, folder FROM sessions
+            UNION ALL SELECT space, {FIRST_SHELF} + id, folder FROM notes
+        ) AS held WHERE space = {READABLE}
+        AND (starts_with(folder || '/', %(name)s || '/') OR right(folder, %(length)s) = '/' || %(name)s)
+        GROUP BY space
+    """
+    return dict(db.execute(query, {"name": name, "length": len(name) + 1}).fetchall())
+
+
+def _touching(db: Connection, file: str) -> list[int]:
+    """Sessions that touched a path: the whole of it, or its last components."""
+    query = f"""
+        SELECT DISTINCT session FROM messages, jsonb_array_elements_text(files) AS path
+        WHERE files IS NOT NULL AND space = {READABLE} AND (path = %s OR right(path, %s) = %s)
+    """
+    return column(db, query, file, len(file) + 1, f"/{file}")

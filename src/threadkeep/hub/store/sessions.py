@@ -1,0 +1,184 @@
+"""Reading sessions. Row-level security leaves out the rest, so they answer as if they did not exist."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from threadkeep.archive.messages import ref_text
+from threadkeep.errors import AmbiguousName, NotFound
+from threadkeep.family.resolver import not_found
+from threadkeep.handoff import brief
+from threadkeep.handoff.steps import Step
+from threadkeep.hub.store.database import Connection, column, one, storable
+from threadkeep.hub.store.spaces import READABLE
+from threadkeep.model import DEPTH_LIMIT, Message, Session, Transcript, to_datetime
+from threadkeep.remote import wire
+
+COLUMNS = """
+sessions.id, sessions.owner, sessions.space, sessions.parent, elder, sessions.name, client, agent,
+sessions.key, title, cwd, coalesce(folder, repository), relation, parent_name, depth, started, updated,
+messages, channel, peer, people.name, machine, repository
+"""
+
+_IN_ORDER = "ORDER BY time, number, serial"
+_MOST = 1 << 31
+_SHORTEST_PREFIX = 4
+_CANDIDATES_LISTED = 10
+_LATEST_STEPS, _STEP_BYTES, _REPORTS = 240, 8000, 6
+
+
+class Held(NamedTuple):
+    """`parent` and `elder` are the digests of other sessions of the same owner."""
+
+    id: int
+    owner: int
+    space: int
+    parent: str | None
+    elder: str | None
+    session: Session
+
+    @classmethod
+    def of(cls, row: tuple[Any, ...]) -> "Held":
+        """From `COLUMNS`."""
+        started, updated, messages, channel, peer, *origin = row[15:]
+        times = to_datetime(started), to_datetime(updated)
+        session = Session._make((*row[5:15], *times, None, messages, False, channel, peer, None, *origin))
+        return cls._make((*row[:5], session))
+
+    @property
+    def name(self) -> str:
+        return f"{self.session.client}:{self.session.id}"
+
+
+def select(db: Connection, condition: str, *values: object) -> list[Held]:
+    query = f"SELECT {COLUMNS} FROM sessions JOIN people ON people.id = owner WHERE {condition}"
+    return list(map(Held.of, db.execute(query, values).fetchall()))
+
+
+def lineage(db: Connection, held: Held) -> list[Held]:
+    """The session, then its elders, as far as they can be seen."""
+    found = [held]
+    while found[-1].elder and len(found) < DEPTH_LIMIT:
+        elders = select(db, "owner = %s AND digest = %s", held.owner, found[-1].elder)
+        if not elders or elders[0] in found:
+            break
+        found += elders
+    return found
+
+
+def family(db: Connection, held: Held) -> list[int]:
+    query = """
+        WITH RECURSIVE kin AS (
+            SELECT id, digest, parent FROM sessions WHERE id = %s
+            UNION SELECT other.id, other.digest, other.parent FROM kin JOIN sessions other
+            ON other.owner = %s AND (other.digest = kin.parent OR other.parent = kin.digest)
+        ) SELECT id FROM kin
+    """
+    return column(db, query, held.id, held.owner)
+
+
+def locate(db: Connection, name: str) -> tuple[Held, int | None]:
+    """The session that a name or a message's ref leads to, and that message's serial."""
+    if re.fullmatch("m[0-7][0-9a-f]{15}", ref := name.strip()):
+        query = """
+            SELECT session, serial FROM messages JOIN sessions ON id = session
+            WHERE ref = %s ORDER BY owner <> me(), session LIMIT 1
+        """
+        for session, serial in db.execute(query, (int(ref[1:], 16),)).fetchall():
+            for held in select(db, "sessions.id = %s", session):
+                return held, serial
+    return _named(db, name), None
+
+
+def transcript(db: Connection, name: str, context: int | None, offset: int, limit: int | None) -> Transcript:
+    held, serial = locate(db, name)
+    if serial is not None and context is not None:
+        query = """
+            SELECT count(*) FROM messages WHERE session = %s AND (time, number, serial)
+                < (SELECT time, number, serial FROM messages WHERE session = %s AND serial = %s)
+        """
+        position = one(db, query, held.id, held.id, serial)
+        offset = max(position - context, 0)
+        limit = position + context + 1 - offset
+    query = (
+        f"SELECT ref, role, label, time, text FROM messages WHERE session = %s {_IN_ORDER} LIMIT %s OFFSET %s"
+    )
+    rows = db.execute(query, (held.id, limit and min(limit, _MOST), min(offset, _MOST)), binary=True)
+    messages = [
+        Message(ref_text(ref), role, label, to_datetime(time), text.decode())
+        for ref, role, label, time, text in rows
+    ]
+    return Transcript(held.session, messages, offset, None)
+
+
+def make_brief(db: Connection, name: str, tokens: int) -> str:
+    """From the same parts of a session as a local brief."""
+    held, _ = locate(db, name)
+    rows = db.execute(
+        f"SELECT serial, role FROM messages WHERE session = %s {_IN_ORDER}", (held.id,)
+    ).fetchall()
+    if not rows:
+        raise NotFound(f"{name!r} has no messages", "Name another session")
+    prompts, summaries = (
+        [serial for serial, role in rows[:-_LATEST_STEPS] if role == wanted] for wanted in ("user", "summary")
+    )
+    serials = [*prompts[:1], *prompts[-1:], *summaries[-1:], *(serial for serial, _ in rows[-_LATEST_STEPS:])]
+    steps = list(_steps(db, f"session = %s AND serial = ANY (%s) {_IN_ORDER}", held.id, serials))
+    condition = "owner = %s AND parent = %s AND relation = 'subagent' ORDER BY updated DESC LIMIT %s"
+    reports = [
+        brief.Item(step.ref, f"{(child.session.title or '')[:50]}: {step.text}")
+        for child in select(db, condition, held.owner, wire.digest(held.name), _REPORTS)
+        for step in _steps(db, "session = %s AND role = 'assistant' ORDER BY number DESC LIMIT 1", child.id)
+    ]
+    return brief.render(held.name, brief.sections(steps, reports), tokens)
+
+
+def latest_checkpoint(db: Connection, name: str) -> wire.Checkpoint:
+    query = "SELECT digest, time, messages FROM checkpoints WHERE session = %s ORDER BY time DESC LIMIT 1"
+    for digest, time, data in db.execute(query, (locate(db, name)[0].id,), binary=True):
+        return wire.Checkpoint(digest, time, msgspec.json.decode(data))
+    raise NotFound(f"{name!r} has no checkpoint", "Name another session")
+
+
+def _steps(db: Connection, condition: str, *values: object) -> Iterator[Step]:
+    columns = f"ref, role, label, substr(text, 1, {_STEP_BYTES}), anchor, failed, files"
+    rows = db.execute(f"SELECT {columns} FROM messages WHERE {condition}", values).fetchall()
+    for ref, role, label, text, anchor, failed, files in rows:
+        yield Step(
+            ref_text(ref), role, label, text.decode(errors="ignore") or " ", anchor, failed, files or []
+        )
+
+
+def _named(db: Connection, name: str) -> Held:
+    """By id, key, title or the start of an id. `@ada/NAME` is hers; otherwise one's own comes first."""
+    bare, author = storable(name).strip(), None
+    if prefixed := re.fullmatch(r"@([^/\s]+)/(.+)", bare):
+        author, bare = prefixed.groups()
+    client, colon, rest = bare.partition(":")
+    readings = [(client, rest), (None, bare)] if colon else [(None, bare)]
+    attempts = (
+        "sessions.name = %s",
+        f"space = {READABLE} AND sessions.key = %s",
+        f"space = {READABLE} AND lower(title) = lower(%s)",
+        f"space = {READABLE} AND starts_with(sessions.name, %s)",
+    )
+    narrowing = "client = coalesce(%s, client) AND people.name = coalesce(%s, people.name)"
+    order = f"ORDER BY owner <> me(), updated DESC LIMIT {_CANDIDATES_LISTED}"
+    for only_client, text in readings:
+        for attempt in attempts[: None if len(text) >= _SHORTEST_PREFIX else -1] if text else ():
+            if found := select(db, f"{attempt} AND {narrowing} {order}", text, only_client, author):
+                # A key outlives resets, and names its latest holder.
+                return _chosen(db, name, found[:1] if "sessions.key" in attempt else found)
+    raise not_found(name.strip())
+
+
+def _chosen(db: Connection, name: str, found: list[Held]) -> Held:
+    if len(found) > 1:
+        me = one(db, "SELECT me()")
+        found = [held for held in found if held.owner == me] or found
+    if len(found) > 1:
+        listed = ", ".join(sorted(f"@{held.session.author}/{held.name}" for held in found))
+        raise AmbiguousName(f"{name!r} is ambiguous: {listed}", "Use one of those")
+    return found[0]
