@@ -47,7 +47,8 @@ def running_sshd(folder):
     (folder / "ssh_config").write_text(
         f"{hosts}Host asleep\nProxyCommand false\n"
         f"Host *\nHostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\nBatchMode yes\n"
-        f"IdentityFile {folder}/user\nIdentitiesOnly yes\nIdentityAgent none\nKexAlgorithms curve25519-sha256\n"
+        f"IdentityFile {folder}/user\nIdentitiesOnly yes\nIdentityAgent none\n"
+        "KexAlgorithms curve25519-sha256\n"
         f"UserKnownHostsFile {folder}/known_hosts\nGlobalKnownHostsFile /dev/null\n"
     )
     with suppress(PermissionError):

@@ -100,9 +100,7 @@ def keys_named(name: str, places: list[Place], settings: Settings, where: str) -
     name = name.strip()
     rows = in_project(numbered, name, Scope(settings)) if name else set()
     keys = {key_of(place) for place in numbered if place.row in rows}
-    keys = keys or {key_of(place) for place in numbered} & {
-        remote_name(name) or key_of_folder(name, settings)
-    }
+    keys = keys or {key_of(place) for place in numbered} & {remote_name(name), key_of_folder(name, settings)}
     if not (keys and name):
         known = sorted({key_of(place) for place in numbered} - {""})
         listed = ", ".join(known[:_LISTED]) + (", …" if known[_LISTED:] else "")
