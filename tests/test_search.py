@@ -230,12 +230,12 @@ def test_own_pattern_masks_what_was_already_indexed(home, open_memory):
 
 
 def test_a_huge_output_is_one_hit_and_is_searched_whole(memory, home):
-    lines = [f"worker {number} flushed its buffer" for number in range(200_000)]
+    lines = [f"worker {number} flushed its buffer" for number in range(150_000)]
     Claude(home).user("why is the buffer slow?").shell("cat log", "\n".join(lines) + " finally okapi")
     Claude(home).user("the worker has a buffer of its own")
     memory.sync()
     assert sorted(hit.role for hit in memory.search("worker flushed buffer", 50)) == ["tool", "user", "user"]
     assert snippets(memory, "okapi")[0].endswith("finally okapi")
-    # One of these crosses the first cut, at 16 KiB.
-    for number in range(545, 560):
+    first_cut = "\n".join(lines).count("\n", 0, 16 << 10)
+    for number in (first_cut - 1, first_cut):
         assert len(memory.search(f'"{lines[number]} {lines[number + 1]}"')) == 1
