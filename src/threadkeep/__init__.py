@@ -3,6 +3,8 @@
 The names in ``__all__`` are the public API. Every module below this one is private.
 """
 
+from typing import TYPE_CHECKING
+
 from threadkeep.errors import (
     AmbiguousName,
     BadRequest,
@@ -13,7 +15,6 @@ from threadkeep.errors import (
     StoreError,
     ThreadkeepError,
 )
-from threadkeep.memory import Memory
 from threadkeep.model import (
     Forgotten,
     Gap,
@@ -52,3 +53,18 @@ __all__ = [
     "ThreadkeepError",
     "Transcript",
 ]
+
+if TYPE_CHECKING:
+    from threadkeep.memory import Memory
+else:
+
+    def __getattr__(name: str) -> object:
+        """A hook imports this package too, and has no time for the search engine."""
+        if name != "Memory":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from threadkeep.memory import Memory
+
+        return Memory
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -7,10 +7,9 @@ from threadkeep.archive import sources
 from threadkeep.archive.database import Archive
 from threadkeep.checkpoints.files import Checkpoint
 from threadkeep.checkpoints.store import Checkpoints
-from threadkeep.clients import AGENTS
 from threadkeep.clients.values import mapping, parse
 from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, NotFound, StoreError
+from threadkeep.errors import BadRequest, NotFound
 from threadkeep.history import History
 from threadkeep.model import Json, SessionKey
 from threadkeep.scope import Identity, Scope
@@ -73,13 +72,6 @@ class Continuity:
             raise NotFound(f"{name!r} has no messages", "Name another session")
         return brief
 
-    def live_brief(self, key: SessionKey, transcript: str | None, tokens: int) -> str | None:
-        """For a session's own hook. It takes no lock, and reads what is not synced from `transcript`."""
-        from threadkeep.handoff.make import make_brief
-
-        with self._archive.reading() as db:
-            return make_brief(db, self._syncer.masker(db), key, None, tokens, transcript)
-
     def latest(self, scope: Scope, project: str | None, other_than: str | None = None) -> str:
         """The latest session that is no sub-agent and has messages. `other_than` comes last."""
         found = self._history.sessions(scope, Filters(project=project), own_only=scope.folder is not None)
@@ -87,27 +79,3 @@ class Continuity:
         if not names:
             raise NotFound("There is no session here to hand off", "Name one")
         return min(names, key=lambda name: name == other_than)
-
-
-def capture(settings: Settings, key: SessionKey) -> Checkpoint | None:
-    """A hook's checkpoint of a session's files. None if nothing is new, or the session is excluded.
-
-    The archive is only asked how much it has. If it cannot answer, the whole of each file is saved.
-    """
-    from threadkeep.checkpoints import capture as capturing
-    from threadkeep.sync.plan import discover
-
-    if key.client in settings.exclude_clients:
-        return None
-    own = [source for source in discover(settings, [key.client]).sources if source.client == key.client]
-    found = AGENTS[key.client].files_of(key.id, own)
-    try:
-        archive = Archive(settings.store, patience=0.05)
-        try:
-            with archive.reading() as db:
-                archived = sources.archived(db, found)
-        finally:
-            archive.close()
-    except StoreError:
-        archived = {}
-    return capturing.capture(settings, key.client, key.id, found, archived)

@@ -61,6 +61,7 @@ class Place(NamedTuple):
 
 
 _FROM = "FROM catalog JOIN sessions ON sessions.id = session WHERE listed"
+_PLACES = f"SELECT session, client, project, cwd, path, channel, peer, machine, repository {_FROM}"
 _ENTRIES = f"""
 SELECT session, parent, elder, chosen_name, stands,
        name, client, agent, key, title, cwd, project, relation, parent_name, depth,
@@ -84,8 +85,12 @@ def entry(db: Connection, row: int) -> Entry | None:
 
 
 def places(db: Connection) -> list[Place]:
-    columns = "session, client, project, cwd, path, channel, peer, machine, repository"
-    return list(map(Place._make, db.execute(f"SELECT {columns} {_FROM}")))
+    return list(map(Place._make, db.execute(_PLACES)))
+
+
+def latest_roots(db: Connection) -> Iterator[Place]:
+    """The places of sessions that have messages and are no sub-agents, the latest first."""
+    return map(Place._make, db.execute(f"{_PLACES} AND depth = 0 AND messages ORDER BY updated DESC, name"))
 
 
 def family_of(db: Connection, row: int) -> set[int]:

@@ -138,6 +138,20 @@ def in_session(db: Connection, session: int, offset: int = 0, limit: int | None 
     return list(_select(db, f"{_READABLE} ORDER BY time, id LIMIT ? OFFSET ?", *_range(session), *page))
 
 
+def latest(db: Connection, session: int, count: int) -> list[Row]:
+    """In reading order."""
+    return list(_select(db, f"{_READABLE} ORDER BY time DESC, id DESC LIMIT ?", *_range(session), count))[
+        ::-1
+    ]
+
+
+def said_before(db: Connection, row: Row, role: Role) -> list[Row]:
+    """The first and the last message with this role that come before it in reading order."""
+    earlier = f"{_READABLE} AND role = ? AND (time, id) < (?, ?) ORDER BY time {{0}}, id {{0}} LIMIT 1"
+    values = (*_range(row.session), role, row.time, row.id)
+    return [found for order in ("ASC", "DESC") for found in _select(db, earlier.format(order), *values)]
+
+
 def position_of(db: Connection, row: Row) -> int:
     """How many messages come before it in reading order."""
     query = f"SELECT count(*) FROM messages WHERE {_READABLE} AND (time, id) < (?, ?)"

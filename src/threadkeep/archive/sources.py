@@ -32,16 +32,20 @@ class Kept(NamedTuple):
     opening: tuple[int, int]
 
 
-def signatures(db: Connection, now: int) -> dict[bytes, Json]:
-    """By path, for files that were there last time. A failed one has none once its retry is due."""
-    query = "SELECT path, iif(retry_at <= ?, NULL, signature) FROM sources WHERE present"
-    return dict(db.execute(query, (now,)))
+def signatures(db: Connection, now: int) -> dict[str, str]:
+    """By path, for files that were there last time. A failed one's is empty once its retry is due."""
+    # This runs before every search, and one long value is much quicker to fetch than many rows.
+    pair = "path || x'00' || iif(retry_at <= ?, '', coalesce(signature, ''))"
+    query = f"SELECT CAST(group_concat({pair}, x'00') AS BLOB) FROM sources WHERE present"
+    (joined,) = db.execute(query, (now,)).fetchone()
+    fields = os.fsdecode(joined or b"").split("\0")
+    return dict(zip(fields[::2], fields[1::2], strict=False))
 
 
 def unsynced(db: Connection, found: list[Source]) -> list[Source]:
     """Those that a sync has yet to read."""
-    known = signatures(db, 1 << 62) if found else {}
-    return [source for source in found if known.get(os.fsencode(source.path)) != source.signature]
+    query = "SELECT 1 FROM sources WHERE path = ? AND signature = ? AND present AND retry_at IS NULL"
+    return [one for one in found if not db.execute(query, (os.fsencode(one.path), one.signature)).fetchone()]
 
 
 def cursor_of(db: Connection, path: str) -> dict[str, Json]:
@@ -145,9 +149,9 @@ def finish(
     )
 
 
-def mark_gone(db: Connection, paths: Iterable[bytes]) -> None:
+def mark_gone(db: Connection, paths: Iterable[str]) -> None:
     query = "UPDATE sources SET present = 0, cause = NULL, remedy = NULL WHERE path = ?"
-    db.executemany(query, ((path,) for path in paths))
+    db.executemany(query, ((os.fsencode(path),) for path in paths))
 
 
 def distrust(db: Connection, path: str) -> None:

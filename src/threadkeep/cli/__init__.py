@@ -1,5 +1,6 @@
 """The `threadkeep` command. Start-up is most of a search's time, so a command loads only itself."""
 
+import gc
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
@@ -13,16 +14,17 @@ from typing import NoReturn
 from threadkeep import __version__
 from threadkeep.cli.terminal import FAILED, USAGE, note
 from threadkeep.errors import BadRequest, ThreadkeepError
-from threadkeep.service import Service
 
 # A module in `commands` is a command. It has its help as docstring, `configure` and `run`.
 # One that must work without a store has `run_alone` instead.
 _COMMANDS = "threadkeep.cli.commands"
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Importing makes many objects, and no garbage.
 _FORMATTER = partial(RawDescriptionHelpFormatter, width=100)
 
 
 def main() -> NoReturn:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
@@ -56,6 +58,8 @@ def _run(words: list[str]) -> int:
     command.configure(parser)
     if hasattr(command, "run_alone"):
         return int(command.run_alone(_parse(parser, words[1:])))
+    from threadkeep.service import Service
+
     parser.add_argument("--demo", action="store_true", help="use an invented history instead of yours")
     options = _parse(parser, words[1:])
     with ExitStack() as stack:

@@ -49,6 +49,8 @@ class ClaudeCode(Agent):
         for folder in scan.folders(".claude", scan.variable("CLAUDE_CONFIG_DIR")):
             for project in scan.subfolders(f"{folder}/projects"):
                 for entry in scan.entries(project.path):
+                    if scan.focus and not scan.focus.covers(entry.path):
+                        continue
                     if entry.name.endswith(".jsonl"):
                         scan.file(entry.path, _TRANSCRIPT)
                     elif entry.name != "memory" and scan.is_folder(entry):

@@ -26,6 +26,16 @@ class Source(NamedTuple):
     changed_ns: int
 
 
+class Focus(NamedTuple):
+    """A hint that only one session's files are wanted, for an agent that names them after it."""
+
+    session: str
+    transcript: str
+
+    def covers(self, path: str) -> bool:
+        return self.session in path or self.transcript.startswith(path)
+
+
 class Scan:
     """One client's search of one home: the user's own, or an extra root."""
 
@@ -39,6 +49,10 @@ class Scan:
         self.gaps: list[Gap] = []
         self.stores: list[str] = []
         self.listed: list[str] = []
+        # Most files are as the last sync left them. Those are only named, which halves the time.
+        self.known: Mapping[str, str] = {}
+        self.unchanged: list[str] = []
+        self.focus: Focus | None = None
 
     def variable(self, name: str) -> str | None:
         """The path in an environment variable."""
@@ -127,7 +141,10 @@ class Scan:
                     signature += f" {other.st_size} {other.st_mtime_ns}"
                     size, modified = size + other.st_size, max(modified, other.st_mtime_ns)
                     changed = max(changed, other.st_mtime_ns)
-        self.sources.append(Source(self.client, path, format, signature, size, modified, changed))
+        if self.known.get(path) == signature:
+            self.unchanged.append(path)
+        else:
+            self.sources.append(Source(self.client, path, format, signature, size, modified, changed))
         return True
 
     def folder(self, entry: os.DirEntry[str], format: Format) -> None:

@@ -13,7 +13,7 @@ from threadkeep.config import Settings
 from threadkeep.doctor import hook_failures
 from threadkeep.model import Gap, Session, count_text, size_text
 from threadkeep.search.index import Index, IndexDamaged
-from threadkeep.sync.plan import Found, Plan, make_plan
+from threadkeep.sync.plan import Found, Plan, known_files, make_plan
 
 
 class ClientReport(NamedTuple):
@@ -47,8 +47,8 @@ def report(
 ) -> Report:
     """`kinship` has the warnings of the family tree, of which those about a known gap are left out."""
     with archive.reading() as db:
-        plan = make_plan(db, found, settings, retry=False)
-        stale = {*gaps.skipped(db), *(gap for gap in gaps.all_gaps(db) if os.fsencode(gap.path) in plan.gone)}
+        plan = make_plan(db, found, known_files(db, retry=False), settings)
+        stale = {*gaps.skipped(db), *(gap for gap in gaps.all_gaps(db) if gap.path in plan.gone)}
         missing = sorted({*(set(gaps.all_gaps(db)) - stale), *found.gaps})
         clients = _clients(db, settings, found, plan)
         warnings = [*_waiting(db, plan), *_unfinished(db, found, plan), *_retention(found)]

@@ -36,12 +36,14 @@ class Step(NamedTuple):
 
 
 def stored_steps(db: Connection, masker: Masker, key: SessionKey) -> list[Step]:
-    rows = messages.in_session(db, catalog.row_of(db, key) or 0)
-    earlier = rows[:-_LATEST_MESSAGES]
-    prompts = [row for row in earlier if row.role == "user"]
-    landmarks = {*prompts[:1], *prompts[-1:], *[row for row in earlier if row.role == "summary"][-1:]}
+    if not (rows := messages.latest(db, catalog.row_of(db, key) or 0, _LATEST_MESSAGES)):
+        return []
+    landmarks = {
+        *messages.said_before(db, rows[0], "user"),
+        *messages.said_before(db, rows[0], "summary")[-1:],
+    }
     loader = Loader(db, masker)
-    return [_step(loader, row) for row in (*sorted(landmarks), *rows[-_LATEST_MESSAGES:])]
+    return [_step(loader, row) for row in (*sorted(landmarks), *rows)]
 
 
 def reports(db: Connection, masker: Masker, children: list[int]) -> Iterator[tuple[int, Step]]:

@@ -3,11 +3,9 @@
 import os
 from contextlib import suppress
 
-from threadkeep.checkpoints.store import Checkpoints
 from threadkeep.clients import CLIENTS
 from threadkeep.clients.base import SHAPE_ERRORS, Facts, UnknownRecord
 from threadkeep.config import Settings
-from threadkeep.continuity import capture
 from threadkeep.errors import BadRequest, NotFound
 from threadkeep.family.ledger import Ledger
 from threadkeep.fs.private import make_folder
@@ -17,13 +15,16 @@ from threadkeep.model import Json
 
 def checkpoint(settings: Settings, event: Event) -> None:
     """Of the messages that a plugin hands over, or else of the session's files."""
+    from threadkeep.checkpoints.store import Checkpoints
+    from threadkeep.sync.capture import capture
+
     client, session = event.session
     if event.messages is not None:
         said = [message for message in event.messages if not _is_summary(client, message)]
         Checkpoints(settings).save(session, said, client, event.cwd, event.conversation)
         return
     try:
-        capture(settings, event.session)
+        capture(settings, event.session, event.transcript)
     except NotFound:
         # A session that has said nothing yet, or that was told to keep no transcript, has no file.
         if event.transcript and os.path.lexists(event.transcript):

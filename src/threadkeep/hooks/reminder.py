@@ -32,8 +32,11 @@ def reminder(db: Connection, settings: Settings, masker: Masker, event: Event) -
         f"{RECALL_MARK} Earlier in this {'conversation' if scope.conversation else 'project'}. {_ADVICE}"
     ]
     room = _BYTES - len(lines[0].encode())
-    for label, title, ref in (*_sessions(db, scope, event), *islice(_notes(db, scope), _NOTES)):
-        line = " ".join(f"> {label}: {_cut(masker.mask(well_formed(title)))} [{ref}]".split())
+    for label, title, ref in (
+        *_sessions(db, scope, masker, event),
+        *islice(_notes(db, scope, masker), _NOTES),
+    ):
+        line = " ".join(f"> {label}: {_cut(title)} [{ref}]".split())
         if (size := len(line.encode()) + 1) <= room:
             lines.append(line)
             room -= size
@@ -45,21 +48,19 @@ def _is_relevant(scope: Scope, place: Place) -> bool:
     return scope.admits(place) and bool(scope.conversation or (place.project and scope.is_own(place)))
 
 
-def _sessions(db: Connection, scope: Scope, event: Event) -> Iterator[tuple[str, str, str]]:
-    rows = [place.row for place in catalog.places(db) if _is_relevant(scope, place)]
-    chosen = (
-        f"session IN ({','.join(map(str, rows))}) AND depth = 0 AND messages AND (client, name) != (?, ?)"
+def _sessions(db: Connection, scope: Scope, masker: Masker, event: Event) -> Iterator[tuple[str, str, str]]:
+    own = catalog.row_of(db, event.session)
+    others = (
+        place.row for place in catalog.latest_roots(db) if place.row != own and _is_relevant(scope, place)
     )
-    for entry in catalog.entries(db, chosen, *map(well_formed, event.session))[:_SESSIONS]:
-        found = entry.session
-        yield (
-            f"{found.updated.astimezone():%Y-%m-%d}",
-            found.title or "untitled",
-            f"{found.client}:{found.id}",
-        )
+    for entry in filter(None, (catalog.entry(db, row) for row in islice(others, _SESSIONS))):
+        found, day = entry.session, entry.session.updated.astimezone()
+        # The catalog's titles are masked already, unless a pattern is newer than they are.
+        title = masker.mask(found.title or "") if masker.own_patterns else found.title
+        yield f"{day:%Y-%m-%d}", title or "untitled", f"{found.client}:{found.id}"
 
 
-def _notes(db: Connection, scope: Scope) -> Iterator[tuple[str, str, str]]:
+def _notes(db: Connection, scope: Scope, masker: Masker) -> Iterator[tuple[str, str, str]]:
     """Those that still hold, the latest indexed first."""
     for shelf in (place.row for place in shelves.places(db) if _is_relevant(scope, place)):
         from threadkeep.notes.bundle import load_note
@@ -74,7 +75,7 @@ def _notes(db: Connection, scope: Scope) -> Iterator[tuple[str, str, str]]:
             # The file may have changed owners since it was indexed.
             client, channel, peer = note.conversation or ("", None, None)
             if _is_relevant(scope, Place(0, client, note.project, note.project, None, channel, peer)):
-                yield "note", note.title, note.ref
+                yield "note", masker.mask(well_formed(note.title)), note.ref
 
 
 def _cut(title: str) -> str:

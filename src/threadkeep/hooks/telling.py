@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from threadkeep.archive.database import Archive
+from threadkeep.archive import patterns
+from threadkeep.archive.database import Archive, Connection
 from threadkeep.config import Settings
-from threadkeep.continuity import Continuity
-from threadkeep.history import History
 from threadkeep.hooks.event import Event
-from threadkeep.search.index import Index
-from threadkeep.sync.run import Syncer
 
 _PATIENCE_SECONDS = 0.5
 # The agents move what is longer than about 10 KB out of the model's sight.
@@ -24,8 +21,8 @@ def start(settings: Settings, event: Event) -> str | None:
         return None
     from threadkeep.hooks.reminder import reminder
 
-    with _opened(settings) as (archive, syncer, _), archive.reading() as db:
-        return reminder(db, settings, syncer.masker(db), event)
+    with _reading(settings) as db:
+        return reminder(db, settings, patterns.masker(db, settings), event)
 
 
 def prompt(settings: Settings, event: Event) -> str | None:
@@ -40,14 +37,16 @@ def prompt(settings: Settings, event: Event) -> str | None:
 
 
 def brief(settings: Settings, event: Event) -> str | None:
-    with _opened(settings) as (archive, syncer, index):
-        continuity = Continuity(settings, archive, syncer, History(settings, archive, index, syncer))
-        return continuity.live_brief(event.session, event.transcript, _BRIEF_TOKENS)
+    """It takes no lock, and reads what is not synced from the transcript."""
+    from threadkeep.handoff.make import make_brief
+
+    with _reading(settings) as db:
+        masker = patterns.masker(db, settings)
+        return make_brief(db, masker, event.session, None, _BRIEF_TOKENS, event.transcript)
 
 
 @contextmanager
-def _opened(settings: Settings) -> Iterator[tuple[Archive, Syncer, Index]]:
+def _reading(settings: Settings) -> Iterator[Connection]:
     """`Service` would wait a minute for a locked database."""
-    with closing(Archive(settings.store, _PATIENCE_SECONDS)) as archive:
-        index = Index(settings.store)
-        yield archive, Syncer(settings, archive, index, False), index
+    with closing(Archive(settings.store, _PATIENCE_SECONDS)) as archive, archive.reading() as db:
+        yield db

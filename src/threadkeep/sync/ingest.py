@@ -1,6 +1,5 @@
 """Copying what is new in one source into the archive. Doing it twice adds nothing."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -52,7 +51,7 @@ class Ingest:
             else:
                 yield from self._take_collection(source, source.format, followed)
         except FileNotFoundError:
-            sources.mark_gone(self._db, [os.fsencode(source.path)])
+            sources.mark_gone(self._db, [source.path])
             return
         except OSError as error:
             cause, remedy = f"cannot be read ({error.strerror})", ACCESS_REMEDY

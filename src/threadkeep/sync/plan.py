@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from threadkeep.archive import gaps, shelves, sources
@@ -11,7 +11,7 @@ from threadkeep.checkpoints import source as checkpoints
 from threadkeep.clients import AGENTS, CLIENTS, agents_in_sight
 from threadkeep.clients.base import Collection, Document
 from threadkeep.clients.own import OWN_CLIENT
-from threadkeep.clients.scan import Scan, Source
+from threadkeep.clients.scan import Focus, Scan, Source
 from threadkeep.config import Settings
 from threadkeep.errors import BadSetting
 from threadkeep.family.ledger import Ledger
@@ -23,19 +23,20 @@ _ROOT_REMEDY = "Name a home folder in `roots`, or an agent's own folder as CLIEN
 
 
 class Found(NamedTuple):
-    """Everything that discovery saw."""
+    """Everything that discovery saw. Files that are as it was told they were are only named."""
 
     sources: list[Source]
     gaps: list[Gap]
     stores: dict[str, list[str]]
     listed: list[str]
+    unchanged: list[str]
 
 
 class Plan(NamedTuple):
     """`gaps` is None if they are the same as last time."""
 
     changed: list[Source]
-    gone: list[bytes]
+    gone: list[str]
     gaps: list[Gap] | None
     notes: Sequence[str] = ()
 
@@ -48,9 +49,13 @@ class Plan(NamedTuple):
         return sum(source.size for source in self.changed)
 
 
-def discover(settings: Settings, agents: Sequence[str]) -> Found:
+def discover(
+    settings: Settings, agents: Sequence[str], known: Mapping[str, str] = {}, focus: Focus | None = None
+) -> Found:
     """Find the files of these agents, and threadkeep's own ledger and checkpoints."""
     scans, roots = _scans(settings, agents)
+    for scan in scans:
+        scan.known, scan.focus = known, focus
     own = Scan(OWN_CLIENT, "", {})
     Ledger(settings.store).find(own)
     checkpoints.find(own, settings.store)
@@ -89,7 +94,7 @@ def _scans(settings: Settings, agents: Sequence[str]) -> tuple[list[Scan], dict[
 
 def _empty_roots(roots: dict[str, list[Scan]]) -> Iterator[Gap]:
     for path, scans in roots.items():
-        if scans and not any(scan.sources or scan.gaps for scan in scans):
+        if scans and not any(scan.sources or scan.unchanged or scan.gaps for scan in scans):
             cause = "holds no sessions" if os.path.isdir(path) else "is not a folder, or is not mounted"
             yield Gap("", path, f"is an extra root that {cause}", _ROOT_REMEDY)
 
@@ -113,25 +118,24 @@ def _merged(scans: list[Scan], problems: list[Gap], excluded: tuple[str, ...]) -
         problems += scan.gaps
         if scan.stores:
             stores[scan.client] = list(dict.fromkeys((*stores.get(scan.client, ()), *scan.stores)))
-    found = list(by_path.values())
+    found, unchanged = list(by_path.values()), [path for scan in scans for path in scan.unchanged]
     if excluded:
         found = [source for source in found if not matches(source.path, excluded)]
+        unchanged = [path for path in unchanged if not matches(path, excluded)]
     problems = sorted({gap for gap in problems if not matches(gap.path, excluded)})
-    return Found(found, problems, stores, [folder for scan in scans for folder in scan.listed])
+    return Found(found, problems, stores, [folder for scan in scans for folder in scan.listed], unchanged)
 
 
-def make_plan(db: Connection, found: Found, settings: Settings, retry: bool) -> Plan:
-    """With `retry`, files that failed are tried again at once."""
-    known = sources.signatures(db, 1 << 62 if retry else int(time.time()))
-    changed = [
-        source for source in found.sources if known.pop(os.fsencode(source.path), None) != source.signature
-    ]
+def known_files(db: Connection, retry: bool) -> dict[str, str]:
+    """With `retry`, files that failed count as changed at once."""
+    return sources.signatures(db, 1 << 62 if retry else int(time.time()))
+
+
+def make_plan(db: Connection, found: Found, known: Mapping[str, str], settings: Settings) -> Plan:
+    changed = [source for source in found.sources if known.get(source.path) != source.signature]
+    unseen = set(known).difference(found.unchanged, (source.path for source in found.sources))
     # Another process may see other folders, through its environment, so unseen is not yet gone.
-    gone = [
-        path
-        for path in known
-        if not os.path.lexists(path) or matches(os.fsdecode(path), settings.exclude_paths)
-    ]
+    gone = [path for path in unseen if not os.path.lexists(path) or matches(path, settings.exclude_paths)]
     guarded = bool(settings.exclude_projects or settings.exclude_paths)
     changed.sort(key=lambda source: (_turn(source, guarded), -source.modified_ns))
     return Plan(

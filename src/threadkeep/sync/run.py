@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from threadkeep.archive import gaps, queue, shelves, sources
+from threadkeep.archive import gaps, patterns, queue, shelves, sources
 from threadkeep.archive.database import Archive, Connection, get_meta, paused, set_meta
 from threadkeep.clients import AGENTS
 from threadkeep.clients.scan import Source
@@ -17,7 +17,7 @@ from threadkeep.masking import Masker
 from threadkeep.model import Gap, SyncReport, size_text
 from threadkeep.search.index import Index, IndexDamaged, generation_of
 from threadkeep.sync.batches import Batches, Observer
-from threadkeep.sync.plan import Found, Plan, discover, make_plan
+from threadkeep.sync.plan import Found, Plan, discover, known_files, make_plan
 
 if TYPE_CHECKING:
     from threadkeep.search.semantic.state import Semantic
@@ -47,9 +47,10 @@ class Syncer:
         return discover(self._settings, agents if self._discovers else ())
 
     def plan(self, retry: bool = False) -> Plan:
-        found = self.discover()
         with self._archive.reading() as db:
-            plan = make_plan(db, found, self._settings, retry)
+            known = known_files(db, retry)
+            found = discover(self._settings, tuple(AGENTS) if self._discovers else (), known)
+            plan = make_plan(db, found, known, self._settings)
         return plan if self._discovers else plan._replace(gone=[], gaps=None)
 
     def sync(self, observer: Observer | None = None) -> SyncReport:
@@ -122,9 +123,9 @@ class Syncer:
         with self._lock():
             with self._archive.reading() as db:
                 is_needed = damaged in (None, generation_of(db))
-                patterns = self._settings.secret_patterns if damaged is None else self.masker(db).own_patterns
+                masker = Masker(self._settings.secret_patterns) if damaged is None else self.masker(db)
             if is_needed:
-                self._start_over(Masker(patterns))
+                self._start_over(masker)
             report = self._execute(Plan([], [], None), observer)
         # Damage is noticed by a search, which must not wait for vectors.
         return report._replace(gaps=report.gaps + self.embed()) if damaged is None else report
@@ -144,8 +145,7 @@ class Syncer:
         return self._execute(Plan([], [], None), observer)
 
     def masker(self, db: Connection) -> Masker:
-        """A pattern stays in force until `rebuild`, even for a process that was not given it."""
-        return Masker(sorted({*self._settings.secret_patterns, *self._stored_patterns(db)}))
+        return patterns.masker(db, self._settings)
 
     @contextmanager
     def _lock(self, patience: float | None = None) -> Iterator[bool]:
@@ -172,11 +172,8 @@ class Syncer:
             with self._archive.writing() as db:
                 sources.distrust_all(db)
 
-    def _stored_patterns(self, db: Connection) -> list[str]:
-        return list(json.loads(get_meta(db, "secret_patterns", "[]")))
-
     def _is_outdated(self, db: Connection) -> bool:
-        new_patterns = set(self._settings.secret_patterns) - set(self._stored_patterns(db))
+        new_patterns = set(self._settings.secret_patterns) - set(patterns.stored(db))
         return get_meta(db, "derivation", 0) < DERIVATION or bool(new_patterns) or not self._index.exists(db)
 
     def _is_damaged(self, db: Connection) -> bool:
@@ -199,7 +196,7 @@ class Syncer:
             queue.requeue_all(db)
             self._index.start_generation(db)
             set_meta(db, "derivation", DERIVATION)
-            set_meta(db, "secret_patterns", json.dumps(list(masker.own_patterns)))
+            patterns.save(db, masker)
         with self._archive.reading() as db:
             self._index.remove_others(db)
 

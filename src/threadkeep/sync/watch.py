@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from contextlib import suppress
 
 from threadkeep.errors import ThreadkeepError
@@ -9,7 +10,7 @@ from threadkeep.fs.locks import locked
 from threadkeep.sync.run import Syncer
 
 _TAKE_OVER_SECONDS = 3
-_RESCAN_SECONDS = 10
+_RESCAN_SECONDS, _RESCAN_SHARE = 10, 0.002
 _LOCK_PATIENCE = 1.0
 _MODEL_RETRY_SECONDS = 30
 _MODEL_CLOSE_SECONDS = 2
@@ -95,13 +96,15 @@ class Follower:
         """Watch until other folders matter. Not recursively: agents keep whole workspaces nearby."""
         from watchfiles import watch
 
-        folders = self._folders()
+        began, folders = time.thread_time(), self._folders()
+        # A look around finds new folders, and whatever no event told of. It must stay cheap on a big home.
+        seconds = max(_RESCAN_SECONDS, round((time.thread_time() - began) / _RESCAN_SHARE))
         events = watch(
             *folders, watch_filter=None, debounce=500, step=100, recursive=False,
             stop_event=self._closed, rust_timeout=1000, yield_on_timeout=True, raise_interrupt=False,
         )  # fmt: skip
         for second, changes in enumerate(events):
-            if changes or second % _RESCAN_SECONDS == 0:
+            if changes or second % seconds == 0:
                 self.refresh(0)
                 if self._folders() != folders:
                     return

@@ -1,0 +1,37 @@
+"""Finding what a hook's checkpoint must save. It takes no lock, and loads none of the search."""
+
+from contextlib import closing
+
+from threadkeep.archive import sources
+from threadkeep.archive.database import Archive
+from threadkeep.checkpoints import capture as capturing
+from threadkeep.checkpoints.files import Checkpoint
+from threadkeep.clients import AGENTS
+from threadkeep.clients.scan import Focus, Source
+from threadkeep.config import Settings
+from threadkeep.errors import StoreError
+from threadkeep.model import SessionKey
+from threadkeep.sync.plan import discover
+
+_PATIENCE_SECONDS = 0.05
+
+
+def capture(settings: Settings, key: SessionKey, transcript: str | None) -> Checkpoint | None:
+    """None if nothing is new, or the session is excluded.
+
+    The archive is only asked how much it has. If it cannot answer, the whole of each file is saved.
+    """
+    if key.client in settings.exclude_clients:
+        return None
+    found = _files(settings, key, Focus(key.id, transcript or "")) or _files(settings, key, None)
+    try:
+        with closing(Archive(settings.store, _PATIENCE_SECONDS)) as archive, archive.reading() as db:
+            archived = sources.archived(db, found)
+    except StoreError:
+        archived = {}
+    return capturing.capture(settings, key.client, key.id, found, archived)
+
+
+def _files(settings: Settings, key: SessionKey, focus: Focus | None) -> list[Source]:
+    found = discover(settings, [key.client], focus=focus).sources
+    return AGENTS[key.client].files_of(key.id, [source for source in found if source.client == key.client])
