@@ -27,14 +27,14 @@ def profile(work: Path, client: str, *options: str) -> tuple[Path, Any]:
     return home, json.loads((home / "needles.json").read_text())
 
 
-def run(command: Sequence[str | Path], env: dict[str, str]) -> Run:
+def run(command: Sequence[str | Path], env: dict[str, str], status: int = 0) -> Run:
     """Time a whole process that sees only `env`, and take its peak memory."""
     began = time.perf_counter()
     process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    _, ending, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - began
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    process.returncode = os.waitstatus_to_exitcode(ending)
+    if process.returncode != status:
         raise SystemExit(f"{command} exited with {process.returncode}")
     return Run(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
@@ -59,15 +59,15 @@ class Table:
     def __init__(self) -> None:
         self._missed = 0
 
-    def at_most(self, name: str, value: float, target: float, detail: str = "") -> None:
+    def at_most(self, name: str, value: float, target: float, detail: object = "") -> None:
         self._row(name, value, f"<= {target}", value <= target, detail)
 
-    def at_least(self, name: str, value: float, target: float, detail: str = "") -> None:
+    def at_least(self, name: str, value: float, target: float, detail: object = "") -> None:
         self._row(name, value, f">= {target}", value >= target, detail)
 
     def finish(self) -> None:
         raise SystemExit(int(self._missed > 0))
 
-    def _row(self, name: str, value: float, target: str, is_met: bool, detail: str) -> None:
+    def _row(self, name: str, value: float, target: str, is_met: bool, detail: object) -> None:
         self._missed += not is_met
         print(f"{'met   ' if is_met else 'MISSED'} {name:<46} {value:8.2f} {target:<8} {detail}", flush=True)

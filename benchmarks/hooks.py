@@ -1,20 +1,18 @@
 """Time each hook as a whole process, by the command that `setup` registers, on the 433 MB profile.
 
-    python benchmarks/hooks.py WORK_FOLDER [--home READY_PROFILE]
-
-The profile's files are only read.
+python benchmarks/hooks.py WORK
 """
 
-import argparse
 import json
 import resource
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from harness import THREADKEEP, Table, milliseconds, profile
+from harness import THREADKEEP, Table, milliseconds, profile, run
 
 from threadkeep.doctor.hook_failures import recent
 
@@ -41,42 +39,47 @@ def cpu_milliseconds() -> float:
     return (usage.ru_utime + usage.ru_stime) * 1000
 
 
-def measure(home: Path, scratch: Path) -> None:
-    table, store, env = Table(), scratch / "store", {"HOME": str(home)}
-    commands, session = registered(scratch, store), largest_session(home)
-    size = f"{Path(session['transcript_path']).stat().st_size / 1e6:.0f} MB transcript"
+class Hooks:
+    def __init__(self, table: Table, home: Path, scratch: Path, store: Path) -> None:
+        self._table, self._home, self.store = table, home, store
+        self._commands, self._session = registered(scratch, store), largest_session(home)
 
-    def time_hook(name: str, event: str, says: str = "", is_first: bool = False, **fields: str) -> None:
-        def run() -> None:
-            about = json.dumps(session | fields)
-            said = subprocess.check_output(commands[event], shell=True, env=env, input=about, text=True)
-            if says not in said or recent(str(store)):
-                raise SystemExit(f"{name} did not do its work: {recent(str(store))}")
+    def time(self, name: str, event: str, says: str = "", is_first: bool = False, **fields: str) -> None:
+        def call() -> None:
+            env, about = {"HOME": str(self._home)}, json.dumps(self._session | fields)
+            said = subprocess.check_output(self._commands[event], shell=True, env=env, input=about, text=True)
+            if says not in said or recent(str(self.store)):
+                raise SystemExit(f"{name} did not do its work: {recent(str(self.store))}")
 
         times, used = [], cpu_milliseconds()
         for _ in range(RUNS):
             if is_first:
-                shutil.rmtree(store / "checkpoints", ignore_errors=True)
-            times.append(milliseconds(run))
+                shutil.rmtree(self.store / "checkpoints", ignore_errors=True)
+            times.append(milliseconds(call))
+        size = f"{Path(self._session['transcript_path']).stat().st_size / 1e6:.0f} MB transcript"
         detail = f"slowest {max(times):.0f}, mean CPU {(cpu_milliseconds() - used) / RUNS:.0f}; {size}"
-        table.at_most(f"{name}, ms", statistics.median(times), TARGET, detail)
+        self._table.at_most(f"{name}, ms", statistics.median(times), TARGET, detail)
 
-    time_hook("Checkpoint, never synced", "PreCompact", is_first=True)
-    time_hook("Brief, never synced", "SessionStart", "Handoff", source="compact")
-    shutil.rmtree(store / "checkpoints")
-    subprocess.run([THREADKEEP, "sync"], env=env | {"THREADKEEP_HOME": str(store)}, capture_output=True)
-    time_hook("Checkpoint, synced", "PreCompact")
-    time_hook("Brief, synced", "SessionStart", "Handoff", source="compact")
-    time_hook("Reminder", "SessionStart", "Earlier in", source="startup", session_id="new")
-    time_hook("Sub-agent", "SubagentStart", agent_id="child")
-    table.finish()
+
+def when_never_synced(hooks: Hooks) -> None:
+    hooks.time("Checkpoint, never synced", "PreCompact", is_first=True)
+    hooks.time("Brief, never synced", "SessionStart", "Handoff", source="compact")
+    shutil.rmtree(hooks.store / "checkpoints")
+
+
+def when_synced(hooks: Hooks) -> None:
+    hooks.time("Checkpoint, synced", "PreCompact")
+    hooks.time("Brief, synced", "SessionStart", "Handoff", source="compact")
+    hooks.time("Reminder", "SessionStart", "Earlier in", source="startup", session_id="new")
+    hooks.time("Sub-agent", "SubagentStart", agent_id="child")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--home", type=Path, help="a profile made with --client claude-code")
-    options = parser.parse_args()
-    options.work.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=options.work.resolve()) as folder:
-        measure((options.home or profile(options.work, "claude-code")[0]).resolve(), Path(folder))
+    work, table = Path(sys.argv[1]).resolve(), Table()
+    home = profile(work, "claude-code")[0]
+    with tempfile.TemporaryDirectory(dir=work) as scratch:
+        hooks = Hooks(table, home, Path(scratch), Path(scratch, "store"))
+        when_never_synced(hooks)
+        run([THREADKEEP, "sync"], {"HOME": str(home), "THREADKEEP_HOME": str(hooks.store)})
+        when_synced(hooks)
+    table.finish()

@@ -5,13 +5,14 @@ python benchmarks/spine.py WORK --agentsview PATH
 
 import argparse
 import json
-import shutil
+import tempfile
 import uuid
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from harness import THREADKEEP, Table, milliseconds, percentile, profile, run, size_of
+from harness import Table, milliseconds, percentile, profile, run, size_of
+from sync_and_search import first_sync, fresh_store, in_process, newest_day, planted_words, whole_process
 
 from threadkeep import Memory
 
@@ -22,49 +23,27 @@ QUIET_PEER = {
 }
 
 
-def fresh(folder: Path) -> str:
-    shutil.rmtree(folder, ignore_errors=True)
-    return str(folder)
-
-
-def first_sync(table: Table, work: Path, env: dict[str, str], truth: Any, agentsview: str | None) -> None:
-    ours = run([THREADKEEP, "sync"], env)
+def syncing(table: Table, work: Path, env: dict[str, str], truth: Any, agentsview: str | None) -> None:
+    ours = first_sync(env)
     if agentsview:
-        peer_env = {"HOME": env["HOME"], "AGENTSVIEW_DATA_DIR": fresh(work / "peer"), **QUIET_PEER}
-        peer = run([agentsview, "sync"], peer_env)
+        with tempfile.TemporaryDirectory(dir=work) as data:
+            peer = run([agentsview, "sync"], {"HOME": env["HOME"], "AGENTSVIEW_DATA_DIR": data, **QUIET_PEER})
         detail = f"{ours.seconds:.1f} s against {peer.seconds:.1f} s"
-        table.at_least("first sync, times faster than agentsview", peer.seconds / ours.seconds, 4, detail)
+        table.at_least("first sync, times faster than agentsview", peer.seconds / ours.seconds, 6, detail)
     table.at_most("first sync, peak MB", ours.megabytes, 500, f"{ours.seconds:.1f} s")
+    table.at_most("newest day searchable, s", newest_day(env, work / "store-newest"), 2)
     share = size_of(Path(env["THREADKEEP_HOME"])) / truth["stats"]["bytes"]
     table.at_most("store, % of the source", 100 * share, 80)
 
 
-def planted_words(table: Table, env: dict[str, str], truth: Any) -> None:
-    with Memory.open(env=env) as memory:
-        memory.sync()
-        first = [(needle, memory.search(needle["token"])[:1]) for needle in truth["needles"]]
-    found = sum(
-        hit.session == needle["session_id"] and needle["token"] in hit.snippet
-        for needle, hits in first
-        for hit in hits
-    )
-    table.at_least(f"planted words as first hit, {truth['client']}", found, len(first))
+def finding(table: Table, env: dict[str, str], truth: Any) -> None:
+    name = f"planted words as first hit, {truth['client']}"
+    table.at_least(name, planted_words(env, truth), len(truth["needles"]))
 
 
-def whole_process(table: Table, env: dict[str, str], truth: Any) -> None:
-    ours, theirs = [], []
-    for needle in truth["needles"]:
-        ours.append(run([THREADKEEP, "search", needle["token"]], env).seconds * 1000)
-        ripgrep = [shutil.which("rg") or "rg", "-l", needle["token"], f"{env['HOME']}/.claude"]
-        theirs.append(run(ripgrep, env).seconds * 1000)
-    detail = f"{median(ours):.0f} ms against {median(theirs):.0f} ms"
-    table.at_most("threadkeep search, times rg -l", median(ours) / median(theirs), 1.5, detail)
-
-
-def in_process(table: Table, env: dict[str, str], truth: Any) -> None:
-    with Memory.open(env=env) as memory:
-        queries = [query["query"] for query in truth["queries"]] * 3
-        times = [milliseconds(lambda query=query: memory.search(query)) for query in queries]
+def searching(table: Table, env: dict[str, str], truth: Any) -> None:
+    commands, times = whole_process(env, truth), in_process(env, truth)
+    table.at_most("threadkeep search, times rg -l", commands.search / commands.ripgrep, 1.25, commands)
     table.at_most("search in process, p50 ms", median(times), 5)
     table.at_most("search in process, p95 ms", percentile(times, 95), 15)
 
@@ -99,15 +78,14 @@ def main() -> None:
     work = options.work.resolve()
 
     home, truth = profile(work, "claude-code")
-    env = {"HOME": str(home), "THREADKEEP_HOME": fresh(work / "store")}
-    first_sync(table, work, env, truth, options.agentsview)
-    planted_words(table, env, truth)
-    whole_process(table, env, truth)
-    in_process(table, env, truth)
+    env = fresh_store(home, work / "store")
+    syncing(table, work, env, truth, options.agentsview)
+    finding(table, env, truth)
+    searching(table, env, truth)
     appended(table, env)
 
     home, truth = profile(work, "prime-agent")
-    planted_words(table, {"HOME": str(home), "THREADKEEP_HOME": fresh(work / "store-prime")}, truth)
+    finding(table, fresh_store(home, work / "store-prime"), truth)
     table.finish()
 
 
