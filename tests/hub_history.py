@@ -1,7 +1,11 @@
 """Sessions and notes as a machine pushes them."""
 
+from datetime import datetime
+from itertools import accumulate
+
+from threadkeep import BadRequest
 from threadkeep.archive.messages import digest, ref_text
-from threadkeep.model import SessionKey
+from threadkeep.model import Hit, Results, SessionKey, to_milliseconds
 from threadkeep.remote import wire
 
 SHOP = wire.Project("/home/dev/shop", "example.com/acme/shop")
@@ -54,3 +58,37 @@ def texts(user, name, **values):
 
 def listed(user, **filters):
     return sorted(one["id"] for one in user.get("/api/v1/sessions", **filters).json["sessions"])
+
+
+class Mirror:
+    """Stands in for a `Memory`: `sync` copies its history to a hub, and `search` asks only the hub."""
+
+    def __init__(self, memory, user):
+        self.memory, self.user = memory, user
+
+    def sync(self):
+        self.memory.sync()
+        sessions = list(map(self._whole, self.memory.sessions()))
+        step = wire.BATCH_MESSAGES // max(len(one.messages) for one in sessions)
+        for first in range(0, len(sessions), step):
+            push(self.user, *sessions[first : first + step])
+
+    def search(self, query, limit=10, **filters):
+        reply = self.user.get("/api/v1/search", q=query.encode(errors="replace"), limit=limit, **filters)
+        if reply.status == 400:
+            raise BadRequest(**reply.json["error"])
+        assert reply.status == 200, reply.text
+        hits = (Hit(**hit | {"time": datetime.fromisoformat(hit["time"])}) for hit in reply.json["hits"])
+        return Results(hits, reply.json["warnings"])
+
+    def _whole(self, one):
+        said = self.memory.show(f"{one.client}:{one.id}").messages
+        turns = accumulate(message.role != "tool" for message in said)
+        messages = [
+            wire.Message(ref, role, to_milliseconds(time), text, number, turn * (role != "tool"), label=label)
+            for number, ((ref, role, label, time, text), turn) in enumerate(zip(said, turns, strict=True))
+        ]
+        times = map(to_milliseconds, (one.started, one.updated))
+        return wire.Session(
+            one.client, one.id, wire.Project(one.project), *times, one.title, messages=messages
+        )
