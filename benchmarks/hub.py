@@ -65,7 +65,7 @@ def make_session(author: Author, name: str, project: wire.Project) -> wire.Sessi
             role, label, text = "tool", tool, language.words(rng.randint(2, 12))
         ref, turn = f"m{rng.getrandbits(63):016x}", prose * (step < 2)
         messages.append(wire.Message(ref, role, began + 8000 * number, text, number, turn, label=label))
-    author.samples.append((name, messages[1].text))
+    author.samples += [(name, message.text) for message in messages[1:80:8]]
     title = messages[0].text[:60]
     return wire.Session("claude-code", name, project, began, messages[-1].time, title, messages=messages)
 
@@ -83,7 +83,9 @@ def make_history(work: Path, messages: int) -> tuple[Path, Any]:
             batches = (sessions[n : n + BATCH_SESSIONS] for n in range(0, each, BATCH_SESSIONS))
             lines = msgspec.json.Encoder().encode_lines(wire.Batch("laptop", batch) for batch in batches)
             (folder / f"{user}.jsonl").write_bytes(lines)
-        truth.write_text(json.dumps({"characters": characters, "queries": author.queries()}))
+        # So many that few are asked twice.
+        queries = [query["query"] for _ in range(100) for query in author.queries()]
+        truth.write_text(json.dumps({"characters": characters, "queries": queries}))
     return folder, json.loads(truth.read_text())
 
 
@@ -135,7 +137,7 @@ def search_times(users: list[User], queries: list[str], seconds: float, pause: f
             if warnings := ask(f"search?{urlencode({'q': query})}")["warnings"]:
                 assert "spelling" in warnings[0], (query, warnings)
 
-        rng, deadline = random.Random(number), time.monotonic() + seconds
+        rng, deadline = random.Random(), time.monotonic() + seconds
         while time.monotonic() < deadline:
             time.sleep(rng.uniform(0, 2 * pause))
             yield milliseconds(find)
@@ -199,7 +201,7 @@ def main() -> None:
         users = [hub.add_user(f"user-{number}", "all") for number in range(CLIENTS)]
         print(f"{options.engine}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
         stored = pushing(table, hub, users, folder)
-        searching(table, users, [query["query"] for query in truth["queries"]])
+        searching(table, users, truth["queries"])
         print_sizes(hub, index, stored, truth["characters"])
         recalling(table, hub, "coding", [coding_history.write_home])
         if options.locomo:

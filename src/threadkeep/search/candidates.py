@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tantivy import FieldType, Occur, Query, Searcher
+from tantivy import DocAddress, FieldType, Occur, Query, Searcher
 
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import damage_reported, schema
@@ -17,13 +17,7 @@ class TantivyRetriever:
         self._searcher, self._generation = searcher, generation
         self._selection, self._has_phrase = selection, any(term.required for term in terms)
         self._conditions = []
-        self._counts: dict[tuple[str, str], int] = {}
-        self._groups, self._total = None, searcher.num_docs
-        if selection.groups is not None:
-            self._groups = Query.term_set_query(schema(), "group", list(selection.groups))
-            self._conditions.append(self._groups)
-            self._total = sum(selection.groups.values())
-        self._text = text_query(terms, self._correction if self._groups else None)
+        self._text, self._total = text_query(terms), searcher.num_docs
         if selection.rows is not None:
             self._conditions.append(Query.term_set_query(schema(), "session", list(selection.rows)))
         if selection.role:
@@ -72,22 +66,9 @@ class TantivyRetriever:
         return [word for count, word in sorted(counts, reverse=True) if count]
 
     def _count(self, field: str, token: str) -> int:
-        """How many documents of the selected groups hold a token."""
+        """How many documents hold a token."""
         with damage_reported(self._generation):
-            anywhere = self._searcher.doc_freq(field, token)
-        if not (anywhere and self._groups):
-            return anywhere
-        if (field, token) not in self._counts:
-            holding = Query.term_query(schema(), field, token, "basic")
-            both = Query.boolean_query([(Occur.Must, holding), (Occur.Must, self._groups)])
-            self._counts[field, token] = self._matching(both)
-        return self._counts[field, token]
-
-    def _correction(self, field: str, tokens: tuple[str, ...]) -> float:
-        """Swaps the rarity that tantivy finds in the whole index for that within the groups."""
-        within = sum(inverse_frequency(self._count(field, token), self._total) for token in tokens)
-        total, count = self._searcher.num_docs, self._searcher.doc_freq
-        return within / sum(inverse_frequency(count(field, token), total) for token in tokens)
+            return self._searcher.doc_freq(field, token)
 
     def _matching(self, query: Query) -> int:
         with damage_reported(self._generation):
@@ -113,13 +94,16 @@ class TantivyRetriever:
 
     def _top(self, query: Query, count: int) -> list[Candidate]:
         with damage_reported(self._generation):
-            found = self._searcher.search(query, count, count=False).hits
+            found = self._matches(query, count)
             addresses = [address for _, address in found]
             columns = [
                 self._searcher.fast_field_values(name, addresses)
                 for name in ("id", "time", "turn", "shape", "likeness")
             ]
         return list(map(Candidate, [score for score, _ in found], *columns))
+
+    def _matches(self, query: Query, count: int) -> list[tuple[float, DocAddress]]:
+        return self._searcher.search(query, count, count=False).hits
 
 
 def _between(since: int, until: int) -> Query:

@@ -32,7 +32,7 @@ def schema() -> tantivy.Schema:
     builder.add_text_field("note", tokenizer_name="raw", index_option="basic")
     builder.add_unsigned_field("session", indexed=True)
     builder.add_unsigned_field("chunk", indexed=True)
-    builder.add_unsigned_field("group", indexed=True)  # Only a hub has groups.
+    builder.add_unsigned_field("group", fast=True, indexed=True)  # Only a hub has groups.
     builder.add_boolean_field("is_piece", indexed=True)
     builder.add_text_field("role", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("words", tokenizer_name="words")

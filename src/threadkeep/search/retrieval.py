@@ -15,6 +15,8 @@ FIRST_TURN = 4  # Leaves room for looking back without reaching another session.
 NOT_PROSE = 1 << 31
 # A score is a 32-bit float, which holds this many flags exactly.
 MOST_FLAGS = 24
+# Counting a word that this many documents hold is slow, and its rarity hardly moves. So a hub keeps it.
+COMMON, COMMON_SECONDS = 1000, 300
 
 _LONGEST_ALIKE = 600
 

@@ -5,8 +5,8 @@ import os
 import tantivy
 
 from threadkeep.fs.private import make_folder
-from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.filters import Selection
+from threadkeep.search.groups import GroupRetriever, Spread
 from threadkeep.search.index import count_texts, damage_reported, open_index, schema
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import IndexWriter, Retriever
@@ -17,7 +17,7 @@ class StandaloneIndex:
     """Raises `IndexDamaged` if the folder cannot be read, or was made with another schema."""
 
     def __init__(self, folder: str) -> None:
-        self._folder = folder
+        self._folder, self._spread = folder, Spread()
         is_new = not os.path.exists(f"{folder}/meta.json")
         make_folder(folder)
         with damage_reported(0):
@@ -35,4 +35,5 @@ class StandaloneIndex:
             return count_texts(self._index.searcher())
 
     def retriever(self, terms: list[Term], selection: Selection) -> Retriever:
-        return TantivyRetriever(self._index.searcher(), 0, terms, selection)
+        """With no groups in the selection, it finds nothing."""
+        return GroupRetriever(self._index.searcher(), terms, selection, self._spread)

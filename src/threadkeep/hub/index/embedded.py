@@ -15,7 +15,7 @@ from threadkeep.search.standalone import StandaloneIndex
 
 
 class EmbeddedEngine:
-    name = "embedded 1"
+    name = "embedded 2"
     is_shared = False
 
     def __init__(self, folder: str) -> None:
@@ -40,7 +40,7 @@ class EmbeddedEngine:
         return self._writer
 
     def retriever(self, generation: str, terms: list[Term], selection: Selection) -> Retriever:
-        return self._open(generation).retriever(terms, selection._replace(groups=selection.groups or {}))
+        return self._open(generation).retriever(terms, selection)
 
     def count(self, generation: str) -> int:
         return self._open(generation).reload()

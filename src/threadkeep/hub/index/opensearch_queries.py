@@ -9,15 +9,13 @@ from threadkeep.hub.index.cluster import Cluster
 from threadkeep.model import Json
 from threadkeep.search.filters import Selection
 from threadkeep.search.query import Clause, Term, clauses, stem, stems
-from threadkeep.search.retrieval import Candidate, inverse_frequency
+from threadkeep.search.retrieval import COMMON, COMMON_SECONDS, Candidate, inverse_frequency
 
 _Word = tuple[str, str]  # A field and a token.
 
 _COLUMNS = ("id", "time", "turn", "shape", "likeness")
 _LONGEST_TOKEN = 120  # OpenSearch cuts tokens at 255 UTF-16 units.
 _MOST_CLAUSES = 900  # It refuses a query of over 1,024.
-_COMMON = 1000
-_COMMON_SECONDS = 300
 _MOST_COMMON = 100_000
 
 
@@ -28,14 +26,14 @@ def indexable(tokens: Sequence[str]) -> str:
 
 
 class CommonWords:
-    """Counting a common word is slow, and its rarity hardly moves. So its count is kept for a while."""
+    """How many documents hold each common word, as last counted within one set of groups."""
 
     def __init__(self) -> None:
         self._counts: dict[tuple[str, frozenset[int]], dict[_Word, int]] = {}
         self._since = time.monotonic()
 
     def within(self, index: str, groups: Iterable[int]) -> dict[_Word, int]:
-        if time.monotonic() - self._since > _COMMON_SECONDS:
+        if time.monotonic() - self._since > COMMON_SECONDS:
             self._counts, self._since = {}, time.monotonic()
         return self._counts.setdefault((index, frozenset(groups)), {})
 
@@ -121,7 +119,7 @@ class OpenSearchRetriever:
             found = self._search(holding, {"size": 0, "aggs": {"each": each}}, "aggregations")
             for word, bucket in zip(missing, found["aggregations"]["each"]["buckets"], strict=True):
                 self._counts[word] = bucket["doc_count"]
-                if bucket["doc_count"] >= _COMMON and len(self._common) < _MOST_COMMON:
+                if bucket["doc_count"] >= COMMON and len(self._common) < _MOST_COMMON:
                     self._common[word] = bucket["doc_count"]
         return self._counts
 
