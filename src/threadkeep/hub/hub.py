@@ -8,6 +8,7 @@ from threadkeep.config import Settings
 from threadkeep.hub.index.engine import Engine, engine_for
 from threadkeep.hub.index.feeder import Feeder
 from threadkeep.hub.store.database import Database
+from threadkeep.hub.turns import Turns
 from threadkeep.masking import Masker
 
 
@@ -17,6 +18,7 @@ class Hub(NamedTuple):
     engine: Engine
     feeder: Feeder
     masker: Masker
+    turns: Turns
 
 
 @contextmanager
@@ -25,4 +27,6 @@ def open_hub(settings: Settings) -> Iterator[Hub]:
     masker.mask("")  # A pattern that cannot be used should stop the start, not the first push.
     with ExitStack() as stack:
         database = stack.enter_context(closing(Database(settings.hub_database_url)))
-        yield Hub(settings, database, engine, stack.enter_context(closing(Feeder(database, engine))), masker)
+        feeder = stack.enter_context(closing(Feeder(database, engine)))
+        turns = stack.enter_context(closing(Turns(engine.searches_at_once)))
+        yield Hub(settings, database, engine, feeder, masker, turns)

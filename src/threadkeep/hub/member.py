@@ -22,7 +22,7 @@ from threadkeep.model import HUB_NOTE_PREFIX, Hit, Json, Results, Session, Trans
 from threadkeep.remote import wire
 from threadkeep.search.filters import Filters
 from threadkeep.search.index import IndexDamaged
-from threadkeep.search.query import parse_query
+from threadkeep.search.query import Parsed, parse_query
 from threadkeep.web.failures import Refused
 
 _MOST_HITS = 1000
@@ -53,15 +53,9 @@ class Member:
         if limit < 1:
             raise BadRequest(f"The limit is {limit}", "Ask for at least one hit")
         parsed = parse_query(query if query.strip() else filters.get("file") or "")
-        try:
-            with self.reading() as db:
-                selected = selecting.select(db, Filters(**filters), self._reach.home)
-                if selected.spaces and not selected.generation:
-                    raise Unavailable("The hub has no search index yet")
-                hits = search(db, self.hub.engine, selected, parsed, min(limit, _MOST_HITS))
-        except IndexDamaged as damage:
-            self.hub.feeder.discard(selected.generation)
-            raise Unavailable("The hub's search index is being made again") from damage
+        hits = self.hub.turns.to_search(
+            lambda: self._search(parsed, min(limit, _MOST_HITS), Filters(**filters))
+        )
         if len(hits) == _MOST_HITS < limit:
             hits.warnings.append(f"The hub gives at most {_MOST_HITS:,} hits.")
         return hits
@@ -138,18 +132,31 @@ class Member:
             erasing.erase_spaces(changes, spaces.own_spaces(changes.db, changes.owner, key))
 
     def reading(self) -> AbstractContextManager[Connection]:
-        return self._transaction("read")
+        return self._transaction("read", only_reads=True)
 
     @contextmanager
     def writing(self, owner: int | None = None, scope: str = "write") -> Iterator[Changes]:
         """Durable, and as a rule searchable, once it is left. Only a shared note has another `owner`."""
-        with self._transaction(scope) as db:
-            yield (changes := Changes(db, owner or self.grant.person))
+        owner = owner or self.grant.person
+        with self.hub.turns.to_write(owner), self._transaction(scope) as db:
+            yield (changes := Changes(db, owner))
             entries = changes.queue()
         self.hub.feeder.wait_for(entries)
 
-    def _transaction(self, *scopes: str) -> AbstractContextManager[Connection]:
+    def _search(self, query: Parsed, limit: int, filters: Filters) -> Results[Hit]:
+        try:
+            with self.reading() as db:
+                selected = selecting.select(db, filters, self._reach.home)
+                if selected.spaces and not selected.generation:
+                    raise Unavailable("The hub has no search index yet")
+                return search(db, self.hub.engine, selected, query, limit)
+        except IndexDamaged as damage:
+            self.hub.feeder.discard(selected.generation)
+            raise Unavailable("The hub's search index is being made again") from damage
+
+    def _transaction(self, *scopes: str, only_reads: bool = False) -> AbstractContextManager[Connection]:
         """Any one of `scopes` will do."""
         if scopes and not set(scopes) & set(self.grant.scopes):
             raise Forbidden(f"This token lacks the scope `{scopes[0]}`")
-        return self.hub.database.as_person(self.grant.person, self.grant.project, self._reach.conversations)
+        grant, conversations = self.grant, self._reach.conversations
+        return self.hub.database.as_person(grant.person, grant.project, conversations, only_reads)

@@ -35,7 +35,8 @@ CROSS JOIN LATERAL (
     AND (copy.role = found.role OR (%(any_role)s AND copy.role = 'summary'))
     AND copy.time BETWEEN %(since)s AND %(until)s ORDER BY copy.role <> 'summary', copy.serial LIMIT 1
 ) copy
-JOIN sessions ON sessions.id = holder JOIN people ON people.id = sessions.owner
+CROSS JOIN LATERAL (SELECT * FROM sessions WHERE id = holder LIMIT 1) sessions  -- Never a scan of them all.
+JOIN people ON people.id = sessions.owner
 """
 
 

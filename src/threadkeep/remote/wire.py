@@ -129,7 +129,7 @@ class Note(Struct):
     """The user's own note: its whole file, masked, or None to delete it.
 
     It is written only if the hub has nothing at `path`, or the version `base`. The same text is no conflict.
-    A version is `notes.note.version_of` the text in UTF-8.
+    A version is `notes.note.version_of` the text in UTF-8, before the hub masks any more of it.
     """
 
     path: str

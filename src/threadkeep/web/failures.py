@@ -67,6 +67,7 @@ def _explained(request: Request, error: Exception) -> ThreadkeepError:
             f"threadkeep failed with {type(error).__name__}", "The server's terminal has the details"
         )
     path = request.scope["path"]
-    remedy = "See /api/v1/openapi.json" if is_for_program(request) else "Start again from the search page"
+    listing = "docs/hub-server.md" if hasattr(request.state, "user") else "/api/v1/openapi.json"
+    remedy = f"See {listing}" if is_for_program(request) else "Start again from the search page"
     causes = {404: f"There is nothing at {path}", 405: f"{path} does not take {request.method}"}
     return Refused(error.status_code, causes.get(error.status_code, error.detail), remedy)

@@ -135,6 +135,7 @@ ROUTES = [
     *session.READING_ROUTES,
     *timeline.ROUTES,
     Route(SIGN_IN, _sign_in, methods=["POST"]),
+    Route(SIGN_IN, lambda _: go_to("/")),  # Which asks for a token, if need be.
     Route("/sign-out", _sign_out, methods=["POST"]),
     route("/projects", _projects),
     route("/projects/share", _share, "POST"),

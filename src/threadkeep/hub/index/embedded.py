@@ -17,6 +17,7 @@ from threadkeep.search.standalone import StandaloneIndex
 class EmbeddedEngine:
     name = "embedded 2"
     is_shared = False
+    searches_at_once = 3
 
     def __init__(self, folder: str) -> None:
         self._folder, self._lock = folder, Lock()

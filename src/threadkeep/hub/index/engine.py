@@ -19,6 +19,10 @@ class Engine(Protocol):
     def is_shared(self) -> bool:
         """Whether several processes may use it."""
 
+    @property
+    def searches_at_once(self) -> int:
+        """How many one process should run together."""
+
     def create(self, generation: str) -> None: ...
 
     def remove(self, generation: str) -> None: ...

@@ -35,6 +35,7 @@ _FIELDS = {
 
 class OpenSearchEngine:
     is_shared = True
+    searches_at_once = 8
     name = "opensearch 1"
 
     def __init__(self, urls: Sequence[str], shards: int, replicas: int) -> None:

@@ -25,6 +25,9 @@ _ROLE = "threadkeep_hub"
 _CONNECTIONS = 12
 _PATIENCE_SECONDS = 5
 _SETTING = "THREADKEEP_HUB_DATABASE_URL"
+_ONLY_READS = (
+    "SET TRANSACTION READ ONLY; SELECT set_config('threadkeep.readable', readable()::text, true) IS NULL"
+)
 # Unless the URL says otherwise. A server that vanishes must not hold a thread for hours.
 _DEFAULTS = {
     "connect_timeout": "5",
@@ -67,12 +70,16 @@ class Database:
         """Outside the pool, for a lock that outlasts a transaction."""
         return psycopg.connect(**self._options)
 
-    def as_person(self, person: int, project: str, conversations: bool) -> AbstractContextManager[Connection]:
+    def as_person(
+        self, person: int, project: str, conversations: bool, only_reads: bool = False
+    ) -> AbstractContextManager[Connection]:
         """PostgreSQL itself hides what the person may not see, and with a key, every other project."""
         return self._transaction(
             f"SET LOCAL threadkeep.person = {person:d}; "
             f"SET LOCAL threadkeep.project = '{project and digest(project)}'; "
-            f"SET LOCAL threadkeep.conversations = {'on' if conversations else 'off'}"
+            f"SET LOCAL threadkeep.conversations = {'on' if conversations else 'off'}; "
+            + _ONLY_READS
+            * only_reads
         )
 
     def as_operator(self) -> AbstractContextManager[Connection]:

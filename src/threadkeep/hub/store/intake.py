@@ -89,6 +89,8 @@ class Intake:
             return
         data = self._graveyard.cleaned(sent.text.encode())
         note = parse_note(path, data, 0, "")
+        # It keeps the version that was sent, or the machine would take our masking for a teammate's edit.
+        data = self._masker.mask(data.decode(errors="replace")).encode()
         if self._graveyard.covers_note(note, sent.project, time, time):
             return
         if not held:
@@ -97,7 +99,7 @@ class Intake:
             self.receipt.conflicts.append(sent.path)
         else:
             if held.version != note.version:
-                notes.replace(self._changes, held, data, time, self._author)
+                notes.replace(self._changes, held, data, time, self._author, note.version)
             is_same = held.repository and not sent.project.repository and note.project == held.note.project
             notes.move(
                 self._changes, held, held.project if is_same else sent.project, bool(note.conversation)
@@ -183,7 +185,8 @@ class Intake:
 
     def _row(self, serial: int, ref: int, message: wire.Message) -> tuple[object, ...]:
         text = self._masker.mask(message.text)
-        files = msgspec.json.encode(list(map(storable, message.files))).decode() if message.files else None
+        paths = [storable(self._masker.mask(path)) for path in message.files]
+        files = msgspec.json.encode(paths).decode() if paths else None
         return (
             *(serial, ref, min(message.time, _LAST_TIME), fingerprint(message.role, text), message.anchor),
             *(message.number, message.prose, message.failed, message.role, message.kind),
@@ -191,7 +194,9 @@ class Intake:
         )
 
     def _add_checkpoint(self, held: _Held, saved: wire.Checkpoint) -> None:
-        data = self._graveyard.cleaned(msgspec.json.encode(saved.messages), is_json=True)
+        data = self._graveyard.cleaned(
+            msgspec.json.encode(self._masker.mask_json(saved.messages)), is_json=True
+        )
         self._db.execute(
             "INSERT INTO checkpoints VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
             (held.id, wire.digest(saved.digest), held.space, min(saved.time, _LAST_TIME), data),

@@ -93,17 +93,19 @@ def create(changes: Changes, note: Note, data: bytes, project: wire.Project, tim
         raise Forbidden(OUTSIDE_PROJECT)
 
 
-def replace(changes: Changes, held: HeldNote, data: bytes, time: int, editor: str) -> None:
+def replace(changes: Changes, held: HeldNote, data: bytes, time: int, editor: str, version: str = "") -> None:
     query = "INSERT INTO revisions (note, space, time, editor, text) VALUES (%s, %s, %s, %s, %s)"
     changes.db.execute(query, (held.id, held.space, held.time, held.editor, held.data))
-    overwrite(changes, held, data, time, editor)
+    overwrite(changes, held, data, time, editor, version)
 
 
-def overwrite(changes: Changes, held: HeldNote, data: bytes, time: int, editor: str) -> None:
+def overwrite(
+    changes: Changes, held: HeldNote, data: bytes, time: int, editor: str, version: str = ""
+) -> None:
     is_current = not parse_note(held.path, data, 0, "").is_deprecated
     changes.db.execute(
         "UPDATE notes SET (text, version, is_current, time, editor) = (%s, %s, %s, %s, %s) WHERE id = %s",
-        (data, version_of(data), is_current, time, editor, held.id),
+        (data, version or version_of(data), is_current, time, editor, held.id),
     )
     changes.note(held.space, held.id, 0)
 

@@ -213,4 +213,17 @@ def _secured(table: str, policies: dict[str, str]) -> str:
     return ";\n".join(statements) + ";\n"
 
 
-MIGRATIONS = (_TABLES + "".join(map(_secured, _POLICIES, _POLICIES.values())),)
+# Each policy of each query asks again, so a transaction that only reads asks once, at its start.
+_READABLE_ONCE = """
+CREATE OR REPLACE FUNCTION readable() RETURNS integer[] LANGUAGE plpgsql STABLE AS $$
+DECLARE known text := current_setting('threadkeep.readable', true);
+BEGIN
+    IF known <> '' THEN RETURN known; END IF;
+    RETURN ARRAY(
+        SELECT id FROM spaces WHERE owner = me()
+        UNION SELECT id FROM members JOIN shares USING (team) JOIN spaces ON id = space WHERE person = me()
+    );
+END $$;
+"""
+
+MIGRATIONS = (_TABLES + "".join(map(_secured, _POLICIES, _POLICIES.values())), _READABLE_ONCE)
