@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     home: str
     store: str
     config_path: str
+    guest_bundle: str  # Another server's notes, which the librarian works in instead of `notes_dir`.
 
     roots: tuple[str, ...] = ()
     exclude_clients: tuple[str, ...] = ()
@@ -48,6 +49,20 @@ class Settings(NamedTuple):
     embedding_url: str = ""
     embedding_key: str = ""
     rerank_model: str = ""
+    llm_url: str = ""
+    llm_api: str = "openai"
+    llm_key: str = ""
+    llm_model: str = ""
+    llm_fallback_url: str = ""
+    llm_fallback_api: str = "openai"
+    llm_fallback_key: str = ""
+    llm_fallback_model: str = ""
+    llm_fallback_for: tuple[str, ...] = ("query", "mutate", "chat")
+    llm_fallback_on_429: bool = False
+    llm_timeout_seconds: int = 300
+    llm_max_steps: int = 12
+    llm_history: bool = True
+    librarian_commits: bool = False
     token: str = ""
     machine_name: str = ""
     ssh_command: str = "ssh"
@@ -77,7 +92,7 @@ def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:
     if values.get("search_mode", "lexical") not in SEARCH_MODES:
         raise BadSetting("search_mode cannot be used", f"Set it to one of: {', '.join(SEARCH_MODES)}")
     values["notes_dir"] = expand(values.get("notes_dir") or os.path.join(store, "notes"), home)
-    return Settings(dict(env), home, store, config_path, **values)
+    return Settings(dict(env), home, store, config_path, "", **values)
 
 
 def _default_store(env: Mapping[str, str], home: str) -> str:

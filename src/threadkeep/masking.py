@@ -1,7 +1,7 @@
 """Hide secrets in text that is indexed or shown. The archive keeps the original."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from threadkeep.errors import BadSetting
@@ -50,11 +50,12 @@ class Masker:
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self.own_patterns = patterns
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, mark: Callable[[bytes], bytes] = lambda secret: MASK.encode()) -> str:
+        """`mark` gives what stands for each secret."""
         masked = data = text.encode()
         for pattern, by_group in self._patterns:
             if pattern.search(masked):
-                masked = pattern.sub(_mask_group if by_group else _mask_match, masked)
+                masked = pattern.sub(partial(_mask_group if by_group else _mask_match, mark), masked)
         return text if masked is data else masked.decode(errors="replace")
 
     def mask_json(self, value: Json, name: str = "") -> Json:
@@ -87,13 +88,13 @@ class Masker:
         return patterns
 
 
-def _mask_match(match: Any) -> bytes:
-    return MASK.encode() if match.group() else b""
+def _mask_match(mark: Callable[[bytes], bytes], match: Any) -> bytes:
+    return mark(match.group()) if match.group() else b""
 
 
-def _mask_group(match: Any) -> bytes:
+def _mask_group(mark: Callable[[bytes], bytes], match: Any) -> bytes:
     if match.lastindex is None:
-        return MASK.encode()
+        return mark(match.group())
     found: bytes = match.group()
     start, end = (position - match.start() for position in match.span(match.lastindex))
-    return found if end - start < _SHORTEST_VALUE else found[:start] + MASK.encode() + found[end:]
+    return found if end - start < _SHORTEST_VALUE else found[:start] + mark(found[start:end]) + found[end:]

@@ -16,6 +16,7 @@ from threadkeep.notes import bundle
 from threadkeep.notes.notebook import Notebook
 
 _LOGS = ("session-logs", "hook-failures")
+_TRACES = "traces"
 _NOTE_COPIES = ("note-versions", "note-drafts")
 
 
@@ -25,6 +26,7 @@ def erase(settings: Settings, tombstones: Tombstones, sessions: list[str], notes
     for session in sessions:
         _remove(f"{store}/{checkpoints.FOLDER}/{checkpoints.folder_name(session)}")
     _erase_notes(settings, notes)
+    _remove(f"{store}/{_TRACES}")  # A model's words may stem from anything that it read.
     _clean_ledger(store, tombstones)
     traces = [name.encode() for name in (*notes, *sessions)]
     for path in (f"{settings.notes_dir}/log.md", *_files(*(f"{store}/{name}" for name in _LOGS))):

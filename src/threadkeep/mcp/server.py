@@ -1,12 +1,15 @@
 """An MCP server over a set of tools."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import anyio
 from mcp import types
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from pydantic import ValidationError
 
 from threadkeep import __version__
@@ -23,35 +26,73 @@ _INSTRUCTIONS = (
 _ERROR_LENGTH = 1500
 
 
-def build_server(caller: Caller, tools: dict[str, type[Tool]]) -> Server[Any]:
+class _Server(Server[Any]):
+    """Its instructions are worked out for each client that asks."""
+
+    instruct: Callable[[], str]
+    announces_changes = False
+
+    @property
+    def instructions(self) -> str | None:
+        return self.instruct()
+
+    @instructions.setter
+    def instructions(self, text: str | None) -> None:
+        """The SDK sets them once, to nothing."""
+
+
+def build_server(caller: Caller, tools: dict[str, type[Tool]], can_notify: bool = False) -> _Server:
+    """Without sessions, as over HTTP, there is no way to notify a client."""
+    changes = InMemorySubscriptionBus()
+    announces_changes = can_notify and any(tool.changes_descriptions for tool in tools.values())
+
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[listing(tool) for tool in tools.values()])
+        asking = caller.with_request((params and params.meta) or {})
+        listed = await anyio.to_thread.run_sync(
+            lambda: [listing(tool, tool.current_facts(asking)) for tool in tools.values()]
+        )
+        return types.ListToolsResult(tools=listed)
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         asking = caller.with_request(params.meta or {})
         text, failed = await anyio.to_thread.run_sync(
             _answer, asking, tools, params.name, params.arguments or {}
         )
+        if announces_changes and not failed and tools[params.name].changes_descriptions:
+            await context.session.send_tool_list_changed()
+            await changes.publish(ToolsListChanged())  # From protocol 2026-07-28 on, a client subscribes.
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
-    return Server(
-        "threadkeep",
+    names = {tool.server_name for tool in tools.values()}
+    server = _Server(
+        names.pop() if len(names) == 1 else Tool.server_name,
         version=__version__,
-        instructions=_instructions(caller, tools),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_subscriptions_listen=ListenHandler(changes) if announces_changes else None,
     )
+    server.instruct, server.announces_changes = partial(_instructions, caller, tools), announces_changes
+    return server
 
 
-def serve_stdio(server: Server[Any]) -> None:
+def serve_stdio(server: _Server) -> None:
     async def serve() -> None:
+        options = server.create_initialization_options(
+            NotificationOptions(tools_changed=server.announces_changes)
+        )
         async with stdio_server(anyio.wrap_file(RepairedInput(sys.stdin.buffer))) as (reader, writer):
-            await server.run(reader, writer, server.create_initialization_options())
+            await server.run(reader, writer, options)
 
     anyio.run(serve)
 
 
 def _instructions(caller: Caller, tools: dict[str, type[Tool]]) -> str:
+    added = [tool.current_instructions(caller) for tool in tools.values()]
+    is_ours = any(tool.server_name == Tool.server_name for tool in tools.values())
+    return "\n\n".join(filter(None, [_own_instructions(caller, tools) if is_ours else "", *added]))
+
+
+def _own_instructions(caller: Caller, tools: dict[str, type[Tool]]) -> str:
     parts = [_INSTRUCTIONS]
     if "memory_remember" in tools:
         parts.append("Save what later sessions should know with memory_remember.")
@@ -90,10 +131,10 @@ def error_text(error: ThreadkeepError) -> str:
     return f"{error.cause[:_ERROR_LENGTH]}. {error.remedy}."
 
 
-def listing(tool: type[Tool]) -> types.Tool:
+def listing(tool: type[Tool], facts: str = "") -> types.Tool:
     return types.Tool(
         name=tool.tool_name,
-        description=" ".join((tool.__doc__ or "").split()),
+        description=" ".join((tool.__doc__ or "").split()) + (facts and f"\n\n{facts}"),
         input_schema=tool.input_schema(),
         annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
     )

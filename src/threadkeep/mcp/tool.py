@@ -16,9 +16,21 @@ class Tool(BaseModel):
 
     tool_name: ClassVar[str]
     read_only: ClassVar[bool] = True
+    server_name: ClassVar[str] = "threadkeep"  # What a server of only such tools calls itself.
+    changes_descriptions: ClassVar[bool] = False
 
     @abstractmethod
     def run(self, caller: Caller) -> str: ...
+
+    @classmethod
+    def current_facts(cls, caller: Caller) -> str:
+        """What follows the description each time that the tool is listed."""
+        return ""
+
+    @classmethod
+    def current_instructions(cls, caller: Caller) -> str:
+        """What a server that offers the tool adds to its instructions."""
+        return ""
 
     @classmethod
     def input_schema(cls) -> Json:

@@ -75,6 +75,11 @@ def conversation_name(conversation: Conversation) -> str:
     return f"{slug(channel or client)}-{_digest(ascii(tuple(conversation)))[:16]}"
 
 
+def bundle_name(folder: str) -> str:
+    """What the store files a bundle's versions and traces under."""
+    return _digest(folder)[:16]
+
+
 def _digest(text: str) -> str:
     from hashlib import sha256
 

@@ -14,6 +14,7 @@ from threadkeep.errors import NotFound
 from threadkeep.fs.durable import opened_folder, write_file
 from threadkeep.notes.bundle import read_file, subfolder
 from threadkeep.notes.note import version_of
+from threadkeep.notes.paths import bundle_name
 
 FOLDER = "note-versions"
 
@@ -30,7 +31,10 @@ class Version(NamedTuple):
 
 def keep(settings: Settings, path: str, data: bytes) -> None:
     name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{version_of(data)}.md"
-    with opened_folder(settings.store) as store, subfolder(store, FOLDER + path, create=True) as folder:
+    with (
+        opened_folder(settings.store) as store,
+        subfolder(store, _place(settings, path), create=True) as folder,
+    ):
         write_file(folder, name, [data])
 
 
@@ -62,4 +66,10 @@ def fetch(settings: Settings, path: str, version: str | None) -> bytes:
 
 
 def _folder(settings: Settings, path: str) -> str:
-    return os.path.join(settings.store, FOLDER + path)
+    return os.path.join(settings.store, _place(settings, path))
+
+
+def _place(settings: Settings, path: str) -> str:
+    """A guest bundle may have the same paths as the store's own notes."""
+    is_guest = settings.notes_dir == settings.guest_bundle
+    return FOLDER + (f"/@{bundle_name(settings.notes_dir)}" if is_guest else "") + path

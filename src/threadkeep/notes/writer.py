@@ -3,7 +3,7 @@
 import os
 import posixpath
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import count
 
@@ -16,9 +16,11 @@ from threadkeep.notes.bundle import Stored, check_size, load, subfolder
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.indexes import Indexer
 from threadkeep.notes.listing import DEEPEST, RESERVED, is_visible
-from threadkeep.notes.markdown import literal, url
+from threadkeep.notes.markdown import literal, one_line, url
 from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.notes.paths import slug
+
+_REASON_LENGTH = 500
 
 
 class Writer:
@@ -90,6 +92,14 @@ class Writer:
             if not indexer.update(folder, path, None):
                 kept.append(posixpath.join(path, "index.md"))
         return sorted(kept)
+
+    def explain(self, reasons: Mapping[str, str]) -> None:
+        """Have the log say why each of these paths changed."""
+        for number, path in enumerate(self.paths):
+            if reason := one_line(self._masker.mask(reasons.get(path, "")))[:_REASON_LENGTH]:
+                action, _, subject = self._entries[number].partition(": ")
+                named = "" if f"]({url(path)})" in reason else f" ({subject})"
+                self._entries[number] = f"{action}: {reason}{named}"
 
     def finish(self) -> None:
         """Update the indexes and the log. The notes are safe by now, so a failure here only warns."""

@@ -28,5 +28,5 @@ def run(memory: Service, options: Namespace) -> int:
     identity = Identity.at_launch(memory.settings.env, options.project, options.session, options.gateway)
     announce_first_run(memory)
     with serving(memory, identity) as caller, running(memory.settings, lambda text: warn([text])) as own:
-        serve_stdio(build_server(caller._replace(run=own), tools))
+        serve_stdio(build_server(caller._replace(run=own), tools, can_notify=True))
     return DONE
