@@ -12,6 +12,8 @@ from agents import Claude, Pi
 from agents.base import line
 from helpers import eventually, holders, snippets, sql, texts, without_privilege
 
+from threadkeep.service import Service
+
 
 def edit(path, old, new, keep_time=False):
     before = path.stat()
@@ -204,6 +206,21 @@ def test_first_import_takes_the_newest_first_and_resumes_after_a_kill(home, stor
     assert [holders(memory, f"marker{number}") for number in range(60)] == [
         [session.id] for session in written
     ]
+
+
+def test_newest_day_is_searchable_before_the_rest(home, env):
+    written, steps = large_history(home, 50), []
+    for session in written[20:]:
+        os.utime(session.path)
+
+    def look(progress):
+        if progress.searchable and progress.searchable not in dict(steps):
+            steps.append((progress.searchable, {session.id for session in memory.sessions()}))
+
+    with Service.open(env=env) as memory:
+        memory.sync(look)
+    newest = {session.id for session in written[20:]}
+    assert steps[0][1] < newest <= steps[1][1] and written[0].id not in steps[1][1]
 
 
 def test_slow_first_search_shows_early_hits_on_a_terminal(home, cli):

@@ -24,11 +24,15 @@ Observer = Callable[[Progress], bool | None]
 
 
 class Batches:
-    def __init__(self, deriver: "Deriver", queued: int, unread: int, observer: Observer | None) -> None:
+    def __init__(
+        self, deriver: "Deriver", queued: int, unread: int, recent: int, observer: Observer | None
+    ) -> None:
+        """The first `recent` bytes of those `unread` are wanted soon."""
         self._deriver, self._observer = deriver, observer
         self._queued = queued
         self._total = queued + unread
         self._limit = _FIRST_BYTES
+        self._recent = queued + recent
         self._uncommitted = self._searchable = 0
         self.unread = unread
         self.files = self.new_bytes = 0
@@ -69,4 +73,6 @@ class Batches:
     def _commit_if_full(self) -> None:
         if self._uncommitted >= self._limit:
             self.finish()
-            self._uncommitted, self._searchable, self._limit = 0, self._done, _LATER_BYTES
+            self._recent -= self._uncommitted
+            self._uncommitted, self._searchable = 0, self._done
+            self._limit = min(self._recent, _LATER_BYTES) if self._recent > 0 else _LATER_BYTES

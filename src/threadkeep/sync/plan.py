@@ -19,6 +19,7 @@ from threadkeep.fs.paths import expand, matches
 from threadkeep.model import Gap
 from threadkeep.notes import listing
 
+_DAY_NS = 86_400 * 10**9
 _ROOT_REMEDY = "Name a home folder in `roots`, or an agent's own folder as CLIENT:FOLDER"
 
 
@@ -47,6 +48,11 @@ class Plan(NamedTuple):
     @property
     def size(self) -> int:
         return sum(source.size for source in self.changed)
+
+    @property
+    def newest_day_size(self) -> int:
+        since = max((source.modified_ns for source in self.changed), default=0) - _DAY_NS
+        return sum(source.size for source in self.changed if source.modified_ns > since)
 
 
 def discover(

@@ -210,7 +210,7 @@ class Syncer:
         self._index_notes(plan.notes, masker)
         is_bulk = queued + plan.size > _BULK_BYTES and len(plan.changed) != 1
         with closing(Deriver(self._archive, self._index, masker, is_bulk)) as deriver:
-            batches = Batches(deriver, queued, plan.size + unread, observer)
+            batches = Batches(deriver, queued, plan.size + unread, plan.newest_day_size, observer)
             if batches.derive():
                 self._ingest(plan, batches)
             batches.finish()
@@ -236,6 +236,8 @@ class Syncer:
         with self._archive.writing() as db:
             sources.mark_gone(db, plan.gone)
             set_meta(db, "exclusions", self._rules())
+            if batches.unread > _BULK_BYTES and len(plan.changed) > 1:
+                set_meta(db, "backlog", batches.unread)  # Others should answer now, and say so.
             if plan.gaps is not None:
                 gaps.replace_skipped(db, plan.gaps)
             ingest, step = Ingest(db, self._settings), 0
