@@ -59,6 +59,22 @@ def test_more_of_the_words_rank_higher_and_none_is_required(home, memory):
     assert found == ["kafka consumer lag doubled", "kafka lag grew", "the consumer restarted"]
 
 
+def test_a_filter_that_admits_everything_changes_no_score(home, memory):
+    for number in range(150):
+        words = [
+            "cart_total" if number % 3 else "total cart",
+            "overflow" * (number % 2),
+            "and so on " * number,
+        ]
+        Claude(home).user(" ".join(words))
+    memory.sync()
+    plain, filtered = (
+        {hit.ref: hit.score for hit in memory.search("cart_total overflow", 200, **filters)}
+        for filters in ({}, {"client": "claude-code"})
+    )
+    assert len(plain) == 150 and plain == pytest.approx(filtered, abs=0.001)
+
+
 def test_phrase_is_required_and_exact(home, memory):
     for text in ("connection reset by peer", "reset the connection", "peer review"):
         Claude(home).user(text)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
-from threadkeep.archive import catalog, gaps, messages, queue
+from threadkeep.archive import catalog, gaps, messages, queue, shelves
 from threadkeep.archive.catalog import Entry, Place
 from threadkeep.archive.database import Archive, Connection
 from threadkeep.archive.messages import Loader, Row
@@ -25,7 +25,7 @@ from threadkeep.model import (
     to_datetime,
     to_milliseconds,
 )
-from threadkeep.scope import Conversation, Identity, Scope, agent_scope, places
+from threadkeep.scope import Conversation, Identity, Scope, agent_scope
 from threadkeep.search.engine import Search, Stores
 from threadkeep.search.filters import Filters, Selection, select
 from threadkeep.search.index import Index, IndexDamaged
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 _Answer = TypeVar("_Answer")
 _MOST_HITS = 100_000
+_LOOKED_AT = 50  # The best hits of all projects, to say which others have any.
 
 
 class History:
@@ -69,7 +70,7 @@ class History:
 
         def run(db: Connection) -> Results[Hit]:
             selection, searcher = select(db, filters, scope), self._index.searcher(db)
-            own, others = _split(db, selection, scope) if own_only else (selection, None)
+            own = _own_part(db, selection, scope) if own_only else selection
             results: Results[Hit] = Results()
             if not parsed.terms:
                 results.warnings.append(NO_TERMS)
@@ -83,8 +84,9 @@ class History:
                 )
                 search = Search(stores, parsed, own, explain)
                 results = search.hits(limit)
-                if others and others.rows and (rows := Search(stores, parsed, others).rows(50)):
-                    results.warnings.append(_elsewhere(db, rows))
+                best = Search(stores, parsed, selection).rows(_LOOKED_AT) if own != selection else []
+                if others := [row for row in best if not own.has(row)]:
+                    results.warnings.append(_elsewhere(db, others))
                 elif not results and not results.warnings and (respelled := search.respelled()):
                     results = Search(stores, respelled, own, explain).hits(limit)
                     if results:
@@ -98,7 +100,7 @@ class History:
         self._syncer.settle()
         with self._archive.reading() as db:
             selection = select(db, filters, scope)
-            selection = _split(db, selection, scope)[0] if own_only else selection
+            selection = _own_part(db, selection, scope) if own_only else selection
             chosen = (entry.session for entry in catalog.entries(db) if selection.has(entry.row))
             return Results((session for session in chosen if _overlaps(session, selection)), _warnings(db))
 
@@ -185,16 +187,16 @@ class History:
             return run(db)
 
 
-def _split(db: Connection, selection: Selection, scope: Scope) -> tuple[Selection, Selection | None]:
-    """A selection's part in the agent's own project, and the rest."""
-    if scope.project is None or scope.conversation or selection.rows is None:
-        return selection, None
-    own = {place.row for place in places(db) if scope.is_own(place)}
-    return selection._replace(rows=selection.rows & own), selection._replace(rows=selection.rows - own)
+def _own_part(db: Connection, selection: Selection, scope: Scope) -> Selection:
+    """A selection's part in the agent's own project."""
+    if scope.project is None or scope.conversation:
+        return selection
+    return selection._replace(rows=set(filter(selection.has, scope.own_rows(db))))
 
 
 def _elsewhere(db: Connection, rows: list[int]) -> str:
-    projects = {place.row: place.project for place in places(db)}
+    projects = {place.row: place.project for place in shelves.places(db)}
+    projects |= {row: entry.session.project for row in set(rows) if (entry := catalog.entry(db, row))}
     names = list(dict.fromkeys(projects.get(row) or "no project" for row in rows))
     listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
     return f"Other projects have matches too: {listed}. Ask for all projects to see them."

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from threadkeep.archive import catalog, shelves
@@ -109,7 +110,19 @@ class Scope(NamedTuple):
 
     def rows(self, db: Connection) -> set[int] | None:
         """The sessions and shelves in this scope, or None for all of them."""
-        return None if self.sees_everything else {place.row for place in places(db) if self.admits(place)}
+        if self.sees_everything:
+            return None
+        gathered = self._gathered(db)
+        admitted = [rows for place, rows in gathered if self.admits(place)]
+        return None if len(admitted) == len(gathered) else set(chain.from_iterable(admitted))
+
+    def own_rows(self, db: Connection) -> set[int]:
+        """Those in the project that the agent runs in, whether it may see them or not."""
+        return {row for place, rows in self._gathered(db) if self.is_own(place) for row in rows}
+
+    def _gathered(self, db: Connection) -> list[tuple[Place, list[int]]]:
+        sessions = catalog.gathered(db, by_path=bool(self.settings.exclude_paths))
+        return [*sessions, *((place, [place.row]) for place in shelves.places(db))]
 
     def _restricted_clone(self, repository: str) -> str | None:
         """A rule for a folder here holds for its repository, wherever another machine keeps that."""

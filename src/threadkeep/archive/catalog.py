@@ -88,6 +88,13 @@ def places(db: Connection) -> list[Place]:
     return list(map(Place._make, db.execute(_PLACES)))
 
 
+def gathered(db: Connection, by_path: bool) -> list[tuple[Place, list[int]]]:
+    """The rows that share each place. Thousands of sessions have only a few, unless paths tell them apart."""
+    columns = f"client, project, cwd, {'path' if by_path else 'NULL'}, channel, peer, machine, repository"
+    found = db.execute(f"SELECT json_group_array(session), {columns} {_FROM} GROUP BY {columns}")
+    return [(Place(0, *place), json.loads(rows)) for rows, *place in found]
+
+
 def latest_roots(db: Connection) -> Iterator[Place]:
     """The places of sessions that have messages and are no sub-agents, the latest first."""
     return map(Place._make, db.execute(f"{_PLACES} AND depth = 0 AND messages ORDER BY updated DESC, name"))

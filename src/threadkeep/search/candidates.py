@@ -18,6 +18,7 @@ class TantivyRetriever:
         self._selection, self._has_phrase = selection, any(term.required for term in terms)
         self._conditions = []
         self._text, self._total = text_query(terms), searcher.num_docs
+        self._halves = _words_and_phrases(terms)
         if selection.rows is not None:
             self._conditions.append(Query.term_set_query(schema(), "session", list(selection.rows)))
         if selection.role:
@@ -26,9 +27,10 @@ class TantivyRetriever:
             self._conditions.append(_between(selection.since, selection.until))
 
     def best(self, count: int, offset: int = 0, period: tuple[int, int] | None = None) -> list[Candidate]:
-        return self._fetch(
-            self._narrowed(self._text, *([_between(*period)] if period else [])), count, offset
-        )
+        if self._halves and not (self._conditions or period):
+            return self._fetch(self._halves, count, offset)
+        query = self._narrowed(self._text, *([_between(*period)] if period else []))
+        return self._fetch([query], count, offset)
 
     def flagged(self, turns: set[int], terms: list[Term]) -> list[Candidate]:
         flags = [
@@ -37,12 +39,12 @@ class TantivyRetriever:
         ]
         within = Query.const_score_query(Query.term_set_query(schema(), "turn", list(turns)), 0.0)
         query = Query.boolean_query([(Occur.Must, within), (Occur.Must, Query.boolean_query(flags))])
-        return self._fetch(query, len(turns))
+        return self._fetch([query], len(turns))
 
     def at(self, turns: list[int]) -> list[Candidate]:
         """Those within the selection, each with a `match` of 0."""
         query = Query.const_score_query(Query.term_set_query(schema(), "turn", turns), 0.0)
-        return self._fetch(self._narrowed(query), len(turns)) if turns else []
+        return self._fetch([self._narrowed(query)], len(turns)) if turns else []
 
     def admits(self, neighbour: Candidate) -> bool:
         selection = self._selection
@@ -80,11 +82,11 @@ class TantivyRetriever:
         ]
         return Query.boolean_query([(Occur.Must, query), *unscored]) if unscored else query
 
-    def _fetch(self, query: Query, count: int, offset: int = 0) -> list[Candidate]:
+    def _fetch(self, queries: list[Query], count: int, offset: int = 0) -> list[Candidate]:
         """Of the pieces of a huge text, only the best counts."""
         asked = wanted = offset + count
         while True:
-            found = self._top(query, asked)
+            found = self._top(queries, asked)
             distinct: dict[int, Candidate] = {}
             for candidate in found:
                 distinct.setdefault(candidate.id, candidate)
@@ -92,9 +94,9 @@ class TantivyRetriever:
                 return list(distinct.values())[offset:wanted]
             asked *= 16
 
-    def _top(self, query: Query, count: int) -> list[Candidate]:
+    def _top(self, queries: list[Query], count: int) -> list[Candidate]:
         with damage_reported(self._generation):
-            found = self._matches(query, count)
+            found = _merged([self._matches(query, count) for query in queries])[:count]
             addresses = [address for _, address in found]
             columns = [
                 self._searcher.fast_field_values(name, addresses)
@@ -104,6 +106,28 @@ class TantivyRetriever:
 
     def _matches(self, query: Query, count: int) -> list[tuple[float, DocAddress]]:
         return self._searcher.search(query, count, count=False).hits
+
+
+def _words_and_phrases(terms: list[Term]) -> list[Query]:
+    """Two queries that find what one would, in half the time, or none if that cannot be done.
+
+    tantivy skips hopeless documents only when it is asked for single words. A document that holds
+    a phrase gets its whole score from the second query.
+    """
+    words = [term for term in terms if len(term.tokens) == 1]
+    phrases = [term for term in terms if len(term.tokens) > 1]
+    if not (words and phrases) or any(term.required for term in terms):
+        return []
+    by_words = text_query(words)
+    return [by_words, Query.boolean_query([(Occur.Must, text_query(phrases)), (Occur.Should, by_words)])]
+
+
+def _merged(answers: list[list[tuple[float, DocAddress]]]) -> list[tuple[float, DocAddress]]:
+    """In tantivy's own order, with each document's last score."""
+    if len(answers) == 1:
+        return answers[0]
+    matches = {(match[1].segment_ord, match[1].doc): match for answer in answers for match in answer}
+    return [matches[place] for place in sorted(matches, key=lambda place: (-matches[place][0], place))]
 
 
 def _between(since: int, until: int) -> Query:
