@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from threadkeep.archive import schema
 from threadkeep.errors import StoreError
@@ -46,6 +46,11 @@ class Archive:
         self._closed = True
         while self._idle:
             self._idle.pop().close()
+
+    def drop_caches(self) -> None:
+        with ExitStack() as taken:
+            for _ in range(len(self._idle)):
+                taken.enter_context(self._connection()).execute("PRAGMA shrink_memory")
 
     def lock_path(self, name: str) -> str:
         return os.path.join(self.store, f"{name}.lock")

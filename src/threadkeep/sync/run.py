@@ -87,6 +87,16 @@ class Syncer:
             return [f"Could not catch up, so the newest messages may be missing: {error}"]
         return []
 
+    def rest(self) -> None:
+        """Give back the memory that an idle process does not need. The index reopens by itself."""
+        import ctypes
+
+        self._index.close()
+        self._archive.drop_caches()
+        # glibc keeps what a large sync has freed, unless it is asked.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
+
     def wrote(self) -> None:
         """Note that this process has added to the ledger or saved a checkpoint."""
         self._has_written = True

@@ -11,6 +11,7 @@ from threadkeep.sync.run import Syncer
 
 _TAKE_OVER_SECONDS = 3
 _RESCAN_SECONDS, _RESCAN_SHARE = 10, 0.002
+_REST_SECONDS = 2
 _LOCK_PATIENCE = 1.0
 _MODEL_RETRY_SECONDS = 30
 _MODEL_CLOSE_SECONDS = 2
@@ -49,10 +50,16 @@ class Follower:
             # A download or a silent server cannot be interrupted, and abandoning one loses nothing.
             self._embedder.join(_MODEL_CLOSE_SECONDS)
 
+    def _is_wanted(self) -> bool:
+        return self._asked > self._answered or self._closed.is_set()
+
     def _catch_up(self) -> None:
         while True:
             with self._change:
-                self._change.wait_for(lambda: self._asked > self._answered or self._closed.is_set())
+                if not self._change.wait_for(self._is_wanted, _REST_SECONDS):
+                    with suppress(ThreadkeepError):
+                        self._syncer.rest()
+                    self._change.wait_for(self._is_wanted)
                 asked = self._asked
             if self._closed.is_set():
                 return
