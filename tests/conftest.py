@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from threadkeep import Memory
 
-pytest_plugins = ["hub_fixtures"]
+pytest_plugins = ["hub_fixtures", "hub_members"]
 
 settings.register_profile(
     "seeded",

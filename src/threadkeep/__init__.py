@@ -14,6 +14,7 @@ from threadkeep.errors import (
     OutOfReach,
     StoreError,
     ThreadkeepError,
+    Unreachable,
 )
 from threadkeep.model import (
     Forgotten,
@@ -52,6 +53,7 @@ __all__ = [
     "SyncReport",
     "ThreadkeepError",
     "Transcript",
+    "Unreachable",
 ]
 
 if TYPE_CHECKING:

@@ -37,11 +37,12 @@ class Caller(NamedTuple):
 
     @property
     def recall(self) -> Recall:
-        return Recall(self.memory.history, self.scope, self.refresh)
+        return Recall(self.memory.past, self.scope, self.refresh)
 
     @property
     def notes(self) -> AgentNotes:
-        return AgentNotes(self.memory.notes, self.scope(), self.identity.session)
+        scope = self.scope()
+        return AgentNotes(self.memory.notebook(scope), scope, self.identity.session)
 
     @property
     def shares_server(self) -> bool:

@@ -12,6 +12,7 @@ from threadkeep.fs.paths import expand
 from threadkeep.model import Json
 
 SEARCH_MODES = ("lexical", "hybrid", "deep")
+HUB_LOGIN = "hub-login.json"  # In the store, while it is signed in.
 
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True}
 _SWITCHES |= {"0": False, "false": False, "no": False, "off": False}

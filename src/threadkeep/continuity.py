@@ -1,7 +1,9 @@
 """Checkpoints and briefs, as hooks, tools and commands use them."""
 
 import os
-from typing import BinaryIO
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, BinaryIO
 
 from threadkeep.archive import sources
 from threadkeep.archive.database import Archive
@@ -11,14 +13,25 @@ from threadkeep.clients.values import mapping, parse
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound
 from threadkeep.history import History
-from threadkeep.model import Json, SessionKey
+from threadkeep.model import Brief, Json, SessionKey, exact_name
 from threadkeep.scope import Identity, Scope
 from threadkeep.search.filters import Filters
 from threadkeep.sync.run import Syncer
 
+if TYPE_CHECKING:
+    from threadkeep.remote.hub.joined import JoinedHistory
+
 
 class Continuity:
-    def __init__(self, settings: Settings, archive: Archive, syncer: Syncer, history: History) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        archive: Archive,
+        syncer: Syncer,
+        history: History,
+        joined: Callable[[Scope], "JoinedHistory | None"],
+    ) -> None:
+        self._joined = joined
         self._settings, self._archive, self._syncer, self._history = settings, archive, syncer, history
         self._checkpoints = Checkpoints(settings)
 
@@ -60,7 +73,29 @@ class Continuity:
 
             return self._checkpoints.prune(session, keep, is_archived)
 
-    def brief(self, scope: Scope, name: str, tokens: int) -> str:
+    def brief(self, scope: Scope, name: str, tokens: int) -> Brief:
+        make_here = partial(self._local_brief, scope, name, tokens)
+        joined = self._joined(scope)
+        return joined.brief(scope, name, tokens, make_here) if joined else Brief(make_here())
+
+    def latest_brief(
+        self, scope: Scope, project: str | None, tokens: int, other_than: str | None = None
+    ) -> Brief:
+        """Of the latest session that is no sub-agent and has messages.
+
+        Teammates' come after the user's own, and `other_than` comes last.
+        """
+        joined = self._joined(scope)
+        found = (joined or self._history).sessions(scope, Filters(project=project), scope.folder is not None)
+        candidates = [one for one in found if one.depth == 0 and one.messages]
+        if not candidates:
+            raise NotFound(" ".join((*found.warnings, "There is no session here to hand off")), "Name one")
+        own = {None, joined.user} if joined and any(one.author for one in candidates) else {None}
+        latest = min(candidates, key=lambda one: (exact_name(one) == other_than, one.author not in own))
+        brief = self.brief(scope, exact_name(latest), tokens)
+        return Brief(brief, dict.fromkeys([*found.warnings, *brief.warnings]))
+
+    def _local_brief(self, scope: Scope, name: str, tokens: int) -> str:
         from threadkeep.handoff.make import make_brief
 
         session = self._history.resolve(scope, name).session
@@ -71,11 +106,3 @@ class Continuity:
         if brief is None:
             raise NotFound(f"{name!r} has no messages", "Name another session")
         return brief
-
-    def latest(self, scope: Scope, project: str | None, other_than: str | None = None) -> str:
-        """The latest session that is no sub-agent and has messages. `other_than` comes last."""
-        found = self._history.sessions(scope, Filters(project=project), own_only=scope.folder is not None)
-        names = [f"{one.client}:{one.id}" for one in found if one.depth == 0 and one.messages]
-        if not names:
-            raise NotFound("There is no session here to hand off", "Name one")
-        return min(names, key=lambda name: name == other_than)

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 from threadkeep.archive.database import FORGETTING, Archive, get_meta
-from threadkeep.config import Settings, load_settings
+from threadkeep.config import HUB_LOGIN, Settings, load_settings
 from threadkeep.history import History
-from threadkeep.model import Forgotten, Hit, Results, Session, SessionKey, SyncReport, Transcript
+from threadkeep.model import Brief, Forgotten, Hit, Results, Session, SessionKey, SyncReport, Transcript
 from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters, Moment
 from threadkeep.search.index import Index
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from threadkeep.forget.run import Forgetter
     from threadkeep.handle import SessionHandle
     from threadkeep.notes.notebook import Notebook
+    from threadkeep.remote.hub.joined import JoinedHistory
     from threadkeep.remote.store import Store
 
 
@@ -98,7 +99,7 @@ class Memory:
         `file` keeps the sessions that touched that file. A date without a time is a whole local day.
         """
         filters = Filters(client, _text(project), role, _text(file), session, since, until, family)
-        return self._history.search(self._owner, query, limit, filters, explain=explain)
+        return self._past(self._owner).search(self._owner, query, limit, filters, explain=explain)
 
     def sessions(
         self,
@@ -111,13 +112,13 @@ class Memory:
     ) -> Results[Session]:
         """Every session, sub-agents included, the most recently active first."""
         filters = Filters(client=client, project=_text(project), file=_text(file), since=since, until=until)
-        return self._history.sessions(self._owner, filters)
+        return self._past(self._owner).sessions(self._owner, filters)
 
     def show(
         self, name: str, *, context: int | None = None, offset: int = 0, limit: int | None = None
     ) -> Transcript:
         """Read a session by any of its names, or by a hit's ref with `context` messages on each side."""
-        return self._history.read(self._owner, name, context, offset, limit)
+        return self._past(self._owner).read(self._owner, name, context, offset, limit)
 
     def family(self, session: str | None = None) -> Results[Session]:
         """Sessions with their edges as the agents' files have them now, with no need for a sync.
@@ -146,13 +147,11 @@ class Memory:
         """The handle of an existing session, as after a restart."""
         return self._handle(self._families.find(self._owner, name).key)
 
-    @cached_property
+    @property
     def notes(self) -> "Notebook":
-        from threadkeep.notes.notebook import Notebook
+        return self._notebook(self._owner)
 
-        return Notebook(self._settings, self._syncer.notes_changed)
-
-    def handoff(self, session: str, *, tokens: int = 1500) -> str:
+    def handoff(self, session: str, *, tokens: int = 1500) -> Brief:
         """A brief for carrying on with a session, with a ref for each thing that it quotes."""
         return self._continuity.brief(self._owner, session, tokens)
 
@@ -186,7 +185,11 @@ class Memory:
         from threadkeep.forget.plan import Request
 
         request = Request(session, _text(project), peer, text, since, until, with_forks)
-        return self._forgetter().forget(request, dry_run)
+        if self._is_signed_in():
+            from threadkeep.remote.hub.forgetting import forget
+
+            return forget(self._store, request, dry_run)
+        return self._forgetter().forget(request, dry_run)._replace(warnings=self._store.left_on_hubs())
 
     def backup(self, folder: str | os.PathLike[str]) -> None:
         """Copy the store into a new or empty folder, which `open` then takes."""
@@ -220,7 +223,7 @@ class Memory:
     def _continuity(self) -> "Continuity":
         from threadkeep.continuity import Continuity
 
-        return Continuity(self._settings, self._archive, self._syncer, self._history)
+        return Continuity(self._settings, self._archive, self._syncer, self._history, self._joined)
 
     @cached_property
     def _store(self) -> "Store":
@@ -233,6 +236,37 @@ class Memory:
 
         return Forgetter(self._settings, self._archive, self._syncer)
 
+    def _is_signed_in(self) -> bool:
+        """Asked each time, so that a running server follows a login or a logout."""
+        return os.path.lexists(os.path.join(self._settings.store, HUB_LOGIN))
+
+    def _asks_hub(self, scope: Scope) -> bool:
+        """An agent that is confined to a conversation stays on this machine."""
+        return bool(self._settings.hub_patience_ms) and not scope.conversation and self._is_signed_in()
+
+    def _joined(self, scope: Scope) -> "JoinedHistory | None":
+        if not self._asks_hub(scope):
+            return None
+        from threadkeep.remote.hub.joined import JoinedHistory
+
+        return JoinedHistory(self._history, self._store)
+
+    def _past(self, scope: Scope) -> "History | JoinedHistory":
+        return self._joined(scope) or self._history
+
+    def _notebook(self, scope: Scope) -> "Notebook":
+        if not self._asks_hub(scope):
+            return self._own_notebook
+        from threadkeep.remote.hub.notebook import JoinedNotebook
+
+        return JoinedNotebook(self._store, scope)
+
+    @cached_property
+    def _own_notebook(self) -> "Notebook":
+        from threadkeep.notes.notebook import Notebook
+
+        return Notebook(self._settings, self._syncer.notes_changed)
+
     def _is_forgetting(self) -> bool:
         with self._archive.reading() as db:
             return get_meta(db, FORGETTING) is not None
@@ -243,6 +277,10 @@ class Memory:
         report = self._syncer.sync(observer)
         if self._settings.retention_days:
             self._forgetter().apply_retention()
+        if self._is_signed_in():
+            from threadkeep.remote.hub.membership import deliver_queued
+
+            deliver_queued(self._store)
         return report
 
     def _handle(self, key: SessionKey) -> "SessionHandle":

@@ -4,7 +4,7 @@ They are named tuples because importing dataclasses would add a quarter to a sea
 Use their fields by name: later releases add more.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -80,6 +80,7 @@ class Transcript(NamedTuple):
     messages: list[Message]
     offset: int
     resume: str | None
+    warnings: Sequence[str] = ()
 
 
 class Hit(NamedTuple):
@@ -129,6 +130,17 @@ class Results(list[_Item]):
         self.warnings = list(warnings)
 
 
+class Brief(str):
+    """A text, with warnings about whatever may be missing from it."""
+
+    warnings: list[str]
+
+    def __new__(cls, text: str, warnings: Iterable[str] = ()) -> "Brief":
+        brief = super().__new__(cls, text)
+        brief.warnings = list(warnings)
+        return brief
+
+
 class Gap(NamedTuple):
     """History that exists but is not searchable."""
 
@@ -157,6 +169,33 @@ class Forgotten(NamedTuple):
     messages: int
     notes: list[str]
     remains: list[str]
+    warnings: Sequence[str] = ()
+
+
+class HubProject(NamedTuple):
+    """One of the user's own, or one that is shared with them."""
+
+    key: str
+    owner: str
+    sessions: int
+    teams: list[str]
+
+
+class HubStatus(NamedTuple):
+    """`teams` and `projects` are known only while it is `reachable`."""
+
+    url: str
+    user: str
+    machine: str
+    reachable: bool
+    teams: list[str]
+    chosen: str
+    last_push: datetime | None
+    unpushed_sessions: int
+    forgetting_queued: bool
+    projects: list[HubProject]
+    problems: list[str]
+    warnings: list[str]
 
 
 def to_datetime(milliseconds: int) -> datetime:
@@ -179,6 +218,11 @@ def to_json(value: object) -> Json:
     if isinstance(value, list | tuple):
         return [to_json(item) for item in value]
     return value
+
+
+def exact_name(session: Session) -> str:
+    """On a hub, two users may hold sessions with the same id."""
+    return f"@{session.author}/" * bool(session.author) + f"{session.client}:{session.id}"
 
 
 def whence(author: str | None, machine: str | None) -> str:

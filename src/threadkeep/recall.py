@@ -31,13 +31,15 @@ class Past(Protocol):
 class Recall:
     """`scope` is asked on every call, and `refresh` first catches up and gives its warnings."""
 
-    def __init__(self, history: Past, scope: Callable[[], Scope], refresh: Callable[[], list[str]]) -> None:
-        self._history, self._scope, self._refresh = history, scope, refresh
+    def __init__(
+        self, past: Callable[[Scope], Past], scope: Callable[[], Scope], refresh: Callable[[], list[str]]
+    ) -> None:
+        self._past, self._scope, self._refresh = past, scope, refresh
 
     def search(self, query: str, limit: int, offset: int, filters: Filters, all_projects: bool) -> str:
         warnings, scope = self._refresh(), self._scope()
         own_only = _is_own_only(scope, filters, all_projects, warnings)
-        hits = self._history.search(scope, query, offset + limit + 1, filters, own_only)
+        hits = self._past(scope).search(scope, query, offset + limit + 1, filters, own_only)
         reply = _Reply(scope, [*warnings, *hits.warnings])
         shown = reply.add_all(map(_hit_text, hits[offset:][:limit]))
         if not shown:
@@ -50,7 +52,7 @@ class Recall:
     def browse(self, limit: int, offset: int, filters: Filters, all_projects: bool, subagents: bool) -> str:
         warnings, scope = self._refresh(), self._scope()
         own_only = _is_own_only(scope, filters, all_projects, warnings)
-        found = self._history.sessions(scope, filters, own_only)
+        found = self._past(scope).sessions(scope, filters, own_only)
         sessions = [session for session in found if subagents or session.relation != "subagent"]
         reply = _Reply(scope, [*warnings, *found.warnings])
         end = offset + reply.add_all(map(_session_text, sessions[offset:][:limit]))
@@ -66,8 +68,8 @@ class Recall:
     def read(self, name: str, context: int, offset: int, start: int) -> str:
         """A message in full with its neighbours, or a page of a session."""
         warnings, scope = self._refresh(), self._scope()
-        transcript = self._history.read(scope, name, 0 if start else context, offset, _PAGE)
-        reply = _Reply(scope, warnings)
+        transcript = self._past(scope).read(scope, name, 0 if start else context, offset, _PAGE)
+        reply = _Reply(scope, [*warnings, *transcript.warnings])
         reply.add(_session_text(transcript.session))
         target = next((message for message in transcript.messages if message.ref == name.strip()), None)
         return _around(reply, transcript, target, start) if target else _page(reply, transcript)

@@ -7,7 +7,7 @@ from threadkeep.archive import catalog, sources
 from threadkeep.config import Settings
 from threadkeep.history import History
 from threadkeep.memory import Memory
-from threadkeep.model import SyncReport
+from threadkeep.model import Brief, SyncReport
 from threadkeep.scope import Identity, Scope
 from threadkeep.sync.batches import Observer
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from threadkeep.continuity import Continuity
     from threadkeep.doctor.report import Report
     from threadkeep.families import Families
+    from threadkeep.notes.notebook import Notebook
+    from threadkeep.recall import Past
     from threadkeep.remote.store import Store
     from threadkeep.sync.preview import Preview
     from threadkeep.sync.watch import Follower
@@ -47,6 +49,10 @@ class Service(Memory):
         return self._store
 
     @property
+    def is_signed_in(self) -> bool:
+        return self._is_signed_in()
+
+    @property
     def families(self) -> "Families":
         return self._families
 
@@ -58,10 +64,17 @@ class Service(Memory):
     def continuity(self) -> "Continuity":
         return self._continuity
 
-    def latest_session(self, folder: str) -> str:
-        """In the project of `folder`, or anywhere if that is in none."""
+    def past(self, scope: Scope) -> "Past":
+        """This machine's history, with the hub's once it is signed in."""
+        return self._past(scope)
+
+    def notebook(self, scope: Scope) -> "Notebook":
+        return self._notebook(scope)
+
+    def latest_brief(self, folder: str, tokens: int) -> Brief:
+        """Of the latest session in the project of `folder`, or anywhere if that is in none."""
         project = self._history.agent_scope(self._settings, Identity(folder)).project
-        return self._continuity.latest(self._owner, project)
+        return self._continuity.latest_brief(self._owner, project, tokens)
 
     def catch_up(self, observer: Observer | None = None) -> list[str]:
         if self._is_forgetting():
@@ -87,13 +100,14 @@ class Service(Memory):
         return preview(self._archive, self._syncer.plan(retry=True))
 
     def diagnose(self, deep: bool) -> "Report":
-        from threadkeep.doctor.report import report
+        from threadkeep.doctor.report import report, with_hub
 
         problems = self.check() if deep else []
         if self._is_forgetting():
             problems.append("A `forget` has not finished erasing. Run `threadkeep sync`.")
         found, kinship = self._syncer.discover(), self.family().warnings
-        return report(self._settings, self._archive, self._index, found, problems, kinship)
+        local = report(self._settings, self._archive, self._index, found, problems, kinship)
+        return with_hub(local, self._store) if self.is_signed_in else local
 
     def openclaw_sessions(self, agent: str | None, all_agents: bool, store: str | None) -> set[str]:
         """The ids of the sessions that OpenClaw's own flags choose."""

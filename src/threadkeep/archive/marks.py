@@ -20,6 +20,10 @@ def under(db: Connection, peer: str, prefix: str) -> dict[str, Json]:
     return {name.removeprefix(prefix): value for name, value in db.execute(query, (peer, prefix))}
 
 
+def peers_with(db: Connection, name: str) -> list[str]:
+    return [peer for (peer,) in db.execute("SELECT peer FROM marks WHERE name = ?", (name,))]
+
+
 def put(db: Connection, peer: str, values: Mapping[str, str | bytes | int | None]) -> None:
     """None removes a mark."""
     db.executemany(

@@ -24,7 +24,7 @@ _LAST_NUMBER = (1 << _NUMBER_BITS) - 1
 _READABLE = "id BETWEEN ? AND ? AND successor IS NULL"
 # Some agents write a summary as a reply first. Sharing a seed makes the two one hit.
 _ROLE_SEEDS: dict[Role, int] = {"user": 0, "assistant": 1, "summary": 1, "tool": 2}
-_REF = r"m[0-9a-f]{16}"
+_REF = r"m[0-7][0-9a-f]{15}"
 _COLOUR_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
 
 
@@ -54,6 +54,10 @@ def message_id(session: int, number: int) -> int:
 
 def session_of(message: int) -> int:
     return message >> _NUMBER_BITS
+
+
+def number_of(message: int) -> int:
+    return message & _LAST_NUMBER
 
 
 def digest(data: str | bytes, seed: int = 0) -> int:
@@ -100,9 +104,12 @@ def by_id(db: Connection, message: int) -> Row | None:
     return next(_select(db, "id = ?", message), None)
 
 
+def is_ref(name: str) -> bool:
+    return bool(re.fullmatch(_REF, name))
+
+
 def by_ref(db: Connection, ref: str) -> Row | None:
-    is_ref = re.fullmatch(_REF, ref) and ref[1] < "8"
-    row = next(_select(db, "ref = ?", int(ref[1:], 16)), None) if is_ref else None
+    row = next(_select(db, "ref = ?", int(ref[1:], 16)), None) if is_ref(ref) else None
     while row and row.successor:
         row = by_id(db, row.successor)
     return row
@@ -136,6 +143,17 @@ def in_session(db: Connection, session: int, offset: int = 0, limit: int | None 
     """In reading order. Side files arrive apart from their transcript, so time decides first."""
     page = (-1 if limit is None else min(limit, _LAST_NUMBER), min(offset, _LAST_NUMBER))
     return list(_select(db, f"{_READABLE} ORDER BY time, id LIMIT ? OFFSET ?", *_range(session), *page))
+
+
+def as_numbered(db: Connection, session: int) -> list[Row]:
+    """In the order of their arrival, with those that have grown since."""
+    return list(_select(db, "id BETWEEN ? AND ? ORDER BY id", *_range(session)))
+
+
+def numbered(db: Connection, session: int) -> int:
+    """How many `as_numbered` gives."""
+    (last,) = db.execute("SELECT max(id) FROM messages WHERE id BETWEEN ? AND ?", _range(session)).fetchone()
+    return 0 if last is None else number_of(last) + 1
 
 
 def latest(db: Connection, session: int, count: int) -> list[Row]:

@@ -105,7 +105,7 @@ class Tombstones:
             elif kind == "session":
                 loaded.sessions.add(SessionKey(*fields))
             elif kind == "cut":
-                loaded.cuts.setdefault(SessionKey(*fields[:2]), []).append((fields[2], fields[3]))
+                loaded.add_cuts([fields])
             elif kind in ("project", "note"):
                 named = loaded.projects if kind == "project" else loaded.notes
                 named[fields[0]] = max(fields[1], named.get(fields[0], 0))
@@ -137,6 +137,10 @@ class Tombstones:
 
     def flat_cuts(self) -> list[tuple[str, str, int, int]]:
         return [(*key, *period) for key, periods in self.cuts.items() for period in periods]
+
+    def add_cuts(self, flat: Iterable[tuple[str, str, int, int]]) -> None:
+        for client, name, since, until in flat:
+            self.cuts.setdefault(SessionKey(client, name), []).append((since, until))
 
     def of(self, key: SessionKey) -> "Tombstones":
         """The texts and periods that hold for one session's records."""

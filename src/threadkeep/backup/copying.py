@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from threadkeep.archive.database import Archive
-from threadkeep.config import Settings
+from threadkeep.config import HUB_LOGIN, Settings
 from threadkeep.errors import BadRequest, StoreError
 from threadkeep.fs.durable import TEMPORARY_PREFIX, flush, opened_folder, write_file
 from threadkeep.fs.locks import locked
@@ -48,11 +48,11 @@ def new_store(settings: Settings, target: str) -> Iterator[str]:
 
 
 def copy_files(settings: Settings, folder: str, with_index: bool) -> None:
-    """All but the database. Notes that are kept elsewhere come too, as `notes`."""
+    """All but the database and the hub's token. Notes that are kept elsewhere come too, as `notes`."""
     names = [
         name
         for name in os.listdir(settings.store)
-        if not name.startswith("archive.sqlite") and name != "notes"
+        if not name.startswith("archive.sqlite") and name not in ("notes", HUB_LOGIN)
     ]
     wanted = {name: f"{settings.store}/{name}" for name in names if with_index or name != "index"}
     with opened_folder(folder) as descriptor:

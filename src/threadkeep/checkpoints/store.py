@@ -71,8 +71,11 @@ class Checkpoints:
         return sorted(found, key=lambda checkpoint: os.path.basename(checkpoint.path))
 
     def latest_messages(self, session: str) -> list[Json] | None:
-        paths = [path for path in self._paths(session) if path.endswith(files.MESSAGES)]
-        return list(files.read_messages(paths[-1])["messages"]) if paths else None
+        return list(files.read_messages(path)["messages"]) if (path := self.latest_path(session)) else None
+
+    def latest_path(self, session: str) -> str | None:
+        """Of those that hold messages."""
+        return next((path for path in reversed(self._paths(session)) if path.endswith(files.MESSAGES)), None)
 
     def read(self, name: str) -> Json:
         """The messages or transcript lines of a checkpoint's path, or of a session's latest."""

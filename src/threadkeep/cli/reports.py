@@ -1,8 +1,8 @@
 """Printing what a sync, a rebuild or an import did, with its gaps."""
 
 from threadkeep.cli import terminal
-from threadkeep.cli.terminal import DONE, GAPS, one_line, styled
-from threadkeep.model import Gap, SyncReport
+from threadkeep.cli.terminal import DONE, GAPS, one_line, styled, when
+from threadkeep.model import Gap, HubStatus, SyncReport, count_text
 
 
 def print_report(report: SyncReport, summary: str, as_json: bool) -> int:
@@ -19,3 +19,12 @@ def print_gaps(gaps: list[Gap]) -> None:
     for gap in gaps:
         print(styled("gap:", "red"), one_line(gap.path, 4096))
         print("    ", one_line(f"{gap.cause}. {gap.remedy}.", 1000))
+
+
+def print_hub(hub: HubStatus) -> None:
+    teams = f", in {', '.join(hub.teams)}" if hub.teams else ""
+    state = "" if hub.reachable else " (not answering)"
+    pushed = f"last pushed {when(hub.last_push)}" if hub.last_push else "never pushed"
+    waiting = f"; {count_text(hub.unpushed_sessions, 'session')} to push" if hub.unpushed_sessions else ""
+    print(f"Hub:      {one_line(f'{hub.url}{state}, as {hub.user} on {hub.machine}{teams}', 1000)}")
+    print(f"Chosen:   {one_line(hub.chosen, 4096)} ({pushed}{waiting})")

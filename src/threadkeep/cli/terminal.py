@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from threadkeep.fs.encoding import decode
 from threadkeep.fs.paths import is_within
 from threadkeep.model import RECALL_MARK, count_text, to_json
 
@@ -62,6 +63,13 @@ def mark_recall() -> None:
     """Keep output that an agent is about to store from being indexed as new evidence."""
     if any(name in os.environ for name in _AGENT_VARIABLES):
         print(RECALL_MARK)
+
+
+def read_secret(prompt: str) -> str:
+    """Asked for without echo, or else all of standard input."""
+    from getpass import getpass
+
+    return getpass(prompt) if sys.stdin.isatty() else decode(sys.stdin.buffer.read())
 
 
 def print_json(value: object) -> None:

@@ -11,7 +11,9 @@ from threadkeep.clients import AGENTS, CLIENTS
 from threadkeep.clients.base import Log
 from threadkeep.config import Settings
 from threadkeep.doctor import hook_failures
-from threadkeep.model import Gap, Session, count_text, size_text
+from threadkeep.errors import ThreadkeepError
+from threadkeep.model import Gap, HubStatus, Session, count_text, size_text
+from threadkeep.remote.store import Store
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.sync.plan import Found, Plan, known_files, make_plan
 
@@ -40,6 +42,7 @@ class Report(NamedTuple):
     gaps: list[Gap]
     problems: list[str]
     warnings: list[str]
+    hub: HubStatus | None = None
 
 
 def report(
@@ -62,6 +65,20 @@ def report(
     size = sum(_size(f"{folder}/{name}") for folder, _, names in os.walk(settings.store) for name in names)
     healthy = not missing and not problems
     return Report(healthy, settings.store, size, settings.config_path, clients, missing, problems, warnings)
+
+
+def with_hub(local: Report, store: Store) -> Report:
+    from threadkeep.remote.hub.link import Link
+    from threadkeep.remote.hub.membership import status
+
+    try:
+        hub = status(Link.of(store))
+    except ThreadkeepError as error:
+        return local._replace(healthy=False, problems=[*local.problems, str(error)])
+    problems, warnings = local.problems + hub.problems, local.warnings + hub.warnings
+    return local._replace(
+        healthy=local.healthy and not problems, problems=problems, warnings=warnings, hub=hub
+    )
 
 
 def _clients(db: Connection, settings: Settings, found: Found, plan: Plan) -> list[ClientReport]:

@@ -18,7 +18,7 @@ from threadkeep.hub.store.database import Connection, one
 from threadkeep.hub.store.forgetting import forget
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.tombstones import Graveyard
-from threadkeep.model import HUB_NOTE_PREFIX, Hit, Json, Results, Session, Transcript
+from threadkeep.model import HUB_NOTE_PREFIX, Brief, Hit, Json, Results, Session, Transcript
 from threadkeep.remote import wire
 from threadkeep.search.filters import Filters
 from threadkeep.search.index import IndexDamaged
@@ -72,9 +72,9 @@ class Member:
         with self.reading() as db:
             return sessions.transcript(db, name, context, offset, limit)
 
-    def handoff(self, session: str, *, tokens: int = DEFAULT_TOKENS) -> str:
+    def handoff(self, session: str, *, tokens: int = DEFAULT_TOKENS) -> Brief:
         with self.reading() as db:
-            return sessions.make_brief(db, session, tokens)
+            return Brief(sessions.make_brief(db, session, tokens))
 
     def export(self, session: str, format: str = "markdown") -> str:
         return document(self.show(session), format)

@@ -24,9 +24,11 @@ class MemoryHandoff(Tool):
         caller.refresh()
         tokens = min(self.tokens, (caller.memory.settings.reply_limit_kb << 10) // 3)
         continuity, scope = caller.memory.continuity, caller.scope()
-        return continuity.brief(
-            scope, self.session or continuity.latest(scope, None, caller.identity.session), tokens
-        )
+        if self.session:
+            brief = continuity.brief(scope, self.session, tokens)
+        else:
+            brief = continuity.latest_brief(scope, None, tokens, caller.identity.session)
+        return "\n\n".join((brief, *(f"Note: {warning[:400]}" for warning in brief.warnings[:3])))
 
 
 class MemoryCheckpointSave(Tool):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from threadkeep.errors import BadRequest
 from threadkeep.fs.encoding import well_formed
@@ -77,6 +78,34 @@ def revised(note: Note, data: bytes, changes: Mapping[str, Json], body: str | No
         return front_matter.join(front_matter.updated(head or "", changes), body or old_body)
     except front_matter.Malformed as error:
         raise BadRequest(f"Cannot change the front matter of {note.path}: {error}", remedy) from error
+
+
+class Edit(NamedTuple):
+    """The parts of a note to change."""
+
+    body: str | None
+    fields: dict[str, Json]
+    session: str | None
+
+    @classmethod
+    def of(
+        cls,
+        body: str | None,
+        title: str | None,
+        description: str | None,
+        tags: Iterable[str] | None,
+        session: str | None,
+    ) -> "Edit":
+        fields = described(title, description, tags)
+        if body is None and not fields:
+            raise BadRequest("The edit changes nothing", "Give a new text, title, description or tags")
+        return cls(None if body is None else checked_body(body), fields, session)
+
+    def applied(self, note: Note, data: bytes, masker: Masker) -> bytes:
+        fields = dict(self.fields)
+        if self.body and note.title == title_from(note.body, masker):
+            fields.setdefault("title", title_from(self.body, masker))  # It would repeat the old text.
+        return revised(note, data, fields | stamped(self.session, "edited_in"), self.body)
 
 
 def adopted(path: str, data: bytes, origin: Mapping[str, Json], masker: Masker) -> bytes:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.fs.paths import expand
 from threadkeep.masking import Masker
 from threadkeep.model import Results
@@ -92,16 +92,10 @@ class Notebook:
         session: str | None = None,
     ) -> Note:
         """Change the parts given. Raises Conflict unless the note is still at `version`."""
-        path, changes = note_path(path), drafts.described(title, description, tags)
-        if body is None and not changes:
-            raise BadRequest("The edit changes nothing", "Give a new text, title, description or tags")
-        body = None if body is None else drafts.checked_body(body)
+        path, change = note_path(path), drafts.Edit.of(body, title, description, tags, session)
         with self._writing() as writer:
             note, stored = writer.current(path, version or "")
-            if body and title is None and note.title == drafts.title_from(note.body, self._masker):
-                changes["title"] = drafts.title_from(body, self._masker)  # It would repeat the old text.
-            data = drafts.revised(note, stored.data, changes | drafts.stamped(session, "edited_in"), body)
-            return writer.replace(path, stored, data)
+            return writer.replace(path, stored, change.applied(note, stored.data, self._masker))
 
     def write(self, path: str, data: bytes, version: str | None = None) -> None:
         """Store exact bytes, as a note or a file of any other type.
@@ -146,6 +140,9 @@ class Notebook:
         """Bring every generated index.md up to date. Returns those left alone as a person's own."""
         with self._writing() as writer:
             return writer.index_all()
+
+    def _source(self, path: str) -> bytes:
+        return bundle.load(self._settings, note_path(path)).data
 
     @contextmanager
     def _writing(self) -> Iterator["Writer"]:

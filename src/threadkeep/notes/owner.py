@@ -7,10 +7,8 @@ from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, ThreadkeepError
 from threadkeep.fs.paths import expand, is_within, repository_root
 from threadkeep.model import Results
-from threadkeep.notes.bundle import load
 from threadkeep.notes.note import Note
 from threadkeep.notes.notebook import Notebook
-from threadkeep.notes.paths import note_path
 
 DRAFTS = "note-drafts"
 
@@ -45,10 +43,10 @@ def edit_by_hand(notebook: Notebook, settings: Settings, name: str, version: str
     import subprocess
     import tempfile
 
-    path, editor = note_path(name), settings.env.get("VISUAL") or settings.env.get("EDITOR")
+    editor = settings.env.get("VISUAL") or settings.env.get("EDITOR")
     if not editor:
         raise BadRequest("No editor is set", "Set EDITOR, or give the new text as an argument")
-    data = load(settings, path).data
+    data = notebook._source(name)
     os.makedirs(folder := os.path.join(settings.store, DRAFTS), 0o700, exist_ok=True)
     descriptor, copy = tempfile.mkstemp(".md", dir=folder)
     with open(descriptor, "wb") as file:
@@ -58,9 +56,9 @@ def edit_by_hand(notebook: Notebook, settings: Settings, name: str, version: str
         if status := subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', editor, copy], env=settings.env):
             raise ThreadkeepError(f"The editor ended with status {status}", "Nothing was saved")
         with open(copy, "rb") as edited:
-            notebook.write(path, edited.read(), version)
+            notebook.write(name, edited.read(), version)
     except ThreadkeepError as error:
         raise type(error)(error.cause, f"{error.remedy}. Your text is in {copy}") from error
     with suppress(OSError):
         os.unlink(copy)
-    return notebook.read(path)
+    return notebook.read(name)

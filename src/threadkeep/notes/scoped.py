@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from threadkeep.archive.catalog import Place
-from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.fs.paths import is_within, matches
 from threadkeep.masking import MASK, Masker
+from threadkeep.model import HUB_NOTE_PREFIX
 from threadkeep.notes import drafts
 from threadkeep.notes.note import Note
 from threadkeep.notes.notebook import Notebook
@@ -29,6 +30,8 @@ class AgentNotes:
     ) -> str:
         project, conversation = self._owner(is_global)
         older = [self._own(name) for name in supersedes]
+        if any(note.ref.startswith(HUB_NOTE_PREFIX) for note in older):
+            raise BadRequest("A note on the hub cannot be superseded", "Rewrite it with its ref and version")
         if project and any(note.project is None for note in older):
             raise BadRequest(
                 "Other projects rely on a global note, so only a global one can supersede it",
@@ -94,12 +97,14 @@ class AgentNotes:
         return project, None
 
     def _own(self, name: str) -> Note:
-        path, scope = note_path(name), self._scope
+        path, scope = name if name.startswith(HUB_NOTE_PREFIX) else note_path(name), self._scope
         absent = NotFound(
             f"There is no note {path} that you may change", "Use the ref of a hit, or save a new note"
         )
         try:
             note = self._notebook.read(path)
+        except Unreachable:
+            raise
         except ThreadkeepError as error:
             raise absent from error
         if scope.conversation or note.conversation:

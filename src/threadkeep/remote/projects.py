@@ -49,14 +49,26 @@ class Projects:
 
 
 class Choice(NamedTuple):
-    """What the user lets cross to or from one peer. `projects` are keys."""
+    """What the user lets cross to or from one peer. `projects` and the `withdrawn` are keys."""
 
     projects: tuple[str, ...] = ()
     everything: bool = False
     conversations: bool = False
+    withdrawn: Sequence[str] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.projects or self.everything or self.conversations)
+
+    def without(self, key: str) -> "Choice":
+        """Until it is named again."""
+        projects = tuple(name for name in self.projects if name != key)
+        return self._replace(projects=projects, withdrawn=sorted({*self.withdrawn, key}))
 
     def covers(self, place: Place, is_sealed: bool) -> bool:
         """What is sealed crosses only if it was asked for by name."""
+        if key_of(place) in self.withdrawn:
+            return False
         if place.peer:
             return self.conversations
         is_named = key_of(place) in self.projects or place.project in self.projects
@@ -69,7 +81,8 @@ class Choice(NamedTuple):
 
     def __str__(self) -> str:
         every, chats = ["every project"] * self.everything, ["chat conversations"] * self.conversations
-        return ", ".join((*every, *self.projects, *chats)) or "nothing"
+        but = [f"but not {key}" for key in self.withdrawn if self.everything]
+        return ", ".join((*every, *self.projects, *chats, *but)) or "nothing"
 
 
 class Request(NamedTuple):
@@ -82,11 +95,12 @@ class Request(NamedTuple):
 
     def added_to(self, before: Choice, keys_of: Callable[[str], set[str]]) -> Choice:
         before = Choice() if self.replaces else before
-        keys = {*before.projects, *(key for name in self.names for key in keys_of(name))}
+        named = {key for name in self.names for key in keys_of(name)}
         return Choice(
-            tuple(sorted(keys)),
+            tuple(sorted({*before.projects, *named})),
             before.everything or self.everything,
             before.conversations or self.conversations,
+            [key for key in before.withdrawn if key not in named],
         )
 
 

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from threadkeep.forget.run import Forgetter
     from threadkeep.notes.notebook import Notebook
 
+HUB_PEER = "hub "  # Its address and the user's name follow.
+LAST_PUSH = "pushed"
+
 
 class Store(NamedTuple):
     settings: Settings
@@ -30,6 +33,12 @@ class Store(NamedTuple):
         from threadkeep.forget.run import Forgetter
 
         return Forgetter(self.settings, self.archive, self.syncer)
+
+    def left_on_hubs(self) -> list[str]:
+        """Warnings for a `forget` on a store that has pushed, and is signed out."""
+        with self.archive.reading() as db:
+            peers = [peer.split() for peer in marks.peers_with(db, LAST_PUSH) if peer.startswith(HUB_PEER)]
+        return [f"{url} keeps its copy until you sign in to it again as {user}." for _, url, user in peers]
 
     def mark(self, peer: str, name: str) -> Json:
         with self.archive.reading() as db:

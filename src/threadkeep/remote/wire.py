@@ -22,7 +22,8 @@ Unknown fields are ignored, so adding one needs no new `VERSION`.
 
 In those four, hits and sessions have `author`, `machine` and `repository`, and `project` is the folder
 on the machine that pushed. The filter `project` takes a key, a name or a folder. `search` and `sessions`
-also take `conversations=no`, which leaves out every session that has a `peer`.
+also take `conversations=no`, which leaves out every session that has a `peer`, and `home=KEY`,
+which leaves only that project and what belongs to none.
 
 A failure is a `Failure`, with the status 400, 401 (the token), 403 (its scope), 404 (also for whatever
 is private to someone else), 409 (ambiguous, or a conflict), 413, 429 (with Retry-After) or 503.
@@ -172,6 +173,7 @@ class Tombstones(Struct, omit_defaults=True):
     A message that holds one of the `texts` is removed, since machines send it again, cleaned, under a new
     ref. Everywhere else, a text is replaced. `periods` take the messages, checkpoints and notes in them.
     `projects` and `notes` map the `digest` of a key or a path to a time, and take what began before then.
+    `cuts` are periods that hold for one session each, named by its client and id.
     """
 
     sessions: list[SessionKey] = []
@@ -179,6 +181,7 @@ class Tombstones(Struct, omit_defaults=True):
     periods: list[tuple[Time, Time]] = []
     projects: dict[str, Time] = {}
     notes: dict[str, Time] = {}
+    cuts: list[tuple[str, str, Time, Time]] = []
 
 
 class HeldProject(Struct):

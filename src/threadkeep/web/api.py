@@ -73,14 +73,15 @@ def show(visit: Reading) -> Shown:
     found = visit.memory.show(
         visit.required("ref"), context=visit.count("context", 3), offset=visit.count("offset", 0), limit=limit
     )
-    return Shown(found.session, found.messages, found.offset, found.resume, warnings)
+    return Shown(found.session, found.messages, found.offset, found.resume, [*warnings, *found.warnings])
 
 
 def handoff(visit: Reading) -> Brief:
     """Make a brief for carrying on with a session."""
     warnings = visit.catch_up(0)
     tokens = visit.count("tokens", DEFAULT_TOKENS)
-    return Brief(visit.memory.handoff(visit.required("session"), tokens=tokens), warnings)
+    brief = visit.memory.handoff(visit.required("session"), tokens=tokens)
+    return Brief(brief, warnings + brief.warnings)
 
 
 def doctor(visit: Visit) -> Report:

@@ -7,12 +7,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from threadkeep.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError
+from threadkeep.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.model import to_json
 from threadkeep.notes.errors import Conflict
 from threadkeep.web.templating import render, url
 
-_STATUSES = {BadRequest: 400, NotFound: 404, AmbiguousName: 409, Conflict: 409}
+_STATUSES = {BadRequest: 400, NotFound: 404, AmbiguousName: 409, Conflict: 409, Unreachable: 502}
 _CAUSE_LENGTH = 1500
 
 

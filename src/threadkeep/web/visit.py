@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from threadkeep.errors import BadRequest
 from threadkeep.masking import Masker
-from threadkeep.model import Hit, Json, Results, Session, Transcript
+from threadkeep.model import Brief, Hit, Json, Results, Session, Transcript
 from threadkeep.service import Service
 from threadkeep.sync.watch import Follower
 from threadkeep.web.catching_up import CatchingUp
@@ -41,7 +41,7 @@ class Browsable(Protocol):
         self, name: str, *, context: int | None = None, offset: int = 0, limit: int | None = None
     ) -> Transcript: ...
 
-    def handoff(self, session: str, *, tokens: int) -> str: ...
+    def handoff(self, session: str, *, tokens: int) -> Brief: ...
 
     def export(self, session: str, format: str) -> str: ...
 

@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
-from threadkeep.cli.reports import print_gaps
+from threadkeep.cli.reports import print_gaps, print_hub
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
 from threadkeep.doctor.report import ClientReport, Report
 from threadkeep.model import count_text, size_text
@@ -30,7 +30,10 @@ def run(memory: Service, options: Namespace) -> int:
 
 def _print(report: Report, home: str) -> None:
     print(f"Store:    {place(report.store, home)} ({size_text(report.store_bytes)})")
-    print(f"Settings: {place(report.config, home)}\n")
+    print(f"Settings: {place(report.config, home)}")
+    if report.hub:
+        print_hub(report.hub)
+    print()
     for client in report.clients:
         _print_client(client, home)
     print()

@@ -37,7 +37,7 @@ def run(memory: Service, options: Namespace) -> int:
         for name in ("session", "project", "peer", "text", "since", "until", "with_forks")
     }
     if what["text"] == "-":
-        what["text"] = _read_text()
+        what["text"] = terminal.read_secret("Text to forget: ")
     is_confirmed = options.yes
     if not options.json:
         _print(memory.forget(**what, dry_run=True), is_text=what["text"] is not None)
@@ -50,17 +50,12 @@ def run(memory: Service, options: Namespace) -> int:
             {**memory.forget(**what, dry_run=not is_confirmed)._asdict(), "forgotten": is_confirmed}
         )
     elif is_confirmed:
-        memory.forget(**what)
-        print("Forgotten.")
+        warnings = memory.forget(**what).warnings
+        print("Forgotten on this machine." if warnings else "Forgotten.")
+        terminal.warn(warnings)
     else:
         print("Nothing was changed. Add --yes to go ahead.")
     return DONE
-
-
-def _read_text() -> str:
-    from getpass import getpass
-
-    return getpass("Text to forget: ") if sys.stdin.isatty() else sys.stdin.read()
 
 
 def _print(plan: Forgotten, is_text: bool) -> None:
@@ -73,6 +68,7 @@ def _print(plan: Forgotten, is_text: bool) -> None:
     # A title may hold the very text that is to be forgotten.
     _list([f"{one.client}:{one.id}  {'' if is_text else one.title or ''}" for one in plan.sessions])
     _list([f"note {path}" for path in plan.notes])
+    _list(list(plan.warnings))
     print(styled("Will remain:", "bold"))
     _list([line for line in plan.remains if "own file" in line])
     _list([line for line in plan.remains if "own file" not in line])

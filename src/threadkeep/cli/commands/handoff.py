@@ -25,7 +25,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(memory: Service, options: Namespace) -> int:
     warnings = catch_up(memory, options.demo)
-    brief = memory.handoff(options.session or memory.latest_session(os.getcwd()), tokens=options.tokens)
+    if options.session:
+        brief = memory.handoff(options.session, tokens=options.tokens)
+    else:
+        brief = memory.latest_brief(os.getcwd(), options.tokens)
+    warnings += brief.warnings
     if options.json:
         terminal.print_json({"brief": brief, "warnings": warnings})
     else:

@@ -2,16 +2,18 @@
 
 threadkeep hub login https://hub.example.com --token TOKEN
 threadkeep hub push --project ~/code/shop
+threadkeep hub share shop --team backend
 """
 
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.cli import hub_operator
+from threadkeep.cli import hub_member, hub_operator
 
 
 def configure(parser: ArgumentParser) -> None:
     """Each action sets `act`, and opens a store only if it needs one."""
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    hub_member.add_actions(actions)
     hub_operator.add_actions(actions)
 
 

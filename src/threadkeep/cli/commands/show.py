@@ -32,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(memory: Service, options: Namespace) -> int:
     warnings = catch_up(memory, options.demo)
     transcript = memory.show(options.name, context=None if options.all else options.context)
+    warnings += transcript.warnings
     if options.json:
         terminal.print_json({**transcript._asdict(), "warnings": warnings})
         return DONE

@@ -53,7 +53,7 @@ def _write_note(visit: HubVisit, body: bytes) -> wire.StoredNote:
 
 
 ROUTES = [
-    *(api.checked_route(each, "conversations") for each in api.READING_OPERATIONS),
+    *(api.checked_route(each, "conversations", "home") for each in api.READING_OPERATIONS),
     _route("GET", "me", lambda visit, _: visit.memory.me()),
     _route("GET", "held", lambda visit, _: visit.memory.holdings()),
     _route("POST", "push", lambda visit, body: visit.memory.push(_read(body, wire.Batch))),

@@ -69,7 +69,7 @@ class _Agent:
         self._scope = Scope(member.hub.settings, "", self._project)
 
     def answer(self, tool: Tool) -> str:
-        recall = Recall(self, lambda: self._scope, list)
+        recall = Recall(lambda _: self, lambda: self._scope, list)
         match tool:
             case MemoryRecall():
                 limit = min(tool.limit, _MOST)

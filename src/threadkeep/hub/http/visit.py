@@ -15,7 +15,7 @@ class HubVisit(Reading):
         super().__init__(request.state.member, path, values)
         if (conversations := self.text("conversations")) not in (None, "yes", "no"):
             raise BadRequest("`conversations` cannot be that", "Give yes or no")
-        self.memory = self.memory.within(Reach(conversations != "no"))
+        self.memory = self.memory.within(Reach(conversations != "no", self.text("home")))
 
     def page(self, template: str, status: int = 200, **context: object) -> Response:
         return super().page(template, status, home="", user=self.memory.grant.name, **context)

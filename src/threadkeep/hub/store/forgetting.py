@@ -8,7 +8,6 @@ from threadkeep.hub.store.tombstones import Graveyard, bury
 from threadkeep.model import SessionKey
 from threadkeep.remote import wire
 
-_OWN = "session IN (SELECT id FROM sessions WHERE owner = me())"
 _DESCRIPTIONS = ("title", "cwd", "key", "agent")
 
 
@@ -19,7 +18,14 @@ def forget(changes: Changes, new: wire.Tombstones) -> None:
     if new.projects:
         _forget_projects(changes, graveyard)
     for since, until in new.periods:
-        _forget_period(changes, since, until)
+        _forget_period(changes, since, until, column(db, "SELECT id FROM sessions WHERE owner = me()"))
+        db.execute(
+            "DELETE FROM revisions WHERE space = ANY (owned()) AND time BETWEEN %s AND %s", (since, until)
+        )
+    for client, name, since, until in new.cuts:
+        query = "SELECT id FROM sessions WHERE owner = me() AND digest = %s"
+        if named := column(db, query, wire.digest(str(SessionKey(client, name)))):
+            _forget_period(changes, since, until, named)
     own = notes.select(db, "notes.owner = %s", owner)
     covered = (one for one in own if graveyard.covers_note(one.note, one.project, one.began, one.time))
     erase_notes(changes, [one.id for one in covered])
@@ -69,20 +75,22 @@ def _drop_empty_projects(changes: Changes, digests: list[str]) -> None:
     changes.db.execute(query, (digests,))
 
 
-def _forget_period(changes: Changes, since: int, until: int) -> None:
+def _forget_period(changes: Changes, since: int, until: int, sessions: list[int]) -> None:
     db, period = changes.db, (since, until)
-    thinned = erase_messages(changes, f"{_OWN} AND time BETWEEN %s AND %s", *period)
+    thinned = erase_messages(changes, "session = ANY (%s) AND time BETWEEN %s AND %s", sessions, *period)
     # A later checkpoint repeats what was said before it.
-    query = f"DELETE FROM checkpoints WHERE {_OWN} AND (time BETWEEN %s AND %s OR session = ANY (%s))"
-    db.execute(query, (*period, thinned))
-    db.execute("DELETE FROM revisions WHERE space = ANY (owned()) AND time BETWEEN %s AND %s", period)
+    query = (
+        "DELETE FROM checkpoints WHERE session = ANY (%s) AND (time BETWEEN %s AND %s OR session = ANY (%s))"
+    )
+    db.execute(query, (sessions, *period, thinned))
     # A title is often the first prompt.
-    db.execute("UPDATE sessions SET title = NULL WHERE owner = me() AND started BETWEEN %s AND %s", period)
+    query = "UPDATE sessions SET title = NULL WHERE id = ANY (%s) AND started BETWEEN %s AND %s"
+    db.execute(query, (sessions, *period))
     query = """
         SELECT id FROM sessions
-        WHERE owner = me() AND messages = 0 AND (id = ANY (%s) OR started BETWEEN %s AND %s)
+        WHERE id = ANY (%s) AND messages = 0 AND (id = ANY (%s) OR started BETWEEN %s AND %s)
     """
-    erase_sessions(changes, column(db, query, thinned, *period))
+    erase_sessions(changes, column(db, query, sessions, thinned, *period))
 
 
 def _forget_texts(changes: Changes, graveyard: Graveyard) -> None:

@@ -61,6 +61,7 @@ class Intake:
         if session.relation == "subagent" and graveyard.has(session.parent) and not graveyard.has(key):
             forget(self._changes, wire.Tombstones([key]))
             graveyard = self._graveyard = Graveyard.load(self._db, self._changes.owner)
+        graveyard = graveyard.within(key)
         is_covered = graveyard.covers_session(session)
         kept = [] if is_covered else [one for one in session.messages if not graveyard.covers_message(one)]
         self.receipt.refused += len(session.messages) - len(kept)
@@ -142,7 +143,8 @@ class Intake:
 
     def _description(self, session: wire.Session) -> dict[str, str | int | None]:
         clean = self._graveyard.cleaned_line
-        title = None if self._graveyard.covers(session.started) else session.title
+        graveyard = self._graveyard.within(SessionKey(session.client, session.id))
+        title = None if graveyard.covers(session.started) else session.title
         return {
             "machine": self._machine,
             "title": clean(title and self._masker.mask(title)),

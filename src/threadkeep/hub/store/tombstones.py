@@ -23,6 +23,7 @@ class Graveyard:
         self._sessions = set(told.sessions)
         self._names = {name for key in told.sessions for name in (str(key), key.id)}
         self._local = local.Tombstones(told.texts, told.periods)
+        self._local.add_cuts(told.cuts)
 
     @classmethod
     def load(cls, db: Connection, owner: int) -> "Graveyard":
@@ -48,6 +49,7 @@ class Graveyard:
             sorted(set(told.periods) - set(known.periods)),
             {name: time for name, time in told.projects.items() if time > known.projects.get(name, -1)},
             {name: time for name, time in told.notes.items() if time > known.notes.get(name, -1)},
+            sorted(set(told.cuts) - set(known.cuts)),
         )
 
     def has(self, key: SessionKey | None) -> bool:
@@ -55,6 +57,13 @@ class Graveyard:
 
     def covers(self, moment: int) -> bool:
         return self._local.covers(moment)
+
+    def within(self, key: SessionKey) -> "Graveyard":
+        """As it holds for one session, whose cuts are periods."""
+        if key not in self._local.cuts:
+            return self
+        periods = self._local.of(key).periods
+        return Graveyard(msgspec.structs.replace(self.told, periods=periods), self._gone)
 
     def covers_session(self, session: wire.Session) -> bool:
         key, project = SessionKey(session.client, session.id), session.project

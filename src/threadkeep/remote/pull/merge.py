@@ -188,6 +188,5 @@ def _line_of(key: SessionKey | None, spawners: dict[SessionKey, SessionKey | Non
 def _tombstones(offer: frames.Offer) -> Tombstones:
     theirs = Tombstones(offer.forgotten_texts)
     theirs.sessions, theirs.notes = set(offer.forgotten_sessions), offer.forgotten_notes
-    for client, name, since, until in offer.cuts:
-        theirs.cuts.setdefault(SessionKey(client, name), []).append((since, until))
+    theirs.add_cuts(offer.cuts)
     return theirs

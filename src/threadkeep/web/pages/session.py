@@ -34,7 +34,7 @@ def _read(visit: Reading) -> Response:
         earlier=max(offset - _PAGE, 0),
         later=offset + len(transcript.messages),
         last=max(session.messages - _PAGE, 0),
-        warnings=warnings,
+        warnings=[*warnings, *transcript.warnings],
     )
 
 

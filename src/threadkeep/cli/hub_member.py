@@ -1,0 +1,179 @@
+"""The actions of a machine that uses a hub."""
+
+from argparse import ArgumentParser, Namespace, _SubParsersAction
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from threadkeep.cli import options as shared
+from threadkeep.cli import terminal
+from threadkeep.cli.reports import print_hub
+from threadkeep.cli.terminal import DONE, GAPS, one_line
+from threadkeep.model import count_text
+
+if TYPE_CHECKING:
+    from threadkeep.remote.hub.link import Link
+    from threadkeep.remote.hub.membership import Shared
+    from threadkeep.service import Service
+
+_Act = Callable[["Service", Namespace], int]
+
+
+def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
+    def action(act: _Act) -> ArgumentParser:
+        parser = actions.add_parser(
+            act.__name__[1:], help=act.__doc__, description=act.__doc__, allow_abbrev=False
+        )
+        parser.set_defaults(act=lambda options: _run(act, options))
+        shared.add_json(parser)
+        return parser
+
+    login = action(_login)
+    login.add_argument("url", metavar="URL")
+    login.add_argument("--token", default="-", help="by default it is asked for, or read from stdin")
+    action(_logout)
+    action(_status)
+    shared.add_choice(action(_push))
+    sharing, unsharing, withdrawing = action(_share), action(_unshare), action(_withdraw)
+    for parser in (sharing, unsharing, withdrawing):
+        parser.add_argument("project", metavar="PROJECT", help="its folder, name or remote")
+    sharing.add_argument("--team", help="needed if you are in several")
+    unsharing.add_argument("--team", help="by default, every team")
+    withdrawing.add_argument("--yes", action="store_true", help="do it")
+    resolving = action(_resolve)
+    resolving.add_argument("ref", metavar="NOTE")
+    resolving.add_argument("--keep", choices=("mine", "hub"), help="without it, only show the difference")
+
+
+def _run(act: _Act, options: Namespace) -> int:
+    from threadkeep.service import Service
+
+    with Service.open() as memory:
+        return act(memory, options)
+
+
+def _link(memory: "Service") -> "Link":
+    from threadkeep.remote.hub.link import Link
+
+    return Link.of(memory.store)
+
+
+def _say(options: Namespace, value: object, *lines: str) -> int:
+    if options.json:
+        terminal.print_json(value)
+    else:
+        print(*(one_line(line, 4096) for line in lines), sep="\n")
+    return DONE
+
+
+def _login(memory: "Service", options: Namespace) -> int:
+    """sign this machine in to a hub; no history is sent"""
+    from threadkeep.remote.hub.membership import sign_in
+
+    token = terminal.read_secret("Token: ") if options.token == "-" else options.token
+    status = sign_in(memory.store, options.url, token)
+    onward = "`threadkeep hub push --project DIR` sends it a project"
+    _say(
+        options, status, f"Signed in to {status.url} as {status.user}. Searches now ask it too.", f"{onward}."
+    )
+    terminal.warn([*status.problems, *status.warnings])
+    return DONE
+
+
+def _logout(memory: "Service", options: Namespace) -> int:
+    """remove the token from this machine; the hub keeps what it has"""
+    from threadkeep.remote.hub.membership import sign_out
+
+    said = "Signed out." if memory.is_signed_in else "This machine was not signed in."
+    warnings = sign_out(memory.store)
+    _say(options, {"warnings": warnings}, said)
+    terminal.warn(warnings)
+    return DONE
+
+
+def _status(memory: "Service", options: Namespace) -> int:
+    """show the hub, what is chosen and unpushed, and the projects that you can see"""
+    from threadkeep.remote.hub.membership import status
+
+    link = _link(memory)
+    warnings, found = memory.catch_up(), status(link)
+    found.warnings.extend(warnings)
+    if options.json:
+        terminal.print_json(found)
+    else:
+        print_hub(found)
+        for project in found.projects:
+            teams = f"shared with {', '.join(project.teams)}" if project.teams else "private"
+            facts = f"{project.owner}'s, {count_text(project.sessions, 'session')}, {teams}"
+            print(f"  {one_line(project.key or 'no project', 400)} ({one_line(facts, 400)})")
+        terminal.warn([*found.problems, *found.warnings])
+    return DONE if found.reachable and not found.problems else GAPS
+
+
+def _push(memory: "Service", options: Namespace) -> int:
+    """catch up, then send what is new in the chosen projects; a choice is remembered"""
+    from threadkeep.cli.progress import ProgressLine
+    from threadkeep.remote.hub.push import Pusher
+
+    link = _link(memory)
+    with ProgressLine() as line:
+        gaps = memory.sync(line).gaps
+        pushed = Pusher(link, lambda done, total: line.count("Pushing", done, total)).push(
+            shared.choice(options)
+        )
+    new = f"{count_text(pushed.messages, 'new message')} and {count_text(pushed.notes, 'note')}"
+    lines = [f"Pushed {new} to {link.url}: {pushed.chosen}."]
+    lines += [f"Took the hub's newer text of {ref}." for ref in pushed.updated_notes]
+    if pushed.forgotten_sessions:
+        lines.append(
+            f"Forgot {count_text(pushed.forgotten_sessions, 'session')}, as you did on another machine."
+        )
+    if gaps:
+        pushed.warnings.append(
+            f"This machine's history has {count_text(len(gaps), 'gap')}; see `threadkeep doctor`."
+        )
+    _say(options, pushed, *lines)
+    terminal.warn([] if options.json else pushed.warnings)
+    return GAPS if pushed.warnings else DONE
+
+
+def _share(memory: "Service", options: Namespace) -> int:
+    """let a team read a project that you pushed, and edit its notes"""
+    from threadkeep.remote.hub.membership import share
+
+    return _say_who(options, share(_link(memory), options.project, options.team))
+
+
+def _unshare(memory: "Service", options: Namespace) -> int:
+    """take a project away from a team, at once"""
+    from threadkeep.remote.hub.membership import unshare
+
+    return _say_who(options, unshare(_link(memory), options.project, options.team))
+
+
+def _say_who(options: Namespace, now: "Shared") -> int:
+    state = f"shared with {', '.join(now.teams)}" if now.teams else "private to you"
+    return _say(options, now, f"{now.project} is {state}.")
+
+
+def _withdraw(memory: "Service", options: Namespace) -> int:
+    """remove a project of yours from the hub and stop pushing it; this machine keeps its own"""
+    from threadkeep.remote.hub.membership import withdraw
+
+    project = withdraw(_link(memory), options.project, dry_run=not options.yes)
+    what = f"{project.key} from the hub, with {count_text(project.sessions, 'session')} of all your machines"
+    said = f"Removed {what}." if options.yes else f"That removes {what}. Add --yes to go ahead."
+    return _say(options, {**project._asdict(), "withdrawn": options.yes}, said)
+
+
+def _resolve(memory: "Service", options: Namespace) -> int:
+    """settle a note that differs here and on the hub"""
+    from threadkeep.remote.hub.conflicts import resolve
+
+    difference = resolve(_link(memory), options.ref, options.keep)
+    if options.keep or options.json or not difference:
+        kept = {"mine": "Both now have your text.", "hub": "Both now have the hub's text."}
+        said = kept.get(options.keep, "The two are the same.")
+        return _say(options, {"difference": difference, "kept": options.keep}, said)
+    print(terminal.safe(difference))
+    print("\nMerge what you want into your note and add `--keep mine`, or add `--keep hub`.")
+    return DONE

@@ -1,0 +1,51 @@
+"""Packing parts into batches. The next is read from the archive while the hub stores the last."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from threadkeep.remote import wire
+from threadkeep.remote.hub.errand import Errand
+from threadkeep.remote.hub.link import Link
+from threadkeep.remote.hub.parts import Limits, Part
+
+
+class Delivered(NamedTuple):
+    parts: list[Part]
+    receipt: wire.Receipt
+
+
+def deliver(link: Link, parts: Iterable[Part], limits: Limits) -> Iterator[Delivered]:
+    """Each batch's marks are saved once the hub has it, so the next push starts after it."""
+    sending: Errand[Delivered] | None = None
+    for packed in _packed(parts, limits):
+        before = sending and sending.result()
+        sending = Errand(_send, link, packed)
+        yield from [before] if before else ()
+    if sending:
+        yield sending.result()
+
+
+def _packed(parts: Iterable[Part], limits: Limits) -> Iterator[list[Part]]:
+    packed: list[Part] = []
+    size = count = 0
+    for part in parts:
+        messages = len(part.content.messages) if isinstance(part.content, wire.Session) else 1
+        size, count = size + part.size + 1, count + max(messages, 1)
+        is_full = size > limits.bytes * 15 // 16 or count > limits.messages
+        if packed and (is_full or part.machine != packed[0].machine):
+            yield packed
+            packed, size, count = [], part.size, messages
+        packed.append(part)
+    yield from [packed] if packed else ()
+
+
+def _send(link: Link, parts: list[Part]) -> Delivered:
+    batch = wire.Batch(
+        parts[0].machine or link.machine,
+        [part.content for part in parts if isinstance(part.content, wire.Session)],
+        [part.content for part in parts if isinstance(part.content, wire.Note)],
+    )
+    receipt = link.client.send("POST", "push", batch, wire.Receipt)
+    stored = (part for part in parts if getattr(part.content, "path", None) not in receipt.conflicts)
+    link.set_marks({name: value for part in stored for name, value in part.marks.items()})
+    return Delivered(parts, receipt)

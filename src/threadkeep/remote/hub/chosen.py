@@ -1,0 +1,86 @@
+"""What may go to the hub from this machine: the user's choice, less what they exclude or seal."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from threadkeep.archive import catalog
+from threadkeep.archive.catalog import Place
+from threadkeep.archive.database import Connection
+from threadkeep.config import Settings
+from threadkeep.errors import NotFound
+from threadkeep.fs.paths import expand, matches, repository_root
+from threadkeep.model import Session, SessionKey
+from threadkeep.notes.note import Note
+from threadkeep.remote import wire
+from threadkeep.remote.projects import Choice, Projects, is_sealed, key_of, key_of_folder, keys_named
+from threadkeep.scope import Scope, place_of, place_of_note, places
+
+
+class Listed(NamedTuple):
+    """A session of this store, with its edges by name."""
+
+    row: int
+    key: SessionKey
+    session: Session
+    place: Place
+    parent: SessionKey | None
+    elder: SessionKey | None
+
+
+class Inventory:
+    """This store's sessions and projects at one moment."""
+
+    def __init__(self, db: Connection, settings: Settings) -> None:
+        self._settings, self._scope = settings, Scope(settings)
+        self.projects = Projects(known := places(db))
+        self._places = [place for place in map(self.projects.identified, known) if self._scope.admits(place)]
+        entries = catalog.entries(db)
+        keys = {entry.row: SessionKey(entry.session.client, entry.session.id) for entry in entries}
+        self.sessions = [
+            Listed(
+                *(row, keys[row], session, self.projects.identified(place_of(session))),
+                keys.get(parent or 0)
+                or (SessionKey(session.client, session.parent) if session.parent else None),
+                keys.get(elder or 0),
+            )
+            for row, parent, elder, _, _, session in entries
+        ]
+
+    def place_of_note(self, note: Note) -> Place:
+        return self.projects.identified(place_of_note(note.project, note.conversation))
+
+    def allows(self, choice: Choice, place: Place) -> bool:
+        """Naming a project does not open a sealed folder within it."""
+        sealed = is_sealed(self._settings, place)
+        if sealed and not matches(place.project, self._settings.sealed_projects):
+            return False
+        return choice.covers(place, sealed) and self._scope.admits(place)
+
+    def keys_named(self, name: str) -> set[str]:
+        """A repository can be chosen before it has history. A folder of projects leaves out the sealed."""
+        settings = self._settings
+        try:
+            keys = keys_named(name, self._places, settings, "on this machine")
+        except NotFound:
+            folder = expand(name, settings.home)
+            if not (name.strip() and os.path.isdir(folder) and repository_root(folder, settings.home)):
+                raise
+            return {key_of_folder(name, settings)}
+        is_named = keys == {key_of_folder(name, settings)} or not os.path.isdir(expand(name, settings.home))
+        return keys if len(keys) == 1 and is_named else keys - self.sealed(keys)
+
+    def sealed(self, keys: Iterable[str]) -> set[str]:
+        rules = self._settings.sealed_projects
+        return {key_of(place) for place in self._places if matches(place.project, rules)} & set(keys)
+
+    def keys(self) -> list[str]:
+        """The most recently active first."""
+        open_ones = (
+            one.place for one in self.sessions if not one.place.peer and self._scope.admits(one.place)
+        )
+        return list(filter(None, dict.fromkeys(map(key_of, open_ones))))
+
+
+def project_of(place: Place) -> wire.Project:
+    return wire.Project(place.project, place.repository)

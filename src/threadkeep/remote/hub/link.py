@@ -1,0 +1,56 @@
+"""A signed-in store: its hub, and what it remembers about that hub and user."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from threadkeep.model import Json
+from threadkeep.remote.hub import login
+from threadkeep.remote.hub.client import Client
+from threadkeep.remote.projects import Choice
+from threadkeep.remote.store import HUB_PEER, Store
+
+
+class Link(NamedTuple):
+    store: Store
+    client: Client
+
+    @classmethod
+    def of(cls, store: Store) -> "Link":
+        return cls(store, Client(login.load(store.settings.store), store.settings.env))
+
+    @property
+    def url(self) -> str:
+        return self.client.login.url
+
+    @property
+    def user(self) -> str:
+        return self.client.login.user
+
+    @property
+    def machine(self) -> str:
+        return self.store.settings.machine_name or os.uname().nodename.partition(".")[0]
+
+    @property
+    def choice(self) -> Choice:
+        return Choice.parse(self.mark("choice"))
+
+    def choose(self, choice: Choice) -> None:
+        self.set_marks({"choice": json.dumps(choice)})
+
+    def waiting(self, patience: float, retries: int = 0) -> "Link":
+        return self._replace(client=self.client._replace(patience=patience, retries=retries))
+
+    def mark(self, name: str) -> Json:
+        return self.store.mark(self._peer, name)
+
+    def marks(self, prefix: str) -> dict[str, Json]:
+        return self.store.marks(self._peer, prefix)
+
+    def set_marks(self, values: Mapping[str, str | int | None]) -> None:
+        self.store.set_marks(self._peer, values)
+
+    @property
+    def _peer(self) -> str:
+        return f"{HUB_PEER}{self.url} {self.user}"

@@ -1,0 +1,117 @@
+"""The notebook of a signed-in store, which also takes the refs of notes on the hub."""
+
+import os
+from collections.abc import Iterable
+
+from threadkeep.errors import BadRequest, NotFound
+from threadkeep.fs.encoding import well_formed
+from threadkeep.model import HUB_NOTE_PREFIX, NOTE_PREFIX
+from threadkeep.notes import drafts, front_matter
+from threadkeep.notes.errors import Conflict
+from threadkeep.notes.note import Note, parse_note
+from threadkeep.notes.notebook import Notebook
+from threadkeep.remote import wire
+from threadkeep.remote.hub.link import Link
+from threadkeep.remote.hub.view import View
+from threadkeep.remote.store import Store
+from threadkeep.scope import Scope, place_of_note
+
+_PATIENCE_SECONDS = 30
+
+
+class JoinedNotebook(Notebook):
+    """An edit of a note on the hub is made there at once, and only from the version that was read."""
+
+    def __init__(self, store: Store, scope: Scope) -> None:
+        super().__init__(store.settings, store.syncer.notes_changed)
+        self._store, self._scope = store, scope
+
+    def read(self, path: str) -> Note:
+        return self._fetch(path)[0] if self._is_on_hub(path) else super().read(path)
+
+    def edit(
+        self,
+        path: str,
+        version: str,
+        *,
+        body: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        tags: Iterable[str] | None = None,
+        session: str | None = None,
+    ) -> Note:
+        if not self._is_on_hub(path):
+            return super().edit(
+                path, version, body=body, title=title, description=description, tags=tags, session=session
+            )
+        change = drafts.Edit.of(body, title, description, tags, session)
+        note, data = self._fetch(path)
+        if note.version != version:
+            raise _changed(note)
+        return self._put(note, change.applied(note, data, self._masker), version)
+
+    def write(self, path: str, data: bytes, version: str | None = None) -> None:
+        if not self._is_on_hub(path):
+            super().write(path, data, version)
+        elif version is None:
+            raise BadRequest("A note on the hub can only be changed", "Give its version, or add a note here")
+        else:
+            self._put(self.read(path), data, version)
+
+    def delete(self, path: str, version: str | None = None) -> None:
+        """One on the hub goes for good, unless a machine that has it pushes it again."""
+        if not self._is_on_hub(path):
+            super().delete(path, version)
+            return
+        note, link = self.read(path), self._link
+        author, slash, rest = note.ref.removeprefix(HUB_NOTE_PREFIX).partition("/")
+        if author != link.user:
+            raise BadRequest(f"{note.ref} is {author}'s to delete", "You can edit it")
+        gone = wire.Note(slash + rest, wire.Project(), 0, None, version or note.version)
+        if link.client.send("POST", "push", wire.Batch(link.machine, [], [gone]), wire.Receipt).conflicts:
+            raise _changed(note)
+
+    def _source(self, path: str) -> bytes:
+        return self._fetch(path)[1] if self._is_on_hub(path) else super()._source(path)
+
+    def _is_on_hub(self, path: str) -> bool:
+        """By its ref, or by its `path` unless a local folder has such a name."""
+        is_marked = path.startswith((HUB_NOTE_PREFIX, "@"))
+        return is_marked and not os.path.lexists(
+            f"{self._settings.notes_dir}/{path.removeprefix(NOTE_PREFIX)}"
+        )
+
+    @property
+    def _link(self) -> Link:
+        return Link.of(self._store).waiting(_PATIENCE_SECONDS)
+
+    def _fetch(self, ref: str) -> tuple[Note, bytes]:
+        ref = NOTE_PREFIX + ref.removeprefix(NOTE_PREFIX)
+        view = View(link := self._link, self._scope)
+        stored = link.client.get("note", wire.StoredNote, ref=ref, conversations=view.conversations)
+        note, place = _parsed(stored), place_of_note(stored.project.folder or stored.project.repository, None)
+        place = place._replace(machine=stored.author, repository=stored.project.repository)
+        if not view.admits(place):
+            raise NotFound(f"There is no note {ref!r}", "Use the ref of a hit")
+        return note._replace(project=view.rehomed(place).project), stored.text.encode()
+
+    def _put(self, old: Note, data: bytes, base: str) -> Note:
+        with self._store.archive.reading() as db:
+            text = self._store.syncer.masker(db).mask(well_formed(front_matter.clean_text(data)))
+        stored = self._link.client.send(
+            "PUT", "note", wire.NoteEdit(text, base), wire.StoredNote, ref=old.ref
+        )
+        return _parsed(stored)._replace(project=old.project)
+
+
+def _parsed(stored: wire.StoredNote) -> Note:
+    """Its `path` starts with `@` and its author, so that its `ref` is the hub's."""
+    name = stored.ref.removeprefix(NOTE_PREFIX)
+    note = parse_note("/" + name.partition("/")[2], stored.text.encode(), stored.time / 1000, "")
+    return note._replace(path=name, version=stored.version)
+
+
+def _changed(note: Note) -> Conflict:
+    return Conflict(
+        f"{note.ref} has changed since that version", "Read it again, and redo the edit on what it says now"
+    )

@@ -1,0 +1,184 @@
+"""Keeping the user's notes level with their copies on the hub, which teammates may edit too."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import msgspec
+
+from threadkeep.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.fs.encoding import well_formed
+from threadkeep.masking import MASK
+from threadkeep.model import size_text, to_milliseconds
+from threadkeep.notes import bundle, drafts, front_matter, listing
+from threadkeep.notes.errors import Conflict
+from threadkeep.notes.note import Note, parse_note, version_of
+from threadkeep.remote import wire
+from threadkeep.remote.hub.client import Denied
+from threadkeep.remote.hub.link import Link
+from threadkeep.remote.hub.parts import Limits, Part
+from threadkeep.remote.hub.tombstones import Gone
+from threadkeep.remote.pull.notes import gist
+
+_MARK = "note "
+_VERSIONS_REMEMBERED = 20
+
+
+class Agreed(NamedTuple):
+    """When the two last agreed: the version of the masked text here, and the hub's versions until then."""
+
+    ours: str | None = None
+    theirs: tuple[str, ...] = ()
+
+
+class Own(NamedTuple):
+    """A note here, its text, and that text as it may leave."""
+
+    note: Note
+    project: wire.Project
+    whole: str
+    text: str
+
+    @property
+    def version(self) -> str:
+        return version_of(self.text.encode())
+
+
+class OwnNotes:
+    """`held` has the hub's version at each path. `taken` lists what was changed here from there."""
+
+    def __init__(self, link: Link, gone: Gone, held: dict[str, str], warnings: list[str]) -> None:
+        self._link, self._settings, self._gone = link, link.store.settings, gone
+        self._held, self._warnings, self._marks = held, warnings, link.marks(_MARK)
+        with link.store.archive.reading() as db:
+            self._masker = link.store.syncer.masker(db)
+        self.taken: list[str] = []
+        self.conflicts: list[str] = []
+
+    def parts(self, chosen: Iterable[tuple[Note, wire.Project]], limits: Limits) -> Iterator[Part]:
+        for note, project in chosen:
+            if self._gone.has_note(note.path, note.session, project, to_milliseconds(note.time)):
+                continue
+            try:
+                part = self._levelled(self.own(note.path, project))
+            except (Conflict, Denied):
+                self.conflicts.append(note.path)
+            except NotFound:
+                continue  # Deleted a moment ago, here or there.
+            except Unreachable:
+                raise
+            except ThreadkeepError as error:
+                self._warnings.append(str(error))
+            else:
+                if part and part.size > limits.bytes * 15 // 16:
+                    self._warnings.append(
+                        f"{note.ref} is {size_text(part.size)}, which is too much for the hub."
+                    )
+                elif part:
+                    yield part
+        yield from self._deletions()
+
+    def own(self, path: str, project: wire.Project) -> Own:
+        stored = bundle.load(self._settings, path)
+        note = parse_note(path, stored.data, stored.modified, self._settings.home)
+        whole = well_formed(front_matter.clean_text(stored.data))
+        return Own(note, project, whole, self._outgoing(whole))
+
+    def theirs(self, path: str) -> wire.StoredNote:
+        return self._link.client.get("note", wire.StoredNote, ref=wire.note_ref(self._link.user, path))
+
+    def over(self, own: Own, base: str | None) -> Part:
+        """The part that puts ours in the place of that version."""
+        time = max(to_milliseconds(own.note.time), 0)
+        sent = wire.Note(own.note.path, own.project, time, own.text, base)
+        return Part(sent, len(msgspec.json.encode(sent)), self._agreement(own, own.version))
+
+    def take(self, own: Own, theirs: wire.StoredNote, at_any_cost: bool = False) -> None:
+        """Put the hub's text in the place of ours, with our secrets and our project's folder."""
+        path, secrets = own.note.path, {self._outgoing(line): line for line in own.whole.split("\n")}
+        text = "\n".join(
+            secrets.get(line, line) if MASK in line else line for line in theirs.text.split("\n")
+        )
+        if not at_any_cost and text.count(MASK) > own.whole.count(MASK):
+            raise Conflict(f"The hub's text would cost {own.note.ref} a secret", "Merge it by hand")
+        data, project = text.encode(), own.note.fields.get("project")
+        if (new := parse_note(path, data, 0, "")).fields.get("project") != project:
+            with suppress(BadRequest):
+                data = drafts.revised(new, data, {"project": project})
+        self._link.store.notebook.write(path, data, own.note.version)
+        self._link.set_marks(
+            self._agreement(own._replace(text=self._outgoing(data.decode())), theirs.version)
+        )
+        self.taken.append(path)
+
+    def _levelled(self, own: Own) -> Part | None:
+        """What to send, if anything. Raises Conflict if both sides have changed."""
+        path = own.note.path
+        held, agreed = self._held.get(path), self._agreed(path)
+        is_ours_same = agreed.ours == self._state(own)
+        if held is None or (held,) == agreed.theirs[-1:]:
+            return None if held and is_ours_same else self.over(own, held)
+        if held == own.version:
+            return self.over(own, held)
+        theirs = self.theirs(path)
+        if theirs.version in agreed.theirs and theirs.time <= to_milliseconds(own.note.time):
+            return self.over(own, theirs.version)  # The hub was restored from a backup.
+        ours_read, theirs_read = (parse_note(path, text.encode(), 0, "") for text in (own.text, theirs.text))
+        if gist(ours_read) == gist(theirs_read):
+            self._link.set_marks(self._agreement(own, theirs.version))
+        elif self._outgoing(theirs.text) == own.text:
+            return self.over(own, theirs.version)  # It dates from before a secret was known as one.
+        elif (agreed.ours or "").partition(" ")[0] == own.version:
+            self.take(own, theirs)
+        else:
+            raise Conflict(f"{own.note.ref} differs here and on the hub", "Resolve it")
+        return None
+
+    def _deletions(self) -> Iterator[Part]:
+        """A folder of notes that is missing as a whole was not deleted note by note."""
+        folder = self._settings.notes_dir
+        here = listing.signatures(folder) if os.path.isdir(folder) and os.listdir(folder) else self._held
+        for path in self._held.keys() - here.keys():
+            if (agreed := self._agreed(path)).theirs and _is_missing(folder + path):
+                marks: dict[str, str | None] = {_MARK + self._name(path): None}
+                if self._held[path] == agreed.theirs[-1]:
+                    sent = wire.Note(path, wire.Project(), 0, None, self._held[path])
+                    yield Part(sent, len(msgspec.json.encode(sent)), marks)
+                else:
+                    ref = wire.note_ref(self._link.user, path)
+                    self._warnings.append(
+                        f"{ref} was deleted here but changed on the hub, so it stays there."
+                        " `threadkeep notes delete` takes that ref too."
+                    )
+                    self._link.set_marks(marks)
+
+    def _outgoing(self, text: str) -> str:
+        return self._gone.cleaned(self._masker.mask(text))
+
+    def _agreed(self, path: str) -> Agreed:
+        ours, theirs = json.loads(self._marks.get(self._name(path), "[null, []]"))
+        return Agreed(ours, tuple(theirs))
+
+    def _agreement(self, own: Own, theirs: str) -> dict[str, str | None]:
+        earlier = [version for version in self._agreed(own.note.path).theirs if version != theirs]
+        agreed = Agreed(self._state(own), (*earlier, theirs)[-_VERSIONS_REMEMBERED:])
+        return {_MARK + self._name(own.note.path): json.dumps(agreed)}
+
+    def _state(self, own: Own) -> str:
+        """A repository may get its remote while its notes stay as they are."""
+        return f"{own.version} {wire.digest(own.project.key)}"
+
+    def _name(self, path: str) -> str:
+        """With the folder, so that setting another `notes_dir` deletes nothing."""
+        return wire.digest(os.path.relpath(self._settings.notes_dir, self._settings.store) + path)
+
+
+def _is_missing(path: str) -> bool:
+    """Not merely out of reach."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False

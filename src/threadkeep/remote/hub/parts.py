@@ -1,0 +1,216 @@
+"""What the hub lacks of one session, masked, in parts small enough to pack into batches."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+from xxhash import xxh3_64
+
+from threadkeep.archive import messages
+from threadkeep.archive.database import Connection
+from threadkeep.archive.messages import Loader, Row, number_of, ref_text
+from threadkeep.checkpoints import files
+from threadkeep.checkpoints.store import Checkpoints
+from threadkeep.clients.own import CHECKPOINT
+from threadkeep.errors import StoreError
+from threadkeep.fs.encoding import well_formed
+from threadkeep.masking import Masker
+from threadkeep.model import size_text, to_milliseconds
+from threadkeep.remote import wire
+from threadkeep.remote.hub.chosen import Listed, project_of
+from threadkeep.remote.hub.tombstones import Gone
+from threadkeep.remote.store import Store
+from threadkeep.search.index import generation_of
+from threadkeep.sync.run import DERIVATION
+
+SESSION_MARK = "session "
+
+_PARTS_IN_A_BATCH = 4
+_ENVELOPE_BYTES = 4096
+_CUT = "\n[The rest is too long for the hub. The machine that pushed this has all of it.]"
+
+
+class Limits(NamedTuple):
+    """Of one request."""
+
+    bytes: int
+    messages: int
+
+
+class Reached(NamedTuple):
+    """The hub has a session's first `rows`, whose `digest` tells whether a rebuild has changed them.
+
+    `held` of them are messages there. `state` is that of the session when nothing was left to send.
+    """
+
+    rows: int = 0
+    digest: str = ""
+    held: int = 0
+    checkpoint: str = ""
+    state: str = ""
+
+    @classmethod
+    def parse(cls, stored: str) -> "Reached":
+        return cls(*json.loads(stored))
+
+
+class Part(NamedTuple):
+    """`marks` hold once the hub has stored it, and every part before it."""
+
+    content: wire.Session | wire.Note
+    size: int
+    marks: dict[str, str | None]
+    machine: str | None = None
+
+
+class Cutter:
+    def __init__(self, store: Store, db: Connection, warnings: list[str]) -> None:
+        self._masker: Masker = store.syncer.masker(db)
+        self._checkpoints, self._warnings = Checkpoints(store.settings), warnings
+        self._generation = generation_of(db)
+        self._masking = json.dumps([DERIVATION, self._masker.own_patterns]).encode()
+        folder = os.path.join(store.settings.store, files.FOLDER)
+        self._checkpointed = set(os.listdir(folder) if os.path.isdir(folder) else ())
+
+    def state(self, db: Connection, listed: Listed) -> str:
+        """Changes whenever there may be something to send. It reads no message."""
+        session = listed.session._replace(path=None, on_disk=False)
+        facts = session, listed.place.repository, listed.parent, listed.elder, self._generation
+        checkpoint = os.path.basename(self._latest_checkpoint(listed))
+        return xxh3_64(ascii((*facts, checkpoint, messages.numbered(db, listed.row))).encode()).hexdigest()
+
+    def parts(
+        self, db: Connection, listed: Listed, reached: Reached, gone: Gone, limits: Limits
+    ) -> Iterator[Part]:
+        """There is always one, as the session's description may be all that is new."""
+        rows, digest = messages.as_numbered(db, listed.row), xxh3_64()
+        for row in rows[: reached.rows]:
+            digest.update(self._stamp(row))
+        start = reached.rows if digest.hexdigest() == reached.digest else 0
+        digest = digest if start else xxh3_64()
+        # The hub's copy may date from before a secret was known as one.
+        replaces = bool(reached.rows != start or self._masker.own_patterns)
+        head, forgotten, loader = (
+            self._described(listed),
+            gone.contents.of(listed.key),
+            Loader(db, self._masker),
+        )
+        empty = _size(head)
+        room = limits.bytes - empty - _ENVELOPE_BYTES
+        session, size, held, prose, is_whole = _blank(head), empty, 0, 0, True
+        session.retired = [
+            ref_text(row.ref) for row in rows if row.successor and number_of(row.successor) >= start
+        ]
+        size += _size(session.retired)
+
+        def part(done: Reached) -> Part:
+            marks = {SESSION_MARK + str(listed.key): json.dumps(done)} if is_whole else {}
+            return Part(session, size, dict(marks), listed.session.machine)
+
+        for number, row in enumerate(rows):
+            prose += row.role != "tool"
+            is_wanted = not (row.successor or forgotten.covers(row.time))
+            if number >= start and is_wanted:
+                try:
+                    message = self._message(loader, row, prose)
+                except StoreError as error:
+                    self._warnings += [f"Part of {listed.key} was left out: {error}"] * is_whole
+                    is_whole = False
+                    continue
+                length = self._fit(message, room)
+                is_full = len(session.messages) >= limits.messages // _PARTS_IN_A_BATCH
+                if session.messages and (is_full or size + length > room // _PARTS_IN_A_BATCH):
+                    yield part(Reached(number, digest.hexdigest(), held, reached.checkpoint))
+                    session, size = _blank(head), empty
+                session.messages.append(message)
+                session.retired += [message.ref] if replaces and row.masked else ()
+                size += length
+            held += is_wanted
+            if number >= start:
+                digest.update(self._stamp(row))
+        done, path = (
+            Reached(len(rows), digest.hexdigest(), held, reached.checkpoint),
+            self._latest_checkpoint(listed),
+        )
+        if (name := os.path.basename(path)) not in ("", reached.checkpoint):
+            yield part(done)
+            session = _blank(head)
+            session.checkpoints = self._checkpoint(path, listed, gone, room)
+            size = _size(session)
+        yield part(done._replace(checkpoint=name, state=self.state(db, listed)))
+
+    def _stamp(self, row: Row) -> bytes:
+        return b"%d %d %b;" % (row.ref, row.fingerprint, self._masking if row.masked else b"")
+
+    def _described(self, listed: Listed) -> wire.Session:
+        session = listed.session
+        started, updated = (max(to_milliseconds(moment), 0) for moment in (session.started, session.updated))
+        title, agent, key, cwd = (
+            text and self._masked(text) for text in (session.title, session.agent, session.key, session.cwd)
+        )
+        return wire.Session(
+            *(*listed.key, project_of(listed.place), started, updated, title, agent, key, cwd),
+            *(session.channel, session.peer, session.relation, listed.parent, listed.elder, session.depth),
+        )
+
+    def _message(self, loader: Loader, row: Row, prose: int) -> wire.Message:
+        message = loader.load(row)
+        kind, failed, touched = loader.details(row)
+        return wire.Message(
+            *(message.ref, row.role, max(row.time, 0), message.text, number_of(row.id)),
+            *(0 if row.role == "tool" else prose, row.anchor, message.label),
+            *("checkpoint" if kind == CHECKPOINT else "message", bool(failed)),
+            [self._masked(path) for path in touched if isinstance(path, str)],
+        )
+
+    def _fit(self, message: wire.Message, room: int) -> int:
+        """Cuts one that no request could hold. Returns its size, with its place in `retired`."""
+        if (size := _size(message)) > room:
+            self._warnings.append(
+                f"The message {message.ref} is {size_text(size)}, and the hub has only its start."
+            )
+            text, message.files = message.text, message.files[:100]
+            while text and size > room:
+                text = text[: len(text) * room // size * 15 // 16]
+                message.text = text + _CUT
+                size = _size(message)
+        return size + len(message.ref) + 4
+
+    def _latest_checkpoint(self, listed: Listed) -> str:
+        has_any = self._checkpointed and files.folder_name(listed.key.id) in self._checkpointed
+        return (has_any and self._checkpoints.latest_path(listed.key.id)) or ""
+
+    def _checkpoint(self, path: str, listed: Listed, gone: Gone, room: int) -> list[wire.Checkpoint]:
+        try:
+            saved = files.read_messages(path)
+        except StoreError as error:
+            self._warnings.append(str(error))
+            return []
+        time = to_milliseconds(files.describe(path, listed.key.id).time)
+        # It repeats what was said before it, in a forgotten period too.
+        periods, started = gone.contents.of(listed.key).periods, to_milliseconds(listed.session.started)
+        is_forgotten = any(since <= time and until >= started for since, until in periods)
+        if is_forgotten or saved.get("client") not in (None, listed.key.client):
+            return []
+        masked = well_formed(json.dumps(self._masker.mask_json(saved["messages"]), ensure_ascii=False))
+        clean = gone.contents.without_texts(masked.encode(), is_json=True)
+        checkpoint = wire.Checkpoint(files.digest(clean), time, json.loads(clean))
+        if (size := _size(checkpoint)) > room:
+            self._warnings.append(
+                f"The checkpoint of {listed.key} is {size_text(size)}, so the hub has only its words."
+            )
+            return []
+        return [checkpoint]
+
+    def _masked(self, text: str) -> str:
+        return self._masker.mask(well_formed(text))
+
+
+def _blank(head: wire.Session) -> wire.Session:
+    return msgspec.structs.replace(head, messages=[], retired=[])
+
+
+def _size(value: object) -> int:
+    return len(msgspec.json.encode(value))

@@ -1,0 +1,199 @@
+"""One push: tombstones in both directions, then what is new in the chosen projects."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from threadkeep.errors import BadRequest, Unreachable
+from threadkeep.fs.locks import locked
+from threadkeep.model import to_milliseconds
+from threadkeep.notes.paths import REF_PREFIX
+from threadkeep.remote import wire
+from threadkeep.remote.hub import tombstones
+from threadkeep.remote.hub.batches import deliver
+from threadkeep.remote.hub.chosen import Inventory, Listed, project_of
+from threadkeep.remote.hub.client import Down, TooLarge
+from threadkeep.remote.hub.link import Link
+from threadkeep.remote.hub.own_notes import OwnNotes
+from threadkeep.remote.hub.parts import SESSION_MARK, Cutter, Limits, Part, Reached
+from threadkeep.remote.hub.tombstones import Gone
+from threadkeep.remote.projects import Choice, Request
+from threadkeep.remote.store import LAST_PUSH
+
+QUEUED = "What was forgotten here is still on the hub"
+
+_PATIENCE_SECONDS = 120
+_RETRIES = 6  # About half a minute, which outlasts a restart.
+_SMALLEST_BATCH = 128 << 10
+_SUGGESTED = 8
+
+
+class Pushed(NamedTuple):
+    """`sessions` counts those with anything to send, and `messages` what was new to the hub."""
+
+    chosen: str
+    sessions: int
+    messages: int
+    notes: int
+    bytes: int
+    updated_notes: list[str]
+    conflicts: list[str]
+    forgotten_sessions: int
+    warnings: list[str]
+
+
+class Pusher:
+    def __init__(self, link: Link, progress: Callable[[int, int], None]) -> None:
+        self._link, self._store, self._progress = link, link.store, progress
+        self._warnings: list[str] = []
+        self._sessions: set[str] = set()
+        self._taken: list[str] = []
+        self._conflicts: list[str] = []
+        self._messages = self._notes = self._bytes = 0
+
+    def push(self, request: Request) -> Pushed:
+        """The choice is remembered even if the hub is down."""
+        with locked(self._store.archive.lock_path("hub")):
+            inventory = self._inventory()
+            choice = self._choose(request, inventory)
+            me = self._link.client.get("me", wire.Me)
+            self._link = self._link.waiting(_PATIENCE_SECONDS, _RETRIES)
+            gone, forgotten = tombstones.exchange(self._link, self._origins(inventory))
+            if tombstones.queued(self._link):
+                self._warnings.append(f"{QUEUED}, as this token lacks the scope `manage`.")
+            if choice.is_empty:
+                raise _nothing_chosen(inventory)
+            self._link.set_marks({LAST_PUSH: time.time_ns() // 1_000_000})
+            self._send_in_batches(choice, gone, Limits(me.batch_bytes, me.batch_messages))
+        refs = (
+            [REF_PREFIX + path for path in sorted(set(paths))] for paths in (self._taken, self._conflicts)
+        )
+        counts = len(self._sessions), self._messages, self._notes, self._bytes
+        warnings = list(dict.fromkeys([*self._warnings, *map(_conflict_text, self._conflicts)]))
+        return Pushed._make((str(choice), *counts, *refs, len(forgotten.sessions), warnings))
+
+    def _inventory(self) -> Inventory:
+        with self._store.archive.reading() as db:
+            return Inventory(db, self._store.settings)
+
+    def _choose(self, request: Request, inventory: Inventory) -> Choice:
+        before = self._link.choice
+        if (choice := request.added_to(before, inventory.keys_named)) != before:
+            self._link.choose(choice)
+        return choice
+
+    def _reached(self) -> dict[str, Reached]:
+        return {name: Reached.parse(stored) for name, stored in self._link.marks(SESSION_MARK).items()}
+
+    def _origins(self, inventory: Inventory) -> tombstones.Origins:
+        pushed = {name for name, reached in self._reached().items() if reached.held}
+        return {one.key: _origin(one) for one in inventory.sessions if str(one.key) in pushed}
+
+    def _send_in_batches(self, choice: Choice, gone: Gone, limits: Limits) -> None:
+        """A proxy may take less than the hub behind it says that it does."""
+        while True:
+            try:
+                return self._send(choice, gone, limits)
+            except TooLarge:
+                if limits.bytes <= _SMALLEST_BATCH:
+                    raise
+                limits = limits._replace(bytes=limits.bytes // 2)
+            except Down as error:
+                remedy = f"{error.remedy}. What has arrived is kept, and the next push carries on from there"
+                raise Unreachable(error.cause, remedy) from error
+
+    def _send(self, choice: Choice, gone: Gone, limits: Limits) -> None:
+        link, inventory = self._link, self._inventory()
+        held, notes = link.client.get("held", wire.Holdings), self._store.notebook.all()
+        own_notes = OwnNotes(link, gone, held.notes, self._warnings)
+        places = ((note, inventory.place_of_note(note)) for note in notes)
+        chosen_notes = [
+            (note, project_of(place)) for note, place in places if inventory.allows(choice, place)
+        ]
+        sessions = [
+            one
+            for one in inventory.sessions
+            if inventory.allows(choice, one.place) and not gone.has_session(one.key, *_origin(one))
+        ]
+        parts = chain(own_notes.parts(chosen_notes, limits), self._parts(sessions, held, gone, limits))
+        try:
+            for sent, receipt in deliver(link, parts, limits):
+                self._sessions |= {
+                    _name(one.content) for one in sent if isinstance(one.content, wire.Session)
+                }
+                self._notes += sum(isinstance(one.content, wire.Note) for one in sent) - len(
+                    receipt.conflicts
+                )
+                self._messages += receipt.stored
+                self._bytes += sum(part.size for part in sent)
+                self._conflicts += receipt.conflicts
+        finally:
+            self._taken += own_notes.taken
+        self._conflicts += own_notes.conflicts
+        self._warnings += notes.warnings
+        self._accept_refusals()
+
+    def _parts(
+        self, sessions: list[Listed], held: wire.Holdings, gone: Gone, limits: Limits
+    ) -> Iterator[Part]:
+        # Where the hub has less than it was sent, as after restoring a backup, all is sent again.
+        marks = {name: one for name, one in self._reached().items() if one.held <= held.sessions.get(name, 0)}
+        with self._store.archive.reading() as db:
+            cutter = Cutter(self._store, db, self._warnings)
+            marked = ((one, marks.get(str(one.key), Reached())) for one in sessions)
+            behind = [(one, reached) for one, reached in marked if reached.state != cutter.state(db, one)]
+        behind.sort(key=lambda pair: pair[0].session.machine or "")  # A batch is from one machine.
+        for done, (listed, reached) in enumerate(behind):
+            self._progress(done, len(behind))
+            with self._store.archive.reading() as db:
+                yield from cutter.parts(db, listed, reached, gone, limits)
+
+    def _accept_refusals(self) -> None:
+        """What the hub did not keep just now is not missing there, and need not be sent again."""
+        held = self._link.client.get("held", wire.Holdings).sessions if self._sessions else {}
+        self._link.set_marks(
+            {
+                SESSION_MARK + name: json.dumps(reached._replace(held=held.get(name, 0)))
+                for name, reached in self._reached().items()
+                if name in self._sessions and held.get(name, 0) < reached.held
+            }
+        )
+
+
+def unpushed(link: Link) -> int:
+    """How many of the chosen sessions have something that no push has taken yet."""
+    choice, marks = link.choice, link.marks(SESSION_MARK)
+    with link.store.archive.reading() as db:
+        inventory, cutter = Inventory(db, link.store.settings), Cutter(link.store, db, [])
+        return sum(
+            Reached.parse(marks.get(str(one.key), "[]")).state != cutter.state(db, one)
+            for one in inventory.sessions
+            if inventory.allows(choice, one.place)
+        )
+
+
+def _origin(listed: Listed) -> tuple[wire.Project, int]:
+    return project_of(listed.place), to_milliseconds(listed.session.started)
+
+
+def _name(session: wire.Session) -> str:
+    return f"{session.client}:{session.id}"
+
+
+def _conflict_text(path: str) -> str:
+    return (
+        f"{REF_PREFIX}{path} differs here and on the hub, and both are kept as they are."
+        " `threadkeep hub resolve` with that ref shows how, and lets you choose."
+    )
+
+
+def _nothing_chosen(inventory: Inventory) -> BadRequest:
+    keys = inventory.keys()
+    listed = ", ".join(keys[:_SUGGESTED]) + (", …" if keys[_SUGGESTED:] else "")
+    return BadRequest(
+        "No project is chosen, so nothing was pushed",
+        "Choose one with `threadkeep hub push --project DIR`, or every one with --all"
+        + (f". This machine has: {listed}" if keys else ""),
+    )

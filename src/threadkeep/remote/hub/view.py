@@ -1,0 +1,109 @@
+"""What one scope may see of the hub, and how it looks here. This machine's rules hold for all of it."""
+
+from contextlib import suppress
+
+from threadkeep.archive import catalog
+from threadkeep.archive.catalog import Place
+from threadkeep.model import HUB_NOTE_PREFIX, Hit, Session, SessionKey, to_milliseconds
+from threadkeep.remote import wire
+from threadkeep.remote.hub import tombstones
+from threadkeep.remote.hub.client import Denied
+from threadkeep.remote.hub.link import Link
+from threadkeep.remote.hub.tombstones import Gone
+from threadkeep.remote.projects import Projects
+from threadkeep.scope import Scope, place_of, place_of_note, places
+
+_NOTE = "note"
+
+
+class View:
+    """Making one first tells the hub of a `forget` that it has missed."""
+
+    def __init__(self, link: Link, scope: Scope) -> None:
+        self._link, self._scope, self._gone = link, scope, None
+        if queued := tombstones.queued(link):
+            self._gone = Gone(queued)
+            with suppress(Denied):
+                tombstones.tell(link)
+        with link.store.archive.reading() as db:
+            self.known, self._masker = places(db), link.store.syncer.masker(db)
+        self._projects = Projects(self.known)
+
+    @property
+    def conversations(self) -> str | None:
+        """The parameter that keeps an agent from every chat."""
+        return None if self._scope.folder is None else "no"
+
+    def identified(self, place: Place) -> Place:
+        return self._projects.identified(place)
+
+    def rehomed(self, place: Place) -> Place:
+        scope = self._scope
+        is_own = place.repository and place.repository == scope.repository
+        return place._replace(project=scope.project) if is_own else self._projects.rehomed(place)
+
+    def admits(self, place: Place, own_only: bool = False) -> bool:
+        """By its folder on the machine that pushed it, and by its folder here."""
+        scope, here = self._scope, self.rehomed(place)
+        is_near = not (own_only and scope.project) or scope.is_own(here)
+        return is_near and scope.admits(place) and scope.admits(here)
+
+    def hit(self, hit: Hit, own_only: bool) -> Hit | None:
+        is_note = hit.kind == _NOTE
+        place = place_of_note(hit.project, None)._replace(
+            client="" if is_note else hit.client, machine=hit.machine, repository=hit.repository
+        )
+        name = hit.ref if is_note else SessionKey(hit.client, hit.session)
+        if not self.admits(place, own_only) or self._is_withheld(
+            name, hit.author, place, to_milliseconds(hit.time)
+        ):
+            return None
+        if self.is_forgotten(name, hit.author, to_milliseconds(hit.time)):
+            return None
+        snippet, title = self.text(hit.snippet), hit.title and self.text(hit.title)
+        return hit._replace(project=self.rehomed(place).project, snippet=snippet, title=title)
+
+    def session(self, session: Session, own_only: bool = False) -> Session | None:
+        """A note that is read as a session is one too."""
+        is_note = session.client == _NOTE
+        place = place_of(session)._replace(client="" if is_note else session.client)
+        name = (
+            wire.note_ref(session.author or "", session.id)
+            if is_note
+            else SessionKey(session.client, session.id)
+        )
+        started = to_milliseconds(session.started)
+        if not self.admits(place, own_only) or self._is_withheld(name, session.author, place, started):
+            return None
+        is_untitled = not session.title or self.is_forgotten(name, session.author, started)
+        title = None if is_untitled else self.text(session.title or "")
+        return session._replace(project=self.rehomed(place).project, title=title)
+
+    def text(self, text: str) -> str:
+        """The hub's texts are masked already, but not by this machine's own patterns."""
+        text = self._masker.mask(text) if self._masker.own_patterns else text
+        return self._gone.cleaned(text) if self._gone else text
+
+    def is_forgotten(self, name: SessionKey | str, author: str | None, time: int) -> bool:
+        """Whether a period takes it, which the hub could not be told of."""
+        if not (self._gone and author == self._link.user):
+            return False
+        forgotten = self._gone.contents
+        return (forgotten.of(name) if isinstance(name, SessionKey) else forgotten).covers(time)
+
+    def _is_withheld(self, name: SessionKey | str, author: str | None, place: Place, time: int) -> bool:
+        """Whether it was forgotten here, or has a copy here that is hidden from this scope."""
+        gone, project = (
+            self._gone if author == self._link.user else None,
+            wire.Project(place.project, place.repository),
+        )
+        if not isinstance(name, SessionKey):
+            path = name.removeprefix(f"{HUB_NOTE_PREFIX}{author}")
+            return bool(gone and gone.has_note(path, None, project, time))
+        if gone and gone.has_session(name, project, time):
+            return True
+        if self._scope.sees_everything:
+            return False
+        with self._link.store.archive.reading() as db:
+            twin = catalog.entry(db, catalog.row_of(db, name) or 0)
+        return bool(twin and not self._scope.admits(place_of(twin.session)))
