@@ -1,7 +1,7 @@
 """The facade as our own front ends use it: `Memory`, plus what is not public API."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from threadkeep.archive import catalog, sources
 from threadkeep.config import Settings
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from threadkeep.continuity import Continuity
     from threadkeep.doctor.report import Report
     from threadkeep.families import Families
+    from threadkeep.librarian.librarian import Librarian
     from threadkeep.notes.notebook import Notebook
     from threadkeep.recall import Past
     from threadkeep.remote.store import Store
@@ -70,6 +71,31 @@ class Service(Memory):
 
     def notebook(self, scope: Scope) -> "Notebook":
         return self._notebook(scope)
+
+    def with_settings(self, settings: Settings) -> Self:
+        """The same open store, which goes on syncing and searching by its first settings."""
+        from copy import copy
+
+        other = copy(self)
+        other._settings = settings
+        return other
+
+    @property
+    def library(self) -> Self:
+        """This, with the librarian's bundle as its notes. A guest bundle stays out of the shared index."""
+        from threadkeep.notes.notebook import Notebook
+
+        if not (guest := self._settings.guest_bundle):
+            return self
+        library = self.with_settings(self._settings._replace(notes_dir=guest))
+        library.notes = Notebook(library.settings, lambda paths: None)
+        return library
+
+    def librarian(self, scope: Scope, session: str | None = None) -> "Librarian":
+        from threadkeep.librarian.librarian import Librarian
+
+        changed = (lambda paths: None) if self._settings.guest_bundle else self._syncer.notes_changed
+        return Librarian(self.library.settings, self._history, changed, scope, session)
 
     def latest_brief(self, folder: str, tokens: int) -> Brief:
         """Of the latest session in the project of `folder`, or anywhere if that is in none."""

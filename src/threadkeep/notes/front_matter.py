@@ -96,12 +96,20 @@ def updated(head: str, changes: Mapping[str, Json]) -> str:
         line = "" if value is None else f"{key}: {simple_yaml.dump(value)}\n"
         start, end = next(((a, b) for name, a, b in _entries(head) if name == key), (len(head), len(head)))
         head = head[:start] + line + head[end:]
-        expected[key] = value
+        expected[key] = _as_read(value)
         if value is None:
             del expected[key]
     if parse(head) != expected:
         raise Malformed("its keys do not each start a line")
     return head
+
+
+def _as_read(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _as_read(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_read, value))
+    return simple_yaml.dump(value) if isinstance(value, int | float) else value
 
 
 def _entries(head: str) -> Iterator[tuple[str, int, int]]:

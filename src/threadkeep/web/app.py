@@ -16,7 +16,7 @@ from threadkeep.errors import ThreadkeepError
 from threadkeep.masking import Masker
 from threadkeep.mcp.server import build_server
 from threadkeep.mcp.tool import Tool
-from threadkeep.web import api
+from threadkeep.web import api, understory_api
 from threadkeep.web.access import Access
 from threadkeep.web.catching_up import CatchingUp
 from threadkeep.web.failures import failure
@@ -25,6 +25,7 @@ from threadkeep.web.pages import (
     checkpoints,
     family,
     health,
+    librarian,
     note_editor,
     note_graph,
     notes,
@@ -34,16 +35,18 @@ from threadkeep.web.pages import (
 )
 from threadkeep.web.visit import Site, Visit
 
-_PAGES = (search, session, timeline, family, notes, note_editor, note_graph, checkpoints, health)
+_PAGES = (search, session, timeline, family, notes, note_editor, note_graph, librarian, checkpoints, health)
 
 
 def build_app(
     caller: Caller, tools: dict[str, type[Tool]], access: Access, catching_up: CatchingUp
 ) -> ASGIApp:
     settings = caller.memory.settings
-    routes = [*(route for page in _PAGES for route in page.ROUTES), *api.ROUTES]
+    routes = [*(route for page in _PAGES for route in page.ROUTES), *api.ROUTES, *understory_api.ROUTES]
     app = assembled(routes, build_server(caller, tools))
-    app.state.site = Site(caller.memory, caller.follower, catching_up, Masker(settings.secret_patterns))
+    app.state.site = Site(
+        caller.memory.library, caller.follower, catching_up, Masker(settings.secret_patterns)
+    )
     app.state.visit = Visit
     return Guard(app, access, settings)
 

@@ -1,6 +1,7 @@
 """Markdown and code as HTML. HTML within them stays text, and no image is loaded."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from urllib.parse import unquote
 
@@ -11,6 +12,7 @@ from pygments import highlight  # type: ignore[import-untyped]
 from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
 from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 
+from threadkeep.librarian.evidence import CITATION
 from threadkeep.model import NOTE_PREFIX
 from threadkeep.notes.paths import resolve
 from threadkeep.web.templating import url
@@ -34,14 +36,15 @@ def prose(text: str, note: str | None = None, prefix: str = "") -> Markup:
     if len(text) > _PROSE_LENGTH:
         return Markup("<pre>{}</pre>").format(text)
     parser = _parser(breaks=note is None)
-    blocks = parser.parse(text)
+    return Markup(parser.renderer.render(_safe_blocks(parser, text, note, prefix), parser.options, {}))
+
+
+def cited(answer: str) -> Markup:
+    """The librarian's words, in which each bare ref or concept's path is a link."""
+    parser = _parser(breaks=True)
+    blocks = _safe_blocks(parser, answer[:_PROSE_LENGTH], "/", "")
     for block in blocks:
-        if block.type in ("heading_open", "heading_close"):
-            block.tag = f"h{min(int(block.tag[1]) + 1, 6)}"  # The page has its own h1.
-        if alignment := block.attrs.pop("style", None):  # The page's policy forbids inline styles.
-            block.attrs["class"] = str(alignment).removeprefix("text-align:")
-        if block.children:
-            block.children = [safe for token in block.children for safe in _disarmed(token, note, prefix)]
+        block.children = block.children and list(_with_citations(block.children))
     return Markup(parser.renderer.render(blocks, parser.options, {}))
 
 
@@ -56,6 +59,32 @@ def code(text: str, language: str) -> Markup:
 def _parser(breaks: bool) -> MarkdownIt:
     options = {"html": False, "breaks": breaks, "highlight": lambda text, name, _: str(code(text, name))}
     return MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
+
+
+def _safe_blocks(parser: MarkdownIt, text: str, note: str | None, prefix: str) -> list[Token]:
+    blocks = parser.parse(text)
+    for block in blocks:
+        if block.type in ("heading_open", "heading_close"):
+            block.tag = f"h{min(int(block.tag[1]) + 1, 6)}"  # The page has its own h1.
+        if alignment := block.attrs.pop("style", None):  # The page's policy forbids inline styles.
+            block.attrs["class"] = str(alignment).removeprefix("text-align:")
+        if block.children:
+            block.children = [safe for token in block.children for safe in _disarmed(token, note, prefix)]
+    return blocks
+
+
+def _with_citations(tokens: list[Token]) -> Iterator[Token]:
+    depth = 0
+    for token in tokens:
+        depth += (token.type == "link_open") - (token.type == "link_close")
+        if depth or token.type != "text":
+            yield token
+            continue
+        for number, piece in enumerate(re.split(f"({CITATION})", token.content)):
+            text = Token("text", "", 0, content=piece)
+            address = url("/note" if piece.endswith(".md") else "/session", ref=piece)
+            link = Token("link_open", "a", 1, attrs={"href": address}), text, Token("link_close", "a", -1)
+            yield from link if number % 2 else [text]
 
 
 def _disarmed(token: Token, note: str | None, prefix: str) -> list[Token]:

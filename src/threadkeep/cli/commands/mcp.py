@@ -20,11 +20,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(memory: Service, options: Namespace) -> int:
+    from threadkeep.cli.tool_sets import choose_tools, prepared_for
     from threadkeep.mcp.server import build_server, serve_stdio
-    from threadkeep.mcp.tool_sets import choose_tools
     from threadkeep.scratch.lifetime import running
 
-    tools = choose_tools(options.tools)
+    tools, memory = choose_tools(options.tools), prepared_for(options.tools, memory)
     identity = Identity.at_launch(memory.settings.env, options.project, options.session, options.gateway)
     announce_first_run(memory)
     with serving(memory, identity) as caller, running(memory.settings, lambda text: warn([text])) as own:

@@ -33,13 +33,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(memory: Service, options: Namespace) -> int:
     from threadkeep.caller import serving
-    from threadkeep.mcp.tool_sets import choose_tools
+    from threadkeep.cli.tool_sets import choose_tools, prepared_for
     from threadkeep.scope import Identity
     from threadkeep.web import server
     from threadkeep.web.access import Access, checked_token
     from threadkeep.web.catching_up import CatchingUp
 
-    tools = choose_tools(options.tools)
+    tools, memory = choose_tools(options.tools), prepared_for(options.tools, memory)
     chosen = os.environ.get("THREADKEEP_TOKEN", "") if options.demo else memory.settings.token
     # The variables of an agent that starts this server say nothing of those that call it.
     identity = Identity.at_launch({}, options.project, options.session, options.gateway)

@@ -85,7 +85,7 @@ def _name(text: str) -> str:
 
 @cache
 def _tools() -> list[Json]:
-    from threadkeep.mcp.tool_sets import choose_tools
+    from threadkeep.cli.tool_sets import choose_tools
 
     return [
         {

@@ -1,0 +1,30 @@
+"""`threadkeep-understory`, which takes the place of understory's `ustory` and of its HTTP server."""
+
+import os
+import sys
+from typing import NoReturn
+
+from threadkeep import cli
+from threadkeep.cli.terminal import FAILED, note
+
+_PORT = "3800"
+
+
+def main() -> NoReturn:
+    """With `serve` it listens on PORT, and otherwise it speaks on stdio. Any other words are passed on."""
+    words = sys.argv[1:]
+    if not os.environ.get("BUNDLE_ROOT", "").strip() and not {"-h", "--help"}.intersection(words):
+        note("threadkeep: BUNDLE_ROOT is not set. Set it to the bundle's folder.")
+        sys.exit(FAILED)
+    if words[:1] == ["serve"]:
+        sys.argv[1:] = [
+            "serve",
+            "--tools",
+            "understory",
+            "--port",
+            os.environ.get("PORT") or _PORT,
+            *words[1:],
+        ]
+    else:
+        sys.argv[1:] = ["mcp", "--tools", "understory", *words]
+    cli.main()

@@ -1,0 +1,1 @@
+"""understory's tools, variables, files and routes, over the librarian."""

@@ -1,0 +1,57 @@
+"""Starting in understory's place: its variables, and the checkpoints that it left in its bundle."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from threadkeep.checkpoints.files import digest
+from threadkeep.clients.values import mapping, parse
+from threadkeep.compat.understory.variables import translated
+from threadkeep.errors import ThreadkeepError
+from threadkeep.fs.durable import opened_folder, private_folder, write_file
+from threadkeep.librarian.llm import endpoints
+from threadkeep.notes.bundle import read_file, subfolder
+from threadkeep.service import Service
+
+_CHECKPOINTS = ".checkpoints"
+_RECEIPTS = "understory-checkpoints"
+
+
+def in_understorys_place(memory: Service, warn: Callable[[list[str]], None]) -> Service:
+    """An endpoint that is set wrongly is refused now, rather than at the first call."""
+    settings, warnings = translated(memory.settings)
+    endpoints.primary(settings)
+    endpoints.fallback(settings)
+    memory = memory.with_settings(settings)
+    warn([*warnings, *_take_checkpoints(memory)])
+    return memory
+
+
+def _take_checkpoints(memory: Service) -> Iterator[str]:
+    """Copy them, so that they are searchable. Yields a warning for each that cannot be used."""
+    bundle = memory.library.settings.notes_dir
+    with suppress(OSError), opened_folder(bundle) as root, subfolder(root, _CHECKPOINTS) as folder:
+        for name in sorted(name for name in os.listdir(folder) if name.endswith(".json")):
+            try:
+                _take(memory, folder, name)
+            except (OSError, ValueError, ThreadkeepError) as error:
+                yield f"{bundle}/{_CHECKPOINTS}/{name} is not searchable: {error}"
+
+
+def _take(memory: Service, folder: int, name: str) -> None:
+    """Its receipt keeps a checkpoint from coming back once it has been pruned or forgotten."""
+    settings, status = memory.settings, os.stat(name, dir_fd=folder)
+    receipt = digest(ascii((name, status.st_size, status.st_mtime_ns)).encode())
+    if os.path.exists(os.path.join(settings.store, _RECEIPTS, receipt)):
+        return
+    document = parse(read_file(folder, name, settings.checkpoint_limit_mb).data)
+    heading = mapping(document)
+    lists = (
+        each for each in (document, heading.get("messages"), *heading.values()) if isinstance(each, list)
+    )
+    if (messages := next(lists, None)) is None:
+        raise ValueError("it has no array of messages")
+    session = heading.get("sessionId") or heading.get("session_id") or name.removesuffix(".json")
+    memory.checkpoints.save(str(session), messages)
+    with opened_folder(settings.store) as store, private_folder(store, _RECEIPTS) as receipts:
+        write_file(receipts, receipt, [])

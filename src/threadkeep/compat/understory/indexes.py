@@ -1,0 +1,76 @@
+"""Keeping up the index.md files that understory generated, in its form.
+
+To our own indexer they are a person's, so they would go stale. Only the lines of what changed are touched.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from urllib.parse import unquote
+
+from threadkeep.compat.understory.overview import counted
+from threadkeep.errors import NotFound
+from threadkeep.fs.durable import write_file
+from threadkeep.fs.paths import is_within
+from threadkeep.librarian.concepts import Concepts
+from threadkeep.notes import bundle
+from threadkeep.notes.front_matter import clean_text
+from threadkeep.notes.markdown import literal, url
+
+_NAME = "index.md"
+_ROOT_OPENING = '---\nokf_version: "0.1"\n---\n\n# Knowledge Base\n'
+_BULLET = re.compile(r"\* \[.*?\]\(([^/]+?(?:\.md|/))\)(?: - .*)?")
+_TITLES = 3
+
+
+def update(concepts: Concepts, root: int, paths: Iterable[str]) -> None:
+    """For the holder of the bundle's lock."""
+    changed: dict[str, set[str]] = {}
+    for path in paths:
+        folder, name = posixpath.split(path)
+        changed.setdefault(folder, set()).add(name)
+        while folder != "/":
+            folder, name = posixpath.split(folder)
+            changed.setdefault(folder, set()).add(f"{name}/")
+    for folder, names in changed.items():
+        with suppress(NotFound):
+            _update(concepts, root, folder, names)
+
+
+def _update(concepts: Concepts, root: int, folder: str, names: set[str]) -> None:
+    stored, title = bundle.load(concepts.settings, posixpath.join(folder, _NAME)), posixpath.basename(folder)
+    opening = f"# {title[0].upper()}{title[1:]}\n" if title else _ROOT_OPENING
+    divider = "## Subdirectories" if title else "## Memory Segments"
+    if (lines := _bullets(clean_text(stored.data), opening, divider)) is None:
+        return
+    lines |= {name: _bullet(concepts, posixpath.join(folder, name), name) for name in names}
+    listed = [(name, lines[name]) for name in sorted(lines, key=str.casefold) if lines[name]]
+    files, folders = (
+        "".join(f"{line}\n" for name, line in listed if name.endswith(end)) for end in (".md", "/")
+    )
+    text = "\n".join(filter(None, (opening, files, folders and f"{divider}\n\n{folders}")))
+    with bundle.subfolder(root, folder) as descriptor:
+        write_file(descriptor, _NAME, [text.encode()], mode=stored.mode)
+
+
+def _bullets(text: str, opening: str, divider: str) -> dict[str, str] | None:
+    """Each line by what it links to, or None if the index has anything that understory does not write."""
+    lines = [line for line in text.removeprefix(opening).split("\n") if line not in ("", divider)]
+    found = {unquote(match[1]): match[0] for match in map(_BULLET.fullmatch, lines) if match}
+    return found if text.startswith(opening) and len(found) == len(lines) else None
+
+
+def _bullet(concepts: Concepts, path: str, name: str) -> str:
+    masker = concepts.masker
+    if name.endswith("/"):
+        within = [concept for concept in concepts if is_within(concept.path, path[:-1])]
+        titles = [literal(each.title or each.name[:-3], masker) for each in within[:_TITLES]]
+        about = (
+            f"{counted(within)}: {', '.join(titles)}{', …' * (len(within) > _TITLES)}" if within else "empty"
+        )
+        return f"* [{literal(name[:-1], masker)}]({url(name)}) - {about}"
+    if not (concept := concepts.by_path.get(path)):
+        return ""
+    link = f"* [{literal(concept.title or name[:-3], masker)}]({url(name)})"
+    return f"{link} - {literal(concept.description, masker, 1000)}" if concept.description else link

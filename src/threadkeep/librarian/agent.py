@@ -1,0 +1,110 @@
+"""One run of the model with its tools."""
+
+import json
+from collections.abc import Generator, Sequence
+from typing import Literal, NamedTuple
+
+from threadkeep.errors import AmbiguousName, BadRequest, BadSetting, NotFound, ThreadkeepError
+from threadkeep.fs.encoding import well_formed
+from threadkeep.librarian import prompts, tools
+from threadkeep.librarian.llm.dialogue import Call, Request, Returned, Turn
+from threadkeep.librarian.llm.model import Model
+from threadkeep.librarian.tools import Bench
+from threadkeep.librarian.traces import Step
+from threadkeep.librarian.veil import without_markers
+
+Purpose = Literal["query", "mutate", "chat"]
+
+_FILING_TEMPERATURE = 0.2
+
+
+class Thinking(NamedTuple):
+    """The model is about to be called."""
+
+    number: int
+
+
+# A string is a piece of the model's text, as it arrives.
+Event = Thinking | str | Call | Returned
+
+
+class Unfinished(ThreadkeepError):
+    """The model stopped before its work was done."""
+
+
+class Agent:
+    def __init__(self, model: Model, bench: Bench, purpose: Purpose, steps: list[Step]) -> None:
+        self._model, self._bench, self._purpose, self._steps = model, bench, purpose, steps
+        offered = (
+            *tools.READING,
+            *(tools.RECALLING if bench.past else ()),
+            *(tools.WRITING if purpose != "query" else ()),
+        )
+        self._tools = {tool.tool_name: tool for tool in offered}
+        self._refusal: str | None = None
+
+    def run(self, opening: Sequence[Turn]) -> Generator[Event, None, str]:
+        """Returns the model's last words. Its changes are in the bench's draft."""
+        purpose, most = self._purpose, self._bench.concepts.settings.llm_max_steps
+        if not most:
+            raise BadSetting("llm_max_steps is 0", "Set it to 1 or more")
+        turns = [turn._replace(text=self._bench.veil.hide(turn.text)) for turn in opening]
+        request = Request(
+            prompts.system(self._bench, answers=purpose != "mutate", files=purpose != "query", steps=most),
+            turns,
+            [tool.spec() for tool in self._tools.values()],
+            streams=purpose == "chat",
+            temperature=_FILING_TEMPERATURE if purpose == "mutate" else None,
+        )
+        for number in range(1, most + 1):
+            # Part of an answer is of use. Part of a change is not.
+            if number == most > 1 and purpose != "mutate" and not self._bench.draft.changes:
+                turns[-1] = turns[-1]._replace(text=prompts.LAST_STEP)
+                request = request._replace(may_call=False)
+            yield Thinking(number)
+            turn = _well_formed((yield from self._model.reply(request)))
+            if turn.is_cut_short:
+                raise Unfinished(
+                    "The model's reply was cut short", "Give it a larger context, or less at once"
+                )
+            if not turn.calls:
+                return self._conclusion(turn.text.strip())
+            results = []
+            for call in turn.calls:
+                yield call
+                results.append(self._answer(call))
+                yield results[-1]
+            turns += [turn, Turn("tool", results=results)]
+        raise Unfinished(
+            f"The model had not finished after {most} steps", "Ask for less, or raise llm_max_steps"
+        )
+
+    def _conclusion(self, text: str) -> str:
+        has_changes = bool(self._bench.draft.changes)
+        if self._refusal and (has_changes or self._purpose == "mutate"):
+            raise Unfinished(f"The model stopped after a change was refused: {self._refusal}", "Try again")
+        if not (text or has_changes):
+            raise Unfinished("The model's reply was empty", "Try again, or use another model")
+        return without_markers(text) or "Memory is updated."
+
+    def _answer(self, call: Call) -> Returned:
+        """A mistake goes back to the model, which may correct it. A fault of ours ends the run."""
+        writes = call.name in self._tools and self._tools[call.name].writes
+        step = Step(len(self._steps) + 1, call.name[:100], write=writes)
+        self._steps.append(step)
+        try:
+            output, step.summary, step.paths = tools.parse(self._tools, call).run(self._bench)
+        except ThreadkeepError as error:
+            step.error = self._bench.concepts.masker.mask(error.cause)[:500]
+            if not isinstance(error, BadRequest | NotFound | AmbiguousName):
+                raise
+            output = f"{step.error}. {error.remedy}."
+        if writes:
+            self._refusal = step.error or None
+        return Returned(call, output, bool(step.error))
+
+
+def _well_formed(turn: Turn) -> Turn:
+    """A model can write half an emoji, which could be neither saved nor sent back."""
+    calls = json.loads(well_formed(json.dumps(turn.calls, ensure_ascii=False)))
+    return turn._replace(text=well_formed(turn.text), calls=list(map(Call._make, calls)))

@@ -1,0 +1,166 @@
+"""A run's changes. The model sees them at once, and the disk when the run has succeeded."""
+
+import os
+import posixpath
+import re
+import time
+from collections.abc import Mapping
+from itertools import count
+
+from threadkeep.errors import BadRequest
+from threadkeep.fs.paths import is_within, matches
+from threadkeep.librarian.concepts import Concept, Concepts, is_in_owners_folder
+from threadkeep.model import Json
+from threadkeep.notes import bundle, drafts, versions
+from threadkeep.notes.batch import Change
+from threadkeep.notes.errors import Conflict
+from threadkeep.notes.listing import RESERVED
+from threadkeep.notes.note import NO_FRONT_MATTER, Note, parse_note, version_of
+from threadkeep.notes.paths import home_folder, note_path, slug
+from threadkeep.scope import Scope, is_excluded, place_of_note
+
+# Whose a note is, where it came from and who vouched for it are not for a model to say.
+_PROTECTED = (
+    "project",
+    "conversation",
+    "session",
+    "edited_in",
+    "generated",
+    "timestamp",
+    "verified",
+    "supersedes",
+)
+_KEY = re.compile(r"[A-Za-z_][\w-]{0,99}")
+
+
+class Draft:
+    """New concepts are global, unless the caller's conversation or project is kept apart."""
+
+    def __init__(self, concepts: Concepts, scope: Scope, session: str | None) -> None:
+        self._concepts, self._scope, self._session = concepts, scope, session
+        self._settings = concepts.settings
+        self._before = dict(concepts.by_path)
+        self._changes: dict[str, Change] = {}
+        self._project = _project_kept_apart(scope)
+        self.home = home_folder(self._project, scope.conversation)
+
+    @property
+    def changes(self) -> list[Change]:
+        """In the order of their making, without those that come to nothing."""
+        return [change for change in self._changes.values() if change.version or change.data]
+
+    def write(self, name: str, fields: Mapping[str, Json], body: str, reason: str) -> str:
+        """Create a concept or replace its text, and return its path. Keys that are not named stay."""
+        path = self.placed(name)
+        old = self._concepts.by_path.get(path)
+        if old and old.note.fault in (None, NO_FRONT_MATTER):
+            return self.patch(path, fields, body, reason)
+        if old:
+            owner = drafts.owned(self._own(path).project, old.note.conversation)
+        else:
+            self._check_is_free(path)
+            owner = drafts.owned(self._project, self._scope.conversation)
+        given = _checked(fields, None)
+        stamp = drafts.stamped(self._session, "edited_in" if old else "session")
+        dated = {"timestamp": stamp["generated"]["at"]}  # For readers of version 0.1.
+        keys = {"type": given["type"], **given, **owner, **stamp, **dated}
+        self._stage(path, drafts.new(keys, drafts.checked_body(body)), reason)
+        return path
+
+    def patch(self, name: str, fields: Mapping[str, Json], body: str | None, reason: str) -> str:
+        note = self._own(name)
+        data, given = self._data(note), _checked(fields, note)
+        given = {key: value for key, value in given.items() if note.fields.get(key) != value}
+        body = None if body is None else drafts.checked_body(body)
+        if given or (body and body.strip("\n") != note.body):
+            stamp = drafts.stamped(self._session, "edited_in")
+            self._stage(note.path, drafts.revised(note, data, given | stamp, body), reason)
+        return note.path
+
+    def delete(self, name: str, reason: str) -> str:
+        self._stage(path := self._own(name).path, None, reason)
+        return path
+
+    def placed(self, name: str) -> str:
+        """A caller that is kept apart writes in its own folder, where no other owner's name can be met."""
+        path = note_path(name)
+        if (
+            not self.home
+            or is_within(path, self.home)
+            or (path in self._before and self._may_change(self._before[path].note))
+        ):
+            return path
+        return note_path(self.home + path)
+
+    def free_path(self, wanted: str | None, title: str) -> str:
+        """`wanted` is a hint: a path, or a folder."""
+        hint = (wanted or "").strip().rstrip("/")
+        stem = hint[:-3] if hint.endswith(".md") else f"{hint}/{slug(self._concepts.masker.mask(title))}"
+        stem += "-note" * (f"{posixpath.basename(stem)}.md".lower() in RESERVED)
+        paths = (self.placed(f"{stem}.md" if number == 1 else f"{stem}-{number}.md") for number in count(1))
+        return next(
+            path
+            for path in paths
+            if not (os.path.lexists(self._settings.notes_dir + path) or versions.exist(self._settings, path))
+        )
+
+    def _check_is_free(self, path: str) -> None:
+        is_others = not self.home and is_in_owners_folder(path)
+        is_taken = path not in self._before and os.path.lexists(self._settings.notes_dir + path)
+        if is_others or is_taken or posixpath.basename(path).lower() in RESERVED:
+            raise BadRequest(f"{path} cannot be written", "Choose another path")
+
+    def _own(self, name: str) -> Note:
+        note = self._concepts[name].note
+        if not self._may_change(note):
+            raise BadRequest(f"{note.path} belongs to another project", "Leave it, or write a new concept")
+        return note
+
+    def _may_change(self, note: Note) -> bool:
+        scope = self._scope
+        if scope.folder is None or scope.conversation:
+            return scope.folder is None or note.conversation == scope.conversation
+        is_global = not (note.project or "").startswith("/")  # Other writers use the key for a mere label.
+        return is_global or scope.is_own(place_of_note(note.project, None))
+
+    def _data(self, note: Note) -> bytes:
+        staged = self._changes.get(note.path)
+        data = (staged and staged.data) or bundle.load(self._settings, note.path).data
+        if version_of(data) != note.version:
+            raise Conflict(f"{note.path} was changed by someone else meanwhile", "Try again")
+        return data
+
+    def _stage(self, path: str, data: bytes | None, reason: str) -> None:
+        scope = self._scope
+        if scope.folder and is_excluded(scope.settings, "", scope.project, scope.folder, None):
+            raise BadRequest("The user keeps this folder out of threadkeep", "Save nothing about it")
+        if data is None:
+            del self._concepts.by_path[path]
+        else:
+            bundle.check_size(path, len(data), self._settings.note_limit_mb)
+            note = parse_note(path, data, time.time(), self._settings.home)
+            self._concepts.by_path[path] = Concept(note, self._concepts.masker)
+        before, earlier = self._before.get(path), self._changes.get(path)
+        reasons = dict.fromkeys(filter(None, (earlier and earlier.reason, reason.strip())))
+        self._changes[path] = Change(path, before.note.version if before else None, data, " ".join(reasons))
+
+
+def _project_kept_apart(scope: Scope) -> str | None:
+    if scope.folder is None or scope.conversation:
+        return None
+    sealed = scope.settings.sealed_projects
+    is_apart = (
+        not scope.settings.cross_project or matches(scope.folder, sealed) or matches(scope.project, sealed)
+    )
+    return (scope.project or scope.folder) if is_apart else None
+
+
+def _checked(fields: Mapping[str, Json], old: Note | None) -> dict[str, Json]:
+    given = {key: value for key, value in fields.items() if key not in _PROTECTED}
+    for key in given:
+        if not _KEY.fullmatch(key):
+            raise BadRequest(f"{key[:100]!r} cannot be a front matter key", "Use letters, digits, _ and -")
+    kind = given.get("type", old and (old.type or drafts.DEFAULT_TYPE))
+    if not (isinstance(kind, str) and kind.strip()):
+        raise BadRequest("The front matter needs a `type`", "Give one of the types in use, or a new one")
+    return given

@@ -1,0 +1,73 @@
+"""What a search finds for a question, and which of an answer's sources are real."""
+
+import re
+from itertools import zip_longest
+
+from threadkeep.librarian.concepts import Concept, Concepts
+from threadkeep.librarian.past import MESSAGE_REF, Past
+from threadkeep.librarian.ranking import ranked
+from threadkeep.model import NOTE_PREFIX, Hit, Results, Role
+from threadkeep.notes.markdown import one_line
+from threadkeep.search.query import QUERY_LIMIT
+
+CITATION = MESSAGE_REF + r"|(?<![\w/:.~-])(?:note:)?/[^\s,;()\[\]<>`'\"*]{1,500}?\.md\b"
+
+_SNIPPET_LENGTH = 300
+
+
+def gather(concepts: Concepts, past: Past | None, question: str, limit: int) -> Results[Hit]:
+    """Concepts and history take turns, as their scores cannot be compared. A concept's ref is its path."""
+    query = question.encode()[:QUERY_LIMIT].decode(errors="ignore")
+    found = [_hit(*each) for each in ranked(concepts, query, limit)]
+    recalled = past.hits(query, limit) if past else Results[Hit]()
+    others = (_as_concept(concepts, hit) for hit in recalled)
+    hits: dict[str, Hit] = {}
+    for hit in filter(None, (hit for pair in zip_longest(found, others) for hit in pair)):
+        hits.setdefault(hit.ref, hit)
+    return Results(list(hits.values())[:limit], [*concepts.warnings(), *recalled.warnings])
+
+
+def quoted(hits: list[Hit]) -> str:
+    return "\n\n".join(f"{one_line(' | '.join(_origin(hit)))}\n> {one_line(hit.snippet)}" for hit in hits)
+
+
+def sources(concepts: Concepts, past: Past | None, answer: str) -> Results[Hit]:
+    """With a warning for each that does not exist. Outside its last line, a path may name any file."""
+    _, has_list, listed = answer.rpartition("Sources:")
+    named = [concept.path for concept in concepts if " " in concept.path and concept.path in answer]
+    rest = re.sub("|".join(map(re.escape, named)), "", answer) if named else answer
+    found: Results[Hit] = Results()
+    for ref in dict.fromkeys([*named, *re.findall(CITATION, rest)]):
+        if concept := concepts.by_path.get(ref):
+            found.append(_hit(concept, 0, one_line(concept.text[: _SNIPPET_LENGTH * 4])[:_SNIPPET_LENGTH]))
+        elif past and not ref.startswith("/") and (hit := next(past.cited(ref), None)):
+            found.append(_as_concept(concepts, hit))
+        elif not ref.startswith("/") or (has_list and ref in listed):
+            found.warnings.append(f"The answer cites {ref}, which does not exist.")
+    return found
+
+
+def _hit(concept: Concept, score: float, snippet: str) -> Hit:
+    note = concept.note
+    role: Role = "assistant" if note.session else "user"
+    title = concept.title or concept.name
+    return Hit(
+        "note", note.path, note.path, "note", note.project, role, note.time, snippet, score, title, None
+    )
+
+
+def _as_concept(concepts: Concepts, hit: Hit) -> Hit:
+    """History has the store's own notes too."""
+    is_concept = hit.kind == "note" and not concepts.settings.guest_bundle
+    return hit._replace(ref=hit.ref.removeprefix(NOTE_PREFIX)) if is_concept else hit
+
+
+def _origin(hit: Hit) -> list[str]:
+    if hit.kind == "note":
+        return [hit.ref, f"{hit.time:%Y-%m-%d}", hit.title or ""]
+    return [
+        hit.ref,
+        f"{hit.time:%Y-%m-%d %H:%M} UTC",
+        hit.role,
+        f"{hit.client} in {hit.project or 'no project'}",
+    ]

@@ -1,0 +1,70 @@
+"""A conversation with a model, in neither provider's format."""
+
+import os
+from collections.abc import Generator, Sequence
+from typing import Literal, NamedTuple
+
+from threadkeep.errors import ThreadkeepError
+from threadkeep.model import Json
+
+
+class Call(NamedTuple):
+    """`arguments` is whatever the model wrote: text, if that was not JSON."""
+
+    id: str
+    name: str
+    arguments: Json
+
+    @classmethod
+    def of(cls, id: Json, name: Json, arguments: Json) -> "Call":
+        """Local servers often leave out the id."""
+        return cls(str(id or f"call_{os.urandom(6).hex()}"), str(name or "unnamed"), arguments)
+
+
+class Returned(NamedTuple):
+    call: Call
+    output: Json
+    failed: bool
+
+
+class Turn(NamedTuple):
+    """`private` is what the endpoint at `origin` wants back untouched, such as signed reasoning."""
+
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    calls: Sequence[Call] = ()
+    results: Sequence[Returned] = ()
+    is_cut_short: bool = False
+    origin: str = ""
+    private: Json = None
+
+
+class ToolSpec(NamedTuple):
+    name: str
+    description: str
+    schema: Json
+
+
+class Request(NamedTuple):
+    system: str
+    turns: Sequence[Turn]
+    tools: Sequence[ToolSpec]
+    may_call: bool = True
+    streams: bool = False
+    temperature: float | None = None
+
+
+# Yields the text as it arrives, if it was asked to, and returns the whole turn.
+Replying = Generator[str, None, Turn]
+
+
+class ModelFailed(ThreadkeepError):
+    """`status` is the endpoint's, or None if it gave no answer that could be read."""
+
+    def __init__(self, cause: str, remedy: str, status: int | None = None, retry_after: float = 0) -> None:
+        super().__init__(cause, remedy)
+        self.status, self.retry_after = status, retry_after
+
+    @property
+    def is_outage(self) -> bool:
+        return self.status is None or self.status == 408 or self.status >= 500

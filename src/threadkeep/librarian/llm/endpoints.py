@@ -1,0 +1,70 @@
+"""Where the models are. Only the settings say so, never a provider's own variables."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from threadkeep.config import Settings
+from threadkeep.errors import BadSetting
+
+APIS = ("openai", "anthropic")
+PURPOSES = ("query", "mutate", "chat")
+
+_NO_KEY = "not-needed"
+
+
+class Endpoint(NamedTuple):
+    """`url` includes the API's version, and `model` is empty if it must be discovered."""
+
+    url: str
+    api: str
+    key: str
+    model: str
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
+
+
+def primary(settings: Settings) -> Endpoint | None:
+    return _checked("llm", settings.llm_url, settings.llm_api, settings.llm_key, settings.llm_model)
+
+
+def fallback(settings: Settings, purpose: str | None = None) -> Endpoint | None:
+    allowed = PURPOSES if "*" in settings.llm_fallback_for else settings.llm_fallback_for
+    for unknown in set(allowed) - set(PURPOSES):
+        raise BadSetting(f"llm_fallback_for cannot have {unknown!r}", f"Use some of: {', '.join(PURPOSES)}")
+    found = _checked(
+        "llm_fallback",
+        settings.llm_fallback_url,
+        settings.llm_fallback_api,
+        settings.llm_fallback_key,
+        settings.llm_fallback_model,
+    )
+    return found if purpose is None or purpose in allowed else None
+
+
+def _checked(prefix: str, url: str, api: str, key: str, model: str) -> Endpoint | None:
+    url, key = url.strip().rstrip("/"), key.strip()
+    if not url:
+        return None
+    if api not in APIS:
+        raise BadSetting(f"{prefix}_api cannot be {api!r}", f"Set it to one of: {', '.join(APIS)}")
+    if not _is_plain_address(url):
+        raise BadSetting(
+            f"{prefix}_url cannot be used",
+            f"Set it to an http or https address with no password or query, and put the key in {prefix}_key",
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise BadSetting(f"{prefix}_key cannot be sent in a header", "Give it as one line of ASCII")
+    has_version = re.search(r"/v\d[^/]*(/|$)" if api == "openai" else "/v1$", urlsplit(url).path)
+    return Endpoint(url if has_version else f"{url}/v1", api, key or _NO_KEY, model.strip())
+
+
+def _is_plain_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        is_whole = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return is_whole and url.isprintable() and "@" not in parts.netloc and not re.search(r"[?# ]", url)

@@ -1,0 +1,100 @@
+"""What the two client libraries share: the connection, and the meaning of its failures."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from types import ModuleType
+
+import httpx2
+
+from threadkeep.librarian.llm.dialogue import ModelFailed
+from threadkeep.librarian.llm.endpoints import Endpoint
+from threadkeep.masking import MASK
+from threadkeep.model import Json
+
+_CONNECT_SECONDS = 10
+_HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "anthropic-version")
+_DETAIL_LENGTH = 300
+_REMEDIES = {
+    401: "Check the endpoint's key",
+    403: "Check the endpoint's key",
+    404: "Check the endpoint's address and the model's name",
+    429: "Try again later",
+}
+_REMEDY = "Check that the endpoint works, and that its model can call tools"
+_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
+
+class CutOff(Exception):
+    """A stream ended before its last event."""
+
+
+def patience(seconds: int) -> httpx2.Timeout:
+    return httpx2.Timeout(seconds or None, connect=_CONNECT_SECONDS)
+
+
+def connection(credentials: Mapping[str, str]) -> httpx2.Client:
+    """With no proxy and no redirect, the text and the key reach only the address that was set."""
+
+    def restrict(request: httpx2.Request) -> None:
+        # The libraries add headers from the environment, which are meant for their makers' own servers.
+        for name in set(request.headers) - set(_HEADERS):
+            del request.headers[name]
+        request.headers.update({"user-agent": "threadkeep", **credentials})
+
+    return httpx2.Client(trust_env=False, follow_redirects=False, event_hooks={"request": [restrict]})
+
+
+def decoded(arguments: Json) -> Json:
+    """A call's arguments, or the text as it is if that is not JSON."""
+    if not isinstance(arguments, str):
+        return {} if arguments is None else arguments
+    try:
+        return json.loads(arguments.strip() or "{}", parse_constant=str)
+    except (ValueError, RecursionError):
+        return arguments
+
+
+def as_text(output: Json) -> str:
+    return output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
+
+
+@contextmanager
+def explained(library: ModuleType, endpoint: Endpoint) -> Iterator[None]:
+    """Both libraries give their errors the same names."""
+    subject = f"The model at {endpoint.host}"
+    try:
+        yield
+    except library.APIStatusError as error:
+        # An error event within a stream comes under the status of its beginning.
+        status = error.status_code if error.status_code != 200 else 500
+        cause = f"{subject} answered with status {status}{_detail(error.body, endpoint)}"
+        raise ModelFailed(cause, _REMEDIES.get(status, _REMEDY), status, _wait(error.response)) from error
+    except (library.APITimeoutError, httpx2.TimeoutException) as error:
+        raise ModelFailed(
+            f"{subject} timed out", "Check that it runs, or raise llm_timeout_seconds"
+        ) from error
+    except (library.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        cause = f"{subject} cannot be reached ({error.__cause__ or error})"
+        raise ModelFailed(cause, "Check that it runs, and check its address") from error
+    except library.APIError as error:
+        raise ModelFailed(f"{subject} failed{_detail(error.body, endpoint)}", _REMEDY) from error
+    except CutOff as error:
+        raise ModelFailed(f"{subject} broke off its reply", _REMEDY) from error
+    except _MISSHAPEN as error:
+        cause = f"{subject} did not reply in the {endpoint.api} format"
+        raise ModelFailed(cause, "Check the endpoint's address and format") from error
+
+
+def _detail(body: Json, endpoint: Endpoint) -> str:
+    for name in ("error", "message"):
+        body = body.get(name, body) if isinstance(body, dict) else body
+    # Some servers repeat the key that they refuse.
+    text = " ".join(str(body or "").replace(endpoint.key, MASK).split())[:_DETAIL_LENGTH].rstrip(".")
+    return text and f": {text}"
+
+
+def _wait(response: httpx2.Response) -> float:
+    with suppress(ValueError):
+        return int(response.headers.get("retry-after", ""))
+    return 0

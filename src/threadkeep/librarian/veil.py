@@ -1,0 +1,44 @@
+"""Masks that can be undone, so that a model can file or edit a text without seeing its secrets."""
+
+import re
+
+from threadkeep.errors import BadRequest
+from threadkeep.fs.encoding import well_formed
+from threadkeep.masking import MASK, Masker
+
+_MARKER = re.compile(r"\[masked#\d+\]")
+
+
+class Veil:
+    """For one run. The same secret always gets the same marker."""
+
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
+        self._markers: dict[bytes, str] = {}
+
+    def hide(self, text: str) -> str:
+        return self._masker.mask(well_formed(text), self._mark)
+
+    def restore(self, text: str) -> str:
+        """Refuses to put a secret where it would no longer be recognised: the next read would show it."""
+        restored, used = text, []
+        # A later pattern may have matched across an earlier marker.
+        for secret, marker in reversed(self._markers.items()):
+            if marker in restored:
+                used.append((marker, secret.decode(errors="replace")))
+                restored = restored.replace(*used[-1])
+        shown = self._masker.mask(restored) if used else restored
+        for marker, plain in used:
+            if shown.count(plain) > without_markers(text).count(plain):
+                raise BadRequest(
+                    f"{marker} is a secret, which would be exposed where you put it",
+                    "Copy it with the name and punctuation around it, exactly as you were shown them",
+                )
+        return restored
+
+    def _mark(self, secret: bytes) -> bytes:
+        return self._markers.setdefault(secret, f"[masked#{len(self._markers) + 1}]").encode()
+
+
+def without_markers(text: str) -> str:
+    return _MARKER.sub(MASK, text)

@@ -1,0 +1,76 @@
+"""The librarian's chat, and the replay of what a run did."""
+
+from typing import NamedTuple
+
+from starlette.responses import HTMLResponse, Response
+
+from threadkeep.librarian.traces import Step
+from threadkeep.model import NOTE_PREFIX
+from threadkeep.web import markup
+from threadkeep.web.templating import url
+from threadkeep.web.visit import Visit, route
+
+_HITS_DRAWN = 5
+_ROW, _COLUMN = 30, 44
+
+
+class _Row(NamedTuple):
+    label: str
+    address: str
+    y: int
+
+
+class _Stop(NamedTuple):
+    """A step's column. It has a mark in the row of each thing that it touched."""
+
+    step: Step
+    x: int
+    marks: list[int]
+    is_search: bool
+
+
+def _chat(visit: Visit) -> Response:
+    librarian = visit.memory.librarian(visit.memory.owner)
+    return visit.page("librarian", endpoint=librarian.endpoint, traces=librarian.traces.newest_first())
+
+
+def _answer(visit: Visit) -> Response:
+    """The chat's script has no Markdown renderer, and needs none."""
+    return HTMLResponse(markup.cited(visit.site.masker.mask(visit.values.get("text", ""))))
+
+
+def _replay(visit: Visit) -> Response:
+    trace = visit.memory.librarian(visit.memory.owner).traces[visit.required("id")]
+    refs = dict.fromkeys(ref for step in trace.steps for ref in step.paths[:_HITS_DRAWN])
+    rows = {ref: _row(ref, number) for number, ref in enumerate(refs, start=1)}
+    stops = [
+        _Stop(
+            step,
+            number * _COLUMN + _COLUMN // 2,
+            [rows[ref].y for ref in step.paths[:_HITS_DRAWN]],
+            step.paths != [step.summary],
+        )
+        for number, step in enumerate(trace.steps)
+    ]
+    return visit.page(
+        "trace",
+        trace=trace,
+        answer=markup.cited(trace.answer),
+        rows=rows.values(),
+        stops=stops,
+        width=len(stops) * _COLUMN,
+        height=(len(rows) + 1) * _ROW,
+    )
+
+
+def _row(ref: str, number: int) -> _Row:
+    is_note = ref.startswith(("/", NOTE_PREFIX))
+    label = ref if is_note else f"message {ref}"
+    return _Row(label, url("/note" if is_note else "/session", ref=ref), number * _ROW + _ROW // 2)
+
+
+ROUTES = [
+    route("/librarian", _chat),
+    route("/librarian/answer", _answer, "POST"),
+    route("/librarian/trace", _replay),
+]
