@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -25,6 +26,12 @@ def profile(work: Path, client: str, *options: str) -> tuple[Path, Any]:
         script = Path(__file__).with_name("make_profile.py")
         subprocess.run([sys.executable, script, home, "--client", client, *options], check=True)
     return home, json.loads((home / "needles.json").read_text())
+
+
+def fresh(folder: Path) -> dict[str, str]:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return {"HOME": str(folder), "THREADKEEP_HOME": str(folder / "store")}
 
 
 def run(command: Sequence[str | Path], env: dict[str, str], status: int = 0) -> Run:
@@ -51,6 +58,33 @@ def percentile(values: Sequence[float], share: int) -> float:
 
 def size_of(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+class McpServer:
+    """A process on stdio."""
+
+    def __init__(self, command: Sequence[str], env: dict[str, str]) -> None:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(command, env=env, cwd=env["HOME"], text=True, **pipes)
+
+    def greet(self) -> None:
+        client = {"name": "benchmark", "version": "1"}
+        self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=self.process.stdin)
+
+    def ask(self, method: str, **params: Any) -> Any:
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())["result"]
+
+    def call(self, tool: str, **arguments: Any) -> str:
+        result = self.ask("tools/call", name=tool, arguments=arguments)
+        assert not result.get("isError"), result
+        return result["content"][0]["text"]
+
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.communicate()
 
 
 class Table:

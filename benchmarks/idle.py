@@ -3,43 +3,30 @@
 python benchmarks/idle.py WORK
 """
 
-import json
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-from harness import THREADKEEP, Table, profile, run
+from harness import THREADKEEP, McpServer, Table, profile, run
 
 _SERVERS, _IDLE_SECONDS, _STARTS = 10, 60, 11
 _SDK = "import mcp.server.lowlevel, mcp.server.stdio, os; os._exit(0)"
 
 
 @contextmanager
-def listed_server(env: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
+def listed_server(env: dict[str, str]) -> Iterator[McpServer]:
     """A server that has just listed its tools."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([THREADKEEP, "mcp"], env=env, cwd=env["HOME"], text=True, **pipes) as server:
-        hello = {
-            "protocolVersion": "2025-06-18",
-            "capabilities": {},
-            "clientInfo": {"name": "b", "version": "1"},
-        }
-        ask(server, "initialize", hello)
-        print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=server.stdin)
-        assert ask(server, "tools/list", {})["tools"]
+    server = McpServer([THREADKEEP, "mcp"], env)
+    try:
+        server.greet()
+        assert server.ask("tools/list")["tools"]
         yield server
-
-
-def ask(server: subprocess.Popen[str], method: str, params: dict[str, Any]) -> Any:
-    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    print(json.dumps(request), file=server.stdin, flush=True)
-    return json.loads(server.stdout.readline())["result"]
+    finally:
+        server.stop()
 
 
 def start_up(table: Table, env: dict[str, str]) -> None:
@@ -58,7 +45,7 @@ def idling(table: Table, env: dict[str, str]) -> None:
     with ExitStack() as stack:
         servers = [stack.enter_context(listed_server(env)) for _ in range(_SERVERS)]
         for server in servers:
-            ask(server, "tools/call", {"name": "memory_recall", "arguments": {"query": "error in the cache"}})
+            server.call("memory_recall", query="error in the cache")
         time.sleep(5)
         before = sum(map(cpu_seconds, servers))
         time.sleep(_IDLE_SECONDS)
@@ -67,13 +54,17 @@ def idling(table: Table, env: dict[str, str]) -> None:
         table.at_most("the largest of them, MB", max(map(resident_megabytes, servers)), 100)
 
 
-def cpu_seconds(process: subprocess.Popen[str]) -> float:
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+def cpu_seconds(server: McpServer) -> float:
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def resident_megabytes(process: subprocess.Popen[str]) -> float:
-    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+def resident_megabytes(server: McpServer) -> float:
+    return (
+        int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1])
+        * os.sysconf("SC_PAGE_SIZE")
+        / 1e6
+    )
 
 
 if __name__ == "__main__":

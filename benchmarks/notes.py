@@ -4,14 +4,13 @@ python benchmarks/notes.py WORK_FOLDER
 """
 
 import random
-import shutil
 import statistics
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
-from harness import THREADKEEP, Table, milliseconds, percentile, run
+from harness import THREADKEEP, Table, fresh, milliseconds, percentile, run
 
 from threadkeep import Memory
 
@@ -23,12 +22,6 @@ with Memory.open() as memory:
     for number in range(50):
         memory.notes.add(f"writer {sys.argv[1]} note {number}", "Same title")
 """
-
-
-def fresh(folder: Path) -> dict[str, str]:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    return {"HOME": str(folder), "THREADKEEP_HOME": str(folder / "store")}
 
 
 def concurrent_saves(table: Table, env: dict[str, str]) -> None:

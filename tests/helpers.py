@@ -11,14 +11,15 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 THREADKEEP = str(Path(sys.executable).with_name("threadkeep"))
+PROTOCOL = "2025-11-25"
 
 
 class Command:
-    def __init__(self, env, cwd):
-        self.env, self.cwd = env, cwd
+    def __init__(self, env, cwd, program=THREADKEEP):
+        self.env, self.cwd, self.program = env, cwd, program
 
     def __call__(self, *words, status=0, input=None, prefix=(), **variables):
-        command = [*prefix, THREADKEEP, *map(str, words)]
+        command = [*prefix, self.program, *map(str, words)]
         done = subprocess.run(
             command,
             env=self.env | variables,
@@ -37,7 +38,7 @@ class Command:
 
     def start(self, *words, cwd=None, prefix=(), **variables):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        command = [*prefix, THREADKEEP, *map(str, words)]
+        command = [*prefix, self.program, *map(str, words)]
         return subprocess.Popen(command, env=self.env | variables, cwd=cwd or self.cwd, text=True, **pipes)
 
     def on_terminal(self, *words, watch=None, **variables):
@@ -56,11 +57,14 @@ class Command:
         os.close(ours)
         return seen.decode()
 
-    @contextmanager
     def mcp(self, *words, **options):
-        with self.start("mcp", *words, **options) as process:
+        return self.stdio("mcp", *words, **options)
+
+    @contextmanager
+    def stdio(self, *words, protocol=PROTOCOL, **options):
+        with self.start(*words, **options) as process:
             try:
-                client = McpClient(process)
+                client = McpClient(process, protocol)
                 yield client
                 client.stderr = process.communicate(timeout=60)[1]
                 assert process.returncode == 0 and "Traceback" not in client.stderr, client.stderr
@@ -71,10 +75,10 @@ class Command:
 class McpClient:
     """Speaks JSON-RPC on the wire, as an agent does."""
 
-    def __init__(self, process):
-        self.process, self.sent = process, 0
+    def __init__(self, process, protocol=PROTOCOL):
+        self.process, self.sent, self.notices = process, 0, []
         hello = {
-            "protocolVersion": "2025-11-25",
+            "protocolVersion": protocol,
             "capabilities": {},
             "clientInfo": {"name": "test", "version": "1"},
         }
@@ -85,17 +89,29 @@ class McpClient:
         print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
 
     def request(self, method, params=None):
+        return self.exchange(method, params)["result"]
+
+    def exchange(self, method, params=None):
         self.sent += 1
         self.send({"id": self.sent, "method": method, "params": params or {}})
         while (reply := json.loads(self.process.stdout.readline())).get("id") != self.sent:
-            continue
-        return reply["result"]
+            self.notices.append(reply.get("method"))
+        return reply
 
-    def call(self, tool, fails=False, meta=None, **arguments):
+    def call(self, tool, /, fails=False, meta=None, **arguments):
         params = {"name": tool, "arguments": arguments} | ({"_meta": meta} if meta else {})
         result = self.request("tools/call", params)
         assert bool(result.get("isError")) == fails, result
         return result["content"][0]["text"]
+
+    def json(self, tool, /, **arguments):
+        return json.loads(self.call(tool, **arguments))
+
+    def failure(self, tool, /, **arguments):
+        return self.call(tool, fails=True, **arguments)
+
+    def tools(self):
+        return {tool["name"]: tool for tool in self.request("tools/list")["tools"]}
 
 
 def snippets(memory, query, **filters):
@@ -125,6 +141,17 @@ def kept_bytes(store):
     import zstandard
 
     return b"".join(zstandard.decompress(data) for (data,) in sql(store, "SELECT data FROM chunks"))
+
+
+def write_files(folder, files):
+    for path, content in files.items():
+        (file := folder / path).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def read_files(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def repository(folder):

@@ -1,55 +1,20 @@
 """Hybrid search through a scripted embedding server, which also shows what gets embedded, and when."""
 
-import json
 import stat
-import threading
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from agents import Claude
+from embedding_server import embedding_server
 from helpers import holders, repository, snippets
-
-TOPICS = (("car", "automobile"), ("dog", "puppy"), ("rain", "drizzle"))
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        server.requests.append((self.path, self.headers["Authorization"], body["model"]))
-        status = 500 if len(server.texts) >= server.capacity else server.status
-        status = 413 if max(map(len, body["input"])) > 1000 else status
-        vectors = [
-            [sum(word in text.split() for word in topic) for topic in TOPICS] + server.padding
-            for text in body["input"]
-        ]
-        data = [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)][::-1]
-        answer = server.answer or ({"embeddings": vectors} if self.path == "/api/embed" else {"data": data})
-        with server.change:
-            server.texts += body["input"] if status == 200 else []
-            server.change.notify_all()
-        self.send_response(status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-        self.wfile.write(json.dumps(answer).encode())
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
 def server(env):
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.texts, server.change = [], [], threading.Condition()
-        server.status, server.capacity, server.answer, server.padding = 200, 10_000, None, [0]
-        server.url = f"http://127.0.0.1:{server.server_port}"
+    with embedding_server() as server:
         env["THREADKEEP_SEARCH_MODE"], env["THREADKEEP_EMBEDDING_MODEL"] = "hybrid", "topics"
         env["THREADKEEP_EMBEDDING_URL"] = f"{server.url}/v1"
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-        thread.start()
         yield server
-        server.shutdown()
-        thread.join()
 
 
 @pytest.mark.parametrize(

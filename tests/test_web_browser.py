@@ -1,28 +1,26 @@
 """Each page's main task, in a real browser. One server and one browser serve all of these."""
 
 import fcntl
-import os
 import re
 from types import SimpleNamespace
 
 import pytest
 from agents import Claude
+from browser import needs_browser, opened_browser, watched_page
 from helpers import Command
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from web_history import SCRIPT, SECRET, write_history
 from web_server import serve
 
 from threadkeep import Memory
 
-CHROMIUM = "/usr/bin/chromium"
-PATIENCE = 60_000
 PAGES = [
     "/", "/?q=xss+script", "/session?ref=hostile", "/session/handoff?ref=hostile", "/timeline", "/family",
     "/family?ref=hostile", "/notes", "/notes/graph", "/notes/log", "/note?ref=/hostile.md",
     "/note/edit?ref=/hostile.md", "/note/history?ref=/hostile.md", "/session?ref=<script>alert(1)</script>",
 ]  # fmt: skip
 
-pytestmark = pytest.mark.skipif(not os.path.exists(CHROMIUM), reason="Chromium is not installed")
+pytestmark = needs_browser
 
 
 @pytest.fixture(scope="module")
@@ -36,31 +34,14 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def context(site, tmp_path_factory):
-    expect.set_options(timeout=PATIENCE)
-    env = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": os.defpath}
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=CHROMIUM, env=env) as browser,
-    ):
-        context = browser.new_context(
-            base_url=site.server.address, permissions=["clipboard-read", "clipboard-write"]
-        )
-        context.set_default_timeout(PATIENCE)
-        context.request.get(site.server.link)
+    with opened_browser(site.server, tmp_path_factory.mktemp("browser")) as context:
         yield context
 
 
 @pytest.fixture
 def page(context, site):
-    """No test may run a planted script, break the policy, or fetch from elsewhere."""
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.accept()))
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on("request", lambda sent: sent.url.startswith(site.server.address) or faults.append(sent.url))
-    yield page
-    page.close()
-    assert faults == []
+    with watched_page(context, site.server) as page:
+        yield page
 
 
 def link(page, name):

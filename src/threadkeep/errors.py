@@ -1,5 +1,10 @@
 """Errors meant for the user. Each names its cause and a remedy."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 UNKNOWN_FORMAT = "Upgrade threadkeep, as the agent may have changed its format, or add it to `exclude_paths`"
 
 
@@ -49,3 +54,7 @@ class Unreadable(ThreadkeepError):
 
 class Unreachable(ThreadkeepError):
     """Another machine, or the hub, gave no answer that can be used."""
+
+
+def faults_in(error: "ValidationError") -> str:
+    return "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())

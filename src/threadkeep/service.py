@@ -88,7 +88,7 @@ class Service(Memory):
         if not (guest := self._settings.guest_bundle):
             return self
         library = self.with_settings(self._settings._replace(notes_dir=guest))
-        library.notes = Notebook(library.settings, lambda paths: None)
+        library._own_notebook = Notebook(library.settings, lambda paths: None)
         return library
 
     def librarian(self, scope: Scope, session: str | None = None) -> "Librarian":

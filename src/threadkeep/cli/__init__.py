@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
@@ -24,12 +25,17 @@ _FORMATTER = partial(RawDescriptionHelpFormatter, width=100)
 
 
 def main() -> NoReturn:
+    exit_after(_run, sys.argv[1:])
+
+
+def exit_after(command: Callable[[list[str]], int], words: list[str]) -> NoReturn:
+    """Run a program, and turn whatever stops it into a message and a status."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     try:
-        status = _run(sys.argv[1:])
+        status = command(words)
         sys.stdout.flush()
     except ThreadkeepError as error:
         note(f"threadkeep: {error}")

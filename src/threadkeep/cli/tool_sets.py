@@ -13,19 +13,29 @@ TOOL_SETS = {
     "family": ("mcp.family_tools",),
     "understory": ("compat.understory.tools",),
 }
+# These tools have a store of their own, so they come as a server's guest.
+GUEST = "anolisa"
 
 
-def choose_tools(sets: str) -> dict[str, type[Tool]]:
-    names = [name.strip() for name in sets.split(",")]
-    for name in set(names) - TOOL_SETS.keys():
-        raise BadRequest(f"There is no tool set {name!r}", f"Use a comma list of: {', '.join(TOOL_SETS)}")
-    modules = (import_module(f"threadkeep.{module}") for name in names for module in TOOL_SETS[name])
+def names_in(sets: str) -> list[str]:
+    return [name.strip() for name in sets.split(",")]
+
+
+def choose_tools(sets: str, has_guests: bool = False) -> dict[str, type[Tool]]:
+    names = names_in(sets)
+    for name in set(names) - {*TOOL_SETS, GUEST}:
+        raise BadRequest(
+            f"There is no tool set {name!r}", f"Use a comma list of: {', '.join((*TOOL_SETS, GUEST))}"
+        )
+    if GUEST in names and not has_guests:
+        raise BadRequest(f"The {GUEST} tools need stdio", f"Use `threadkeep mcp --tools {GUEST}`")
+    modules = (import_module(f"threadkeep.{module}") for name in names for module in TOOL_SETS.get(name, ()))
     return {tool.tool_name: tool for module in modules for tool in module.TOOLS}
 
 
 def prepared_for(sets: str, memory: Service) -> Service:
     """Another server's variables count only when its tools are asked for."""
-    if "understory" not in map(str.strip, sets.split(",")):
+    if "understory" not in names_in(sets):
         return memory
     from threadkeep.compat.understory.arrival import in_understorys_place
 

@@ -16,15 +16,7 @@ def main() -> NoReturn:
     if not os.environ.get("BUNDLE_ROOT", "").strip() and not {"-h", "--help"}.intersection(words):
         note("threadkeep: BUNDLE_ROOT is not set. Set it to the bundle's folder.")
         sys.exit(FAILED)
-    if words[:1] == ["serve"]:
-        sys.argv[1:] = [
-            "serve",
-            "--tools",
-            "understory",
-            "--port",
-            os.environ.get("PORT") or _PORT,
-            *words[1:],
-        ]
-    else:
-        sys.argv[1:] = ["mcp", "--tools", "understory", *words]
+    is_http = words[:1] == ["serve"]
+    command = ["serve", "--port", os.environ.get("PORT") or _PORT] if is_http else ["mcp"]
+    sys.argv[1:] = [*command, "--tools", "understory", *words[is_http:]]
     cli.main()

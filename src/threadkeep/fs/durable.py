@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 TEMPORARY_PREFIX = ".tmp-"
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
+_APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 def flush(descriptor: int) -> None:
@@ -63,6 +64,28 @@ def write_file(
             os.unlink(temporary, dir_fd=folder)
         raise
     flush(folder)
+
+
+def append_file(folder: int, name: str, data: bytes, *, as_line: bool = False, synced: bool = True) -> None:
+    """Add all of `data` or none of it. `as_line` first ends a line that a killed writer left open."""
+    descriptor = os.open(name, _APPEND, 0o600, dir_fd=folder)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        size = os.fstat(descriptor).st_size
+        if as_line and size and os.pread(descriptor, 1, size - 1) != b"\n":
+            data = b"\n" + data
+        try:
+            while data:
+                data = data[os.write(descriptor, data) :]
+        except OSError:
+            os.ftruncate(descriptor, size)
+            raise
+        if synced:
+            flush(descriptor)
+            if not size:
+                flush(folder)
+    finally:
+        os.close(descriptor)
 
 
 def remove_litter(folder: int, names: Iterable[str]) -> None:

@@ -24,7 +24,7 @@ class Past:
 
     def __init__(self, history: History, scope: Scope, filters: Filters) -> None:
         self._history, self._scope, self._filters = history, scope, filters
-        self._recall = Recall(history, lambda: scope, list)
+        self._recall = Recall(lambda _: history, lambda: scope, list)
 
     def hits(self, query: str, limit: int) -> Results[Hit]:
         return self._history.search(self._scope, query, limit, self._filters)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import from_json
 
-from threadkeep.errors import BadRequest
+from threadkeep.errors import BadRequest, faults_in
 from threadkeep.librarian import layout
 from threadkeep.librarian.concepts import Concepts
 from threadkeep.librarian.draft import Draft
@@ -278,8 +278,7 @@ def parse(tools: dict[str, type[Tool]], call: Call) -> Tool:
             {key: value for key, value in call.arguments.items() if value is not None}
         )
     except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise BadRequest(faults, remedy) from error
+        raise BadRequest(faults_in(error), remedy) from error
 
 
 def _unmarked(value: Json) -> Json:

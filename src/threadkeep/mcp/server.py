@@ -1,22 +1,19 @@
 """An MCP server over a set of tools."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import anyio
 from mcp import types
-from mcp.server.lowlevel import NotificationOptions, Server
-from mcp.server.stdio import stdio_server
+from mcp.server.lowlevel import Server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from pydantic import ValidationError
 
 from threadkeep import __version__
 from threadkeep.caller import Caller
-from threadkeep.errors import BadRequest, ThreadkeepError
-from threadkeep.mcp.repair import RepairedInput
-from threadkeep.mcp.tool import Tool
+from threadkeep.errors import BadRequest, ThreadkeepError, faults_in
+from threadkeep.mcp.tool import Declared, Tool
 from threadkeep.scratch.call_log import Call
 
 _INSTRUCTIONS = (
@@ -26,7 +23,7 @@ _INSTRUCTIONS = (
 _ERROR_LENGTH = 1500
 
 
-class _Server(Server[Any]):
+class McpServer(Server[Any]):
     """Its instructions are worked out for each client that asks."""
 
     instruct: Callable[[], str]
@@ -41,8 +38,36 @@ class _Server(Server[Any]):
         """The SDK sets them once, to nothing."""
 
 
-def build_server(caller: Caller, tools: dict[str, type[Tool]], can_notify: bool = False) -> _Server:
-    """Without sessions, as over HTTP, there is no way to notify a client."""
+class Guest(Protocol):
+    """Another server's tools, with its own store and its own ways of failing."""
+
+    name: str
+    instructions: str
+
+    def knows(self, tool: str) -> bool: ...
+
+    def listed(self) -> list[types.Tool]: ...
+
+    async def answer(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult: ...
+
+
+def guest_server(guest: Guest) -> McpServer:
+    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=guest.listed())
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        return await guest.answer(params.name, params.arguments or {})
+
+    server = McpServer(guest.name, version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+    server.instruct = lambda: guest.instructions
+    return server
+
+
+def build_server(
+    caller: Caller, tools: dict[str, type[Tool]], can_notify: bool = False, guest: Guest | None = None
+) -> McpServer:
+    """Without sessions, as over HTTP, there is no way to notify a client. A guest's tool wins its name."""
+    tools = {name: tool for name, tool in tools.items() if not (guest and guest.knows(name))}
     changes = InMemorySubscriptionBus()
     announces_changes = can_notify and any(tool.changes_descriptions for tool in tools.values())
 
@@ -51,9 +76,11 @@ def build_server(caller: Caller, tools: dict[str, type[Tool]], can_notify: bool 
         listed = await anyio.to_thread.run_sync(
             lambda: [listing(tool, tool.current_facts(asking)) for tool in tools.values()]
         )
-        return types.ListToolsResult(tools=listed)
+        return types.ListToolsResult(tools=listed + (guest.listed() if guest else []))
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if guest and guest.knows(params.name):
+            return await guest.answer(params.name, params.arguments or {})
         asking = caller.with_request(params.meta or {})
         text, failed = await anyio.to_thread.run_sync(
             _answer, asking, tools, params.name, params.arguments or {}
@@ -61,33 +88,24 @@ def build_server(caller: Caller, tools: dict[str, type[Tool]], can_notify: bool 
         if announces_changes and not failed and tools[params.name].changes_descriptions:
             await context.session.send_tool_list_changed()
             await changes.publish(ToolsListChanged())  # From protocol 2026-07-28 on, a client subscribes.
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+        return text_result(text, failed)
 
     names = {tool.server_name for tool in tools.values()}
-    server = _Server(
+    server = McpServer(
         names.pop() if len(names) == 1 else Tool.server_name,
         version=__version__,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_subscriptions_listen=ListenHandler(changes) if announces_changes else None,
     )
-    server.instruct, server.announces_changes = partial(_instructions, caller, tools), announces_changes
+    server.instruct = partial(_instructions, caller, tools, guest)
+    server.announces_changes = announces_changes
     return server
 
 
-def serve_stdio(server: _Server) -> None:
-    async def serve() -> None:
-        options = server.create_initialization_options(
-            NotificationOptions(tools_changed=server.announces_changes)
-        )
-        async with stdio_server(anyio.wrap_file(RepairedInput(sys.stdin.buffer))) as (reader, writer):
-            await server.run(reader, writer, options)
-
-    anyio.run(serve)
-
-
-def _instructions(caller: Caller, tools: dict[str, type[Tool]]) -> str:
+def _instructions(caller: Caller, tools: dict[str, type[Tool]], guest: Guest | None) -> str:
     added = [tool.current_instructions(caller) for tool in tools.values()]
+    added += [guest.instructions] if guest else []
     is_ours = any(tool.server_name == Tool.server_name for tool in tools.values())
     return "\n\n".join(filter(None, [_own_instructions(caller, tools) if is_ours else "", *added]))
 
@@ -127,14 +145,18 @@ def _answer(
         caller.log(call)
 
 
+def text_result(text: str, failed: bool) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+
 def error_text(error: ThreadkeepError) -> str:
     return f"{error.cause[:_ERROR_LENGTH]}. {error.remedy}."
 
 
-def listing(tool: type[Tool], facts: str = "") -> types.Tool:
+def listing(tool: type[Declared], facts: str = "") -> types.Tool:
     return types.Tool(
         name=tool.tool_name,
-        description=" ".join((tool.__doc__ or "").split()) + (facts and f"\n\n{facts}"),
+        description=tool.description() + (facts and f"\n\n{facts}"),
         input_schema=tool.input_schema(),
         annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
     )
@@ -148,7 +170,6 @@ def parse_call(tools: dict[str, type[Tool]], name: str, arguments: dict[str, Any
             {field: value for field, value in arguments.items() if value is not None}
         )
     except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
         raise BadRequest(
-            faults, f"The arguments of {name} are: {', '.join(tools[name].model_fields)}"
+            faults_in(error), f"The arguments of {name} are: {', '.join(tools[name].model_fields)}"
         ) from error

@@ -9,13 +9,30 @@ from threadkeep.caller import Caller
 from threadkeep.model import Json
 
 
-class Tool(BaseModel):
+class Declared(BaseModel):
     """A subclass's docstring describes the tool to the model, and its fields are the arguments."""
-
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     tool_name: ClassVar[str]
     read_only: ClassVar[bool] = True
+
+    @classmethod
+    def description(cls) -> str:
+        return " ".join((cls.__doc__ or "").split())
+
+    @classmethod
+    def input_schema(cls) -> Json:
+        """Every listed byte costs the agent context, so this leaves out what says nothing."""
+        schema = cls.model_json_schema()
+        fields = {name: _lean(field) for name, field in schema["properties"].items()}
+        required = {"required": schema["required"]} if "required" in schema else {}
+        return {"type": "object", "properties": fields, **required}
+
+
+class Tool(Declared):
+    """One that acts for a caller."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
     server_name: ClassVar[str] = "threadkeep"  # What a server of only such tools calls itself.
     changes_descriptions: ClassVar[bool] = False
 
@@ -31,14 +48,6 @@ class Tool(BaseModel):
     def current_instructions(cls, caller: Caller) -> str:
         """What a server that offers the tool adds to its instructions."""
         return ""
-
-    @classmethod
-    def input_schema(cls) -> Json:
-        """Every listed byte costs the agent context, so this leaves out what says nothing."""
-        schema = cls.model_json_schema()
-        fields = {name: _lean(field) for name, field in schema["properties"].items()}
-        required = {"required": schema["required"]} if "required" in schema else {}
-        return {"type": "object", "properties": fields, **required}
 
 
 def _lean(field: Json) -> Json:

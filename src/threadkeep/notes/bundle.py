@@ -12,6 +12,7 @@ from typing import NamedTuple
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, StoreError
 from threadkeep.fs.durable import flush, opened_folder
+from threadkeep.notes.errors import TooLarge
 from threadkeep.notes.note import Note, parse_note
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -39,10 +40,12 @@ def read_file(folder: int, name: str, limit_mb: int) -> Stored:
 
 def check_size(name: str, size: int, limit_mb: int) -> None:
     if size > limit_mb << 20:
-        raise BadRequest(
+        error = TooLarge(
             f"{name} is {size:,} bytes, over the limit of {limit_mb} MiB for a note",
             "Split it, or raise note_limit_mb",
         )
+        error.size = size
+        raise error
 
 
 @contextmanager

@@ -1,7 +1,13 @@
-"""The error that only notes raise."""
+"""The errors that only notes raise."""
 
-from threadkeep.errors import ThreadkeepError
+from threadkeep.errors import BadRequest, ThreadkeepError
 
 
 class Conflict(ThreadkeepError):
     """A write would replace something that its author has not seen. Nothing was written."""
+
+
+class TooLarge(BadRequest):
+    """A file is over the limit. `size` is its length in bytes."""
+
+    size: int

@@ -65,6 +65,13 @@ def fetch(settings: Settings, path: str, version: str | None) -> bytes:
     )
 
 
+def erase(settings: Settings, path: str) -> None:
+    for kept in earlier(settings, path):
+        os.unlink(kept.file)
+    with suppress(OSError):
+        os.rmdir(_folder(settings, path))
+
+
 def _folder(settings: Settings, path: str) -> str:
     return os.path.join(settings.store, _place(settings, path))
 

@@ -26,15 +26,15 @@ class Base(NamedTuple):
         return os.path.join(self.given, *self.chosen)
 
 
-def candidates(settings: Settings) -> list[Base]:
+def candidates(settings: Settings, product: str = "threadkeep") -> list[Base]:
     """In order of preference. Hosts pass a folder that only root can write, so even that is a preference."""
     env, found = settings.env, []
     if configured := settings.session_dir or env.get("MEMORY_SESSION_DIR", "").strip():
         found.append(Base(expand(configured, settings.home)))
     if runtime := env.get("XDG_RUNTIME_DIR", "").strip():
-        found.append(Base(os.path.abspath(runtime), ("threadkeep", "sessions")))
+        found.append(Base(os.path.abspath(runtime), (product, "sessions")))
     temporary = os.path.abspath(env.get("TMPDIR", "").strip() or "/tmp")
-    return [*found, Base(temporary, (f"threadkeep-sessions-{host_uid()}",))]
+    return [*found, Base(temporary, (f"{product}-sessions-{host_uid()}",))]
 
 
 def host_uid() -> int:

@@ -7,11 +7,9 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from threadkeep.fs.durable import flush, opened_folder, private_folder
+from threadkeep.fs.durable import append_file, flush, opened_folder, private_folder
 
 FOLDER = "session-logs"
-
-_APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 class Call(NamedTuple):
@@ -21,7 +19,15 @@ class Call(NamedTuple):
     ok: bool
     path: str | None = None
     bytes: int | None = None
+    tokens: int | None = None
     error: str | None = None
+    trace_id: str | None = None
+
+
+def line_of(call: Call) -> bytes:
+    time = datetime.now(UTC).isoformat(timespec="milliseconds")
+    facts = {name: value for name, value in call._asdict().items() if value is not None}
+    return json.dumps({"ts": time, **facts}, separators=(",", ":")).encode() + b"\n"
 
 
 class CallLog:
@@ -37,13 +43,11 @@ class CallLog:
 
     def append(self, call: Call, desk: AbstractContextManager[int]) -> None:
         """Raises OSError if the store's copy cannot be written."""
-        time = datetime.now(UTC).isoformat(timespec="milliseconds")
-        facts = {name: value for name, value in call._asdict().items() if value is not None}
-        line = json.dumps({"ts": time, **facts}, separators=(",", ":")).encode() + b"\n"
+        line = line_of(call)
         with suppress(OSError), desk as folder:  # A cleaner of /tmp may have taken it.
-            _append(folder, "log.jsonl", line)
+            append_file(folder, "log.jsonl", line, as_line=True, synced=False)
         with self._kept() as kept:
-            _append(kept, self._name, line)
+            append_file(kept, self._name, line, as_line=True, synced=False)
         self._is_written = True
 
     def tail(self, size: int) -> tuple[str, bool]:
@@ -72,13 +76,3 @@ class CallLog:
     def _kept(self) -> Iterator[int]:
         with opened_folder(self._store) as store, private_folder(store, FOLDER) as kept:
             yield kept
-
-
-def _append(folder: int, name: str, line: bytes) -> None:
-    descriptor = os.open(name, _APPEND, 0o600, dir_fd=folder)
-    try:
-        size = os.fstat(descriptor).st_size
-        is_torn = size and os.pread(descriptor, 1, size - 1) != b"\n"
-        os.write(descriptor, b"\n" + line if is_torn else line)
-    finally:
-        os.close(descriptor)

@@ -47,7 +47,7 @@ class Desk:
 
     def promote(self, session_path: str, store_path: str, notes: AgentNotes) -> str:
         """Copy a scratch file into the notes. The original stays."""
-        data = self._read(session_path)
+        data = self.read(session_path)
         path = notes.adopt(store_path, data)
         shown = store_path if path.lstrip("/") == store_path.lstrip("/") else path
         ending = f"Its ref is note:{path}" if path.endswith(".md") else "Only .md files are searched."
@@ -56,7 +56,8 @@ class Desk:
     def close(self) -> None:
         self._log.flush()
 
-    def _read(self, name: str) -> bytes:
+    def read(self, name: str) -> bytes:
+        """The bytes of a scratch file."""
         remedy = f"Name a regular file within {self.scratch}"
         inner = name.removeprefix(f"{self.scratch}/")
         if not inner.strip() or "\0" in inner:

@@ -16,7 +16,7 @@ _PAUSE_SECONDS = 0.025
 
 
 @contextmanager
-def claimed(base: int, name: str) -> Iterator[int]:
+def claimed(base: int, name: str, is_kept: bool = False) -> Iterator[int]:
     """A run's folder, new or left by a run of that name.
 
     A respawned server may overlap its predecessor, so each holds a shared lock and the last one removes it.
@@ -31,7 +31,8 @@ def claimed(base: int, name: str) -> Iterator[int]:
             except (BlockingIOError, FileNotFoundError):
                 time.sleep(_PAUSE_SECONDS)  # The predecessor is removing it.
                 continue
-            stack.callback(_release, base, name, folder)
+            if not is_kept:
+                stack.callback(_release, base, name, folder)
             yield folder
             return
     raise OSError(errno.EBUSY, f"another process keeps {name} locked")

@@ -2,25 +2,22 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-
-from threadkeep.config import Settings
-from threadkeep.scratch.run import Run
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 _STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 @contextmanager
-def running(settings: Settings, warn: Callable[[str], None]) -> Iterator[Run]:
-    """For the main thread of a process that does nothing else."""
-    run = Run(settings, warn)
+def ending() -> Iterator[ExitStack]:
+    """What is put on the stack is closed however the process ends. For its main thread."""
+    stack = ExitStack()
 
     def end() -> None:
         # Hosts close stdin and signal at once, which must not cut the clean-up short.
         for number in _STOPS:
             signal.signal(number, signal.SIG_IGN)
-        run.close()
+        stack.close()
 
     def stop(*_: object) -> None:
         # Unwinding would wait for the thread that is blocked on stdin. The store is safe at any instant.
@@ -34,7 +31,7 @@ def running(settings: Settings, warn: Callable[[str], None]) -> Iterator[Run]:
         if handler is not signal.SIG_IGN:
             signal.signal(number, stop)
     try:
-        yield run
+        yield stack
     finally:
         end()
         for number, handler in earlier.items():

@@ -5,10 +5,12 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
 
 from threadkeep.config import Settings
 from threadkeep.errors import StoreError, ThreadkeepError
+from threadkeep.fs.durable import write_file
 from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
 from threadkeep.notes.paths import Conversation, conversation_name
@@ -24,18 +26,27 @@ _REMEDY = "Set MEMORY_SESSION_DIR or the session_dir setting to a writable folde
 _LOGGED_LENGTH = 300
 
 
+class Manner(NamedTuple):
+    """How a stand-in for another server wants its run. `product` names the fallback folders."""
+
+    product: str = "threadkeep"
+    name: str | None = None
+    is_kept: bool = False
+    meta: bytes | None = None  # For meta.toml in the run's folder.
+
+
 class Run:
     """Without a usable folder it still opens: only `desk` fails, and says what was tried."""
 
-    def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
-        self._settings, self._warn = settings, warn
+    def __init__(self, settings: Settings, warn: Callable[[str], None], manner: Manner | None = None) -> None:
+        self._settings, self._warn, self._manner = settings, warn, manner or Manner()
         self._masker = Masker(settings.secret_patterns)
         self._stack, self._lock = ExitStack(), threading.RLock()
         self._desks: dict[Conversation | None, Desk] = {}
         self._authors: dict[Conversation | None, AgentNotes] = {}
         self._folder: tuple[int, str] | None = None
         self._failure, self._has_warned = "The run has ended", False
-        self.name = self._choose_name()
+        self.name = self._manner.name or self._choose_name()
         self._open()
 
     @property
@@ -92,11 +103,16 @@ class Run:
 
     def _open(self) -> None:
         refused: list[str] = []
-        for base in candidates(self._settings):
+        bases = candidates(self._settings, self._manner.product)
+        for base in bases:
             path = os.path.join(base.path, self.name)
             try:
                 with ExitStack() as stack:
-                    folder = stack.enter_context(claimed(stack.enter_context(opened_base(base)), self.name))
+                    above = stack.enter_context(opened_base(base))
+                    folder = stack.enter_context(claimed(above, self.name, self._manner.is_kept))
+                    if self._manner.meta:
+                        with suppress(FileExistsError):
+                            write_file(folder, "meta.toml", [self._manner.meta], replace=False)
                     self._desks[None] = Desk(self._settings, folder, path, self.name, None)
                     self._stack, self._folder = stack.pop_all(), (folder, path)
             except (OSError, ValueError) as error:
@@ -104,8 +120,8 @@ class Run:
                 continue
             if refused:
                 self._warn(
-                    f"session dir is not usable by uid {host_uid()} ({'; '.join(refused)}); "
-                    f"using {base.path} instead (set MEMORY_SESSION_DIR to override)"
+                    f"session dir {bases[0].path} is not usable by uid {host_uid()}; using {base.path} "
+                    f"instead (set MEMORY_SESSION_DIR to override); tried {'; '.join(refused)}"
                 )
             return
         self._failure = f"There is no writable session directory; tried {'; '.join(refused)}"

@@ -1,5 +1,6 @@
 """Asking the index for matches within a selection."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from tantivy import DocAddress, FieldType, Occur, Query, Searcher
@@ -106,6 +107,34 @@ class TantivyRetriever:
 
     def _matches(self, query: Query, count: int) -> list[tuple[float, DocAddress]]:
         return self._searcher.search(query, count, count=False).hits
+
+
+class ReweighingRetriever(TantivyRetriever, ABC):
+    """Judges a word's rarity among `total` documents that are not just those of its index."""
+
+    def __init__(self, searcher: Searcher, terms: list[Term], selection: Selection, total: int) -> None:
+        super().__init__(searcher, 0, [], selection)
+        self._total, self._has_phrase = total, any(term.required for term in terms)
+        self._counts: dict[tuple[str, str], int] = {}
+        self._text = text_query(terms, self._correction)
+
+    @abstractmethod
+    def _holding(self, word: tuple[str, str]) -> int:
+        """How many of those documents hold a field's token."""
+
+    def _count(self, field: str, token: str) -> int:
+        if (word := (field, token)) not in self._counts:
+            self._counts[word] = self._holding(word)
+        return self._counts[word]
+
+    def _count_in_index(self, field: str, token: str) -> int:
+        return super()._count(field, token)
+
+    def _correction(self, field: str, tokens: tuple[str, ...]) -> float:
+        """Swaps the rarity that tantivy finds for ours."""
+        ours = sum(inverse_frequency(self._count(field, token), self._total) for token in tokens)
+        total = self._searcher.num_docs
+        return ours / sum(inverse_frequency(self._count_in_index(field, token), total) for token in tokens)
 
 
 def _words_and_phrases(terms: list[Term]) -> list[Query]:

@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping
 
 from tantivy import DocAddress, Occur, Query, Searcher
 
-from threadkeep.search.candidates import TantivyRetriever
+from threadkeep.search.candidates import ReweighingRetriever
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import IndexDamaged, damage_reported, schema
-from threadkeep.search.query import Term, text_query
-from threadkeep.search.retrieval import COMMON, COMMON_SECONDS, inverse_frequency
+from threadkeep.search.query import Term
+from threadkeep.search.retrieval import COMMON, COMMON_SECONDS
 
 _SMALL_SHARE = 1 / 8
 _BY_GROUP = {"each": {"terms": {"field": "group", "size": 1 << 20}}}
@@ -40,29 +40,17 @@ class Spread:
         return known
 
 
-class GroupRetriever(TantivyRetriever):
+class GroupRetriever(ReweighingRetriever):
     def __init__(self, searcher: Searcher, terms: list[Term], selection: Selection, spread: Spread) -> None:
-        super().__init__(searcher, 0, [], selection)
         self._groups, self._spread = selection.groups or {}, spread
-        self._total = sum(self._groups.values())
-        self._share = self._total / max(searcher.num_docs, self._total, 1)
+        total = sum(self._groups.values())
+        self._share = total / max(searcher.num_docs, total, 1)
         self._filter = Query.const_score_query(Query.term_set_query(schema(), "group", [*self._groups]), 0.0)
-        self._counts: dict[tuple[str, str], int] = {}
-        self._has_phrase = any(term.required for term in terms)
-        self._text = text_query(terms, self._correction)
-
-    def _correction(self, field: str, tokens: tuple[str, ...]) -> float:
-        """Swaps the rarity that tantivy finds in the whole index for that within the groups."""
-        within = sum(inverse_frequency(self._count(field, token), self._total) for token in tokens)
-        total, count = self._searcher.num_docs, super()._count
-        return within / sum(inverse_frequency(count(field, token), total) for token in tokens)
-
-    def _count(self, field: str, token: str) -> int:
-        if (word := (field, token)) not in self._counts:
-            self._counts[word] = super()._count(field, token) and self._holding(word)
-        return self._counts[word]
+        super().__init__(searcher, terms, selection, total)
 
     def _holding(self, word: tuple[str, str]) -> int:
+        if not self._count_in_index(*word):
+            return 0
         query = Query.term_query(schema(), *word, "basic")
         if self._share < _SMALL_SHARE:
             return self._matching(query)

@@ -50,7 +50,10 @@ def analyzer(name: str) -> tantivy.TextAnalyzer:
 
 
 def open_index(folder: str) -> tantivy.Index:
-    index = tantivy.Index.open(folder)
+    return prepared(tantivy.Index.open(folder))
+
+
+def prepared(index: tantivy.Index) -> tantivy.Index:
     index.config_reader("manual")
     for name in ("words", "stems"):
         index.register_tokenizer(name, analyzer(name))

@@ -40,8 +40,12 @@ def snippet(text: str, terms: list[Term]) -> str:
 
 def highlights(text: str, query: str) -> Iterator[tuple[str, bool]]:
     """Split a snippet into stretches, each marked by whether it matches the query."""
+    return stretches(text, parse_query(query).terms)
+
+
+def stretches(text: str, terms: list[Term]) -> Iterator[tuple[str, bool]]:
     position = 0
-    for match in matches(text, parse_query(query).terms):
+    for match in matches(text, terms):
         if match.end > position:
             yield text[position : match.start], False
             yield text[max(match.start, position) : match.end], True

@@ -1,4 +1,4 @@
-"""A tantivy index in a folder of its own, with no archive beside it. A hub of one process uses it."""
+"""A tantivy index with no archive beside it, in a folder of its own or else in memory."""
 
 import os
 
@@ -7,7 +7,7 @@ import tantivy
 from threadkeep.fs.private import make_folder
 from threadkeep.search.filters import Selection
 from threadkeep.search.groups import GroupRetriever, Spread
-from threadkeep.search.index import count_texts, damage_reported, open_index, schema
+from threadkeep.search.index import count_texts, damage_reported, open_index, prepared, schema
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import IndexWriter, Retriever
 from threadkeep.search.writer import Writer
@@ -16,8 +16,11 @@ from threadkeep.search.writer import Writer
 class StandaloneIndex:
     """Raises `IndexDamaged` if the folder cannot be read, or was made with another schema."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str | None) -> None:
         self._folder, self._spread = folder, Spread()
+        if folder is None:
+            self._index = prepared(tantivy.Index(schema()))
+            return
         is_new = not os.path.exists(f"{folder}/meta.json")
         make_folder(folder)
         with damage_reported(0):
@@ -33,6 +36,10 @@ class StandaloneIndex:
         with damage_reported(0):
             self._index.reload()
             return count_texts(self._index.searcher())
+
+    def searcher(self) -> tantivy.Searcher:
+        """What the last `reload` saw. It stays readable whatever becomes of the folder."""
+        return self._index.searcher()
 
     def retriever(self, terms: list[Term], selection: Selection) -> Retriever:
         """With no groups in the selection, it finds nothing."""

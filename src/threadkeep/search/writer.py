@@ -35,9 +35,10 @@ def open_writer(index: Index, db: Connection) -> "Writer":
 class Writer:
     """An `IndexWriter`, which also removes the archive's chunks and notes."""
 
-    def __init__(self, index: tantivy.Index, folder: str) -> None:
+    def __init__(self, index: tantivy.Index, folder: str | None) -> None:
+        """An index in memory has no `folder`."""
         self._writer = index.writer(_HEAP_BYTES, 1)
-        for name in os.listdir(folder):
+        for name in os.listdir(folder) if folder else ():
             if name.startswith(".tmp") and name[4:].isalnum():  # tantivy's, from a run that was killed.
                 os.unlink(f"{folder}/{name}")
         self._folder = folder
@@ -94,7 +95,8 @@ class Writer:
                     self._committing.exception()
                 self._writer.wait_merging_threads()
         finally:
-            close_to_others(self._folder)
+            if self._folder:
+                close_to_others(self._folder)
 
     def _remove(self, query: Query) -> None:
         self._hand_over()

@@ -1,4 +1,4 @@
-"""understory's `/api` routes. Like ours they are the owner's, and masked. Unlike ours, an error is a string."""
+"""understory's `/api` routes. Like ours they are the owner's, and masked. An error is a string."""
 
 from collections.abc import Callable, Generator
 

@@ -4,10 +4,12 @@ claude mcp add --scope user threadkeep -- threadkeep mcp
 """
 
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack, closing
 
 from threadkeep.caller import serving
 from threadkeep.cli.progress import announce_first_run
 from threadkeep.cli.terminal import DONE, warn
+from threadkeep.errors import BadRequest
 from threadkeep.scope import Identity
 from threadkeep.service import Service
 
@@ -20,13 +22,28 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(memory: Service, options: Namespace) -> int:
-    from threadkeep.cli.tool_sets import choose_tools, prepared_for
-    from threadkeep.mcp.server import build_server, serve_stdio
-    from threadkeep.scratch.lifetime import running
+    from threadkeep.cli.tool_sets import GUEST, choose_tools, names_in, prepared_for
+    from threadkeep.mcp.server import build_server, guest_server
+    from threadkeep.mcp.stdio import serve_stdio
+    from threadkeep.scratch.lifetime import ending
+    from threadkeep.scratch.run import Run
 
-    tools, memory = choose_tools(options.tools), prepared_for(options.tools, memory)
-    identity = Identity.at_launch(memory.settings.env, options.project, options.session, options.gateway)
-    announce_first_run(memory)
-    with serving(memory, identity) as caller, running(memory.settings, lambda text: warn([text])) as own:
-        serve_stdio(build_server(caller._replace(run=own), tools, can_notify=True))
+    tools, memory = choose_tools(options.tools, has_guests=True), prepared_for(options.tools, memory)
+    settings, guest = memory.settings, None
+    identity = Identity.at_launch(settings.env, options.project, options.session, options.gateway)
+    with ExitStack() as stack:
+        at_end = stack.enter_context(ending())
+        if GUEST in names_in(options.tools):
+            from threadkeep.cli.anolisa import arrive, load_layout
+
+            if options.gateway:
+                raise BadRequest(f"The {GUEST} tools keep no conversations apart", "Use --tools core")
+            guest = arrive(at_end, load_layout(settings.env), settings.secret_patterns)
+        if guest and not tools:
+            serve_stdio(guest_server(guest))
+            return DONE
+        announce_first_run(memory)
+        caller = stack.enter_context(serving(memory, identity))
+        own = at_end.enter_context(closing(Run(settings, lambda text: warn([text]))))
+        serve_stdio(build_server(caller._replace(run=own), tools, can_notify=True, guest=guest))
     return DONE

@@ -90,7 +90,7 @@ def _tools() -> list[Json]:
     return [
         {
             "name": name,
-            "description": " ".join((tool.__doc__ or "").split()),
+            "description": tool.description(),
             "parameters": tool.input_schema(),
         }
         for name, tool in choose_tools("core").items()

@@ -69,7 +69,8 @@ def _messages(endpoint: Endpoint, turn: Turn) -> Iterator[Json]:
     for call, output, _ in turn.results:
         yield {"role": "tool", "tool_call_id": call.id, "content": transport.as_text(output)}
     if turn.calls:
-        reasoning, signatures = turn.private if turn.origin == endpoint.url else ({}, [{}] * len(turn.calls))
+        private: Json = turn.private if turn.origin == endpoint.url else ({}, [{}] * len(turn.calls))
+        reasoning, signatures = private
         calls = [_call(call) | signature for call, signature in zip(turn.calls, signatures, strict=True)]
         yield {"role": "assistant", "content": turn.text, "tool_calls": calls, **reasoning}
     elif turn.text:

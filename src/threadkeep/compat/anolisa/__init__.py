@@ -1,0 +1,1 @@
+"""A stand-in for ANOLISA's agent-memory server, on its own stores."""

@@ -1,0 +1,140 @@
+"""What is known of a file beyond its bytes: whose it is, whether it was ever used, and whether it is cold."""
+
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import closing
+from typing import NamedTuple
+from urllib.parse import quote
+
+from threadkeep.compat.anolisa.catalog import Entry
+from threadkeep.compat.anolisa.layout import Layout
+from threadkeep.errors import StoreError
+from threadkeep.fs.locks import locked
+
+_TABLE = "CREATE TABLE marks (path TEXT PRIMARY KEY, agent TEXT, is_used INTEGER, chilled REAL) WITHOUT ROWID"
+_PATIENCE_SECONDS = 20
+
+_log = logging.getLogger(__name__)
+
+
+class Mark(NamedTuple):
+    """`chilled` is when the file was found cold. A later change to it warms it."""
+
+    agent: str | None = None
+    is_used: bool = False
+    chilled: float = 0.0
+
+    def is_cold(self, entry: Entry) -> bool:
+        return bool(self.chilled) and self.chilled >= entry.modified
+
+
+class Marks:
+    """Unlike the index, these cannot be remade from the files. agent-memory's are taken over once."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._agent, self._lock = layout.agent, threading.RLock()
+        self._known: dict[str, Mark] = {}
+        self._version = None
+        path = os.path.join(layout.settings.store, "marks.sqlite")
+        try:
+            with locked(f"{path}.lock"):
+                if not os.path.exists(path):
+                    os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+                self._db = sqlite3.connect(path, _PATIENCE_SECONDS, check_same_thread=False)
+                self._prepare(os.path.join(layout.meta, "index", "bm25.db"))
+        except sqlite3.Error as error:
+            raise StoreError(
+                f"Cannot use {path}: {error}",
+                "Restore it, or remove it and lose the agent tags and cold flags",
+            ) from error
+
+    def current(self) -> dict[str, Mark]:
+        with self._lock:
+            # It differs only after another server's change.
+            if (version := self._db.execute("PRAGMA data_version").fetchone()) != self._version:
+                self._known = {path: Mark(*rest) for path, *rest in self._db.execute("SELECT * FROM marks")}
+                self._version = version
+            return self._known
+
+    def claim(self, path: str) -> None:
+        """A new file is its writer's."""
+        self._put({path: Mark(self._agent)})
+
+    def adopt(self, paths: Iterable[str]) -> None:
+        """A file that no tool wrote belongs to the first agent that sees it."""
+        with self._lock:
+            known = self.current()
+            if rows := [(path, *Mark(self._agent)) for path in paths if path not in known]:
+                with self._db:
+                    self._db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?)", rows)
+                self._version = None
+
+    def use(self, paths: Iterable[str]) -> None:
+        """Never fails a read."""
+        try:
+            with self._lock:
+                known = self.current()
+                marks = {path: known.get(path, Mark(self._agent)) for path in paths}
+                self._put(
+                    {path: Mark(mark.agent, True) for path, mark in marks.items() if mark[1:] != (1, 0)}
+                )
+        except sqlite3.Error as error:
+            _log.warning("a use of a file was not recorded: %s", error)
+
+    def chill(self, entries: Iterable[Entry]) -> int:
+        """Flag those that were never used. Returns how many were not cold already."""
+        with self._lock:
+            known, moment = self.current(), time.time()
+            marks = ((entry, known.get(entry.path, Mark(self._agent))) for entry in entries)
+            idle = {
+                entry.path: mark._replace(chilled=moment)
+                for entry, mark in marks
+                if not (mark.is_used or mark.is_cold(entry))
+            }
+            self._put(idle)
+            return len(idle)
+
+    def _put(self, marks: dict[str, Mark]) -> None:
+        with self._lock:
+            with self._db:
+                rows = [(path, *mark) for path, mark in marks.items()]
+                self._db.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?)", rows)
+            self._known.update(marks)
+
+    def _prepare(self, theirs: str) -> None:
+        self._db.execute("PRAGMA journal_mode = WAL")
+        # Only a tag is worth waiting for the disk.
+        self._db.execute(f"PRAGMA synchronous = {'FULL' if self._agent else 'NORMAL'}")
+        if not self._db.execute("PRAGMA user_version").fetchone()[0]:
+            with self._db:
+                self._db.execute("BEGIN")
+                self._db.execute(_TABLE)
+                self._db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?)", _inherited(theirs))
+                self._db.execute("PRAGMA user_version = 1")
+
+
+def _inherited(path: str) -> list[tuple[str, str | None, bool, float]]:
+    """Older schemas lack some of the columns."""
+    if not os.path.isfile(path):
+        return []
+    try:
+        with closing(sqlite3.connect(f"file:{quote(os.fsencode(path))}?mode=ro", uri=True)) as db:
+            db.row_factory = sqlite3.Row
+            rows = list(map(dict, db.execute("SELECT * FROM files")))
+    except sqlite3.Error as error:
+        _log.warning("the agent tags and cold flags in %s cannot be read: %s", path, error)
+        return []
+    return [
+        (
+            row["path"],
+            row.get("agent_id"),
+            bool(row.get("access_count")),
+            time.time() * bool(row.get("is_cold")),
+        )
+        for row in rows
+        if row.get("path")
+    ]

@@ -1,0 +1,161 @@
+"""One server's hold on a store: all that its tools use."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from threadkeep.compat.anolisa import consent, page
+from threadkeep.compat.anolisa.audit import Audit, session_log
+from threadkeep.compat.anolisa.errors import EXPECTED, Invalid, Missing, Off, cause_of
+from threadkeep.compat.anolisa.facts import file_facts
+from threadkeep.compat.anolisa.forgetting import Forgetter
+from threadkeep.compat.anolisa.layout import Layout
+from threadkeep.compat.anolisa.rules import facts_in
+from threadkeep.compat.anolisa.safety import Redactor
+from threadkeep.compat.anolisa.search import Finder
+from threadkeep.compat.anolisa.session import start_run
+from threadkeep.compat.anolisa.snapshots import Snapshots
+from threadkeep.compat.anolisa.tasks import Tasks
+from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.wire import new_id, now
+from threadkeep.scratch.call_log import Call
+
+if TYPE_CHECKING:
+    from threadkeep.compat.anolisa.repository import Repository
+
+_TYPES = ("user", "feedback", "project", "reference")
+
+_log = logging.getLogger(__name__)
+
+
+class Mount:
+    """Whatever changes the store runs within `tree.locked`. `close` ends the session."""
+
+    def __init__(self, layout: Layout, secret_patterns: tuple[str, ...] = ()) -> None:
+        layout.create()
+        self.layout, self.config = layout, layout.config
+        self.tree, self.redactor = Tree(layout), Redactor(secret_patterns)
+        self.snapshots = Snapshots(layout, self.tree)
+        self._repository = open_repository(layout, self.tree)
+        self._finder = Finder(layout, self.tree, self.redactor) if self.config.index.enabled else None
+        self._forgetter = self._finder and Forgetter(self.tree, self._finder)
+        self.run = start_run(layout, secret_patterns)
+        self.tasks = Tasks(self.tree, self.run.name, self.config.max_write_bytes)
+        self._audit = Audit(layout, self.run, self.redactor)
+        self._consolidated_at, self._is_closed = 0, False
+        if self.config.snapshot_reclaim.enabled:
+            _attempt("clearing up", self.snapshots.reclaim)
+            threading.Thread(
+                target=_attempt, args=("clearing up", self.snapshots.reclaim_staged), daemon=True
+            ).start()
+
+    @property
+    def repository(self) -> "Repository":
+        if not self._repository:
+            raise Off("git versioning is disabled; set [memory.git].enabled = true")
+        return self._repository
+
+    @property
+    def forgetter(self) -> Forgetter:
+        if not self._forgetter:
+            raise Off("index required for memory_forget")
+        return self._forgetter
+
+    def finder(self, if_off: str) -> Finder:
+        if not self._finder:
+            raise Off(if_off)
+        return self._finder
+
+    def read(self, path: str) -> str:
+        text = self.tree.text(path, self.config.max_read_bytes)
+        if self._finder:
+            self._finder.marks.use([path])
+        return text
+
+    def observe(self, content: str, hint: str | None, type: str, source: str) -> tuple[str, int]:
+        """Returns the note's path and size."""
+        if type.lower() not in _TYPES:
+            raise Invalid(f"unknown memory type '{type}'; expected user, feedback, project, or reference")
+        if (length := len((hint or "").encode())) > self.config.max_hint_bytes:
+            raise Invalid(f"hint byte length {length} exceeds max_hint_bytes {self.config.max_hint_bytes}")
+        fields = {
+            "type": type.lower(),
+            "hint": self.redactor.stored(hint or "").strip(),
+            "source": source,
+            "created_at": now(),
+        }
+        data = page.render(
+            {key: value for key, value in fields.items() if value}, self.redactor.stored(content)
+        )
+        path = f"notes/observed/{new_id()}.md"
+        self.tree.write(path, within_limit("mem_write", data, self.config.max_write_bytes))
+        self._audit.record(Call("mem_write", True, path, len(data)))
+        return path, len(data)
+
+    def restore(self, snapshot: str) -> None:
+        self.snapshots.restore(snapshot)
+        if self._finder:
+            self._finder.rescan()
+
+    def commit(self, message: str) -> None:
+        """The files are safe by now, so a failure only warns. The next commit takes them along."""
+        if (repository := self._repository) and self.config.git.auto_commit:
+            _attempt("the git commit", lambda: repository.commit(self.redactor.shown(message)))
+
+    def consolidate(self) -> int:
+        """Returns how many facts were written. It never fails."""
+        config, self._consolidated_at = self.config.consolidation, self._audit.count
+        try:
+            if not (config.enabled and self.run.scratch and consent.allows(self.tree, "consolidation")):
+                return 0
+            facts = facts_in(session_log(self.tree, self.run.name), config)
+            if count := file_facts(self.tree, self._finder, config, self.run.name, facts):
+                self.commit("mem_consolidate")
+            return count
+        except EXPECTED as error:
+            if not isinstance(error, Missing):  # Before the first call there is no log.
+                _log.warning("consolidation failed: %s", cause_of(error))
+            return 0
+
+    def record(self, call: Call) -> None:
+        self._audit.record(call)
+        if 0 < self.config.consolidation.incremental_interval <= self._audit.count - self._consolidated_at:
+            _attempt("consolidation", self._lock_and_consolidate)
+
+    def close(self) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
+        _attempt("consolidation", self._lock_and_consolidate)
+        self.run.close()
+        if self._finder:
+            self._finder.close()
+
+    def _lock_and_consolidate(self) -> None:
+        with self.tree.locked():
+            self.consolidate()
+
+
+def within_limit(tool: str, data: bytes, cap: int) -> bytes:
+    if len(data) > cap:
+        raise Invalid(f"{tool} content {len(data)} bytes exceeds limit {cap} bytes")
+    return data
+
+
+def open_repository(layout: Layout, tree: Tree) -> "Repository | None":
+    if not layout.config.git.enabled:
+        return None
+    from threadkeep.compat.anolisa.repository import Repository
+
+    repository = Repository(layout.root, tree)
+    with tree.locked():
+        _attempt("preparing the git repository", repository.prepare)
+    return repository
+
+
+def _attempt(work: str, action: Callable[[], None]) -> None:
+    try:
+        action()
+    except EXPECTED as error:
+        _log.warning("%s failed: %s", work, cause_of(error))

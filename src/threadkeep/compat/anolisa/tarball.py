@@ -1,0 +1,109 @@
+"""A store as a .tar.gz of plain files and folders."""
+
+import gzip
+import os
+import posixpath
+import shutil
+import stat
+import tarfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from threadkeep.compat.anolisa.errors import Failure, Invalid, Outside
+from threadkeep.compat.anolisa.layout import META
+from threadkeep.compat.anolisa.paths import is_staged
+from threadkeep.compat.anolisa.tree import Item, Tree
+from threadkeep.fs.durable import flush
+from threadkeep.fs.encoding import well_formed
+from threadkeep.notes.bundle import subfolder
+
+_PIECE = 1 << 20
+_GZIP = 16 + zlib.MAX_WBITS
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+
+
+class Damaged(Failure):
+    def __init__(self, reason: object) -> None:
+        super().__init__(f"io: the snapshot's archive is damaged ({reason})")
+
+
+def packed(tree: Tree) -> Iterator[bytes]:
+    """Everything but `.anolisa`, a piece at a time."""
+    compressor = zlib.compressobj(wbits=_GZIP)
+    for item in tree.walk(admits=_is_packed, is_strict=True):
+        if item.is_symlink:
+            raise Outside(well_formed(item.path))
+        if item.is_file or item.is_folder:
+            yield from map(compressor.compress, _member(tree, item))
+    yield compressor.compress(bytes(2 * tarfile.BLOCKSIZE)) + compressor.flush()
+
+
+def verify(file: BinaryIO) -> None:
+    """Raises `Damaged`. Only gzip's last bytes have the checksum, and tar stops short of them."""
+    with _damage_reported(), gzip.open(file) as stream:
+        if not stream.read(_PIECE):
+            raise EOFError("it is empty")
+        while stream.read(_PIECE):
+            pass
+    file.seek(0)
+
+
+def unpack(file: BinaryIO, folder: int) -> None:
+    """Into an empty folder, durably."""
+    verify(file)
+    with _damage_reported(), tarfile.open(fileobj=file, mode="r|gz") as archive:
+        for member in archive:
+            path = posixpath.normpath(member.name)
+            if path.startswith("/") or ".." in member.name.split("/"):
+                raise Outside(well_formed(member.name))
+            if not (member.isfile() or member.isdir()):
+                raise Invalid(f"snapshot member '{well_formed(path)}' is not a file or a directory")
+            if path != "." and path.partition("/")[0].lower() != META:
+                _extract(archive, member, path, folder)
+    # Syncing afterwards lets the disk take many files at once.
+    for _, _, names, inner in os.fwalk(dir_fd=folder):
+        for name in names:
+            with open(os.open(name, os.O_RDONLY, dir_fd=inner), "rb") as unpacked:
+                flush(unpacked.fileno())
+        flush(inner)
+
+
+def _is_packed(path: str) -> bool:
+    return path != META and not is_staged(posixpath.basename(path))
+
+
+def _member(tree: Tree, item: Item) -> Iterator[bytes]:
+    member = tarfile.TarInfo(item.path)
+    member.mode, member.mtime = stat.S_IMODE(item.status.st_mode), int(item.status.st_mtime)
+    if item.is_folder:
+        member.type = tarfile.DIRTYPE
+        yield member.tobuf(tarfile.GNU_FORMAT)
+        return
+    with tree.opened(item.path) as file:
+        member.size = left = os.fstat(file.fileno()).st_size
+        yield member.tobuf(tarfile.GNU_FORMAT)
+        while left:
+            if not (piece := file.read(min(left, _PIECE))):
+                raise Failure(f"io: '{well_formed(item.path)}' shrank while it was read; try again")
+            left -= len(piece)
+            yield piece
+    yield bytes(-member.size % tarfile.BLOCKSIZE)
+
+
+def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, path: str, root: int) -> None:
+    place, name = (path, "") if member.isdir() else posixpath.split(path)
+    with subfolder(root, place, create=True) as folder:
+        if source := archive.extractfile(member):
+            with open(os.open(name, _NEW_FILE, member.mode & 0o777 | 0o400, dir_fd=folder), "wb") as file:
+                shutil.copyfileobj(source, file)
+            os.utime(name, (member.mtime, member.mtime), dir_fd=folder)
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise Damaged(error) from error

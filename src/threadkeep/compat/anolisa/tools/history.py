@@ -1,0 +1,76 @@
+"""The tools that look back over sessions and sum up the store."""
+
+from threadkeep.compat.anolisa import audit, overviews
+from threadkeep.compat.anolisa.dream import dream
+from threadkeep.compat.anolisa.mount import Mount
+from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountTool, Reply
+from threadkeep.compat.anolisa.wire import as_json
+
+
+class Sessions(MountTool):
+    """List past sessions as JSON, the newest first."""
+
+    tool_name = prefix = "memory_sessions"
+
+    limit: Count = 10
+
+    def run(self, mount: Mount) -> str:
+        found = overviews.sessions(mount.tree, self.limit)
+        return as_json(found) if found else "(no historical sessions found)"
+
+
+class Timeline(MountTool):
+    """List the last tool calls of a session."""
+
+    tool_name = prefix = "memory_timeline"
+
+    session_id: str
+    limit: Count = 50
+
+    def run(self, mount: Mount) -> str:
+        return audit.timeline(mount.tree, self.session_id, self.limit)
+
+
+class Summary(MountTool):
+    """Count the memories by category and source, and name the newest, as JSON."""
+
+    tool_name = prefix = "memory_summary"
+
+    recent_limit: Count = 10
+
+    def run(self, mount: Mount) -> str:
+        return as_json(overviews.summary(mount.tree, self.recent_limit))
+
+
+class SessionContext(MountTool):
+    """Recent sessions and the surest facts, as Markdown to start a session with."""
+
+    tool_name, prefix = "memory_session_context", "session_context"
+
+    limit: Count = 5
+
+    def run(self, mount: Mount) -> str:
+        return overviews.session_context(mount.tree, mount.redactor, max(self.limit, 1))
+
+
+class Dream(MountTool):
+    """Work out the user's preferences, constraints and context from past sessions, and save that profile."""
+
+    tool_name = prefix = "mem_dream"
+    read_only = False
+
+    def run(self, mount: Mount) -> str:
+        return as_json(dream(mount.layout, mount.tree, mount.redactor))
+
+
+class IndexRefresh(ChangingTool):
+    """Rewrite MEMORY.md, the store's table of contents."""
+
+    tool_name, prefix = "mem_index_refresh", "index_refresh"
+
+    def run(self, mount: Mount) -> Reply:
+        count = overviews.refresh_index(mount.tree, mount.redactor)
+        return Reply(f"refreshed MEMORY.md with {count} entries", path="MEMORY.md")
+
+
+TOOLS = (Sessions, Timeline, Summary, SessionContext, Dream, IndexRefresh)

@@ -1,0 +1,85 @@
+"""A vector for each file, from the embedding server that agent-memory's settings name."""
+
+import os
+import time
+from collections.abc import Callable
+
+from threadkeep.compat.anolisa.catalog import Catalog, Entry
+from threadkeep.compat.anolisa.config import Embedding
+from threadkeep.config import Settings
+from threadkeep.fs.locks import locked
+from threadkeep.search.semantic.endpoint import EndpointEmbedder
+from threadkeep.search.semantic.store import NOTE_ROLE, Label, VectorStore
+from threadkeep.search.semantic.table import Tables
+
+_DEFAULTS = {
+    "openai": ("https://api.openai.com", "text-embedding-3-small"),
+    "ollama": ("http://localhost:11434", "nomic-embed-text"),
+}
+_PATIENCE_SECONDS = 30
+_LONGEST_PASSAGE = 6000
+
+
+class Vectors:
+    """Raises `Unavailable` when the server fails. Each model has its own vectors."""
+
+    def __init__(
+        self, settings: Settings, config: Embedding, catalog: Catalog, read: Callable[[Entry], str | None]
+    ) -> None:
+        url, model = _DEFAULTS[config.backend]
+        url = (config.base_url or url).rstrip("/")
+        self._embedder = EndpointEmbedder(
+            settings._replace(
+                embedding_api=config.backend,
+                embedding_url=f"{url.removesuffix('/v1')}/v1" if config.backend == "openai" else url,
+                embedding_model=config.model or model,
+                embedding_key=config.api_key,
+            )
+        )
+        self._store = VectorStore(settings.store, 0, self._embedder.identity)
+        os.makedirs(os.path.dirname(self._store.path), 0o700, exist_ok=True)
+        self._catalog, self._read, self._tables = catalog, read, Tables()
+        self._level = -1
+
+    def catch_up(self, seconds: float) -> bool:
+        """Start no request after `seconds`. Returns whether every file has its vector."""
+        deadline, changes = time.monotonic() + seconds, self._catalog.changes
+        if changes == self._level:
+            return True
+        with locked(f"{self._store.path}.lock", seconds) as is_ours:
+            if not is_ours:
+                return False
+            entries, versions = self._catalog.entries().values(), self._store.note_versions()
+            if gone := versions.keys() - {entry.path for entry in entries}:
+                self._store.remove_notes(gone)
+            missing = [entry for entry in entries if versions.get(entry.path) != str(entry.id)]
+            missing.sort(key=lambda entry: -entry.modified)
+            for start in range(0, len(missing), self._embedder.batch):
+                if time.monotonic() > deadline:
+                    return False
+                self._embed(missing[start : start + self._embedder.batch])
+        self._level = changes
+        return True
+
+    def nearest(self, query: str) -> list[tuple[int, float]]:
+        """Ids and their cosines, the nearest first."""
+        vector = self._embedder.passages([query], _PATIENCE_SECONDS).ravel()
+        if not (table := self._tables.current(self._store)):
+            return []
+        pairs = zip(table.turns.tolist(), table.cosines(vector).tolist(), strict=True)
+        return sorted(pairs, key=lambda pair: -pair[1])
+
+    def erase(self, paths: list[str]) -> None:
+        with locked(f"{self._store.path}.lock"):
+            self._store.remove_notes(paths)
+
+    def _embed(self, entries: list[Entry]) -> None:
+        texts = {entry: text for entry in entries if (text := (self._read(entry) or "").strip())}
+        if texts:
+            passages = [text[:_LONGEST_PASSAGE] for text in texts.values()]
+            rows = zip(texts, self._embedder.passages(passages, _PATIENCE_SECONDS), strict=True)
+            self._store.put_notes(
+                (entry.path, str(entry.id), Label(entry.id, 0, NOTE_ROLE), vector) for entry, vector in rows
+            )
+        if emptied := [entry.path for entry in entries if entry not in texts]:
+            self._store.remove_notes(emptied)

@@ -1,0 +1,1 @@
+"""The librarian and the stand-in for understory. Only the model is scripted."""
