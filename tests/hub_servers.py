@@ -79,6 +79,7 @@ class OpenSearch:
 
     def create(self, heap="512m"):
         _make(self.folder)
+        (self.home() / "plugins").mkdir(exist_ok=True)  # A conda package leaves out empty folders.
         http, transport = (ports := free_ports(4))[:2], ports[2:]
         for node in (0, 1):
             place = self.folder / str(node)

@@ -11,6 +11,8 @@ from threadkeep.search.index import damage_reported
 from threadkeep.search.query import Term, presence_query
 from threadkeep.search.retrieval import Candidate
 
+_NEARLY_ALL = 0.9
+
 
 class LayeredRetriever:
     """A `Retriever` of the documents whose ids are `wanted`, and that hold a term of each `needed` list."""
@@ -85,3 +87,8 @@ class _Layer(ReweighingRetriever):
     def _holding(self, word: tuple[str, str]) -> int:
         with damage_reported(0):
             return sum(one.doc_freq(*word) for one in self._searchers)
+
+    def _correction(self, field: str, tokens: tuple[str, ...]) -> float:
+        """What is nearly the whole has nearly the right counts already."""
+        is_nearly_all = self._searcher.num_docs >= _NEARLY_ALL * self._total
+        return 1.0 if is_nearly_all else super()._correction(field, tokens)

@@ -47,6 +47,7 @@ class Catalog:
         self._by_path: dict[str, Entry] = {}
         self._by_id: dict[int, Entry] = {}
         self._refreshed: set[str] = set()
+        self._news: set[str] = set()
         self.folders = frozenset([""])
         self.changes = 0
 
@@ -56,6 +57,12 @@ class Catalog:
     def entries(self) -> dict[int, Entry]:
         with self._lock:
             return self._by_id.copy()
+
+    def take_news(self) -> list[Entry]:
+        """The files that have appeared or changed since the last call."""
+        with self._lock:
+            news, self._news = self._news, set()
+            return [self._by_path[path] for path in news if path in self._by_path]
 
     def rescan(self) -> None:
         with self._scanning:
@@ -93,6 +100,7 @@ class Catalog:
         if (old := self._by_path.get(path)) == entry:
             return
         self.changes += 1
+        self._news.add(path)
         if old:
             del self._by_path[path], self._by_id[old.id]
         if entry:

@@ -10,6 +10,7 @@ import shutil
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from functools import lru_cache
 
 from tantivy import Searcher
 
@@ -24,6 +25,8 @@ from threadkeep.search.layers import ids_in
 from threadkeep.search.retrieval import Document, IndexWriter, turn_key
 from threadkeep.search.standalone import StandaloneIndex
 
+_KEPT_TEXTS = 32
+
 _log = logging.getLogger(__name__)
 
 
@@ -36,12 +39,14 @@ class Index:
         self._recent: tuple[StandaloneIndex, IndexWriter] | None = None
         self._held: set[int] = set()
         self._binary: set[int] = set()
-        self._level = -1
+        self._is_level = False
+        # A large file matches most queries. Its entry changes whenever it does.
+        self._shown = lru_cache(_KEPT_TEXTS)(self._read)
 
     def text(self, entry: Entry) -> str | None:
         """As it is indexed and shown. None if it is gone or is not text."""
         try:
-            return self._redactor.shown(self._tree.text(entry.path, LARGEST))
+            return self._shown(entry)
         except Failure:
             self._binary.add(entry.id)
         except OSError as error:
@@ -51,11 +56,13 @@ class Index:
     def searchers(self) -> list[Searcher]:
         """Together they hold every file in the catalog."""
         with self._lock:
-            if (changes := self._catalog.changes) != self._level:
-                entries = self._catalog.entries()
-                if missing := entries.keys() - self._held:
-                    self._add_recent(entries[id] for id in missing)
-                self._held, self._level = self._held | missing, changes
+            news = self._catalog.take_news()
+            unsure = news if self._is_level else self._catalog.entries().values()
+            self._is_level = False
+            if missing := [entry for entry in unsure if entry.id not in self._held]:
+                self._add_recent(missing)
+                self._held.update(entry.id for entry in missing)
+            self._is_level = True
             return self._saved + ([self._recent[0].searcher()] if self._recent else [])
 
     def save(self) -> None:
@@ -78,6 +85,9 @@ class Index:
         if is_damaged:
             self._start_from([], set())
 
+    def _read(self, entry: Entry) -> str:
+        return self._redactor.shown(self._tree.text(entry.path, LARGEST))
+
     def _level_disk(self) -> Searcher:
         index, entries = StandaloneIndex(self._folder), self._catalog.entries()
         index.reload()
@@ -96,7 +106,7 @@ class Index:
     def _start_from(self, saved: list[Searcher], held: set[int]) -> None:
         with self._lock:
             recent, self._recent = self._recent, None
-            self._saved, self._held, self._level = saved, held | self._binary, -1
+            self._saved, self._held, self._is_level = saved, held | self._binary, False
         if recent:
             with suppress(StoreError):
                 recent[1].close()

@@ -63,5 +63,6 @@ class Redactor:
 
 def is_suspicious(text: str, source: str = "") -> bool:
     """A snippet is one line, so only its `source` shows where lines start."""
-    starts = (" ".join(line.split()) for line in _SYSTEM_LINE.findall(source))
+    lines = _SYSTEM_LINE.findall(source) if "SYSTEM:" in text else ()
+    starts = (" ".join(line.split()) for line in lines)
     return bool(_ORDER.search(text) or _SYSTEM_LINE.search(text)) or any(start in text for start in starts)

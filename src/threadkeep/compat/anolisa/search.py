@@ -39,6 +39,7 @@ _DAY_SECONDS = 86400
 _FUSION_RANK = 60
 _SHORTEST_START, _MOST_COMPLETIONS, _MOST_COMPLETED = 3, 4, 8
 _COMPLETION_WEIGHT = 0.3
+_LONG_TEXT = 64 << 10
 _EMBEDDING_SECONDS = 20
 _UNMARKED = Mark()
 
@@ -190,7 +191,7 @@ class Finder:
             if with_superseded or not found.is_superseded:
                 # Only the snippet reaches a prompt, so bookkeeping is shown only if nothing else matched.
                 is_in_head = found.head and matches(found.head, terms) and not matches(found.rest, terms)
-                shown = snippet(text if is_in_head else found.body, terms)
+                shown = snippet(text if is_in_head else found.body, _sought(text, terms))
                 yield Hit(entry, _highlighted(shown, terms), round(score, 6), is_suspicious(shown, text))
 
     def _by_id(self, wanted: Wanted) -> Callable[[int], bool]:
@@ -245,6 +246,13 @@ def _choices(query: Parsed, searchers: Sequence[Searcher]) -> list[list[Term]]:
             longer = completions(searchers, start, _MOST_COMPLETIONS)
             choice += (Term((word,), _COMPLETION_WEIGHT) for word in longer if stem(word) != stem(start))
     return choices
+
+
+def _sought(text: str, terms: list[Term]) -> list[Term]:
+    """Each term costs a pass over a long text, so its snippet is chosen by the query's own words."""
+    if len(text) < _LONG_TEXT:
+        return terms
+    return [term for term in terms if term.weight >= 1 and term.tokens[0] in text] or terms
 
 
 def _fused(sides: Iterable[list[Hit]]) -> list[Hit]:
