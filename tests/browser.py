@@ -1,4 +1,4 @@
-"""A real browser, signed in to a server."""
+"""A real browser. It is signed in to a server that has a link for that."""
 
 import os
 from contextlib import contextmanager
@@ -24,7 +24,8 @@ def opened_browser(server, home):
             base_url=server.address, permissions=["clipboard-read", "clipboard-write"]
         )
         context.set_default_timeout(PATIENCE)
-        context.request.get(server.link)
+        if server.link:
+            context.request.get(server.link)
         yield context
 
 

@@ -12,12 +12,15 @@ from pathlib import Path
 
 import pytest
 from helpers import Command, eventually
+from hub_history import Mirror
 from hub_servers import OpenSearch, Postgres, free_ports
 from web_server import Reply, Server
 
 
 class User(Server):
     """Someone with a token, on the wire."""
+
+    link = None
 
     def __init__(self, hub, token):
         self.address, self.port, self.token = hub.url, hub.port, token
@@ -184,3 +187,35 @@ def add_user(hub):
         return user
 
     return add
+
+
+@pytest.fixture(params=["embedded", "opensearch"])
+def engine(request):
+    """The variables that choose a hub's index."""
+    if request.param == "embedded":
+        yield {}
+        return
+    with using(request.getfixturevalue("opensearch")) as urls:
+        yield {"THREADKEEP_HUB_OPENSEARCH_URLS": urls}
+
+
+@pytest.fixture(scope="session")
+def hub_on_opensearch(postgres, opensearch, tmp_path_factory):
+    with ExitStack() as stack:
+        with using(opensearch) as urls:
+            folder, database = tmp_path_factory.mktemp("hub"), new_database(postgres)
+            started = stack.enter_context(running(folder, database, THREADKEEP_HUB_OPENSEARCH_URLS=urls))
+        yield started
+
+
+@pytest.fixture(params=["local", "embedded", "opensearch"])
+def searcher(request, memory):
+    """`sync` and `search` on each index that there is: a machine's own, and a hub's two."""
+    if request.param == "local":
+        yield memory
+    elif request.param == "embedded":
+        yield Mirror(memory, request.getfixturevalue("hub").add_user(secrets.token_hex(6)))
+    else:
+        hub = request.getfixturevalue("hub_on_opensearch")
+        with using(request.getfixturevalue("opensearch")):
+            yield Mirror(memory, hub.add_user(secrets.token_hex(6)))

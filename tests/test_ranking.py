@@ -8,12 +8,12 @@ from helpers import holders, repository, snippets
 NOW = datetime.now(UTC)
 
 
-def test_answer_borrows_from_the_question_before_it(home, memory):
+def test_answer_borrows_from_the_question_before_it(home, searcher):
     Claude(home).user("Which colour suits the logo?").assistant("The limit is teal.")
     wanted = Claude(home).user("What about the upload size?").assistant("The limit is forty.")
     Claude(home).user("Which font suits the page?").assistant("The limit is serif.")
-    memory.sync()
-    assert holders(memory, "upload size limit", role="assistant")[0] == wanted.id
+    searcher.sync()
+    assert holders(searcher, "upload size limit", role="assistant")[0] == wanted.id
 
 
 @pytest.mark.parametrize(
@@ -29,36 +29,36 @@ def test_answer_borrows_from_the_question_before_it(home, memory):
         ("two months ago", NOW - timedelta(60)),
     ],
 )
-def test_date_in_the_question_boosts_and_never_filters(home, memory, words, when):
+def test_date_in_the_question_boosts_and_never_filters(home, searcher, words, when):
     wanted = Claude(home, at=when).user("the deploy broke because of a lock")
     for number in range(80):
         Claude(home, at=datetime(2020, 1, 1, tzinfo=UTC)).user(
             f"deploy broke {'abcdefghi'[number % 9]}{'jklmnopqr'[number // 9]}"
         )
-    memory.sync()
-    found = holders(memory, f"why did the deploy break {words}?")
+    searcher.sync()
+    found = holders(searcher, f"why did the deploy break {words}?")
     assert found[0] == wanted.id and len(found) == 10
 
 
-def test_pasted_error_beats_its_scattered_words(home, memory):
+def test_pasted_error_beats_its_scattered_words(home, searcher):
     Claude(home).assistant(
         "We cannot allocate more. Memory for the thread stack is fine, and thread memory is local."
     )
     wanted = Claude(home).shell("run", "starting\n" * 30 + "cannot allocate memory for thread stack")
-    memory.sync()
-    assert holders(memory, "cannot allocate memory for thread stack")[0] == wanted.id
+    searcher.sync()
+    assert holders(searcher, "cannot allocate memory for thread stack")[0] == wanted.id
 
 
-def test_typo_is_tolerated_only_when_nothing_matches_and_is_said(home, memory):
+def test_typo_is_tolerated_only_when_nothing_matches_and_is_said(home, searcher):
     Claude(home).user("the kubernetes upgrade").user("a trail of logs").user("a trial run")
-    memory.sync()
-    hits = memory.search("kuberentes")
+    searcher.sync()
+    hits = searcher.search("kuberentes")
     assert [hit.snippet for hit in hits] == ["the kubernetes upgrade"] and "near spelling" in hits.warnings[0]
-    assert snippets(memory, "trial") == ["a trial run"]
-    assert snippets(memory, '"kuberentes"') == snippets(memory, "logz") == []
+    assert snippets(searcher, "trial") == ["a trial run"]
+    assert snippets(searcher, '"kuberentes"') == snippets(searcher, "logz") == []
 
 
-def test_scheduled_runs_are_one_hit_with_a_count(home, memory, cli):
+def test_scheduled_runs_are_one_hit_with_a_count(home, searcher, cli):
     for run in range(150):
         Claude(home, at=NOW - timedelta(hours=run)).assistant(
             f"Backup check {run}: the backup took {run * 7}s, all fine"
@@ -66,12 +66,12 @@ def test_scheduled_runs_are_one_hit_with_a_count(home, memory, cli):
     real = Claude(home).assistant(
         "After much digging through the vendor's logs I found that the backup skips new tables"
     )
-    memory.sync()
-    hits = memory.search("backup")
+    searcher.sync()
+    hits = searcher.search("backup")
     assert sorted((hit.repeats, hit.session == real.id) for hit in hits) == [(1, True), (150, False)]
     assert "150 alike" in cli("search", "backup").stdout
-    assert "check 77:" in snippets(memory, "backup check 77")[0]
-    assert len(memory.search('"all fine"', limit=200)) == 150
+    assert "check 77:" in snippets(searcher, "backup check 77")[0]
+    assert len(searcher.search('"all fine"', limit=200)) == 150
 
 
 def test_explain_adds_up_to_the_score(home, memory, cli):
@@ -127,8 +127,8 @@ def test_notes_are_scoped_like_sessions(tmp_path, memory, cli):
             server.call("memory_read", fails=name in ("bank", "chat"), ref=f"note:{note.path}")
 
 
-def test_command_borrows_from_the_request_before_it(home, memory):
+def test_command_borrows_from_the_request_before_it(home, searcher):
     wanted = Claude(home).user("Check when the certificate expires.").shell("openssl x509 -dates", "ok")
     Claude(home).user("Make me a password.").shell("openssl rand 9", "ok")
-    memory.sync()
-    assert holders(memory, "openssl certificate")[:2] == [wanted.id, wanted.id]
+    searcher.sync()
+    assert holders(searcher, "openssl certificate")[:2] == [wanted.id, wanted.id]

@@ -41,25 +41,25 @@ FINDS = {
 
 
 @pytest.mark.parametrize("query", FINDS)
-def test_finds_and_shows_the_match_however_deep(home, memory, query):
+def test_finds_and_shows_the_match_however_deep(home, searcher, query):
     padding = "Lorem ipsum — dolor ñ. " * 60
     wanted = Claude(home).assistant(f"{padding}{FINDS[query]} {padding}")
     Claude(home).assistant("Something else entirely, 你好.")
-    memory.sync()
-    (hit,) = memory.search(query)
+    searcher.sync()
+    (hit,) = searcher.search(query)
     assert hit.session == wanted.id
     assert FINDS[query].replace("e\u0301", "é") in hit.snippet and len(hit.snippet) < 320
 
 
-def test_more_of_the_words_rank_higher_and_none_is_required(home, memory):
+def test_more_of_the_words_rank_higher_and_none_is_required(home, searcher):
     for text in ("kafka lag grew", "the consumer restarted", "kafka consumer lag doubled"):
         Claude(home).user(text)
-    memory.sync()
-    found = snippets(memory, "what about the kafka consumer lag, zzzunknown?")
+    searcher.sync()
+    found = snippets(searcher, "what about the kafka consumer lag, zzzunknown?")
     assert found == ["kafka consumer lag doubled", "kafka lag grew", "the consumer restarted"]
 
 
-def test_a_filter_that_admits_everything_changes_no_score(home, memory):
+def test_a_filter_that_admits_everything_changes_no_score(home, searcher):
     for number in range(150):
         words = [
             "cart_total" if number % 3 else "total cart",
@@ -67,20 +67,20 @@ def test_a_filter_that_admits_everything_changes_no_score(home, memory):
             "and so on " * number,
         ]
         Claude(home).user(" ".join(words))
-    memory.sync()
+    searcher.sync()
     plain, filtered = (
-        {hit.ref: hit.score for hit in memory.search("cart_total overflow", 200, **filters)}
+        {hit.ref: hit.score for hit in searcher.search("cart_total overflow", 200, **filters)}
         for filters in ({}, {"client": "claude-code"})
     )
     assert len(plain) == 150 and plain == pytest.approx(filtered, abs=0.001)
 
 
-def test_phrase_is_required_and_exact(home, memory):
+def test_phrase_is_required_and_exact(home, searcher):
     for text in ("connection reset by peer", "reset the connection", "peer review"):
         Claude(home).user(text)
-    memory.sync()
-    assert snippets(memory, '"connection reset" peer') == ["connection reset by peer"]
-    assert snippets(memory, "“Connection, reset”") == ["connection reset by peer"]
+    searcher.sync()
+    assert snippets(searcher, '"connection reset" peer') == ["connection reset by peer"]
+    assert snippets(searcher, "“Connection, reset”") == ["connection reset by peer"]
 
 
 @pytest.mark.parametrize(
@@ -90,26 +90,26 @@ def test_phrase_is_required_and_exact(home, memory):
         ("user_id", "the user_id is null here", "id of a user"),
     ],
 )
-def test_exact_form_outranks_its_words(home, memory, query, exact, near):
+def test_exact_form_outranks_its_words(home, searcher, query, exact, near):
     Claude(home).user(exact)
     Claude(home).user(near)
-    memory.sync()
-    assert snippets(memory, query) == [exact, near]
+    searcher.sync()
+    assert snippets(searcher, query) == [exact, near]
 
 
-def test_word_forms_reach_tool_output(home, memory):
+def test_word_forms_reach_tool_output(home, searcher):
     Claude(home).shell("make", "3 timeouts occurred")
-    memory.sync()
-    assert snippets(memory, "timeout") == ["3 timeouts occurred"]
+    searcher.sync()
+    assert snippets(searcher, "timeout") == ["3 timeouts occurred"]
 
 
-def test_repeats_in_a_session_do_not_use_up_the_limit(home, memory):
+def test_repeats_in_a_session_do_not_use_up_the_limit(home, searcher):
     noisy = Claude(home)
     for _ in range(120):
         noisy.shell("ls", "llama")
     Claude(home).shell("ls", "a llama among many other words")
-    memory.sync()
-    assert len(memory.search("llama", limit=2)) == 2
+    searcher.sync()
+    assert len(searcher.search("llama", limit=2)) == 2
 
 
 @pytest.fixture(scope="module")
@@ -128,6 +128,14 @@ def small_memory(tmp_path_factory):
 )
 def test_no_query_is_an_error(small_memory, pieces):
     assert all(hit.snippet.isprintable() for hit in small_memory.search("".join(pieces)))
+
+
+def test_odd_queries_are_no_error_on_any_index(home, searcher):
+    Claude(home).user(f"alpha {'long' * 100} beta")
+    searcher.sync()
+    many = " ".join(f"word{number}s" for number in range(1200))
+    for query in ("alpha: * \\ {match_all: {}} \0", "long" * 100, f"alpha {many}", '"alpha', "alpha\ud83d"):
+        assert len(searcher.search(query)) == 1, query[:40]
 
 
 def test_unanswerable_queries_say_why(small_memory):
@@ -151,10 +159,10 @@ def test_bad_filter_is_an_error_not_an_empty_answer(small_memory, bad):
         small_memory.search("alpha", **bad)
 
 
-def test_filters(home, memory):
+def test_filters(home, searcher):
     march = Claude(home, cwd="/work/shop", at=datetime(2026, 3, 1, 12, tzinfo=UTC)).user("tapir one")
     april = Pi(home, cwd="/work/shop-admin", at=datetime(2026, 4, 1, 12, tzinfo=UTC)).assistant("tapir two")
-    memory.sync()
+    searcher.sync()
     for filters, wanted in [
         ({"client": "pi"}, april),
         ({"role": "user"}, march),
@@ -164,7 +172,7 @@ def test_filters(home, memory):
         ({"since": date(2026, 3, 20)}, april),
         ({"until": "2026-03-20T00:00Z"}, march),
     ]:
-        assert holders(memory, "tapir", **filters) == [wanted.id], filters
+        assert holders(searcher, "tapir", **filters) == [wanted.id], filters
 
 
 def test_date_is_a_whole_local_day(home, cli):

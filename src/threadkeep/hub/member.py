@@ -146,7 +146,7 @@ class Member:
     def _search(self, query: Parsed, limit: int, filters: Filters) -> Results[Hit]:
         try:
             with self.reading() as db:
-                selected = selecting.select(db, filters, self._reach.home)
+                selected = selecting.select(db, filters, self._reach.home, bool(self.hub.feeder.problem))
                 if selected.spaces and not selected.generation:
                     raise Unavailable("The hub has no search index yet")
                 return search(db, self.hub.engine, selected, query, limit)
@@ -158,5 +158,6 @@ class Member:
         """Any one of `scopes` will do."""
         if scopes and not set(scopes) & set(self.grant.scopes):
             raise Forbidden(f"This token lacks the scope `{scopes[0]}`")
-        grant, conversations = self.grant, self._reach.conversations
+        # A token for one project is an agent's, and chats are sealed against agents.
+        grant, conversations = self.grant, self._reach.conversations and not self.grant.project
         return self.hub.database.as_person(grant.person, grant.project, conversations, only_reads)

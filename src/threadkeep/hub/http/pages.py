@@ -1,5 +1,7 @@
 """The pages that only a hub has: signing in, projects and shared notes. The rest are the local server's."""
 
+import re
+
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -27,7 +29,7 @@ async def _sign_in(request: Request) -> Response:
     cookie = await run_in_threadpool(_new_cookie, database, form.get("token", "").strip())
     onward = form.get("onward", "/")
     # A browser reads two leading slashes, of either kind, as another host.
-    is_ours = onward.startswith("/") and onward[1:2].isalnum() and not onward.startswith(("/sign-", "/mcp"))
+    is_ours = re.match(r"/(?!sign-|mcp)[a-z?]", onward)
     response = RedirectResponse(onward if is_ours else "/", 303)
     is_secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, cookie, accounts.SIGN_IN_DAYS * 86400, secure=is_secure, httponly=True)

@@ -117,7 +117,7 @@ class _Writer:
         if not body:
             return
         # Without the alias, OpenSearch would quietly make a lost index anew, empty and with no mapping.
-        options = {"require_alias": "true", "filter_path": "items.*.error", "timeout": "10s"}
+        options = {"require_alias": "true", "filter_path": "items.*.error"}
         for item in self._cluster.ask("POST", f"/{self._index}/_bulk", body, **options).get("items", ()):
             error = next(iter(item.values()))["error"]
             if error["type"] == "index_not_found_exception":

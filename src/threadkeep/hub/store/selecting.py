@@ -13,7 +13,7 @@ from threadkeep.search.filters import Filters, Selection, unscoped
 _MOST_LISTED = 10_000
 _SPACES = f"""
 SELECT id, key, documents, (SELECT generation FROM search_index),
-    (SELECT sum(last - first + 1) FROM outbox WHERE queued < now() - interval '1 s')
+    (SELECT sum(last - first + 1) FROM outbox WHERE %s OR queued < now() - interval '1 s')
 FROM spaces WHERE id = {READABLE}
 """
 
@@ -30,9 +30,12 @@ class Selected(NamedTuple):
         return list(self.selection.groups or ())
 
 
-def select(db: Connection, filters: Filters, home: str | None) -> Selected:
-    """What belongs to no project counts as in the project `home`."""
-    selection, rows = unscoped(filters), db.execute(_SPACES).fetchall()
+def select(db: Connection, filters: Filters, home: str | None, is_stalled: bool = False) -> Selected:
+    """What belongs to no project counts as in the project `home`.
+
+    A write of the last second is still unacknowledged, so it is late only if the index `is_stalled`.
+    """
+    selection, rows = unscoped(filters), db.execute(_SPACES, (is_stalled,)).fetchall()
     generation, backlog = rows[0][3:] if rows else ("", 0)
     spaces = [row[:3] for row in rows if not (home and row[1]) or is_called(row[1], home)]
     narrowings: list[list[int]] = []

@@ -1,0 +1,167 @@
+"""Two hubs differ only in what Ada keeps private. Nobody else may be able to tell them apart."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+import psycopg
+import pytest
+from hub_fixtures import User, new_database
+from hub_history import DIARY, MARCH, SHOP, key, note, push, session, share, texts
+
+from threadkeep.hub.http.app import ROUTES
+from threadkeep.hub.store import accounts
+from threadkeep.hub.store.database import Database
+from threadkeep.remote import wire
+
+SAVED = wire.Checkpoint("d", MARCH, [{"role": "user", "content": "quokka"}])
+TOUCH = {"role": "tool", "text": "edit quokka", "files": ["/home/dev/diary/plan.txt"]}
+PRIVATE = (
+    session("secret", "the quokka plan", "common words", TOUCH, project=DIARY, checkpoints=[SAVED]),
+    session("child", "quokka task", project=DIARY, relation="subagent", parent=key("open"), depth=1),
+    session("chat", "quokka gossip", peer="mum", channel="signal"),
+    note("/secret.md", "quokka note", DIARY),
+)
+REF, NOTE = PRIVATE[0].messages[0].ref, "note:@ada/secret.md"
+NAMES = (REF, "secret", "secr", "About secret", "@ada/secret", "chat", NOTE)
+FILTERS = (
+    {"project": "diary"},
+    {"session": "secret"},
+    {"family": "open"},
+    {"file": "plan.txt"},
+    {"role": "tool"},
+)
+QUERIES = (
+    {"q": "quokka"},
+    {"q": "quokak"},
+    {"q": "common quokka"},
+    *({"q": "quokka"} | one for one in FILTERS),
+)
+LISTINGS = ({}, {"project": DIARY.key}, {"file": "plan.txt"})
+
+READS = {
+    "/api/v1/search": QUERIES,
+    "/": QUERIES,
+    "/api/v1/sessions": LISTINGS,
+    "/timeline": LISTINGS,
+    **dict.fromkeys(("/api/v1/show", "/session", "/session/export"), tuple({"ref": name} for name in NAMES)),
+    "/session/message": ({"ref": REF},),
+    "/session/handoff": ({"ref": "secret"}, {"ref": "open"}),
+    "/api/v1/handoff": ({"session": "secret"}, {"session": "open"}),
+    "/api/v1/checkpoint": ({"session": "secret"},),
+    **dict.fromkeys(("/api/v1/note", "/note", "/note/edit"), ({"ref": NOTE},)),
+    **dict.fromkeys(("/api/v1/held", "/api/v1/projects", "/projects", "/notes"), ({},)),
+}
+WRITES = (
+    ("POST", "/api/v1/shares", "", wire.Share(DIARY.key, "core")),
+    ("DELETE", "/api/v1/projects", f"?project={DIARY.key}", None),
+    ("PUT", "/api/v1/note", f"?ref={NOTE}", wire.NoteEdit("mine now", "0")),
+    ("POST", "/api/v1/push", "", wire.Batch("m", [session("secret", "the quokka plan", project=DIARY)])),
+    ("POST", "/api/v1/tombstones", "", wire.Tombstones(sessions=[key("secret")], periods=[(0, 2 * MARCH)])),
+)
+FORMS = {
+    "/projects/share": {"project": DIARY.key, "team": "core", "shared": "yes"},
+    "/note/edit": {"ref": NOTE, "version": "0", "body": "mine now"},
+}
+CALLS = (
+    ("memory_recall", {"query": "quokka", "all_projects": True}),
+    *(("memory_read", {"ref": name}) for name in NAMES),
+    ("memory_browse", {"all_projects": True, "subagents": True}),
+    ("memory_handoff", {"session": "secret"}),
+    ("memory_remember", {"content": "mine now", "ref": NOTE, "version": "0"}),
+    ("memory_remember", {"content": "mine now", "supersedes": [NOTE]}),
+    ("memory_checkpoint_save", {"session_id": "secret", "messages": ["x"]}),
+)
+IMPERSONAL = {"/api/v1/me", "/sign-in", "/sign-out"}
+
+
+def populate(hub, with_private):
+    """Those who must learn nothing, by what they are to Ada, and Ada."""
+    ada = hub.add_user("ada", "core", "old")
+    others = {"teammate": hub.add_user("bob", "core"), "former sharer": hub.add_user("cy", "old")}
+    others["stranger"] = hub.add_user("eve")
+    push(ada, session("open", "common words in the shop"))
+    share(ada, "core")
+    for name, user in others.items():
+        push(user, session(name, "common quokka", "more common words"))
+    if with_private:
+        push(ada, *PRIVATE)
+        share(ada, "old", DIARY)
+        share(ada, "old", DIARY, shared=False)
+    with hub.operating() as db:
+        others["Ada's agent in the shop"] = User(hub, accounts.add_token(db, "ada", project=SHOP.key))
+    return others | {"nobody": User(hub, "tkh_wrong")}, ada
+
+
+def reads(user, has_own_scores):
+    """The embedded index takes one figure from all users' documents: their mean length."""
+    for path, variants in READS.items():
+        for values in variants:
+            reply = user.get(path, **values)
+            text = reply.text if has_own_scores else re.sub(r'"score": ?[\d.]+', "", reply.text)
+            yield f"{path} {values}", (reply.status, text)
+
+
+def acts(user):
+    for tool, arguments in CALLS:
+        yield f"{tool} {arguments}", user.rpc("tools/call", name=tool, arguments=arguments)[::2]
+    for path, values in FORMS.items():
+        yield path, user.post(path, **values)[::2]
+    for method, path, query, body in WRITES:
+        yield f"{method} {path}", user.send(method, path + query, body and msgspec.json.encode(body))[::2]
+
+
+def test_the_table_has_every_route_and_tool(add_user):
+    assert {route.path for route in ROUTES} == {*READS, *FORMS, *IMPERSONAL, *(write[1] for write in WRITES)}
+    listed = add_user("ada").rpc("tools/list").json["result"]["tools"]
+    assert {tool["name"] for tool in listed} == {tool for tool, _ in CALLS}
+
+
+def test_what_is_private_answers_exactly_as_what_does_not_exist(start_hub, engine):
+    unlimited = engine | {"THREADKEEP_HUB_REQUESTS_PER_MINUTE": "0"}
+    with ThreadPoolExecutor() as pool:
+        hubs = list(pool.map(lambda _: start_hub(**unlimited), range(2)))
+    (others, ada), (twins, adas_twin) = populate(hubs[0], True), populate(hubs[1], False)
+    assert len(ada.snippets("quokka")) == 5
+    hers, twins_own = dict(reads(ada, engine)), dict(reads(adas_twin, engine))
+    assert {request.split()[0] for request in hers if hers[request] != twins_own[request]} == set(READS)
+    assert {status for _, (status, _) in reads(others.pop("nobody"), engine)} <= {401, 429}
+    for name, user in others.items():
+        assert dict(reads(user, engine)) == dict(reads(twins[name], engine)), name
+        assert dict(acts(user)) == dict(acts(twins[name])), name
+    assert texts(ada, "claude-code:secret")[0] == "the quokka plan" and texts(ada, NOTE) == ["quokka note"]
+
+
+def test_a_project_token_reaches_no_other_project(hub, add_user):
+    ada = add_user("ada")
+    push(ada, session("open", "quokka in the shop"), *PRIVATE[:2], PRIVATE[3])
+    with hub.operating() as db:
+        agent = User(hub, accounts.add_token(db, ada.name, project=SHOP.key))
+    assert agent.snippets("quokka") == ["quokka in the shop"]
+    assert agent.api("GET", "held") == {"sessions": {"claude-code:open": 1}, "notes": {}}
+    push(agent, session("new", "elsewhere", project=DIARY), status=403)
+    push(agent, session("secret", "moved into the shop"), status=403)
+    assert [agent.get("/api/v1/show", ref=name).status for name in (REF, "secret")] == [404, 404]
+
+
+@pytest.mark.parametrize("owner", ["postgres", "plain_owner"])
+def test_postgresql_itself_hides_rows_even_on_a_superuser_url(postgres, start_hub, owner):
+    if owner != "postgres":
+        with psycopg.connect(postgres.url(), autocommit=True) as db:
+            db.execute(f"DO $$ BEGIN CREATE ROLE {owner} LOGIN; EXCEPTION WHEN duplicate_object THEN END $$")
+    hub = start_hub(new_database(postgres, owner))
+    ada = hub.add_user("ada", "core")
+    hub.add_user("bob", "core")
+    push(ada, *PRIVATE)
+    with psycopg.connect(hub.database_url.replace(owner + "@", "postgres@")) as db:
+        query = "SELECT tablename, rowsecurity FROM pg_tables WHERE schemaname = 'threadkeep'"
+        assert [table for table, is_secured in db.execute(query) if not is_secured] == ["migrations"]
+        assert ada.token not in str(db.execute("SELECT * FROM threadkeep.tokens").fetchall())
+    database, counts = Database(hub.database_url), []
+    for person in (1, 2):
+        with database.as_person(person, "", conversations=True) as db:
+            tables = ("spaces", "sessions", "messages", "notes", "checkpoints", "tokens")
+            counts.append([db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables])
+            counts[-1].append(db.execute("UPDATE messages SET label = 'x'").rowcount)
+    database.close()
+    assert counts == [[2, 3, 5, 1, 1, 0, 5], [0] * 7]
