@@ -7,7 +7,7 @@ from tantivy import DocAddress, FieldType, Occur, Query, Searcher
 
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import damage_reported, schema
-from threadkeep.search.query import Term, presence_query, stems, text_query
+from threadkeep.search.query import Correction, Term, presence_query, stems, text_query
 from threadkeep.search.retrieval import Candidate, inverse_frequency
 
 
@@ -117,6 +117,7 @@ class ReweighingRetriever(TantivyRetriever, ABC):
         self._total, self._has_phrase = total, any(term.required for term in terms)
         self._counts: dict[tuple[str, str], int] = {}
         self._text = text_query(terms, self._correction)
+        self._halves = _words_and_phrases(terms, self._correction)
 
     @abstractmethod
     def _holding(self, word: tuple[str, str]) -> int:
@@ -137,7 +138,7 @@ class ReweighingRetriever(TantivyRetriever, ABC):
         return ours / sum(inverse_frequency(self._count_in_index(field, token), total) for token in tokens)
 
 
-def _words_and_phrases(terms: list[Term]) -> list[Query]:
+def _words_and_phrases(terms: list[Term], correction: Correction | None = None) -> list[Query]:
     """Two queries that find what one would, in half the time, or none if that cannot be done.
 
     tantivy skips hopeless documents only when it is asked for single words. A document that holds
@@ -147,8 +148,11 @@ def _words_and_phrases(terms: list[Term]) -> list[Query]:
     phrases = [term for term in terms if len(term.tokens) > 1]
     if not (words and phrases) or any(term.required for term in terms):
         return []
-    by_words = text_query(words)
-    return [by_words, Query.boolean_query([(Occur.Must, text_query(phrases)), (Occur.Should, by_words)])]
+    by_words = text_query(words, correction)
+    return [
+        by_words,
+        Query.boolean_query([(Occur.Must, text_query(phrases, correction)), (Occur.Should, by_words)]),
+    ]
 
 
 def _merged(answers: list[list[tuple[float, DocAddress]]]) -> list[tuple[float, DocAddress]]:

@@ -16,6 +16,7 @@ from threadkeep.search.query import Term
 from threadkeep.search.retrieval import COMMON, COMMON_SECONDS
 
 _SMALL_SHARE = 1 / 8
+_MARGINS = (1.25, 5)  # The fewer matches that tantivy is asked for, the more documents it can skip.
 _BY_GROUP = {"each": {"terms": {"field": "group", "size": 1 << 20}}}
 _MOST_KEPT = 2_000_000
 
@@ -68,8 +69,8 @@ class GroupRetriever(ReweighingRetriever):
         return super()._matching(self._filtered(query))
 
     def _matches(self, query: Query, count: int) -> list[tuple[float, DocAddress]]:
-        if self._share >= _SMALL_SHARE:
-            found = super()._matches(query, asked := int(2 * count / self._share))
+        for margin in _MARGINS if self._share >= _SMALL_SHARE else ():
+            found = super()._matches(query, asked := int(margin * count / self._share))
             groups = self._searcher.fast_field_values("group", [address for _, address in found])
             kept = [match for match, group in zip(found, groups, strict=True) if group in self._groups]
             if len(kept) >= count or len(found) < asked:

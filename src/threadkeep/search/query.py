@@ -25,6 +25,9 @@ _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _PASTED_WORDS, _PASTED_WEIGHT = 4, 2.0
 _MOST_TERMS = 96
 
+# A factor for the weight of some tokens in a field.
+Correction = Callable[[str, tuple[str, ...]], float]
+
 
 class Term(NamedTuple):
     """One word, or several that must be adjacent."""
@@ -106,9 +109,7 @@ def _unspaced_terms(found: tuple[str, ...]) -> Iterator[Term]:
         yield from [Term(run), *map(Term, pairwise(run))] if unspaced else (Term((token,)) for token in run)
 
 
-def text_query(
-    terms: Iterable[Term], correction: Callable[[str, tuple[str, ...]], float] | None = None
-) -> Query:
+def text_query(terms: Iterable[Term], correction: Correction | None = None) -> Query:
     parts = []
     for field, found, weight, required in (clause for term in terms for clause in clauses(term)):
         if len(found) > 1:
