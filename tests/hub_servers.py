@@ -93,6 +93,7 @@ class OpenSearch:
                 "discovery.seed_hosts": [f"127.0.0.1:{transport[0]}"],
                 "cluster.initial_cluster_manager_nodes": ["node-0"],
                 "cluster.routing.allocation.disk.threshold_enabled": False,
+                "indices.breaker.total.use_real_memory": False,  # It would count SerialGC's garbage.
                 "path.data": str(place / "data"),
                 "path.logs": str(place / "logs"),
             }

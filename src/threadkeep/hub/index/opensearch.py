@@ -25,10 +25,10 @@ _SIMILARITY = {
 # We cut and stem the words ourselves, so that both engines and the snippets agree on them.
 _TEXT = {"type": "text", "analyzer": "whitespace", "similarity": "own_rarity"}
 _FIELDS = {
-    **dict.fromkeys(("id", "shape"), {"type": "long", "index": False}),  # noqa: RUF024
-    **dict.fromkeys(("time", "turn", "likeness"), {"type": "long"}),  # noqa: RUF024
-    **dict.fromkeys(("group", "session", "role"), {"type": "keyword", "doc_values": False}),  # noqa: RUF024
-    **dict.fromkeys(("stems", "parts"), _TEXT | {"index_options": "freqs"}),
+    **{name: {"type": "long", "index": False} for name in ("id", "shape")},
+    **{name: {"type": "long"} for name in ("time", "turn", "likeness")},
+    **{name: {"type": "keyword"} for name in ("group", "session", "role")},
+    **{name: _TEXT | {"index_options": "freqs"} for name in ("stems", "parts")},
     "words": _TEXT,
 }
 
@@ -47,6 +47,7 @@ class OpenSearchEngine:
             "number_of_shards": self._shards,
             "auto_expand_replicas": f"0-{self._replicas}",
             "refresh_interval": "30s",  # A commit refreshes.
+            "search.concurrent_segment_search.mode": "none",  # Many small searches use the cores already.
             "max_result_window": 100_000,
             "max_terms_count": 10_000_000,
             "similarity": {"own_rarity": _SIMILARITY},
