@@ -49,7 +49,8 @@ def test_a_note_or_a_refusal_stops_consolidation(serve, root, tool, arguments):
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_consolidates_and_discards_the_folder(anolisa, root, scratch, stop):
-    with anolisa.start() as process:
+    # A shell's background jobs inherit an ignored SIGINT.
+    with anolisa.start(prefix=["/usr/bin/env", "--default-signal=INT"]) as process:
         work(McpClient(process))
         meta = tomllib.loads((scratch.parent / "meta.toml").read_text())
         process.send_signal(stop)

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from threadkeep.errors import AmbiguousName, BadRequest, BadSetting, NotFound, ThreadkeepError
 from threadkeep.fs.encoding import well_formed
-from threadkeep.librarian import prompts, tools
+from threadkeep.librarian import prompts
 from threadkeep.librarian.llm.dialogue import Call, Request, Returned, Turn
 from threadkeep.librarian.llm.model import Model
-from threadkeep.librarian.tools import Bench
+from threadkeep.librarian.tools import reading, writing
+from threadkeep.librarian.tools.base import Bench, parse
 from threadkeep.librarian.traces import Step
 from threadkeep.librarian.veil import without_markers
 
@@ -36,9 +37,9 @@ class Agent:
     def __init__(self, model: Model, bench: Bench, purpose: Purpose, steps: list[Step]) -> None:
         self._model, self._bench, self._purpose, self._steps = model, bench, purpose, steps
         offered = (
-            *tools.READING,
-            *(tools.RECALLING if bench.past else ()),
-            *(tools.WRITING if purpose != "query" else ()),
+            *reading.READING,
+            *(reading.RECALLING if bench.past else ()),
+            *(writing.WRITING if purpose != "query" else ()),
         )
         self._tools = {tool.tool_name: tool for tool in offered}
         self._refusal: str | None = None
@@ -93,7 +94,7 @@ class Agent:
         step = Step(len(self._steps) + 1, call.name[:100], write=writes)
         self._steps.append(step)
         try:
-            output, step.summary, step.paths = tools.parse(self._tools, call).run(self._bench)
+            output, step.summary, step.paths = parse(self._tools, call).run(self._bench)
         except ThreadkeepError as error:
             step.error = self._bench.concepts.masker.mask(error.cause)[:500]
             if not isinstance(error, BadRequest | NotFound | AmbiguousName):

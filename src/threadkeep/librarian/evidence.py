@@ -4,8 +4,8 @@ import re
 from itertools import zip_longest
 
 from threadkeep.librarian.concepts import Concept, Concepts
-from threadkeep.librarian.past import MESSAGE_REF, Past
 from threadkeep.librarian.ranking import ranked
+from threadkeep.librarian.recollection import MESSAGE_REF, Recollection
 from threadkeep.model import NOTE_PREFIX, Hit, Results, Role
 from threadkeep.notes.markdown import one_line
 from threadkeep.search.query import QUERY_LIMIT
@@ -15,7 +15,7 @@ CITATION = MESSAGE_REF + r"|(?<![\w/:.~-])(?:note:)?/[^\s,;()\[\]<>`'\"*]{1,500}
 _SNIPPET_LENGTH = 300
 
 
-def gather(concepts: Concepts, past: Past | None, question: str, limit: int) -> Results[Hit]:
+def gather(concepts: Concepts, past: Recollection | None, question: str, limit: int) -> Results[Hit]:
     """Concepts and history take turns, as their scores cannot be compared. A concept's ref is its path."""
     query = question.encode()[:QUERY_LIMIT].decode(errors="ignore")
     found = [_hit(*each) for each in ranked(concepts, query, limit)]
@@ -31,7 +31,7 @@ def quoted(hits: list[Hit]) -> str:
     return "\n\n".join(f"{one_line(' | '.join(_origin(hit)))}\n> {one_line(hit.snippet)}" for hit in hits)
 
 
-def sources(concepts: Concepts, past: Past | None, answer: str) -> Results[Hit]:
+def sources(concepts: Concepts, past: Recollection | None, answer: str) -> Results[Hit]:
     """With a warning for each that does not exist. Outside its last line, a path may name any file."""
     _, has_list, listed = answer.rpartition("Sources:")
     named = [concept.path for concept in concepts if " " in concept.path and concept.path in answer]

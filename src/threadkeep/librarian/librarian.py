@@ -17,8 +17,8 @@ from threadkeep.librarian.draft import Draft
 from threadkeep.librarian.llm import endpoints
 from threadkeep.librarian.llm.dialogue import Turn
 from threadkeep.librarian.llm.model import Model
-from threadkeep.librarian.past import Past
-from threadkeep.librarian.tools import Bench
+from threadkeep.librarian.recollection import Recollection
+from threadkeep.librarian.tools.base import Bench
 from threadkeep.librarian.traces import Trace, Traces
 from threadkeep.model import Hit
 from threadkeep.notes import batch
@@ -147,7 +147,7 @@ class Librarian:
     def _bench(self, purpose: Purpose, filters: Filters | None = None) -> Bench:
         """Filing reads no history, so that none is copied into a bundle that others may share."""
         recalls = purpose != "mutate" and (self._settings.llm_history or not self.endpoint)
-        concepts, past = self.concepts(), Past(self._history, self._scope, filters or Filters())
+        concepts, past = self.concepts(), Recollection(self._history, self._scope, filters or Filters())
         return Bench(concepts, Draft(concepts, self._scope, self._session), past if recalls else None)
 
     def _evidence_for(self, question: str, bench: Bench) -> Outcome:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from threadkeep.librarian import layout
 from threadkeep.librarian.concepts import Graph
-from threadkeep.librarian.tools import Bench
+from threadkeep.librarian.tools.base import Bench
 
 LAST_STEP = "You can call no more tools. Answer from what you have read, and say what you could not check."
 

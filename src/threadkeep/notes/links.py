@@ -5,8 +5,9 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
+from threadkeep.model import NOTE_PREFIX
 from threadkeep.notes.note import Note
-from threadkeep.notes.paths import REF_PREFIX, resolve
+from threadkeep.notes.paths import resolve
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -32,7 +33,7 @@ def links_of(note: Note) -> list[Link]:
         for token in block.children or ():
             if token.type != "link_open":
                 continue
-            address = str(token.attrs["href"]).removeprefix(REF_PREFIX)
+            address = str(token.attrs["href"]).removeprefix(NOTE_PREFIX)
             target = unquote(re.split("[#?]", address)[0])
             if target and not _ELSEWHERE.match(address) and (path := resolve(target, note.path)) != note.path:
                 found.setdefault(path or target, Link(target, path))

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from threadkeep.fs.paths import expand
-from threadkeep.model import Json
+from threadkeep.model import NOTE_PREFIX, Json
 from threadkeep.notes import front_matter
-from threadkeep.notes.paths import CONVERSATIONS, REF_PREFIX, Conversation, resolve
+from threadkeep.notes.paths import CONVERSATIONS, Conversation, resolve
 
 NO_FRONT_MATTER = "It has no front matter"
 
@@ -42,7 +42,7 @@ class Note(NamedTuple):
 
     @property
     def ref(self) -> str:
-        return REF_PREFIX + self.path
+        return NOTE_PREFIX + self.path
 
     @property
     def is_stale(self) -> bool:
@@ -65,7 +65,7 @@ def parse_note(path: str, data: bytes, modified: float, home: str) -> Note:
         tags = _texts(fields["tags"].split(","))
     name = posixpath.basename(path).removesuffix(".md").replace("-", " ").replace("_", " ")
     heading = [part for part in (title or name, description) if part and not _opens_with(body, part)]
-    replaced = (resolve(each.removeprefix(REF_PREFIX), path) for each in _texts(fields.get("supersedes")))
+    replaced = (resolve(each.removeprefix(NOTE_PREFIX), path) for each in _texts(fields.get("supersedes")))
     return Note(
         path=path,
         title=title or name,

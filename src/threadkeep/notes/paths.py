@@ -4,9 +4,9 @@ import posixpath
 import re
 
 from threadkeep.errors import BadRequest
+from threadkeep.model import NOTE_PREFIX
 from threadkeep.notes.listing import DEEPEST, RESERVED, is_visible
 
-REF_PREFIX = "note:"
 PROJECTS, CONVERSATIONS = "/projects", "/conversations"
 
 Conversation = tuple[str, str | None, str]
@@ -17,7 +17,7 @@ _NAME_BYTES = 255
 
 def file_path(name: str) -> str:
     """The canonical form of a ref or path, which may name a file of any type."""
-    parts = name.removeprefix(REF_PREFIX).removeprefix("./").removeprefix("/").split("/")
+    parts = name.removeprefix(NOTE_PREFIX).removeprefix("./").removeprefix("/").split("/")
     if ".." in parts:
         raise BadRequest(f"{name!r} leads outside the notes folder", "Give a path within it, without ..")
     if "\0" in name or not all(map(is_visible, parts)):

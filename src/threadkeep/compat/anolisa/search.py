@@ -4,11 +4,10 @@ import logging
 import math
 import re
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tantivy import Searcher
 
@@ -16,11 +15,12 @@ from threadkeep.compat.anolisa import page
 from threadkeep.compat.anolisa.catalog import Catalog, Entry
 from threadkeep.compat.anolisa.errors import Failure, Invalid
 from threadkeep.compat.anolisa.following import Follower
+from threadkeep.compat.anolisa.hits import Hit, fused, hit_in
 from threadkeep.compat.anolisa.index import Index
 from threadkeep.compat.anolisa.layout import Layout
 from threadkeep.compat.anolisa.marks import Mark, Marks
 from threadkeep.compat.anolisa.paths import category_of
-from threadkeep.compat.anolisa.safety import Redactor, is_suspicious
+from threadkeep.compat.anolisa.safety import Redactor
 from threadkeep.compat.anolisa.tree import Tree
 from threadkeep.compat.anolisa.wire import as_json
 from threadkeep.search import ranking, results
@@ -28,7 +28,6 @@ from threadkeep.search.index import IndexDamaged
 from threadkeep.search.layers import LayeredRetriever, completions
 from threadkeep.search.query import Parsed, Term, parse_query, stem
 from threadkeep.search.semantic.errors import INSTALL, Unavailable
-from threadkeep.search.snippets import matches, snippet, stretches
 
 if TYPE_CHECKING:
     from threadkeep.compat.anolisa.vectors import Vectors
@@ -36,25 +35,12 @@ if TYPE_CHECKING:
 Wanted = Callable[[Entry], bool]
 
 _DAY_SECONDS = 86400
-_FUSION_RANK = 60
 _SHORTEST_START, _MOST_COMPLETIONS, _MOST_COMPLETED = 3, 4, 8
 _COMPLETION_WEIGHT = 0.3
-_LONG_TEXT = 64 << 10
 _EMBEDDING_SECONDS = 20
 _UNMARKED = Mark()
 
 _log = logging.getLogger(__name__)
-
-
-class Hit(NamedTuple):
-    entry: Entry
-    snippet: str
-    score: float
-    suspicious: bool
-
-    @property
-    def path(self) -> str:
-        return self.entry.path
 
 
 class Finder:
@@ -107,7 +93,7 @@ class Finder:
                 self.by_keywords(query, 2 * limit, wanted),
                 self._by_meaning(self._vectors, query, 2 * limit, wanted),
             )
-            hits = _fused(sides)[:limit]
+            hits = fused(sides)[:limit]
         self.marks.use(hit.path for hit in hits)
         return hits
 
@@ -189,10 +175,7 @@ class Finder:
                 continue
             found = page.parse(entry.path, text)
             if with_superseded or not found.is_superseded:
-                # Only the snippet reaches a prompt, so bookkeeping is shown only if nothing else matched.
-                is_in_head = found.head and matches(found.head, terms) and not matches(found.rest, terms)
-                shown = snippet(text if is_in_head else found.body, _sought(text, terms))
-                yield Hit(entry, _highlighted(shown, terms), round(score, 6), is_suspicious(shown, text))
+                yield hit_in(entry, text, found, terms, score)
 
     def _by_id(self, wanted: Wanted) -> Callable[[int], bool]:
         return lambda id: (entry := self._catalog.get(id)) is not None and wanted(entry)
@@ -246,28 +229,3 @@ def _choices(query: Parsed, searchers: Sequence[Searcher]) -> list[list[Term]]:
             longer = completions(searchers, start, _MOST_COMPLETIONS)
             choice += (Term((word,), _COMPLETION_WEIGHT) for word in longer if stem(word) != stem(start))
     return choices
-
-
-def _sought(text: str, terms: list[Term]) -> list[Term]:
-    """Each term costs a pass over a long text, so its snippet is chosen by the query's own words."""
-    if len(text) < _LONG_TEXT:
-        return terms
-    return [term for term in terms if term.weight >= 1 and term.tokens[0] in text] or terms
-
-
-def _fused(sides: Iterable[list[Hit]]) -> list[Hit]:
-    """By rank alone. Each side has already allowed for age."""
-    hits: dict[str, Hit] = {}
-    scores: defaultdict[str, float] = defaultdict(float)
-    for side in sides:
-        for rank, hit in enumerate(side, 1):
-            hits.setdefault(hit.path, hit)
-            scores[hit.path] += 1 / (_FUSION_RANK + rank)
-    fused = (hit._replace(score=round(scores[path], 6)) for path, hit in hits.items())
-    return sorted(fused, key=lambda hit: -hit.score)
-
-
-def _highlighted(text: str, terms: list[Term]) -> str:
-    return "".join(f"«{part}»" if is_match else part for part, is_match in stretches(text, terms)).replace(
-        "»«", ""
-    )

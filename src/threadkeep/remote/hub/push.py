@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from threadkeep.errors import BadRequest, Unreachable
 from threadkeep.fs.locks import locked
-from threadkeep.model import to_milliseconds
-from threadkeep.notes.paths import REF_PREFIX
+from threadkeep.model import NOTE_PREFIX, to_milliseconds
 from threadkeep.remote import wire
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.batches import deliver
@@ -68,7 +67,7 @@ class Pusher:
             self._link.set_marks({LAST_PUSH: time.time_ns() // 1_000_000})
             self._send_in_batches(choice, gone, Limits(me.batch_bytes, me.batch_messages))
         refs = (
-            [REF_PREFIX + path for path in sorted(set(paths))] for paths in (self._taken, self._conflicts)
+            [NOTE_PREFIX + path for path in sorted(set(paths))] for paths in (self._taken, self._conflicts)
         )
         counts = len(self._sessions), self._messages, self._notes, self._bytes
         warnings = list(dict.fromkeys([*self._warnings, *map(_conflict_text, self._conflicts)]))
@@ -184,7 +183,7 @@ def _name(session: wire.Session) -> str:
 
 def _conflict_text(path: str) -> str:
     return (
-        f"{REF_PREFIX}{path} differs here and on the hub, and both are kept as they are."
+        f"{NOTE_PREFIX}{path} differs here and on the hub, and both are kept as they are."
         " `threadkeep hub resolve` with that ref shows how, and lets you choose."
     )
 

@@ -1,0 +1,57 @@
+"""A hit in agent-memory's form, and fusing two rankings of them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from threadkeep.compat.anolisa import page
+from threadkeep.compat.anolisa.catalog import Entry
+from threadkeep.compat.anolisa.safety import is_suspicious
+from threadkeep.search.query import Term
+from threadkeep.search.snippets import matches, snippet, stretches
+
+_FUSION_RANK = 60
+_LONG_TEXT = 64 << 10
+
+
+class Hit(NamedTuple):
+    entry: Entry
+    snippet: str
+    score: float
+    suspicious: bool
+
+    @property
+    def path(self) -> str:
+        return self.entry.path
+
+
+def hit_in(entry: Entry, text: str, found: page.Page, terms: list[Term], score: float) -> Hit:
+    # Only the snippet reaches a prompt, so bookkeeping is shown only if nothing else matched.
+    is_in_head = found.head and matches(found.head, terms) and not matches(found.rest, terms)
+    shown = snippet(text if is_in_head else found.body, _sought(text, terms))
+    return Hit(entry, _highlighted(shown, terms), round(score, 6), is_suspicious(shown, text))
+
+
+def fused(sides: Iterable[list[Hit]]) -> list[Hit]:
+    """By rank alone. Each side has already allowed for age."""
+    hits: dict[str, Hit] = {}
+    scores: defaultdict[str, float] = defaultdict(float)
+    for side in sides:
+        for rank, hit in enumerate(side, 1):
+            hits.setdefault(hit.path, hit)
+            scores[hit.path] += 1 / (_FUSION_RANK + rank)
+    fused = (hit._replace(score=round(scores[path], 6)) for path, hit in hits.items())
+    return sorted(fused, key=lambda hit: -hit.score)
+
+
+def _sought(text: str, terms: list[Term]) -> list[Term]:
+    """Each term costs a pass over a long text, so its snippet is chosen by the query's own words."""
+    if len(text) < _LONG_TEXT:
+        return terms
+    return [term for term in terms if term.weight >= 1 and term.tokens[0] in text] or terms
+
+
+def _highlighted(text: str, terms: list[Term]) -> str:
+    return "".join(f"«{part}»" if is_match else part for part, is_match in stretches(text, terms)).replace(
+        "»«", ""
+    )

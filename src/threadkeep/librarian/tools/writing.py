@@ -1,0 +1,124 @@
+"""The tools that change concepts, in the run's draft."""
+
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel, Field, field_validator
+from pydantic_core import from_json
+
+from threadkeep.errors import BadRequest
+from threadkeep.librarian.sections import with_section
+from threadkeep.librarian.tools.base import Bench, Result, Tool
+from threadkeep.librarian.tools.reading import PAGE
+from threadkeep.librarian.veil import without_markers
+from threadkeep.masking import MASK
+from threadkeep.model import Json
+from threadkeep.notes.display import masked
+
+
+class _Change(Tool):
+    writes = True
+
+    path: str = Field(description="Such as /apis/payments.md.")
+    log_summary: str = Field("", description="One sentence for the log: what changed, and why.")
+
+    @property
+    def reason(self) -> str:
+        return without_markers(self.log_summary)
+
+
+class _Edit(_Change):
+    frontmatter: dict[str, Json] = Field(
+        default_factory=dict, description="Such as type, title, description and tags. null removes a key."
+    )
+
+    @field_validator("frontmatter", "replace_section", mode="before", check_fields=False)
+    @classmethod
+    def _unquoted(cls, value: Any) -> Any:
+        """Small models write a nested object as a string of JSON."""
+        with suppress(TypeError, ValueError):
+            return from_json(value)
+        return value
+
+    def fields(self, bench: Bench, path: str) -> dict[str, Json]:
+        """A key that comes back as it was shown keeps its real value, secrets and types included."""
+        old = bench.concepts.by_path.get(path)
+        real = old.note.fields if old and not old.note.fault else {}
+        shown = masked(real, bench.concepts.masker)
+        changed = {
+            key: value for key, value in self.frontmatter.items() if key not in shown or shown[key] != value
+        }
+        for key, value in changed.items():
+            if MASK in str(value) and shown.get(key) != real.get(key):
+                raise BadRequest(f"This would replace a secret in `{key}` with {MASK}", "Leave that key out")
+        return {key: _unmarked(value) for key, value in changed.items()}
+
+    def whole_body(self, bench: Bench, path: str, body: str) -> str:
+        old = bench.concepts.by_path.get(path)
+        if old and len(old.note.body) > PAGE and path not in bench.read_to_the_end:
+            raise BadRequest(f"You have not seen all of {path}", "Read the rest, or replace one section")
+        restored = bench.veil.restore(body)
+        if old and old.text != old.note.body and restored.count(MASK) > old.note.body.count(MASK):
+            raise BadRequest(
+                f"This would replace a secret with {MASK}", "Read the concept, and copy its markers"
+            )
+        return restored
+
+
+class WriteConcept(_Edit):
+    """Create a concept, or replace its body. Its front matter needs a type."""
+
+    tool_name = "write_concept"
+
+    body: str = Field(description="Markdown, without the front matter.")
+
+    def run(self, bench: Bench) -> Result:
+        path = bench.draft.placed(self.path)
+        body = self.whole_body(bench, path, self.body)
+        bench.draft.write(path, self.fields(bench, path), body, self.reason)
+        return Result({"written": path}, path, [path])
+
+
+class Section(BaseModel):
+    heading: str = Field(min_length=1)
+    content: str
+
+
+class PatchConcept(_Edit):
+    """Change part of a concept: some front matter keys, one section, or its body."""
+
+    tool_name = "patch_concept"
+
+    replace_section: Section | None = Field(None, description="It is appended if there is none such.")
+    replace_body: str = ""
+
+    def run(self, bench: Bench) -> Result:
+        note = bench.concepts[self.path].note
+        if not (self.frontmatter or self.replace_section or self.replace_body):
+            raise BadRequest("The patch is empty", "Give frontmatter, replace_section or replace_body")
+        body = self.whole_body(bench, note.path, self.replace_body) if self.replace_body else None
+        if section := self.replace_section:
+            body = with_section(body or note.body, section.heading, bench.veil.restore(section.content))
+        bench.draft.patch(note.path, self.fields(bench, note.path), body, self.reason)
+        return Result({"patched": note.path}, note.path, [note.path])
+
+
+class DeleteConcept(_Change):
+    """Delete a concept. Prefer to tag it deprecated."""
+
+    tool_name = "delete_concept"
+
+    def run(self, bench: Bench) -> Result:
+        path = bench.draft.delete(self.path, self.reason)
+        return Result({"deleted": path}, path, [path])
+
+
+def _unmarked(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _unmarked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_unmarked, value))
+    return without_markers(value) if isinstance(value, str) else value
+
+
+WRITING: tuple[type[Tool], ...] = (WriteConcept, PatchConcept, DeleteConcept)
