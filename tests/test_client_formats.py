@@ -189,6 +189,22 @@ def test_gemini_old_document_and_its_continuation_are_one_session(home, memory):
     assert texts(memory, session.id) == ["early words", "early reply", "rewound words"]
 
 
+def test_gemini_resume_patches_parallel_calls_without_their_names(home, memory):
+    calls = [
+        {"id": word, "name": "run_shell_command", "args": {"command": f"say {word}"}} for word in ("a", "b")
+    ]
+    results = [
+        {"functionResponse": {"id": word, "response": {"output": f"said {word}"}}} for word in ("a", "b")
+    ]
+    done = [call | {"result": [result]} for call, result in zip(calls, results, strict=True)]
+    session = Gemini(home).user("go").message("gemini", "", toolCalls=done)
+    patched = {"id": session.records[-1]["id"], "content": [{"functionCall": call} for call in calls]}
+    patched["toolCalls"] = [{"id": call["id"], "result": results} for call in calls]
+    session.write({"$patch": {"updates": [patched, patched | {"content": []}]}})
+    assert memory.sync().gaps == []
+    assert sorted(texts(memory, session.id)) == ["go", "said a", "said b", "say a", "say b"]
+
+
 def test_hermes_lineage_without_markers(home, memory):
     compressed = Hermes(home).user("long talk").set(end_reason="compression")
     branched = Hermes(home).user("other talk").set(end_reason="branched", ended_at=1)

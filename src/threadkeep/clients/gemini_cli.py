@@ -192,19 +192,32 @@ def _words(content: list[Json]) -> str:
 
 
 def _read_tools(calls: list[Json], content: list[Json], facts: Facts, time: int | None) -> Iterator[Turn]:
-    calls = calls or [part["functionCall"] for part in content if "functionCall" in part]
+    asked = [part["functionCall"] for part in content if "functionCall" in part]
+    by_id = {call.get("id"): call for call in asked}
+    # A patch gives only a call's id and result.
+    calls = [by_id.get(call.get("id"), {}) | call for call in calls] or asked
     for number, call in enumerate(calls, start=1):
-        if call["name"] == "complete_task":
+        if call.get("name") == "complete_task":
             yield Turn(2 * number, "assistant", "\n".join(leaves(call.get("args"))), time, call.get("id"))
             continue
-        yield from tool_call(facts, 2 * number, time, call.get("id"), call["name"], call.get("args"))
-        text = "\n".join(map(_output, blocks(call.get("result")))) or string(call.get("resultDisplay")) or ""
+        if "name" in call:
+            yield from tool_call(facts, 2 * number, time, call.get("id"), call["name"], call.get("args"))
+        text = "\n".join(map(_output, _own_result(call))) or string(call.get("resultDisplay")) or ""
         yield from tool_result(
             facts, 2 * number + 1, time, call.get("id"), text, call.get("status") == "error"
         )
     for number, part in enumerate(content, start=2 * len(calls) + 2):
         if (response := part.get("functionResponse")) and response.get("name") != "complete_task":
             yield from tool_result(facts, number, time, response.get("id"), _output(part))
+
+
+def _own_result(call: Json) -> list[Json]:
+    """After a resume, each of a turn's calls has the results of all of them."""
+    parts = blocks(call.get("result"))
+    ids = [mapping(part.get("functionResponse")).get("id") for part in parts]
+    if call.get("id") not in ids:
+        return parts
+    return [part for part, id in zip(parts, ids, strict=True) if id in (call.get("id"), None)]
 
 
 def _output(part: Json) -> str:
