@@ -5,6 +5,7 @@ python benchmarks/spine.py WORK --agentsview PATH
 
 import argparse
 import json
+import os
 import tempfile
 import uuid
 from pathlib import Path
@@ -50,7 +51,7 @@ def searching(table: Table, env: dict[str, str], truth: Any) -> None:
 
 def appended(table: Table, env: dict[str, str]) -> None:
     largest = max(Path(env["HOME"]).rglob("*.jsonl"), key=lambda path: path.stat().st_size)
-    size, times = largest.stat().st_size, []
+    before, times = largest.stat(), []
 
     def append_and_find(memory: Memory) -> None:
         word = uuid.uuid4().hex
@@ -64,7 +65,8 @@ def appended(table: Table, env: dict[str, str]) -> None:
             times = [milliseconds(lambda: append_and_find(memory)) for _ in range(20)]
     finally:
         with largest.open("r+b") as file:
-            file.truncate(size)
+            file.truncate(before.st_size)
+        os.utime(largest, ns=(before.st_atime_ns, before.st_mtime_ns))
     table.at_most(
         "appended message searchable, median ms", median(times), 150, f"slowest {max(times):.0f} ms"
     )

@@ -50,6 +50,7 @@ def newest_day(synced: dict[str, str], store: Path) -> float:
         began = time.perf_counter()
         with subprocess.Popen([THREADKEEP, "sync"], env=env, stderr=subprocess.DEVNULL) as sync:
             while wanted - {(session.path, session.messages) for session in memory.sessions()}:
+                assert sync.poll() is None, "the sync ended without them"
                 time.sleep(0.05)
             seconds = time.perf_counter() - began
             sync.kill()

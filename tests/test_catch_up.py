@@ -10,7 +10,7 @@ import time
 import pytest
 from agents import Claude, Pi
 from agents.base import line
-from helpers import eventually, holders, snippets, sql, texts, without_privilege
+from helpers import eventually, holders, snippets, sql, texts, without_privilege, write_files
 
 from threadkeep.service import Service
 
@@ -211,7 +211,9 @@ def test_first_import_takes_the_newest_first_and_resumes_after_a_kill(home, stor
 def test_newest_day_is_searchable_before_the_rest(home, env):
     written, steps = large_history(home, 50), []
     for session in written[20:]:
-        os.utime(session.path)
+        os.utime(session.path, (time.time() - 2 * 86400,) * 2)
+    # As in a copied home, a side file is newer than any transcript.
+    write_files(written[0].path.with_suffix(""), {"tool-results/late.txt": "spilled"})
 
     def look(progress):
         if progress.searchable and progress.searchable not in dict(steps):

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 _FIRST_BYTES = 8 << 20
 # Each commit leaves an index segment, and eight of a size are merged, which is slow.
 _LATER_BYTES = 96 << 20
+_SLACK_BYTES = 512 << 10  # Chunks also hold what was observed of files, so they add up to a little more.
 
 
 class Progress(NamedTuple):
@@ -32,7 +33,7 @@ class Batches:
         self._queued = queued
         self._total = queued + unread
         self._limit = _FIRST_BYTES
-        self._recent = queued + recent
+        self._recent = queued + recent + _SLACK_BYTES
         self._uncommitted = self._searchable = 0
         self.unread = unread
         self.files = self.new_bytes = 0

@@ -20,6 +20,7 @@ from threadkeep.model import Gap
 from threadkeep.notes import listing
 
 _DAY_NS = 86_400 * 10**9
+_INDEXES, _TRANSCRIPTS, _SIDE_FILES, _OWN = range(4)  # The order of reading.
 _ROOT_REMEDY = "Name a home folder in `roots`, or an agent's own folder as CLIENT:FOLDER"
 
 
@@ -51,8 +52,10 @@ class Plan(NamedTuple):
 
     @property
     def newest_day_size(self) -> int:
-        since = max((source.modified_ns for source in self.changed), default=0) - _DAY_NS
-        return sum(source.size for source in self.changed if source.modified_ns > since)
+        """Of transcripts. Side files are read after all of them, however new they are."""
+        transcripts = [source for source in self.changed if _turn(source, False) == _TRANSCRIPTS]
+        since = max((source.modified_ns for source in transcripts), default=0) - _DAY_NS
+        return sum(source.size for source in transcripts if source.modified_ns > since)
 
 
 def discover(
@@ -157,7 +160,7 @@ def _changed_notes(db: Connection, settings: Settings) -> list[str]:
 def _turn(source: Source, guarded: bool) -> int:
     """Indexes go first, as they seal conversations, unless a transcript may yet exclude their sessions."""
     if source.client == OWN_CLIENT:
-        return 3  # Checkpoints repeat transcripts, which are the better copy.
+        return _OWN  # Checkpoints repeat transcripts, which are the better copy.
     if isinstance(source.format, Collection) and not source.format.holds_transcripts:
-        return 2 if guarded else 0
-    return 2 if isinstance(source.format, Document) else 1
+        return _SIDE_FILES if guarded else _INDEXES
+    return _SIDE_FILES if isinstance(source.format, Document) else _TRANSCRIPTS
