@@ -1,4 +1,4 @@
-"""Recall on the coding-history set must not fall. docs/ranking.md has the measured figures."""
+"""Recall on the coding-history set must not fall. docs/performance.md has the measured figures."""
 
 from pathlib import Path
 

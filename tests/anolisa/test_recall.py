@@ -41,6 +41,12 @@ def test_search_ranks_marks_and_filters(serve, root):
         assert server.call("memory_search", query='NOT ( "zzz') == "[]"
 
 
+def test_a_long_file_shows_its_match(server):
+    server.call("mem_write", path="long.md", content="common line\n" * 20_000 + "a common numbat, in Perth")
+    for query, shown in {"common numbat": "«common» «numbat»", "perth": "«Perth»"}.items():
+        assert shown in server.json("memory_search", query=query)[0]["snippet"]
+
+
 def test_search_errors(server):
     for arguments, detail in [
         ({"query": " "}, "empty search query"),

@@ -11,7 +11,7 @@ from threadkeep.search.query import Term
 from threadkeep.search.snippets import matches, snippet, stretches
 
 _FUSION_RANK = 60
-_LONG_TEXT = 64 << 10
+_LONG_TEXT, _AROUND = 64 << 10, 4 << 10
 
 
 class Hit(NamedTuple):
@@ -28,7 +28,7 @@ class Hit(NamedTuple):
 def hit_in(entry: Entry, text: str, found: page.Page, terms: list[Term], score: float) -> Hit:
     # Only the snippet reaches a prompt, so bookkeeping is shown only if nothing else matched.
     is_in_head = found.head and matches(found.head, terms) and not matches(found.rest, terms)
-    shown = snippet(text if is_in_head else found.body, _sought(text, terms))
+    shown = snippet(_stretch(text if is_in_head else found.body, terms), terms)
     return Hit(entry, _highlighted(shown, terms), round(score, 6), is_suspicious(shown, text))
 
 
@@ -44,11 +44,12 @@ def fused(sides: Iterable[list[Hit]]) -> list[Hit]:
     return sorted(fused, key=lambda hit: -hit.score)
 
 
-def _sought(text: str, terms: list[Term]) -> list[Term]:
-    """Each term costs a pass over a long text, so its snippet is chosen by the query's own words."""
+def _stretch(text: str, terms: list[Term]) -> str:
+    """Each term costs a pass over the text. Of a long one, this is around the word that first occurs last."""
     if len(text) < _LONG_TEXT:
-        return terms
-    return [term for term in terms if term.weight >= 1 and term.tokens[0] in text] or terms
+        return text
+    rarest = max((text.find(term.tokens[0]) for term in terms if term.weight >= 1), default=-1)
+    return text if rarest < 0 else text[max(rarest - _AROUND, 0) : rarest + _AROUND]
 
 
 def _highlighted(text: str, terms: list[Term]) -> str:
