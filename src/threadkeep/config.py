@@ -96,6 +96,17 @@ def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:
     return Settings(dict(env), home, store, config_path, "", **values)
 
 
+def is_web_address(url: str) -> bool:
+    """Whether it is http or https, with a host and a usable port."""
+    from urllib.parse import urlsplit
+
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
 def _default_store(env: Mapping[str, str], home: str) -> str:
     # platformdirs reads only os.environ, and callers may replace the environment.
     if os.path.isabs(data := env.get("XDG_DATA_HOME", "")):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from threadkeep.checkpoints.store import Checkpoints
 from threadkeep.clients.imports.plain import SPEAKERS
 from threadkeep.clients.own import OWN_CLIENT
 from threadkeep.errors import BadRequest
-from threadkeep.model import Json, Mail, Relative, SessionKey
+from threadkeep.model import Json, Mail, Relative, SessionKey, now_milliseconds
 
 if TYPE_CHECKING:
     from threadkeep.family.kin import Kin
@@ -56,7 +55,7 @@ class SessionHandle:
         message = {"role": role, "content": content, **({} if id is None else {"id": id}), **fields}
         number = os.urandom(8).hex() if id is None else str(id)
         try:
-            line = json.dumps({"number": number, "time": time.time_ns() // 1_000_000, "message": message})
+            line = json.dumps({"number": number, "time": now_milliseconds(), "message": message})
         except (TypeError, ValueError, RecursionError) as error:
             raise BadRequest(
                 f"The message is not JSON ({error})", "Use dicts, lists, strings and numbers"

@@ -6,6 +6,7 @@ Use their fields by name: later releases add more.
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from time import time_ns
 from typing import Any, Literal, NamedTuple, TypeVar
 
 Json = Any
@@ -205,6 +206,10 @@ def to_datetime(milliseconds: int) -> datetime:
 def to_milliseconds(moment: datetime) -> int:
     """Count from the epoch. A naive `moment` is local time."""
     return ((moment if moment.tzinfo else moment.astimezone()) - _EPOCH) // _MILLISECOND
+
+
+def now_milliseconds() -> int:
+    return time_ns() // 1_000_000
 
 
 def to_json(value: object) -> Json:

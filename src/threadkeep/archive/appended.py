@@ -1,12 +1,11 @@
 """Messages that an agent hands to us directly, which have no source but the archive."""
 
 import json
-import time
 from collections.abc import Iterator
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import Keeper, load_chunk, original, session_row
-from threadkeep.model import Json, SessionKey
+from threadkeep.model import Json, SessionKey, now_milliseconds
 
 _KIND = "appended"
 
@@ -15,7 +14,7 @@ def append(db: Connection, key: SessionKey, name: str, line: bytes) -> None:
     """Keep a record, unless the session already has one under `name`."""
     session = session_row(db, *key)
     if db.execute("INSERT OR IGNORE INTO appended VALUES (?, ?)", (session, ascii(name))).rowcount:
-        Keeper(session, _KIND, "lines", time.time_ns() // 1_000_000).keep(db, line)
+        Keeper(session, _KIND, "lines", now_milliseconds()).keep(db, line)
 
 
 def records(db: Connection, key: SessionKey) -> Iterator[Json]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b, sha256
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from threadkeep.archive.records import Shape, split_lines
 from threadkeep.clients.lines import first_object
 from threadkeep.clients.values import mapping, timestamp
 from threadkeep.fs.encoding import decode, wide_encoding
-from threadkeep.model import Json, SessionKey
+from threadkeep.model import Json, SessionKey, now_milliseconds
 
 FORGOTTEN = b"[forgotten]"
 
@@ -129,7 +128,7 @@ class Tombstones:
             "note": self.notes.items(),
         }
         rows = [
-            (kind, json.dumps(value), time.time_ns() // 1_000_000)
+            (kind, json.dumps(value), now_milliseconds())
             for kind, values in kinds.items()
             for value in values
         ]

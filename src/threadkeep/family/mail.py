@@ -1,10 +1,8 @@
 """Messages between sessions: kept, in order, and offered again until they are acknowledged."""
 
-import time
-
 from threadkeep.archive.database import Connection
 from threadkeep.fs.encoding import well_formed
-from threadkeep.model import Kinship, Mail, SessionKey, to_datetime
+from threadkeep.model import Kinship, Mail, SessionKey, now_milliseconds, to_datetime
 
 
 def post(
@@ -16,10 +14,7 @@ def post(
         "SELECT id FROM mail WHERE sender = ? AND recipient = ? AND once = ?", route
     ).fetchone()
     query = "INSERT INTO mail VALUES (NULL, ?, ?, ?, ?, ?, ?, 0) RETURNING id"
-    row = (
-        earlier
-        or db.execute(query, (*route, relation, time.time_ns() // 1_000_000, well_formed(text))).fetchone()
-    )
+    row = earlier or db.execute(query, (*route, relation, now_milliseconds(), well_formed(text))).fetchone()
     return int(row[0])
 
 

@@ -1,6 +1,5 @@
 """Working out what a request to forget would remove, and what would remain. Nothing is changed."""
 
-import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, StoreError
 from threadkeep.family.resolver import resolve
 from threadkeep.masking import MASK, Masker
-from threadkeep.model import Forgotten, SessionKey, count_text, to_milliseconds
+from threadkeep.model import Forgotten, SessionKey, count_text, now_milliseconds, to_milliseconds
 from threadkeep.notes.markdown import literal, url
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import slug
@@ -84,7 +83,7 @@ def make_plan(db: Connection, settings: Settings, request: Request, notes: Itera
 
 
 def as_of_now(names: Iterable[str]) -> dict[str, int]:
-    return dict.fromkeys(map(name_digest, names), time.time_ns() // 1_000_000)
+    return dict.fromkeys(map(name_digest, names), now_milliseconds())
 
 
 def _project_names(entries: Iterable[Entry]) -> set[str]:
@@ -164,7 +163,7 @@ def _for_period(
 ) -> Plan:
     """A period ends now at the latest, or it would swallow the future."""
     selection = select(db, Filters(since=request.since, until=request.until), scope)
-    now = time.time_ns() // 1_000_000
+    now = now_milliseconds()
     latest = max(now, db.execute("SELECT coalesce(max(updated), 0) FROM catalog").fetchone()[0])
     period = selection.since, min(selection.until, latest)
     counts = dict(

@@ -1,7 +1,6 @@
 """Forgetting, in an order that a crash cannot undo: the archive, the files, the index, the free pages."""
 
 import json
-import time
 from collections.abc import Collection
 
 from threadkeep.archive.database import FORGETTING, Archive, get_meta
@@ -10,7 +9,7 @@ from threadkeep.config import Settings
 from threadkeep.forget import database, files
 from threadkeep.forget.adopt import adoption, unknown_part
 from threadkeep.forget.plan import Request, make_plan
-from threadkeep.model import Forgotten, SessionKey, to_datetime
+from threadkeep.model import Forgotten, SessionKey, now_milliseconds, to_datetime
 from threadkeep.notes import listing
 from threadkeep.notes.notebook import Notebook
 from threadkeep.sync.batches import Observer
@@ -66,7 +65,7 @@ class Forgetter:
 
     def apply_retention(self) -> None:
         """Each time costs a rebuild, so it waits until a whole day is overdue."""
-        cutoff = time.time_ns() // 1_000_000 - self._settings.retention_days * _DAY_MS
+        cutoff = now_milliseconds() - self._settings.retention_days * _DAY_MS
         with self._archive.reading() as db:
             is_due = db.execute("SELECT 1 FROM messages WHERE time < ?", (cutoff - _DAY_MS,)).fetchone()
         if is_due:

@@ -1,7 +1,5 @@
 """A checkpoint from an agent with no disk, as the session that a machine would have pushed."""
 
-import time
-
 import msgspec
 
 from threadkeep.archive.messages import anchor_digest, clean_text, digest, make_ref, ref_text
@@ -9,7 +7,7 @@ from threadkeep.clients.base import Facts
 from threadkeep.clients.own import CHECKPOINT, OWN_CLIENT, read_record
 from threadkeep.errors import BadRequest
 from threadkeep.masking import Masker
-from threadkeep.model import Json
+from threadkeep.model import Json, now_milliseconds
 from threadkeep.notes.markdown import first_line
 from threadkeep.remote import wire
 
@@ -21,7 +19,7 @@ def as_session(name: str, saved: list[Json], project: wire.Project, masker: Mask
     """A later checkpoint repeats an earlier one's messages, so a ref stands for the words alone."""
     if not name.strip() or len(name) > _ID_LENGTH:
         raise BadRequest("Checkpoint session ID is required", "Give an id of 1 to 16,384 characters")
-    now, facts, seed = time.time_ns() // 1_000_000, Facts(name), digest(f"{OWN_CLIENT}:{name}")
+    now, facts, seed = now_milliseconds(), Facts(name), digest(f"{OWN_CLIENT}:{name}")
     messages: dict[str, wire.Message] = {}
     prose = 0
     for record in saved:

@@ -1,7 +1,6 @@
 """Reading and writing notes on the hub. Whoever may read one may edit it, from the version that they read."""
 
 import secrets
-import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
@@ -14,7 +13,7 @@ from threadkeep.hub.store.notes import HeldNote, Revision
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import READABLE
 from threadkeep.hub.store.tombstones import Graveyard
-from threadkeep.model import Message, Session, Transcript, to_datetime
+from threadkeep.model import Message, Session, Transcript, now_milliseconds, to_datetime
 from threadkeep.notes import drafts
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import parse_note, version_of
@@ -87,7 +86,7 @@ class SharedNotes:
             # No machine will come upon this name by itself.
             name = f"{slug(parse_note('/note.md', data, 0, '').title)}-{secrets.token_hex(3)}.md"
             path = f"{home_folder(project.key, None)}/{name}"
-            notes.create(changes, parse_note(path, data, 0, ""), data, project, _now(), MACHINE)
+            notes.create(changes, parse_note(path, data, 0, ""), data, project, now_milliseconds(), MACHINE)
             return notes.by_ref(changes.db, wire.note_ref(self._author, path))
 
     def edit(
@@ -116,7 +115,7 @@ class SharedNotes:
                 raise BadRequest(
                     "An edit cannot change a note's project or conversation", "Leave those lines"
                 )
-            notes.replace(changes, held, data, _now(), self._author)
+            notes.replace(changes, held, data, now_milliseconds(), self._author)
             return notes.by_ref(changes.db, ref)
 
     def _checked(self, changes: Changes, text: str) -> bytes:
@@ -131,7 +130,3 @@ def _conflict(held: HeldNote) -> Conflict:
         f"{held.editor} has changed {held.ref}, which is now at version {held.version}, so nothing was saved",
         "Read it again, and merge your change into it",
     )
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000

@@ -16,7 +16,7 @@ from threadkeep.hub.store.selecting import is_called
 from threadkeep.mcp.continuity_tools import MemoryCheckpointSave, MemoryHandoff
 from threadkeep.mcp.history_tools import MemoryBrowse, MemoryRead, MemoryRecall
 from threadkeep.mcp.note_tools import MemoryRemember
-from threadkeep.mcp.server import error_text, listing, parse_call
+from threadkeep.mcp.server import error_text, listing, parse_call, text_result
 from threadkeep.mcp.tool import Tool
 from threadkeep.model import Hit, Results, Session, Transcript
 from threadkeep.recall import Recall
@@ -47,7 +47,7 @@ def build_server() -> Server[Any]:
             text, failed = await anyio.to_thread.run_sync(agent.answer, tool), False
         except ThreadkeepError as error:
             text, failed = error_text(error), True
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+        return text_result(text, failed)
 
     return Server(
         "threadkeep",

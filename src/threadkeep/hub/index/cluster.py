@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Sequence
-from urllib.parse import urlsplit
 
 import msgspec
 from opensearchpy import OpenSearch, OpenSearchException, TransportError
 from opensearchpy.serializer import JSONSerializer
 
+from threadkeep.config import is_web_address
 from threadkeep.errors import BadSetting
 from threadkeep.hub.errors import Unavailable
 from threadkeep.model import Json
@@ -27,7 +27,7 @@ class _Serializer(JSONSerializer):
 
 class Cluster:
     def __init__(self, urls: Sequence[str]) -> None:
-        if not all(map(_is_url, urls)):
+        if not all(map(is_web_address, urls)):
             raise BadSetting("hub_opensearch_urls cannot be used", "Give URLs such as https://search-1:9200")
         logging.getLogger("opensearch").setLevel(logging.CRITICAL)  # It would log queries.
         self._transport = OpenSearch(
@@ -54,11 +54,3 @@ class Cluster:
         return self.ask(
             "POST", f"/{index}/_search", body, allow_partial_search_results="false", filter_path=wanted
         )
-
-
-def _is_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

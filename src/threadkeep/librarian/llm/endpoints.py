@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from threadkeep.config import Settings
+from threadkeep.config import Settings, is_web_address
 from threadkeep.errors import BadSetting
 
 APIS = ("openai", "anthropic")
@@ -62,9 +62,5 @@ def _checked(prefix: str, url: str, api: str, key: str, model: str) -> Endpoint 
 
 
 def _is_plain_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        is_whole = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-    return is_whole and url.isprintable() and "@" not in parts.netloc and not re.search(r"[?# ]", url)
+    is_plain = url.isprintable() and not re.search(r"[?# ]", url)
+    return is_plain and is_web_address(url) and "@" not in urlsplit(url).netloc

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from threadkeep.config import HUB_LOGIN
+from threadkeep.config import HUB_LOGIN, is_web_address
 from threadkeep.errors import BadRequest, StoreError
 from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.fs.private import open_regular
@@ -28,15 +28,11 @@ class Login(NamedTuple):
 def checked(url: str, token: str) -> Login:
     """As a person types or pastes them. No error repeats either, as they may have been swapped."""
     url, token = url.strip(), token.strip("\ufeff \t\r\n")
-    try:
-        parts = urlsplit(url)
-        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_address = False
-    if not is_address or not re.fullmatch(r"[!-~]+", url) or re.search("[@?#]", url):
+    if not is_web_address(url) or not re.fullmatch(r"[!-~]+", url) or re.search("[@?#]", url):
         raise BadRequest("That is not a hub's address", "Write it like https://hub.example.com")
     if not re.fullmatch(r"[!-~]+", token):
         raise BadRequest("That is not a token", "Give the one line that `hub add-user` printed")
+    parts = urlsplit(url)
     path = parts.path.rstrip("/").removesuffix(wire.PREFIX)
     return Login(f"{parts.scheme}://{parts.netloc.lower()}{path}", "", token)
 

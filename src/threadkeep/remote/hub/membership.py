@@ -1,7 +1,6 @@
 """Signing in and out, the state of things, and who on the hub has which project."""
 
 import os
-import time
 from contextlib import suppress
 from datetime import datetime
 from ipaddress import ip_address
@@ -11,7 +10,7 @@ from urllib.parse import urlsplit
 from threadkeep.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.fs.locks import locked
 from threadkeep.fs.remotes import remote_name
-from threadkeep.model import HubProject, HubStatus, count_text, to_datetime
+from threadkeep.model import HubProject, HubStatus, count_text, now_milliseconds, to_datetime
 from threadkeep.remote import wire
 from threadkeep.remote.hub import login, tombstones
 from threadkeep.remote.hub.chosen import Inventory
@@ -34,7 +33,7 @@ def sign_in(store: Store, url: str, token: str) -> HubStatus:
     if me.version != wire.VERSION:
         raise client.not_a_hub()
     link = Link(store, client._replace(login=client.login._replace(user=me.user)))
-    link.set_marks({tombstones.SINCE: link.mark(tombstones.SINCE) or time.time_ns() // 1_000_000})
+    link.set_marks({tombstones.SINCE: link.mark(tombstones.SINCE) or now_milliseconds()})
     login.save(store.settings.store, link.client.login)
     deliver_queued(store)
     return status(link)

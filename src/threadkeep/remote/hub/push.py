@@ -1,14 +1,13 @@
 """One push: tombstones in both directions, then what is new in the chosen projects."""
 
 import json
-import time
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
 from threadkeep.errors import BadRequest, Unreachable
 from threadkeep.fs.locks import locked
-from threadkeep.model import NOTE_PREFIX, to_milliseconds
+from threadkeep.model import NOTE_PREFIX, now_milliseconds, to_milliseconds
 from threadkeep.remote import wire
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.batches import deliver
@@ -64,7 +63,7 @@ class Pusher:
                 self._warnings.append(f"{QUEUED}, as this token lacks the scope `manage`.")
             if choice.is_empty:
                 raise _nothing_chosen(inventory)
-            self._link.set_marks({LAST_PUSH: time.time_ns() // 1_000_000})
+            self._link.set_marks({LAST_PUSH: now_milliseconds()})
             self._send_in_batches(choice, gone, Limits(me.batch_bytes, me.batch_messages))
         refs = (
             [NOTE_PREFIX + path for path in sorted(set(paths))] for paths in (self._taken, self._conflicts)
