@@ -120,7 +120,7 @@ class Archive:
     def _take(self) -> Connection:
         with suppress(IndexError):
             return self._idle.pop()
-        db = sqlite3.connect(self.path, self._patience, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(self.path, timeout=self._patience, isolation_level=None, check_same_thread=False)
         try:
             db.executescript(
                 "PRAGMA page_size = 8192; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"

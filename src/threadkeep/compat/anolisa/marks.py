@@ -44,7 +44,7 @@ class Marks:
             with locked(f"{path}.lock"):
                 if not os.path.exists(path):
                     os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-                self._db = sqlite3.connect(path, _PATIENCE_SECONDS, check_same_thread=False)
+                self._db = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, check_same_thread=False)
                 self._prepare(os.path.join(layout.meta, "index", "bm25.db"))
         except sqlite3.Error as error:
             raise StoreError(
