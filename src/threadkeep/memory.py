@@ -292,7 +292,8 @@ class Memory:
     def _import_file(self, path: str | os.PathLike[str], observer: Observer | None) -> SyncReport:
         from threadkeep.clients.imports.files import import_source
 
-        return self._syncer.take([import_source(os.fspath(path))], observer)
+        with import_source(os.fspath(path), self._settings.store, self._settings.record_limit_mb) as source:
+            return self._syncer.take([source], observer)
 
 
 def _text(path: str | os.PathLike[str] | None) -> str | None:

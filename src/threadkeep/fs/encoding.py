@@ -40,6 +40,12 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8", "threadkeep.cp1252").removeprefix("\ufeff")
 
 
+def codec_of(head: bytes) -> tuple[str, str]:
+    """The encoding and error handler that read a file which starts with `head` as `decode` does."""
+    wide = wide_encoding(head[:4])
+    return (wide, "replace") if wide else ("utf-8-sig", "threadkeep.cp1252")
+
+
 def well_formed(text: str) -> str:
     """Replace lone surrogates, such as half an emoji, which neither SQLite nor a terminal takes."""
     if text.isascii():

@@ -7,11 +7,12 @@ import posixpath
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, StoreError
 from threadkeep.fs.durable import flush, opened_folder
+from threadkeep.fs.encoding import decode, wide_encoding
 from threadkeep.notes.errors import TooLarge
 from threadkeep.notes.note import Note, parse_note
 
@@ -36,6 +37,18 @@ def read_file(folder: int, name: str, limit_mb: int) -> Stored:
             return Stored(file.readall(), status.st_mtime, stat.S_IMODE(status.st_mode))
     finally:
         os.close(descriptor)
+
+
+def read_text(stream: BinaryIO, limit_mb: int) -> str:
+    """A note's text from a stream, which is read no further than the limit."""
+    head = stream.read(4)
+    # The limit is on UTF-8, which may be a quarter of the size of UTF-32.
+    most = (limit_mb << 20) * (4 if wide_encoding(head) else 1)
+    if len(data := head + stream.read(most)) > most:
+        raise BadRequest(
+            f"The text is over the limit of {limit_mb} MiB for a note", "Split it, or raise note_limit_mb"
+        )
+    return decode(data)
 
 
 def check_size(name: str, size: int, limit_mb: int) -> None:

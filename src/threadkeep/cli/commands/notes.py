@@ -14,10 +14,10 @@ from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
 from threadkeep.errors import BadRequest
-from threadkeep.fs.encoding import decode
 from threadkeep.masking import Masker
 from threadkeep.model import Json, count_text, to_json
 from threadkeep.notes import display, owner
+from threadkeep.notes.bundle import read_text
 from threadkeep.notes.note import Note
 from threadkeep.service import Service
 
@@ -104,7 +104,7 @@ def _add(memory: Service, options: Namespace) -> int:
     if options.text is None and sys.stdin.isatty():
         raise BadRequest("The note has no text", "Give it as an argument, or on stdin")
     note = memory.notes.add(
-        _text("-" if options.text is None else options.text),
+        _text(memory, "-" if options.text is None else options.text),
         options.title,
         description=options.description,
         tags=options.tag or (),
@@ -117,7 +117,7 @@ def _add(memory: Service, options: Namespace) -> int:
 def _edit(memory: Service, options: Namespace) -> int:
     """Change the parts given, or with none open the note in $EDITOR."""
     parts = {"title": options.title, "description": options.description, "tags": options.tag}
-    parts["body"] = None if options.text is None else _text(options.text)
+    parts["body"] = None if options.text is None else _text(memory, options.text)
     version = options.version or memory.notes.read(options.ref).version
     if any(part is not None for part in parts.values()):
         note = memory.notes.edit(options.ref, version, **parts)
@@ -201,8 +201,8 @@ def _belonging(memory: Service, note: Note) -> str:
     return place(note.project, memory.home) if note.project else "global"
 
 
-def _text(argument: str) -> str:
-    return decode(sys.stdin.buffer.read()) if argument == "-" else argument
+def _text(memory: Service, argument: str) -> str:
+    return read_text(sys.stdin.buffer, memory.settings.note_limit_mb) if argument == "-" else argument
 
 
 def _masker(memory: Service) -> Masker:
