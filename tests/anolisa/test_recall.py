@@ -203,3 +203,23 @@ def test_vector_and_hybrid_search(serve, root, backend, path):
             assert "other: embedding failed: " in server.failure("memory_search", query="x", mode="vector")
             assert paths(server, "barks") == ["b.md"]
     assert {request[0] for request in embedder.requests} == {path} and KEY not in str(embedder.texts)
+
+
+@pytest.mark.parametrize(("scope", "left"), [("isolated", {"ann.md", "common.md"}), ("filter", {"ann.md"})])
+def test_about_and_forget_keep_to_the_agents_scope(serve, root, scope, left):
+    for name, variables in (("common", {}), *((name, {"MCP_CLIENT_NAME": name}) for name in ("ann", "bob"))):
+        with serve(**variables) as server:
+            server.call("mem_write", path=f"{name}.md", content="dingo")
+    write_files(root.parent.parent, {"memory.toml": f'[memory]\nagent_scope = "{scope}"'})
+    with serve(MCP_CLIENT_NAME="bob") as server:
+        seen = server.call("memory_about", topic="dingo") + server.call("memory_forget", topic="dingo")
+        assert "bob.md" in seen and "ann.md" not in seen
+        server.call("memory_forget", topic="dingo", confirm=True)
+    assert {path.name for path in root.glob("*.md")} - {"README.md", "MEMORY.md"} == left
+
+
+def test_isolated_agent_with_no_name_cannot_forget(serve, root):
+    write_files(root.parent.parent, {"memory.toml": '[memory]\nagent_scope = "isolated"'})
+    with serve() as server:
+        server.call("mem_write", path="a.md", content="dingo")
+        assert "MCP_CLIENT_NAME" in server.failure("memory_forget", topic="dingo", confirm=True)

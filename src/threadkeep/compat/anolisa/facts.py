@@ -85,7 +85,10 @@ def _rivals(tree: Tree, finder: Finder, config: Consolidation, session: str, fac
     """Facts share their wording, so a high score alone would have any one replace any other."""
     folder, text = f"facts/{fact.category}/", f"{fact.title} {fact.content[:_COMPARED_LENGTH]}"
     asked = f"{session} {text}" if fact.category == "summary" else text
-    similar = finder.similar(asked, lambda entry: entry.path.startswith(folder), _MOST_COMPARED)
+    in_scope = finder.in_scope()
+    similar = finder.similar(
+        asked, lambda entry: entry.path.startswith(folder) and in_scope(entry), _MOST_COMPARED
+    )
     pages = (_read(tree, path) for path, score in similar if -score <= config.conflict_bm25_threshold)
     rivals = (old for old in pages if old.head and not old.is_superseded and _replaces(fact, session, old))
     return list(islice(rivals, _MOST_SUPERSEDED))

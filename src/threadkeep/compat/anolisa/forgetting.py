@@ -21,7 +21,7 @@ class Forgetter:
 
     def _preview(self, topic: str) -> str:
         self._finder.rescan()
-        hits = self._finder.by_keywords(topic, _MOST_FILES, lambda entry: True, with_superseded=True)
+        hits = self._finder.by_keywords(topic, _MOST_FILES, self._finder.forgettable(), with_superseded=True)
         if not hits:
             return f"No memories found about '{topic}'. Nothing to forget."
         self._previews[topic] = [hit.entry for hit in hits]

@@ -13,7 +13,7 @@ from tantivy import Searcher
 
 from threadkeep.compat.anolisa import page
 from threadkeep.compat.anolisa.catalog import Catalog, Entry
-from threadkeep.compat.anolisa.errors import Failure, Invalid
+from threadkeep.compat.anolisa.errors import Failure, Invalid, Refusal
 from threadkeep.compat.anolisa.following import Follower
 from threadkeep.compat.anolisa.hits import Hit, fused, hit_in
 from threadkeep.compat.anolisa.index import Index
@@ -96,6 +96,18 @@ class Finder:
             hits = fused(sides)[:limit]
         self.marks.use(hit.path for hit in hits)
         return hits
+
+    def in_scope(self) -> Wanted:
+        """Whether a file is one that this agent's searches see."""
+        self._follower.ready.wait()
+        is_visible, marks = self._scope(None), self.marks.current()
+        return lambda entry: not is_visible or is_visible(marks.get(entry.path, _UNMARKED))
+
+    def forgettable(self) -> Wanted:
+        """Like `in_scope`, but refused to an isolated agent with no name, since it owns no file."""
+        if self._layout.config.agent_scope == "isolated" and not self._layout.agent:
+            raise Refusal("agent_scope is isolated and this agent has no name; set MCP_CLIENT_NAME to forget")
+        return self.in_scope()
 
     def by_keywords(self, query: str, limit: int, wanted: Wanted, with_superseded: bool = False) -> list[Hit]:
         """Files that hold every word, or failing that, any."""

@@ -20,7 +20,7 @@ class About(MountTool):
 
     def run(self, mount: Mount) -> str:
         finder = mount.finder("index required for memory_about")
-        if not (hits := finder.search(self.topic, max(self.limit, 1), scope="shared")):
+        if not (hits := finder.search(self.topic, max(self.limit, 1))):
             return f"I have no memories about '{self.topic}'."
         return f"I found {len(hits)} memories about '{self.topic}':\n\n" + "".join(
             f"{number}. **{hit.path}** (score: {hit.score:.2f})\n   {hit.snippet[:_SNIPPET_LENGTH]}\n\n"
