@@ -1,14 +1,16 @@
 """Getting a session back: restored, exported, or as a brief."""
 
 import base64
+import json
 import random
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from agents import FILE_WRITERS, Claude, Codex, Hermes, OpenClaw, Prime
 from agents.files import save
-from helpers import repository, texts
+from helpers import read_files, repository, texts, write_files
 from markdown_it import MarkdownIt
 
 from threadkeep import NotFound
@@ -164,3 +166,132 @@ def test_another_agent_gets_the_projects_latest_session(busy, home, cli):
     with cli.mcp(cwd=busy.cwd, CLAUDE_CODE_SESSION_ID=mine.id) as server:
         assert "Move carts" in server.call("memory_handoff")
     assert "what was going on?" in cli("handoff").stdout
+
+
+def flipped(data):
+    return data[:-20] + b"\xff" + data[-19:]
+
+
+DAMAGE = {
+    "rubbish": lambda data: random.Random(1).randbytes(20_000),
+    "zeros": lambda data: bytes(len(data)),
+    "other JSON": lambda data: b'{"hello": "world"}\n',
+    "one byte": flipped,
+    "first line": lambda data: b"\0" * 9 + data[9:],
+    "empty": lambda data: b"",
+    "cut in a line": lambda data: data[:-20],
+    "cut in the first line": lambda data: data[:20],
+    "cut after a line": lambda data: b"".join(data.splitlines(keepends=True)[:-1]),
+}
+
+
+def offers(cli):
+    with cli.start("doctor", "--json") as doctor:
+        return [text for text in json.load(doctor.stdout)["warnings"] if "--replace-damaged" in text]
+
+
+@pytest.mark.parametrize("Agent", FILE_WRITERS)
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damaged_file_returns_as_its_last_sound_version(Agent, damage, home, memory):
+    session = Agent(home).user("the good words").assistant("all of them")
+    sound = session.path.read_bytes()
+    for data in (sound, DAMAGE["cut after a line"](sound), damaged := DAMAGE[damage](sound)):
+        session.path.write_bytes(data)
+        memory.sync()
+    name = f"{Agent.client}:{session.id}"
+    assert [file.outcome for file in memory.restore(name)] == ["different"]
+    moved, restored = memory.restore(name, replace_damaged=True)
+    assert (moved.outcome, restored.outcome) == ("moved", "restored")
+    assert (Path(moved.path).read_bytes(), session.path.read_bytes()) == (damaged, sound)
+    session.path.write_bytes(damaged)
+    memory.sync()
+    session.path.unlink()
+    memory.restore(name)
+    assert session.path.read_bytes() == sound and memory.sync().gaps == []
+
+
+@pytest.mark.parametrize(
+    ("Agent", "damage", "word"),
+    [
+        (Claude, "rubbish", "garbled"),
+        (Prime, "zeros", "garbled"),
+        (Codex, "empty", "emptied"),
+        (Claude, "cut in a line", "cut short"),
+    ],
+)
+def test_doctor_names_a_damaged_file_and_its_offer_works(Agent, damage, word, home, memory, cli):
+    session = Agent(home).user("the good words").assistant("all of them")
+    memory.sync()
+    sound = session.path.read_bytes()
+    session.path.write_bytes(DAMAGE[damage](sound))
+    before_sync = offers(cli)
+    memory.sync()
+    (offer,) = offers(cli)
+    assert before_sync == [offer] and offer.startswith(f"{session.path} was {word}")
+    assert "moved the damaged file" in cli(*offer.split("`")[1].split()[1:]).stdout
+    assert session.path.read_bytes() == sound and offers(cli) == []
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        lambda lines: lines[-2:],
+        lambda lines: [lines[0], lines[-1].replace(b"three", b"another ending")],
+        lambda lines: [line.replace(b'":', b'": ') for line in lines],
+    ],
+    ids=["compacted", "rewound and continued", "migrated"],
+)
+def test_rewrite_by_the_agent_is_no_damage(rewrite, home, memory, cli):
+    session = Claude(home).user("one").assistant("two").user("and").assistant("three")
+    memory.sync()
+    session.path.write_bytes(last := b"".join(rewrite(session.path.read_bytes().splitlines(keepends=True))))
+    memory.sync()
+    assert offers(cli) == []
+    assert [file.outcome for file in memory.restore(session.id, replace_damaged=True)] == ["present"]
+    session.path.unlink()
+    memory.restore(session.id)
+    assert session.path.read_bytes() == last
+
+
+def test_damaged_side_files_return_sound(home, memory):
+    session = Claude(home).user("go")
+    sound = {"tool-results/a.txt": b"long output", "custom-title.json": b'{"customTitle": "Carts"}'}
+    folder = write_files(session.path.with_suffix(""), sound)
+    memory.sync()
+    write_files(folder, {"tool-results/a.txt": b"long", "custom-title.json": b"\0\0"})
+    memory.sync()
+    shutil.rmtree(folder)
+    memory.restore(session.id)
+    assert read_files(folder) == sound
+
+
+@pytest.mark.parametrize("Agent", FILE_WRITERS)
+@pytest.mark.parametrize("is_relocated", [False, True])
+def test_files_return_to_where_the_agent_looks_now(Agent, is_relocated, tmp_path, home, open_memory):
+    session = Agent(home).user("hello")
+    child = Agent(home, parent=session).user("task") if Agent in (Claude, Prime) else session
+    open_memory().sync()
+    wanted = {one.path.relative_to(session.root): one.path.read_bytes() for one in (session, child)}
+    shutil.rmtree(session.root)
+    new_home = {"HOME": str(tmp_path / "new")}, tmp_path / "new" / Agent.folder
+    variables, root = Agent.relocated(tmp_path / "new") if is_relocated else new_home
+    memory = open_memory(**variables)
+    memory.restore(session.id)
+    assert {path: (root / path).read_bytes() for path in wanted} == wanted and not session.root.exists()
+    last = session.path.relative_to(session.root)
+    (root / last).write_bytes(grown := wanted[last] + b"\n")
+    memory.sync()
+    (root / last).unlink()
+    memory.restore(session.id)
+    assert (root / last).read_bytes() == grown
+
+
+def test_file_from_an_extra_root_returns_there_while_it_exists(tmp_path, home, open_memory):
+    session = Claude(tmp_path / "disk").user("hello")
+    memory = open_memory(THREADKEEP_ROOTS=str(tmp_path / "disk"))
+    memory.sync()
+    shutil.rmtree(session.root)
+    assert [file.path for file in memory.restore(session.id)] == [str(session.path)]
+    shutil.rmtree(tmp_path / "disk")
+    (file,) = memory.restore(session.id)
+    assert file.path == str(home / session.path.relative_to(tmp_path / "disk"))

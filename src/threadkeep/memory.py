@@ -161,13 +161,15 @@ class Memory:
 
         return document(self.show(session), format)
 
-    def restore(self, session: str, *, to: str | os.PathLike[str] | None = None) -> "list[Restored]":
-        """Put a session's files back, or under the folder `to`. Nothing is overwritten."""
+    def restore(
+        self, session: str, *, to: str | os.PathLike[str] | None = None, replace_damaged: bool = False
+    ) -> "list[Restored]":
+        """Put a session's files back, or under `to`. With `replace_damaged`, damaged ones are moved aside."""
         from threadkeep.export.restore import restore
 
         entry = self._history.resolve(self._owner, session)
         with self._archive.reading() as db:
-            return restore(db, entry, _text(to))
+            return restore(db, self._settings, entry, _text(to), replace_damaged)
 
     def forget(
         self,

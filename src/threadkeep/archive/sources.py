@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import Span, load_chunk, original
+from threadkeep.archive.records import Shape, Span, load_chunk, original
 from threadkeep.clients.scan import Source
 from threadkeep.clients.tail import stored_cursor
 from threadkeep.clients.values import mapping
@@ -22,13 +22,14 @@ class Followed(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """The last content that a file had for a session. Copies of one file have the same `opening`."""
+    """One content that a file had for a session. Copies of one file have the same `opening`."""
 
     source: int
     version: int
     session: int
     path: str
     is_transcript: bool
+    shape: Shape
     opening: tuple[int, int]
 
 
@@ -62,15 +63,47 @@ def versions(db: Connection, path: str) -> list[tuple[int, int]]:
     return db.execute(query, (os.fsencode(path),)).fetchall()
 
 
-def files_of(db: Connection, session: int) -> list[Kept]:
+def files_of(db: Connection, session: int) -> list[list[Kept]]:
+    """The versions of each of a session's files, the oldest first. The file that was read last comes last."""
+    files: dict[int, list[Kept]] = {}
+    for kept in _kept(db, "chunks.session = ?", session):
+        files[kept.source] = [*files.pop(kept.source, ()), kept]
+    return list(files.values())
+
+
+def kept_at(db: Connection, path: str) -> list[Kept]:
+    """The versions of one file, the oldest first."""
+    return _kept(db, "path = ?", os.fsencode(path))
+
+
+def _kept(db: Connection, condition: str, value: int | bytes) -> list[Kept]:
     rows = db.execute(
-        "SELECT source, spans.version, path, kind IN ('transcript', 'document'), chunk, first"
+        "SELECT source, spans.version, chunks.session, path, kind IN ('transcript', 'document'), shape,"
+        " chunk, first, min(spans.rowid) AS arrival"
         " FROM chunks JOIN spans ON chunk = chunks.id JOIN sources ON sources.id = source"
-        " WHERE chunks.session = ? AND line = 0 ORDER BY spans.version, spans.rowid DESC",
-        (session,),
+        f" WHERE {condition} AND line = 0 GROUP BY source, spans.version ORDER BY arrival",
+        (value,),
     )
-    latest = {row[0]: Kept(row[0], row[1], session, os.fsdecode(row[2]), row[3], row[4:]) for row in rows}
-    return list(latest.values())
+    return [
+        Kept(source, version, session, os.fsdecode(path), is_transcript, shape, (chunk, first))
+        for source, version, session, path, is_transcript, shape, chunk, first, _ in rows
+    ]
+
+
+def session_name(db: Connection, kept: Kept) -> str:
+    """As `client:id`."""
+    query = "SELECT client || ':' || name FROM sessions WHERE id = ?"
+    return str(db.execute(query, (kept.session,)).fetchone()[0])
+
+
+def doubtful(db: Connection) -> set[str]:
+    """The files that were rewritten, or whose last reading failed or found no session's lines."""
+    query = (
+        "SELECT path FROM sources WHERE present AND (version > 1 OR cause IS NOT NULL OR (cursor IS NULL AND"
+        " EXISTS (SELECT 1 FROM spans JOIN chunks ON chunks.id = chunk"
+        " WHERE source = sources.id AND shape = 'lines')))"
+    )
+    return {os.fsdecode(path) for (path,) in db.execute(query)}
 
 
 def archived(db: Connection, found: list[Source]) -> dict[str, tuple[int, int] | None]:

@@ -223,6 +223,10 @@ class Agent(Client):
         """Of the files found, those of a session and its sub-agents, and those that it depends on."""
         return [source for source in found if session in source.path]
 
+    def place(self, path: str, scan: "Scan") -> str | None:
+        """Where the agent, in this home and environment, looks for a file that it once kept at `path`."""
+        return None
+
     def retention(self, folder: str) -> str | None:
         """A warning, if the agent whose store is `folder` is set to delete its history."""
         return None

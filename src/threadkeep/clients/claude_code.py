@@ -72,6 +72,9 @@ class ClaudeCode(Agent):
     def resume(self, session: Session) -> list[str] | None:
         return None if session.relation == "subagent" else ["claude", "--resume", session.id]
 
+    def place(self, path: str, scan: Scan) -> str | None:
+        return scan.moved(path, "projects/[^/]+/.+", ".claude", scan.variable("CLAUDE_CONFIG_DIR"))
+
     def retention(self, folder: str) -> str | None:
         path = f"{folder}/settings.json"
         days = read_settings(path).get("cleanupPeriodDays", 30)

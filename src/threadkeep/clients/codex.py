@@ -69,6 +69,9 @@ class Codex(Agent):
     def resume(self, session: Session) -> list[str] | None:
         return ["codex", "resume", session.id]
 
+    def place(self, path: str, scan: Scan) -> str | None:
+        return scan.moved(path, "(?:archived_)?sessions/.+", ".codex", scan.variable("CODEX_HOME"))
+
     def files_of(self, session: str, found: list[Source]) -> list[Source]:
         """A paginated fork copies nothing, and is incomplete without the files of its base."""
         chosen: dict[str, Source] = {}

@@ -64,6 +64,10 @@ class GeminiCli(Agent):
     def resume(self, session: Session) -> list[str] | None:
         return None if session.relation == "subagent" else ["gemini", "--resume", session.id]
 
+    def place(self, path: str, scan: Scan) -> str | None:
+        home = scan.variable("GEMINI_CLI_HOME")
+        return scan.moved(path, "tmp/[^/]+/(?:chats|tool-outputs)/.+", ".gemini", home and f"{home}/.gemini")
+
     def files_of(self, session: str, found: list[Source]) -> list[Source]:
         """A transcript's name has only the start of its id."""
         return [source for source in found if session in source.path or f"-{session[:8]}.json" in source.path]

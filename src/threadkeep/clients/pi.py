@@ -19,6 +19,12 @@ class Pi(Agent):
         for folder in session_folders(scan, agent_folders, "PI_CODING_AGENT_SESSION_DIR"):
             find_transcripts(scan, folder, _TRANSCRIPT)
 
+    def place(self, path: str, scan: Scan) -> str | None:
+        agent_folder = scan.variable("PI_CODING_AGENT_DIR") or f"{scan.home}/.pi/agent"
+        if chosen := chosen_folders(scan, [agent_folder], "PI_CODING_AGENT_SESSION_DIR"):
+            return f"{chosen[0]}/{os.path.basename(path)}"
+        return scan.moved(path, "sessions/(?:[^/]+/)?[^/]+", ".pi/agent", agent_folder)
+
     def read(self, kind: str, record: Json, facts: Facts) -> Iterator[Turn]:
         return pi_format.read_entry(record, facts)
 
@@ -28,14 +34,20 @@ class Pi(Agent):
 
 def session_folders(scan: Scan, agent_folders: list[str], *variables: str) -> list[str]:
     """Every place that sessions go or went: the default, the settings' and the environment's."""
+    folders = [f"{folder}/sessions" for folder in agent_folders]
+    moved = chosen_folders(scan, agent_folders, *variables)
+    return folders + [folder for folder in moved if folder not in folders and scan.store(folder)]
+
+
+def chosen_folders(scan: Scan, agent_folders: list[str], *variables: str) -> list[str]:
+    """The sessions folders that variables and settings name, the one in effect first."""
     moved = [scan.variable(name) for name in variables]
     for folder in agent_folders:
         if configured := string(read_settings(f"{folder}/settings.json").get("sessionDir")):
             moved.append(
                 expand(configured if configured[0] == "~" else os.path.join(folder, configured), scan.home)
             )
-    folders = [f"{folder}/sessions" for folder in agent_folders]
-    return folders + [folder for folder in moved if folder and folder not in folders and scan.store(folder)]
+    return list(filter(None, moved))
 
 
 def find_transcripts(scan: Scan, folder: str, format: Log) -> None:

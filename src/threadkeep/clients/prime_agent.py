@@ -1,13 +1,14 @@
 """Prime Agent: roots and forks in one flat folder, sub-agents nested under session-artifacts."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from threadkeep.clients import pi_format
 from threadkeep.clients.base import Agent, Collection, Document, Facts, Log, Owner, Rows, Turn
 from threadkeep.clients.lines import first_object, read_json_lines
-from threadkeep.clients.pi import find_transcripts, session_folders
+from threadkeep.clients.pi import chosen_folders, find_transcripts, session_folders
 from threadkeep.clients.scan import Scan, Source
 from threadkeep.clients.values import mapping, parse_document, string
 from threadkeep.fs.private import open_regular
@@ -45,6 +46,15 @@ class PrimeAgent(Agent):
 
     def resume(self, session: Session) -> list[str] | None:
         return ["prime-agent", "--resume", session.path or session.id]
+
+    def place(self, path: str, scan: Scan) -> str | None:
+        """Sub-agents' files lie beside the sessions folder."""
+        agent_folder = scan.variable("PRIME_AGENT_CODING_AGENT_DIR") or f"{scan.home}/.prime/agent"
+        sessions = [*chosen_folders(scan, [agent_folder], *_SESSION_VARIABLES), f"{agent_folder}/sessions"][0]
+        if artifact := path.partition("/session-artifacts/")[2]:
+            return f"{os.path.dirname(sessions)}/session-artifacts/{artifact}"
+        nested = re.search("/sessions/([^/]+/[^/]+)$", path)
+        return f"{sessions}/{nested[1] if nested else os.path.basename(path)}"
 
     def files_of(self, session: str, found: list[Source]) -> list[Source]:
         """A root's file is often not named after its id."""

@@ -1,16 +1,18 @@
 """Walking an agent's folders. Whatever cannot be used is reported, never passed over."""
 
 import os
+import re
 import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from threadkeep.clients.base import Format
-from threadkeep.fs.paths import expand
+from threadkeep.fs.paths import expand, is_within
 from threadkeep.model import Gap
 
 LINK_REMEDY = "Replace the link with what it points to, or add that place to the `roots` setting"
+FILE_LINK_REMEDY = "Replace the link with the file that it points to, or add it to `exclude_paths`"
 ACCESS_REMEDY = "Make it readable, or add it to `exclude_paths`"
 
 
@@ -53,6 +55,9 @@ class Scan:
         self.known: Mapping[str, str] = {}
         self.unchanged: list[str] = []
         self.focus: Focus | None = None
+        # A link to a folder is followed only into a root, which the user has named.
+        self.roots: Sequence[str] = ()
+        self.followed: set[str] = set()
 
     def variable(self, name: str) -> str | None:
         """The path in an environment variable."""
@@ -72,6 +77,11 @@ class Scan:
                 is_the_folder = self.home.endswith(f"/{default}")
                 candidates.append(self.home if is_the_folder else f"{self.home}/{default}")
         return [folder for folder in candidates if self.store(folder)]
+
+    def moved(self, path: str, tail: str, default: str, chosen: str | None) -> str | None:
+        """The end of `path` that fits the pattern `tail`, under the folder `chosen` or else `default`."""
+        found = re.fullmatch(f".*/({tail})", path, re.DOTALL)
+        return found and f"{chosen or f'{self.home}/{default}'}/{found[1]}"
 
     def store(self, folder: str) -> bool:
         """Note a folder that the agent keeps history in. False if it is missing or already noted."""
@@ -102,12 +112,19 @@ class Scan:
             return []
 
     def is_folder(self, entry: os.DirEntry[str]) -> bool:
-        """Whether to descend into `entry`. A link to a folder is reported instead."""
+        """Whether to descend into `entry`. A link to a folder outside the roots is reported instead."""
         if entry.is_dir(follow_symlinks=False):
             return True
-        if entry.is_symlink() and os.path.isdir(entry.path):
+        if not (entry.is_symlink() and os.path.isdir(entry.path)):
+            return False
+        target = os.path.realpath(entry.path)
+        if not any(is_within(target, os.path.realpath(root)) for root in self.roots):
             self.gap(entry.path, "is a symlink, which is not followed", LINK_REMEDY)
-        return False
+            return False
+        # Once each, since links can form a circle.
+        is_new = target not in self.followed
+        self.followed.add(target)
+        return is_new
 
     def subfolders(self, folder: str) -> list[os.DirEntry[str]]:
         return [entry for entry in self.entries(folder) if self.is_folder(entry)]
@@ -127,7 +144,7 @@ class Scan:
             return False
         if not stat.S_ISREG(status.st_mode):
             if stat.S_ISLNK(status.st_mode):
-                self.gap(path, "is a symlink, which is not followed", LINK_REMEDY)
+                self.gap(path, "is a symlink, which is not followed", FILE_LINK_REMEDY)
             else:
                 self.gap(path, "is not a regular file", "Remove it, or add it to `exclude_paths`")
             return False

@@ -11,6 +11,7 @@ from threadkeep.clients import AGENTS, CLIENTS
 from threadkeep.clients.base import Log
 from threadkeep.config import Settings
 from threadkeep.doctor import hook_failures
+from threadkeep.doctor.damaged import damaged_files
 from threadkeep.errors import ThreadkeepError
 from threadkeep.model import Gap, HubStatus, Session, count_text, size_text
 from threadkeep.remote.store import Store
@@ -52,9 +53,11 @@ def report(
     with archive.reading() as db:
         plan = make_plan(db, found, known_files(db, retry=False), settings)
         stale = {*gaps.skipped(db), *(gap for gap in gaps.all_gaps(db) if gap.path in plan.gone)}
-        missing = sorted({*(set(gaps.all_gaps(db)) - stale), *found.gaps})
+        skipped = gaps.skipped(db) if plan.gaps is None else plan.gaps
+        missing = sorted({*(set(gaps.all_gaps(db)) - stale), *skipped})
         clients = _clients(db, settings, found, plan)
         warnings = [*_waiting(db, plan), *_unfinished(db, found, plan), *_retention(found)]
+        warnings += damaged_files(db, found, plan, settings.store)
         named = tuple(f"{gap.path}: " for gap in missing)
         rejected = (warning for warning in kinship if not warning.startswith(named))
         problems = [*problems, *rejected, *hook_failures.recent(settings.store)]

@@ -38,7 +38,9 @@ class Notebook:
     def all(self) -> Results[Note]:
         """Every note, the newest first, with a warning for each that cannot be read."""
         notes: Results[Note] = Results()
-        for path in sorted(listing.signatures(self._settings.notes_dir)):
+        listed = listing.survey(self._settings.notes_dir)
+        notes.warnings += [f"{gap.path} {gap.cause}. {gap.remedy}." for gap in listed.gaps]
+        for path in sorted(listed.signatures):
             try:
                 notes.append(bundle.load_note(self._settings, path))
             except NotFound:

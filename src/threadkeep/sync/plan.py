@@ -15,7 +15,7 @@ from threadkeep.clients.scan import Focus, Scan, Source
 from threadkeep.config import Settings
 from threadkeep.errors import BadSetting
 from threadkeep.family.ledger import Ledger
-from threadkeep.fs.paths import expand, matches
+from threadkeep.fs.paths import expand, is_within, matches
 from threadkeep.model import Gap
 from threadkeep.notes import listing
 
@@ -69,8 +69,9 @@ def discover(
     Ledger(settings.store).find(own)
     checkpoints.find(own, settings.store)
     scans = [*map(_run, scans), own]
+    followed = [target for scan in scans for target in scan.followed]
     # One agent's absence from a root says nothing about the others.
-    problems = list(_empty_roots(roots)) if len(agents) == len(AGENTS) else []
+    problems = list(_empty_roots(roots, followed)) if len(agents) == len(AGENTS) else []
     return _merged(scans, problems, settings.exclude_paths)
 
 
@@ -90,20 +91,33 @@ def _scans(settings: Settings, agents: Sequence[str]) -> tuple[list[Scan], dict[
     in_sight = agents_in_sight(settings.home, settings.env) if clients else []
     scans = [Scan(name, settings.home, settings.env) for name in clients if name in in_sight]
     roots = {}
-    for root in settings.roots:
-        client, _, folder = root.partition(":")
-        if client in AGENTS:
-            path = expand(folder, settings.home)
+    for client, path in extra_roots(settings):
+        if client:
             roots[path] = [Scan(client, os.path.dirname(path), {}, path)] if client in clients else []
         else:
-            path = expand(root, settings.home)
             roots[path] = [Scan(name, path, {}) for name in clients]
-    return scans + [scan for extra in roots.values() for scan in extra], roots
+    scans += [scan for extra in roots.values() for scan in extra]
+    for scan in scans:
+        scan.roots = list(roots)
+    return scans, roots
 
 
-def _empty_roots(roots: dict[str, list[Scan]]) -> Iterator[Gap]:
+def extra_roots(settings: Settings) -> Iterator[tuple[str | None, str]]:
+    """The folder of each of the `roots`, after the client that it is limited to."""
+    for root in settings.roots:
+        client, _, folder = root.partition(":")
+        yield (
+            (client, expand(folder, settings.home))
+            if client in AGENTS
+            else (None, expand(root, settings.home))
+        )
+
+
+def _empty_roots(roots: dict[str, list[Scan]], followed: list[str]) -> Iterator[Gap]:
+    """`followed` has the folders that were reached through links."""
     for path, scans in roots.items():
-        if scans and not any(scan.sources or scan.unchanged or scan.gaps for scan in scans):
+        is_linked = any(is_within(target, os.path.realpath(path)) for target in followed)
+        if scans and not is_linked and not any(scan.sources or scan.unchanged or scan.gaps for scan in scans):
             cause = "holds no sessions" if os.path.isdir(path) else "is not a folder, or is not mounted"
             yield Gap("", path, f"is an extra root that {cause}", _ROOT_REMEDY)
 
@@ -147,14 +161,17 @@ def make_plan(db: Connection, found: Found, known: Mapping[str, str], settings: 
     gone = [path for path in unseen if not os.path.lexists(path) or matches(path, settings.exclude_paths)]
     guarded = bool(settings.exclude_projects or settings.exclude_paths)
     changed.sort(key=lambda source: (_turn(source, guarded), -source.modified_ns))
-    return Plan(
-        changed, gone, None if found.gaps == gaps.skipped(db) else found.gaps, _changed_notes(db, settings)
-    )
+    notes = listing.survey(settings.notes_dir)
+    skipped = found.gaps + notes.gaps
+    return Plan(changed, gone, None if skipped == gaps.skipped(db) else skipped, _changed_notes(db, notes))
 
 
-def _changed_notes(db: Connection, settings: Settings) -> list[str]:
-    on_disk, indexed = listing.signatures(settings.notes_dir), shelves.signatures(db)
-    return [] if on_disk == indexed else sorted({path for path, _ in on_disk.items() ^ indexed.items()})
+def _changed_notes(db: Connection, notes: listing.Listing) -> list[str]:
+    """A note that cannot be looked at is not known to have changed."""
+    if notes.signatures == (indexed := shelves.signatures(db)):
+        return []
+    differing = {path for path, _ in notes.signatures.items() ^ indexed.items()}
+    return sorted(path for path in differing if path in notes.signatures or not notes.hides(path))
 
 
 def _turn(source: Source, guarded: bool) -> int:

@@ -1,9 +1,10 @@
-"""Put a deleted transcript back, so that its own agent can resume it.
+"""Put a deleted or damaged transcript back, so that its own agent can resume it.
 
   threadkeep restore SESSION
+  threadkeep restore SESSION --replace-damaged
 
-Its sub-agents, and the files that it depends on, come too. Nothing is overwritten: the exit status
-is 3 if some other file is in the way.
+It returns as it was when last sound, to where its agent looks now. Its sub-agents, and the files
+that it depends on, come too. Nothing is destroyed: the exit status is 3 if a file is in the way.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -17,19 +18,23 @@ from threadkeep.service import Service
 _OUTCOMES = {
     "restored": "restored",
     "present": "already there",
-    "different": "left alone, as it differs (see --to)",
+    "different": "left alone, as it differs (see --replace-damaged and --to)",
+    "moved": "moved the damaged file to",
 }
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("session", metavar="SESSION")
     parser.add_argument("--to", metavar="DIR", help="restore under this folder instead")
+    parser.add_argument(
+        "--replace-damaged", action="store_true", help="move a garbled, emptied or cut file aside first"
+    )
     shared.add_json(parser)
 
 
 def run(memory: Service, options: Namespace) -> int:
     warnings = catch_up(memory, options.demo)
-    files = memory.restore(options.session, to=options.to)
+    files = memory.restore(options.session, to=options.to, replace_damaged=options.replace_damaged)
     resume = memory.show(options.session, limit=0).resume
     if options.json:
         terminal.print_json({"files": files, "resume": resume, "warnings": warnings})

@@ -71,7 +71,7 @@ def _read_parts(path: str, spool: Spooled, limit: int) -> list[Items]:
         raise Unreadable(f"{path} cannot be read ({error.strerror})", "Make it readable") from error
     try:
         if not is_zip:
-            return [read_items(partial(_as_text, partial(open, path, "rb")), spool, limit)]
+            return [read_items(partial(_as_text, lambda: open(path, "rb")), spool, limit)]
         if not zipfile.is_zipfile(path):
             raise Unreadable(f"{path} is a zip file that is cut off", "Download it again")
         with zipfile.ZipFile(path) as archive:

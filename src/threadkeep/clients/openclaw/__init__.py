@@ -14,6 +14,9 @@ class OpenClaw(Agent):
     def find(self, scan: Scan) -> None:
         discovery.find(scan)
 
+    def place(self, path: str, scan: Scan) -> str | None:
+        return discovery.place(path, scan)
+
     def read(self, kind: str, record: Json, facts: Facts) -> Iterator[Turn]:
         if kind == "transcript":
             yield from reading.read_line(record, facts)

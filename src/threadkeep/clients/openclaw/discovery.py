@@ -37,6 +37,14 @@ def find(scan: Scan) -> None:
         scan.database(f"{state}/state/openclaw.sqlite", Collection(extract_acp))
 
 
+def place(path: str, scan: Scan) -> str | None:
+    """Where a transcript belongs now. A profile's stays in that profile."""
+    state = configuration.active_state(scan.env, scan.home)
+    if profile := next((name for name in path.split("/") if name.startswith(".openclaw-")), None):
+        state = f"{configuration.claw_home(scan.env, scan.home)}/{profile}"
+    return scan.moved(path, "agents/[^/]+/sessions/.+", ".openclaw", state)
+
+
 def agents_root(path: str) -> str | None:
     """`<root>/agents`, for a store shaped `<root>/agents/<id>/sessions/sessions.json`."""
     parts = path.split("/")
