@@ -96,6 +96,12 @@ def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:
     return Settings(dict(env), home, store, config_path, "", **values)
 
 
+def is_chosen(settings: Settings, name: str) -> bool:
+    """Whether the user gave a setting its value, which may equal the default."""
+    variable = settings.env.get(f"THREADKEEP_{name.upper()}", "").strip()
+    return bool(variable) or name in _read_file(settings.config_path, required=False)
+
+
 def is_web_address(url: str) -> bool:
     """Whether it is http or https, with a host and a usable port."""
     from urllib.parse import urlsplit

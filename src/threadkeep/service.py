@@ -123,7 +123,7 @@ class Service(Memory):
     def preview(self) -> "Preview":
         from threadkeep.sync.preview import preview
 
-        return preview(self._archive, self._syncer.plan(retry=True))
+        return preview(self._archive, self._syncer.plan(retry=True), self._settings, self.is_signed_in)
 
     def diagnose(self, deep: bool) -> "Report":
         from threadkeep.doctor.report import report, with_hub

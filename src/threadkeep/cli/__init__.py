@@ -31,6 +31,7 @@ def main() -> NoReturn:
 def exit_after(command: Callable[[list[str]], int], words: list[str]) -> NoReturn:
     """Run a program, and turn whatever stops it into a message and a status."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    _open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
@@ -50,6 +51,13 @@ def exit_after(command: Callable[[list[str]], int], words: list[str]) -> NoRetur
         status = _INTERRUPTED
     # The store is closed and the output flushed. Tearing the interpreter down would only take time.
     os._exit(status)
+
+
+def _open_closed_streams() -> None:
+    """Put the null device in the place of each, so that no file of ours gets its descriptor."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
 
 
 def _run(words: list[str]) -> int:

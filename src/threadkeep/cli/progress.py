@@ -63,9 +63,10 @@ def describe(preview: "Preview") -> str:
     clients = ", ".join(
         f"{name} ({count_text(count, 'file')})" for name, count in sorted(preview.files.items())
     )
+    sent = "".join(f"\nSent: {line}" for line in preview.destinations) or " Nothing leaves this machine."
     return (
         f"To keep: {size_text(preview.bytes)} of history from {clients}.\n"
-        f"Where: {preview.store}, which only you can read. Nothing leaves this machine.\n"
+        f"Where: {preview.store}, which only you can read.{sent}\n"
         f"Space: about {size_text(preview.estimated_bytes)}, of {size_text(preview.free_bytes)} free."
     )
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from threadkeep.config import Settings
+from threadkeep.config import Settings, is_chosen
 from threadkeep.errors import BadSetting
 from threadkeep.fs.paths import expand
 from threadkeep.librarian.llm.endpoints import APIS
@@ -48,6 +48,12 @@ def translated(settings: Settings) -> tuple[Settings, list[str]]:
         values |= _primary(env, settings, warnings)
     if "LLM_FALLBACK_API_BASE_URL" in env and "THREADKEEP_LLM_FALLBACK_URL" not in env:
         values |= _endpoint(env, "LLM_FALLBACK")
+    # These variables chose a model for a bundle of notes, not for the user's sessions.
+    if values.keys() & {"llm_url", "llm_fallback_url"} and not is_chosen(settings, "llm_history"):
+        values["llm_history"] = False
+        warnings.append(
+            "The model is shown no session history. To allow that, set THREADKEEP_LLM_HISTORY=true."
+        )
     return settings._replace(**values), warnings
 
 
@@ -91,11 +97,8 @@ def _primary(env: Variables, settings: Settings, warnings: list[str]) -> dict[st
     # Agents pass their own keys on to the servers that they start. So a key alone is taken only as
     # understory took it: beside a bundle, and for that bundle alone.
     if present == ["ANTHROPIC_API_KEY"] and "BUNDLE_ROOT" in env:
-        warnings.append(
-            "ANTHROPIC_API_KEY is used for the bundle. To have it answer from session history too, "
-            "set LLM_PROVIDER=anthropic."
-        )
-        return _legacy(env, "anthropic") | {"llm_history": False}
+        warnings.append("ANTHROPIC_API_KEY is used for the bundle.")
+        return _legacy(env, "anthropic")
     warnings.append(f"No model is used, although {present[0]} is set. Name one with LLM_PROVIDER.")
     return {}
 

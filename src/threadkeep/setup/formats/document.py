@@ -19,7 +19,7 @@ class Document(ABC):
     def __init__(self, text: str) -> None:
         self.text = text
         self.edits: list[str] = []
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._newline = next((ending for ending in ("\r\n", "\n", "\r") if ending in text), "\n")
         self._data = self._parse(text)
         if not isinstance(self._data, dict):
             raise Malformed("is not a table of settings")

@@ -38,9 +38,9 @@ class Yaml(Document):
             return text[:start] + member + text[start:]
         column = holder.value[0][0].start_mark.column if holder else 0
         if len(path) == 1:
-            return text + self._newline * (text[-1:] not in "\n") + self._block({path[0]: value}, column)
+            return text + self._newline * (text[-1:] not in "\r\n") + self._block({path[0]: value}, column)
         # Right below the heading, so that no comment is parted from its key.
-        start = text.index("\n", self._find(path[:-1])[1].end_mark.index) + 1
+        start = _next_line(text, self._find(path[:-1])[1].end_mark.index)
         return text[:start] + self._block({path[-1]: value}, column) + text[start:]
 
     def _cut(self, path: Path) -> str:
@@ -52,8 +52,8 @@ class Yaml(Document):
         start, end = key.start_mark.index, last.end_mark.index
         if holder.flow_style:
             return text[:start] + re.sub(r"^\s*,\s*", "", text[end:])
-        span = text[start - key.start_mark.column : end] + "".join(text[end:].partition("\n")[:2])
-        remarks = "".join(re.findall(r"(?m)(?:^[ \t]*|(?<=[ \t]))#.*\n?", span))
+        span = text[start - key.start_mark.column : _next_line(text, end)]
+        remarks = "".join(re.findall(r"(?:(?<![^\r\n])[ \t]*|(?<=[ \t]))#[^\r\n]*\r?\n?", span))
         start -= key.start_mark.column
         return text[:start] + remarks + text[start + len(span) :]
 
@@ -75,6 +75,12 @@ class Yaml(Document):
             else:
                 lines += f" {_scalar(value)}{self._newline}"
         return lines
+
+
+def _next_line(text: str, position: int) -> int:
+    """Where the line after the one at `position` starts, or the text's end."""
+    found = re.compile(r"\r\n?|\n").search(text, position)
+    return found.end() if found else len(text)
 
 
 def _scalar(value: Json) -> str:
