@@ -31,6 +31,7 @@ from threadkeep.search.filters import Filters, Selection, select
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.search.query import parse_query
 from threadkeep.search.results import NO_TERMS, RESPELLED
+from threadkeep.search.secret_queries import HOLDS_SECRET, MAY_BE_SECRET, may_be_secret, without_secrets
 from threadkeep.sync.run import Syncer
 
 if TYPE_CHECKING:
@@ -66,15 +67,18 @@ class History:
         if limit < 1:
             raise BadRequest(f"The limit is {limit}", "Ask for at least one hit")
         parsed, limit = parse_query(query if query.strip() else filters.file or ""), min(limit, _MOST_HITS)
+        with self._archive.reading() as db:
+            harmless = without_secrets(query, self._syncer.masker(db))
+        parsed = parsed if harmless is query else parse_query(harmless)
         unsettled = self._syncer.settle()
 
         def run(db: Connection) -> Results[Hit]:
             selection, searcher = select(db, filters, scope), self._index.searcher(db)
             own = _own_part(db, selection, scope) if own_only else selection
             results: Results[Hit] = Results()
-            if not parsed.terms:
+            if not parsed.terms and harmless is query:
                 results.warnings.append(NO_TERMS)
-            elif searcher:
+            elif parsed.terms and searcher:
                 stores = Stores(
                     db,
                     searcher,
@@ -91,6 +95,8 @@ class History:
                     results = Search(stores, respelled, own, explain).hits(limit)
                     if results:
                         results.warnings.append(RESPELLED)
+            if harmless is not query or (not results and may_be_secret(query)):
+                results.warnings.append(MAY_BE_SECRET if harmless is query else HOLDS_SECRET)
             results.warnings += [*unsettled, *_warnings(db)]
             return results
 

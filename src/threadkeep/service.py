@@ -7,8 +7,9 @@ from threadkeep.archive import catalog, sources
 from threadkeep.config import Settings
 from threadkeep.history import History
 from threadkeep.memory import Memory
-from threadkeep.model import Brief, SyncReport
+from threadkeep.model import Brief, Results, SyncReport
 from threadkeep.scope import Identity, Scope
+from threadkeep.search.filters import Filters
 from threadkeep.sync.batches import Observer
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from threadkeep.notes.notebook import Notebook
     from threadkeep.recall import Past
     from threadkeep.remote.store import Store
+    from threadkeep.secret_audit import Exposure
     from threadkeep.sync.preview import Preview
     from threadkeep.sync.watch import Follower
 
@@ -134,6 +136,14 @@ class Service(Memory):
         found, kinship = self._syncer.discover(), self.family().warnings
         local = report(self._settings, self._archive, self._index, found, problems, kinship)
         return with_hub(local, self._store) if self.is_signed_in else local
+
+    def secrets(self, filters: Filters) -> "Results[Exposure]":
+        from threadkeep.secret_audit import audit
+
+        gaps = self._history.sessions(self._owner, filters).warnings
+        with self._archive.reading() as db:
+            found = audit(db, self._owner, filters)
+        return Results(found, [*found.warnings, *gaps])
 
     def openclaw_sessions(self, agent: str | None, all_agents: bool, store: str | None) -> set[str]:
         """The ids of the sessions that OpenClaw's own flags choose."""

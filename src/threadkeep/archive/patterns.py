@@ -1,8 +1,10 @@
 """The user's secret patterns. One stays in force until `rebuild`, even in a process that lacks it."""
 
 import json
+import os
+from contextlib import closing
 
-from threadkeep.archive.database import Connection, get_meta, set_meta
+from threadkeep.archive.database import Archive, Connection, get_meta, set_meta
 from threadkeep.config import Settings
 from threadkeep.masking import Masker
 
@@ -16,4 +18,13 @@ def save(db: Connection, masker: Masker) -> None:
 
 
 def masker(db: Connection, settings: Settings) -> Masker:
+    """The one masker: the built-in rules, with the patterns of the settings and of the store."""
     return Masker(sorted({*settings.secret_patterns, *stored(db)}))
+
+
+def current_masker(settings: Settings) -> Masker:
+    """The same for a caller without a connection. Ask at each use, as another process may add a pattern."""
+    if not os.path.exists(os.path.join(settings.store, "archive.sqlite")):
+        return Masker(settings.secret_patterns)
+    with closing(Archive(settings.store)) as archive, archive.reading() as db:
+        return masker(db, settings)

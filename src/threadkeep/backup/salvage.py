@@ -7,12 +7,13 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 from urllib.parse import quote
 
-from threadkeep.archive import queue, schema
+from threadkeep.archive import patterns, queue, schema
 from threadkeep.archive.database import Archive, Connection
 from threadkeep.archive.records import load_chunk, original
 from threadkeep.backup.copying import copy_files, new_store
 from threadkeep.config import Settings
 from threadkeep.errors import StoreError
+from threadkeep.masking import Masker
 from threadkeep.model import Json
 
 _NUMBERED = ("sessions", "chunks", "images", "sources", "spans", "mail", "tombstones")
@@ -44,10 +45,19 @@ def salvage(settings: Settings, target: str) -> Salvaged:
                 for row in _rows(old, table, damaged):
                     with suppress(sqlite3.IntegrityError):
                         new.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+            _copy_patterns(old, new, damaged)
             lost = _drop_unusable(new)
             (kept,) = new.execute("SELECT count(*) FROM chunks").fetchone()
         copy_files(settings, folder, with_index=False)
     return Salvaged(kept, lost, sorted(damaged))
+
+
+def _copy_patterns(old: Connection, new: Connection, damaged: set[str]) -> None:
+    """Without them, the new index would show what the old one hid."""
+    try:
+        patterns.save(new, Masker(patterns.stored(old)))
+    except (sqlite3.DatabaseError, ValueError, TypeError):
+        damaged.add("meta")
 
 
 def _rows(db: Connection, table: str, damaged: set[str]) -> Iterator[tuple[Json, ...]]:

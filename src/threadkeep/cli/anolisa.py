@@ -71,11 +71,12 @@ def _run(words: list[str]) -> int:
 
 
 def _serve(layout: Layout) -> None:
+    from threadkeep.archive.patterns import current_masker
     from threadkeep.mcp.server import guest_server
     from threadkeep.mcp.stdio import serve_stdio
     from threadkeep.scratch.lifetime import ending
 
-    patterns = load_settings(layout.env).secret_patterns if layout.home else ()
+    patterns = tuple(current_masker(load_settings(layout.env)).own_patterns) if layout.home else ()
     with ending() as at_end:
         serve_stdio(guest_server(arrive(at_end, layout, patterns)))
 

@@ -120,6 +120,9 @@ def _relinked(
     for key, facts in _unsynced(fresh, walked):
         if facts.listed and (key in fresh or key not in known):
             facts.title = facts.title and masker.mask(well_formed(facts.title))
+            facts.leaf_titles, facts.child_names, facts.acp = map(
+                masker.mask_json, (facts.leaf_titles, facts.child_names, facts.acp)
+            )
             known[key] = (known[key][0] if key in known else -1 - len(known), facts)
     keys = {row: key for key, (row, _) in known.items()}
     standings = Forest(db, {row: (key.client, facts) for key, (row, facts) in known.items()}).standings()

@@ -1,6 +1,8 @@
 """Messages between sessions: kept, in order, and offered again until they are acknowledged."""
 
 from threadkeep.archive.database import Connection
+from threadkeep.archive.patterns import current_masker
+from threadkeep.config import Settings
 from threadkeep.fs.encoding import well_formed
 from threadkeep.model import Kinship, Mail, SessionKey, now_milliseconds, to_datetime
 
@@ -32,3 +34,9 @@ def unacknowledged(db: Connection, recipient: SessionKey) -> list[Mail]:
 def acknowledge(db: Connection, recipient: SessionKey, through: int) -> None:
     query = "UPDATE mail SET acknowledged = 1 WHERE recipient = ? AND NOT acknowledged AND id <= ?"
     db.execute(query, (str(recipient), min(through, 1 << 62)))
+
+
+def masked(inbox: list[Mail], settings: Settings) -> list[Mail]:
+    """Mail as a command or a tool shows it."""
+    mask = current_masker(settings).mask
+    return [mail._replace(text=mask(mail.text)) for mail in inbox]

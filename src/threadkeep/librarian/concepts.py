@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from threadkeep.archive.patterns import current_masker
 from threadkeep.config import Settings
 from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.masking import Masker
@@ -87,7 +88,7 @@ class Concepts:
     """As they were when this was made, but for what a draft puts in `by_path`."""
 
     def __init__(self, settings: Settings, scope: Scope) -> None:
-        self.settings, self.masker = settings, Masker(settings.secret_patterns)
+        self.settings, self.masker = settings, current_masker(settings)
         everything, self.unreadable = _load(settings, self.masker)
         owners = {(each.note.project, each.note.conversation) for each in everything.values()}
         open_ones = {owner for owner in owners if scope.admits(place_of_note(*owner))}
@@ -153,7 +154,7 @@ def _is_confined(settings: Settings, scope: Scope) -> bool:
 
 def _load(settings: Settings, masker: Masker) -> tuple[dict[str, Concept], dict[str, str]]:
     """Only files that have changed since the last call are read."""
-    known = _known(settings.notes_dir, settings.secret_patterns)
+    known = _known(settings.notes_dir, tuple(masker.own_patterns))
     signatures, concepts, unreadable = listing.signatures(settings.notes_dir), {}, {}
     for path, signature in signatures.items():
         entry = known.get(path)

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from threadkeep.archive.patterns import current_masker
 from threadkeep.config import Settings
 from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.fs.durable import opened_folder, private_folder, remove_litter, write_file
 from threadkeep.fs.encoding import decode
-from threadkeep.masking import Masker
 from threadkeep.notes.bundle import read_file, subfolder
 from threadkeep.notes.note import moment
 from threadkeep.notes.paths import bundle_name
@@ -84,7 +84,7 @@ class Traces:
     """Those that another program left in the bundle's `.traces` are read too, and never changed."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._masker = settings, Masker(settings.secret_patterns)
+        self._settings = settings
         self._name = f"@{bundle_name(settings.guest_bundle)}" if settings.guest_bundle else "own"
 
     def save(self, trace: Trace) -> None:
@@ -124,7 +124,7 @@ class Traces:
         return traces
 
     def _masked(self, trace: Trace) -> Trace:
-        return msgspec.convert(self._masker.mask_json(msgspec.to_builtins(trace)), Trace)
+        return msgspec.convert(current_masker(self._settings).mask_json(msgspec.to_builtins(trace)), Trace)
 
 
 def _newest(names: list[str]) -> list[str]:

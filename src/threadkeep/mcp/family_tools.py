@@ -7,7 +7,7 @@ from pydantic import Field
 
 from threadkeep.caller import Caller
 from threadkeep.family.kin import Kin
-from threadkeep.masking import Masker
+from threadkeep.family.mail import masked
 from threadkeep.mcp.tool import Tool
 from threadkeep.model import Json, to_json
 
@@ -99,10 +99,8 @@ class SessionInbox(Tool):
     start: int = Field(0, ge=0, description="Characters of the first mail to skip.")
 
     def run(self, caller: Caller) -> str:
-        mask = Masker(caller.memory.settings.secret_patterns).mask
-        waiting = [
-            to_json(mail._replace(text=mask(mail.text))) for mail in _kin(caller).inbox(self.acknowledge)
-        ]
+        inbox = masked(_kin(caller).inbox(self.acknowledge), caller.memory.settings)
+        waiting = [to_json(mail) for mail in inbox]
         for first in waiting[:1]:
             whole = first["text"] = first["text"][self.start :]
             while not _fitting(caller, [first]) and first["text"]:

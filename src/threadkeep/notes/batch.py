@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from threadkeep.archive.patterns import current_masker
 from threadkeep.config import Settings
 from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.fs.durable import flush, opened_folder, write_file
-from threadkeep.masking import Masker
 from threadkeep.notes import bundle, versions
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import version_of
@@ -34,7 +34,7 @@ class Change(NamedTuple):
 def apply(settings: Settings, changes: Sequence[Change]) -> None:
     """Raises Conflict if a note is no longer at its version. On any error, no note has changed."""
     with bundle.writing(settings) as root, opened_folder(settings.store) as store:
-        writer = Writer(settings, Masker(settings.secret_patterns), root)
+        writer = Writer(settings, current_masker(settings), root)
         _undo(settings, root, store)
         for change in changes:
             if _version(settings, change.path) != change.version:
@@ -67,7 +67,7 @@ def _undo(settings: Settings, root: int, store: int) -> list[str]:
         steps = json.loads(bundle.read_file(store, _journal(settings), settings.note_limit_mb).data)
     except FileNotFoundError:
         return []
-    writer = Writer(settings, Masker(settings.secret_patterns), root)
+    writer = Writer(settings, current_masker(settings), root)
     for path, old, new in reversed(steps):
         # A note that has been edited or forgotten since is left as it is.
         with suppress(NotFound):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from threadkeep.archive.patterns import current_masker
 from threadkeep.config import Settings
 from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.fs.paths import expand
@@ -29,7 +30,10 @@ class Notebook:
 
     def __init__(self, settings: Settings, changed: Callable[[list[str]], None]) -> None:
         self._settings, self._changed = settings, changed
-        self._masker = Masker(settings.secret_patterns)
+
+    @property
+    def _masker(self) -> Masker:
+        return current_masker(self._settings)
 
     def read(self, path: str) -> Note:
         """A note exactly as it is: secrets are not masked."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from threadkeep.archive.catalog import Place
+from threadkeep.archive.patterns import current_masker
 from threadkeep.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.fs.paths import is_within, matches
 from threadkeep.masking import MASK, Masker
@@ -17,7 +18,10 @@ from threadkeep.scope import Scope, is_excluded
 class AgentNotes:
     def __init__(self, notebook: Notebook, scope: Scope, session: str | None) -> None:
         self._notebook, self._scope, self._session = notebook, scope, session
-        self._masker = Masker(scope.settings.secret_patterns)
+
+    @property
+    def _masker(self) -> Masker:
+        return current_masker(self._scope.settings)
 
     def remember(
         self,

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from threadkeep.archive.patterns import current_masker
 from threadkeep.config import Settings
 from threadkeep.errors import StoreError, ThreadkeepError
 from threadkeep.fs.durable import write_file
 from threadkeep.fs.encoding import well_formed
-from threadkeep.masking import Masker
 from threadkeep.notes.paths import Conversation, conversation_name
 from threadkeep.notes.scoped import AgentNotes
 from threadkeep.scratch.bases import candidates, host_uid, opened_base
@@ -40,7 +40,6 @@ class Run:
 
     def __init__(self, settings: Settings, warn: Callable[[str], None], manner: Manner | None = None) -> None:
         self._settings, self._warn, self._manner = settings, warn, manner or Manner()
-        self._masker = Masker(settings.secret_patterns)
         self._stack, self._lock = ExitStack(), threading.RLock()
         self._desks: dict[Conversation | None, Desk] = {}
         self._authors: dict[Conversation | None, AgentNotes] = {}
@@ -128,4 +127,4 @@ class Run:
         self._warn(f"{self._failure}. {_REMEDY}. Only mem_promote and mem_session_log need it.")
 
     def _loggable(self, text: str | None) -> str | None:
-        return self._masker.mask(well_formed(text))[:_LOGGED_LENGTH] if text else None
+        return current_masker(self._settings).mask(well_formed(text))[:_LOGGED_LENGTH] if text else None

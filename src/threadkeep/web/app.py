@@ -13,7 +13,6 @@ from starlette.types import ASGIApp
 
 from threadkeep.caller import Caller
 from threadkeep.errors import ThreadkeepError
-from threadkeep.masking import Masker
 from threadkeep.mcp.server import build_server
 from threadkeep.mcp.tool import Tool
 from threadkeep.web import api, understory_api
@@ -44,9 +43,7 @@ def build_app(
     settings = caller.memory.settings
     routes = [*(route for page in _PAGES for route in page.ROUTES), *api.ROUTES, *understory_api.ROUTES]
     app = assembled(routes, build_server(caller, tools))
-    app.state.site = Site(
-        caller.memory.library, caller.follower, catching_up, Masker(settings.secret_patterns)
-    )
+    app.state.site = Site(caller.memory.library, caller.follower, catching_up)
     app.state.visit = Visit
     return Guard(app, access, settings)
 

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from threadkeep.archive.patterns import current_masker
 from threadkeep.errors import BadRequest
 from threadkeep.masking import Masker
 from threadkeep.model import Brief, Hit, Json, Results, Session, Transcript
@@ -27,7 +28,10 @@ class Site(NamedTuple):
     memory: Service
     follower: Follower
     catching_up: CatchingUp
-    masker: Masker
+
+    @property
+    def masker(self) -> Masker:
+        return current_masker(self.memory.settings)
 
 
 class Browsable(Protocol):

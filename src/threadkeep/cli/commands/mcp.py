@@ -6,6 +6,7 @@ claude mcp add --scope user threadkeep -- threadkeep mcp
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
+from threadkeep.archive.patterns import current_masker
 from threadkeep.caller import serving
 from threadkeep.cli.progress import announce_first_run
 from threadkeep.cli.terminal import DONE, warn
@@ -38,7 +39,7 @@ def run(memory: Service, options: Namespace) -> int:
 
             if options.gateway:
                 raise BadRequest(f"The {GUEST} tools keep no conversations apart", "Use --tools core")
-            guest = arrive(at_end, load_layout(settings.env), settings.secret_patterns)
+            guest = arrive(at_end, load_layout(settings.env), tuple(current_masker(settings).own_patterns))
         if guest and not tools:
             serve_stdio(guest_server(guest))
             return DONE

@@ -10,6 +10,7 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable
 
+from threadkeep.archive.patterns import current_masker
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
@@ -206,7 +207,7 @@ def _text(memory: Service, argument: str) -> str:
 
 
 def _masker(memory: Service) -> Masker:
-    return Masker(memory.settings.secret_patterns)
+    return current_masker(memory.settings)
 
 
 def _json(value: Json) -> int:

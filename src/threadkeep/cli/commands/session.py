@@ -13,6 +13,7 @@ from collections.abc import Callable
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, one_line, styled, when
+from threadkeep.family.mail import masked
 from threadkeep.model import Json, Mail, Relative
 from threadkeep.service import Service
 
@@ -53,7 +54,7 @@ def run(memory: Service, options: Namespace) -> int:
         "rename": lambda: {"session": str(kin.rename(options.session, options.name))},
         "delete": lambda: {"session": str(kin.delete(options.session))},
         "send": lambda: {"id": kin.send(options.to, options.text)},
-        "inbox": lambda: {"mail": kin.inbox(options.acknowledge)},
+        "inbox": lambda: {"mail": masked(kin.inbox(options.acknowledge), memory.settings)},
     }
     result = acts[options.action]()
     if options.json:

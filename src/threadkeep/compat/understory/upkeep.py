@@ -4,11 +4,11 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
+from threadkeep.archive.patterns import current_masker
 from threadkeep.compat.understory import indexes
 from threadkeep.config import Settings
 from threadkeep.errors import ThreadkeepError
 from threadkeep.librarian.concepts import Concepts
-from threadkeep.masking import Masker
 from threadkeep.notes import bundle
 from threadkeep.notes.batch import Change
 from threadkeep.notes.markdown import one_line
@@ -34,7 +34,7 @@ def after(memory: Service, changes: Sequence[Change]) -> None:
 
 
 def _commit(settings: Settings, changes: Sequence[Change]) -> None:
-    mask = Masker(settings.secret_patterns).mask
+    mask = current_masker(settings).mask
     lines = [one_line(mask(f"{_action(change)}: {change.reason or change.path}"))[:500] for change in changes]
     _git(settings, "add", "--all", *_CONCEPTS)
     _git(settings, "commit", "--quiet", "--message", "\n\n".join(lines), *_CONCEPTS)
