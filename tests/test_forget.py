@@ -184,14 +184,14 @@ def test_text_goes_from_everywhere_and_all_else_stays(home, store, cli, memory, 
 def test_no_trace_in_free_pages_of_a_store_that_others_have_open(home, store, env, memory):
     rng = random.Random(1)
     for number in range(40):
-        Claude(home, id=f"s{number}").user(f"quagga{number} " if number % 2 else "zebra").shell(
+        Claude(home, id=f"s{number}").user(f"quagga {number} " if number % 2 else "zebra").shell(
             "x", rng.randbytes(3000).hex()
         )
     with Memory.open(env=env) as other:
         other.sync()
-        assert other.search("quagga1")
+        assert other.search("quagga")
         memory.forget(text="quagga")
-        assert traces(store, "quagga") == [] and other.search('"quagga1"') == []
+        assert traces(store, "quagga") == [] and other.search("quagga") == []
 
 
 def test_retention_forgets_old_history_but_not_notes(home, store, open_memory):

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hub_history import DIARY, MARCH, SHOP, forget, key, listed, note, push, session, share, texts
 
-from threadkeep.archive.tombstones import spellings
 from threadkeep.remote import wire
+from threadkeep.tombstones.texts import Text
 
 DAY = 86_400_000
 
@@ -141,7 +141,7 @@ def test_a_forgotten_text_is_nowhere_in_the_database(ada, hub):
     pushed = session("s", "call Zanzibar-Jones", "fine", title="On zanzibar-jones", checkpoints=[saved])
     push(ada, pushed, note("/n.md", "first Zanzibar-Jones"))
     push(ada, note("/n.md", "ask Zanzibar-Jones", base=ada.api("GET", "held")["notes"]["/n.md"]))
-    forget(ada, texts=spellings("Zanzibar-Jones"))
+    forget(ada, words=[Text.of("Zanzibar-Jones")])
     assert push(ada, pushed, note("/m.md", "Zanzibar-Jones again"), machine="stale")["refused"] == 1
     assert (texts(ada, "s"), ada.snippets("zanzibar")) == (["fine"], [])
     assert ada.api("GET", "checkpoint?session=s")["messages"][0]["content"] == "call [forgotten]"
@@ -170,7 +170,7 @@ def test_a_forgotten_period_and_project_stay_gone_but_later_work_is_welcome(ada)
 
 
 def test_a_malformed_tombstone_is_refused(ada):
-    assert "malformed" in str(forget(ada, 400, texts=[spellings("text")[0]._replace(length=0)]))
+    assert "malformed" in str(forget(ada, 400, words=[Text.of("text")._replace(length=0)]))
 
 
 def test_a_shared_note_is_edited_from_its_version_and_never_overwritten(ada, bob):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -25,6 +26,7 @@ class Settings(NamedTuple):
     home: str
     store: str
     config_path: str
+    config_bytes: bytes  # That file as it was read.
     guest_bundle: str  # Another server's notes, which the librarian works in instead of `notes_dir`.
 
     roots: tuple[str, ...] = ()
@@ -83,23 +85,30 @@ def load_settings(env: Mapping[str, str], store: str | None = None) -> Settings:
     store = expand(store, home)
     chosen_file = env.get("THREADKEEP_CONFIG")
     config_path = expand(chosen_file, home) if chosen_file else os.path.join(store, "config.toml")
-    values = _read_file(config_path, required=bool(chosen_file))
+    config_bytes = _read_file(config_path, required=bool(chosen_file))
+    values = _parse_file(config_path, config_bytes) if config_bytes else {}
     for name, default in Settings._field_defaults.items():
         variable = f"THREADKEEP_{name.upper()}"
         if text := env.get(variable, "").strip():
             values[name] = _checked(variable, _parse_variable(name, text, default), default)
     for name in ("exclude_projects", "exclude_paths", "sealed_projects"):
-        values[name] = tuple(form for item in values.get(name, ()) for form in _pattern_forms(item, home))
+        values[name] = tuple(_rule(name, item, env) for item in values.get(name, ()))
     if values.get("search_mode", "lexical") not in SEARCH_MODES:
         raise BadSetting("search_mode cannot be used", f"Set it to one of: {', '.join(SEARCH_MODES)}")
     values["notes_dir"] = expand(values.get("notes_dir") or os.path.join(store, "notes"), home)
-    return Settings(dict(env), home, store, config_path, "", **values)
+    return Settings(dict(env), home, store, config_path, config_bytes, "", **values)
+
+
+def is_outdated(settings: Settings) -> bool:
+    """Whether the settings file has changed since these were read from it."""
+    required = bool(settings.env.get("THREADKEEP_CONFIG"))
+    return _read_file(settings.config_path, required) != settings.config_bytes
 
 
 def is_chosen(settings: Settings, name: str) -> bool:
     """Whether the user gave a setting its value, which may equal the default."""
     variable = settings.env.get(f"THREADKEEP_{name.upper()}", "").strip()
-    return bool(variable) or name in _read_file(settings.config_path, required=False)
+    return bool(variable) or name in _parse_file(settings.config_path, settings.config_bytes)
 
 
 def is_web_address(url: str) -> bool:
@@ -123,19 +132,21 @@ def _default_store(env: Mapping[str, str], home: str) -> str:
     return os.path.join(home, data, "threadkeep")
 
 
-def _read_file(path: str, required: bool) -> dict[str, Json]:
+def _read_file(path: str, required: bool) -> bytes:
     try:
         with open(path, "rb") as file:
-            text = decode(file.read())
+            return file.read()
     except OSError as error:
         if isinstance(error, FileNotFoundError | NotADirectoryError) and not required:
-            return {}
+            return b""
         raise BadSetting(f"Cannot read {path}: {error.strerror}", "Make it a readable file") from error
 
+
+def _parse_file(path: str, data: bytes) -> dict[str, Json]:
     import tomllib
 
     try:
-        table = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        table = tomllib.loads(decode(data).replace("\r\n", "\n").replace("\r", "\n"))
     except tomllib.TOMLDecodeError as error:
         raise BadSetting(f"{path} is not valid TOML: {error}", "Correct that line") from error
     defaults = Settings._field_defaults
@@ -173,9 +184,19 @@ def _checked(where: str, value: Json, default: Json) -> Json:
     raise BadSetting(f"{where} cannot be used", f"Set it to {wanted}")
 
 
-def _pattern_forms(item: str, home: str) -> list[str]:
-    """A path also stands for what it links to. A bare name matches anywhere, so it stays as it is."""
-    if not item.startswith(("~", "/")):
-        return [item.removeprefix("./").rstrip("/")]
-    path = expand(item, home)
-    return sorted({path, os.path.realpath(path)})
+def _rule(setting: str, written: str, env: Mapping[str, str]) -> str:
+    """A folder rule as `matches` takes it: an absolute path, a glob or a name. It covers all below it."""
+
+    def value(variable: re.Match[str]) -> str:
+        if not (found := env.get(name := variable[1] or variable[2])):
+            raise BadSetting(f"{setting} uses ${name}, which is not set", "Write the path out, or use ~")
+        return found
+
+    rule = re.sub(r"^\$(?:(\w+)|\{(\w+)\})(?=/|$)", value, written) if "$" in written else written
+    while rule.endswith(("/*", "/**")):
+        rule = rule.rstrip("*").removesuffix("/") or "/"
+    if rule.startswith(("~", "/")):
+        return expand(rule, env.get("HOME", ""))
+    if (rule := os.path.normpath(rule)) == "." or rule.startswith(".."):
+        raise BadSetting(f"{setting} has {written!r}, which names no folder", "Give a whole path or a name")
+    return rule.removeprefix("**/")

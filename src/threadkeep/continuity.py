@@ -1,20 +1,23 @@
 """Checkpoints and briefs, as hooks, tools and commands use them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, BinaryIO
 
-from threadkeep.archive import sources
+from threadkeep.archive import catalog, gaps, sources
+from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Archive
 from threadkeep.checkpoints.files import Checkpoint
 from threadkeep.checkpoints.store import Checkpoints
 from threadkeep.clients.values import mapping, parse
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound
+from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.paths import repository_root
 from threadkeep.history import History
-from threadkeep.model import Brief, Json, SessionKey, exact_name
-from threadkeep.scope import Identity, Scope
+from threadkeep.model import Brief, Json, exact_name
+from threadkeep.scope import Identity, Scope, place_of_note
 from threadkeep.search.filters import Filters
 from threadkeep.sync.run import Syncer
 
@@ -36,12 +39,16 @@ class Continuity:
         self._checkpoints = Checkpoints(settings)
 
     def save_for(self, identity: Identity, session: str, messages: list[Json]) -> Checkpoint:
-        """A conversation may write only to its own session. Any other id that it gives is set apart."""
-        conversation = self._history.agent_scope(self._settings, identity).conversation
+        """Save for an agent. An id that belongs to another project or conversation is set apart."""
+        scope = self._history.agent_scope(self._settings, identity)
+        conversation = scope.conversation
         client, _, own = (identity.session or "").partition(":")
         is_own = session == own and identity.is_client_named
-        if conversation and session.strip() and not is_own:
-            session = f"{session}@{conversation.channel}:{conversation.peer}"
+        if session.strip() and not is_own:
+            if conversation:
+                session = f"{session}@{conversation.channel}:{conversation.peer}"
+            elif not all(scope.may_add_to(place) for place in self._holders(session)):
+                session = f"{session}@{scope.project or scope.folder}"
         saved = self._checkpoints.save(
             session, messages, client if is_own else None, identity.folder, conversation
         )
@@ -76,7 +83,7 @@ class Continuity:
     def brief(self, scope: Scope, name: str, tokens: int) -> Brief:
         make_here = partial(self._local_brief, scope, name, tokens)
         joined = self._joined(scope)
-        return joined.brief(scope, name, tokens, make_here) if joined else Brief(make_here())
+        return joined.brief(scope, name, tokens, make_here) if joined else make_here()
 
     def latest_brief(
         self, scope: Scope, project: str | None, tokens: int, other_than: str | None = None
@@ -95,14 +102,24 @@ class Continuity:
         brief = self.brief(scope, exact_name(latest), tokens)
         return Brief(brief, dict.fromkeys([*found.warnings, *brief.warnings]))
 
-    def _local_brief(self, scope: Scope, name: str, tokens: int) -> str:
+    def _holders(self, session: str) -> Iterator[Place]:
+        """Where the sessions and checkpoints with this id are."""
+        with self._archive.reading() as db:
+            yield from [entry.place for entry in catalog.entries(db, "name = ?", well_formed(session))]
+            excluded = sources.excluded_folders(db)
+        yield from (place_of_note(folder, None) for (_, name), folder in excluded.items() if name == session)
+        if heading := self._checkpoints.latest_heading(session):
+            cwd, chat = heading.get("cwd"), heading.get("conversation")
+            project = cwd and (repository_root(cwd, self._settings.home) or cwd)
+            yield place_of_note(project, chat)._replace(cwd=cwd)
+
+    def _local_brief(self, scope: Scope, name: str, tokens: int) -> Brief:
         from threadkeep.handoff.make import make_brief
 
-        session = self._history.resolve(scope, name).session
+        entry = self._history.resolve(scope, name)
         with self._archive.reading() as db:
-            brief = make_brief(
-                db, self._syncer.masker(db), SessionKey(session.client, session.id), scope.rows(db), tokens
-            )
+            brief = make_brief(db, self._syncer.masker(db), entry.key, scope.rows(db), tokens)
+            warnings = gaps.session_warnings(db, entry.row)
         if brief is None:
             raise NotFound(f"{name!r} has no messages", "Name another session")
-        return brief
+        return Brief(brief, warnings)

@@ -10,7 +10,7 @@ from threadkeep.family.kin import Kin
 from threadkeep.family.resolver import choose, not_found, resolve
 from threadkeep.family.tree import Member, Tree
 from threadkeep.model import Gap, Results, Session, SessionKey
-from threadkeep.scope import Scope, place_of
+from threadkeep.scope import Scope
 from threadkeep.sync.plan import prime_folders
 from threadkeep.sync.run import Syncer
 
@@ -30,10 +30,11 @@ class Families:
         else:
             top = tree.lineage(self._choose(tree, scope, name).key)[-1]
             sessions = [member.session for _, member in tree.descendants(top.key)]
-        visible = (
-            sessions if scope.sees_everything else (one for one in sessions if scope.admits(place_of(one)))
-        )
-        return Results(visible, tree.warnings)
+        if not scope.sees_everything:
+            sessions = [
+                one for one in sessions if scope.admits(tree.members[SessionKey(one.client, one.id)].place)
+            ]
+        return Results(sessions, tree.warnings)
 
     def outline(self, scope: Scope, name: str | None) -> list[tuple[int, Session]]:
         """Sessions in drawing order with their levels: one tree, or all, the most recently active last."""
@@ -44,8 +45,8 @@ class Families:
             else [SessionKey(one.client, one.id) for one in tree.sessions]
         )
         tops = reversed(dict.fromkeys(tree.lineage(key)[-1].key for key in keys))
-        drawn = ((level, member.session) for top in tops for level, member in tree.descendants(top))
-        return [(level, session) for level, session in drawn if scope.admits(place_of(session))]
+        drawn = (pair for top in tops for pair in tree.descendants(top))
+        return [(level, member.session) for level, member in drawn if scope.admits(member.place)]
 
     def find(self, scope: Scope, name: str) -> Member:
         return self._choose(self._current.get(), scope, name)
@@ -63,7 +64,7 @@ class Families:
 
     def _choose(self, tree: Tree, scope: Scope, name: str) -> Member:
         """The tree knows what is not synced yet, and the catalog knows keys and run ids."""
-        visible = [member for member in tree.members.values() if scope.admits(place_of(member.session))]
+        visible = [member for member in tree.members.values() if scope.admits(member.place)]
         try:
             return choose(name, visible)
         except NotFound:

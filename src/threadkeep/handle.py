@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 
 from threadkeep.archive import appended
 from threadkeep.archive.database import Archive
-from threadkeep.checkpoints.store import Checkpoints
+from threadkeep.checkpoints.store import forgotten
 from threadkeep.clients.imports.plain import SPEAKERS
 from threadkeep.clients.own import OWN_CLIENT
+from threadkeep.components import Components
 from threadkeep.errors import BadRequest
 from threadkeep.model import Json, Mail, Relative, SessionKey, now_milliseconds
+from threadkeep.tombstones import table
+from threadkeep.tombstones.sieve import Sieve
 
 if TYPE_CHECKING:
     from threadkeep.family.kin import Kin
@@ -20,21 +23,8 @@ if TYPE_CHECKING:
 class SessionHandle:
     """Holding one is being that session: what it sends comes from it. Every write is durable on return."""
 
-    def __init__(
-        self,
-        key: SessionKey,
-        archive: Archive,
-        kin: Callable[[SessionKey], "Kin"],
-        checkpoints: Checkpoints,
-        wrote: Callable[[], None],
-    ) -> None:
-        self._key, self._archive, self._kin, self._checkpoints, self._wrote = (
-            key,
-            archive,
-            kin,
-            checkpoints,
-            wrote,
-        )
+    def __init__(self, key: SessionKey, archive: Archive, current: Callable[[], Components]) -> None:
+        self._key, self._archive, self._current = key, archive, current
         self.id = key.id
         self.client = key.client
 
@@ -61,8 +51,11 @@ class SessionHandle:
                 f"The message is not JSON ({error})", "Use dicts, lists, strings and numbers"
             ) from error
         with self._archive.writing() as db:
-            appended.append(db, self._key, number, f"{line}\n".encode())
-        self._wrote()
+            if self._key in (tombstones := table.load(db)).sessions:
+                raise forgotten(self._key)
+            sieve = Sieve(tombstones, self._key, appended.KIND, "lines", 0)
+            appended.append(db, self._key, number, sieve(f"{line}\n".encode()))
+        self._current().syncer.wrote()
 
     def messages(self) -> list[Json]:
         """Exactly what was appended, in order."""
@@ -70,37 +63,41 @@ class SessionHandle:
             return [record["message"] for record in appended.records(db, self._key)]
 
     def spawn(self, name: str) -> "SessionHandle":
-        child = self._kin(self._key).spawn(name)
-        self._wrote()
-        return SessionHandle(child, self._archive, self._kin, self._checkpoints, self._wrote)
+        child = self._kin().spawn(name)
+        self._current().syncer.wrote()
+        return SessionHandle(child, self._archive, self._current)
 
     def rename(self, name: str) -> None:
-        self._kin(self._key).rename(None, name)
-        self._wrote()
+        self._kin().rename(None, name)
+        self._current().syncer.wrote()
 
     def delete(self) -> None:
         """End this session's reach and free its name. Its history stays."""
-        self._kin(self._key).delete(str(self._key))
-        self._wrote()
+        self._kin().delete(str(self._key))
+        self._current().syncer.wrote()
 
     def roster(self) -> list[Relative]:
         """Those in reach: the parent, then siblings, then children."""
-        return self._kin(self._key).roster()
+        return self._kin().roster()
 
     def send(self, to: "str | SessionHandle", text: str, *, id: str | None = None) -> int:
         """Mail a relative, named or given as "parent". Sending the same `id` again adds nothing."""
-        return self._kin(self._key).send(to if isinstance(to, str) else str(to._key), text, id)
+        return self._kin().send(to if isinstance(to, str) else str(to._key), text, id)
 
     def inbox(self, acknowledge: int | None = None) -> list[Mail]:
         """Mail that is not yet acknowledged, in order, after acknowledging all up to that id."""
-        return self._kin(self._key).inbox(acknowledge)
+        return self._kin().inbox(acknowledge)
 
     def save_checkpoint(self, messages: Iterable[Json]) -> str:
         """Returns the path of its file."""
-        saved = self._checkpoints.save(self.id, list(messages), client=self.client)
-        self._wrote()
+        saved = self._current().checkpoints.save(self.id, list(messages), client=self.client)
+        self._current().syncer.wrote()
         return saved.path
 
     def load_checkpoint(self) -> list[Json] | None:
         """Exactly the messages of the latest checkpoint, or None if there is none."""
-        return self._checkpoints.latest_messages(self.id)
+        return self._current().checkpoints.latest_messages(self.id)
+
+    def _kin(self) -> "Kin":
+        current = self._current()
+        return current.families.kin(current.owner, self._key)

@@ -128,7 +128,8 @@ class History:
             loader = Loader(db, self._syncer.masker(db))
             rows = messages.in_session(db, entry.row, offset, limit)
             loaded = [_load_or_explain(loader, row) for row in rows]
-            return Transcript(entry.session, loaded, offset, _resume_command(db, entry))
+            warnings = gaps.session_warnings(db, entry.row)
+            return Transcript(entry.session, loaded, offset, _resume_command(db, entry), warnings)
 
     def resolve(self, scope: Scope, name: str) -> Entry:
         """The session that a name or a ref leads to."""

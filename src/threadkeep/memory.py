@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 from threadkeep.archive.database import FORGETTING, Archive, get_meta
-from threadkeep.config import HUB_LOGIN, Settings, load_settings
+from threadkeep.components import Components
+from threadkeep.config import Settings, is_outdated, load_settings
 from threadkeep.history import History
-from threadkeep.model import Brief, Forgotten, Hit, Results, Session, SessionKey, SyncReport, Transcript
+from threadkeep.model import Brief, Forgotten, Hit, Json, Results, Session, SessionKey, SyncReport, Transcript
 from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters, Moment
 from threadkeep.search.index import Index
@@ -17,34 +17,22 @@ from threadkeep.sync.run import Syncer
 
 # Imported when first used, so that a search loads none of them.
 if TYPE_CHECKING:
-    from threadkeep.checkpoints.store import Checkpoints
-    from threadkeep.continuity import Continuity
     from threadkeep.export.restore import Restored
-    from threadkeep.families import Families
-    from threadkeep.forget.run import Forgetter
     from threadkeep.handle import SessionHandle
     from threadkeep.notes.notebook import Notebook
     from threadkeep.remote.hub.joined import JoinedHistory
-    from threadkeep.remote.store import Store
 
 
 class Memory:
     """One store of agents' history. Safe to share between threads, and to open in many processes."""
 
     def __init__(self, settings: Settings, discover: bool) -> None:
-        self._settings = settings
         self._archive = Archive(settings.store)
-        self._index = Index(settings.store)
-        self._syncer = Syncer(settings, self._archive, self._index, discover)
-        self._history = History(
-            settings,
-            self._archive,
-            self._index,
-            self._syncer,
-            lambda name: self._families.find(self._owner, name).session,
-        )
-        self._owner = Scope(settings)
+        self._index = Index(settings.store, self._archive.is_read_only)
         self._discovers = discover
+        self._overrides: dict[str, Json] = {}
+        self._latest = Components(settings, self._archive, self._index, discover)
+        self._file = self._archive.file()
 
     @classmethod
     def open(
@@ -125,7 +113,7 @@ class Memory:
 
         With the name of a session, only its tree, from the top down.
         """
-        return self._families.sessions(self._owner, session)
+        return self._current.families.sessions(self._owner, session)
 
     def create_session(
         self,
@@ -137,7 +125,7 @@ class Memory:
         """Start a session for an agent of your own. Its name must be free among its siblings."""
         above = self.open_session(parent) if isinstance(parent, str) else parent
         spawner = SessionKey(above.client, above.id) if above else None
-        key = self._families.kin(self._owner, spawner).spawn(
+        key = self._current.families.kin(self._owner, spawner).spawn(
             name, cwd=cwd if cwd is None else os.path.abspath(cwd)
         )
         self._syncer.wrote()
@@ -145,7 +133,7 @@ class Memory:
 
     def open_session(self, name: str) -> "SessionHandle":
         """The handle of an existing session, as after a restart."""
-        return self._handle(self._families.find(self._owner, name).key)
+        return self._handle(self._current.families.find(self._owner, name).key)
 
     @property
     def notes(self) -> "Notebook":
@@ -153,7 +141,7 @@ class Memory:
 
     def handoff(self, session: str, *, tokens: int = 1500) -> Brief:
         """A brief for carrying on with a session, with a ref for each thing that it quotes."""
-        return self._continuity.brief(self._owner, session, tokens)
+        return self._current.continuity.brief(self._owner, session, tokens)
 
     def export(self, session: str, format: str = "markdown") -> str:
         """A whole session as "markdown", "html" or "jsonl", with secrets masked."""
@@ -167,7 +155,7 @@ class Memory:
         """Put a session's files back, or under `to`. With `replace_damaged`, damaged ones are moved aside."""
         from threadkeep.export.restore import restore
 
-        entry = self._history.resolve(self._owner, session)
+        entry = self._current.history.resolve(self._owner, session)
         with self._archive.reading() as db:
             return restore(db, self._settings, entry, _text(to), replace_damaged)
 
@@ -187,11 +175,12 @@ class Memory:
         from threadkeep.forget.plan import Request
 
         request = Request(session, _text(project), peer, text, since, until, with_forks)
-        if self._is_signed_in():
+        store = self._current.store
+        if self._current.is_signed_in():
             from threadkeep.remote.hub.forgetting import forget
 
-            return forget(self._store, request, dry_run)
-        return self._forgetter().forget(request, dry_run)._replace(warnings=self._store.left_on_hubs())
+            return forget(store, request, dry_run)
+        return store.forgetter.forget(request, dry_run)._replace(warnings=store.left_on_hubs())
 
     def backup(self, folder: str | os.PathLike[str]) -> None:
         """Copy the store into a new or empty folder, which `open` then takes."""
@@ -207,89 +196,82 @@ class Memory:
         """Read the whole store and list what is wrong with it. Empty when it is sound."""
         from threadkeep.doctor.check import check
 
-        return check(self._archive, self._index) + self._checkpoints.problems()
+        return check(self._archive, self._index) + self._current.checkpoints.problems()
 
-    @cached_property
-    def _families(self) -> "Families":
-        from threadkeep.families import Families
+    @property
+    def _current(self) -> Components:
+        """The components for config.toml and the database as they are now."""
+        earlier, file = self._latest.settings, self._archive.file()
+        if file != self._file or is_outdated(earlier):
+            settings = load_settings(earlier.env, earlier.store)._replace(**self._overrides)
+            self._archive.upgrade()
+            self._index.close()
+            latest = Components(settings, self._archive, self._index, self._discovers)
+            latest.syncer.wrote()
+            self._latest, self._file = latest, file
+        return self._latest
 
-        return Families(self._settings, self._archive, self._syncer, self._discovers)
+    @property
+    def _settings(self) -> Settings:
+        return self._current.settings
 
-    @cached_property
-    def _checkpoints(self) -> "Checkpoints":
-        from threadkeep.checkpoints.store import Checkpoints
+    @property
+    def _owner(self) -> Scope:
+        return self._current.owner
 
-        return Checkpoints(self._settings)
-
-    @cached_property
-    def _continuity(self) -> "Continuity":
-        from threadkeep.continuity import Continuity
-
-        return Continuity(self._settings, self._archive, self._syncer, self._history, self._joined)
-
-    @cached_property
-    def _store(self) -> "Store":
-        from threadkeep.remote.store import Store
-
-        return Store(self._settings, self._archive, self._syncer)
-
-    def _forgetter(self) -> "Forgetter":
-        from threadkeep.forget.run import Forgetter
-
-        return Forgetter(self._settings, self._archive, self._syncer)
-
-    def _is_signed_in(self) -> bool:
-        """Asked each time, so that a running server follows a login or a logout."""
-        return os.path.lexists(os.path.join(self._settings.store, HUB_LOGIN))
-
-    def _asks_hub(self, scope: Scope) -> bool:
-        """An agent that is confined to a conversation stays on this machine."""
-        return bool(self._settings.hub_patience_ms) and not scope.conversation and self._is_signed_in()
-
-    def _joined(self, scope: Scope) -> "JoinedHistory | None":
-        if not self._asks_hub(scope):
-            return None
-        from threadkeep.remote.hub.joined import JoinedHistory
-
-        return JoinedHistory(self._history, self._store)
+    @property
+    def _syncer(self) -> Syncer:
+        return self._current.syncer
 
     def _past(self, scope: Scope) -> "History | JoinedHistory":
-        return self._joined(scope) or self._history
+        return self._current.joined(scope) or self._current.history
 
     def _notebook(self, scope: Scope) -> "Notebook":
-        if not self._asks_hub(scope):
-            return self._own_notebook
-        from threadkeep.remote.hub.notebook import JoinedNotebook
-
-        return JoinedNotebook(self._store, scope)
-
-    @cached_property
-    def _own_notebook(self) -> "Notebook":
         from threadkeep.notes.notebook import Notebook
 
-        return Notebook(self._settings, self._syncer.notes_changed)
+        self._finish_forgetting()
+        current = self._current
+        if not current.asks_hub(scope):
+            # A guest bundle stays out of the shared index.
+            is_guest = current.settings.notes_dir == current.settings.guest_bundle
+            return Notebook(current.settings, (lambda paths: None) if is_guest else self._notes_changed)
+        from threadkeep.remote.hub.notebook import JoinedNotebook
+
+        return JoinedNotebook(current.store, scope)
+
+    def _notes_changed(self, paths: list[str]) -> None:
+        self._syncer.notes_changed(paths)
+
+    def _finish_forgetting(self) -> bool:
+        """Complete a `forget` that was interrupted. False while one is still at work."""
+        if self._is_forgetting() and not self._archive.is_read_only:
+            self._current.store.forgetter.finish(patience=0)
+        return not self._is_forgetting()
 
     def _is_forgetting(self) -> bool:
         with self._archive.reading() as db:
             return get_meta(db, FORGETTING) is not None
 
     def _sync(self, observer: Observer | None) -> SyncReport:
+        from threadkeep.forget import retention
+
         if self._is_forgetting():
-            self._forgetter().finish()
+            self._current.store.forgetter.finish()
+        retention.follow_rule(self._archive, self._settings.retention_days)
         report = self._syncer.sync(observer)
+        is_clock_trusted = retention.check_clock(self._archive)
         if self._settings.retention_days:
-            self._forgetter().apply_retention()
-        if self._is_signed_in():
+            report = self._current.store.forgetter.expire(report, is_clock_trusted)
+        if self._current.is_signed_in():
             from threadkeep.remote.hub.membership import deliver_queued
 
-            deliver_queued(self._store)
+            deliver_queued(self._current.store)
         return report
 
     def _handle(self, key: SessionKey) -> "SessionHandle":
         from threadkeep.handle import SessionHandle
 
-        kin = partial(self._families.kin, self._owner)
-        return SessionHandle(key, self._archive, kin, self._checkpoints, self._syncer.wrote)
+        return SessionHandle(key, self._archive, lambda: self._current)
 
     def _import_file(self, path: str | os.PathLike[str], observer: Observer | None) -> SyncReport:
         from threadkeep.clients.imports.files import import_source

@@ -19,6 +19,7 @@ ROLES: tuple[Role, ...] = ("user", "assistant", "tool", "summary")
 # Opens everything that we quote back to an agent, so that readers can leave it out of the index.
 RECALL_MARK = "[threadkeep recall]"
 
+FORGOTTEN = "[forgotten]"
 DEPTH_LIMIT = 64
 NOTE_PREFIX = "note:"
 HUB_NOTE_PREFIX = "note:@"
@@ -161,6 +162,18 @@ class SyncReport(NamedTuple):
     bytes: int
     messages: int
     gaps: list[Gap]
+    expired_messages: int = 0  # By `retention_days`.
+    expired_sessions: int = 0  # That lost any of those.
+    warnings: Sequence[str] = ()
+
+
+class Match(NamedTuple):
+    """A text to forget, as it is written in one session or note, with what is around it."""
+
+    source: str
+    before: str
+    text: str
+    after: str
 
 
 class Forgotten(NamedTuple):
@@ -171,6 +184,7 @@ class Forgotten(NamedTuple):
     notes: list[str]
     remains: list[str]
     warnings: Sequence[str] = ()
+    matches: Sequence[Match] = ()  # For a text: the first few that differ.
 
 
 class HubProject(NamedTuple):

@@ -11,9 +11,9 @@ from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.clients import CLIENTS
 from threadkeep.config import Settings
-from threadkeep.fs.paths import is_within, matches, repository_root
+from threadkeep.fs.paths import expand, is_within, matches, repository_root
 from threadkeep.fs.remotes import remote_of
-from threadkeep.model import Json, Session
+from threadkeep.model import Json
 
 
 class Conversation(NamedTuple):
@@ -87,6 +87,8 @@ class Scope(NamedTuple):
             place = place._replace(project=self._restricted_clone(place.repository) or place.project)
         if is_excluded(self.settings, place.client, place.project, place.cwd, place.path):
             return False
+        if any(matches(folder, self.settings.exclude_projects) for folder in place.folders):
+            return False
         if self.folder is None:
             return True
         if place.peer or self.conversation:
@@ -108,6 +110,12 @@ class Scope(NamedTuple):
         # A subfolder that was archived before `git init`, or on another machine, is its own project.
         return is_within(place.project, self.project) and not os.path.exists(f"{place.project}/.git")
 
+    def may_add_to(self, place: Place) -> bool:
+        """Whether this agent's words may join a session: it is the agent's project's, and sealed alike."""
+        here = place_of_note(self.project, None)._replace(cwd=self.folder)
+        is_alike = is_sealed(self.settings, here) == is_sealed(self.settings, place)
+        return is_alike and self.admits(place) and (self.is_own(place) or not place.project)
+
     def rows(self, db: Connection) -> set[int] | None:
         """The sessions and shelves in this scope, or None for all of them."""
         if self.sees_everything:
@@ -121,7 +129,9 @@ class Scope(NamedTuple):
         return {row for place, rows in self._gathered(db) if self.is_own(place) for row in rows}
 
     def _gathered(self, db: Connection) -> list[tuple[Place, list[int]]]:
-        sessions = catalog.gathered(db, by_path=bool(self.settings.exclude_paths))
+        settings = self.settings
+        by_folders = bool(settings.sealed_projects or settings.exclude_projects)
+        sessions = catalog.gathered(db, bool(settings.exclude_paths), by_folders)
         return [*sessions, *((place, [place.row]) for place in shelves.places(db))]
 
     def _restricted_clone(self, repository: str) -> str | None:
@@ -132,11 +142,33 @@ class Scope(NamedTuple):
 
     def _is_sealed_elsewhere(self, place: Place) -> bool:
         for seal in self.settings.sealed_projects:
-            if matches(place.project, [seal]) or matches(place.cwd, [seal]):
-                is_inside = matches(self.project, [seal]) or matches(self.folder, [seal])
-                if not (is_inside and self.is_own(place)):
-                    return True
+            starts_inside = matches(place.project, [seal]) or matches(place.cwd, [seal])
+            entered = [one for one in _other_folders(self.settings, place) if matches(one, [seal])]
+            if not (starts_inside or entered):
+                continue
+            if not (matches(self.project, [seal]) or matches(self.folder, [seal])):
+                return True
+            # One rule may seal several projects, each from the others too.
+            own = self.project or self.folder or ""
+            if (starts_inside and not self.is_own(place)) or not all(
+                is_within(folder, own) or is_within(own, folder) for folder in entered
+            ):
+                return True
         return False
+
+
+def is_sealed(settings: Settings, place: Place) -> bool:
+    """Whether a session or note has been in any sealed folder."""
+    return any(matches(folder, settings.sealed_projects) for folder in folders_of(settings, place))
+
+
+def folders_of(settings: Settings, place: Place) -> list[str | None]:
+    """Every folder that a session has been in."""
+    return [place.project, place.cwd, *_other_folders(settings, place)]
+
+
+def _other_folders(settings: Settings, place: Place) -> list[str]:
+    return [*place.folders, *(expand(one, settings.home) if one[:1] == "~" else one for one in place.visited)]
 
 
 @cache
@@ -151,13 +183,6 @@ def _clones(rules: tuple[str, ...]) -> dict[str | None, str]:
 def places(db: Connection) -> list[Place]:
     """Every session, and every shelf of notes."""
     return catalog.places(db) + shelves.places(db)
-
-
-def place_of(session: Session) -> Place:
-    folders = (session.project, session.cwd, session.path)
-    return Place(
-        0, session.client, *folders, session.channel, session.peer, session.machine, session.repository
-    )
 
 
 def place_of_note(project: str | None, conversation: tuple[str, str | None, str] | None) -> Place:

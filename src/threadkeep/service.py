@@ -1,10 +1,13 @@
 """The facade as our own front ends use it: `Memory`, plus what is not public API."""
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from threadkeep.archive import catalog, sources
+from threadkeep.components import Components
 from threadkeep.config import Settings
+from threadkeep.errors import StoreError
 from threadkeep.history import History
 from threadkeep.memory import Memory
 from threadkeep.model import Brief, Results, SyncReport
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from threadkeep.continuity import Continuity
     from threadkeep.doctor.report import Report
     from threadkeep.families import Families
+    from threadkeep.forget.lifting import Listed
     from threadkeep.librarian.librarian import Librarian
     from threadkeep.notes.notebook import Notebook
     from threadkeep.recall import Past
@@ -41,7 +45,7 @@ class Service(Memory):
 
     @property
     def history(self) -> History:
-        return self._history
+        return self._current.history
 
     @property
     def owner(self) -> Scope:
@@ -49,23 +53,23 @@ class Service(Memory):
 
     @property
     def store(self) -> "Store":
-        return self._store
+        return self._current.store
 
     @property
     def is_signed_in(self) -> bool:
-        return self._is_signed_in()
+        return self._current.is_signed_in()
 
     @property
     def families(self) -> "Families":
-        return self._families
+        return self._current.families
 
     @property
     def checkpoints(self) -> "Checkpoints":
-        return self._checkpoints
+        return self._current.checkpoints
 
     @property
     def continuity(self) -> "Continuity":
-        return self._continuity
+        return self._current.continuity
 
     def past(self, scope: Scope) -> "Past":
         """This machine's history, with the hub's once it is signed in."""
@@ -75,39 +79,41 @@ class Service(Memory):
         return self._notebook(scope)
 
     def with_settings(self, settings: Settings) -> Self:
-        """The same open store, which goes on syncing and searching by its first settings."""
+        """The same open store, with whatever differs in `settings` overriding config.toml."""
         from copy import copy
 
-        other = copy(self)
-        other._settings = settings
+        before, other = self._settings._asdict(), copy(self)
+        changes = {name: value for name, value in settings._asdict().items() if value != before[name]}
+        other._overrides = self._overrides | changes
+        other._latest = Components(settings, self._archive, self._index, self._discovers)
         return other
 
     @property
     def library(self) -> Self:
-        """This, with the librarian's bundle as its notes. A guest bundle stays out of the shared index."""
-        from threadkeep.notes.notebook import Notebook
-
+        """This, with the librarian's bundle as its notes."""
         if not (guest := self._settings.guest_bundle):
             return self
-        library = self.with_settings(self._settings._replace(notes_dir=guest))
-        library._own_notebook = Notebook(library.settings, lambda paths: None)
-        return library
+        return self.with_settings(self._settings._replace(notes_dir=guest))
 
     def librarian(self, scope: Scope, session: str | None = None) -> "Librarian":
         from threadkeep.librarian.librarian import Librarian
 
         changed = (lambda paths: None) if self._settings.guest_bundle else self._syncer.notes_changed
-        return Librarian(self.library.settings, self._history, changed, scope, session)
+        return Librarian(self.library.settings, self._current.history, changed, scope, session)
 
     def latest_brief(self, folder: str, tokens: int) -> Brief:
         """Of the latest session in the project of `folder`, or anywhere if that is in none."""
-        project = self._history.agent_scope(self._settings, Identity(folder)).project
-        return self._continuity.latest_brief(self._owner, project, tokens)
+        project = self._current.history.agent_scope(self._settings, Identity(folder)).project
+        return self._current.continuity.latest_brief(self._owner, project, tokens)
 
-    def catch_up(self, observer: Observer | None = None) -> list[str]:
-        if self._is_forgetting():
-            return ["A `forget` is still at work, or was interrupted; `threadkeep sync` finishes it."]
-        return self._syncer.catch_up(_PATIENCE_SECONDS, observer)
+    def catch_up(self, observer: Observer | None = None, patience: float = _PATIENCE_SECONDS) -> list[str]:
+        """Sync if anything changed. Returns warnings instead of failing or waiting long."""
+        try:
+            if not self._finish_forgetting():
+                return ["A `forget` is still at work, so some messages may be missing."]
+        except StoreError as error:
+            return [f"Could not finish a `forget` that was interrupted: {error}"]
+        return self._syncer.catch_up(patience, observer)
 
     def sync(self, observer: Observer | None = None) -> SyncReport:
         return self._sync(observer)
@@ -117,6 +123,16 @@ class Service(Memory):
 
     def rebuild(self, observer: Observer | None = None) -> SyncReport:
         return self._syncer.rebuild(observer)
+
+    def tombstones(self) -> "Results[Listed]":
+        from threadkeep.remote.lifting import list_tombstones
+
+        return list_tombstones(self.store, self.is_signed_in)
+
+    def lift(self, name: str, dry_run: bool = False) -> "Results[Listed]":
+        from threadkeep.remote.lifting import lift
+
+        return lift(self.store, self.is_signed_in, name, dry_run)
 
     def is_new(self) -> bool:
         with self._archive.reading() as db:
@@ -135,12 +151,12 @@ class Service(Memory):
             problems.append("A `forget` has not finished erasing. Run `threadkeep sync`.")
         found, kinship = self._syncer.discover(), self.family().warnings
         local = report(self._settings, self._archive, self._index, found, problems, kinship)
-        return with_hub(local, self._store) if self.is_signed_in else local
+        return with_hub(local, self._current.store) if self.is_signed_in else local
 
     def secrets(self, filters: Filters) -> "Results[Exposure]":
         from threadkeep.secret_audit import audit
 
-        gaps = self._history.sessions(self._owner, filters).warnings
+        gaps = self.history.sessions(self._owner, filters).warnings
         with self._archive.reading() as db:
             found = audit(db, self._owner, filters)
         return Results(found, [*found.warnings, *gaps])
@@ -162,4 +178,6 @@ class Service(Memory):
         """Start catching up in the background. The caller closes it."""
         from threadkeep.sync.watch import Follower
 
-        return Follower(self._syncer, self._archive.lock_path("watch"))
+        # Within the time that a tool call waits, so that its reply can say who has the lock.
+        catch_up = partial(self.catch_up, patience=_PATIENCE_SECONDS / 2)
+        return Follower(lambda: self._syncer, catch_up, self._archive.lock_path("watch"))

@@ -4,17 +4,17 @@ import json
 from collections.abc import Iterator
 
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import Keeper, load_chunk, original, session_row
+from threadkeep.archive.records import load_chunk, original, session_row, store_chunk
 from threadkeep.model import Json, SessionKey, now_milliseconds
 
-_KIND = "appended"
+KIND = "appended"
 
 
 def append(db: Connection, key: SessionKey, name: str, line: bytes) -> None:
     """Keep a record, unless the session already has one under `name`."""
     session = session_row(db, *key)
     if db.execute("INSERT OR IGNORE INTO appended VALUES (?, ?)", (session, ascii(name))).rowcount:
-        Keeper(session, _KIND, "lines", now_milliseconds()).keep(db, line)
+        store_chunk(db, session, KIND, "lines", now_milliseconds(), line)
 
 
 def records(db: Connection, key: SessionKey) -> Iterator[Json]:
@@ -22,7 +22,7 @@ def records(db: Connection, key: SessionKey) -> Iterator[Json]:
         "SELECT chunks.id FROM chunks JOIN sessions ON sessions.id = session"
         " WHERE client = ? AND name = ? AND kind = ? ORDER BY chunks.id"
     )
-    for (chunk,) in db.execute(query, (*key, _KIND)).fetchall():
+    for (chunk,) in db.execute(query, (*key, KIND)).fetchall():
         yield from (
             json.loads(record) for record in original(db, load_chunk(db, chunk)).records() if record.strip()
         )

@@ -1,7 +1,7 @@
 """The list of sessions, derived from their records."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -33,6 +33,8 @@ class Standing(NamedTuple):
     dispute: str | None
     machine: str | None
     repository: str | None
+    folders: tuple[str, ...]
+    visited: tuple[str, ...]
 
 
 class Entry(NamedTuple):
@@ -44,10 +46,23 @@ class Entry(NamedTuple):
     name: str | None
     stands: bool
     session: Session
+    folders: tuple[str, ...]
+    visited: tuple[str, ...]
+
+    @property
+    def key(self) -> SessionKey:
+        return SessionKey(self.session.client, self.session.id)
+
+    @property
+    def place(self) -> "Place":
+        return place_of(self.session)._replace(row=self.row, folders=self.folders, visited=self.visited)
 
 
 class Place(NamedTuple):
-    """The few columns that decide who may see a session, which are quick to load for all."""
+    """The few columns that decide who may see a session, which are quick to load for all.
+
+    `folders` are the others that it or its ancestors ran in, and `visited` those that their commands entered.
+    """
 
     row: int
     client: str
@@ -58,12 +73,14 @@ class Place(NamedTuple):
     peer: str | None
     machine: str | None = None
     repository: str | None = None
+    folders: tuple[str, ...] = ()
+    visited: tuple[str, ...] = ()
 
 
 _FROM = "FROM catalog JOIN sessions ON sessions.id = session WHERE listed"
-_PLACES = f"SELECT session, client, project, cwd, path, channel, peer, machine, repository {_FROM}"
+_PLACES = "SELECT session, client, project, cwd, path, channel, peer, machine, repository, folders, visited"
 _ENTRIES = f"""
-SELECT session, parent, elder, chosen_name, stands,
+SELECT session, parent, elder, chosen_name, stands, folders, visited,
        name, client, agent, key, title, cwd, project, relation, parent_name, depth,
        started, updated, path, messages, channel, peer, acp, machine, repository,
        coalesce(
@@ -77,7 +94,7 @@ SELECT session, parent, elder, chosen_name, stands,
 def entries(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
     """Listed sessions that meet an SQL condition, the latest first."""
     rows = db.execute(f"{_ENTRIES} AND ({condition}) ORDER BY updated DESC, name", values)
-    return [Entry._make((*row[:5], _session(row[5:]))) for row in rows]
+    return [Entry._make((*row[:5], _session(row[7:]), _split(row[5]), _split(row[6]))) for row in rows]
 
 
 def entry(db: Connection, row: int) -> Entry | None:
@@ -85,19 +102,37 @@ def entry(db: Connection, row: int) -> Entry | None:
 
 
 def places(db: Connection) -> list[Place]:
-    return list(map(Place._make, db.execute(_PLACES)))
+    return list(map(_place, db.execute(f"{_PLACES} {_FROM}")))
 
 
-def gathered(db: Connection, by_path: bool) -> list[tuple[Place, list[int]]]:
-    """The rows that share each place. Thousands of sessions have only a few, unless paths tell them apart."""
-    columns = f"client, project, cwd, {'path' if by_path else 'NULL'}, channel, peer, machine, repository"
+def place_of(session: Session) -> Place:
+    """For a session that is not in this catalog. One that is has `Entry.place`."""
+    return Place(
+        row=0,
+        client=session.client,
+        project=session.project,
+        cwd=session.cwd,
+        path=session.path,
+        channel=session.channel,
+        peer=session.peer,
+        machine=session.machine,
+        repository=session.repository,
+    )
+
+
+def gathered(db: Connection, by_path: bool, by_folders: bool) -> list[tuple[Place, list[int]]]:
+    """The rows that share each place. Thousands of sessions have only a few, unless a rule needs detail."""
+    path, others = "path" if by_path else "NULL", "folders, visited" if by_folders else "NULL, NULL"
+    columns = f"client, project, cwd, {path}, channel, peer, machine, repository, {others}"
     found = db.execute(f"SELECT json_group_array(session), {columns} {_FROM} GROUP BY {columns}")
-    return [(Place(0, *place), json.loads(rows)) for rows, *place in found]
+    return [(_place((0, *place)), json.loads(rows)) for rows, *place in found]
 
 
 def latest_roots(db: Connection) -> Iterator[Place]:
     """The places of sessions that have messages and are no sub-agents, the latest first."""
-    return map(Place._make, db.execute(f"{_PLACES} AND depth = 0 AND messages ORDER BY updated DESC, name"))
+    return map(
+        _place, db.execute(f"{_PLACES} {_FROM} AND depth = 0 AND messages ORDER BY updated DESC, name")
+    )
 
 
 def family_of(db: Connection, row: int) -> set[int]:
@@ -178,11 +213,22 @@ def save(db: Connection, row: int, facts: Facts) -> None:
 def save_standings(db: Connection, standings: dict[int, Standing]) -> None:
     columns, marks = ", ".join(Standing._fields), ", ".join("?" * len(Standing._fields))
     before = {row[0]: row[1:] for row in db.execute(f"SELECT session, {columns} FROM catalog")}
-    changed = ((*map(_storable, now), row) for row, now in standings.items() if before[row] != now)
+    stored = ((*map(_storable, now), row) for row, now in standings.items())
+    changed = (now for now in stored if before[now[-1]] != now[:-1])
     db.executemany(f"UPDATE catalog SET ({columns}) = ({marks}) WHERE session = ?", changed)
 
 
+def _place(row: Sequence[Json]) -> Place:
+    return Place._make((*row[:-2], _split(row[-2]), _split(row[-1])))
+
+
+def _split(folders: str | None) -> tuple[str, ...]:
+    return tuple(json.loads(folders)) if folders else ()
+
+
 def _storable(value: Json) -> Json:
+    if isinstance(value, tuple):
+        return json.dumps(value) if value else None
     return well_formed(value) if isinstance(value, str) else value
 
 

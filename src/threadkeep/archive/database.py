@@ -1,13 +1,15 @@
 """Connections and transactions, safe to use from any thread."""
 
+import errno
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 
 from threadkeep.archive import schema
+from threadkeep.archive.pool import FileId, Pool
 from threadkeep.errors import StoreError
-from threadkeep.fs.locks import locked
+from threadkeep.fs.locks import QUIET_SECONDS, announce_wait, holder_of, locked
 from threadkeep.fs.private import make_folder
 from threadkeep.model import Json
 
@@ -23,6 +25,7 @@ _REMEDIES = {
     sqlite3.SQLITE_NOTADB: "Restore a backup, or set THREADKEEP_HOME to another folder",
     sqlite3.SQLITE_BUSY: "Close the other program that is writing to it, and try again",
 }
+_READ_ONLY_REMEDY = "Run that where the store can be written, such as outside a sandbox"
 _ACCESS_REMEDY = "Check its permissions and its disk, or set THREADKEEP_HOME to another folder"
 
 
@@ -34,26 +37,31 @@ class Archive:
         self._patience = patience
         self.store = store
         self.path = os.path.join(store, "archive.sqlite")
-        self._idle: list[Connection] = []
-        self._closed = False
+        self.is_read_only = os.path.exists(self.path) and not can_write(store)
+        self._pool = Pool(self.path, patience, self.is_read_only)
         try:
-            self._prepare()
+            self._create()
+            self.upgrade()
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        self._closed = True
-        while self._idle:
-            self._idle.pop().close()
+        self._pool.close()
 
     def drop_caches(self) -> None:
-        with ExitStack() as taken:
-            for _ in range(len(self._idle)):
-                taken.enter_context(self._connection()).execute("PRAGMA shrink_memory")
+        self._pool.drop_caches()
+
+    def file(self) -> FileId:
+        """Changes when the store is replaced, as by a backup."""
+        return self._pool.file()
 
     def lock_path(self, name: str) -> str:
         return os.path.join(self.store, f"{name}.lock")
+
+    def quiescent(self) -> AbstractContextManager[object]:
+        """Keep syncs out, where this process is allowed to."""
+        return nullcontext() if self.is_read_only else locked(self.lock_path("sync"))
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -63,12 +71,17 @@ class Archive:
             yield db
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A transaction that is on disk when the block ends."""
+    def writing(self, patience: float | None = None) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends. `patience` overrides the usual wait."""
+        if self.is_read_only:
+            raise StoreError(f"The store {self.store} is read-only here", _READ_ONLY_REMEDY)
+        file = self.file()
         with self._connection() as db:
-            db.execute("BEGIN IMMEDIATE")
+            self._begin(db, self._patience if patience is None else patience)
             yield db
             db.execute("COMMIT")
+        if self.file() != file:
+            raise StoreError(f"{self.path} was replaced during a write, which is not in it", "Try again")
 
     def vacuum(self) -> bool:
         """Rewrite the file and empty its WAL. False if a reader stood in the way."""
@@ -83,7 +96,19 @@ class Archive:
             copy.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
             db.backup(copy)
 
-    def _prepare(self) -> None:
+    def upgrade(self) -> None:
+        """Migrate the database, if an earlier release wrote it."""
+        with self.reading() as db:
+            if schema.format_version(db, self.path) == len(schema.MIGRATIONS):
+                return
+        if self.is_read_only:
+            raise StoreError(f"The store {self.store} needs an upgrade, but is read-only", _READ_ONLY_REMEDY)
+        with locked(self.lock_path("migrate")), self._connection() as db:
+            schema.migrate(db, schema.format_version(db, self.path))
+
+    def _create(self) -> None:
+        if self.is_read_only:
+            return
         try:
             make_folder(self.store)
             # SQLite gives its side files the mode of this one.
@@ -93,43 +118,42 @@ class Archive:
             raise StoreError(
                 f"Cannot use {self.store} as the store: {error.strerror}", _ACCESS_REMEDY
             ) from error
-        with self.reading() as db:
-            is_current = schema.format_version(db, self.path) == len(schema.MIGRATIONS)
-        if not is_current:
-            with locked(self.lock_path("migrate")), self._connection() as db:
-                schema.migrate(db, schema.format_version(db, self.path))
+
+    def _begin(self, db: Connection, patience: float) -> None:
+        """Start writing. A wait of more than a moment is announced."""
+        try:
+            _set_timeout(db, min(patience, QUIET_SECONDS))
+            db.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or patience <= QUIET_SECONDS:
+                raise
+            announce_wait(holder_of(self.lock_path("sync")), self.path)
+            _set_timeout(db, patience - QUIET_SECONDS)
+            db.execute("BEGIN IMMEDIATE")
+        finally:
+            _set_timeout(db, self._patience)
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
-        if self._closed:
-            raise StoreError("This memory is closed", "Open it again with Memory.open")
         try:
-            db = self._take()
-            try:
+            with self._pool.connection() as db:
                 yield db
-            finally:
-                db.rollback()
-                if self._closed:
-                    db.close()
-                else:
-                    self._idle.append(db)
         except sqlite3.DatabaseError as error:
             remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _ACCESS_REMEDY)
             raise StoreError(f"Cannot use {self.path}: {error}", remedy) from error
 
-    def _take(self) -> Connection:
-        with suppress(IndexError):
-            return self._idle.pop()
-        db = sqlite3.connect(self.path, timeout=self._patience, isolation_level=None, check_same_thread=False)
-        try:
-            db.executescript(
-                "PRAGMA page_size = 8192; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-                "PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 8000000;"
-            )
-        except BaseException:
-            db.close()
-            raise
-        return db
+
+def _set_timeout(db: Connection, seconds: float) -> None:
+    db.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
+
+
+def can_write(store: str) -> bool:
+    """Try it: a sandbox may refuse what `os.access` allows. Closing the database would drop its locks."""
+    try:
+        os.close(os.open(f"{store}/sync.lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600))
+    except OSError as error:
+        return error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM)
+    return True
 
 
 @contextmanager

@@ -58,6 +58,18 @@ def all_gaps(db: Connection) -> list[Gap]:
     return sorted(skipped(db) + failed + flawed + notes)
 
 
+def session_warnings(db: Connection, session: int) -> list[str]:
+    """A warning if some of one session could not be read."""
+    query = "SELECT path FROM sources WHERE session = ?1 UNION SELECT path FROM catalog WHERE session = ?1"
+    paths = {os.fsdecode(path) for (path,) in db.execute(query, (session,)) if path}
+    flawed = "SELECT 1 FROM flaws JOIN chunks ON chunks.id = chunk WHERE session = ?1"
+    failed = "SELECT 1 FROM sources WHERE session = ?1 AND cause IS NOT NULL"
+    if not db.execute(f"{flawed} UNION ALL {failed}", (session,)).fetchone():
+        return []
+    found = [gap for gap in all_gaps(db) if gap.path in paths]
+    return [f"Part of this session is missing: {gap.cause}. See `threadkeep doctor`." for gap in found[:3]]
+
+
 def _gaps(db: Connection, query: str) -> list[Gap]:
     return [
         Gap(client, os.fsdecode(path), cause, remedy) for client, path, cause, remedy in db.execute(query)

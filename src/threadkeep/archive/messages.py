@@ -25,6 +25,11 @@ _READABLE = "id BETWEEN ? AND ? AND successor IS NULL"
 # Some agents write a summary as a reply first. Sharing a seed makes the two one hit.
 _ROLE_SEEDS: dict[Role, int] = {"user": 0, "assistant": 1, "summary": 1, "tool": 2}
 _REF = r"m[0-7][0-9a-f]{15}"
+# A ref, and each that its record had after something was forgotten from it, or given back.
+_MOVES = """
+WITH RECURSIVE moves (ref) AS (SELECT ? UNION SELECT new FROM moved_refs JOIN moves ON old = moves.ref)
+SELECT ref FROM moves
+"""
 _COLOUR_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
 
 
@@ -109,7 +114,7 @@ def is_ref(name: str) -> bool:
 
 
 def by_ref(db: Connection, ref: str) -> Row | None:
-    row = next(_select(db, "ref = ?", int(ref[1:], 16)), None) if is_ref(ref) else None
+    row = next(_select(db, f"ref IN ({_MOVES})", int(ref[1:], 16)), None) if is_ref(ref) else None
     while row and row.successor:
         row = by_id(db, row.successor)
     return row
@@ -148,6 +153,17 @@ def in_session(db: Connection, session: int, offset: int = 0, limit: int | None 
 def as_numbered(db: Connection, session: int) -> list[Row]:
     """In the order of their arrival, with those that have grown since."""
     return list(_select(db, "id BETWEEN ? AND ? ORDER BY id", *_range(session)))
+
+
+def in_chunk(db: Connection, session: int, chunk: int) -> list[Row]:
+    return list(_select(db, "id BETWEEN ? AND ? AND chunk = ?", *_range(session), chunk))
+
+
+def former_refs(db: Connection, session: int) -> list[int]:
+    """Refs that a session's messages had before their records changed."""
+    is_current = "EXISTS (SELECT 1 FROM messages WHERE ref = old)"
+    rows = db.execute(f"SELECT old FROM moved_refs WHERE session = ? AND NOT {is_current}", (session,))
+    return [ref for (ref,) in rows]
 
 
 def numbered(db: Connection, session: int) -> int:
@@ -219,12 +235,16 @@ class Loader:
         return self._chunk.kind, self._turns[row.part].failed, self._facts.touched
 
     def load(self, row: Row) -> Message:
+        text, label = self._masked(row, self.unmasked(row)), well_formed(str(self._turns[row.part].label))
+        return Message(ref_text(row.ref), row.role, label, to_datetime(row.time), text)
+
+    def unmasked(self, row: Row) -> str:
+        """A message's text with its secrets, which must not be shown."""
         if self._record != (row.chunk, row.record):
             self._read(row.chunk, row.record)
         if not (turn := self._turns.get(row.part)):
             raise StoreError(f"Message {ref_text(row.ref)} cannot be read back", "Run `threadkeep rebuild`")
-        text, label = self._masked(row, clean_text(turn)), well_formed(str(turn.label))
-        return Message(ref_text(row.ref), row.role, label, to_datetime(row.time), text)
+        return clean_text(turn)
 
     def _read(self, chunk_id: int, number: int) -> None:
         if self._chunk is None or self._chunk.id != chunk_id:

@@ -1,6 +1,5 @@
 """Keeping records, and reading them back."""
 
-from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 import zstandard
@@ -10,6 +9,8 @@ from threadkeep.archive.database import Connection
 from threadkeep.errors import StoreError
 
 Shape = Literal["lines", "json", "text"]
+
+REPAIRING = "repairing"  # In `meta` once some records may lack words that are no longer forgotten.
 
 
 class Span(NamedTuple):
@@ -99,62 +100,19 @@ def original(db: Connection, chunk: Chunk) -> Chunk:
     return chunk._replace(data=images.put_back(chunk.data, places.fetchall(), load))
 
 
-class Keeper:
-    """Adds records of one kind to one session, and queues them for the index."""
-
-    def __init__(
-        self, session: int, kind: str, shape: Shape, time: int, sieve: Callable[[bytes], bytes] = bytes
-    ) -> None:
-        """`sieve` takes out what the user has forgotten."""
-        self._sieve = sieve
-        self._session, self._kind, self._shape, self._time = session, kind, shape, time
-        self._known: dict[bytes, tuple[int, int]] | None = None
-
-    def recall(self, db: Connection) -> None:
-        """From now on, point at records that the session already has instead of storing them again."""
-        query = "SELECT id FROM chunks WHERE session = ? AND kind = ?"
-        for (chunk,) in db.execute(query, (self._session, self._kind)).fetchall():
-            self._known = self._known or {}
-            try:
-                records = load_chunk(db, chunk).records()
-            except StoreError:
-                continue  # Storing its records again is the repair.
-            self._known |= {_digest(record): (chunk, number) for number, record in enumerate(records)}
-
-    def keep(self, db: Connection, data: bytes) -> list[Span]:
-        """Keep whole records, and say where each now is."""
-        data = self._sieve(data)
-        if self._known is None:
-            lifted, lifts = images.lift(data)
-            count = lifted.count(b"\n") + (lifted[-1:] != b"\n") if self._shape == "lines" else 1
-            return [Span(self._store(db, lifted, lifts), 0, count)]
-        records = split_lines(data) if self._shape == "lines" else [data]
-        digests = [_digest(images.lift(record)[0]) for record in records]
-        new = {
-            digest: record
-            for digest, record in zip(digests, records, strict=True)
-            if digest not in self._known
-        }
-        if new:
-            chunk = self._store(db, *images.lift(b"".join(new.values())))
-            self._known |= {digest: (chunk, number) for number, digest in enumerate(new)}
-        return list(_runs([self._known[digest] for digest in digests]))
-
-    def keep_as_of(self, db: Connection, data: bytes, time: int) -> None:
-        self._time = time
-        self.keep(db, data)
-
-    def _store(self, db: Connection, data: bytes, lifts: list[images.Lift]) -> int:
-        values = (self._session, self._kind, self._shape, self._time, len(data), _pack(data))
-        chunk = db.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
-        assert chunk is not None
-        _add_lifts(db, chunk, lifts)
-        db.execute("INSERT INTO queue VALUES (?, ?)", (chunk, len(data)))
-        return chunk
+def store_chunk(db: Connection, session: int, kind: str, shape: Shape, time: int, data: bytes) -> Span:
+    """Keep whole records as a new chunk, and queue it for the index."""
+    lifted, lifts = images.lift(data)
+    values = (session, kind, shape, time, len(lifted), _pack(lifted))
+    chunk = db.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
+    assert chunk is not None
+    _add_lifts(db, chunk, lifts)
+    db.execute("INSERT INTO queue VALUES (?, ?)", (chunk, len(lifted)))
+    return Span(chunk, 0, lifted.count(b"\n") + (lifted[-1:] != b"\n") if shape == "lines" else 1)
 
 
 def rewrite_chunk(db: Connection, chunk: int, data: bytes) -> None:
-    """Only for forgetting. `data` must have as many records as the chunk had."""
+    """Only for `rewriting`. `data` must have as many records as the chunk had."""
     lifted, lifts = images.lift(data)
     db.execute("UPDATE chunks SET size = ?, data = ? WHERE id = ?", (len(lifted), _pack(lifted), chunk))
     db.execute("DELETE FROM lifts WHERE chunk = ?", (chunk,))
@@ -166,22 +124,6 @@ def _add_lifts(db: Connection, chunk: int, lifts: list[images.Lift]) -> None:
         if not db.execute("SELECT 1 FROM images WHERE digest = ?", (digest,)).fetchone():
             db.execute("INSERT INTO images VALUES (?, ?)", (digest, _pack(image)))
         db.execute("INSERT INTO lifts VALUES (?, ?, ?)", (chunk, position, digest))
-
-
-def _runs(places: list[tuple[int, int]]) -> Iterator[Span]:
-    run = Span(*places[0], 0)
-    for chunk, number in places:
-        if (chunk, number) != (run.chunk, run.first + run.records):
-            yield run
-            run = Span(chunk, number, 0)
-        run = run._replace(records=run.records + 1)
-    yield run
-
-
-def _digest(record: bytes) -> bytes:
-    from hashlib import sha256  # Slow to import, and a search needs none.
-
-    return sha256(record).digest()[:16]
 
 
 def _pack(data: bytes) -> bytes:

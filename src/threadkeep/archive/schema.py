@@ -165,7 +165,53 @@ CREATE INDEX supersessions_by_older ON supersessions (older);
 CREATE TABLE touches (session INTEGER, path TEXT, PRIMARY KEY (session, path)) WITHOUT ROWID;
 """
 
-MIGRATIONS = [_KEPT + _DERIVED + f"PRAGMA application_id = {APPLICATION_ID};"]
+# Tombstones can be lifted, and seals follow a session from folder to folder.
+_LIFTING = """
+ALTER TABLE tombstones ADD COLUMN cause TEXT;
+CREATE TABLE tombstone_versions (identity TEXT PRIMARY KEY, version INTEGER NOT NULL);
+
+-- The ref that a message got when its record was changed.
+CREATE TABLE moved_refs (old INTEGER PRIMARY KEY, new INTEGER NOT NULL, session INTEGER NOT NULL);
+CREATE INDEX moved_refs_by_session ON moved_refs (session);
+
+ALTER TABLE excluded ADD COLUMN folder TEXT;
+ALTER TABLE catalog ADD COLUMN folders TEXT;
+ALTER TABLE catalog ADD COLUMN visited TEXT;
+
+-- A period that reached beyond the time at which it was forgotten is lifted, and replaced by its past.
+CREATE TEMP TABLE overreaching AS
+SELECT json_extract(value, '$[#-2]') AS since, json_extract(value, '$[#-1]') AS until, min(time) AS made
+FROM tombstones WHERE kind IN ('period', 'cut') GROUP BY since, until HAVING until > made + 300000;
+INSERT OR IGNORE INTO tombstone_versions
+SELECT 'period:' || max(since, 0) || ':' || until, 1 FROM overreaching;
+UPDATE OR REPLACE tombstones SET value = json_set(value, '$[#-1]', made) FROM overreaching
+WHERE kind IN ('period', 'cut')
+AND (json_extract(value, '$[#-2]'), json_extract(value, '$[#-1]')) = (since, until);
+
+-- The spellings of one text were saved together. A session faded with its latest cut, or else by retention.
+UPDATE tombstones SET cause = (
+    SELECT 'text:' || json_extract(first.value, '$[2]') FROM tombstones AS first
+    WHERE first.kind = 'text' AND abs(first.time - tombstones.time) < 20 ORDER BY first.rowid
+) WHERE kind = 'text';
+UPDATE tombstones SET cause = (
+    SELECT 'period:' || max(json_extract(cut.value, '$[2]'), 0) || ':' || json_extract(cut.value, '$[3]')
+    FROM tombstones AS cut WHERE cut.kind = 'cut'
+    AND json_extract(cut.value, '$[0]', '$[1]') = json_extract(tombstones.value, '$[0]', '$[1]')
+    ORDER BY cut.rowid DESC
+) WHERE kind = 'faded';
+
+-- Where too much may have been erased, or an exclusion has yet to name its folder, all is read again.
+INSERT INTO meta SELECT 'repairing', 1 WHERE EXISTS (SELECT 1 FROM tombstones WHERE kind = 'text');
+CREATE TEMP TABLE doubts AS SELECT 1 WHERE EXISTS (SELECT 1 FROM tombstones WHERE kind = 'text')
+    OR EXISTS (SELECT 1 FROM overreaching) OR EXISTS (SELECT 1 FROM excluded);
+UPDATE sources SET signature = NULL, cursor = NULL
+WHERE present AND client NOT IN ('custom', 'chatgpt', 'claude-web') AND EXISTS (SELECT 1 FROM doubts);
+DELETE FROM marks WHERE name LIKE 'session %' AND EXISTS (SELECT 1 FROM doubts);
+DROP TABLE overreaching;
+DROP TABLE doubts;
+"""
+
+MIGRATIONS = [_KEPT + _DERIVED + f"PRAGMA application_id = {APPLICATION_ID};", _LIFTING]
 
 
 def format_version(db: sqlite3.Connection, path: str) -> int:
@@ -182,8 +228,8 @@ def format_version(db: sqlite3.Connection, path: str) -> int:
     return version
 
 
-def migrate(db: sqlite3.Connection, version: int) -> None:
-    """Apply each missing migration in one transaction with the record of it."""
+def migrate(db: sqlite3.Connection, version: int, target: int | None = None) -> None:
+    """Apply each missing migration, or those up to `target`, in one transaction with the record of it."""
     db.execute("PRAGMA journal_mode = WAL")
-    for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+    for number, script in enumerate(MIGRATIONS[version:target], start=version + 1):
         db.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {number}; COMMIT;")

@@ -13,6 +13,8 @@ from threadkeep.clients.values import mapping
 from threadkeep.fs.encoding import well_formed
 from threadkeep.model import Gap, Json
 
+_PARTLY_EXCLUDED = """instr(cursor, '"was_excluded": true')"""
+
 
 class Followed(NamedTuple):
     id: int
@@ -193,9 +195,26 @@ def distrust(db: Connection, path: str) -> None:
     db.execute(query, (os.path.lexists(path), os.fsencode(path)))
 
 
-def distrust_all(db: Connection) -> None:
-    """Make the next sync look into every file again."""
-    db.execute("UPDATE sources SET signature = NULL, cursor = iif(session IS NULL, NULL, cursor)")
+def read_again(db: Connection) -> None:
+    """Make the next sync read the agents' files from their start, for what was left out of them.
+
+    Imports, the ledger and checkpoints keep their cursors: ids and file versions rest on those.
+    """
+    db.execute(
+        "UPDATE sources SET signature = NULL, cursor = NULL"
+        " WHERE present AND client NOT IN ('custom', 'chatgpt', 'claude-web')"
+    )
+
+
+def has_exclusions(db: Connection) -> bool:
+    query = f"SELECT 1 FROM excluded UNION ALL SELECT 1 FROM sources WHERE {_PARTLY_EXCLUDED}"
+    return bool(db.execute(query).fetchone())
+
+
+def reconsider_exclusions(db: Connection) -> None:
+    """Make the next sync look into every file again, and read those that an exclusion has thinned."""
+    cursor = f"iif(session IS NULL OR {_PARTLY_EXCLUDED}, NULL, cursor)"
+    db.execute(f"UPDATE sources SET signature = NULL, cursor = {cursor}")
     db.execute("DELETE FROM excluded")
 
 
@@ -206,15 +225,11 @@ def content(db: Connection, source: int, version: int) -> Iterator[bytes]:
         yield b"".join(original(db, load_chunk(db, chunk)).records()[first : first + count])
 
 
-def has_exclusions(db: Connection) -> bool:
-    return bool(db.execute("SELECT 1 FROM excluded").fetchone())
+def exclude(db: Connection, client: str, names: Iterable[str], folder: str | None) -> None:
+    """Keep a session out, by each of its names, because of `folder`."""
+    rows = ((client, well_formed(name), folder and well_formed(folder)) for name in names)
+    db.executemany("INSERT OR REPLACE INTO excluded VALUES (?, ?, ?)", rows)
 
 
-def exclude(db: Connection, client: str, session: str) -> None:
-    db.execute("INSERT OR IGNORE INTO excluded VALUES (?, ?)", (client, session))
-
-
-def is_excluded(db: Connection, client: str, session: str) -> bool:
-    return bool(
-        db.execute("SELECT 1 FROM excluded WHERE client = ? AND name = ?", (client, session)).fetchone()
-    )
+def excluded_folders(db: Connection) -> dict[tuple[str, str], str | None]:
+    return {(client, name): folder for client, name, folder in db.execute("SELECT * FROM excluded")}

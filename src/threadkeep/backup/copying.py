@@ -9,7 +9,6 @@ from threadkeep.archive.database import Archive
 from threadkeep.config import HUB_LOGIN, Settings
 from threadkeep.errors import BadRequest, StoreError
 from threadkeep.fs.durable import TEMPORARY_PREFIX, flush, opened_folder, write_file
-from threadkeep.fs.locks import locked
 from threadkeep.fs.paths import is_within
 
 _PIECE_BYTES = 1 << 20
@@ -17,7 +16,7 @@ _PIECE_BYTES = 1 << 20
 
 def backup(settings: Settings, archive: Archive, target: str) -> None:
     """Searches and saves go on meanwhile. Only syncs wait, so that the index matches the archive."""
-    with new_store(settings, target) as folder, locked(archive.lock_path("sync")):
+    with new_store(settings, target) as folder, archive.quiescent():
         archive.copy_to(f"{folder}/archive.sqlite")
         copy_files(settings, folder, with_index=True)
 

@@ -5,10 +5,10 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import NamedTuple
-from urllib.parse import quote
 
 from threadkeep.archive import patterns, queue, schema
-from threadkeep.archive.database import Archive, Connection
+from threadkeep.archive.database import Archive, Connection, can_write
+from threadkeep.archive.pool import database_uri
 from threadkeep.archive.records import load_chunk, original
 from threadkeep.backup.copying import copy_files, new_store
 from threadkeep.config import Settings
@@ -16,8 +16,8 @@ from threadkeep.errors import StoreError
 from threadkeep.masking import Masker
 from threadkeep.model import Json
 
-_NUMBERED = ("sessions", "chunks", "images", "sources", "spans", "mail", "tombstones")
-_KEYED = ("lifts", "appended")
+_NUMBERED = ("sessions", "chunks", "images", "sources", "spans", "mail", "tombstones", "tombstone_versions")
+_KEYED = ("lifts", "appended", "moved_refs")
 _LONGEST_DAMAGED_RUN = 20_000
 
 
@@ -31,25 +31,38 @@ class Salvaged(NamedTuple):
 
 def salvage(settings: Settings, target: str) -> Salvaged:
     path, damaged = f"{settings.store}/archive.sqlite", set[str]()
-    with new_store(settings, target) as folder, closing(Archive(folder)) as archive:
-        with (
-            closing(sqlite3.connect(f"file:{quote(os.fsencode(path))}?mode=ro", uri=True)) as old,
-            archive.writing() as new,
-        ):
+    uri = database_uri(path, "ro", not can_write(settings.store))
+    with new_store(settings, target) as folder:
+        os.close(os.open(copy := f"{folder}/archive.sqlite", os.O_CREAT | os.O_WRONLY, 0o600))
+        with closing(sqlite3.connect(uri, uri=True)) as old, closing(sqlite3.connect(copy)) as new:
             try:
                 old.execute("PRAGMA writable_schema = ON")  # Lets SQLite open a file that was cut short.
-                schema.format_version(old, path)
+                version = schema.format_version(old, path)
             except sqlite3.DatabaseError as error:
                 raise StoreError(f"Nothing can be read from {path}: {error}", "Restore a backup") from error
-            for table in (*_NUMBERED, *_KEYED):
-                for row in _rows(old, table, damaged):
-                    with suppress(sqlite3.IntegrityError):
-                        new.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
-            _copy_patterns(old, new, damaged)
-            lost = _drop_unusable(new)
-            (kept,) = new.execute("SELECT count(*) FROM chunks").fetchone()
+            _copy_rows(old, new, version, damaged)
+        with closing(Archive(folder)) as archive, archive.writing() as db:
+            lost = _drop_unusable(db)
+            (kept,) = db.execute("SELECT count(*) FROM chunks").fetchone()
         copy_files(settings, folder, with_index=False)
     return Salvaged(kept, lost, sorted(damaged))
+
+
+def _copy_rows(old: Connection, new: Connection, version: int, damaged: set[str]) -> None:
+    """Into tables of the same format version. Opening the copy then migrates it."""
+    try:
+        schema.migrate(new, 0, version or None)
+        tables = {name for (name,) in new.execute("SELECT name FROM sqlite_master")}
+        for table in (name for name in (*_NUMBERED, *_KEYED) if name in tables):
+            for row in _rows(old, table, damaged):
+                with suppress(sqlite3.IntegrityError):
+                    new.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+        _copy_patterns(old, new, damaged)
+        new.commit()
+    except sqlite3.DatabaseError as error:
+        raise StoreError(
+            f"Cannot write the copy: {error}", "Check its disk; the store is unchanged"
+        ) from error
 
 
 def _copy_patterns(old: Connection, new: Connection, damaged: set[str]) -> None:

@@ -2,9 +2,10 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
+from threadkeep.archive.records import Shape
 from threadkeep.checkpoints.files import Checkpoint
 from threadkeep.checkpoints.store import Checkpoints
 from threadkeep.clients.base import Collection, Document, Log, Owner, Stretch
@@ -20,10 +21,12 @@ from threadkeep.scope import is_excluded
 
 # For each path: how many of its bytes are archived, and their checksum. None if all are.
 Archived = dict[str, tuple[int, int] | None]
+# Gives the bytes of a stretch, less what is forgotten or excluded.
+Cleaner = Callable[[Stretch], bytes]
 
 
 def capture(
-    settings: Settings, client: str, session: str, found: list[Source], archived: Archived
+    settings: Settings, client: str, session: str, found: list[Source], archived: Archived, clean: Cleaner
 ) -> Checkpoint | None:
     """`found` are the session's files. None if nothing is new, or if the user excludes the session."""
     sources = [source for source in found if not isinstance(source.format, Collection)]
@@ -43,7 +46,9 @@ def capture(
                 if saved["path"] == source.path
             ]
             stretches += _stretch(source, sorted({*known[-1:], kept, (0, 0)}, reverse=True))
-        return [] if any(_is_excluded(settings, stretch) for stretch in stretches) else stretches
+        if any(_is_excluded(settings, stretch) for stretch in stretches):
+            return []
+        return [_with_data(stretch, data) for stretch in stretches if (data := clean(stretch)).strip()]
 
     return Checkpoints(settings).save_tail(session, new)
 
@@ -65,9 +70,15 @@ def _stretch(source: Source, known: list[tuple[int, int]]) -> Iterator[Stretch]:
         if isinstance(format, Log):
             data = data[: data.rfind(b"\n") + 1]
         if data and (owner := _owner(source.path, format, file, data)):
-            shape = "lines" if isinstance(format, Log) else "json" if format.is_json else "text"
+            shape: Shape = "lines" if isinstance(format, Log) else "json" if format.is_json else "text"
             described = (source.client, owner, source.path, format.kind, shape, format.holds_transcript)
             yield Stretch(*described, offset, before, zlib.crc32(data, before), data)
+
+
+def _with_data(stretch: Stretch, data: bytes) -> Stretch:
+    if data is stretch.data:
+        return stretch
+    return stretch._replace(data=data, after=zlib.crc32(data, stretch.before))
 
 
 def _owner(path: str, format: Log | Document, file: BinaryIO, data: bytes) -> Owner | None:

@@ -1,6 +1,5 @@
 """Saving, listing, verifying and pruning checkpoints."""
 
-import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,9 +11,14 @@ from threadkeep.clients.base import Stretch
 from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, StoreError
 from threadkeep.fs.durable import flush, opened_folder, private_folder, remove_litter, write_file
+from threadkeep.fs.locks import holding
+from threadkeep.fs.paths import repository_root
 from threadkeep.fs.private import make_folder
-from threadkeep.model import Json
-from threadkeep.scope import Conversation
+from threadkeep.model import Json, SessionKey
+from threadkeep.scope import Conversation, is_excluded
+from threadkeep.tombstones import table
+from threadkeep.tombstones.model import Tombstones
+from threadkeep.tombstones.sieve import cleaned_messages
 
 _ID_LENGTH = 16 << 10
 
@@ -32,9 +36,14 @@ class Checkpoints:
         cwd: str | None = None,
         conversation: Conversation | None = None,
     ) -> Checkpoint:
-        """Durable on return. Saving what the latest checkpoint already holds adds nothing."""
+        """Durable on return. Saving what the latest checkpoint already holds adds nothing.
+
+        What is forgotten is left out, and a session that is forgotten or excluded is refused.
+        """
+        tombstones, key = table.peek(self._settings.store), SessionKey(client or "", session)
+        self._require_wanted(key, cwd, tombstones)
         try:
-            body = files.encode_messages(list(messages))
+            body = files.encode_messages(cleaned_messages(tombstones, key, list(messages)))
         except (TypeError, ValueError, RecursionError) as error:
             raise BadRequest(
                 f"The messages are not JSON ({error})", "Use dicts, lists, strings and numbers"
@@ -112,6 +121,20 @@ class Checkpoints:
                 os.unlink(checkpoint.path)
         return removed
 
+    def latest_heading(self, session: str) -> Json:
+        """Whose the latest checkpoint of messages under an id is, or None."""
+        with suppress(OSError, ValueError):
+            return (path := self.latest_path(session)) and files.heading_of(path)
+        return None
+
+    def _require_wanted(self, key: SessionKey, cwd: str | None, tombstones: Tombstones) -> None:
+        settings = self._settings
+        if is_excluded(settings, key.client, cwd and repository_root(cwd, settings.home), cwd, None):
+            raise BadRequest("Nothing was saved: the user excludes this project or agent", "Go on without it")
+        for gone in tombstones.sessions:
+            if gone.id == key.id and key.client in ("", gone.client):
+                raise forgotten(gone)
+
     def _paths(self, session: str | None) -> list[str]:
         names = _listed(self._root) if session is None else [files.folder_name(session)]
         folders = [f"{self._root}/{name}" for name in sorted(names)]
@@ -149,13 +172,20 @@ class Checkpoints:
             opened_folder(self._settings.store) as store,
             private_folder(store, files.FOLDER) as root,
             private_folder(root, files.folder_name(session)) as folder,
+            holding(folder),
         ):
-            fcntl.flock(folder, fcntl.LOCK_EX)
             if not os.listdir(folder):
                 # Whoever made these folders may not have flushed them yet.
                 flush(store)
                 flush(root)
             yield folder
+
+
+def forgotten(key: SessionKey) -> BadRequest:
+    return BadRequest(
+        f"Nothing was saved: the session {key} is forgotten",
+        "Start another, or see `threadkeep forget --lift`",
+    )
 
 
 def _listed(folder: str) -> list[str]:

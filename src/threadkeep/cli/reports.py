@@ -11,7 +11,13 @@ def print_report(report: SyncReport, summary: str, as_json: bool) -> int:
         terminal.print_json(report)
     else:
         print(summary)
+        if report.expired_messages:
+            amount = count_text(report.expired_messages, "message")
+            print(
+                f"Expired {amount} of {count_text(report.expired_sessions, 'session')}, by `retention_days`."
+            )
         print_gaps(report.gaps)
+        terminal.warn(report.warnings)
     return GAPS if report.gaps else DONE
 
 

@@ -26,6 +26,7 @@ class Owner(NamedTuple):
     cwd: str | None = None
     observed: Mapping[str, Json] = {}
     client: str | None = None  # If not the source's own.
+    origin: str | None = None  # The session that it came from, if only its records say so.
 
 
 class Log(NamedTuple):
@@ -64,7 +65,7 @@ class Stretch(NamedTuple):
     owner: Owner
     path: str
     kind: str
-    shape: str
+    shape: Literal["lines", "json", "text"]
     holds_transcript: bool
     offset: int
     before: int
@@ -153,6 +154,8 @@ class Facts:
         self.child_names: dict[str, str] = {}
         self.leaf_titles: dict[str, str] = {}  # Titles for whichever session holds an anchor.
         self.unknown: dict[str, int] = {}  # Record types that the reader does not know.
+        self.folders: list[str] = []  # Each folder that it has run in.
+        self.visited: list[str] = []  # Those that only a command or a checkpoint of it names.
         self.touched: list[str] = []  # Files that it read or changed, since they were last stored.
         self.growing: list[list[int]] = []  # The latest turns that may still grow.
         self.state: dict[str, Json] = {}  # The reader's own.
@@ -165,6 +168,10 @@ class Facts:
     def alias(self, alias: str) -> None:
         if alias not in self.aliases:
             self.aliases.append(alias)
+
+    def ran_in(self, folder: Json) -> None:
+        if isinstance(folder, str) and folder and folder not in self.folders:
+            self.folders.append(folder)
 
     def key_updates(self) -> dict[str, int]:
         """The keys that name this session now, each with its latest update in any index file."""
@@ -206,6 +213,10 @@ class Client(ABC):
         `facts` may drop a turn or change its role, but never change its text.
         A record of an unexpected shape may simply raise; it is reported as a gap.
         """
+
+    def folder_of(self, record: Json) -> str | None:
+        """The working folder that a transcript's record states as `cwd`. It holds until another does."""
+        return None
 
     def resume(self, session: Session) -> list[str] | None:
         """The agent's own command for carrying on with `session`."""

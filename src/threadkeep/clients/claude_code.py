@@ -69,6 +69,9 @@ class ClaudeCode(Agent):
             if parent := string(record.get("parentAgentId")):
                 facts.parents = [parent, *(other for other in facts.parents if other != parent)]
 
+    def folder_of(self, record: Json) -> str | None:
+        return string(record.get("cwd"))
+
     def resume(self, session: Session) -> list[str] | None:
         return None if session.relation == "subagent" else ["claude", "--resume", session.id]
 

@@ -66,6 +66,10 @@ class Codex(Agent):
         else:
             facts.name(record.get("name"), _INDEXED)
 
+    def folder_of(self, record: Json) -> str | None:
+        is_context = record.get("type") == "turn_context"
+        return string(mapping(record.get("payload")).get("cwd")) if is_context else None
+
     def resume(self, session: Session) -> list[str] | None:
         return ["codex", "resume", session.id]
 
@@ -104,7 +108,8 @@ def _identify(path: str, records: Iterator[Json]) -> Owner | None:
     for first in head:
         header = mapping(first.get("payload")) if first.get("type") == "session_meta" else first
         if string(header.get("id")) and "type" not in header:
-            return Owner(header["id"], string(header.get("cwd")) or _cwd_in(islice(records, _HEAD_LINES)))
+            cwd = string(header.get("cwd")) or _cwd_in(islice(records, _HEAD_LINES))
+            return Owner(header["id"], cwd, origin=_spawner(header) or string(header.get("forked_from_id")))
         # A garbled header must not cost the rest. A revert file's second UUID is not the thread's.
         if "payload" in first and (named := re.search(_UUID, os.path.basename(path))):
             return Owner(named[0], _cwd_in(islice(records, _HEAD_LINES)))
@@ -177,13 +182,21 @@ def _note_header(header: Json, facts: Facts) -> None:
     facts.saw(timestamp(header.get("timestamp")))
     if (base := mapping(header.get("history_base")).get("thread_id")) not in (None, facts.session):
         facts.needs = [base]
-    spawn = mapping(mapping(mapping(header.get("source")).get("subagent")).get("thread_spawn"))
-    if parent := string(header.get("parent_thread_id") or spawn.get("parent_thread_id")):
+    if parent := _spawner(header):
+        spawn = _spawn(header)
         facts.relation, facts.parents = "subagent", [parent]
         facts.agent = string(spawn.get("agent_nickname"))
         facts.name(os.path.basename(spawn.get("agent_path") or ""), _TASK_NAME)
     elif parent := string(header.get("forked_from_id")):
         facts.relation, facts.parents = "fork", [parent]
+
+
+def _spawn(header: Json) -> dict[str, Json]:
+    return mapping(mapping(mapping(header.get("source")).get("subagent")).get("thread_spawn"))
+
+
+def _spawner(header: Json) -> str | None:
+    return string(header.get("parent_thread_id") or _spawn(header).get("parent_thread_id"))
 
 
 def _read_item(item: Json, facts: Facts, time: int | None, is_summary: bool) -> Iterator[Turn]:

@@ -23,6 +23,8 @@ def read_record(client: str, kind: str, record: Json, facts: Facts) -> Iterable[
     elif kind == CHECKPOINT:
         return _read_checkpoint(record, facts)
     else:
+        if kind == "transcript":
+            facts.ran_in(CLIENTS[client].folder_of(record))
         return CLIENTS[client].read(kind, record, facts)
     return ()
 

@@ -12,6 +12,8 @@ OUTPUT = "output"
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "filename")
 _MAIN_ARGUMENTS = ("command", "cmd", "code", *_PATH_ARGUMENTS)
 _PATCHED_FILE = r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)"
+_FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory")
+_CHANGE_OF_FOLDER = r"""(?:^|[\s;&|(])(?:cd|pushd|git -C)[ \t]+("[^"\n]+"|'[^'\n]+'|(?:\\ |[^\s;&|)])+)"""
 _OWN_TOOLS = ("memory_recall", "memory_read", "memory_browse", "memory_handoff")
 _OWN_COMMAND = r"(?:\S*/)?threadkeep (?:search|show|sessions|family|handoff)\b[^;&\n]*$"
 _PENDING_LIMIT = 64
@@ -26,6 +28,7 @@ def tool_call(
         return
     text = _call_text(arguments)
     facts.touched += _touched(arguments, text)
+    _note_visits(facts, arguments)
     yield Turn(part, "tool", text or name, time, call_id, name)
 
 
@@ -67,6 +70,20 @@ def _call_text(arguments: Json) -> str:
                 rest = flatten({name: item for name, item in arguments.items() if name != main})
                 return f"{value}\n{rest}" if rest else value
     return flatten(arguments)
+
+
+def _note_visits(facts: Facts, arguments: Json) -> None:
+    """Note the folders that a call runs in or changes to. Relative ones count from the session's."""
+    if not isinstance(arguments, dict):
+        return
+    command = arguments.get("command") or arguments.get("cmd")
+    command = " ".join(map(str, command)) if isinstance(command, list) else command
+    named = [arguments[name] for name in _FOLDER_ARGUMENTS if name in arguments]
+    if isinstance(command, str) and ("cd " in command or "pushd " in command or "git -C" in command):
+        named += [word.strip("\"'").replace("\\ ", " ") for word in re.findall(_CHANGE_OF_FOLDER, command)]
+    for folder in named:
+        if isinstance(folder, str) and folder not in facts.visited:
+            facts.visited.append(folder)
 
 
 def _touched(arguments: Json, text: str) -> list[str]:

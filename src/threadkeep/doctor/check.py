@@ -6,7 +6,6 @@ from threadkeep.archive import queue, shelves
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta
 from threadkeep.archive.records import load_chunk, original
 from threadkeep.errors import StoreError
-from threadkeep.fs.locks import locked
 from threadkeep.search.index import Index, count_texts
 
 _STRAYS = {
@@ -27,7 +26,7 @@ _STRAYS = {
 def check(archive: Archive, index: Index) -> list[str]:
     problems: list[str] = []
     try:
-        with locked(archive.lock_path("sync")), archive.reading() as db:
+        with archive.quiescent(), archive.reading() as db:
             for part in (_database_problems(db), _record_problems(db), _index_problems(db, index)):
                 problems.extend(part)
     except StoreError as error:

@@ -12,6 +12,7 @@ from threadkeep.clients.base import Log
 from threadkeep.config import Settings
 from threadkeep.doctor import hook_failures
 from threadkeep.doctor.damaged import damaged_files
+from threadkeep.doctor.rules import idle_rules
 from threadkeep.errors import ThreadkeepError
 from threadkeep.model import Gap, HubStatus, Session, count_text, size_text
 from threadkeep.remote.store import Store
@@ -57,7 +58,7 @@ def report(
         missing = sorted({*(set(gaps.all_gaps(db)) - stale), *skipped})
         clients = _clients(db, settings, found, plan)
         warnings = [*_waiting(db, plan), *_unfinished(db, found, plan), *_retention(found)]
-        warnings += damaged_files(db, found, plan, settings.store)
+        warnings += [*damaged_files(db, found, plan, settings.store), *idle_rules(db, settings)]
         named = tuple(f"{gap.path}: " for gap in missing)
         rejected = (warning for warning in kinship if not warning.startswith(named))
         problems = [*problems, *rejected, *hook_failures.recent(settings.store)]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from threadkeep.archive import catalog, queue, sources
 from threadkeep.archive.catalog import Entry, Standing
 from threadkeep.archive.database import Archive, Connection, get_meta
-from threadkeep.archive.tombstones import Tombstones
 from threadkeep.clients.base import Facts
 from threadkeep.clients.scan import Source
 from threadkeep.clients.values import string, timestamp
@@ -18,6 +17,7 @@ from threadkeep.family.tree import Member, Tree
 from threadkeep.fs.encoding import well_formed
 from threadkeep.masking import Masker
 from threadkeep.model import Gap, Session, SessionKey, to_datetime
+from threadkeep.tombstones import table
 
 PRIME = "prime-agent"
 
@@ -80,7 +80,7 @@ class CurrentTree:
         )
         members |= {key: members[key]._replace(has_reach=False) for key in unwalked}
         disputes = (f"{key}: {dispute}" for key, dispute in catalog.disputes(db).items())
-        forgotten = Tombstones.load(db)
+        forgotten = table.load(db)
         for key in (*forgotten.sessions, *(forgotten.faded.keys() - entries.keys())):
             members.pop(key, None)
         return Tree(members.values(), [*map(str, (*skipped, *survey.gaps, *faults)), *disputes])
@@ -98,14 +98,16 @@ class CurrentTree:
 def _stored(entries: dict[SessionKey, Entry]) -> dict[SessionKey, Member]:
     keys = {entry.row: key for key, entry in entries.items()}
     return {
-        key: _member(entry.session, keys.get(entry.parent or 0), entry.name, entry.stands)
+        key: _member(entry.session, keys.get(entry.parent or 0), entry.name, entry)
         for key, entry in entries.items()
     }
 
 
-def _member(session: Session, source: SessionKey | None, name: str | None, stands: bool) -> Member:
+def _member(session: Session, source: SessionKey | None, name: str | None, known: Entry | Standing) -> Member:
     is_gone = session.machine or (session.path is not None and not session.on_disk)
-    return Member(session, source, name, session.client, stands and not is_gone)
+    return Member(
+        session, source, name, session.client, known.stands and not is_gone, known.folders, known.visited
+    )
 
 
 def _relinked(
@@ -130,7 +132,7 @@ def _relinked(
     for key, (row, facts) in known.items():
         standing = standings[row]
         session = _placed(entries[key].session if key in entries else _unseen(key, facts), standing)
-        members[key] = _member(session, keys.get(standing.parent or 0), standing.chosen_name, standing.stands)
+        members[key] = _member(session, keys.get(standing.parent or 0), standing.chosen_name, standing)
     return members
 
 
@@ -199,6 +201,5 @@ def _judged(member: Member | None, files: ProfileFiles, node: Node, masker: Mask
     session = member.session
     if (session.relation, session.parent, session.depth) != (node.relation, node.parent, node.depth):
         session = session._replace(relation=node.relation, parent=node.parent, depth=node.depth)
-    return Member(
-        session, SessionKey(PRIME, node.parent) if node.parent else None, member.name, folder, has_reach
-    )
+    source = SessionKey(PRIME, node.parent) if node.parent else None
+    return member._replace(session=session, source=source, catalog=folder, has_reach=has_reach)

@@ -12,7 +12,7 @@ from threadkeep.family.ledger import Ledger
 from threadkeep.family.resolver import choose
 from threadkeep.family.tree import Member, Tree
 from threadkeep.model import DEPTH_LIMIT, Kinship, Mail, Relative, SessionKey, size_text
-from threadkeep.scope import Scope, place_of
+from threadkeep.scope import Scope
 
 _NAME_LENGTH = 200
 _MAIL_BYTES = 1 << 20
@@ -119,9 +119,7 @@ class Kin:
         me = self._standing(tree)
         related = ((other, tree.kinship(me, other)) for other in tree.members.values())
         return [
-            (other, relation)
-            for other, relation in related
-            if relation and self._scope.admits(place_of(other.session))
+            (other, relation) for other, relation in related if relation and self._scope.admits(other.place)
         ]
 
     def _own(self, tree: Tree, session: str | None) -> Member:
@@ -129,7 +127,7 @@ class Kin:
         if self._me is None:
             return choose(
                 session or "",
-                [other for other in tree.members.values() if self._scope.admits(place_of(other.session))],
+                [other for other in tree.members.values() if self._scope.admits(other.place)],
             )
         me, children = (
             self._standing(tree),
@@ -144,7 +142,7 @@ class Kin:
 
     def _require_adoptable(self, tree: Tree, parent: Member | None, known: Member) -> None:
         """Recording a spawn must not gain anyone reach that they lacked."""
-        relation = parent and self._scope.admits(place_of(known.session)) and tree.kinship(parent, known)
+        relation = parent and self._scope.admits(known.place) and tree.kinship(parent, known)
         is_free_root = relation == "sibling" and known.session.depth == 0
         if not (relation == "child" or is_free_root or (parent is None and known.session.depth == 0)):
             raise OutOfReach(

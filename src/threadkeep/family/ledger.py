@@ -1,6 +1,5 @@
 """Our own record of who spawned, renamed or deleted whom. A plain file, so a hook needs no database."""
 
-import fcntl
 import json
 import os
 import time
@@ -14,6 +13,7 @@ from threadkeep.clients.own import SPAWN
 from threadkeep.clients.scan import Scan
 from threadkeep.errors import StoreError, Unreadable
 from threadkeep.fs.durable import flush, opened_folder, write_file
+from threadkeep.fs.locks import holding
 from threadkeep.fs.private import open_regular
 from threadkeep.model import Json, SessionKey
 
@@ -35,8 +35,7 @@ class Ledger:
         path = f"{self._store}/{FILE_NAME}"
         try:
             while True:
-                with open(os.open(path, _APPEND, 0o600), "ab") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX)
+                with open(os.open(path, _APPEND, 0o600), "ab") as file, holding(file.fileno()):
                     if os.fstat(file.fileno()).st_nlink:  # Else it was rewritten while we waited.
                         yield Entries(file.fileno(), self._store)
                         return

@@ -1,8 +1,10 @@
 """Turning what each session claims into edges. The result does not depend on reading order."""
 
+import os
+import re
 from collections.abc import Iterator
 
-from threadkeep.archive import catalog, messages
+from threadkeep.archive import catalog, messages, sources
 from threadkeep.archive.catalog import Standing
 from threadkeep.archive.database import Connection
 from threadkeep.clients import CLIENTS
@@ -17,6 +19,7 @@ def claims(facts: Facts) -> str:
         facts.listed, facts.title, facts.prompt, facts.cwd, facts.project, facts.channel, facts.peer,
         facts.relation, facts.opening, facts.aliases, facts.parents, facts.children, facts.leaf_titles,
         facts.child_names, facts.recorded_parent, facts.is_deleted, facts.machine, facts.repository,
+        facts.folders, facts.visited,
     ))  # fmt: skip
 
 
@@ -46,6 +49,7 @@ class Forest:
         self._link_claims()
         self._link_recorded()
         self._link_copies(Histories(db, self._sessions))
+        self._excluded = sources.excluded_folders(db)
         self._titles = self._leaf_titles(db)
         # A repository is one project. Its folder is this machine's latest, if this machine has one.
         ranked = sorted(self._sessions.values(), key=lambda facts: (not facts.machine, facts.started or 0))
@@ -55,7 +59,8 @@ class Forest:
         done: dict[int, Standing] = {}
         for row in sorted(self._sessions, key=lambda row: len(list(self._ancestors(row)))):
             parent = self._parents.get(row)
-            done[row] = self._standing(row, parent, done.get(parent) if parent else None)
+            standing = self._standing(row, parent, done.get(parent) if parent else None)
+            done[row] = self._with_folders(row, standing, done.get(self._elders.get(row, 0)))
         return done
 
     def _link_claims(self) -> None:
@@ -179,4 +184,24 @@ class Forest:
             dispute=self._disputes.get(row),
             machine=facts.machine,
             repository=placed.repository,
+            folders=(),
+            visited=(),
         )
+
+    def _with_folders(self, row: int, own: Standing, elder: Standing | None) -> Standing:
+        """Add the other folders whose seal or exclusion binds a session, which holds words from there."""
+        facts, client = self._sessions[row], self._clients[row]
+        folders = {*facts.folders, *(self._excluded.get((client, name)) for name in facts.parents)}
+        visited = {_anchored(folder, own.cwd) for folder in facts.visited}
+        # The user chose where a fork runs, and its copies state their own folders.
+        if elder and own.relation != "fork":
+            folders |= {elder.project, elder.cwd, *elder.folders}
+            visited |= {*elder.visited}
+        others = sorted(filter(None, folders - {own.cwd, own.project}))
+        return own._replace(folders=tuple(others), visited=tuple(sorted(visited - {own.cwd, *others})))
+
+
+def _anchored(folder: str, cwd: str | None) -> str:
+    """A folder that a command names, from the root or from `~`."""
+    folder = re.sub(r"^\$(?:HOME|\{HOME\})(?=/|$)", "~", folder)
+    return os.path.normpath(folder if folder.startswith("~") else os.path.join(cwd or "", folder))

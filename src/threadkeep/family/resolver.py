@@ -39,6 +39,16 @@ def resolve(db: Connection, name: str, visible: set[int] | None) -> Entry:
     raise not_found(name)
 
 
+def resolve_strictly(db: Connection, name: str) -> Entry:
+    """For what cannot be undone: a name must be an id, or else fit only one session in any way."""
+    entry = resolve(db, name, None)
+    if (name := well_formed(name).strip()) not in (entry.key.id, str(entry.key)):
+        attempts = _Lookup(db, lambda entry: True).attempts(name)
+        if len(keys := {str(other.key) for found in attempts for other in found} | {str(entry.key)}) > 1:
+            raise _ambiguous(name, list(keys))
+    return entry
+
+
 def choose(name: str, members: Sequence["Member"]) -> "Member":
     """Resolve among members of a tree, which may hold sessions that no sync has seen."""
     name = name.strip()

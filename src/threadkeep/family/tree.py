@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from threadkeep.archive.catalog import Place, place_of
 from threadkeep.model import Kinship, Session, SessionKey
 
 
@@ -18,6 +19,12 @@ class Member(NamedTuple):
     name: str | None
     catalog: str
     has_reach: bool
+    folders: tuple[str, ...] = ()
+    visited: tuple[str, ...] = ()
+
+    @property
+    def place(self) -> Place:
+        return place_of(self.session)._replace(folders=self.folders, visited=self.visited)
 
     @property
     def key(self) -> SessionKey:

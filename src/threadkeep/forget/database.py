@@ -1,39 +1,75 @@
 """Erasing from the archive: the only code that changes or removes a kept record."""
 
 import json
+from typing import NamedTuple
 
 from threadkeep.archive import catalog, queue
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, set_meta
-from threadkeep.archive.records import load_chunk, original, rewrite_chunk
-from threadkeep.archive.tombstones import Sieve, Tombstones
+from threadkeep.archive.records import load_chunk, original
+from threadkeep.archive.rewriting import rewrite
+from threadkeep.checkpoints.files import folder_name
 from threadkeep.clients.own import CHECKPOINT
 from threadkeep.errors import StoreError
 from threadkeep.forget.plan import Plan
 from threadkeep.model import Json, SessionKey
+from threadkeep.tombstones import table
+from threadkeep.tombstones.model import Tombstone, Tombstones
+from threadkeep.tombstones.sieve import Sieve
+from threadkeep.tombstones.texts import Text
+
+
+class Unfinished(NamedTuple):
+    """What is left to erase from plain files. `checkpoints` has sessions' ids, each with a period."""
+
+    sessions: list[str]
+    checkpoints: list[tuple[str, int, int]]
+    notes: list[str]
+    texts: list[Tombstone]
+    slugs: list[Text]
+
+
+def unfinished(db: Connection) -> Unfinished | None:
+    if (stored := get_meta(db, FORGETTING)) is None:
+        return None
+    work = Unfinished(*(json.loads(stored).get(name, []) for name in Unfinished._fields))
+    texts = [Tombstone(kind, tuple(value)) for kind, value, *_ in work.texts]
+    if stored != "{}" and "texts" not in json.loads(stored):  # Format 1 did not say which.
+        texts = table.load(db).only("text")
+    return work._replace(texts=texts, slugs=[Text(*fields) for fields in work.slugs])
 
 
 def erase(db: Connection, plan: Plan) -> None:
     """In one transaction, which also notes what is left to do outside the database."""
-    plan.tombstones.save(db)
+    tombstones = plan.tombstones
+    table.save(db, tombstones)
+    is_everywhere = tombstones.only("words", "text", "period", "expiry")
+    if not (is_everywhere or plan.emptied or plan.cut or plan.notes):
+        return
     for key in plan.emptied:
         _remove_session(db, key)
-    for key in plan.cut:
-        # A checkpoint's messages have no times, so any of them may be from the period.
-        _remove_chunks(db, "session = ? AND kind = ?", catalog.row_of(db, key), CHECKPOINT)
-    if plan.tombstones.texts or plan.tombstones.periods or plan.tombstones.cuts:
-        _sieve_records(db, plan.tombstones)
-        _sieve_mail(db, plan.tombstones)
+    for key, (since, until) in plan.cut.items():
+        # A chunk's time is that of the latest checkpoint when it was read.
+        condition = "session = ? AND kind = ? AND time BETWEEN ? AND ?"
+        _remove_chunks(db, condition, catalog.row_of(db, key), CHECKPOINT, since, until)
+        _reread_checkpoints(db, key)
+    if is_everywhere or plan.cut:
+        _sieve_records(db, tombstones)
+        _sieve_mail(db, tombstones)
     db.execute("DELETE FROM images WHERE digest NOT IN (SELECT image FROM lifts)")
     queue.requeue_all(db)
     db.execute("DELETE FROM stale_notes")
     # The index no longer matches. Whoever syncs next, even after a crash, starts a new one.
     set_meta(db, "documents", 0)
     set_meta(db, "derivation", 0)
-    left = json.loads(get_meta(db, FORGETTING, "{}"))
-    sessions = [*left.get("sessions", ()), *(key.id for key in (*plan.emptied, *plan.cut))]
-    set_meta(
-        db, FORGETTING, json.dumps({"sessions": sessions, "notes": [*left.get("notes", ()), *plan.notes]})
+    left = unfinished(db) or Unfinished([], [], [], [], [])
+    work = Unfinished(
+        sessions=[*left.sessions, *(key.id for key in plan.emptied)],
+        checkpoints=[*left.checkpoints, *((key.id, *period) for key, period in plan.cut.items())],
+        notes=[*left.notes, *plan.notes],
+        texts=[*left.texts, *tombstones.only("words", "text")],
+        slugs=[*left.slugs, *plan.slugs],
     )
+    set_meta(db, FORGETTING, json.dumps(work._asdict()))
 
 
 def compact(archive: Archive) -> None:
@@ -55,14 +91,25 @@ def _remove_session(db: Connection, key: SessionKey) -> None:
     db.execute(
         "UPDATE sources SET session = NULL, cursor = NULL, is_transcript = 0 WHERE session = ?", (row,)
     )
-    db.execute("DELETE FROM appended WHERE session = ?", (row,))
+    for owned in ("appended", "moved_refs"):
+        db.execute(f"DELETE FROM {owned} WHERE session = ?", (row,))
     db.execute("DELETE FROM mail WHERE ? IN (sender, recipient)", (str(key),))
     db.execute("DELETE FROM sessions WHERE id = ?", (row,))
 
 
+def _reread_checkpoints(db: Connection, key: SessionKey) -> None:
+    """Those that are spared may have shared their records with one that went."""
+    query = (
+        "UPDATE sources SET signature = NULL, cursor = json_object('taken', ("
+        "SELECT json_group_array(value) FROM json_each(cursor, '$.taken') WHERE value LIKE '%.tail'"
+        ")) WHERE CAST(path AS TEXT) LIKE '%/checkpoints/' || ?"
+    )
+    db.execute(query, (folder_name(key.id),))
+
+
 def _remove_chunks(db: Connection, condition: str, *values: Json) -> None:
-    for table in ("lifts", "spans"):
-        db.execute(f"DELETE FROM {table} WHERE chunk IN (SELECT id FROM chunks WHERE {condition})", values)
+    for owned in ("lifts", "spans"):
+        db.execute(f"DELETE FROM {owned} WHERE chunk IN (SELECT id FROM chunks WHERE {condition})", values)
     db.execute(f"DELETE FROM chunks WHERE {condition}", values)
 
 
@@ -76,15 +123,15 @@ def _sieve_records(db: Connection, tombstones: Tombstones) -> None:
                 f"{error.cause}, so it cannot be cleaned", "Run `threadkeep salvage` first"
             ) from error
         stream = (chunk.session, chunk.kind) if chunk.shape == "lines" else number
-        own = tombstones.of(SessionKey(chunk.client, chunk.session_name))
-        sieve = sieves.setdefault(stream, Sieve(own, chunk.kind, chunk.shape, chunk.time))
+        key = SessionKey(chunk.client, chunk.session_name)
+        sieve = sieves.setdefault(stream, Sieve(tombstones, key, chunk.kind, chunk.shape, chunk.time))
         if (clean := sieve(chunk.data)) != chunk.data:
-            rewrite_chunk(db, number, clean)
+            rewrite(db, chunk, clean)
 
 
 def _sieve_mail(db: Connection, tombstones: Tombstones) -> None:
     for number, time, text in db.execute("SELECT id, time, text FROM mail").fetchall():
-        if tombstones.covers(time):
+        if tombstones.covers(time) or time <= tombstones.expired_until:
             db.execute("DELETE FROM mail WHERE id = ?", (number,))
-        elif (clean := tombstones.without_texts(text.encode(), is_json=False).decode()) != text:
+        elif (clean := tombstones.texts.erased(text)) != text:
             db.execute("UPDATE mail SET text = ? WHERE id = ?", (clean, number))

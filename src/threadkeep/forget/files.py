@@ -1,123 +1,186 @@
 """Erasing from the store's plain files. Every step is safe to repeat."""
 
+import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from threadkeep.archive.tombstones import Tombstones
 from threadkeep.checkpoints import files as checkpoints
+from threadkeep.checkpoints.store import Checkpoints
 from threadkeep.clients.lines import first_object
+from threadkeep.clients.own import SPAWN
 from threadkeep.config import Settings
+from threadkeep.errors import StoreError
 from threadkeep.family.ledger import Ledger
+from threadkeep.forget.database import Unfinished
 from threadkeep.fs.durable import flush, opened_folder, remove_litter, write_file
-from threadkeep.model import SessionKey
-from threadkeep.notes import bundle
+from threadkeep.model import SessionKey, to_milliseconds
+from threadkeep.notes import bundle, indexes, listing, log
 from threadkeep.notes.notebook import Notebook
+from threadkeep.notes.scrubbing import without_texts
+from threadkeep.tombstones.model import Tombstone, Tombstones
+from threadkeep.tombstones.sieve import Sieve, cleaned_messages
+from threadkeep.tombstones.texts import Texts
 
 _LOGS = ("session-logs", "hook-failures")
 _TRACES = "traces"
-_NOTE_COPIES = ("note-versions", "note-drafts")
+_VERSIONS, _DRAFTS = "note-versions", "note-drafts"
 
 
-def erase(settings: Settings, tombstones: Tombstones, sessions: list[str], notes: list[str]) -> None:
-    """`sessions` lose their checkpoints, and `notes` go with every earlier version."""
+def erase(settings: Settings, tombstones: Tombstones, work: Unfinished) -> None:
     store = settings.store
-    for session in sessions:
+    for session in work.sessions:
         _remove(f"{store}/{checkpoints.FOLDER}/{checkpoints.folder_name(session)}")
-    _erase_notes(settings, notes)
+    for session, since, until in work.checkpoints:
+        for saved in Checkpoints(settings).saved(session):
+            if since <= to_milliseconds(saved.time) <= until:
+                _remove(saved.path)
+    _erase_notes(settings, work.notes)
     _remove(f"{store}/{_TRACES}")  # A model's words may stem from anything that it read.
     _clean_ledger(store, tombstones)
-    traces = [name.encode() for name in (*notes, *sessions)]
-    for path in (f"{settings.notes_dir}/log.md", *_files(*(f"{store}/{name}" for name in _LOGS))):
-        _rewrite(
-            path,
-            lambda data: b"".join(
-                line for line in data.splitlines(True) if not any(trace in line for trace in traces)
-            ),
+    named = Tombstones(work.texts)
+    _clean_logs(store, [*work.notes, *work.sessions], named.texts)
+    if named:
+        for path in walk(f"{store}/{checkpoints.FOLDER}"):
+            _clean_checkpoint(path, named)
+        _clean_notes(
+            settings, Tombstones([*work.texts, *(Tombstone("words", one) for one in work.slugs)]).texts
         )
-    if not tombstones.texts:
-        return
-    for path in _files(f"{store}/{checkpoints.FOLDER}"):
-        _clean_checkpoint(path, tombstones)
-    with bundle.writing(settings):
-        for path in _files(settings.notes_dir, *(f"{store}/{name}" for name in (*_NOTE_COPIES, *_LOGS))):
-            _rewrite(path, lambda data: tombstones.without_texts(data, is_json=False))
-        for folder in (settings.notes_dir, f"{store}/{_NOTE_COPIES[0]}"):
-            _clean_names(folder, tombstones)
+
+
+def walk(*tops: str) -> Iterator[str]:
+    """The regular files below some folders."""
+    for top in tops:
+        for folder, folders, names in os.walk(top):
+            folders[:] = [name for name in folders if name != ".git"]
+            paths = (f"{folder}/{name}" for name in names)
+            yield from (path for path in paths if os.path.isfile(path) and not os.path.islink(path))
+
+
+def is_note(top: str, path: str) -> bool:
+    """Whether a file below `top` is Markdown, and not hidden. Any other is left whole."""
+    return path.endswith(".md") and "/." not in path.removeprefix(top)
 
 
 def _erase_notes(settings: Settings, notes: list[str]) -> None:
+    """They go with every earlier version, and with their entries in the log."""
     if not notes:
         return
     with bundle.writing(settings):
+        _rewrite(f"{settings.notes_dir}/log.md", lambda data: log.without_entries(data, notes))
         for path in notes:
             _remove(settings.notes_dir + path)
-            _remove(f"{settings.store}/{_NOTE_COPIES[0]}{path}")
+            _remove(f"{settings.store}/{_VERSIONS}{path}")
     Notebook(settings, lambda paths: None).write_indexes()
 
 
 def _clean_ledger(store: str, tombstones: Tombstones) -> None:
-    def is_kept(line: bytes) -> bool:
+    def cleaned(line: bytes) -> bytes:
         record = first_object([line])
         key = SessionKey(record.get("client", ""), record.get("session", ""))
-        return key not in tombstones.sessions and record.get("at", 0) * 1000 > tombstones.faded.get(key, -1)
+        if key in tombstones.sessions or record.get("at", 0) * 1000 <= tombstones.faded.get(key, -1):
+            return b""
+        return Sieve(tombstones, key, SPAWN, "lines", 0)(line)
 
-    Ledger(store).rewrite(
-        lambda lines: [tombstones.without_texts(line, is_json=True) for line in lines if is_kept(line)]
-    )
+    Ledger(store).rewrite(lambda lines: list(filter(None, map(cleaned, lines))))
+
+
+def _clean_logs(store: str, names: list[str], texts: Texts) -> None:
+    """A log's line about a session or a note has its whole name, in quotes or after a client's."""
+    wanted = "|".join(re.escape(json.dumps(name)[1:-1]) for name in names)
+    mention = re.compile(rf"""(?:["']|[a-z]:)(?:{wanted})(?![\w.-]*\w)""")
+
+    def cleaned(data: bytes) -> bytes:
+        lines = data.decode(errors="replace").splitlines(keepends=True)
+        kept = "".join(line for line in lines if not (names and mention.search(line)))
+        return texts.erased(kept).encode()
+
+    for path in walk(*(f"{store}/{name}" for name in _LOGS)):
+        _rewrite(path, cleaned)
 
 
 def _clean_checkpoint(path: str, tombstones: Tombstones) -> None:
     folder, name = os.path.split(path)
-    with open(path, "rb") as file:
-        content = file.read()
-    if name.endswith(checkpoints.TAIL):
-        # The archive has these bytes, cleaned. The file itself cannot change and stay exact.
-        stretches = checkpoints.read_tail(path)
-        if any(
-            tombstones.without_texts(data, False) != data
-            for data in (content, *(one.data for one in stretches))
-        ):
-            _remove(path)
-    elif (clean := tombstones.without_texts(content, is_json=True)) != content:
-        with opened_folder(folder) as descriptor:
-            write_file(descriptor, f"{name[:20]}-{checkpoints.digest(clean)}{checkpoints.MESSAGES}", [clean])
+    with opened_folder(folder) as descriptor:
+        remove_litter(descriptor, [name])
+    if not checkpoints.saved_names([name]):
+        return
+    try:
+        is_stale = (
+            _holds_text(path, tombstones) if name.endswith(checkpoints.TAIL) else _resave(path, tombstones)
+        )
+    except StoreError:
+        with open(path, "rb") as file:  # It is damaged, and so of no use to anyone.
+            is_stale = bool(tombstones.texts.found_in(file.read()))
+    if is_stale:
         _remove(path)
 
 
-def _clean_names(top: str, tombstones: Tombstones) -> None:
-    """A note's file is named after its title."""
+def _holds_text(path: str, tombstones: Tombstones) -> bool:
+    """The archive has a tail's bytes, cleaned. The file itself cannot change and stay exact."""
+    for one in checkpoints.read_tail(path):
+        key = SessionKey(one.client, one.owner.session)
+        if Sieve(tombstones, key, one.kind, one.shape, 0)(one.data) != one.data:
+            return True
+    return False
+
+
+def _resave(path: str, tombstones: Tombstones) -> bool:
+    """Write a checkpoint's messages again under their new digest, if they have changed."""
+    heading, (folder, name) = checkpoints.read_messages(path), os.path.split(path)
+    messages = heading.pop("messages")
+    if (clean := cleaned_messages(tombstones, SessionKey("", heading["session_id"]), messages)) is messages:
+        return False
+    content = checkpoints.pack_messages(heading, checkpoints.encode_messages(clean))
+    with opened_folder(folder) as descriptor:
+        write_file(descriptor, f"{name[:20]}-{checkpoints.digest(content)}{checkpoints.MESSAGES}", [content])
+    return True
+
+
+def _clean_notes(settings: Settings, texts: Texts) -> None:
+    versions, has_changed = f"{settings.store}/{_VERSIONS}", False
+    with bundle.writing(settings):
+        for top in (settings.notes_dir, versions, f"{settings.store}/{_DRAFTS}"):
+            for path in list(walk(top)):
+                with opened_folder(os.path.dirname(path)) as folder:
+                    remove_litter(folder, [os.path.basename(path)])
+                is_ours = top == settings.notes_dir and indexes.is_generated(path)
+                if is_note(top, path) and not is_ours:
+                    has_changed |= _rewrite(path, lambda data: without_texts(data, texts))
+        for top in (settings.notes_dir, versions):
+            has_changed |= _clean_names(top, texts)
+    if has_changed:
+        Notebook(settings, lambda paths: None).write_indexes()
+
+
+def _clean_names(top: str, texts: Texts) -> bool:
+    """A note's file is named after its title, and so is the folder of its versions."""
+    has_changed = False
     for folder, folders, names in os.walk(top, topdown=False):
-        for name in (*names, *folders) if "/." not in folder.removeprefix(top) else ():
-            clean = os.fsdecode(tombstones.without_texts(os.fsencode(name), is_json=False))
-            if clean != name:
+        for name in (*names, *folders):
+            if is_note(top, f"{folder}/{name}") and listing.is_concept(name):
+                if (clean := f"{texts.erased(name.removesuffix('.md'))}.md") == name:
+                    continue
                 while os.path.lexists(f"{folder}/{clean}"):
                     clean = f"_{clean}"
                 os.rename(f"{folder}/{name}", f"{folder}/{clean}")
+                has_changed = True
+    return has_changed
 
 
-def _files(*tops: str) -> Iterator[str]:
-    for top in tops:
-        yield from [top] if os.path.isfile(top) else ()
-        for folder, folders, names in os.walk(top):
-            folders[:] = [name for name in folders if name != ".git"]
-            with opened_folder(folder) as descriptor:
-                remove_litter(descriptor, names)
-            yield from (
-                path
-                for name in names
-                if os.path.isfile(path := f"{folder}/{name}") and not os.path.islink(path)
-            )
-
-
-def _rewrite(path: str, change: Callable[[bytes], bytes]) -> None:
+def _rewrite(path: str, change: Callable[[bytes], bytes]) -> bool:
+    """Whether it changed. The file keeps its time, which may be all that dates a note."""
     with suppress(FileNotFoundError):
         with open(path, "rb") as file:
-            data, mode = file.read(), os.fstat(file.fileno()).st_mode & 0o777
+            data, status = file.read(), os.fstat(file.fileno())
         if (clean := change(data)) != data:
             with opened_folder(os.path.dirname(path)) as folder:
-                write_file(folder, os.path.basename(path), [clean], mode=mode)
+                write_file(folder, os.path.basename(path), [clean], mode=status.st_mode & 0o777)
+            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+            return True
+    return False
 
 
 def _remove(path: str) -> None:

@@ -1,5 +1,7 @@
 """A brief from the store, and from whatever of the transcript is not in it yet."""
 
+from collections.abc import Iterable
+
 from threadkeep.archive import catalog
 from threadkeep.archive.database import Connection
 from threadkeep.handoff import brief, steps
@@ -16,12 +18,10 @@ def make_brief(
     key: SessionKey,
     visible: set[int] | None,
     tokens: int,
-    transcript: str | None = None,
+    unsynced: Iterable[steps.Step] = (),
 ) -> str | None:
     """None if the session has said nothing."""
-    found = steps.stored_steps(db, masker, key)
-    if transcript:
-        found += steps.unsynced_steps(db, masker, key, transcript)
+    found = [*steps.stored_steps(db, masker, key), *unsynced]
     children = catalog.entries(db, "parent = ? AND relation = 'subagent'", catalog.row_of(db, key) or 0)
     titles = {child.row: child.session.title for child in children if visible is None or child.row in visible}
     reports = steps.reports(db, masker, list(titles)[:_REPORTS])

@@ -9,13 +9,18 @@ from threadkeep.archive import catalog, messages, sources
 from threadkeep.archive.database import Connection
 from threadkeep.archive.images import lift
 from threadkeep.archive.messages import Loader, Row
+from threadkeep.archive.records import split_lines
 from threadkeep.clients import tail
 from threadkeep.clients.base import SHAPE_ERRORS, Facts, UnknownRecord
 from threadkeep.clients.own import read_record
 from threadkeep.clients.values import parse
+from threadkeep.config import Settings
 from threadkeep.fs.private import open_regular
 from threadkeep.masking import Masker
 from threadkeep.model import Role, SessionKey
+from threadkeep.sync.exclusion import FolderGate
+from threadkeep.tombstones import table
+from threadkeep.tombstones.sieve import Sieve
 
 _LATEST_MESSAGES = 240
 _LATEST_BYTES = 2 << 20
@@ -60,11 +65,15 @@ def _step(loader: Loader, row: Row) -> Step:
     return Step(message.ref, row.role, message.label, message.text[:_TEXT_LENGTH], row.anchor, failed, files)
 
 
-def unsynced_steps(db: Connection, masker: Masker, key: SessionKey, path: str) -> Iterator[Step]:
+def unsynced_steps(
+    db: Connection, settings: Settings, masker: Masker, key: SessionKey, path: str
+) -> Iterator[Step]:
     """From a transcript's lines that no sync has read. Their refs are the ones that a sync will give."""
-    cursor = tail.stored_cursor(sources.cursor_of(db, path))
+    cursor = tail.stored_cursor(stored := sources.cursor_of(db, path))
+    gate = FolderGate(settings, key.client, stored)
+    sieve = Sieve(table.load(db), key, "transcript", "lines", 0)
     facts, seed = Facts(key.id), messages.digest(str(key))
-    for line in _lines(path, cursor.offset if cursor else 0):
+    for line in split_lines(sieve(gate(b"".join(_lines(path, cursor.offset if cursor else 0))))):
         facts.touched = []
         with suppress(UnknownRecord, *SHAPE_ERRORS):
             for turn in read_record(key.client, "transcript", parse(line), facts):

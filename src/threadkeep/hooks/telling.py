@@ -39,10 +39,13 @@ def prompt(settings: Settings, event: Event) -> str | None:
 def brief(settings: Settings, event: Event) -> str | None:
     """It takes no lock, and reads what is not synced from the transcript."""
     from threadkeep.handoff.make import make_brief
+    from threadkeep.handoff.steps import unsynced_steps
 
     with _reading(settings) as db:
         masker = patterns.masker(db, settings)
-        return make_brief(db, masker, event.session, None, _BRIEF_TOKENS, event.transcript)
+        path = event.transcript
+        unsynced = unsynced_steps(db, settings, masker, event.session, path) if path else ()
+        return make_brief(db, masker, event.session, None, _BRIEF_TOKENS, unsynced)
 
 
 @contextmanager

@@ -117,11 +117,12 @@ class Member:
         """Returns all of this person's. Every push tells of them, so only news needs the scope to manage."""
         with self._transaction(*accounts.SCOPES) as db:
             known = Graveyard.load(db, self.grant.person)
-        if (new := known.unknown(told)) == wire.Tombstones():
-            return known.told
-        with self.writing(scope="manage") as changes:
-            forget(changes, new)
-            return Graveyard.load(changes.db, self.grant.person).told
+        if new := known.unknown(told):
+            with self.writing(scope="manage") as changes:
+                forget(changes, new)
+                known = Graveyard.load(changes.db, self.grant.person)
+        reply = wire.Tombstones.of(known.tombstones)
+        return reply if told.format >= wire.TOMBSTONE_FORMAT else reply.for_format_1()
 
     def share(self, request: wire.Share) -> None:
         with self.writing(scope="manage") as changes:

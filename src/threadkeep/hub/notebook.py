@@ -18,6 +18,7 @@ from threadkeep.notes import drafts
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import parse_note, version_of
 from threadkeep.notes.paths import home_folder, slug
+from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
 from threadkeep.web.failures import Refused
 
@@ -122,7 +123,7 @@ class SharedNotes:
         data, limit = self._hub.masker.mask(well_formed(text)).encode(), self._hub.settings.note_limit_mb
         if len(data) > limit << 20:
             raise Refused(413, f"The note is over the limit of {limit} MiB", "Split it")
-        return Graveyard.load(changes.db, changes.owner).cleaned(data)
+        return without_texts(data, Graveyard.load(changes.db, changes.owner).tombstones.texts)
 
 
 def _conflict(held: HeldNote) -> Conflict:

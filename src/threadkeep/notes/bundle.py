@@ -1,7 +1,6 @@
 """The bundle's files. Each is reached from the root's descriptor, so no symlink leads outside."""
 
 import errno
-import fcntl
 import os
 import posixpath
 import stat
@@ -13,6 +12,7 @@ from threadkeep.config import Settings
 from threadkeep.errors import BadRequest, NotFound, StoreError
 from threadkeep.fs.durable import flush, opened_folder
 from threadkeep.fs.encoding import decode, wide_encoding
+from threadkeep.fs.locks import holding
 from threadkeep.notes.errors import TooLarge
 from threadkeep.notes.note import Note, parse_note
 
@@ -105,8 +105,7 @@ def writing(settings: Settings) -> Iterator[int]:
     """
     try:
         _make_root(settings.notes_dir)
-        with opened_folder(settings.notes_dir) as root:
-            fcntl.flock(root, fcntl.LOCK_EX)
+        with opened_folder(settings.notes_dir) as root, holding(root):
             yield root
     except OSError as error:
         if error.errno in (errno.ENOTDIR, errno.ELOOP):

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 
 from threadkeep.config import Settings
 from threadkeep.errors import ThreadkeepError
-from threadkeep.fs.durable import remove_litter, write_file
+from threadkeep.fs.durable import opened_folder, remove_litter, write_file
 from threadkeep.masking import Masker
 from threadkeep.notes.bundle import load_note, read_file
 from threadkeep.notes.front_matter import clean_text
@@ -75,6 +75,15 @@ class Indexer:
                 link = f"* [{literal(note.title, self._masker)}]({url(name)})"
                 return [f"{link} - {about}".rstrip() if about else link]
         return []
+
+
+def is_generated(path: str) -> bool:
+    """Whether a file is an index that we keep up to date."""
+    folder_path, name = os.path.split(path)
+    if name != _NAME:
+        return False
+    with opened_folder(folder_path) as folder:
+        return _ours(folder) is not None
 
 
 def _survey(folder: int) -> set[str]:

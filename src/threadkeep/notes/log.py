@@ -1,15 +1,18 @@
 """The bundle's log.md: a heading for each day, the newest entry first. Other people's lines stay."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 
 from threadkeep.fs.durable import write_file
 from threadkeep.fs.encoding import decode, wide_encoding
 from threadkeep.notes.bundle import Stored, read_file
+from threadkeep.notes.markdown import url
 
 _NAME = "log.md"
 _NEW = Stored(b"# Notes log\n", 0, 0o600)
 _DAY = re.compile(rb"^## +(\d{4}-\d\d-\d\d)\b.*\n?(?:[ \t\r]*\n)*", re.M)
+_ENTRY = re.compile(rb"\* \*\*\w+\*\*: ")
 _LIMIT_MB = 256
 
 
@@ -32,3 +35,13 @@ def record(root: int, day: date, entry: str) -> None:
     else:
         position, added = found.start(), section + newline
     write_file(root, _NAME, [data[:position], added, data[position:]], mode=stored.mode)
+
+
+def without_entries(data: bytes, paths: Iterable[str]) -> bytes:
+    """A log without what we wrote about these notes. A deletion is logged by title alone."""
+    links = [f"]({url(path)})".encode() for path in paths]
+    lines = data.splitlines(keepends=True)
+    about = [line for line in lines if _ENTRY.match(line) and any(link in line for link in links)]
+    titles = (title for line in about for title in re.findall(rb"\[((?:\\.|[^]\\])*)\]\(", line))
+    deletions = {b"* **Deletion**: " + title for title in titles}
+    return b"".join(line for line in lines if line not in about and line.rstrip() not in deletions)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from threadkeep.archive.catalog import Place
 from threadkeep.config import Settings
 from threadkeep.errors import AmbiguousName, NotFound
-from threadkeep.fs.paths import expand, matches, repository_root
+from threadkeep.fs.paths import expand, repository_root
 from threadkeep.fs.remotes import remote_name, remote_of
 from threadkeep.scope import Scope
 from threadkeep.search.filters import in_project
@@ -102,10 +102,6 @@ class Request(NamedTuple):
             before.conversations or self.conversations,
             [key for key in before.withdrawn if key not in named],
         )
-
-
-def is_sealed(settings: Settings, place: Place) -> bool:
-    return any(matches(folder, settings.sealed_projects) for folder in (place.project, place.cwd))
 
 
 def keys_named(name: str, places: list[Place], settings: Settings, where: str) -> set[str]:

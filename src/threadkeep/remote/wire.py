@@ -29,21 +29,24 @@ A failure is a `Failure`, with the status 400, 401 (the token), 403 (its scope),
 is private to someone else), 409 (ambiguous, or a conflict), 413, 429 (with Retry-After) or 503.
 """
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
-from threadkeep.archive.tombstones import Text, name_digest
 from threadkeep.model import HUB_NOTE_PREFIX, Json, Relation, Role, SessionKey
+from threadkeep.tombstones import model
+from threadkeep.tombstones.texts import UNMISTAKABLE, Spelling, Text
 
 VERSION = 1
+TOMBSTONE_FORMAT = 2
 PREFIX = "/api/v1"
 
 # What a hub takes in one request, unless `Me` says otherwise.
 BATCH_BYTES = 8 << 20
 BATCH_MESSAGES = 2000
 
-digest = name_digest
+digest = model.name_digest
 
 Ref = Annotated[str, Meta(pattern=r"\Am[0-7][0-9a-f]{15}\Z")]
 Time = Annotated[int, Meta(ge=0, le=1 << 62)]
@@ -68,6 +71,11 @@ class Project(Struct, frozen=True):
     def key(self) -> str:
         """What makes two of a user's projects one. It is empty for what belongs to no project."""
         return self.repository or self.folder or ""
+
+    @property
+    def names(self) -> set[str]:
+        """Both that a tombstone may have, as a machine may not know the repository."""
+        return {self.key, self.folder or self.key}
 
 
 class Message(Struct, omit_defaults=True):
@@ -170,18 +178,64 @@ class Tombstones(Struct, omit_defaults=True):
     """What one user has forgotten. It is gone from the hub before the reply, and refused from then on.
 
     A session takes its sub-agents along, and the notes made in it. Their keys join `sessions`.
-    A message that holds one of the `texts` is removed, since machines send it again, cleaned, under a new
-    ref. Everywhere else, a text is replaced. `periods` take the messages, checkpoints and notes in them.
+    A message that holds one of the `words` or `texts` is removed, since machines send it again, cleaned.
+    Everywhere else, a text is replaced. `periods` take the messages, checkpoints and notes in them.
     `projects` and `notes` map the `digest` of a key or a path to a time, and take what began before then.
     `cuts` are periods that hold for one session each, named by its client and id.
+
+    From `format` 2 on, a text is in `words`, since format 1 would erase it from within words and keys.
+    `causes` and `versions` are by identity, as `tombstones.model` has them. A hub's reply has only what
+    is in force.
     """
 
     sessions: list[SessionKey] = []
-    texts: list[Text] = []
+    texts: list[Spelling] = []
     periods: list[tuple[Time, Time]] = []
     projects: dict[str, Time] = {}
     notes: dict[str, Time] = {}
     cuts: list[tuple[str, str, Time, Time]] = []
+    words: list[Text] = []
+    causes: dict[str, str] = {}
+    versions: dict[str, Count] = {}
+    format: int = 1
+
+    @classmethod
+    def of(cls, tombstones: model.Tombstones) -> "Tombstones":
+        def values(kind: model.Kind) -> list[tuple[Json, ...]]:
+            return [item.value for item in tombstones.only(kind)]
+
+        return cls(
+            sessions=sorted(tombstones.sessions),
+            texts=[Spelling(*value) for value in values("text")],
+            periods=[(max(since, 0), until) for since, until in values("period") if until >= 0],
+            projects=dict(sorted(values("project"))),
+            notes=dict(sorted(values("note"))),
+            cuts=[
+                (client, id, max(since, 0), until) for client, id, since, until in values("cut") if until >= 0
+            ],
+            words=[Text(*value) for value in values("words")],
+            causes={item.identity: item.cause for item in tombstones.items if item.cause},
+            versions=dict(tombstones.versions),
+            format=TOMBSTONE_FORMAT,
+        )
+
+    def unpacked(self) -> model.Tombstones:
+        kinds: dict[model.Kind, Iterable[tuple[Json, ...]]] = {
+            "project": self.projects.items(),
+            "session": self.sessions,
+            "text": self.texts,
+            "words": self.words,
+            "period": self.periods,
+            "cut": self.cuts,
+            "note": self.notes.items(),
+        }
+        items = (model.Tombstone(kind, tuple(value)) for kind, values in kinds.items() for value in values)
+        caused = (item._replace(cause=self.causes.get(item.identity)) for item in items)
+        return model.Tombstones(caused, self.versions)
+
+    def for_format_1(self) -> "Tombstones":
+        """Without the short texts, with which that release would destroy whole records."""
+        return structs.replace(self, texts=[text for text in self.texts if text.length >= UNMISTAKABLE])
 
 
 class HeldProject(Struct):
@@ -228,6 +282,21 @@ class Cause(Struct):
 
 class Failure(Struct):
     error: Cause
+
+
+def covers_session(tombstones: model.Tombstones, key: SessionKey, project: Project, started: int) -> bool:
+    """A session that was lifted by name is no longer covered by its project."""
+    with_project = tombstones.project_identity(project.names, started) and not tombstones.is_lifted(
+        f"session:{key}"
+    )
+    return key in tombstones.sessions or bool(with_project)
+
+
+def covers_note(
+    tombstones: model.Tombstones, path: str, origin: str | None, project: Project, began: int
+) -> bool:
+    is_named = tombstones.covers_note(path, origin, began) or tombstones.covers(began)
+    return is_named or bool(tombstones.project_identity(project.names, began))
 
 
 def note_ref(author: str, path: str) -> str:

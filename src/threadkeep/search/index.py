@@ -82,7 +82,8 @@ def damage_reported(generation: int) -> Iterator[None]:
 
 
 class Index:
-    def __init__(self, store: str) -> None:
+    def __init__(self, store: str, is_read_only: bool = False) -> None:
+        self._is_read_only = is_read_only
         self._root = os.path.join(store, "index")
         self._opened: tuple[int, tantivy.Index] | None = None
 
@@ -98,9 +99,12 @@ class Index:
         if not generation:
             return None
         with damage_reported(generation):
-            index = self.opened(generation)
-            index.reload()
-            searcher = index.searcher()
+            if self._is_read_only:
+                searcher = _read_only_searcher(self.folder(generation))
+            else:
+                index = self.opened(generation)
+                index.reload()
+                searcher = index.searcher()
         if searcher.num_docs < get_meta(db, "documents", 0):
             raise IndexDamaged(generation, "it has lost documents")
         return searcher
@@ -130,6 +134,22 @@ class Index:
         if opened is None or opened[0] != generation:
             self._opened = opened = (generation, open_index(self.folder(generation)))
         return opened[1]
+
+
+def _read_only_searcher(folder: str) -> tantivy.Searcher:
+    """tantivy's readers take a lock file, so this one reads through a temporary folder of links."""
+    from tempfile import TemporaryDirectory
+
+    try:
+        with TemporaryDirectory() as links:
+            for name in os.listdir(folder):
+                if not name.endswith(".lock"):
+                    os.symlink(f"{folder}/{name}", f"{links}/{name}")
+            return open_index(links).searcher()
+    except OSError as error:
+        raise StoreError(
+            f"Cannot search the read-only store: {error.strerror}", "Set TMPDIR to a writable folder"
+        ) from error
 
 
 @contextmanager

@@ -3,10 +3,9 @@
 import json
 from functools import cache
 
-from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import Keeper, Shape, client_with, has_kind, session_row
-from threadkeep.archive.tombstones import Sieve, Tombstones
+from threadkeep.archive.keeper import Keeper
+from threadkeep.archive.records import Shape, client_with, has_kind, session_row
 from threadkeep.clients.base import ANY_CLIENT, Owner
 from threadkeep.clients.own import OBSERVED, OWN_CLIENT
 from threadkeep.clients.scan import Source
@@ -15,34 +14,35 @@ from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import repository_root
 from threadkeep.fs.remotes import remote_of
 from threadkeep.model import Json, SessionKey
-from threadkeep.scope import is_excluded
+from threadkeep.sync.exclusion import Exclusions
+from threadkeep.tombstones import table
+from threadkeep.tombstones.sieve import Sieve
 
 
 class Admission:
-    def __init__(self, db: Connection, settings: Settings) -> None:
-        self._db, self._settings = db, settings
-        self._tombstones = Tombstones.load(db)
-        self._faded: set[int] = set()
+    def __init__(self, db: Connection, settings: Settings, is_asked_for: bool) -> None:
+        """What `is_asked_for`, such as an import, enters however old it is."""
+        self._db, self.exclusions = db, Exclusions(db, settings)
+        self._tombstones = table.load(db).under_retention(0 if is_asked_for else settings.retention_days)
         self._repository = cache(lambda cwd: repository_root(cwd, settings.home))
         self._remote = cache(remote_of)
-        self._cut: dict[int, Tombstones] = {}
+        self._keys: dict[int, SessionKey] = {}
+        self._faded: set[int] = set()
 
     def admit(self, source: Source, owner: Owner, is_transcript: bool) -> int | None:
         """The row of the owner, with what was observed about it kept. None if it must stay out."""
         db, key = self._db, self._key(source, owner)
-        place = {"cwd": owner.cwd, "project": self._repository(owner.cwd) if owner.cwd else None}
-        place["repository"] = self._remote(place["project"])
-        if is_excluded(self._settings, key.client, place["project"], owner.cwd, None):
-            sources.exclude(db, *key)
-        if sources.is_excluded(db, *key) or self._is_forgotten(source, key, owner):
+        if self.exclusions.keeps_out(key.client, owner) or self._is_forgotten(source, key, owner):
             return None
         session = session_row(db, *key)
-        if key in self._tombstones.cuts:
-            self._cut[session] = self._tombstones.of(key)
+        self._keys[session] = key
         if key in self._tombstones.faded and not has_kind(db, session, "transcript"):
             self._faded.add(session)
+        project = self._repository(owner.cwd) if owner.cwd else None
+        place: dict[str, Json] = {"cwd": owner.cwd, "project": project, "repository": self._remote(project)}
         if owner.client and has_kind(db, session, OBSERVED):
-            place = {}  # The agent's own files know better than our ledger or a checkpoint.
+            # The agent's own files know better than our ledger or a checkpoint, but no seal may be missed.
+            place = {"visited": [owner.cwd]} if owner.cwd else {}
         observed = {"path": source.path if is_transcript else None, **place, **owner.observed}
         if known := {fact: value for fact, value in observed.items() if value is not None}:
             self.keeper(source, session, OBSERVED, "lines").keep(db, as_line(known))
@@ -51,7 +51,7 @@ class Admission:
     def keeper(self, source: Source, session: int, kind: str, shape: Shape, recalls: bool = True) -> Keeper:
         """For an admitted session. It leaves out whatever the user has forgotten."""
         modified = source.modified_ns // 1_000_000
-        sieve = Sieve(self._cut.get(session, self._tombstones), kind, shape, modified, session in self._faded)
+        sieve = Sieve(self._tombstones, self._keys[session], kind, shape, modified, session in self._faded)
         keeper = Keeper(session, kind, shape, modified, sieve)
         if recalls:
             keeper.recall(self._db)
@@ -61,8 +61,9 @@ class Admission:
         name, client = well_formed(owner.session), owner.client or source.client
         if client != ANY_CLIENT:
             return SessionKey(client, name)
-        forgotten = (key.client for key in self._tombstones.sessions if key.id == name)
-        return SessionKey(client_with(self._db, name) or next(forgotten, OWN_CLIENT), name)
+        absent = (*self._tombstones.sessions, *self.exclusions.sessions)
+        holders = (client for client, other in absent if other == name)
+        return SessionKey(client_with(self._db, name) or next(holders, OWN_CLIENT), name)
 
     def _is_forgotten(self, source: Source, key: SessionKey, owner: Owner) -> bool:
         """A sub-agent goes with its parent, and a faded session's files stay out until they change."""

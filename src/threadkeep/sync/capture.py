@@ -7,11 +7,16 @@ from threadkeep.archive.database import Archive
 from threadkeep.checkpoints import capture as capturing
 from threadkeep.checkpoints.files import Checkpoint
 from threadkeep.clients import AGENTS
+from threadkeep.clients.base import Stretch
 from threadkeep.clients.scan import Focus, Source
 from threadkeep.config import Settings
 from threadkeep.errors import StoreError
-from threadkeep.model import SessionKey
+from threadkeep.model import SessionKey, now_milliseconds
+from threadkeep.sync.exclusion import FolderGate
 from threadkeep.sync.plan import discover
+from threadkeep.tombstones import table
+from threadkeep.tombstones.model import Tombstones
+from threadkeep.tombstones.sieve import Sieve
 
 _PATIENCE_SECONDS = 0.05
 
@@ -26,10 +31,17 @@ def capture(settings: Settings, key: SessionKey, transcript: str | None) -> Chec
     found = _files(settings, key, Focus(key.id, transcript or "")) or _files(settings, key, None)
     try:
         with closing(Archive(settings.store, _PATIENCE_SECONDS)) as archive, archive.reading() as db:
-            archived = sources.archived(db, found)
+            archived, tombstones = sources.archived(db, found), table.load(db)
     except StoreError:
-        archived = {}
-    return capturing.capture(settings, key.client, key.id, found, archived)
+        archived, tombstones = {}, Tombstones()
+
+    def clean(stretch: Stretch) -> bytes:
+        owner = SessionKey(stretch.client, stretch.owner.session)
+        data = FolderGate(settings, owner.client)(stretch.data) if stretch.shape == "lines" else stretch.data
+        sieve = Sieve(tombstones, owner, stretch.kind, stretch.shape, now_milliseconds())
+        return b"" if owner in tombstones.sessions else sieve(data)
+
+    return capturing.capture(settings, key.client, key.id, found, archived, clean)
 
 
 def _files(settings: Settings, key: SessionKey, focus: Focus | None) -> list[Source]:

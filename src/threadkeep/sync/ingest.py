@@ -8,7 +8,8 @@ from typing import BinaryIO
 
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import Keeper, split_lines
+from threadkeep.archive.keeper import Keeper
+from threadkeep.archive.records import split_lines
 from threadkeep.archive.sources import Followed
 from threadkeep.clients import tail
 from threadkeep.clients.base import SHAPE_ERRORS, Collection, Copied, Document, Log, Owner, Rows, Stretch
@@ -20,6 +21,8 @@ from threadkeep.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.model import Gap, Json
 from threadkeep.sync import stretches
 from threadkeep.sync.admission import Admission, as_line
+from threadkeep.sync.exclusion import FolderGate
+from threadkeep.sync.plan import Plan
 
 _RETRY_SECONDS = 60
 _CLOCK_TICK_NS = 12_000_000
@@ -29,11 +32,12 @@ _LIMIT_REMEDY = "Raise the `record_limit_mb` setting to keep it"
 class Ingest:
     """Works within the caller's transaction, which may be committed at every yield."""
 
-    def __init__(self, db: Connection, settings: Settings) -> None:
+    def __init__(self, db: Connection, settings: Settings, plan: Plan) -> None:
         self._db = db
         self._settings = settings
         self._limit = max(settings.record_limit_mb, 1) << 20
-        self._admission = Admission(db, settings)
+        self._admission = Admission(db, settings, plan.is_asked_for)
+        self._admission.exclusions.look_ahead(plan.changed)
         self._copying: tuple[object, Keeper] | None = None
 
     def take(self, source: Source) -> Iterator[int]:
@@ -82,14 +86,16 @@ class Ingest:
             followed, cursor = sources.start_version(db, followed, session), Cursor()
             keeper.recall(db)
         line, oversized = cursor.line, cursor.oversized
+        gate = FolderGate(self._settings, source.client, followed.cursor)
         for block, after in tail.blocks(file, cursor, self._limit):
             if block:
-                line = sources.add_spans(db, followed, line, keeper.keep(db, block))
+                line = sources.add_spans(db, followed, line, keeper.keep(db, gate(block)))
                 line -= not block.endswith(b"\n")
             else:
                 oversized = line = line + 1
             after = after._replace(line=line, oversized=oversized, inode=inode)
-            sources.save_cursor(db, followed, after._asdict() | {"limit": self._limit}, log.holds_transcript)
+            state = {"limit": self._limit, **gate.state}
+            sources.save_cursor(db, followed, after._asdict() | state, log.holds_transcript)
             yield len(block)
         if oversized:
             raise Unreadable(

@@ -41,6 +41,7 @@ class Plan(NamedTuple):
     gone: list[str]
     gaps: list[Gap] | None
     notes: Sequence[str] = ()
+    is_asked_for: bool = False  # Named by the user, rather than found.
 
     @property
     def is_empty(self) -> bool:

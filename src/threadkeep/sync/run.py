@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from threadkeep.archive import gaps, patterns, queue, shelves, sources
-from threadkeep.archive.database import Archive, Connection, get_meta, paused, set_meta
+from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, paused, set_meta
 from threadkeep.clients import AGENTS
 from threadkeep.clients.scan import Source
 from threadkeep.config import Settings
 from threadkeep.errors import StoreError, ThreadkeepError
-from threadkeep.fs.locks import locked
+from threadkeep.fs.locks import QUIET_SECONDS, holder_of, locked
 from threadkeep.fs.private import free_bytes
 from threadkeep.masking import Masker
 from threadkeep.model import Gap, SyncReport, size_text
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from threadkeep.sync.embed import Embedding
 
 # Raise this when a reader, the masking or the analysis changes: stores then rebuild themselves.
-DERIVATION = 1
+DERIVATION = 2
 
-_BUSY = "Another process is still importing, so some messages may be missing."
+_READ_ONLY = "The store is read-only here, so what was said since its last sync is missing."
 _SETTLE_SECONDS = 2
 _STEP_BYTES = 4 << 20
 _BULK_BYTES = 8 << 20
@@ -36,6 +36,7 @@ class Syncer:
     def __init__(self, settings: Settings, archive: Archive, index: Index, discovers: bool) -> None:
         self._settings, self._archive, self._index, self._discovers = settings, archive, index, discovers
         self._has_written = False
+        self._written_notes: set[str] = set()
         self._embedding: Embedding | None = None
         if settings.search_mode != "lexical":
             from threadkeep.sync import embed
@@ -66,21 +67,23 @@ class Syncer:
     def take(self, files: list[Source], observer: Observer | None = None) -> SyncReport:
         """Take in only these files, which discovery does not find. The report has only their gaps."""
         with self.exclusively():
-            report = self._execute(Plan(files, [], None), observer)
+            report = self._execute(Plan(files, [], None, is_asked_for=True), observer)
         paths = {source.path for source in files}
         return report._replace(gaps=[gap for gap in report.gaps if gap.path in paths])
 
     def catch_up(self, patience: float, observer: Observer | None = None) -> list[str]:
         """Sync if anything changed. Returns warnings instead of failing or waiting long."""
+        if self._archive.is_read_only:
+            return [_READ_ONLY]
         try:
             with self._archive.reading() as db:
                 is_behind = queue.backlog_bytes(db) or shelves.stale(db)
                 is_level = not (is_behind or self._is_outdated(db) or self._rules_changed(db))
             if is_level and self.plan().is_empty:
                 return []
-            with self._lock(patience) as held:
+            with self.lock(patience) as held:
                 if not held:
-                    return [_BUSY]
+                    return [self._busy()]
                 self._prepare()
                 self._execute(self.plan(), observer)
         except ThreadkeepError as error:
@@ -102,20 +105,24 @@ class Syncer:
         self._has_written = True
 
     def notes_changed(self, paths: list[str]) -> None:
-        with self._archive.writing() as db:
+        """Note that these notes were saved. It never fails: any catch-up would find them by itself."""
+        self._written_notes.update(paths)
+        with suppress(StoreError), self._archive.writing(QUIET_SECONDS) as db:
             shelves.mark_stale(db, paths)
 
     def settle(self) -> list[str]:
         """Index what was handed to threadkeep itself, so that it is found at once. Reads no agent's file."""
         with self._archive.reading() as db:
-            is_due = self._has_written or shelves.stale(db) or 0 < queue.waiting_bytes(db) < _BULK_BYTES
+            is_due = bool(self._has_written or self._written_notes or shelves.stale(db))
+            is_due = is_due or 0 < queue.waiting_bytes(db) < _BULK_BYTES
+            is_forgetting = get_meta(db, FORGETTING) is not None
             patience = 0 if get_meta(db, "backlog") else _SETTLE_SECONDS
-        if not is_due:
+        if not is_due or is_forgetting or self._archive.is_read_only:
             return []
         try:
-            with self._lock(patience) as held:
+            with self.lock(patience) as held:
                 if not held:
-                    return [_BUSY]
+                    return [self._busy()]
                 self._has_written = False
                 self._prepare()
                 with self._archive.reading() as db:
@@ -130,7 +137,7 @@ class Syncer:
 
     def rebuild(self, observer: Observer | None = None, damaged: int | None = None) -> SyncReport:
         """Remake all that is derived. With `damaged`, only if that generation is still current."""
-        with self._lock():
+        with self.lock():
             with self._archive.reading() as db:
                 is_needed = damaged in (None, generation_of(db))
                 masker = Masker(self._settings.secret_patterns) if damaged is None else self.masker(db)
@@ -143,7 +150,7 @@ class Syncer:
     @contextmanager
     def exclusively(self) -> Iterator[None]:
         """Keep every other sync out, for work on the archive itself."""
-        with self._lock():
+        with self.lock():
             self._prepare()
             yield
 
@@ -157,8 +164,13 @@ class Syncer:
     def masker(self, db: Connection) -> Masker:
         return patterns.masker(db, self._settings)
 
+    def _busy(self) -> str:
+        holder = holder_of(self._archive.lock_path("sync"))
+        return f"Some messages may be missing, as {holder} is still importing."
+
     @contextmanager
-    def _lock(self, patience: float | None = None) -> Iterator[bool]:
+    def lock(self, patience: float | None = None) -> Iterator[bool]:
+        """Take the store's one lock for syncing. Yields False if `patience` seconds pass first."""
         try:
             with locked(self._archive.lock_path("sync"), patience) as held:
                 yield held
@@ -180,7 +192,7 @@ class Syncer:
             self._start_over(masker)
         if rules_changed:
             with self._archive.writing() as db:
-                sources.distrust_all(db)
+                sources.reconsider_exclusions(db)
 
     def _is_outdated(self, db: Connection) -> bool:
         new_patterns = set(self._settings.secret_patterns) - set(patterns.stored(db))
@@ -198,7 +210,7 @@ class Syncer:
 
     def _rules_changed(self, db: Connection) -> bool:
         """Whether files that were left out may be wanted now."""
-        return sources.has_exclusions(db) and get_meta(db, "exclusions") != self._rules()
+        return get_meta(db, "exclusions", self._rules()) != self._rules() and sources.has_exclusions(db)
 
     def _start_over(self, masker: Masker) -> None:
         masker.mask("")  # A pattern that cannot be used must fail before anything is cleared.
@@ -225,11 +237,16 @@ class Syncer:
                 self._ingest(plan, batches)
             batches.finish()
         with self._archive.reading() as db:
-            return SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.all_gaps(db))
+            report = SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.all_gaps(db))
+            has_healed = not get_meta(db, "derivation")
+        return report._replace(gaps=self.remake(observer).gaps) if has_healed else report
 
     def _index_notes(self, changed: Sequence[str], masker: Masker) -> None:
-        if changed:
-            self.notes_changed(list(changed))
+        written = set(self._written_notes)
+        self._written_notes -= written
+        if changed or written:
+            with self._archive.writing() as db:
+                shelves.mark_stale(db, {*changed, *written})
         with self._archive.reading() as db:
             is_due = shelves.stale(db)
         if is_due:
@@ -250,7 +267,7 @@ class Syncer:
                 set_meta(db, "backlog", batches.unread)  # Others should answer now, and say so.
             if plan.gaps is not None:
                 gaps.replace_skipped(db, plan.gaps)
-            ingest, step = Ingest(db, self._settings), 0
+            ingest, step = Ingest(db, self._settings, plan), 0
             for source in plan.changed:
                 taken = 0
                 for size in ingest.take(source):

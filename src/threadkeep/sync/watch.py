@@ -3,16 +3,17 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from threadkeep.errors import ThreadkeepError
 from threadkeep.fs.locks import locked
+from threadkeep.sync.batches import Observer
 from threadkeep.sync.run import Syncer
 
 _TAKE_OVER_SECONDS = 3
 _RESCAN_SECONDS, _RESCAN_SHARE = 10, 0.002
 _REST_SECONDS = 2
-_LOCK_PATIENCE = 1.0
 _MODEL_RETRY_SECONDS = 30
 _MODEL_CLOSE_SECONDS = 2
 
@@ -20,14 +21,17 @@ _MODEL_CLOSE_SECONDS = 2
 class Follower:
     """Owns two threads, and one more if there are vectors to make. `close` stops them."""
 
-    def __init__(self, syncer: Syncer, watch_lock: str) -> None:
-        self._syncer, self._watch_lock = syncer, watch_lock
+    def __init__(
+        self, syncer: Callable[[], Syncer], catch_up: Callable[[Observer], list[str]], watch_lock: str
+    ) -> None:
+        """`syncer` is asked each time, as it changes with the settings."""
+        self._syncer, self._catch_up_once, self._watch_lock = syncer, catch_up, watch_lock
         self._closed = threading.Event()
         self._change = threading.Condition()
         self._asked, self._answered = 1, 0
         self._warnings: list[str] = []
         self._threads = [threading.Thread(target=run, daemon=True) for run in (self._catch_up, self._watch)]
-        self._embedder = threading.Thread(target=self._embed, daemon=True) if syncer.semantic else None
+        self._embedder = threading.Thread(target=self._embed, daemon=True) if syncer().semantic else None
         for thread in filter(None, (*self._threads, self._embedder)):
             thread.start()
 
@@ -58,13 +62,13 @@ class Follower:
             with self._change:
                 if not self._change.wait_for(self._is_wanted, _REST_SECONDS):
                     with suppress(ThreadkeepError):
-                        self._syncer.rest()
+                        self._syncer().rest()
                     self._change.wait_for(self._is_wanted)
                 asked = self._asked
             if self._closed.is_set():
                 return
             try:
-                warnings = self._syncer.catch_up(_LOCK_PATIENCE, lambda progress: self._closed.is_set())
+                warnings = self._catch_up_once(lambda progress: self._closed.is_set())
             except Exception as error:  # The thread must live on, and the failure must reach a caller.
                 warnings = [f"Could not catch up, so the newest messages may be missing: {error!r}"]
             with self._change:
@@ -82,7 +86,7 @@ class Follower:
                 return
             # A search meets the same failure, and is where it gets reported.
             with suppress(ThreadkeepError):
-                if not self._syncer.embed(self._closed.is_set):
+                if not self._syncer().embed(self._closed.is_set):
                     continue
             self._closed.wait(_MODEL_RETRY_SECONDS)
             embedded = 0
@@ -117,6 +121,6 @@ class Follower:
                     return
 
     def _folders(self) -> set[str]:
-        found = self._syncer.discover()
+        found = self._syncer().discover()
         stores = (store for stores in found.stores.values() for store in stores)
         return {*found.listed, *stores, *(os.path.dirname(source.path) for source in found.sources)}

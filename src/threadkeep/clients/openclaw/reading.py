@@ -6,24 +6,21 @@ from collections.abc import Iterator
 from threadkeep.clients import pi_format
 from threadkeep.clients.base import Facts, Turn
 from threadkeep.clients.openclaw.keys import conversation_in, preferred_keys, split_key
-from threadkeep.clients.values import decoded, mapping, string, text_of, timestamp, without
+from threadkeep.clients.openclaw.wrappers import OWNER_CHANNELS, unwrap
+from threadkeep.clients.values import decoded, mapping, string, text_of, timestamp
 from threadkeep.model import Json
 
-_METADATA_BLOCK = (
-    r"(Sender|Conversation info|Thread starter|Reply target|Replied message|Forwarded message context"
-    r"|Chat history)[^\n]*\(untrusted[^\n]*:\n```json\n((?s:.*?))\n```\s*"
-)
-_CLOCK = r"\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] ?"
-_INTERNAL = ("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>", "<<<END_OPENCLAW_INTERNAL_CONTEXT>>>")
 _SCHEDULED = (
     "[cron:",
     "Read HEARTBEAT.md",
     "[OpenClaw heartbeat poll]",
+    "[OpenClaw cron wake]",
+    "[OpenClaw session event]",
     "A new session was started via /new",
 )
 _SILENT_REPLIES = ("HEARTBEAT_OK", "NO_REPLY", "ANNOUNCE_SKIP", "REPLY_SKIP")
 _TASK_END = "Begin. Execute the assigned task to completion."
-_OWNER_CHANNELS = ("webchat", "cli", "tui", "internal")
+_UNKNOWN_PEER = "unknown:"
 _GENERATED, _LABEL = 2, 3
 
 
@@ -127,7 +124,7 @@ def _note_conversation(key: str, entry: Json, facts: Facts) -> None:
         or entry.get("lastChannel")
         or delivery.get("channel")
     )
-    if not key_peer and (not channel or channel in _OWNER_CHANNELS):
+    if not key_peer and (not channel or channel in OWNER_CHANNELS):
         facts.channel = facts.channel or channel
         return
     peer = key_peer or entry.get("groupId") or origin.get("from") or entry.get("lastTo") or delivery.get("to")
@@ -137,13 +134,11 @@ def _note_conversation(key: str, entry: Json, facts: Facts) -> None:
 
 def _typed(text: str, facts: Facts) -> str:
     """Unwrap a user message, noting whom the wrapper says it came from."""
-    text = without(text, *_INTERNAL).strip()
-    while match := re.match(_METADATA_BLOCK, text) or re.match(_CLOCK, text):
-        text = text[match.end() :]
-        if match.lastindex and match[1] == "Conversation info" and not facts.peer:
-            info = mapping(decoded(match[2]))
-            if peer := info.get("chat_id") or info.get("conversation_label") or info.get("sender_id"):
-                facts.peer = str(peer)
+    text, is_chat, channel, peer = unwrap(text)
+    if is_chat and facts.peer in (None, unknown := _UNKNOWN_PEER + facts.session):
+        # Nobody calls from a conversation of that name, so only the owner sees it.
+        facts.channel, facts.peer = channel or facts.channel, peer or unknown
+    text = text.strip()
     if text.startswith("[Subagent Context]"):
         return text.partition("\n[Subagent Task]\n")[2].rstrip().removesuffix(_TASK_END)
     return "" if text.startswith(_SCHEDULED) else text

@@ -25,6 +25,9 @@ class OpenCode(Agent):
             _note_session(record, facts)
         elif "part" in record:
             yield from _read_part(record, facts)
+        else:
+            message = mapping(record.get("message"))
+            facts.ran_in(mapping(mapping(message.get("data", message)).get("path")).get("cwd"))
 
     def resume(self, session: Session) -> list[str] | None:
         return ["opencode", "-s", session.id]

@@ -66,7 +66,7 @@ class Layout(NamedTuple):
     @property
     def settings(self) -> Settings:
         """For our own modules. Their store is a folder that agent-memory never looks at."""
-        return Settings(self.env, self.home, os.path.join(self.meta, _OURS), "", "")
+        return Settings(self.env, self.home, os.path.join(self.meta, _OURS), "", b"", "")
 
     @contextmanager
     def meta_folder(self, path: str = "") -> Iterator[int]:

@@ -1,68 +1,77 @@
 """Carrying out new tombstones on what the hub holds."""
 
+from collections.abc import Callable
+from functools import partial
+
+import msgspec
+
 from threadkeep.hub.store import notes
 from threadkeep.hub.store.database import column
 from threadkeep.hub.store.erasing import erase_messages, erase_notes, erase_sessions
 from threadkeep.hub.store.outbox import Changes
-from threadkeep.hub.store.tombstones import Graveyard, bury
+from threadkeep.hub.store.tombstones import Graveyard, add_rows, bury
 from threadkeep.model import SessionKey
+from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
+from threadkeep.tombstones.model import Tombstone, Tombstones
+from threadkeep.tombstones.sieve import cleaned_messages
 
-_DESCRIPTIONS = ("title", "cwd", "key", "agent")
 
-
-def forget(changes: Changes, new: wire.Tombstones) -> None:
+def forget(changes: Changes, new: Tombstones) -> None:
     db, owner = changes.db, changes.owner
-    new.sessions = _forget_sessions(changes, new.sessions)
-    graveyard = Graveyard(new)
-    if new.projects:
-        _forget_projects(changes, graveyard)
-    for since, until in new.periods:
+    new = Tombstones([*new.items, *_forget_sessions(changes, new.only("session"))], new.versions)
+    if projects := new.only("project"):
+        _forget_projects(changes, new)
+    for since, until in new.periods():
         _forget_period(changes, since, until, column(db, "SELECT id FROM sessions WHERE owner = me()"))
         db.execute(
             "DELETE FROM revisions WHERE space = ANY (owned()) AND time BETWEEN %s AND %s", (since, until)
         )
-    for client, name, since, until in new.cuts:
+    for client, name, since, until in (cut.value for cut in new.only("cut")):
         query = "SELECT id FROM sessions WHERE owner = me() AND digest = %s"
         if named := column(db, query, wire.digest(str(SessionKey(client, name)))):
             _forget_period(changes, since, until, named)
-    own = notes.select(db, "notes.owner = %s", owner)
+    own, graveyard = notes.select(db, "notes.owner = %s", owner), Graveyard(new)
     covered = (one for one in own if graveyard.covers_note(one.note, one.project, one.began, one.time))
     erase_notes(changes, [one.id for one in covered])
     if new.texts:
-        _forget_texts(changes, graveyard)
-    for kind in new.__struct_fields__:
-        values = getattr(new, kind)
-        bury(db, owner, kind, list(values.items()) if isinstance(values, dict) else values)
-    if new.projects:
-        _drop_empty_projects(changes, list(new.projects))
+        _forget_texts(changes, Tombstones(new.only("text", "words")))
+    bury(db, owner, new)
+    if projects:
+        _drop_empty_projects(changes, [project.value[0] for project in projects])
 
 
-def _forget_sessions(changes: Changes, keys: list[SessionKey]) -> list[SessionKey]:
-    """Returns them with their sub-agents."""
-    found, level = set(keys), keys
+def _forget_sessions(changes: Changes, named: list[Tombstone]) -> list[Tombstone]:
+    """Returns tombstones for the sub-agents that went with them."""
+    level = {wire.digest(str(SessionKey(*item.value))): item.identity for item in named}
+    seen, heirs = set(level), list[Tombstone]()
     query = """
-        SELECT id, client, name FROM sessions WHERE owner = me()
+        SELECT id, digest, parent, client, name FROM sessions WHERE owner = me()
         AND (digest = ANY (%(keys)s) OR (parent = ANY (%(keys)s) AND relation = 'subagent'))
     """
     while level:
-        rows = changes.db.execute(query, {"keys": [wire.digest(str(key)) for key in level]}).fetchall()
+        rows = changes.db.execute(query, {"keys": list(level)}).fetchall()
         erase_sessions(changes, [row[0] for row in rows])
-        level = [key for row in rows if (key := SessionKey(*row[1:])) not in found]
-        found.update(level)
-    return sorted(found)
+        found = {
+            digest: Tombstone("session", tuple(key), cause=level[parent])
+            for _, digest, parent, *key in rows
+            if digest not in seen
+        }
+        heirs += found.values()
+        seen.update(level := {digest: heir.identity for digest, heir in found.items()})
+    return heirs
 
 
-def _forget_projects(changes: Changes, graveyard: Graveyard) -> None:
+def _forget_projects(changes: Changes, tombstones: Tombstones) -> None:
     query = "SELECT id, digest, started, folder, repository FROM sessions WHERE owner = me()"
     covered = {
         session: digest
         for session, digest, started, *project in changes.db.execute(query)
-        if graveyard.covers_project(wire.Project(*project), started)
+        if tombstones.project_identity(wire.Project(*project).names, started)
     }
     erase_sessions(changes, list(covered))
     # Another machine may know the same sessions under another folder.
-    bury(changes.db, changes.owner, "gone", list(covered.values()))
+    add_rows(changes.db, changes.owner, "gone", list(covered.values()))
 
 
 def _drop_empty_projects(changes: Changes, digests: list[str]) -> None:
@@ -93,26 +102,34 @@ def _forget_period(changes: Changes, since: int, until: int, sessions: list[int]
     erase_sessions(changes, column(db, query, sessions, thinned, *period))
 
 
-def _forget_texts(changes: Changes, graveyard: Graveyard) -> None:
+def _forget_texts(changes: Changes, tombstones: Tombstones) -> None:
     """Only a digest of each text is known, so all of the person's data is read."""
-    db = changes.db
-    query = f"SELECT id, {', '.join(_DESCRIPTIONS)} FROM sessions WHERE owner = me()"
-    for session, *lines in db.execute(query).fetchall():
-        if (cleaned := list(map(graveyard.cleaned_line, lines))) != lines:
-            query = f"UPDATE sessions SET ({', '.join(_DESCRIPTIONS)}) = (%s, %s, %s, %s) WHERE id = %s"
-            db.execute(query, (*cleaned, session))
+    db, texts = changes.db, tombstones.texts
+    for session, title in db.execute("SELECT id, title FROM sessions WHERE owner = me()").fetchall():
+        if title and (clean := texts.erased(title)) != title:
+            db.execute("UPDATE sessions SET title = %s WHERE id = %s", (clean, session))
         query = """
-            SELECT serial, text || convert_to(coalesce(files::text, ''), 'UTF8')
+            SELECT serial, text || convert_to(' ' || coalesce(files::text, ''), 'UTF8')
             FROM messages WHERE session = %s
         """
         rows = db.execute(query, (session,), binary=True)
-        if serials := [serial for serial, data in rows if graveyard.is_in(data)]:
+        if serials := [serial for serial, data in rows if texts.found_in(data)]:
             erase_messages(changes, "session = %s AND serial = ANY (%s)", session, serials)
-    for table, field in (("checkpoints", "messages"), ("revisions", "text")):
+
+    def cleaned_checkpoint(data: bytes) -> bytes:
+        return msgspec.json.encode(
+            cleaned_messages(tombstones, SessionKey("", ""), msgspec.json.decode(data))
+        )
+
+    cleaners: dict[tuple[str, str], Callable[[bytes], bytes]] = {
+        ("checkpoints", "messages"): cleaned_checkpoint,
+        ("revisions", "text"): partial(without_texts, texts=texts),
+    }
+    for (table, field), cleaned in cleaners.items():
         for place in column(db, f"SELECT ctid FROM {table} WHERE space = ANY (owned())"):
             (data,) = column(db, f"SELECT {field} FROM {table} WHERE ctid = %s::tid", place)
-            if (clean := graveyard.cleaned(data, is_json=table == "checkpoints")) != data:
-                db.execute(f"UPDATE {table} SET {field} = %s WHERE ctid = %s::tid", (clean, place))
+            if (changed := cleaned(data)) != data:
+                db.execute(f"UPDATE {table} SET {field} = %s WHERE ctid = %s::tid", (changed, place))
     for held in notes.select(db, "notes.owner = %s", changes.owner):
-        if (clean := graveyard.cleaned(held.data)) != held.data:
-            notes.overwrite(changes, held, clean, held.time, held.editor)
+        if (changed := without_texts(held.data, texts)) != held.data:
+            notes.overwrite(changes, held, changed, held.time, held.editor)

@@ -17,7 +17,10 @@ from threadkeep.masking import Masker
 from threadkeep.model import SessionKey
 from threadkeep.notes.note import parse_note
 from threadkeep.notes.paths import note_path
+from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
+from threadkeep.tombstones.model import Tombstone, Tombstones
+from threadkeep.tombstones.sieve import cleaned_messages
 
 _LAST_TIME = 253_402_000_000_000  # In the year 9999, past which there is no date to show.
 
@@ -57,27 +60,29 @@ class Intake:
         self.receipt = wire.Receipt()
 
     def add_session(self, session: wire.Session) -> None:
-        key, graveyard = SessionKey(session.client, session.id), self._graveyard
-        if session.relation == "subagent" and graveyard.has(session.parent) and not graveyard.has(key):
-            forget(self._changes, wire.Tombstones([key]))
-            graveyard = self._graveyard = Graveyard.load(self._db, self._changes.owner)
-        graveyard = graveyard.within(key)
-        is_covered = graveyard.covers_session(session)
-        kept = [] if is_covered else [one for one in session.messages if not graveyard.covers_message(one)]
+        key, gone = SessionKey(session.client, session.id), self._graveyard.tombstones
+        is_orphan = session.relation == "subagent" and session.parent in gone.sessions
+        if is_orphan and key not in gone.sessions and not gone.is_lifted(f"session:{key}"):
+            forget(self._changes, Tombstones([Tombstone("session", key, cause=f"session:{session.parent}")]))
+            self._graveyard = Graveyard.load(self._db, self._changes.owner)
+        is_covered = self._graveyard.covers_session(session)
+        kept = (
+            []
+            if is_covered
+            else [one for one in session.messages if not self._graveyard.covers_message(key, one)]
+        )
         self.receipt.refused += len(session.messages) - len(kept)
         held = self._held(key)
-        if is_covered or (not (held or kept) and graveyard.covers(session.started)):
+        if is_covered or (not (held or kept) and gone.covers(session.started, key)):
             return
         held = self._describe(key, session, held)
         if session.retired:
             refs = [int(ref[1:], 16) for ref in session.retired]
             erase_messages(self._changes, "session = %s AND ref = ANY (%s)", held.id, refs)
         self._add_messages(held, kept)
-        # A checkpoint repeats what was said before it, in a forgotten period too.
-        periods = graveyard.told.periods
         for saved in session.checkpoints:
-            if not any(since <= saved.time and until >= session.started for since, until in periods):
-                self._add_checkpoint(held, saved)
+            if not gone.covers_checkpoint(key, session.started, saved.time):
+                self._add_checkpoint(key, held, saved)
 
     def add_note(self, sent: wire.Note) -> None:
         path, time = note_path(sent.path), min(sent.time, _LAST_TIME)
@@ -88,7 +93,7 @@ class Intake:
             elif held:
                 self.receipt.conflicts.append(sent.path)
             return
-        data = self._graveyard.cleaned(sent.text.encode())
+        data = without_texts(sent.text.encode(), self._graveyard.tombstones.texts)
         note = parse_note(path, data, 0, "")
         # It keeps the version that was sent, or the machine would take our masking for a teammate's edit.
         data = self._masker.mask(data.decode(errors="replace")).encode()
@@ -142,15 +147,16 @@ class Intake:
         return _Held(made, space, 0, session.updated, project.folder, project.repository, session.peer)
 
     def _description(self, session: wire.Session) -> dict[str, str | int | None]:
-        clean = self._graveyard.cleaned_line
-        graveyard = self._graveyard.within(SessionKey(session.client, session.id))
-        title = None if graveyard.covers(session.started) else session.title
+        gone = self._graveyard.tombstones
+        title = (
+            None if gone.covers(session.started, SessionKey(session.client, session.id)) else session.title
+        )
         return {
             "machine": self._machine,
-            "title": clean(title and self._masker.mask(title)),
-            "agent": clean(session.agent),
-            "key": clean(session.key),
-            "cwd": clean(session.cwd),
+            "title": title and gone.texts.erased(self._masker.mask(title)),
+            "agent": session.agent,
+            "key": session.key,
+            "cwd": session.cwd,
             "channel": session.channel,
             "started": min(session.started, _LAST_TIME),
             "updated": min(session.updated, _LAST_TIME),
@@ -195,10 +201,9 @@ class Intake:
             *(storable(message.label), files, text.encode()),
         )
 
-    def _add_checkpoint(self, held: _Held, saved: wire.Checkpoint) -> None:
-        data = self._graveyard.cleaned(
-            msgspec.json.encode(self._masker.mask_json(saved.messages)), is_json=True
-        )
+    def _add_checkpoint(self, key: SessionKey, held: _Held, saved: wire.Checkpoint) -> None:
+        clean = cleaned_messages(self._graveyard.tombstones, key, saved.messages)
+        data = msgspec.json.encode(self._masker.mask_json(clean))
         self._db.execute(
             "INSERT INTO checkpoints VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
             (held.id, wire.digest(saved.digest), held.space, min(saved.time, _LAST_TIME), data),

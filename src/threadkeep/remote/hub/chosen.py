@@ -13,8 +13,8 @@ from threadkeep.fs.paths import expand, matches, repository_root
 from threadkeep.model import Session, SessionKey
 from threadkeep.notes.note import Note
 from threadkeep.remote import wire
-from threadkeep.remote.projects import Choice, Projects, is_sealed, key_of, key_of_folder, keys_named
-from threadkeep.scope import Scope, place_of, place_of_note, places
+from threadkeep.remote.projects import Choice, Projects, key_of, key_of_folder, keys_named
+from threadkeep.scope import Scope, is_sealed, place_of_note, places
 
 
 class Listed(NamedTuple):
@@ -36,15 +36,18 @@ class Inventory:
         self.projects = Projects(known := places(db))
         self._places = [place for place in map(self.projects.identified, known) if self._scope.admits(place)]
         entries = catalog.entries(db)
-        keys = {entry.row: SessionKey(entry.session.client, entry.session.id) for entry in entries}
+        keys = {entry.row: entry.key for entry in entries}
         self.sessions = [
             Listed(
-                *(row, keys[row], session, self.projects.identified(place_of(session))),
-                keys.get(parent or 0)
-                or (SessionKey(session.client, session.parent) if session.parent else None),
-                keys.get(elder or 0),
+                row=entry.row,
+                key=entry.key,
+                session=entry.session,
+                place=self.projects.identified(entry.place),
+                parent=keys.get(entry.parent or 0)
+                or (SessionKey(entry.key.client, entry.session.parent) if entry.session.parent else None),
+                elder=keys.get(entry.elder or 0),
             )
-            for row, parent, elder, _, _, session in entries
+            for entry in entries
         ]
 
     def place_of_note(self, note: Note) -> Place:

@@ -11,7 +11,7 @@ from threadkeep.remote.hub.chosen import Inventory, project_of
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.own_notes import OwnNotes
 from threadkeep.remote.hub.parts import Limits
-from threadkeep.remote.hub.tombstones import Gone
+from threadkeep.tombstones.model import Tombstones
 
 
 def resolve(link: Link, name: str, keep: str | None) -> str:
@@ -21,7 +21,7 @@ def resolve(link: Link, name: str, keep: str | None) -> str:
     with locked(store.archive.lock_path("hub")):
         with store.archive.reading() as db:
             place = Inventory(db, store.settings).place_of_note(store.notebook.read(path))
-        notes = OwnNotes(link, Gone(wire.Tombstones()), {}, [])
+        notes = OwnNotes(link, Tombstones(), {}, [])
         own, theirs = notes.own(path, project_of(place)), notes.theirs(path)
         if keep == "hub":
             notes.take(own, theirs, at_any_cost=True)

@@ -4,9 +4,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from threadkeep.archive import catalog
-from threadkeep.archive.tombstones import Tombstones
 from threadkeep.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
-from threadkeep.forget.plan import Request, as_of_now
+from threadkeep.forget.plan import Request, as_of_now, as_one_act
 from threadkeep.model import Forgotten, Session, SessionKey, to_datetime
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.client import Denied
@@ -15,6 +14,8 @@ from threadkeep.remote.hub.membership import own_project
 from threadkeep.remote.hub.replies import Reply, record
 from threadkeep.remote.store import Store
 from threadkeep.search.filters import Filters, unscoped
+from threadkeep.tombstones import table
+from threadkeep.tombstones.model import Tombstone
 
 _LOOK_SECONDS = 10
 _ERASE_SECONDS = 120  # For a text, the hub reads all that the user has.
@@ -61,10 +62,12 @@ def forget(store: Store, request: Request, dry_run: bool) -> Forgotten:
 def _erase(store: Store, beyond: _Beyond, failure: ThreadkeepError | None) -> list[str]:
     """After a `failure` to look, only a token that cannot read is worth a second wait."""
     if any(beyond):
-        more = Tombstones()
-        more.sessions, more.projects = set(map(_key, beyond.sessions)), as_of_now(beyond.projects)
+        items = [
+            *as_of_now("project", beyond.projects),
+            *(Tombstone("session", _key(one)) for one in beyond.sessions),
+        ]
         with store.archive.writing() as db:
-            more.save(db)
+            table.save(db, table.renewed(db, as_one_act(items)))
     try:
         if failure and not isinstance(failure, Denied):
             raise failure

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from threadkeep.archive import messages
+from threadkeep.archive.catalog import place_of
 from threadkeep.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.history import History
 from threadkeep.model import (
@@ -21,9 +22,9 @@ from threadkeep.remote.hub import merging
 from threadkeep.remote.hub.errand import Errand
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.reader import Reader
-from threadkeep.remote.projects import Projects, is_sealed
+from threadkeep.remote.projects import Projects
 from threadkeep.remote.store import Store
-from threadkeep.scope import Scope, place_of
+from threadkeep.scope import Scope, is_sealed
 from threadkeep.search.filters import Filters
 from threadkeep.search.query import parse_query
 

@@ -72,7 +72,7 @@ def status(link: Link) -> HubStatus:
     except ThreadkeepError as error:
         problems.append(str(error))
     if is_queued := tombstones.queued(link) is not None:
-        problems.append(f"{QUEUED}. Run `threadkeep hub push`, with a token that has the scope `manage`.")
+        problems.append(f"{QUEUED}. `threadkeep hub push` sends it, or says why it cannot.")
     if _is_in_the_clear(link.url):
         warnings.append(f"{link.url} is not encrypted, so the network can read your token and history.")
     last_push: datetime | None = pushed and to_datetime(pushed)

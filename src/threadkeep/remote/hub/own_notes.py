@@ -15,12 +15,13 @@ from threadkeep.model import size_text, to_milliseconds
 from threadkeep.notes import bundle, drafts, front_matter, listing
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import Note, parse_note, version_of
+from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
 from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.parts import Limits, Part
-from threadkeep.remote.hub.tombstones import Gone
 from threadkeep.remote.pull.notes import gist
+from threadkeep.tombstones.model import Tombstones
 
 _MARK = "note "
 _VERSIONS_REMEMBERED = 20
@@ -49,7 +50,7 @@ class Own(NamedTuple):
 class OwnNotes:
     """`held` has the hub's version at each path. `taken` lists what was changed here from there."""
 
-    def __init__(self, link: Link, gone: Gone, held: dict[str, str], warnings: list[str]) -> None:
+    def __init__(self, link: Link, gone: Tombstones, held: dict[str, str], warnings: list[str]) -> None:
         self._link, self._settings, self._gone = link, link.store.settings, gone
         self._held, self._warnings, self._marks = held, warnings, link.marks(_MARK)
         with link.store.archive.reading() as db:
@@ -59,7 +60,7 @@ class OwnNotes:
 
     def parts(self, chosen: Iterable[tuple[Note, wire.Project]], limits: Limits) -> Iterator[Part]:
         for note, project in chosen:
-            if self._gone.has_note(note.path, note.session, project, to_milliseconds(note.time)):
+            if wire.covers_note(self._gone, note.path, note.session, project, to_milliseconds(note.time)):
                 continue
             try:
                 part = self._levelled(self.own(note.path, project))
@@ -155,7 +156,7 @@ class OwnNotes:
                     self._link.set_marks(marks)
 
     def _outgoing(self, text: str) -> str:
-        return self._gone.cleaned(self._masker.mask(text))
+        return without_texts(self._masker.mask(text).encode(), self._gone.texts).decode()
 
     def _agreed(self, path: str) -> Agreed:
         ours, theirs = json.loads(self._marks.get(self._name(path), "[null, []]"))

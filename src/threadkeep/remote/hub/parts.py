@@ -20,10 +20,11 @@ from threadkeep.masking import Masker
 from threadkeep.model import size_text, to_milliseconds
 from threadkeep.remote import wire
 from threadkeep.remote.hub.chosen import Listed, project_of
-from threadkeep.remote.hub.tombstones import Gone
 from threadkeep.remote.store import Store
 from threadkeep.search.index import generation_of
 from threadkeep.sync.run import DERIVATION
+from threadkeep.tombstones.model import Tombstones
+from threadkeep.tombstones.sieve import cleaned_messages
 
 SESSION_MARK = "session "
 
@@ -82,7 +83,7 @@ class Cutter:
         return xxh3_64(ascii((*facts, checkpoint, messages.numbered(db, listed.row))).encode()).hexdigest()
 
     def parts(
-        self, db: Connection, listed: Listed, reached: Reached, gone: Gone, limits: Limits
+        self, db: Connection, listed: Listed, reached: Reached, gone: Tombstones, limits: Limits
     ) -> Iterator[Part]:
         """There is always one, as the session's description may be all that is new."""
         rows, digest = messages.as_numbered(db, listed.row), xxh3_64()
@@ -92,17 +93,14 @@ class Cutter:
         digest = digest if start else xxh3_64()
         # The hub's copy may date from before a secret was known as one.
         replaces = bool(reached.rows != start or self._masker.own_patterns)
-        head, forgotten, loader = (
-            self._described(listed),
-            gone.contents.of(listed.key),
-            Loader(db, self._masker),
-        )
+        head, loader = self._described(listed), Loader(db, self._masker)
         empty = _size(head)
         room = limits.bytes - empty - _ENVELOPE_BYTES
         session, size, held, prose, is_whole = _blank(head), empty, 0, 0, True
         session.retired = [
             ref_text(row.ref) for row in rows if row.successor and number_of(row.successor) >= start
         ]
+        session.retired += map(ref_text, messages.former_refs(db, listed.row)) if not start else ()
         size += _size(session.retired)
 
         def part(done: Reached) -> Part:
@@ -111,7 +109,7 @@ class Cutter:
 
         for number, row in enumerate(rows):
             prose += row.role != "tool"
-            is_wanted = not (row.successor or forgotten.covers(row.time))
+            is_wanted = not (row.successor or gone.covers(row.time, listed.key))
             if number >= start and is_wanted:
                 try:
                     message = self._message(loader, row, prose)
@@ -182,20 +180,18 @@ class Cutter:
         has_any = self._checkpointed and files.folder_name(listed.key.id) in self._checkpointed
         return (has_any and self._checkpoints.latest_path(listed.key.id)) or ""
 
-    def _checkpoint(self, path: str, listed: Listed, gone: Gone, room: int) -> list[wire.Checkpoint]:
+    def _checkpoint(self, path: str, listed: Listed, gone: Tombstones, room: int) -> list[wire.Checkpoint]:
         try:
             saved = files.read_messages(path)
         except StoreError as error:
             self._warnings.append(str(error))
             return []
         time = to_milliseconds(files.describe(path, listed.key.id).time)
-        # It repeats what was said before it, in a forgotten period too.
-        periods, started = gone.contents.of(listed.key).periods, to_milliseconds(listed.session.started)
-        is_forgotten = any(since <= time and until >= started for since, until in periods)
+        is_forgotten = gone.covers_checkpoint(listed.key, to_milliseconds(listed.session.started), time)
         if is_forgotten or saved.get("client") not in (None, listed.key.client):
             return []
-        masked = well_formed(json.dumps(self._masker.mask_json(saved["messages"]), ensure_ascii=False))
-        clean = gone.contents.without_texts(masked.encode(), is_json=True)
+        masked = self._masker.mask_json(cleaned_messages(gone, listed.key, saved["messages"]))
+        clean = well_formed(json.dumps(masked, ensure_ascii=False)).encode()
         checkpoint = wire.Checkpoint(files.digest(clean), time, json.loads(clean))
         if (size := _size(checkpoint)) > room:
             self._warnings.append(

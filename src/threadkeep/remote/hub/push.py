@@ -16,9 +16,9 @@ from threadkeep.remote.hub.client import Down, TooLarge
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.own_notes import OwnNotes
 from threadkeep.remote.hub.parts import SESSION_MARK, Cutter, Limits, Part, Reached
-from threadkeep.remote.hub.tombstones import Gone
 from threadkeep.remote.projects import Choice, Request
 from threadkeep.remote.store import LAST_PUSH
+from threadkeep.tombstones.model import Tombstones
 
 QUEUED = "What was forgotten here is still on the hub"
 
@@ -58,9 +58,9 @@ class Pusher:
             choice = self._choose(request, inventory)
             me = self._link.client.get("me", wire.Me)
             self._link = self._link.waiting(_PATIENCE_SECONDS, _RETRIES)
-            gone, forgotten = tombstones.exchange(self._link, self._origins(inventory))
-            if tombstones.queued(self._link):
-                self._warnings.append(f"{QUEUED}, as this token lacks the scope `manage`.")
+            gone, forgotten, refusal = tombstones.exchange(self._link, self._origins(inventory))
+            if refusal:
+                self._warnings.append(f"{QUEUED}. {refusal}.")
             if choice.is_empty:
                 raise _nothing_chosen(inventory)
             self._link.set_marks({LAST_PUSH: now_milliseconds()})
@@ -89,7 +89,7 @@ class Pusher:
         pushed = {name for name, reached in self._reached().items() if reached.held}
         return {one.key: _origin(one) for one in inventory.sessions if str(one.key) in pushed}
 
-    def _send_in_batches(self, choice: Choice, gone: Gone, limits: Limits) -> None:
+    def _send_in_batches(self, choice: Choice, gone: Tombstones, limits: Limits) -> None:
         """A proxy may take less than the hub behind it says that it does."""
         while True:
             try:
@@ -102,7 +102,7 @@ class Pusher:
                 remedy = f"{error.remedy}. What has arrived is kept, and the next push carries on from there"
                 raise Unreachable(error.cause, remedy) from error
 
-    def _send(self, choice: Choice, gone: Gone, limits: Limits) -> None:
+    def _send(self, choice: Choice, gone: Tombstones, limits: Limits) -> None:
         link, inventory = self._link, self._inventory()
         held, notes = link.client.get("held", wire.Holdings), self._store.notebook.all()
         own_notes = OwnNotes(link, gone, held.notes, self._warnings)
@@ -113,7 +113,7 @@ class Pusher:
         sessions = [
             one
             for one in inventory.sessions
-            if inventory.allows(choice, one.place) and not gone.has_session(one.key, *_origin(one))
+            if inventory.allows(choice, one.place) and not wire.covers_session(gone, one.key, *_origin(one))
         ]
         parts = chain(own_notes.parts(chosen_notes, limits), self._parts(sessions, held, gone, limits))
         try:
@@ -134,7 +134,7 @@ class Pusher:
         self._accept_refusals()
 
     def _parts(
-        self, sessions: list[Listed], held: wire.Holdings, gone: Gone, limits: Limits
+        self, sessions: list[Listed], held: wire.Holdings, gone: Tombstones, limits: Limits
     ) -> Iterator[Part]:
         # Where the hub has less than it was sent, as after restoring a backup, all is sent again.
         marks = {name: one for name, one in self._reached().items() if one.held <= held.sessions.get(name, 0)}

@@ -3,15 +3,14 @@
 from contextlib import suppress
 
 from threadkeep.archive import catalog
-from threadkeep.archive.catalog import Place
+from threadkeep.archive.catalog import Place, place_of
 from threadkeep.model import HUB_NOTE_PREFIX, Hit, Session, SessionKey, to_milliseconds
 from threadkeep.remote import wire
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
-from threadkeep.remote.hub.tombstones import Gone
 from threadkeep.remote.projects import Projects
-from threadkeep.scope import Scope, place_of, place_of_note, places
+from threadkeep.scope import Scope, place_of_note, places
 
 _NOTE = "note"
 
@@ -20,9 +19,8 @@ class View:
     """Making one first tells the hub of a `forget` that it has missed."""
 
     def __init__(self, link: Link, scope: Scope) -> None:
-        self._link, self._scope, self._gone = link, scope, None
-        if queued := tombstones.queued(link):
-            self._gone = Gone(queued)
+        self._link, self._scope, self._gone = link, scope, tombstones.queued(link)
+        if self._gone:
             with suppress(Denied):
                 tombstones.tell(link)
         with link.store.archive.reading() as db:
@@ -82,14 +80,13 @@ class View:
     def text(self, text: str) -> str:
         """The hub's texts are masked already, but not by this machine's own patterns."""
         text = self._masker.mask(text) if self._masker.own_patterns else text
-        return self._gone.cleaned(text) if self._gone else text
+        return self._gone.texts.erased(text) if self._gone else text
 
     def is_forgotten(self, name: SessionKey | str, author: str | None, time: int) -> bool:
         """Whether a period takes it, which the hub could not be told of."""
         if not (self._gone and author == self._link.user):
             return False
-        forgotten = self._gone.contents
-        return (forgotten.of(name) if isinstance(name, SessionKey) else forgotten).covers(time)
+        return self._gone.covers(time, name if isinstance(name, SessionKey) else None)
 
     def _is_withheld(self, name: SessionKey | str, author: str | None, place: Place, time: int) -> bool:
         """Whether it was forgotten here, or has a copy here that is hidden from this scope."""
@@ -99,11 +96,11 @@ class View:
         )
         if not isinstance(name, SessionKey):
             path = name.removeprefix(f"{HUB_NOTE_PREFIX}{author}")
-            return bool(gone and gone.has_note(path, None, project, time))
-        if gone and gone.has_session(name, project, time):
+            return bool(gone and wire.covers_note(gone, path, None, project, time))
+        if gone and wire.covers_session(gone, name, project, time):
             return True
         if self._scope.sees_everything:
             return False
         with self._link.store.archive.reading() as db:
             twin = catalog.entry(db, catalog.row_of(db, name) or 0)
-        return bool(twin and not self._scope.admits(place_of(twin.session)))
+        return bool(twin and not self._scope.admits(twin.place))

@@ -14,10 +14,12 @@ from msgspec import Struct
 
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.records import Shape
-from threadkeep.archive.tombstones import Text
 from threadkeep.model import SessionKey
+from threadkeep.remote.wire import Tombstones
+from threadkeep.tombstones.texts import Spelling
 
 VERSION = 1
+_PLACE_FIELDS = 9
 GREETING = b"threadkeep-pull"  # Then VERSION and the release, on one line. This must never change.
 
 
@@ -48,9 +50,10 @@ class Offer(Struct, tag=True):
     notes: list[ListedNote]
     warnings: list[str]
     forgotten_sessions: list[SessionKey]
-    forgotten_texts: list[Text]
+    forgotten_texts: list[Spelling]
     forgotten_notes: dict[str, int]
     cuts: list[tuple[str, str, int, int]]
+    tombstones: Tombstones | None = None  # The four above are for the first release, which lacks this.
 
 
 class Wish(Struct, tag=True):
@@ -96,9 +99,16 @@ _DECODER = msgspec.msgpack.Decoder(Frame)
 
 
 def write(stream: IO[bytes], frame: Frame) -> None:
-    data = msgspec.msgpack.encode(frame)
+    data = msgspec.msgpack.encode(_as_first_released(frame) if isinstance(frame, Offer) else frame)
     stream.write(len(data).to_bytes(4))
     stream.write(data)
+
+
+def _as_first_released(offer: Offer) -> Offer:
+    """A place travels as an array, and that release refuses a longer one than it knows."""
+    sessions = [msgspec.structs.replace(one, place=one.place[:_PLACE_FIELDS]) for one in offer.sessions]
+    notes = [msgspec.structs.replace(one, place=one.place[:_PLACE_FIELDS]) for one in offer.notes]
+    return msgspec.structs.replace(offer, sessions=sessions, notes=notes)
 
 
 def read(stream: IO[bytes]) -> Frame:

@@ -8,18 +8,20 @@ import zstandard
 
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Place
-from threadkeep.archive.tombstones import Tombstones
 from threadkeep.clients import CLIENTS
 from threadkeep.clients.base import Collection, Copied, Owner
 from threadkeep.clients.own import OBSERVED, OWN_CLIENT
 from threadkeep.clients.scan import Source
 from threadkeep.errors import Unreachable
 from threadkeep.model import Json, SessionKey, count_text
-from threadkeep.remote.projects import Choice, Projects, Request, is_sealed, keys_named
+from threadkeep.remote import wire
+from threadkeep.remote.projects import Choice, Projects, Request, keys_named
 from threadkeep.remote.pull import frames, ssh
 from threadkeep.remote.pull.notes import NoteMerger
 from threadkeep.remote.store import Store
-from threadkeep.scope import Scope
+from threadkeep.scope import Scope, is_sealed
+from threadkeep.tombstones import table
+from threadkeep.tombstones.model import Tombstones
 
 _BATCH_BYTES = 32 << 20
 _MARK = "session "
@@ -56,7 +58,7 @@ class Puller:
             choice = choice if choice.projects else choice._replace(everything=True)
             forgotten = store.forgetter.adopt(_tombstones(offer))
             with store.archive.reading() as db:
-                tombstones, projects = Tombstones.load(db), Projects(catalog.places(db))
+                tombstones, projects = table.load(db), Projects(catalog.places(db))
             self._keep_chosen(offer, choice, projects, tombstones)
             reached = store.marks(self._peer, _MARK)
             behind = [
@@ -186,7 +188,10 @@ def _line_of(key: SessionKey | None, spawners: dict[SessionKey, SessionKey | Non
 
 
 def _tombstones(offer: frames.Offer) -> Tombstones:
-    theirs = Tombstones(offer.forgotten_texts)
-    theirs.sessions, theirs.notes = set(offer.forgotten_sessions), offer.forgotten_notes
-    theirs.add_cuts(offer.cuts)
-    return theirs
+    first_release = wire.Tombstones(
+        sessions=offer.forgotten_sessions,
+        texts=offer.forgotten_texts,
+        notes=offer.forgotten_notes,
+        cuts=offer.cuts,
+    )
+    return (offer.tombstones or first_release).unpacked()

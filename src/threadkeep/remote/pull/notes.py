@@ -3,13 +3,14 @@
 import os
 from contextlib import suppress
 
-from threadkeep.archive.tombstones import Tombstones, name_digest
 from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
 from threadkeep.model import Results
 from threadkeep.notes import drafts
 from threadkeep.notes.note import Note, parse_note
+from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote.pull.frames import ListedNote, NoteFile
 from threadkeep.remote.store import Store
+from threadkeep.tombstones.model import Tombstones, name_digest
 
 _MARK = "note "
 
@@ -31,10 +32,9 @@ class NoteMerger:
 
     def wish(self, offered: list[ListedNote]) -> list[str]:
         agreed, level = self._store.marks(self._peer, _MARK), {}
-        origins = {name for key in self._tombstones.sessions for name in (str(key), key.id)}
         for listed in offered:
             name = name_digest(listed.path)
-            is_forgotten = listed.session in origins or listed.time <= self._tombstones.notes.get(name, -1)
+            is_forgotten = self._tombstones.covers_note(listed.path, listed.session, listed.time)
             if is_forgotten or agreed.get(name) == listed.gist:
                 continue
             try:
@@ -60,7 +60,7 @@ class NoteMerger:
         if file.path not in self._wanted:
             return
         listed, version = self._wanted[file.path]
-        data, settings = self._tombstones.without_texts(file.data, is_json=False), self._store.settings
+        data, settings = without_texts(file.data, self._tombstones.texts), self._store.settings
         note = parse_note(file.path, data, 0, settings.home)
         if note.project != listed.place.project and note.type:
             with suppress(BadRequest):

@@ -10,20 +10,21 @@ from xxhash import xxh3_64_hexdigest
 
 from threadkeep.archive import catalog, records
 from threadkeep.archive.database import Connection
-from threadkeep.archive.tombstones import Tombstones
 from threadkeep.clients.lines import objects
 from threadkeep.clients.own import OBSERVED
 from threadkeep.errors import StoreError, ThreadkeepError
 from threadkeep.model import SessionKey, count_text, to_milliseconds
 from threadkeep.notes import bundle
-from threadkeep.remote.projects import Projects, is_sealed
+from threadkeep.remote import wire
+from threadkeep.remote.projects import Projects
 from threadkeep.remote.pull import frames
 from threadkeep.remote.pull.notes import gist
 from threadkeep.remote.store import Store
-from threadkeep.scope import Scope, place_of, place_of_note
+from threadkeep.scope import Scope, is_sealed, place_of_note
+from threadkeep.tombstones import table
 
 # These say where a session is on one machine, so they must not replace what another has observed.
-_WHEREABOUTS = ("path", "cwd", "project", "repository", "machine")
+_WHEREABOUTS = ("path", "cwd", "project", "repository", "machine", "visited")
 
 
 def serve(store: Store, gaps: int, requests: IO[bytes], replies: IO[bytes]) -> None:
@@ -50,7 +51,7 @@ def _offer(store: Store, gaps: int) -> frames.Offer:
     settings, scope, notes = store.settings, Scope(store.settings), store.notebook.all()
     with store.archive.reading() as db:
         projects, entries = Projects(catalog.places(db)), catalog.entries(db)
-        keys = {entry.row: SessionKey(entry.session.client, entry.session.id) for entry in entries}
+        keys = {entry.row: entry.key for entry in entries}
         sessions = [
             frames.Listed(
                 keys[entry.row],
@@ -60,9 +61,9 @@ def _offer(store: Store, gaps: int) -> frames.Offer:
                 _mark(records.outline(db, entry.row)),
             )
             for entry in entries
-            if scope.admits(place := projects.identified(place_of(entry.session)))
+            if scope.admits(place := projects.identified(entry.place))
         ]
-        forgotten = Tombstones.to_pass_on(db)
+        forgotten = wire.Tombstones.of(table.to_pass_on(db, since=1 << 62))
     listed_notes = [
         frames.ListedNote(
             note.path, place, is_sealed(settings, place), note.session, to_milliseconds(note.time), gist(note)
@@ -78,10 +79,11 @@ def _offer(store: Store, gaps: int) -> frames.Offer:
         sessions,
         listed_notes,
         unread + notes.warnings,
-        list(forgotten.sessions),
-        forgotten.texts,
+        forgotten.sessions,
+        forgotten.for_format_1().texts,
         forgotten.notes,
-        forgotten.flat_cuts(),
+        forgotten.cuts,
+        forgotten,
     )
 
 

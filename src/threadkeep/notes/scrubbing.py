@@ -1,0 +1,60 @@
+"""Taking a forgotten text out of a note. It stays a valid note, with the same owner and attachments."""
+
+import re
+from contextlib import suppress
+
+from threadkeep.fs.encoding import decode
+from threadkeep.model import Json
+from threadkeep.notes import front_matter
+from threadkeep.tombstones.texts import MARK, Texts, replaced
+
+_STRUCTURE = (
+    "project", "conversation", "session", "type", "status", "generated", "timestamp",
+    "stale_after", "okf_version",
+)  # fmt: skip
+# Of a link within the bundle, all but the name of a note, since nothing else is renamed.
+_PLACE = re.compile(rb"\]\((?:[^\s):]*/(?=[^\s)/]*\.md\b)|(?![^\s)]*\.md\b)[^\s):]*\))|\A/projects/[^/]*/")
+_OWNED_LINE = re.compile(rb"(?m)^(?:%s) *:.*(?:\n[ \t]+.*)*" % "|".join(_STRUCTURE).encode())
+
+
+def without_texts(data: bytes, texts: Texts) -> bytes:
+    """A note that has to change becomes UTF-8."""
+    if not texts or not texts.found_in((whole := decode(data)).encode()):
+        return data
+    head, body = front_matter.split(front_matter.with_newlines(whole))
+    if head is None or front_matter.is_unclosed(front_matter.with_newlines(whole)):
+        clean = _prose(whole, texts, _OWNED_LINE if head else None)
+    else:
+        clean = front_matter.join(_head(head, texts), _prose(body, texts)).decode()
+        clean = clean.replace("\n", "\r\n") if "\r\n" in whole else clean
+    return data if clean == whole else clean.encode()
+
+
+def _head(head: str, texts: Texts) -> str:
+    with suppress(front_matter.Malformed):
+        fields = {name: value for name, value in front_matter.parse(head).items() if name not in _STRUCTURE}
+        changes = {name: new for name, value in fields.items() if (new := _value(value, texts)) != value}
+        head = front_matter.updated(head, changes)
+        return re.sub(r"(?m)^[ \t]*#.*", lambda comment: texts.erased(comment[0]), head)
+    return _prose(head, texts, _OWNED_LINE)
+
+
+def _value(value: Json, texts: Texts) -> Json:
+    if isinstance(value, dict):
+        return {name: _value(item, texts) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_value(item, texts) for item in value]
+    return _prose(value, texts) if isinstance(value, str) else value
+
+
+def _prose(text: str, texts: Texts, also_kept: re.Pattern[bytes] | None = None) -> str:
+    data = text.encode()
+    for found in texts.found_in(data):
+        kept = [
+            match.span() for pattern in (_PLACE, also_kept) if pattern for match in pattern.finditer(data)
+        ]
+        spans = (
+            span for span in found.spans(data) if not any(a <= span[0] and span[1] <= b for a, b in kept)
+        )
+        data = replaced(data, ((*span, MARK) for span in spans))
+    return data.decode()
