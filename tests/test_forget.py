@@ -3,40 +3,16 @@
 import base64
 import json
 import random
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
-import tantivy
-import zstandard
 from agents import WRITERS, Claude, Codex, Hermes, OpenClaw, Pi
 from agents.files import save
-from helpers import holders, sql, texts
+from helpers import holders, texts
+from residue import traces
 
 from threadkeep import BadRequest, Memory
-
-
-def traces(store, word):
-    """Every place in a store that has `word`: names, raw bytes, unpacked records and index terms."""
-    needle, found = word.lower().encode(), []
-    for path in store.rglob("*"):
-        data = path.read_bytes() if path.is_file() else b""
-        if path.suffix == ".tail":
-            data += zstandard.decompress(data.partition(b"\n")[2])
-        found += [str(path)] * (needle in (path.name.encode() + data).lower())
-    for table in ("chunks", "images"):
-        found += [
-            table
-            for (data,) in sql(store, f"SELECT data FROM {table}")
-            if needle in zstandard.decompress(data).lower()
-        ]
-    for meta in store.glob("index/*/meta.json"):
-        searcher = tantivy.Index.open(str(meta.parent)).searcher()
-        found += [
-            term
-            for field in ("words", "stems", "parts")
-            for term in searcher.terms_with_prefix(field, word.lower()[:-2])
-        ]
-    return found
 
 
 @pytest.mark.parametrize("Agent", WRITERS)
@@ -210,3 +186,16 @@ def test_retention_forgets_old_history_but_not_notes(home, store, open_memory):
 def test_vague_request_is_refused(memory, asked):
     with pytest.raises(BadRequest):
         memory.forget(**asked)
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_running_server_finishes_a_forget_that_was_killed(tmp_path, home, store, cli, memory):
+    doomed = Claude(home).user("quagga words")
+    memory.notes.add("quagga note", "Animals", session=f"claude-code:{doomed.id}")
+    memory.sync()
+    # The first file to be removed is the note, which goes after the archive has been erased.
+    kill = ["strace", "-fo", tmp_path / "trace", "-P", store / "notes", "-e", "inject=unlinkat:signal=KILL"]
+    with cli.mcp() as server:
+        cli("forget", doomed.id, "--yes", prefix=kill, status=-9)
+        assert "quagga" not in server.call("memory_recall", query="words note", all_projects=True)
+    assert traces(store, "quagga") == []

@@ -8,7 +8,7 @@ from agents import Claude, OpenClaw
 from hub_fixtures import User
 from hub_history import forget, listed, texts
 from machines import Machine
-from test_forget import traces
+from residue import traces
 
 DAY = datetime(2026, 2, 1, 12, tzinfo=UTC)
 

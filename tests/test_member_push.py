@@ -11,7 +11,7 @@ from hub_history import listed, texts
 from hub_members import Member
 from hub_relay import relaying
 from machines import Machine
-from test_forget import traces
+from residue import traces
 
 SECRET = "sk-" + "a1" * 16
 

@@ -7,8 +7,8 @@ import pytest
 from agents import WRITERS, Claude, Codex, OpenClaw
 from helpers import by_id, kept_bytes, texts
 from machines import Machine
+from residue import traces
 from ssh_server import running_sshd
-from test_forget import traces
 
 from threadkeep.fs.remotes import remote_name
 
