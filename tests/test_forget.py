@@ -131,9 +131,7 @@ def test_text_goes_from_everywhere_and_all_else_stays(home, store, cli, memory, 
     session = (
         Claude(home).user(f"use {secret} here").shell(f"login {secret.upper()}", json.dumps({"is": secret}))
     )
-    session.rename(f"About {secret}").boilerplate(secret).user(
-        "\n" + secret[1:] if secret[0] == "n" else "plain"
-    )
+    session.rename(f"About {secret}").boilerplate(secret).user("plain")
     save(session.path.with_suffix("") / "tool-results/a.txt", f"spilled {secret}")
     Hermes(home).user(secret)
     Codex(home).user("hello").rename(secret)
@@ -194,7 +192,8 @@ def test_a_running_server_finishes_a_forget_that_was_killed(tmp_path, home, stor
     memory.notes.add("quagga note", "Animals", session=f"claude-code:{doomed.id}")
     memory.sync()
     # The first file to be removed is the note, which goes after the archive has been erased.
-    kill = ["strace", "-fo", tmp_path / "trace", "-P", store / "notes", "-e", "inject=unlinkat:signal=KILL"]
+    kill = ["strace", "-fo", tmp_path / "trace", "-P", store / "notes/animals.md"]
+    kill += ["-e", "inject=/^unlink:signal=KILL"]
     with cli.mcp() as server:
         cli("forget", doomed.id, "--yes", prefix=kill, status=-9)
         assert "quagga" not in server.call("memory_recall", query="words note", all_projects=True)

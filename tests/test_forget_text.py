@@ -49,6 +49,7 @@ def test_words_that_are_also_structure_go_only_from_what_was_said(Agent, home, m
         ("Zoë Hart", json.dumps({"who": "Zoë Hart"}), '{"who": "[forgotten]"}'),
         ("Zoë Hart", "/find?q=Zo%C3%AB%20Hart", "/find?q=[forgotten]"),
         ("Anna Hart", "dear Anna\n  Hart,", "dear [forgotten],"),
+        ("nKey-77", "a\nKey-77 nKey-77", "a\nKey-77 [forgotten]"),
         ("correcthorsebattery", "xcorrecthorsebatteryx", "x[forgotten]x"),
     ],
 )

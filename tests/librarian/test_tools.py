@@ -78,11 +78,19 @@ def test_query_reads_concepts_and_history(aided, model, home, api, path):
 
     looks = [call("search_knowledge", query="charge"), call("memory_recall", query="braintree")]
     model.plays(looks, read_the_hit, call("read_concept", path=PAYMENTS), f"Stripe.\nSources: {PAYMENTS}")
-    with aided.stdio(LLM_API_FORMAT=api) as server:
+    with aided.stdio(LLM_API_FORMAT=api, THREADKEEP_LLM_HISTORY="true") as server:
         assert server.call("memory_query", question="Who charges?") == f"Stripe.\nSources: {PAYMENTS}"
     assert "over its fees" in model.told(2) and "through Stripe" in model.told(3)
     assert set(model.paths) == {path} and all("dummy" in key for key in model.keys)
     assert KEY not in json.dumps(model.requests) and "write_concept" not in json.dumps(model.requests)
+
+
+def test_a_model_that_was_named_for_the_bundle_is_shown_no_history(server, model, home):
+    Claude(home).user("We left Braintree over its fees")
+    model.plays(call("memory_recall", query="braintree"), "I cannot tell.")
+    server.call("memory_query", question="Why did we leave Braintree?")
+    assert "over its fees" not in json.dumps(model.requests)
+    assert "memory_recall" not in json.dumps(model.requests[0]["tools"])
 
 
 def test_add_files_links_and_tells_the_client(server, model, bundle):

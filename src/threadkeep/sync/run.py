@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from threadkeep.archive import gaps, patterns, queue, shelves, sources
@@ -106,9 +106,11 @@ class Syncer:
 
     def notes_changed(self, paths: list[str]) -> None:
         """Note that these notes were saved. It never fails: any catch-up would find them by itself."""
-        self._written_notes.update(paths)
-        with suppress(StoreError), self._archive.writing(QUIET_SECONDS) as db:
-            shelves.mark_stale(db, paths)
+        try:
+            with self._archive.writing(QUIET_SECONDS) as db:
+                shelves.mark_stale(db, paths)
+        except StoreError:
+            self._written_notes.update(paths)
 
     def settle(self) -> list[str]:
         """Index what was handed to threadkeep itself, so that it is found at once. Reads no agent's file."""
