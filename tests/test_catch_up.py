@@ -128,7 +128,7 @@ def test_unusable_files_cost_only_themselves(home, cli):
     os.mkfifo(folder / "pipe.jsonl")
     (folder / "link.jsonl").symlink_to(good.path)
     (folder / "binary.jsonl").write_bytes(b"\x89PNG\r\x1a\xfe")
-    (folder / "deep.jsonl").write_text('{"a":' * 5000 + "1" + "}" * 5000 + "\n")
+    (folder / "deep.jsonl").write_text('{"a":' * 500_000 + "1" + "}" * 500_000 + "\n")
     for command in ("sync", "doctor"):
         gaps = cli.json(command, status=3, prefix=without_privilege())["gaps"]
         causes = {os.path.basename(gap["path"]): gap["cause"] for gap in gaps if gap["remedy"]}

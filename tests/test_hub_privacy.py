@@ -57,7 +57,12 @@ WRITES = (
     ("DELETE", "/api/v1/projects", f"?project={DIARY.key}", None),
     ("PUT", "/api/v1/note", f"?ref={NOTE}", wire.NoteEdit("mine now", "0")),
     ("POST", "/api/v1/push", "", wire.Batch("m", [session("secret", "the quokka plan", project=DIARY)])),
-    ("POST", "/api/v1/tombstones", "", wire.Tombstones(sessions=[key("secret")], periods=[(0, MARCH + 10**9)])),
+    (
+        "POST",
+        "/api/v1/tombstones",
+        "",
+        wire.Tombstones(sessions=[key("secret")], periods=[(0, MARCH + 10**9)]),
+    ),
 )
 FORMS = {
     "/projects/share": {"project": DIARY.key, "team": "core", "shared": "yes"},
