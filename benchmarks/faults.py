@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import Table
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/support"))
 from fault_rig import FAULTS, OPERATIONS, Rig
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import atheris
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/support"))
 with atheris.instrument_imports(include=["threadkeep"]):
     from agents import WRITERS
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness import THREADKEEP, Table, milliseconds, profile, run
 
-from threadkeep.doctor.hook_failures import recent
+from threadkeep.upkeep.doctor.hook_failures import recent
 
 TARGET, RUNS = 250, 15
 

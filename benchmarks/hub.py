@@ -32,7 +32,7 @@ from make_profile import FIRST_DAY, TOOL_STYLES, Author
 from threadkeep import Memory
 from threadkeep.remote import wire
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parent.parent / "tests/support"))
 from hub_fixtures import Hub, User, new_database, own_server, running
 from hub_history import Mirror
 from hub_servers import OpenSearch, Postgres

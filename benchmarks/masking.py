@@ -20,7 +20,7 @@ from re import _parser
 from masking_syntaxes import samples as syntax_samples
 
 from threadkeep import Memory
-from threadkeep.masking import Masker
+from threadkeep.base.masking import Masker
 
 DRAWS = 20
 LEAK = 8  # So many characters of a value in a row, still shown, make a miss.

@@ -16,7 +16,7 @@ from statistics import median
 from harness import Table, milliseconds, profile
 
 from threadkeep import Memory
-from threadkeep.service import Service
+from threadkeep.api.service import Service
 
 
 def many_agents(table: Table, home: Path) -> None:

@@ -5,7 +5,7 @@ The names in ``__all__`` are the public API. Every module below this one is priv
 
 from typing import TYPE_CHECKING
 
-from threadkeep.errors import (
+from threadkeep.base.errors import (
     AmbiguousName,
     BadRequest,
     BadSetting,
@@ -16,7 +16,7 @@ from threadkeep.errors import (
     ThreadkeepError,
     Unreachable,
 )
-from threadkeep.model import (
+from threadkeep.base.model import (
     Forgotten,
     Gap,
     Hit,
@@ -59,14 +59,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from threadkeep.memory import Memory
+    from threadkeep.api.memory import Memory
 else:
 
     def __getattr__(name: str) -> object:
         """A hook imports this package too, and has no time for the search engine."""
         if name != "Memory":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from threadkeep.memory import Memory
+        from threadkeep.api.memory import Memory
 
         return Memory
 

@@ -17,7 +17,7 @@ import pytest
 from helpers import repository
 
 from real_agents.model import PORT, strings
-from threadkeep.doctor import hook_failures
+from threadkeep.upkeep.doctor import hook_failures
 
 URL = f"http://127.0.0.1:{PORT}"
 PATIENCE = 240

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from agents import WRITERS, Claude, Codex, Gemini, Hermes, OpenClaw, OpenClawDatabase, OpenCode, Pi, Prime
 from agents.base import line
 from agents.files import save
-from test_import import CHATGPT, CLAUDE, PLAIN
+from exports import CHATGPT, CLAUDE, PLAIN
 
 from release.pinned import SHOP
 

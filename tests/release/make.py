@@ -2,7 +2,8 @@
 
 Run it by hand, as root. It needs an empty /home, so that no path of this machine gets into the files:
 
-  unshare --mount sh -c 'mount -t tmpfs tmpfs /home && env -i PYTHONPATH=tests "$0" -m release.make' PYTHON
+  unshare --mount sh -c 'mount -t tmpfs tmpfs /home &&
+    env -i PYTHONPATH=tests:tests/support "$0" -m release.make' PYTHON
 
 With `--surface` it keeps the stores and the hub's dump, and takes only the snapshot of the surface again.
 """
@@ -226,7 +227,7 @@ def pin_setup():
 
 def pin_surface(postgres):
     # The one private import: no public call lists the settings with their defaults.
-    from threadkeep.config import Settings
+    from threadkeep.base.settings import Settings
 
     write_json("settings", Settings._field_defaults)
     for name, probe in surface.PROBES.items():

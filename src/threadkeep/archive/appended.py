@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import load_chunk, original, session_row, store_chunk
-from threadkeep.model import Json, SessionKey, now_milliseconds
+from threadkeep.base.model import Json, SessionKey, now_milliseconds
 
 KIND = "appended"
 

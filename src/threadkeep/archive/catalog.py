@@ -6,9 +6,9 @@ from datetime import date
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
-from threadkeep.clients.base import Facts
+from threadkeep.base.model import Json, Relation, Session, SessionKey, to_datetime
+from threadkeep.formats.spec import Facts
 from threadkeep.fs.encoding import well_formed
-from threadkeep.model import Json, Relation, Session, SessionKey, to_datetime
 
 
 class Standing(NamedTuple):

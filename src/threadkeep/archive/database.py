@@ -8,10 +8,10 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 
 from threadkeep.archive import schema
 from threadkeep.archive.pool import FileId, Pool
-from threadkeep.errors import StoreError
+from threadkeep.base.errors import StoreError
+from threadkeep.base.model import Json
 from threadkeep.fs.locks import QUIET_SECONDS, announce_wait, holder_of, locked
 from threadkeep.fs.private import make_folder
-from threadkeep.model import Json
 
 Connection = sqlite3.Connection
 
@@ -32,13 +32,13 @@ _ACCESS_REMEDY = "Check its permissions and its disk, or set THREADKEEP_HOME to 
 class Archive:
     """The database of one store. Opening creates or migrates it."""
 
-    def __init__(self, store: str, patience: float = _BUSY_SECONDS) -> None:
-        """`patience` is how many seconds to wait for another writer."""
-        self._patience = patience
+    def __init__(self, store: str, timeout: float = _BUSY_SECONDS) -> None:
+        """`timeout` is how many seconds to wait for another writer."""
+        self._timeout = timeout
         self.store = store
         self.path = os.path.join(store, "archive.sqlite")
         self.is_read_only = os.path.exists(self.path) and not can_write(store)
-        self._pool = Pool(self.path, patience, self.is_read_only)
+        self._pool = Pool(self.path, timeout, self.is_read_only)
         try:
             self._create()
             self.upgrade()
@@ -71,13 +71,13 @@ class Archive:
             yield db
 
     @contextmanager
-    def writing(self, patience: float | None = None) -> Iterator[Connection]:
-        """A transaction that is on disk when the block ends. `patience` overrides the usual wait."""
+    def writing(self, timeout: float | None = None) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends. `timeout` overrides the usual wait."""
         if self.is_read_only:
             raise StoreError(f"The store {self.store} is read-only here", _READ_ONLY_REMEDY)
         file = self.file()
         with self._connection() as db:
-            self._begin(db, self._patience if patience is None else patience)
+            self._begin(db, self._timeout if timeout is None else timeout)
             yield db
             db.execute("COMMIT")
         if self.file() != file:
@@ -119,19 +119,19 @@ class Archive:
                 f"Cannot use {self.store} as the store: {error.strerror}", _ACCESS_REMEDY
             ) from error
 
-    def _begin(self, db: Connection, patience: float) -> None:
+    def _begin(self, db: Connection, timeout: float) -> None:
         """Start writing. A wait of more than a moment is announced."""
         try:
-            _set_timeout(db, min(patience, QUIET_SECONDS))
+            _set_timeout(db, min(timeout, QUIET_SECONDS))
             db.execute("BEGIN IMMEDIATE")
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or patience <= QUIET_SECONDS:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or timeout <= QUIET_SECONDS:
                 raise
             announce_wait(holder_of(self.lock_path("sync")), self.path)
-            _set_timeout(db, patience - QUIET_SECONDS)
+            _set_timeout(db, timeout - QUIET_SECONDS)
             db.execute("BEGIN IMMEDIATE")
         finally:
-            _set_timeout(db, self._patience)
+            _set_timeout(db, self._timeout)
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:

@@ -5,8 +5,8 @@ import os
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
+from threadkeep.base.model import NOTE_PREFIX, Gap
 from threadkeep.fs.encoding import well_formed
-from threadkeep.model import NOTE_PREFIX, Gap
 
 _LINES_NAMED = 5
 

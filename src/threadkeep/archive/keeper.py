@@ -6,7 +6,7 @@ from threadkeep.archive import images
 from threadkeep.archive.database import Connection, get_meta
 from threadkeep.archive.records import REPAIRING, Shape, Span, load_chunk, split_lines, store_chunk
 from threadkeep.archive.rewriting import Scars
-from threadkeep.errors import StoreError
+from threadkeep.base.errors import StoreError
 
 
 class Keeper:

@@ -6,7 +6,7 @@ Losing a mark costs only work, since every exchange may be repeated.
 from collections.abc import Mapping
 
 from threadkeep.archive.database import Connection
-from threadkeep.model import Json
+from threadkeep.base.model import Json
 
 
 def get(db: Connection, peer: str, name: str) -> Json:

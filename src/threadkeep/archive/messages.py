@@ -11,13 +11,13 @@ from xxhash import xxh3_64_intdigest
 from threadkeep.archive.database import Connection
 from threadkeep.archive.images import STAND_IN_PATTERN
 from threadkeep.archive.records import Chunk, load_chunk
-from threadkeep.clients.base import Facts, Turn
-from threadkeep.clients.own import read_record
-from threadkeep.clients.values import parse
-from threadkeep.errors import StoreError
+from threadkeep.base.errors import StoreError
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Json, Message, Role, to_datetime
+from threadkeep.derive.own_records import read_record
+from threadkeep.formats.spec import Facts, Turn
+from threadkeep.formats.values import parse
 from threadkeep.fs.encoding import decode, well_formed
-from threadkeep.masking import Masker
-from threadkeep.model import Json, Message, Role, to_datetime
 
 _NUMBER_BITS = 32
 _LAST_NUMBER = (1 << _NUMBER_BITS) - 1

@@ -5,8 +5,8 @@ import os
 from contextlib import closing
 
 from threadkeep.archive.database import Archive, Connection, get_meta, set_meta
-from threadkeep.config import Settings
-from threadkeep.masking import Masker
+from threadkeep.base.masking import Masker
+from threadkeep.base.settings import Settings
 
 
 def stored(db: Connection) -> list[str]:

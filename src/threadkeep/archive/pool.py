@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from weakref import WeakSet
 
-from threadkeep.errors import StoreError
+from threadkeep.base.errors import StoreError
 
 FileId = tuple[int, int]
 

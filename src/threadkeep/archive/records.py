@@ -6,7 +6,7 @@ import zstandard
 
 from threadkeep.archive import images
 from threadkeep.archive.database import Connection
-from threadkeep.errors import StoreError
+from threadkeep.base.errors import StoreError
 
 Shape = Literal["lines", "json", "text"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from threadkeep.archive import images, messages
 from threadkeep.archive.database import Connection, set_meta
 from threadkeep.archive.records import Chunk, load_chunk, original, rewrite_chunk
-from threadkeep.model import FORGOTTEN
+from threadkeep.base.model import FORGOTTEN
 
 # Format 1 wrote nines for a forgotten number.
 _SCAR = re.compile(rb"\\*%s|9{4,}" % re.escape(FORGOTTEN.encode()))

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from threadkeep.errors import StoreError
+from threadkeep.base.errors import StoreError
 
 APPLICATION_ID = 0x746B6570
 

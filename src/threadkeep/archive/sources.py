@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import Shape, Span, load_chunk, original
-from threadkeep.clients.scan import Source
-from threadkeep.clients.tail import stored_cursor
-from threadkeep.clients.values import mapping
+from threadkeep.base.model import Gap, Json
+from threadkeep.formats.scan import Source
+from threadkeep.formats.tail import stored_cursor
+from threadkeep.formats.values import mapping
 from threadkeep.fs.encoding import well_formed
-from threadkeep.model import Gap, Json
 
 _PARTLY_EXCLUDED = """instr(cursor, '"was_excluded": true')"""
 

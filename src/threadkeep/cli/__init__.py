@@ -13,8 +13,8 @@ from types import ModuleType
 from typing import NoReturn
 
 from threadkeep import __version__
+from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.cli.terminal import FAILED, USAGE, note
-from threadkeep.errors import BadRequest, ThreadkeepError
 
 # A module in `commands` is a command. It has its help as docstring, `configure` and `run`.
 # One that must work without a store has `run_alone` instead.
@@ -72,14 +72,14 @@ def _run(words: list[str]) -> int:
     command.configure(parser)
     if hasattr(command, "run_alone"):
         return int(command.run_alone(_parse(parser, words[1:])))
-    from threadkeep.service import Service
+    from threadkeep.api.service import Service
 
     parser.add_argument("--demo", action="store_true", help="use an invented history instead of yours")
     options = _parse(parser, words[1:])
     with ExitStack() as stack:
         env = None
         if options.demo:
-            from threadkeep.demo import demo_environment
+            from threadkeep.cli.demo import demo_environment
 
             env = stack.enter_context(demo_environment())
         status: int = command.run(stack.enter_context(Service.open(env=env)), options)

@@ -14,11 +14,11 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, NoReturn
 
 from threadkeep import __version__
+from threadkeep.base.settings import load_settings
 from threadkeep.cli import exit_after
 from threadkeep.cli.terminal import DONE, note, safe
 from threadkeep.compat.anolisa.config import STRATEGIES
 from threadkeep.compat.anolisa.layout import AUDIT_LOG, Layout
-from threadkeep.config import load_settings
 
 if TYPE_CHECKING:
     from threadkeep.mcp.server import Guest
@@ -74,7 +74,7 @@ def _serve(layout: Layout) -> None:
     from threadkeep.archive.patterns import current_masker
     from threadkeep.mcp.server import guest_server
     from threadkeep.mcp.stdio import serve_stdio
-    from threadkeep.scratch.lifetime import ending
+    from threadkeep.notes.scratch.lifetime import ending
 
     patterns = tuple(current_masker(load_settings(layout.env)).own_patterns) if layout.home else ()
     with ending() as at_end:

@@ -4,16 +4,16 @@ from argparse import ArgumentParser, Namespace, _SubParsersAction
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.reports import print_hub
 from threadkeep.cli.terminal import DONE, GAPS, one_line
-from threadkeep.model import count_text
 
 if TYPE_CHECKING:
+    from threadkeep.api.service import Service
     from threadkeep.remote.hub.link import Link
     from threadkeep.remote.hub.membership import Shared
-    from threadkeep.service import Service
 
 _Act = Callable[["Service", Namespace], int]
 
@@ -45,7 +45,7 @@ def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
 
 
 def _run(act: _Act, options: Namespace) -> int:
-    from threadkeep.service import Service
+    from threadkeep.api.service import Service
 
     with Service.open() as memory:
         return act(memory, options)

@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from threadkeep.base.errors import BadRequest, ThreadkeepError
+from threadkeep.base.model import count_text
+from threadkeep.base.settings import Settings, load_settings
 from threadkeep.cli import options as shared
 from threadkeep.cli.terminal import DONE, one_line, print_json, warn
-from threadkeep.config import Settings, load_settings
-from threadkeep.errors import BadRequest, ThreadkeepError
-from threadkeep.model import count_text
 
 if TYPE_CHECKING:
     from threadkeep.hub.store.database import Connection

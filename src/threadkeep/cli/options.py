@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
-from threadkeep.clients import CLIENTS
-from threadkeep.model import Json
+from threadkeep.agents import CLIENTS
+from threadkeep.base.model import Json
 
 if TYPE_CHECKING:
     from threadkeep.remote.projects import Request

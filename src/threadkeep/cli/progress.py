@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
+from threadkeep.api.service import Service
+from threadkeep.base.model import count_text, size_text
 from threadkeep.cli.terminal import note
-from threadkeep.model import count_text, size_text
-from threadkeep.service import Service
 from threadkeep.sync.batches import Progress
 
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 """Printing what a sync, a rebuild or an import did, with its gaps."""
 
+from threadkeep.base.model import Gap, HubStatus, SyncReport, count_text
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, GAPS, one_line, styled, when
-from threadkeep.model import Gap, HubStatus, SyncReport, count_text
 
 
 def print_report(report: SyncReport, summary: str, as_json: bool) -> int:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from threadkeep.base.model import RECALL_MARK, count_text, to_json
 from threadkeep.fs.encoding import decode
 from threadkeep.fs.paths import is_within
-from threadkeep.model import RECALL_MARK, count_text, to_json
 
 DONE, FAILED, USAGE, GAPS = 0, 1, 2, 3
 

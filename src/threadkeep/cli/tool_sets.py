@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
+from threadkeep.api.service import Service
+from threadkeep.base.errors import BadRequest
 from threadkeep.cli.terminal import warn
-from threadkeep.errors import BadRequest
 from threadkeep.mcp.tool import Tool
-from threadkeep.service import Service
 
 # The modules whose `TOOLS` make up each set. A server loads only those that it offers.
 TOOL_SETS = {

@@ -2,7 +2,7 @@
 
 from threadkeep.archive import messages
 from threadkeep.archive.database import Connection
-from threadkeep.clients.base import Facts
+from threadkeep.formats.spec import Facts
 
 _Turn = tuple[int, int, int]  # Time, fingerprint and anchor: all survive copying.
 

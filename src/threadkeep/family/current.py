@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator
 from threadkeep.archive import catalog, queue, sources
 from threadkeep.archive.catalog import Entry, Standing
 from threadkeep.archive.database import Archive, Connection, get_meta
-from threadkeep.clients.base import Facts
-from threadkeep.clients.scan import Source
-from threadkeep.clients.values import string, timestamp
+from threadkeep.archive.tombstones import table
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Gap, Session, SessionKey, to_datetime
 from threadkeep.family.links import Forest
 from threadkeep.family.prime_files import ProfileFiles
 from threadkeep.family.prime_rules import Node, Topology
 from threadkeep.family.survey import Survey
 from threadkeep.family.tree import Member, Tree
+from threadkeep.formats.scan import Source
+from threadkeep.formats.spec import Facts
+from threadkeep.formats.values import string, timestamp
 from threadkeep.fs.encoding import well_formed
-from threadkeep.masking import Masker
-from threadkeep.model import Gap, Session, SessionKey, to_datetime
-from threadkeep.tombstones import table
 
 PRIME = "prime-agent"
 

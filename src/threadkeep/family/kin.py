@@ -3,16 +3,16 @@
 import os
 from collections.abc import Callable
 
+from threadkeep.access.resolver import choose
+from threadkeep.access.scope import Scope
+from threadkeep.agents import CLIENTS
 from threadkeep.archive.database import Archive
-from threadkeep.clients import CLIENTS
-from threadkeep.clients.own import OWN_CLIENT
-from threadkeep.errors import BadRequest, NameTaken, NotFound, OutOfReach
+from threadkeep.base.errors import BadRequest, NameTaken, NotFound, OutOfReach
+from threadkeep.base.model import DEPTH_LIMIT, Kinship, Mail, Relative, SessionKey, size_text
+from threadkeep.derive.own_records import OWN_CLIENT
 from threadkeep.family import mail
 from threadkeep.family.ledger import Ledger
-from threadkeep.family.resolver import choose
 from threadkeep.family.tree import Member, Tree
-from threadkeep.model import DEPTH_LIMIT, Kinship, Mail, Relative, SessionKey, size_text
-from threadkeep.scope import Scope
 
 _NAME_LENGTH = 200
 _MAIL_BYTES = 1 << 20

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from threadkeep.clients.base import Collection, Owner, Rows
-from threadkeep.clients.lines import objects
-from threadkeep.clients.own import SPAWN
-from threadkeep.clients.scan import Scan
-from threadkeep.errors import StoreError, Unreadable
+from threadkeep.base.errors import StoreError, Unreadable
+from threadkeep.base.model import Json, SessionKey
+from threadkeep.derive.own_records import SPAWN
+from threadkeep.formats.lines import objects
+from threadkeep.formats.scan import Scan
+from threadkeep.formats.spec import Collection, Owner, Rows
 from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.fs.locks import holding
 from threadkeep.fs.private import open_regular
-from threadkeep.model import Json, SessionKey
 
 FILE_NAME = "ledger.jsonl"
 

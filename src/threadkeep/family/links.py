@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 
+from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog, messages, sources
 from threadkeep.archive.catalog import Standing
 from threadkeep.archive.database import Connection
-from threadkeep.clients import CLIENTS
-from threadkeep.clients.base import Facts
+from threadkeep.base.model import DEPTH_LIMIT
 from threadkeep.family.copies import Histories
-from threadkeep.model import DEPTH_LIMIT
+from threadkeep.formats.spec import Facts
 
 
 def claims(facts: Facts) -> str:

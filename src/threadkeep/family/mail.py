@@ -2,9 +2,9 @@
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.patterns import current_masker
-from threadkeep.config import Settings
+from threadkeep.base.model import Kinship, Mail, SessionKey, now_milliseconds, to_datetime
+from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
-from threadkeep.model import Kinship, Mail, SessionKey, now_milliseconds, to_datetime
 
 
 def post(

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from threadkeep.clients.values import parse
+from threadkeep.base.model import DEPTH_LIMIT, Json, size_text
+from threadkeep.formats.values import parse
 from threadkeep.fs.anchored import TooLong, open_listed, read_listed, signature
 from threadkeep.fs.durable import opened_folder
 from threadkeep.fs.encoding import decode
-from threadkeep.model import DEPTH_LIMIT, Json, size_text
 
 ARTIFACTS = "session-artifacts"
 REGISTRY = "rlm-subagents.jsonl"

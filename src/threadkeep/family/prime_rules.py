@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from threadkeep.clients.values import string
+from threadkeep.base.model import DEPTH_LIMIT, Json, Relation
 from threadkeep.family.prime_files import ARTIFACTS, REGISTRY, ProfileFiles, Transcript
-from threadkeep.model import DEPTH_LIMIT, Json, Relation
+from threadkeep.formats.values import string
 
 # History is a true edge that grants no reach: its child was deleted or never recorded.
 # An orphan's parent is no longer on disk.

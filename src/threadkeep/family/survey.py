@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import tee
 
-from threadkeep.clients.base import SHAPE_ERRORS, Collection, Document, Facts, Log, Owner, Rows, UnknownRecord
-from threadkeep.clients.lines import objects, read_bytes
-from threadkeep.clients.own import read_record
-from threadkeep.clients.scan import ACCESS_REMEDY, Source
-from threadkeep.clients.tail import open_lines
-from threadkeep.clients.values import parse
-from threadkeep.errors import Unreadable
-from threadkeep.model import Gap, Json, SessionKey
+from threadkeep.base.errors import Unreadable
+from threadkeep.base.model import Gap, Json, SessionKey
+from threadkeep.derive.own_records import read_record
+from threadkeep.formats.lines import objects, read_bytes
+from threadkeep.formats.scan import ACCESS_REMEDY, Source
+from threadkeep.formats.spec import SHAPE_ERRORS, Collection, Document, Facts, Log, Owner, Rows, UnknownRecord
+from threadkeep.formats.tail import open_lines
+from threadkeep.formats.values import parse
 
 _HEADER_BYTES = 256 << 10
 _BODIES = ("message", "part", "transcript", "checkpoint", "output", "document")

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from threadkeep.archive.catalog import Place, place_of
-from threadkeep.model import Kinship, Session, SessionKey
+from threadkeep.base.model import Kinship, Session, SessionKey
 
 
 class Member(NamedTuple):

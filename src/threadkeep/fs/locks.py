@@ -15,13 +15,13 @@ _held: set[int] = set()
 
 
 @contextmanager
-def locked(path: str, patience: float | None = None) -> Iterator[bool]:
-    """Take the lock at `path`. Yields False if `patience` seconds pass first; None waits for it."""
+def locked(path: str, timeout: float | None = None) -> Iterator[bool]:
+    """Take the lock at `path`. Yields False if `timeout` seconds pass first; None waits for it."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
         with _kept_from_children(descriptor):
-            is_held = _acquire(descriptor, QUIET_SECONDS if patience is None else patience)
-            if not is_held and patience is None:
+            is_held = _acquire(descriptor, QUIET_SECONDS if timeout is None else timeout)
+            if not is_held and timeout is None:
                 announce_wait(holder_of(path), path)
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
                 is_held = True
@@ -65,8 +65,8 @@ def _own_name() -> bytes:
     return " ".join((str(os.getpid()), program, *command)).encode("ascii", "replace")
 
 
-def _acquire(descriptor: int, patience: float) -> bool:
-    deadline = time.monotonic() + patience
+def _acquire(descriptor: int, timeout: float) -> bool:
+    deadline = time.monotonic() + timeout
     while True:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,10 +1,10 @@
 """Whether a hook may touch a session at all. An agent may go on with one that the user has forgotten."""
 
-from threadkeep.config import Settings
+from threadkeep.access.scope import is_excluded
+from threadkeep.archive.tombstones import table
+from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import repository_root
 from threadkeep.hooks.event import Event
-from threadkeep.scope import is_excluded
-from threadkeep.tombstones import table
 
 
 def is_kept_out(settings: Settings, event: Event) -> bool:

@@ -4,10 +4,10 @@ import json
 import os
 from typing import NamedTuple
 
-from threadkeep.errors import BadRequest
+from threadkeep.access.scope import Conversation
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import Json, SessionKey
 from threadkeep.fs.encoding import decode
-from threadkeep.model import Json, SessionKey
-from threadkeep.scope import Conversation
 
 _GATEWAYS = ("hermes", "openclaw")
 _REMEDY = "Run `threadkeep setup` again, and upgrade threadkeep if the agent has changed"

@@ -3,20 +3,20 @@
 import os
 from contextlib import suppress
 
-from threadkeep.clients import CLIENTS
-from threadkeep.clients.base import SHAPE_ERRORS, Facts, UnknownRecord
-from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, NotFound
+from threadkeep.agents import CLIENTS
+from threadkeep.base.errors import BadRequest, NotFound
+from threadkeep.base.model import Json
+from threadkeep.base.settings import Settings
 from threadkeep.family.ledger import Ledger
+from threadkeep.formats.spec import SHAPE_ERRORS, Facts, UnknownRecord
 from threadkeep.fs.private import make_folder
 from threadkeep.hooks.event import Event
-from threadkeep.model import Json
 
 
 def checkpoint(settings: Settings, event: Event) -> None:
     """Of the messages that a plugin hands over, or else of the session's files."""
-    from threadkeep.checkpoints.store import Checkpoints
-    from threadkeep.sync.capture import capture
+    from threadkeep.continuity.checkpoints.store import Checkpoints
+    from threadkeep.continuity.checkpoints.unsynced import capture
 
     client, session = event.session
     if event.messages is not None:

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from threadkeep.access.scope import Scope, agent_scope
 from threadkeep.archive import catalog, shelves
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
-from threadkeep.config import Settings
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import RECALL_MARK
+from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
 from threadkeep.hooks.event import Event
-from threadkeep.masking import Masker
-from threadkeep.model import RECALL_MARK
-from threadkeep.scope import Scope, agent_scope
 
 _BYTES = 1500
 _TITLE_BYTES = 110

@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from threadkeep.config import Settings, load_settings
-from threadkeep.doctor import hook_failures
-from threadkeep.errors import BadRequest, StoreError, ThreadkeepError
+from threadkeep.base.errors import BadRequest, StoreError, ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.settings import Settings, load_settings
 from threadkeep.hooks import keeping, telling
 from threadkeep.hooks.consent import is_kept_out
 from threadkeep.hooks.event import Event, parse_event
 from threadkeep.hooks.watchdog import watched
-from threadkeep.masking import Masker
+from threadkeep.upkeep.doctor import hook_failures
 
 EVENTS: dict[str, Callable[[Settings, Event], str | None]] = {
     "start": telling.start,

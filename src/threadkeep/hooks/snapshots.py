@@ -3,9 +3,9 @@
 import os
 from contextlib import suppress
 
-from threadkeep.checkpoints.files import folder_name
-from threadkeep.clients.base import SHAPE_ERRORS
-from threadkeep.clients.values import parse, text_of
+from threadkeep.continuity.checkpoints.files import folder_name
+from threadkeep.formats.spec import SHAPE_ERRORS
+from threadkeep.formats.values import parse, text_of
 from threadkeep.fs.private import make_folder, open_regular
 from threadkeep.hooks.event import Event
 

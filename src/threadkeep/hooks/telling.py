@@ -5,10 +5,10 @@ from contextlib import closing, contextmanager
 
 from threadkeep.archive import patterns
 from threadkeep.archive.database import Archive, Connection
-from threadkeep.config import Settings
+from threadkeep.base.settings import Settings
 from threadkeep.hooks.event import Event
 
-_PATIENCE_SECONDS = 0.5
+_TIMEOUT_SECONDS = 0.5
 # The agents move what is longer than about 10 KB out of the model's sight.
 _BRIEF_TOKENS = 1500
 
@@ -38,8 +38,8 @@ def prompt(settings: Settings, event: Event) -> str | None:
 
 def brief(settings: Settings, event: Event) -> str | None:
     """It takes no lock, and reads what is not synced from the transcript."""
-    from threadkeep.handoff.make import make_brief
-    from threadkeep.handoff.steps import unsynced_steps
+    from threadkeep.continuity.handoff.make import make_brief
+    from threadkeep.continuity.handoff.steps import unsynced_steps
 
     with _reading(settings) as db:
         masker = patterns.masker(db, settings)
@@ -51,5 +51,5 @@ def brief(settings: Settings, event: Event) -> str | None:
 @contextmanager
 def _reading(settings: Settings) -> Iterator[Connection]:
     """`Service` would wait a minute for a locked database."""
-    with closing(Archive(settings.store, _PATIENCE_SECONDS)) as archive, archive.reading() as db:
+    with closing(Archive(settings.store, _TIMEOUT_SECONDS)) as archive, archive.reading() as db:
         yield db

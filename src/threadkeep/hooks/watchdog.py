@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
 
 _TICK_SECONDS = 0.25
 _IDLE_CPU_SECONDS = 0.001
@@ -15,8 +15,8 @@ _LONGEST_SECONDS = 20
 
 
 @contextmanager
-def watched(patience: float, stuck: ThreadkeepError) -> Iterator[None]:
-    """Raise `stuck` in a block that has waited for `patience` seconds on end. For the main thread."""
+def watched(timeout: float, stuck: ThreadkeepError) -> Iterator[None]:
+    """Raise `stuck` in a block that has waited for `timeout` seconds on end. For the main thread."""
     deadline, used, waited = time.monotonic() + _LONGEST_SECONDS, time.process_time(), 0.0
     last: FrameType | None = None
 
@@ -25,7 +25,7 @@ def watched(patience: float, stuck: ThreadkeepError) -> Iterator[None]:
         # A run of slow disk flushes is as idle as a wait, but each is another call.
         is_waiting = frame is last and time.process_time() - used < _IDLE_CPU_SECONDS
         used, last, waited = time.process_time(), frame, _TICK_SECONDS + waited * is_waiting
-        if waited >= patience:
+        if waited >= timeout:
             raise stuck
         if time.monotonic() > deadline:
             raise ThreadkeepError(

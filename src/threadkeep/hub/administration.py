@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from threadkeep.config import Settings
+from threadkeep.base.settings import Settings
 from threadkeep.hub.store import accounts
 from threadkeep.hub.store.database import Connection, Database
 from threadkeep.hub.store.erasing import erase_person

@@ -3,11 +3,11 @@
 import msgspec
 
 from threadkeep.archive.messages import anchor_digest, clean_text, digest, make_ref, ref_text
-from threadkeep.clients.base import Facts
-from threadkeep.clients.own import CHECKPOINT, OWN_CLIENT, read_record
-from threadkeep.errors import BadRequest
-from threadkeep.masking import Masker
-from threadkeep.model import Json, now_milliseconds
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Json, now_milliseconds
+from threadkeep.derive.own_records import CHECKPOINT, OWN_CLIENT, read_record
+from threadkeep.formats.spec import Facts
 from threadkeep.notes.markdown import first_line
 from threadkeep.remote import wire
 

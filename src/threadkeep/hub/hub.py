@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
-from threadkeep.config import Settings
+from threadkeep.base.masking import Masker
+from threadkeep.base.settings import Settings
 from threadkeep.hub.index.engine import Engine, engine_for
 from threadkeep.hub.index.feeder import Feeder
 from threadkeep.hub.store.database import Database
 from threadkeep.hub.turns import Turns
-from threadkeep.masking import Masker
 
 
 class Hub(NamedTuple):

@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
-from threadkeep.errors import BadRequest
-from threadkeep.export.documents import document
-from threadkeep.handoff.brief import DEFAULT_TOKENS
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import HUB_NOTE_PREFIX, Brief, Hit, Json, Results, Session, Transcript
+from threadkeep.continuity.export.documents import document
+from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
 from threadkeep.hub.errors import Forbidden, Unavailable
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.notebook import SharedNotes
@@ -18,7 +19,6 @@ from threadkeep.hub.store.database import Connection, one
 from threadkeep.hub.store.forgetting import forget
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.tombstones import Graveyard
-from threadkeep.model import HUB_NOTE_PREFIX, Brief, Hit, Json, Results, Session, Transcript
 from threadkeep.remote import wire
 from threadkeep.search.filters import Filters
 from threadkeep.search.index import IndexDamaged

@@ -4,7 +4,8 @@ import secrets
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
-from threadkeep.errors import BadRequest
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import Message, Session, Transcript, now_milliseconds, to_datetime
 from threadkeep.fs.encoding import well_formed
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.store import notes
@@ -13,7 +14,6 @@ from threadkeep.hub.store.notes import HeldNote, Revision
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import READABLE
 from threadkeep.hub.store.tombstones import Graveyard
-from threadkeep.model import Message, Session, Transcript, now_milliseconds, to_datetime
 from threadkeep.notes import drafts
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import parse_note, version_of

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from threadkeep.archive.messages import message_id, ref_text, session_of
 from threadkeep.archive.shelves import FIRST_SHELF
+from threadkeep.base.model import Hit, Results, Role, count_text, to_datetime
 from threadkeep.hub.index.engine import Engine
 from threadkeep.hub.store import notes, sessions
 from threadkeep.hub.store.database import Connection, one
 from threadkeep.hub.store.notes import HeldNote
 from threadkeep.hub.store.selecting import Selected
 from threadkeep.hub.store.sessions import Held
-from threadkeep.model import Hit, Results, Role, count_text, to_datetime
 from threadkeep.search import ranking, results
 from threadkeep.search.query import Parsed
 from threadkeep.search.repeats import Repeats

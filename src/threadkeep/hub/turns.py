@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from threadkeep.hub.errors import Unavailable
 
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _Result = TypeVar("_Result")
 
 
@@ -22,7 +22,7 @@ class Turns:
     def to_search(self, search: Callable[[], _Result]) -> _Result:
         """In order of arrival. More at once would only contend for the interpreter."""
         running = self._searches.submit(search)
-        if not wait([running], _PATIENCE_SECONDS).done and running.cancel():
+        if not wait([running], _TIMEOUT_SECONDS).done and running.cancel():
             raise Unavailable("The hub has too many searches waiting")
         return running.result()
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Generator, Sequence
 from typing import Literal, NamedTuple
 
-from threadkeep.errors import AmbiguousName, BadRequest, BadSetting, NotFound, ThreadkeepError
+from threadkeep.base.errors import AmbiguousName, BadRequest, BadSetting, NotFound, ThreadkeepError
 from threadkeep.fs.encoding import well_formed
 from threadkeep.librarian import prompts
 from threadkeep.librarian.llm.dialogue import Call, Request, Returned, Turn

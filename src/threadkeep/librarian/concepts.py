@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.archive.patterns import current_masker
-from threadkeep.config import Settings
-from threadkeep.errors import NotFound, ThreadkeepError
-from threadkeep.masking import Masker
+from threadkeep.base.errors import NotFound, ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.settings import Settings
 from threadkeep.notes import bundle, listing
 from threadkeep.notes.check import Edge
 from threadkeep.notes.links import Link, links_of
 from threadkeep.notes.markdown import one_line
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import CONVERSATIONS, PROJECTS, note_path
-from threadkeep.scope import Scope, place_of_note
 from threadkeep.search.analysis import identifier_parts
 from threadkeep.search.query import stem, tokens
 

@@ -7,17 +7,18 @@ import time
 from collections.abc import Mapping
 from itertools import count
 
-from threadkeep.errors import BadRequest
-from threadkeep.fs.paths import is_within, matches
+from threadkeep.access.scope import Scope, is_excluded, place_of_note
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import Json
+from threadkeep.base.rules import matches
+from threadkeep.fs.paths import is_within
 from threadkeep.librarian.concepts import Concept, Concepts, is_in_owners_folder
-from threadkeep.model import Json
 from threadkeep.notes import bundle, drafts, versions
 from threadkeep.notes.batch import Change
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.listing import RESERVED
 from threadkeep.notes.note import NO_FRONT_MATTER, Note, parse_note, version_of
 from threadkeep.notes.paths import home_folder, note_path, slug
-from threadkeep.scope import Scope, is_excluded, place_of_note
 
 # Whose a note is, where it came from and who vouched for it are not for a model to say.
 _PROTECTED = (

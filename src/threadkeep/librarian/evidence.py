@@ -3,10 +3,10 @@
 import re
 from itertools import zip_longest
 
+from threadkeep.base.model import NOTE_PREFIX, Hit, Results, Role
 from threadkeep.librarian.concepts import Concept, Concepts
 from threadkeep.librarian.ranking import ranked
 from threadkeep.librarian.recollection import MESSAGE_REF, Recollection
-from threadkeep.model import NOTE_PREFIX, Hit, Results, Role
 from threadkeep.notes.markdown import one_line
 from threadkeep.search.query import QUERY_LIMIT
 

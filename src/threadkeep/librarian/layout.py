@@ -3,9 +3,9 @@
 import posixpath
 from collections import Counter
 
+from threadkeep.base.model import count_text
 from threadkeep.fs.paths import is_within
 from threadkeep.librarian.concepts import Concept, Concepts
-from threadkeep.model import count_text
 from threadkeep.notes.markdown import one_line
 
 _LENGTH = 12_000

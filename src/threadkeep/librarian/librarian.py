@@ -5,11 +5,13 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, ThreadkeepError
+from threadkeep.access.scope import Scope
+from threadkeep.api.history import History
+from threadkeep.base.errors import BadRequest, ThreadkeepError
+from threadkeep.base.model import Hit
+from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.locks import locked
-from threadkeep.history import History
 from threadkeep.librarian import evidence, prompts, unaided
 from threadkeep.librarian.agent import Agent, Event, Purpose
 from threadkeep.librarian.concepts import Concepts
@@ -20,12 +22,10 @@ from threadkeep.librarian.llm.model import Model
 from threadkeep.librarian.recollection import Recollection
 from threadkeep.librarian.tools.base import Bench
 from threadkeep.librarian.traces import Trace, Traces
-from threadkeep.model import Hit
 from threadkeep.notes import batch
 from threadkeep.notes.batch import Change
 from threadkeep.notes.bundle import check_size
 from threadkeep.notes.paths import bundle_name
-from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters
 
 _EVIDENCE, _FIRST_EVIDENCE = 10, 6

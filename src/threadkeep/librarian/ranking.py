@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from math import log
 from typing import NamedTuple
 
+from threadkeep.base.model import Json
 from threadkeep.librarian.concepts import Concept, Concepts
-from threadkeep.model import Json
 from threadkeep.search.query import Term, parse_query, stems
 from threadkeep.search.snippets import snippet
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from threadkeep.errors import ThreadkeepError
-from threadkeep.history import History
-from threadkeep.model import NOTE_PREFIX, Hit, Results
+from threadkeep.access.scope import Scope
+from threadkeep.api.history import History
+from threadkeep.api.recall import Recall
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.model import NOTE_PREFIX, Hit, Results
 from threadkeep.notes.markdown import one_line
-from threadkeep.recall import Recall
-from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters
 
 MESSAGE_REF = r"\bm[0-9a-f]{16}\b"

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 import msgspec
 
 from threadkeep.archive.patterns import current_masker
-from threadkeep.config import Settings
-from threadkeep.errors import NotFound, ThreadkeepError
+from threadkeep.base.errors import NotFound, ThreadkeepError
+from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder, private_folder, remove_litter, write_file
 from threadkeep.fs.encoding import decode
 from threadkeep.notes.bundle import read_file, subfolder

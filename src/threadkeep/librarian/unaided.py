@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from threadkeep.errors import BadRequest
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import Hit
 from threadkeep.librarian import evidence, prompts
 from threadkeep.librarian.concepts import Concepts, Graph
 from threadkeep.librarian.draft import Draft
 from threadkeep.librarian.ranking import ranked
-from threadkeep.model import Hit
 from threadkeep.notes import drafts
 from threadkeep.notes.markdown import literal, url
 

@@ -2,9 +2,9 @@
 
 import re
 
-from threadkeep.errors import BadRequest
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.masking import MASK, Masker
 from threadkeep.fs.encoding import well_formed
-from threadkeep.masking import MASK, Masker
 
 _MARKER = re.compile(r"\[masked#\d+\]")
 

@@ -4,10 +4,10 @@ import json
 
 from pydantic import Field
 
-from threadkeep.caller import Caller
-from threadkeep.handoff.brief import DEFAULT_TOKENS
+from threadkeep.api.caller import Caller
+from threadkeep.base.model import Json
+from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
 from threadkeep.mcp.tool import Tool
-from threadkeep.model import Json
 
 
 class MemoryHandoff(Tool):

@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from threadkeep.caller import Caller
+from threadkeep.api.caller import Caller
+from threadkeep.base.model import Json, to_json
 from threadkeep.family.kin import Kin
 from threadkeep.family.mail import masked
 from threadkeep.mcp.tool import Tool
-from threadkeep.model import Json, to_json
 
 _RESERVED_BYTES = 300
 

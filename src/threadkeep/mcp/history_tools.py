@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from threadkeep.caller import Caller
+from threadkeep.api.caller import Caller
+from threadkeep.base.model import Role
 from threadkeep.mcp.tool import Tool
-from threadkeep.model import Role
 from threadkeep.search.filters import Filters
 
 _MOST = 100

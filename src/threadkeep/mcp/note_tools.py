@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from threadkeep.caller import Caller
-from threadkeep.errors import BadRequest
+from threadkeep.api.caller import Caller
+from threadkeep.base.errors import BadRequest
 from threadkeep.mcp.tool import Tool
 
 

@@ -11,10 +11,10 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 from pydantic import ValidationError
 
 from threadkeep import __version__
-from threadkeep.caller import Caller
-from threadkeep.errors import BadRequest, ThreadkeepError, faults_in
+from threadkeep.api.caller import Caller
+from threadkeep.base.errors import BadRequest, ThreadkeepError, faults_in
 from threadkeep.mcp.tool import Declared, Tool
-from threadkeep.scratch.call_log import Call
+from threadkeep.notes.scratch.call_log import Call
 
 _INSTRUCTIONS = (
     "threadkeep holds the past sessions of this user's AI agents. Search it with memory_recall when "

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from threadkeep.caller import Caller
-from threadkeep.model import Json
+from threadkeep.api.caller import Caller
+from threadkeep.base.model import Json
 
 
 class Declared(BaseModel):

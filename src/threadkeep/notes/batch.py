@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from threadkeep.archive.patterns import current_masker
-from threadkeep.config import Settings
-from threadkeep.errors import NotFound, ThreadkeepError
+from threadkeep.base.errors import NotFound, ThreadkeepError
+from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.notes import bundle, versions
 from threadkeep.notes.errors import Conflict

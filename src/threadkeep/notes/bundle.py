@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO, NamedTuple
 
-from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, NotFound, StoreError
+from threadkeep.base.errors import BadRequest, NotFound, StoreError
+from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import flush, opened_folder
 from threadkeep.fs.encoding import decode, wide_encoding
 from threadkeep.fs.locks import holding

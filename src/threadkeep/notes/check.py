@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from threadkeep.config import Settings
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
 from threadkeep.notes import front_matter
 from threadkeep.notes.bundle import load, load_note

@@ -1,7 +1,7 @@
 """Notes as they may be shown: the file keeps its secrets, and these copies do not."""
 
-from threadkeep.masking import MASK, Masker
-from threadkeep.model import Json, to_json
+from threadkeep.base.masking import MASK, Masker
+from threadkeep.base.model import Json, to_json
 from threadkeep.notes.note import Note
 
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from threadkeep.errors import BadRequest
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Json
 from threadkeep.fs.encoding import well_formed
-from threadkeep.masking import Masker
-from threadkeep.model import Json
 from threadkeep.notes import front_matter
 from threadkeep.notes.markdown import first_line
 from threadkeep.notes.note import NO_FRONT_MATTER, Note, parse_note

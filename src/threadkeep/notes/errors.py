@@ -1,6 +1,6 @@
 """The errors that only notes raise."""
 
-from threadkeep.errors import BadRequest, ThreadkeepError
+from threadkeep.base.errors import BadRequest, ThreadkeepError
 
 
 class Conflict(ThreadkeepError):

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from threadkeep.base.model import Json
 from threadkeep.fs.encoding import decode, well_formed
-from threadkeep.model import Json
 from threadkeep.notes import simple_yaml
 
 _OPENING = re.compile(r"\s*---[ \t]*\n")

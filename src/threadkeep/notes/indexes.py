@@ -15,10 +15,10 @@ from contextlib import suppress
 from itertools import islice
 from urllib.parse import unquote
 
-from threadkeep.config import Settings
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder, remove_litter, write_file
-from threadkeep.masking import Masker
 from threadkeep.notes.bundle import load_note, read_file
 from threadkeep.notes.front_matter import clean_text
 from threadkeep.notes.listing import is_concept, is_visible

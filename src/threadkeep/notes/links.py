@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
-from threadkeep.model import NOTE_PREFIX
+from threadkeep.base.model import NOTE_PREFIX
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import resolve
 

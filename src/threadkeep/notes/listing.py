@@ -5,9 +5,9 @@ import os
 import stat
 from typing import NamedTuple
 
+from threadkeep.base.model import NOTE_PREFIX, Gap
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import is_within
-from threadkeep.model import NOTE_PREFIX, Gap
 
 RESERVED = ("index.md", "log.md")
 DEEPEST = 32

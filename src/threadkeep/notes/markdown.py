@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from threadkeep.masking import Masker
+from threadkeep.base.masking import Masker
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~]")
 # Far more than any line shows, so that a secret is masked whole before it is cut.

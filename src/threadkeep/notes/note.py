@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from threadkeep.base.model import NOTE_PREFIX, Json
 from threadkeep.fs.paths import expand
-from threadkeep.model import NOTE_PREFIX, Json
 from threadkeep.notes import front_matter
 from threadkeep.notes.paths import CONVERSATIONS, Conversation, resolve
 

@@ -6,11 +6,11 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from threadkeep.archive.patterns import current_masker
-from threadkeep.config import Settings
-from threadkeep.errors import NotFound, ThreadkeepError
+from threadkeep.base.errors import NotFound, ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Results
+from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand
-from threadkeep.masking import Masker
-from threadkeep.model import Results
 from threadkeep.notes import bundle, drafts, listing, versions
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import Conversation, file_path, home_folder, note_path

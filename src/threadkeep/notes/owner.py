@@ -3,10 +3,10 @@
 import os
 from contextlib import suppress
 
-from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, ThreadkeepError
+from threadkeep.base.errors import BadRequest, ThreadkeepError
+from threadkeep.base.model import Results
+from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand, is_within, repository_root
-from threadkeep.model import Results
 from threadkeep.notes.note import Note
 from threadkeep.notes.notebook import Notebook
 

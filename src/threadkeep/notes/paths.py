@@ -3,8 +3,8 @@
 import posixpath
 import re
 
-from threadkeep.errors import BadRequest
-from threadkeep.model import NOTE_PREFIX
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import NOTE_PREFIX
 from threadkeep.notes.listing import DEEPEST, RESERVED, is_visible
 
 PROJECTS, CONVERSATIONS = "/projects", "/conversations"

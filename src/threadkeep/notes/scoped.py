@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
+from threadkeep.access.scope import Scope, is_excluded
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.patterns import current_masker
-from threadkeep.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
-from threadkeep.fs.paths import is_within, matches
-from threadkeep.masking import MASK, Masker
-from threadkeep.model import HUB_NOTE_PREFIX
+from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.base.masking import MASK, Masker
+from threadkeep.base.model import HUB_NOTE_PREFIX
+from threadkeep.base.rules import matches
+from threadkeep.fs.paths import is_within
 from threadkeep.notes import drafts
 from threadkeep.notes.note import Note
 from threadkeep.notes.notebook import Notebook
 from threadkeep.notes.paths import CONVERSATIONS, PROJECTS, Conversation, file_path, home_folder, note_path
-from threadkeep.scope import Scope, is_excluded
 
 
 class AgentNotes:

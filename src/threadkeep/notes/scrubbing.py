@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 
+from threadkeep.archive.tombstones.texts import MARK, Texts, replaced
+from threadkeep.base.model import Json
 from threadkeep.fs.encoding import decode
-from threadkeep.model import Json
 from threadkeep.notes import front_matter
-from threadkeep.tombstones.texts import MARK, Texts, replaced
 
 _STRUCTURE = (
     "project", "conversation", "session", "type", "status", "generated", "timestamp",

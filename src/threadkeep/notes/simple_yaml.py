@@ -3,7 +3,7 @@
 import json
 import re
 
-from threadkeep.model import Json
+from threadkeep.base.model import Json
 
 _KEY = r"[A-Za-z_][A-Za-z0-9_-]{0,100}"
 _QUOTED = r""""[^"\\]*"|'[^']*'"""

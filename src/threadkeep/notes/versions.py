@@ -9,8 +9,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from threadkeep.config import Settings
-from threadkeep.errors import NotFound
+from threadkeep.base.errors import NotFound
+from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder, write_file
 from threadkeep.notes.bundle import read_file, subfolder
 from threadkeep.notes.note import version_of

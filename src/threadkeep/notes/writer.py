@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import count
 
-from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, ThreadkeepError
+from threadkeep.base.errors import BadRequest, ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import flush, write_file
-from threadkeep.masking import Masker
 from threadkeep.notes import log, versions
 from threadkeep.notes.bundle import Stored, check_size, load, subfolder
 from threadkeep.notes.errors import Conflict

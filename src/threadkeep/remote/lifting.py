@@ -1,13 +1,13 @@
 """`forget --list` and `--lift`: for this machine's tombstones, and the hub's if it is signed in."""
 
-from threadkeep.errors import ThreadkeepError
-from threadkeep.forget.lifting import Listed, lifting, listing
+from threadkeep.archive.tombstones import table
+from threadkeep.archive.tombstones.model import Tombstones
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.model import Results
 from threadkeep.fs.paths import expand
-from threadkeep.model import Results
 from threadkeep.remote.projects import key_of_folder
 from threadkeep.remote.store import Store
-from threadkeep.tombstones import table
-from threadkeep.tombstones.model import Tombstones
+from threadkeep.upkeep.forget.lifting import Listed, lifting, listing
 
 _HUB_SECONDS = 10
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from threadkeep.access.scope import Scope
 from threadkeep.archive.catalog import Place
-from threadkeep.config import Settings
-from threadkeep.errors import AmbiguousName, NotFound
+from threadkeep.base.errors import AmbiguousName, NotFound
+from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand, repository_root
 from threadkeep.fs.remotes import remote_name, remote_of
-from threadkeep.scope import Scope
 from threadkeep.search.filters import in_project
 
 _LISTED = 12

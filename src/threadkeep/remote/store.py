@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from threadkeep.archive import marks
 from threadkeep.archive.database import Archive
-from threadkeep.config import Settings
-from threadkeep.model import Json
+from threadkeep.base.model import Json
+from threadkeep.base.settings import Settings
 from threadkeep.sync.run import Syncer
 
 if TYPE_CHECKING:
-    from threadkeep.forget.run import Forgetter
     from threadkeep.notes.notebook import Notebook
+    from threadkeep.upkeep.forget.run import Forgetter
 
 HUB_PEER = "hub "  # Its address and the user's name follow.
 LAST_PUSH = "pushed"
@@ -30,7 +30,7 @@ class Store(NamedTuple):
 
     @property
     def forgetter(self) -> "Forgetter":
-        from threadkeep.forget.run import Forgetter
+        from threadkeep.upkeep.forget.run import Forgetter
 
         return Forgetter(self.settings, self.archive, self.syncer)
 

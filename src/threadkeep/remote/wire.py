@@ -34,9 +34,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
-from threadkeep.model import HUB_NOTE_PREFIX, Json, Relation, Role, SessionKey
-from threadkeep.tombstones import model
-from threadkeep.tombstones.texts import UNMISTAKABLE, Spelling, Text
+from threadkeep.archive.tombstones import model
+from threadkeep.archive.tombstones.texts import UNMISTAKABLE, Spelling, Text
+from threadkeep.base.model import HUB_NOTE_PREFIX, Json, Relation, Role, SessionKey
 
 VERSION = 1
 TOMBSTONE_FORMAT = 2

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from threadkeep.model import to_milliseconds
+from threadkeep.base.model import to_milliseconds
 
 _MONTHS = (
     "january",

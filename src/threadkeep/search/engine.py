@@ -12,11 +12,11 @@ from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Loader, Row, session_of
 from threadkeep.archive.shelves import FIRST_SHELF, Shelved
-from threadkeep.clients.own import CHECKPOINT
-from threadkeep.errors import NotFound, ThreadkeepError
+from threadkeep.base.errors import NotFound, ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import NOTE_PREFIX, Hit, Results, Role
+from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.fs.encoding import well_formed
-from threadkeep.masking import Masker
-from threadkeep.model import NOTE_PREFIX, Hit, Results, Role
 from threadkeep.search import ranking, results
 from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.filters import Selection

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
+from threadkeep.access.resolver import resolve
+from threadkeep.access.scope import Scope, places
+from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
-from threadkeep.clients import CLIENTS
-from threadkeep.errors import BadRequest
-from threadkeep.family.resolver import resolve
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import ROLES, to_milliseconds
 from threadkeep.fs.paths import expand, is_within, repository_root
 from threadkeep.fs.remotes import remote_of
-from threadkeep.model import ROLES, to_milliseconds
-from threadkeep.scope import Scope, places
 
 Moment = str | date | datetime
 

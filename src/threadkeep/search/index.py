@@ -11,7 +11,7 @@ from functools import cache
 import tantivy
 
 from threadkeep.archive.database import Connection, get_meta, set_meta
-from threadkeep.errors import StoreError
+from threadkeep.base.errors import StoreError
 from threadkeep.fs.private import close_to_others, make_folder
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tantivy import Occur, Query
 
-from threadkeep.errors import BadRequest
+from threadkeep.base.errors import BadRequest
 from threadkeep.fs.encoding import well_formed
 from threadkeep.search.analysis import identifier_parts, is_unspaced, searchable
 from threadkeep.search.english import STOP_WORDS, irregular_forms

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 
-from threadkeep.model import Hit
+from threadkeep.base.model import Hit
 from threadkeep.search import ranking
 from threadkeep.search.dates import Period, named_period
 from threadkeep.search.query import Parsed, Term, misspellings, tokens

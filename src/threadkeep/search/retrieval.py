@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from threadkeep.archive.messages import digest, message_id, session_of
-from threadkeep.model import ROLES, Json
+from threadkeep.base.model import ROLES, Json
 from threadkeep.search.analysis import without_numbers
 
 if TYPE_CHECKING:

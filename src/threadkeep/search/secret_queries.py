@@ -2,7 +2,7 @@
 
 import re
 
-from threadkeep.masking import Masker
+from threadkeep.base.masking import Masker
 
 HOLDS_SECRET = (
     "The query holds a secret, which was left out: secrets are masked and not searchable. "
@@ -26,6 +26,6 @@ def without_secrets(query: str, masker: Masker) -> str:
 
 def may_be_secret(query: str) -> bool:
     """Whether it is one random word, which may have been masked for the name that it stood after."""
-    from threadkeep.masking.values import is_generated
+    from threadkeep.base.masking.values import is_generated
 
     return is_generated(query.strip().strip('"'))

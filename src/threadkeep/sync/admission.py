@@ -3,20 +3,20 @@
 import json
 from functools import cache
 
+from threadkeep.access.exclusion import Exclusions
 from threadkeep.archive.database import Connection
 from threadkeep.archive.keeper import Keeper
 from threadkeep.archive.records import Shape, client_with, has_kind, session_row
-from threadkeep.clients.base import ANY_CLIENT, Owner
-from threadkeep.clients.own import OBSERVED, OWN_CLIENT
-from threadkeep.clients.scan import Source
-from threadkeep.config import Settings
+from threadkeep.archive.tombstones import table
+from threadkeep.base.model import Json, SessionKey
+from threadkeep.base.settings import Settings
+from threadkeep.derive.own_records import OBSERVED, OWN_CLIENT
+from threadkeep.derive.sieve import Sieve
+from threadkeep.formats.scan import Source
+from threadkeep.formats.spec import ANY_CLIENT, Owner
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import repository_root
 from threadkeep.fs.remotes import remote_of
-from threadkeep.model import Json, SessionKey
-from threadkeep.sync.exclusion import Exclusions
-from threadkeep.tombstones import table
-from threadkeep.tombstones.sieve import Sieve
 
 
 class Admission:

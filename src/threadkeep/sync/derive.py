@@ -10,13 +10,13 @@ from threadkeep.archive import gaps, queue
 from threadkeep.archive.database import Archive, Connection, get_meta, set_meta
 from threadkeep.archive.gaps import Flaw
 from threadkeep.archive.records import load_chunk
-from threadkeep.errors import StoreError
+from threadkeep.base.errors import StoreError
+from threadkeep.base.masking import Masker
+from threadkeep.derive.draft import Draft
+from threadkeep.derive.reading import ChunkReader
 from threadkeep.family.links import relink
-from threadkeep.masking import Masker
 from threadkeep.search.index import Index
 from threadkeep.search.writer import Writer, open_writer
-from threadkeep.sync.draft import Draft
-from threadkeep.sync.reading import ChunkReader
 
 
 class Deriver:

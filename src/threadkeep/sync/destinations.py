@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from threadkeep.config import Settings, is_web_address
+from threadkeep.base.settings import Settings, is_web_address
 
 
 def destinations(settings: Settings, is_signed_in: bool) -> Iterator[str]:

@@ -11,20 +11,20 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from threadkeep.archive.database import Archive, Connection, get_meta
-from threadkeep.config import Settings
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Gap
+from threadkeep.base.settings import Settings
 from threadkeep.fs.locks import locked
-from threadkeep.masking import Masker
-from threadkeep.model import Gap
 from threadkeep.search.index import generation_of
 from threadkeep.search.semantic.errors import Unavailable
-from threadkeep.search.semantic.state import QUERY_PATIENCE, Semantic
+from threadkeep.search.semantic.state import QUERY_TIMEOUT, Semantic
 
 if TYPE_CHECKING:
     from threadkeep.search.semantic.backlog import Backlog
 
 _TOP_UP_SECONDS = 0.5
-_BATCH_PATIENCE = 120.0
-_LOCK_PATIENCE = 0.2
+_BATCH_TIMEOUT = 120.0
+_LOCK_TIMEOUT = 0.2
 
 
 class Embedding:
@@ -39,7 +39,7 @@ class Embedding:
         name = models.embedder_name
         try:
             models.embedder(may_download=True)
-            while not (is_stopped() or self._work(is_stopped, _LOCK_PATIENCE, _BATCH_PATIENCE)):
+            while not (is_stopped() or self._work(is_stopped, _LOCK_TIMEOUT, _BATCH_TIMEOUT)):
                 continue
             if self.semantic.is_deep and not is_stopped():
                 name = models.reranker_name
@@ -51,7 +51,7 @@ class Embedding:
     def _top_up(self) -> list[str]:
         deadline, remedy = time.monotonic() + _TOP_UP_SECONDS, "Run `threadkeep sync` to finish."
         try:
-            if self._work(lambda: time.monotonic() > deadline, 0, QUERY_PATIENCE):
+            if self._work(lambda: time.monotonic() > deadline, 0, QUERY_TIMEOUT):
                 return []
         except Unavailable as error:
             remedy = str(error)
@@ -59,31 +59,31 @@ class Embedding:
             missing = self._backlog(db).described()
         return [f"Only keywords can find what is not embedded yet, in {missing}. {remedy}"] if missing else []
 
-    def _work(self, is_stopped: Callable[[], bool], lock_patience: float, patience: float) -> bool:
+    def _work(self, is_stopped: Callable[[], bool], lock_timeout: float, timeout: float) -> bool:
         """Whether everything is embedded now."""
         with self._archive.reading() as db:
             state = generation_of(db), get_meta(db, "revision", 0)
             if state == self._level or not self._backlog(db).has_work:
                 self._level = state
                 return True
-        with self._lock(lock_patience) as held:
+        with self._lock(lock_timeout) as held:
             if not held:
                 return False
             with self._archive.reading() as db:
                 backlog = self._backlog(db)
             while backlog.has_work:
-                if is_stopped() or not self._embed_batch(backlog, patience):
+                if is_stopped() or not self._embed_batch(backlog, timeout):
                     return False
         return True
 
-    def _embed_batch(self, backlog: "Backlog", patience: float) -> bool:
+    def _embed_batch(self, backlog: "Backlog", timeout: float) -> bool:
         """False if a rebuild has made the backlog pointless."""
         with self._archive.reading() as db:
             if generation_of(db) != backlog.generation:
                 return False
             embed = backlog.next_batch(db, self._masker(db))
         try:
-            embed(patience)
+            embed(timeout)
         except Unavailable:
             if not self._is_overtaken(backlog):
                 raise
@@ -103,9 +103,9 @@ class Embedding:
         return Backlog(db, self._settings, self.semantic.models.embedder())
 
     @contextmanager
-    def _lock(self, patience: float) -> Iterator[bool]:
+    def _lock(self, timeout: float) -> Iterator[bool]:
         try:
-            with locked(self._archive.lock_path("embed"), patience) as held:
+            with locked(self._archive.lock_path("embed"), timeout) as held:
                 yield held
         except OSError as error:
             cause = f"Cannot write to {self._settings.store}: {error.strerror}"

@@ -6,22 +6,22 @@ from itertools import chain
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
+from threadkeep.access.exclusion import FolderGate
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
 from threadkeep.archive.keeper import Keeper
 from threadkeep.archive.records import split_lines
 from threadkeep.archive.sources import Followed
-from threadkeep.clients import tail
-from threadkeep.clients.base import SHAPE_ERRORS, Collection, Copied, Document, Log, Owner, Rows, Stretch
-from threadkeep.clients.lines import objects, read_bytes
-from threadkeep.clients.scan import ACCESS_REMEDY, Source
-from threadkeep.clients.tail import Cursor
-from threadkeep.config import Settings
-from threadkeep.errors import UNKNOWN_FORMAT, Unreadable
-from threadkeep.model import Gap, Json
+from threadkeep.base.errors import UNKNOWN_FORMAT, Unreadable
+from threadkeep.base.model import Gap, Json
+from threadkeep.base.settings import Settings
+from threadkeep.formats import tail
+from threadkeep.formats.lines import objects, read_bytes
+from threadkeep.formats.scan import ACCESS_REMEDY, Source
+from threadkeep.formats.spec import SHAPE_ERRORS, Collection, Copied, Document, Log, Owner, Rows, Stretch
+from threadkeep.formats.tail import Cursor
 from threadkeep.sync import stretches
 from threadkeep.sync.admission import Admission, as_line
-from threadkeep.sync.exclusion import FolderGate
 from threadkeep.sync.plan import Plan
 
 _RETRY_SECONDS = 60

@@ -7,11 +7,11 @@ from contextlib import closing
 
 from threadkeep.archive import shelves
 from threadkeep.archive.database import Archive
-from threadkeep.config import Settings
-from threadkeep.errors import NotFound, ThreadkeepError
+from threadkeep.base.errors import NotFound, ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import to_milliseconds
+from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
-from threadkeep.masking import Masker
-from threadkeep.model import to_milliseconds
 from threadkeep.notes import listing
 from threadkeep.notes.bundle import load_note
 from threadkeep.search.index import Index

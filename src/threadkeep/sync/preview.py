@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from threadkeep.archive.database import Archive
 from threadkeep.archive.sources import read_so_far
-from threadkeep.config import Settings
+from threadkeep.base.settings import Settings
 from threadkeep.fs.private import free_bytes
 from threadkeep.sync.destinations import destinations
 from threadkeep.sync.plan import Plan

@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+from threadkeep.agents import AGENTS
+from threadkeep.agents.discovery import Found
 from threadkeep.archive import gaps, patterns, queue, shelves, sources
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, paused, set_meta
-from threadkeep.clients import AGENTS
-from threadkeep.clients.scan import Source
-from threadkeep.config import Settings
-from threadkeep.errors import StoreError, ThreadkeepError
+from threadkeep.base.errors import StoreError, ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Gap, SyncReport, size_text
+from threadkeep.base.settings import Settings
+from threadkeep.formats.scan import Source
 from threadkeep.fs.locks import QUIET_SECONDS, holder_of, locked
 from threadkeep.fs.private import free_bytes
-from threadkeep.masking import Masker
-from threadkeep.model import Gap, SyncReport, size_text
 from threadkeep.search.index import Index, IndexDamaged, generation_of
 from threadkeep.sync.batches import Batches, Observer
-from threadkeep.sync.plan import Found, Plan, discover, known_files, make_plan
+from threadkeep.sync.plan import Plan, discover, known_files, make_plan
 
 if TYPE_CHECKING:
     from threadkeep.search.semantic.state import Semantic
@@ -71,7 +72,7 @@ class Syncer:
         paths = {source.path for source in files}
         return report._replace(gaps=[gap for gap in report.gaps if gap.path in paths])
 
-    def catch_up(self, patience: float, observer: Observer | None = None) -> list[str]:
+    def catch_up(self, timeout: float, observer: Observer | None = None) -> list[str]:
         """Sync if anything changed. Returns warnings instead of failing or waiting long."""
         if self._archive.is_read_only:
             return [_READ_ONLY]
@@ -81,7 +82,7 @@ class Syncer:
                 is_level = not (is_behind or self._is_outdated(db) or self._rules_changed(db))
             if is_level and self.plan().is_empty:
                 return []
-            with self.lock(patience) as held:
+            with self.lock(timeout) as held:
                 if not held:
                     return [self._busy()]
                 self._prepare()
@@ -118,11 +119,11 @@ class Syncer:
             is_due = bool(self._has_written or self._written_notes or shelves.stale(db))
             is_due = is_due or 0 < queue.waiting_bytes(db) < _BULK_BYTES
             is_forgetting = get_meta(db, FORGETTING) is not None
-            patience = 0 if get_meta(db, "backlog") else _SETTLE_SECONDS
+            timeout = 0 if get_meta(db, "backlog") else _SETTLE_SECONDS
         if not is_due or is_forgetting or self._archive.is_read_only:
             return []
         try:
-            with self.lock(patience) as held:
+            with self.lock(timeout) as held:
                 if not held:
                     return [self._busy()]
                 self._has_written = False
@@ -171,10 +172,10 @@ class Syncer:
         return f"Some messages may be missing, as {holder} is still importing."
 
     @contextmanager
-    def lock(self, patience: float | None = None) -> Iterator[bool]:
-        """Take the store's one lock for syncing. Yields False if `patience` seconds pass first."""
+    def lock(self, timeout: float | None = None) -> Iterator[bool]:
+        """Take the store's one lock for syncing. Yields False if `timeout` seconds pass first."""
         try:
-            with locked(self._archive.lock_path("sync"), patience) as held:
+            with locked(self._archive.lock_path("sync"), timeout) as held:
                 yield held
         except OSError as error:
             cause = f"Cannot write to {self._settings.store}: {error.strerror}"

@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
-from threadkeep.clients import tail
-from threadkeep.clients.base import Stretch
+from threadkeep.formats import tail
+from threadkeep.formats.spec import Stretch
 from threadkeep.fs.private import open_regular
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
 from threadkeep.fs.locks import locked
 from threadkeep.sync.batches import Observer
 from threadkeep.sync.run import Syncer
@@ -35,12 +35,12 @@ class Follower:
         for thread in filter(None, (*self._threads, self._embedder)):
             thread.start()
 
-    def refresh(self, patience: float) -> list[str]:
-        """Catch up, waiting at most `patience` seconds. Returns warnings for the answer that follows."""
+    def refresh(self, timeout: float) -> list[str]:
+        """Catch up, waiting at most `timeout` seconds. Returns warnings for the answer that follows."""
         with self._change:
             self._asked = asked = self._asked + 1
             self._change.notify_all()
-            if self._change.wait_for(lambda: self._answered >= asked, patience):
+            if self._change.wait_for(lambda: self._answered >= asked, timeout):
                 return list(self._warnings)
         return ["Still catching up in the background, so some messages may be missing."]
 

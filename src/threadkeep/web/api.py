@@ -6,10 +6,10 @@ from typing import NamedTuple
 from starlette.responses import Response
 from starlette.routing import Route
 
-from threadkeep.doctor.report import Report
-from threadkeep.errors import BadRequest
-from threadkeep.handoff.brief import DEFAULT_TOKENS
-from threadkeep.model import Hit, Message, Session
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import Hit, Message, Session
+from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
+from threadkeep.upkeep.doctor.report import Report
 from threadkeep.web.failures import json_reply
 from threadkeep.web.openapi import PREFIX, Operation, describe
 from threadkeep.web.visit import Reading, Visit, route

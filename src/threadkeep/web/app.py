@@ -11,8 +11,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from threadkeep.caller import Caller
-from threadkeep.errors import ThreadkeepError
+from threadkeep.api.caller import Caller
+from threadkeep.base.errors import ThreadkeepError
 from threadkeep.mcp.server import build_server
 from threadkeep.mcp.tool import Tool
 from threadkeep.web import api, understory_api

@@ -4,12 +4,12 @@ import threading
 import time
 from collections.abc import Callable
 
-from threadkeep.errors import ThreadkeepError
-from threadkeep.service import Service
+from threadkeep.api.service import Service
+from threadkeep.base.errors import ThreadkeepError
 from threadkeep.sync.batches import Observer, Progress
 from threadkeep.sync.watch import Follower
 
-_PATIENCE_SECONDS = 2.0
+_TIMEOUT_SECONDS = 2.0
 _CLOSING_SECONDS = 30
 _UNFINISHED = "Still syncing in the background, so some messages may be missing."
 
@@ -40,10 +40,10 @@ class CatchingUp:
     def now(self, follower: Follower) -> list[str]:
         """Catch up as a command does, waiting briefly. Returns warnings for the answer that follows."""
         if self._thread:
-            self._thread.join(_PATIENCE_SECONDS)
+            self._thread.join(_TIMEOUT_SECONDS)
         if self.is_running:
             return [_UNFINISHED]
-        self._warnings, self._looked = follower.refresh(_PATIENCE_SECONDS), time.monotonic()
+        self._warnings, self._looked = follower.refresh(_TIMEOUT_SECONDS), time.monotonic()
         return list(self._warnings)
 
     def lately(self, follower: Follower, stale_seconds: float) -> list[str]:
@@ -51,14 +51,14 @@ class CatchingUp:
         if self.is_running:
             return [_UNFINISHED]
         # A warning is looked into again sooner, so that it does not outstay its cause.
-        is_recent = time.monotonic() - self._looked < (_PATIENCE_SECONDS if self._warnings else stale_seconds)
+        is_recent = time.monotonic() - self._looked < (_TIMEOUT_SECONDS if self._warnings else stale_seconds)
         return list(self._warnings) if is_recent else self.now(follower)
 
     def close(self) -> None:
         self._is_closed = True
         if self._thread:
             # It may be waiting for another process's lock. The store is safe at any instant.
-            self._thread.join(_CLOSING_SECONDS if self.progress else _PATIENCE_SECONDS)
+            self._thread.join(_CLOSING_SECONDS if self.progress else _TIMEOUT_SECONDS)
 
     def _start(self, work: Callable[[Observer], object]) -> None:
         with self._starting:

@@ -7,8 +7,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from threadkeep.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
-from threadkeep.model import to_json
+from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.base.model import to_json
 from threadkeep.notes.errors import Conflict
 from threadkeep.web.templating import render, url
 

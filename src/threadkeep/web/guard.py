@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from threadkeep.config import Settings
+from threadkeep.base.settings import Settings
 from threadkeep.mcp.repair import repaired
 from threadkeep.web.access import Access
 from threadkeep.web.failures import Refused, failure, is_for_program

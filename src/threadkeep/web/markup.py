@@ -12,8 +12,8 @@ from pygments import highlight  # type: ignore[import-untyped]
 from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
 from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 
+from threadkeep.base.model import NOTE_PREFIX
 from threadkeep.librarian.evidence import CITATION
-from threadkeep.model import NOTE_PREFIX
 from threadkeep.notes.paths import resolve
 from threadkeep.web.templating import url
 

@@ -6,7 +6,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from threadkeep import __version__
-from threadkeep.model import ROLES, Json
+from threadkeep.base.model import ROLES, Json
 
 PREFIX = "/api/v1"
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import uvicorn
 from starlette.types import ASGIApp
 
-from threadkeep.errors import BadRequest, ThreadkeepError
+from threadkeep.base.errors import BadRequest, ThreadkeepError
 
 # The longest query, with every byte escaped, and the same again as a referrer.
 _HEAD_BYTES = 256 << 10

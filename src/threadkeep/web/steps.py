@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from threadkeep.clients.tools import OUTPUT
-from threadkeep.model import Message
+from threadkeep.base.model import Message
+from threadkeep.formats.tools import OUTPUT
 from threadkeep.web import diffs, markup
 
 _PROSE_LENGTH = 20_000

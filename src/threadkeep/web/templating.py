@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
+from threadkeep.base.model import Session, count_text, size_text, whence
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import is_within
-from threadkeep.model import Session, count_text, size_text, whence
 
 
 def render(template: str, status: int = 200, **context: object) -> HTMLResponse:

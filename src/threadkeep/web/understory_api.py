@@ -9,8 +9,8 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.compat.understory import browsing, chat, log
-from threadkeep.errors import NotFound, ThreadkeepError
 from threadkeep.librarian.concepts import Concepts
 from threadkeep.librarian.librarian import Librarian
 from threadkeep.librarian.ranking import ranked

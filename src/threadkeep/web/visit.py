@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from threadkeep.api.service import Service
 from threadkeep.archive.patterns import current_masker
-from threadkeep.errors import BadRequest
-from threadkeep.masking import Masker
-from threadkeep.model import Brief, Hit, Json, Results, Session, Transcript
-from threadkeep.service import Service
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Brief, Hit, Json, Results, Session, Transcript
 from threadkeep.sync.watch import Follower
 from threadkeep.web.catching_up import CatchingUp
 from threadkeep.web.failures import Refused

@@ -8,14 +8,14 @@ What the model reads is masked, and goes only to the endpoint that `llm_url` nam
 
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import NOTE_PREFIX, Hit
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, styled, when
-from threadkeep.errors import BadRequest
-from threadkeep.model import NOTE_PREFIX, Hit
 from threadkeep.search.filters import Filters
-from threadkeep.service import Service
 
 _NO_MODEL = "No model is configured, so this is ranked evidence rather than an answer. Set llm_url for one."
 _OTHERS_VARIABLE = "LLM_API_BASE_URL is not read here. To use that endpoint, set THREADKEEP_LLM_URL to it."

@@ -8,11 +8,11 @@ The copy is a store itself: point THREADKEEP_HOME at it. It holds your secrets, 
 import os
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line
-from threadkeep.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:

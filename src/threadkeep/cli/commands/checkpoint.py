@@ -9,12 +9,12 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.checkpoints.files import Checkpoint
+from threadkeep.api.service import Service
+from threadkeep.base.model import count_text, size_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, GAPS, one_line, when
-from threadkeep.model import count_text, size_text
-from threadkeep.service import Service
+from threadkeep.continuity.checkpoints.files import Checkpoint
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -8,13 +8,13 @@ Exits with 3 if there is a gap or a problem.
 
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
+from threadkeep.base.model import count_text, size_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.reports import print_gaps, print_hub
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
-from threadkeep.doctor.report import ClientReport, Report
-from threadkeep.model import count_text, size_text
-from threadkeep.service import Service
+from threadkeep.upkeep.doctor.report import ClientReport, Report
 
 
 def configure(parser: ArgumentParser) -> None:

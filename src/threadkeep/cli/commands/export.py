@@ -8,13 +8,13 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
+from threadkeep.base.errors import StoreError
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE
-from threadkeep.errors import StoreError
-from threadkeep.export.documents import FORMATS
+from threadkeep.continuity.export.documents import FORMATS
 from threadkeep.fs.durable import opened_folder, write_file
-from threadkeep.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,11 +7,11 @@ threadkeep family "Carts vanish after a deploy"
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+from threadkeep.api.service import Service
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, styled, when
-from threadkeep.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -14,12 +14,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any
 
+from threadkeep.api.service import Service
+from threadkeep.base.errors import BadRequest, ThreadkeepError
+from threadkeep.base.model import Forgotten, Match, count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, one_line, styled, when
-from threadkeep.errors import BadRequest, ThreadkeepError
-from threadkeep.model import Forgotten, Match, count_text
-from threadkeep.service import Service
 
 _LISTED = 20
 _WHAT = ("session", "project", "peer", "text", "since", "until", "with_forks")

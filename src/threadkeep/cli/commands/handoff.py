@@ -7,12 +7,12 @@ codex "$(threadkeep handoff 'Carts vanish after a deploy')"
 import os
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE
-from threadkeep.handoff.brief import DEFAULT_TOKENS
-from threadkeep.service import Service
+from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
 
 
 def configure(parser: ArgumentParser) -> None:

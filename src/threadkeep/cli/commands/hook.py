@@ -10,9 +10,9 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from typing import NoReturn
 
+from threadkeep.agents import AGENTS
+from threadkeep.base.errors import BadRequest
 from threadkeep.cli.terminal import DONE, safe
-from threadkeep.clients import AGENTS
-from threadkeep.errors import BadRequest
 from threadkeep.hooks.run import EVENTS, Outcome, report, run_hook
 
 

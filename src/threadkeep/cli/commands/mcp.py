@@ -6,13 +6,13 @@ claude mcp add --scope user threadkeep -- threadkeep mcp
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
+from threadkeep.access.scope import Identity
+from threadkeep.api.caller import serving
+from threadkeep.api.service import Service
 from threadkeep.archive.patterns import current_masker
-from threadkeep.caller import serving
+from threadkeep.base.errors import BadRequest
 from threadkeep.cli.progress import announce_first_run
 from threadkeep.cli.terminal import DONE, warn
-from threadkeep.errors import BadRequest
-from threadkeep.scope import Identity
-from threadkeep.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,8 +26,8 @@ def run(memory: Service, options: Namespace) -> int:
     from threadkeep.cli.tool_sets import GUEST, choose_tools, names_in, prepared_for
     from threadkeep.mcp.server import build_server, guest_server
     from threadkeep.mcp.stdio import serve_stdio
-    from threadkeep.scratch.lifetime import ending
-    from threadkeep.scratch.run import Run
+    from threadkeep.notes.scratch.lifetime import ending
+    from threadkeep.notes.scratch.run import Run
 
     tools, memory = choose_tools(options.tools, has_guests=True), prepared_for(options.tools, memory)
     settings, guest = memory.settings, None

@@ -10,17 +10,17 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable
 
+from threadkeep.api.service import Service
 from threadkeep.archive.patterns import current_masker
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Json, count_text, to_json
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
-from threadkeep.errors import BadRequest
-from threadkeep.masking import Masker
-from threadkeep.model import Json, count_text, to_json
 from threadkeep.notes import display, owner
 from threadkeep.notes.bundle import read_text
 from threadkeep.notes.note import Note
-from threadkeep.service import Service
 
 _Action = Callable[[Service, Namespace], int]
 _COLOURS = {"error": "red", "warning": "yellow", "advice": "dim"}

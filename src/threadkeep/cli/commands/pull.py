@@ -11,13 +11,13 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from threadkeep import __version__
+from threadkeep.api.service import Service
+from threadkeep.base.errors import BadRequest, ThreadkeepError
+from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import ProgressLine
 from threadkeep.cli.terminal import DONE, FAILED, GAPS
-from threadkeep.errors import BadRequest, ThreadkeepError
-from threadkeep.model import count_text
-from threadkeep.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:

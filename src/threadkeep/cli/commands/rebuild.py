@@ -5,11 +5,11 @@ threadkeep rebuild
 
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
+from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli.progress import ProgressLine
 from threadkeep.cli.reports import print_report
-from threadkeep.model import count_text
-from threadkeep.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:

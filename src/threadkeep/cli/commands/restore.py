@@ -9,11 +9,11 @@ that it depends on, come too. Nothing is destroyed: the exit status is 3 if a fi
 
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, GAPS, one_line
-from threadkeep.service import Service
 
 _OUTCOMES = {
     "restored": "restored",

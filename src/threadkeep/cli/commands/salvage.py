@@ -8,12 +8,12 @@ The damaged store is left as it is. The next sync of the new one reads again wha
 import os
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.backup.salvage import salvage
+from threadkeep.base.model import count_text
+from threadkeep.base.settings import load_settings
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, one_line
-from threadkeep.config import load_settings
-from threadkeep.model import count_text
+from threadkeep.upkeep.backup.salvage import salvage
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,14 +7,14 @@ threadkeep search '"connection reset" deploy' --project shop --since 7d
 import time
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
+from threadkeep.base.errors import BadRequest, NotFound
+from threadkeep.base.model import ROLES, Hit, Results, size_text, whence
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import ProgressLine, catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
-from threadkeep.errors import BadRequest, NotFound
-from threadkeep.model import ROLES, Hit, Results, size_text, whence
 from threadkeep.search.snippets import highlights
-from threadkeep.service import Service
 from threadkeep.sync.batches import Progress
 
 _EARLY_SECONDS = 2

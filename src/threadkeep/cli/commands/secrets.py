@@ -7,14 +7,14 @@ threadkeep secrets --project shop --since 7d
 from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
+from threadkeep.api.service import Service
+from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
-from threadkeep.model import count_text
 from threadkeep.search.filters import Filters
-from threadkeep.secret_audit import ADVICE, Exposure
-from threadkeep.service import Service
+from threadkeep.upkeep.secrets import ADVICE, Exposure
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -10,10 +10,10 @@ import os
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
+from threadkeep.api.service import Service
 from threadkeep.cli import options as shared
 from threadkeep.cli.progress import announce_first_run
 from threadkeep.cli.terminal import DONE, warn
-from threadkeep.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,9 +32,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(memory: Service, options: Namespace) -> int:
-    from threadkeep.caller import serving
+    from threadkeep.access.scope import Identity
+    from threadkeep.api.caller import serving
     from threadkeep.cli.tool_sets import choose_tools, prepared_for
-    from threadkeep.scope import Identity
     from threadkeep.web import server
     from threadkeep.web.access import Access, checked_token
     from threadkeep.web.catching_up import CatchingUp

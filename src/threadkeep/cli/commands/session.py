@@ -10,12 +10,12 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
+from threadkeep.api.service import Service
+from threadkeep.base.model import Json, Mail, Relative
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, one_line, styled, when
 from threadkeep.family.mail import masked
-from threadkeep.model import Json, Mail, Relative
-from threadkeep.service import Service
 
 _ACTIONS = {
     "roster": ("list the parent, siblings and children", ()),

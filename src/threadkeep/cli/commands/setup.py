@@ -13,14 +13,14 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from functools import cache
 
+from threadkeep.base.errors import BadRequest, BadSetting, NotFound, ThreadkeepError
+from threadkeep.base.model import Json
+from threadkeep.base.settings import Settings, load_settings
 from threadkeep.cli.terminal import DONE, FAILED, USAGE, note, place, safe, styled, warn
-from threadkeep.config import Settings, load_settings
-from threadkeep.errors import BadRequest, BadSetting, NotFound, ThreadkeepError
-from threadkeep.model import Json
-from threadkeep.setup.changes import apply
-from threadkeep.setup.launch import current_launch
-from threadkeep.setup.plan import Context
-from threadkeep.setup.targets import AGENTS, TIMER, Work, default_names, work_for
+from threadkeep.upkeep.setup.changes import apply
+from threadkeep.upkeep.setup.launch import current_launch
+from threadkeep.upkeep.setup.plan import Context
+from threadkeep.upkeep.setup.targets import AGENTS, TIMER, Work, default_names, work_for
 
 _NAMES = ", ".join((*AGENTS, TIMER))
 

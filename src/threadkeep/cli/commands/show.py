@@ -6,12 +6,12 @@ threadkeep show "Carts vanish after a deploy"
 
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
+from threadkeep.base.model import Message, Transcript, count_text, whence
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
-from threadkeep.model import Message, Transcript, count_text, whence
-from threadkeep.service import Service
 
 _TOOL_LINES = 20
 _TOOL_CHARACTERS = 4000

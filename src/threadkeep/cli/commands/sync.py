@@ -8,13 +8,13 @@ Exits with 3 if some history could not be read, and names it.
 
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.api.service import Service
+from threadkeep.base.model import count_text, size_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import ProgressLine, announce_first_run, describe
 from threadkeep.cli.reports import print_report
 from threadkeep.cli.terminal import DONE
-from threadkeep.model import count_text, size_text
-from threadkeep.service import Service
 
 
 def configure(parser: ArgumentParser) -> None:

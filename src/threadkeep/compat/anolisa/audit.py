@@ -14,8 +14,8 @@ from threadkeep.compat.anolisa.safety import Redactor
 from threadkeep.compat.anolisa.tree import Tree
 from threadkeep.compat.anolisa.wire import as_json, is_id
 from threadkeep.fs.durable import append_file
-from threadkeep.scratch.call_log import FOLDER, Call, line_of
-from threadkeep.scratch.run import Run
+from threadkeep.notes.scratch.call_log import FOLDER, Call, line_of
+from threadkeep.notes.scratch.run import Run
 
 WRITES = ("mem_write", "mem_append", "mem_edit")
 

@@ -9,11 +9,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO
 
+from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import paths
 from threadkeep.compat.anolisa.errors import Failure, Invalid, cause_of
 from threadkeep.compat.anolisa.tree import WIDE_MARKS, Item, Tree
 from threadkeep.compat.anolisa.wire import clipped
-from threadkeep.model import Json
 
 _DEPTH = 16
 _MOST_ENTRIES = 5000

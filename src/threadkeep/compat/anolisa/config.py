@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from threadkeep.base.errors import BadSetting
+from threadkeep.base.model import Json
 from threadkeep.compat.anolisa.wire import is_id
-from threadkeep.errors import BadSetting
-from threadkeep.model import Json
 from threadkeep.notes.front_matter import clean_text
-from threadkeep.scratch.bases import host_uid
+from threadkeep.notes.scratch.bases import host_uid
 
 STRATEGIES = {"default": "userland", "home": "userland", "user-ns": "userns", "namespace": "userns"}
 STRATEGIES |= {name: name for name in ("auto", "userland", "userns")}

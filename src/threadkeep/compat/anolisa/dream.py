@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import tomlkit
 
+from threadkeep.base.model import Json
 from threadkeep.compat.anolisa.audit import WRITES, Logged, logged_sessions, session_log
 from threadkeep.compat.anolisa.layout import Layout
 from threadkeep.compat.anolisa.page import read_pages
@@ -14,7 +15,6 @@ from threadkeep.compat.anolisa.safety import Redactor
 from threadkeep.compat.anolisa.tree import Tree
 from threadkeep.compat.anolisa.wire import instant, now
 from threadkeep.fs.durable import write_file
-from threadkeep.model import Json
 
 _CATEGORIES = {
     "preferences": ("lesson", "change"),

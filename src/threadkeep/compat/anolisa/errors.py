@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
 
 
 class Failure(Exception):

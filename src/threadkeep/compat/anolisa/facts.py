@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import page
 from threadkeep.compat.anolisa.catalog import FACT_LEDGER
 from threadkeep.compat.anolisa.config import Consolidation
@@ -14,7 +15,6 @@ from threadkeep.compat.anolisa.rules import Fact
 from threadkeep.compat.anolisa.search import Finder
 from threadkeep.compat.anolisa.tree import Tree
 from threadkeep.compat.anolisa.wire import new_id, now, one_line
-from threadkeep.model import Json
 from threadkeep.notes import front_matter
 
 _COMPARED_LENGTH = 100

@@ -14,11 +14,11 @@ from functools import lru_cache
 
 from tantivy import Searcher
 
+from threadkeep.base.errors import StoreError
 from threadkeep.compat.anolisa.catalog import LARGEST, Catalog, Entry
 from threadkeep.compat.anolisa.errors import Failure
 from threadkeep.compat.anolisa.safety import Redactor
 from threadkeep.compat.anolisa.tree import Tree
-from threadkeep.errors import StoreError
 from threadkeep.fs.locks import locked
 from threadkeep.search.index import IndexDamaged, damage_reported
 from threadkeep.search.layers import ids_in

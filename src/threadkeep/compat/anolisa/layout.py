@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import tomlkit
 
+from threadkeep.base.errors import BadSetting, StoreError
+from threadkeep.base.settings import Settings
 from threadkeep.compat.anolisa.config import Config, load_config
 from threadkeep.compat.anolisa.wire import now
-from threadkeep.config import Settings
-from threadkeep.errors import BadSetting, StoreError
 from threadkeep.fs.durable import append_file, opened_folder, write_file
 from threadkeep.fs.paths import expand
 from threadkeep.notes.bundle import subfolder

@@ -10,13 +10,13 @@ from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import quote
 
+from threadkeep.base.errors import StoreError
 from threadkeep.compat.anolisa.catalog import Entry
 from threadkeep.compat.anolisa.layout import Layout
-from threadkeep.errors import StoreError
 from threadkeep.fs.locks import locked
 
 _TABLE = "CREATE TABLE marks (path TEXT PRIMARY KEY, agent TEXT, is_used INTEGER, chilled REAL) WITHOUT ROWID"
-_PATIENCE_SECONDS = 20
+_TIMEOUT_SECONDS = 20
 
 _log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Marks:
             with locked(f"{path}.lock"):
                 if not os.path.exists(path):
                     os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-                self._db = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, check_same_thread=False)
+                self._db = sqlite3.connect(path, timeout=_TIMEOUT_SECONDS, check_same_thread=False)
                 self._prepare(os.path.join(layout.meta, "index", "bm25.db"))
         except sqlite3.Error as error:
             raise StoreError(

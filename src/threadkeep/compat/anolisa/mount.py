@@ -19,7 +19,7 @@ from threadkeep.compat.anolisa.snapshots import Snapshots
 from threadkeep.compat.anolisa.tasks import Tasks
 from threadkeep.compat.anolisa.tree import Tree
 from threadkeep.compat.anolisa.wire import new_id, now
-from threadkeep.scratch.call_log import Call
+from threadkeep.notes.scratch.call_log import Call
 
 if TYPE_CHECKING:
     from threadkeep.compat.anolisa.repository import Repository

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import quote
 
+from threadkeep.base.model import Json
 from threadkeep.compat.anolisa.audit import session_log
 from threadkeep.compat.anolisa.catalog import entry_of
 from threadkeep.compat.anolisa.errors import Failure
@@ -15,7 +16,6 @@ from threadkeep.compat.anolisa.rules import written_files
 from threadkeep.compat.anolisa.safety import Redactor
 from threadkeep.compat.anolisa.tree import Tree
 from threadkeep.compat.anolisa.wire import clipped, instant
-from threadkeep.model import Json
 
 _GUIDES = ("README.md", "MEMORY.md")
 _AUTOMATIC, _MANUAL = ("auto-consolidation", "auto-capture"), ("manual-observe", "manual-write")

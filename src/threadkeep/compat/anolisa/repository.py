@@ -9,11 +9,11 @@ from itertools import islice
 import pygit2
 from pygit2.enums import FileMode, RepositoryOpenFlag, SortMode
 
+from threadkeep.base.model import Json
 from threadkeep.compat.anolisa.errors import Failure, Invalid, Missing
 from threadkeep.compat.anolisa.layout import META
 from threadkeep.compat.anolisa.tree import Tree
 from threadkeep.compat.anolisa.wire import one_line
-from threadkeep.model import Json
 
 
 class Repository:

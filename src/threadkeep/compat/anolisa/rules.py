@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from threadkeep.base.model import count_text
 from threadkeep.compat.anolisa.audit import WRITES, Logged
 from threadkeep.compat.anolisa.config import Consolidation
 from threadkeep.compat.anolisa.safety import is_suspicious
 from threadkeep.compat.anolisa.wire import instant
-from threadkeep.model import count_text
 
 _SEARCHES = ("memory_search", "mem_grep")
 _PATTERNS = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import re2
 
-from threadkeep.masking import Masker
+from threadkeep.base.masking import Masker
 
 _KEYS = {
     "anthropic-key": r"\bsk-ant-[\w-]{20,}",

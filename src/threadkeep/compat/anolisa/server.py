@@ -7,14 +7,14 @@ import anyio
 from mcp import MCPError, types
 from pydantic import ValidationError
 
+from threadkeep.base.errors import faults_in
 from threadkeep.compat.anolisa.errors import EXPECTED, Refusal, cause_of
 from threadkeep.compat.anolisa.mount import Mount
 from threadkeep.compat.anolisa.tools import control, files, history, recall, tasks, upkeep
 from threadkeep.compat.anolisa.tools.base import MountTool, Reply
-from threadkeep.errors import faults_in
 from threadkeep.fs.encoding import well_formed
 from threadkeep.mcp.server import listing, text_result
-from threadkeep.scratch.call_log import Call
+from threadkeep.notes.scratch.call_log import Call
 
 _TOOLS: dict[str, type[MountTool]] = {
     tool.tool_name: tool for group in (files, recall, history, upkeep, tasks, control) for tool in group.TOOLS

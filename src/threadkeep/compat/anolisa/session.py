@@ -5,13 +5,13 @@ import logging
 
 import tomlkit
 
+from threadkeep.base.errors import BadRequest, NotFound
 from threadkeep.compat.anolisa.errors import Invalid, Missing, Off, Outside
 from threadkeep.compat.anolisa.layout import Layout
 from threadkeep.compat.anolisa.wire import is_id, new_id, now
-from threadkeep.errors import BadRequest, NotFound
 from threadkeep.notes.errors import TooLarge
-from threadkeep.scratch.desk import Desk
-from threadkeep.scratch.run import Manner, Run
+from threadkeep.notes.scratch.desk import Desk
+from threadkeep.notes.scratch.run import Manner, Run
 
 _LOG_KB = 1024
 

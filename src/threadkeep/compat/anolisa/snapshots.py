@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import tarball
 from threadkeep.compat.anolisa.errors import Failure, Invalid, Missing
 from threadkeep.compat.anolisa.layout import META, Layout
@@ -19,7 +20,6 @@ from threadkeep.compat.anolisa.tree import Item, Tree
 from threadkeep.compat.anolisa.wire import as_json, instant, new_id, now, stamp
 from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.fs.locks import locked
-from threadkeep.model import Json
 from threadkeep.notes.bundle import subfolder
 
 _FOLDER = "snapshots"

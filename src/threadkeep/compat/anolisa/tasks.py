@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Mapping
 
+from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import page
 from threadkeep.compat.anolisa.errors import Invalid, Missing
 from threadkeep.compat.anolisa.page import Fields, Page, quoted
 from threadkeep.compat.anolisa.tree import Tree
 from threadkeep.compat.anolisa.wire import instant, new_id, now
-from threadkeep.model import Json
 
 _OPEN = ("in-progress", "blocked")
 _STATUSES = (*_OPEN, "done", "cancelled")

@@ -4,9 +4,9 @@ import os
 import time
 from collections.abc import Callable
 
+from threadkeep.base.settings import Settings
 from threadkeep.compat.anolisa.catalog import Catalog, Entry
 from threadkeep.compat.anolisa.config import Embedding
-from threadkeep.config import Settings
 from threadkeep.fs.locks import locked
 from threadkeep.search.semantic.endpoint import EndpointEmbedder
 from threadkeep.search.semantic.store import NOTE_ROLE, Label, VectorStore
@@ -16,7 +16,7 @@ _DEFAULTS = {
     "openai": ("https://api.openai.com", "text-embedding-3-small"),
     "ollama": ("http://localhost:11434", "nomic-embed-text"),
 }
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _LONGEST_PASSAGE = 6000
 
 
@@ -63,7 +63,7 @@ class Vectors:
 
     def nearest(self, query: str) -> list[tuple[int, float]]:
         """Ids and their cosines, the nearest first."""
-        vector = self._embedder.passages([query], _PATIENCE_SECONDS).ravel()
+        vector = self._embedder.passages([query], _TIMEOUT_SECONDS).ravel()
         if not (table := self._tables.current(self._store)):
             return []
         pairs = zip(table.turns.tolist(), table.cosines(vector).tolist(), strict=True)
@@ -77,7 +77,7 @@ class Vectors:
         texts = {entry: text for entry in entries if (text := (self._read(entry) or "").strip())}
         if texts:
             passages = [text[:_LONGEST_PASSAGE] for text in texts.values()]
-            rows = zip(texts, self._embedder.passages(passages, _PATIENCE_SECONDS), strict=True)
+            rows = zip(texts, self._embedder.passages(passages, _TIMEOUT_SECONDS), strict=True)
             self._store.put_notes(
                 (entry.path, str(entry.id), Label(entry.id, 0, NOTE_ROLE), vector) for entry, vector in rows
             )

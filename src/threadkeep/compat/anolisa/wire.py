@@ -4,7 +4,7 @@ import json
 import re
 from datetime import UTC, datetime
 
-from threadkeep.model import Json
+from threadkeep.base.model import Json
 from threadkeep.notes.note import moment
 
 _LONGEST_ID = 128

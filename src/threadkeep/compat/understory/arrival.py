@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from threadkeep.checkpoints.files import digest
-from threadkeep.clients.values import mapping, parse
+from threadkeep.api.service import Service
+from threadkeep.base.errors import ThreadkeepError
 from threadkeep.compat.understory.variables import translated
-from threadkeep.errors import ThreadkeepError
+from threadkeep.continuity.checkpoints.files import digest
+from threadkeep.formats.values import mapping, parse
 from threadkeep.fs.durable import opened_folder, private_folder, write_file
 from threadkeep.librarian.llm import endpoints
 from threadkeep.notes.bundle import read_file, subfolder
-from threadkeep.service import Service
 
 _CHECKPOINTS = ".checkpoints"
 _RECEIPTS = "understory-checkpoints"

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from threadkeep.config import Settings
+from threadkeep.base.model import Json
+from threadkeep.base.settings import Settings
 from threadkeep.librarian.concepts import Concept, Concepts, Graph
 from threadkeep.librarian.llm import endpoints
 from threadkeep.librarian.traces import Trace
-from threadkeep.model import Json
 from threadkeep.notes import bundle, front_matter
 from threadkeep.notes.display import masked
 from threadkeep.notes.listing import DEEPEST, RESERVED, is_visible

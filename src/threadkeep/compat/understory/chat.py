@@ -4,15 +4,15 @@ import json
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
-from threadkeep.clients.values import mapping, parse
+from threadkeep.api.service import Service
+from threadkeep.base.errors import BadRequest, ThreadkeepError
+from threadkeep.base.model import Json
 from threadkeep.compat.understory import upkeep
-from threadkeep.errors import BadRequest, ThreadkeepError
+from threadkeep.formats.values import mapping, parse
 from threadkeep.librarian.agent import Event, Thinking
 from threadkeep.librarian.librarian import Outcome, Work
 from threadkeep.librarian.llm.dialogue import Call, Turn
 from threadkeep.librarian.veil import without_markers
-from threadkeep.model import Json
-from threadkeep.service import Service
 
 HEADERS = {"x-vercel-ai-ui-message-stream": "v1", "x-accel-buffering": "no"}
 

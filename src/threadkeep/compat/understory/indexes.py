@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import unquote
 
+from threadkeep.base.errors import NotFound
 from threadkeep.compat.understory.overview import counted
-from threadkeep.errors import NotFound
 from threadkeep.fs.durable import write_file
 from threadkeep.fs.paths import is_within
 from threadkeep.librarian.concepts import Concepts

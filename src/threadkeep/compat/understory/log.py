@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
 from threadkeep.librarian.concepts import Concepts
 from threadkeep.notes import bundle
 from threadkeep.notes.front_matter import clean_text

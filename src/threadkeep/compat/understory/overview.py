@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from threadkeep.caller import Caller
+from threadkeep.api.caller import Caller
+from threadkeep.base.errors import ThreadkeepError
 from threadkeep.compat.understory import log
-from threadkeep.errors import ThreadkeepError
 from threadkeep.librarian.concepts import Concept, Concepts
 from threadkeep.notes.markdown import one_line
 

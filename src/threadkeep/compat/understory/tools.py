@@ -6,14 +6,14 @@ from collections.abc import Callable
 from anyio.from_thread import check_cancelled
 from pydantic import ConfigDict, Field
 
-from threadkeep.caller import Caller
+from threadkeep.api.caller import Caller
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.model import RECALL_MARK
 from threadkeep.compat.understory import browsing, upkeep
 from threadkeep.compat.understory.overview import overview
-from threadkeep.errors import ThreadkeepError
 from threadkeep.librarian.librarian import Librarian, Outcome, Work, completed
 from threadkeep.mcp import continuity_tools
 from threadkeep.mcp.tool import Tool
-from threadkeep.model import RECALL_MARK
 
 _ADVICE = (
     "This is the user's long-term memory. Ask memory_query before you answer from your own knowledge about "

@@ -4,15 +4,15 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
+from threadkeep.api.service import Service
 from threadkeep.archive.patterns import current_masker
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.settings import Settings
 from threadkeep.compat.understory import indexes
-from threadkeep.config import Settings
-from threadkeep.errors import ThreadkeepError
 from threadkeep.librarian.concepts import Concepts
 from threadkeep.notes import bundle
 from threadkeep.notes.batch import Change
 from threadkeep.notes.markdown import one_line
-from threadkeep.service import Service
 
 _GIT_SECONDS = 60
 # Checkpoints and traces hold transcripts, which must not be pushed along with the notes.

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from threadkeep.config import Settings, is_chosen
-from threadkeep.errors import BadSetting
+from threadkeep.base.errors import BadSetting
+from threadkeep.base.model import Json
+from threadkeep.base.settings import Settings, is_chosen
 from threadkeep.fs.paths import expand
 from threadkeep.librarian.llm.endpoints import APIS
-from threadkeep.model import Json
 
 Variables = Mapping[str, str]
 

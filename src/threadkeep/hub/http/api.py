@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from threadkeep.errors import BadRequest
+from threadkeep.base.errors import BadRequest
 from threadkeep.hub.http.visit import HubVisit
 from threadkeep.remote import wire
 from threadkeep.web import api

@@ -16,7 +16,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.store.database import one
 from threadkeep.web.failures import json_reply

@@ -7,12 +7,12 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, to_datetime
 from threadkeep.hub.http.guard import COOKIE, SIGN_IN
 from threadkeep.hub.http.visit import HubVisit
 from threadkeep.hub.store import accounts
 from threadkeep.hub.store.database import Database
-from threadkeep.model import HUB_NOTE_PREFIX, NOTE_PREFIX, to_datetime
 from threadkeep.notes.errors import Conflict
 from threadkeep.remote import wire
 from threadkeep.web import diffs, markup

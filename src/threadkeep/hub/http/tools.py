@@ -8,7 +8,10 @@ from mcp import types
 from mcp.server.lowlevel import Server
 
 from threadkeep import __version__
-from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.access.scope import Scope
+from threadkeep.api.recall import Recall
+from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.base.model import Hit, Results, Session, Transcript
 from threadkeep.hub.checkpoints import as_session
 from threadkeep.hub.member import Member, Reach
 from threadkeep.hub.notebook import MACHINE
@@ -18,10 +21,7 @@ from threadkeep.mcp.history_tools import MemoryBrowse, MemoryRead, MemoryRecall
 from threadkeep.mcp.note_tools import MemoryRemember
 from threadkeep.mcp.server import error_text, listing, parse_call, text_result
 from threadkeep.mcp.tool import Tool
-from threadkeep.model import Hit, Results, Session, Transcript
-from threadkeep.recall import Recall
 from threadkeep.remote import wire
-from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters
 
 _TOOLS: dict[str, type[Tool]] = {

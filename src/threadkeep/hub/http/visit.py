@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from threadkeep.errors import BadRequest
+from threadkeep.base.errors import BadRequest
 from threadkeep.hub.member import Member, Reach
 from threadkeep.web.visit import Reading
 

@@ -7,10 +7,10 @@ import msgspec
 from opensearchpy import OpenSearch, OpenSearchException, TransportError
 from opensearchpy.serializer import JSONSerializer
 
-from threadkeep.config import is_web_address
-from threadkeep.errors import BadSetting
+from threadkeep.base.errors import BadSetting
+from threadkeep.base.model import Json
+from threadkeep.base.settings import is_web_address
 from threadkeep.hub.errors import Unavailable
-from threadkeep.model import Json
 from threadkeep.search.index import IndexDamaged
 
 _TIMEOUT_SECONDS = 30

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from threading import Lock
 
-from threadkeep.errors import StoreError
+from threadkeep.base.errors import StoreError
 from threadkeep.fs.private import make_folder
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import IndexDamaged

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from threadkeep.config import Settings
+from threadkeep.base.settings import Settings
 from threadkeep.search.filters import Selection
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import IndexWriter, Retriever

@@ -12,7 +12,7 @@ from threading import Condition, Event, Thread
 import psycopg
 
 from threadkeep.archive.messages import message_id
-from threadkeep.errors import StoreError, ThreadkeepError
+from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.hub.errors import Unavailable, reason
 from threadkeep.hub.index.engine import Engine
 from threadkeep.hub.store import outbox

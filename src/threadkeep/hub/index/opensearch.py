@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import msgspec
 
+from threadkeep.base.model import Json
 from threadkeep.hub.errors import Unavailable
 from threadkeep.hub.index.cluster import Cluster
 from threadkeep.hub.index.opensearch_queries import CommonWords, OpenSearchRetriever, indexable
-from threadkeep.model import Json
 from threadkeep.search.analysis import identifier_parts, searchable
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import IndexDamaged

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from threadkeep.archive.messages import digest
+from threadkeep.base.model import Json
 from threadkeep.hub.index.cluster import Cluster
-from threadkeep.model import Json
 from threadkeep.search.filters import Selection
 from threadkeep.search.query import Clause, Term, clauses, stem, stems
 from threadkeep.search.retrieval import COMMON, COMMON_SECONDS, Candidate, inverse_frequency

@@ -7,7 +7,7 @@ from datetime import datetime
 from hashlib import sha256
 from typing import NamedTuple
 
-from threadkeep.errors import BadRequest, NameTaken, NotFound
+from threadkeep.base.errors import BadRequest, NameTaken, NotFound
 from threadkeep.hub.store.database import Connection, column, one, storable
 
 SCOPES = ("read", "write", "manage")

@@ -10,7 +10,7 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from threadkeep.errors import BadSetting, StoreError
+from threadkeep.base.errors import BadSetting, StoreError
 from threadkeep.fs.encoding import well_formed
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden, Unavailable, reason
 from threadkeep.hub.store.schema import MIGRATIONS
@@ -23,7 +23,7 @@ MIGRATING, SERVING, FEEDING, WRITING = range(0x746B0000, 0x746B0004)
 
 _ROLE = "threadkeep_hub"
 _CONNECTIONS = 12
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 _SETTING = "THREADKEEP_HUB_DATABASE_URL"
 _ONLY_READS = (
     "SET TRANSACTION READ ONLY; SELECT set_config('threadkeep.readable', readable()::text, true) IS NULL"
@@ -58,7 +58,7 @@ class Database:
             kwargs=self._options,
             min_size=1,
             max_size=_CONNECTIONS,
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             reconnect_timeout=2,  # Its pauses would otherwise double for as long as an outage lasts.
             open=True,
         )

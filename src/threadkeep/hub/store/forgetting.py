@@ -5,16 +5,16 @@ from functools import partial
 
 import msgspec
 
+from threadkeep.archive.tombstones.model import Tombstone, Tombstones
+from threadkeep.base.model import SessionKey
+from threadkeep.derive.sieve import cleaned_messages
 from threadkeep.hub.store import notes
 from threadkeep.hub.store.database import column
 from threadkeep.hub.store.erasing import erase_messages, erase_notes, erase_sessions
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.tombstones import Graveyard, add_rows, bury
-from threadkeep.model import SessionKey
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
-from threadkeep.tombstones.model import Tombstone, Tombstones
-from threadkeep.tombstones.sieve import cleaned_messages
 
 
 def forget(changes: Changes, new: Tombstones) -> None:

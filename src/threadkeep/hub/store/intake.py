@@ -5,6 +5,10 @@ from typing import NamedTuple
 import msgspec
 
 from threadkeep.archive.messages import fingerprint
+from threadkeep.archive.tombstones.model import Tombstone, Tombstones
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import SessionKey
+from threadkeep.derive.sieve import cleaned_messages
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
 from threadkeep.hub.store import notes
 from threadkeep.hub.store.database import Connection, column, one, storable
@@ -13,14 +17,10 @@ from threadkeep.hub.store.forgetting import forget
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import space_for
 from threadkeep.hub.store.tombstones import Graveyard
-from threadkeep.masking import Masker
-from threadkeep.model import SessionKey
 from threadkeep.notes.note import parse_note
 from threadkeep.notes.paths import note_path
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
-from threadkeep.tombstones.model import Tombstone, Tombstones
-from threadkeep.tombstones.sieve import cleaned_messages
 
 _LAST_TIME = 253_402_000_000_000  # In the year 9999, past which there is no date to show.
 

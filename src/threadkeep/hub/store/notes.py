@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from threadkeep.errors import NotFound
+from threadkeep.base.errors import NotFound
+from threadkeep.base.model import HUB_NOTE_PREFIX
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
 from threadkeep.hub.store.database import Connection, one, storable
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import space_for
-from threadkeep.model import HUB_NOTE_PREFIX
 from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.remote import wire
 

@@ -4,10 +4,10 @@ import posixpath
 from typing import NamedTuple
 
 from threadkeep.archive.shelves import FIRST_SHELF
+from threadkeep.base.model import Results, Session, count_text
 from threadkeep.hub.store import sessions
 from threadkeep.hub.store.database import Connection, column, storable
 from threadkeep.hub.store.spaces import READABLE
-from threadkeep.model import Results, Session, count_text
 from threadkeep.search.filters import Filters, Selection, unscoped
 
 _MOST_LISTED = 10_000

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from threadkeep.access.resolver import not_found
 from threadkeep.archive.messages import ref_text
-from threadkeep.errors import AmbiguousName, NotFound
-from threadkeep.family.resolver import not_found
-from threadkeep.handoff import brief
-from threadkeep.handoff.steps import Step
+from threadkeep.base.errors import AmbiguousName, NotFound
+from threadkeep.base.model import DEPTH_LIMIT, Message, Session, Transcript, to_datetime
+from threadkeep.continuity.handoff import brief
+from threadkeep.continuity.handoff.steps import Step
 from threadkeep.hub.store.database import Connection, column, one, storable
 from threadkeep.hub.store.spaces import READABLE
-from threadkeep.model import DEPTH_LIMIT, Message, Session, Transcript, to_datetime
 from threadkeep.remote import wire
 
 COLUMNS = """

@@ -1,6 +1,6 @@
 """Projects and their sharing. A space is one person's part of one project."""
 
-from threadkeep.errors import BadRequest, NotFound
+from threadkeep.base.errors import BadRequest, NotFound
 from threadkeep.hub.store import accounts
 from threadkeep.hub.store.database import Connection, column, one, storable
 from threadkeep.remote import wire

@@ -7,13 +7,13 @@ import re
 
 import msgspec
 
-from threadkeep.errors import BadRequest
+from threadkeep.archive.tombstones.model import Tombstones
+from threadkeep.archive.tombstones.texts import Spelling, Text
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import Json, SessionKey, now_milliseconds
 from threadkeep.hub.store.database import Connection
-from threadkeep.model import Json, SessionKey, now_milliseconds
 from threadkeep.notes.note import Note
 from threadkeep.remote import wire
-from threadkeep.tombstones.model import Tombstones
-from threadkeep.tombstones.texts import Spelling, Text
 
 _HEX = "(?:[0-9a-f]{2}){1,16}"
 _MOST_TEXTS = 10_000

@@ -5,10 +5,10 @@ from typing import Any
 
 import anthropic
 
+from threadkeep.base.model import Json
 from threadkeep.librarian.llm import transport
 from threadkeep.librarian.llm.dialogue import Call, Replying, Request, Turn
 from threadkeep.librarian.llm.endpoints import Endpoint
-from threadkeep.model import Json
 
 _MOST_TOKENS = 16_000
 _REASONING = ("thinking", "redacted_thinking")
@@ -30,7 +30,7 @@ def _client(endpoint: Endpoint, seconds: int) -> anthropic.Anthropic:
     return anthropic.Anthropic(
         base_url=endpoint.url.removesuffix("/v1"),
         api_key=endpoint.key,
-        timeout=transport.patience(seconds),
+        timeout=transport.timeout(seconds),
         max_retries=0,
         open_telemetry=False,
         http_client=transport.connection({"x-api-key": endpoint.key}),

@@ -4,8 +4,8 @@ import os
 from collections.abc import Generator, Sequence
 from typing import Literal, NamedTuple
 
-from threadkeep.errors import ThreadkeepError
-from threadkeep.model import Json
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.model import Json
 
 
 class Call(NamedTuple):

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from threadkeep.config import Settings, is_web_address
-from threadkeep.errors import BadSetting
+from threadkeep.base.errors import BadSetting
+from threadkeep.base.settings import Settings, is_web_address
 
 APIS = ("openai", "anthropic")
 PURPOSES = ("query", "mutate", "chat")

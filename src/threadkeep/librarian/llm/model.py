@@ -4,8 +4,8 @@ import time
 from importlib import import_module
 from types import ModuleType
 
-from threadkeep.config import Settings
-from threadkeep.errors import BadSetting
+from threadkeep.base.errors import BadSetting
+from threadkeep.base.settings import Settings
 from threadkeep.librarian.llm import endpoints
 from threadkeep.librarian.llm.dialogue import ModelFailed, Replying, Request
 from threadkeep.librarian.llm.endpoints import Endpoint

@@ -6,10 +6,10 @@ from typing import Any
 
 import openai
 
+from threadkeep.base.model import Json
 from threadkeep.librarian.llm import transport
 from threadkeep.librarian.llm.dialogue import Call, Replying, Request, Turn
 from threadkeep.librarian.llm.endpoints import Endpoint
-from threadkeep.model import Json
 
 # Reasoning models refuse a conversation from which these have been dropped.
 _REASONING = ("reasoning_content", "reasoning_details")
@@ -42,7 +42,7 @@ def _client(endpoint: Endpoint, seconds: int) -> openai.OpenAI:
     return openai.OpenAI(
         base_url=endpoint.url,
         api_key=endpoint.key,
-        timeout=transport.patience(seconds),
+        timeout=transport.timeout(seconds),
         max_retries=0,
         http_client=transport.connection({"authorization": f"Bearer {endpoint.key}"}),
     )

@@ -7,10 +7,10 @@ from types import ModuleType
 
 import httpx2
 
+from threadkeep.base.masking import MASK
+from threadkeep.base.model import Json
 from threadkeep.librarian.llm.dialogue import ModelFailed
 from threadkeep.librarian.llm.endpoints import Endpoint
-from threadkeep.masking import MASK
-from threadkeep.model import Json
 
 _CONNECT_SECONDS = 10
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "anthropic-version")
@@ -29,7 +29,7 @@ class CutOff(Exception):
     """A stream ended before its last event."""
 
 
-def patience(seconds: int) -> httpx2.Timeout:
+def timeout(seconds: int) -> httpx2.Timeout:
     return httpx2.Timeout(seconds or None, connect=_CONNECT_SECONDS)
 
 

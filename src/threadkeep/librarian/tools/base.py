@@ -6,13 +6,13 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from threadkeep.errors import BadRequest, faults_in
+from threadkeep.base.errors import BadRequest, faults_in
+from threadkeep.base.model import Json
 from threadkeep.librarian.concepts import Concepts
 from threadkeep.librarian.draft import Draft
 from threadkeep.librarian.llm.dialogue import Call, ToolSpec
 from threadkeep.librarian.recollection import Recollection
 from threadkeep.librarian.veil import Veil
-from threadkeep.model import Json
 
 
 class Bench:

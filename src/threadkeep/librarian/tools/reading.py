@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field
 
-from threadkeep.errors import BadRequest
+from threadkeep.base.errors import BadRequest
 from threadkeep.librarian import layout
 from threadkeep.librarian.ranking import ranked
 from threadkeep.librarian.recollection import MESSAGE_REF, is_ref

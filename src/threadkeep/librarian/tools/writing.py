@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import BaseModel, Field, field_validator
 from pydantic_core import from_json
 
-from threadkeep.errors import BadRequest
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.masking import MASK
+from threadkeep.base.model import Json
 from threadkeep.librarian.sections import with_section
 from threadkeep.librarian.tools.base import Bench, Result, Tool
 from threadkeep.librarian.tools.reading import PAGE
 from threadkeep.librarian.veil import without_markers
-from threadkeep.masking import MASK
-from threadkeep.model import Json
 from threadkeep.notes.display import masked
 
 

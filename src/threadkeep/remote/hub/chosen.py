@@ -4,17 +4,18 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from threadkeep.access.scope import Scope, is_sealed, place_of_note, places
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
-from threadkeep.config import Settings
-from threadkeep.errors import NotFound
-from threadkeep.fs.paths import expand, matches, repository_root
-from threadkeep.model import Session, SessionKey
+from threadkeep.base.errors import NotFound
+from threadkeep.base.model import Session, SessionKey
+from threadkeep.base.rules import matches
+from threadkeep.base.settings import Settings
+from threadkeep.fs.paths import expand, repository_root
 from threadkeep.notes.note import Note
 from threadkeep.remote import wire
 from threadkeep.remote.projects import Choice, Projects, key_of, key_of_folder, keys_named
-from threadkeep.scope import Scope, is_sealed, place_of_note, places
 
 
 class Listed(NamedTuple):

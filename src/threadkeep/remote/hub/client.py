@@ -12,8 +12,8 @@ from urllib.parse import unquote, urlencode, urlsplit
 
 import msgspec
 
-from threadkeep.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
-from threadkeep.masking import MASK
+from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.base.masking import MASK
 from threadkeep.notes.errors import Conflict
 from threadkeep.remote import wire
 from threadkeep.remote.hub.login import Login
@@ -41,11 +41,11 @@ class TooLarge(Unreachable):
 
 
 class Client(NamedTuple):
-    """It bears `patience` seconds of silence, and tries `retries` more times while the hub is down."""
+    """It bears `timeout` seconds of silence, and tries `retries` more times while the hub is down."""
 
     login: Login
     env: Mapping[str, str]
-    patience: float = 120
+    timeout: float = 120
     retries: int = 0
 
     def get(self, route: str, kind: type[_Reply], **values: str | int | None) -> _Reply:
@@ -69,7 +69,7 @@ class Client(NamedTuple):
         try:
             with closing(self._connection()) as connection:
                 connection.connect()
-                connection.sock.settimeout(self.patience)
+                connection.sock.settimeout(self.timeout)
                 with suppress(BrokenPipeError, ConnectionResetError):  # It may have said why it hung up.
                     connection.request(method, target.removesuffix("?"), data, headers)
                 response = connection.getresponse()
@@ -98,14 +98,14 @@ class Client(NamedTuple):
         )
 
     def _connection(self) -> HTTPConnection:
-        address, patience = urlsplit(self.login.url), min(self.patience, _CONNECT_SECONDS)
+        address, timeout = urlsplit(self.login.url), min(self.timeout, _CONNECT_SECONDS)
         if address.scheme == "http":
-            return HTTPConnection(address.netloc, timeout=patience)
+            return HTTPConnection(address.netloc, timeout=timeout)
         trust = _trust(self.env.get("SSL_CERT_FILE") or None, self.env.get("SSL_CERT_DIR") or None)
         if not (proxy := _proxy_for(address.netloc, self.env)):
-            return HTTPSConnection(address.netloc, timeout=patience, context=trust)
+            return HTTPSConnection(address.netloc, timeout=timeout, context=trust)
         user, _, host = urlsplit(proxy if "://" in proxy else f"//{proxy}").netloc.rpartition("@")
-        connection = HTTPSConnection(host, timeout=patience, context=trust)
+        connection = HTTPSConnection(host, timeout=timeout, context=trust)
         proof = {"Proxy-Authorization": f"Basic {b64encode(unquote(user).encode()).decode()}"} if user else {}
         connection.set_tunnel(address.netloc, headers=proof)
         return connection

@@ -2,6 +2,7 @@
 
 from difflib import unified_diff
 
+from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.fs.locks import locked
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.paths import note_path
@@ -11,7 +12,6 @@ from threadkeep.remote.hub.chosen import Inventory, project_of
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.own_notes import OwnNotes
 from threadkeep.remote.hub.parts import Limits
-from threadkeep.tombstones.model import Tombstones
 
 
 def resolve(link: Link, name: str, keep: str | None) -> str:

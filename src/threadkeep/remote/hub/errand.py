@@ -22,9 +22,9 @@ class Errand(Generic[_Result]):
         self._thread = Thread(target=self._run, args=[lambda: work(*args, **kwargs)], daemon=True)
         self._thread.start()
 
-    def result(self, patience: float | None = None) -> _Result:
-        """Raises what the work raised, or TimeoutError `patience` seconds after its start."""
-        self._thread.join(None if patience is None else self._started + patience - time.monotonic())
+    def result(self, timeout: float | None = None) -> _Result:
+        """Raises what the work raised, or TimeoutError `timeout` seconds after its start."""
+        self._thread.join(None if timeout is None else self._started + timeout - time.monotonic())
         if not self._results:
             raise self._error
         return self._results[0]

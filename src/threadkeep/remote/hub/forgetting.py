@@ -4,9 +4,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from threadkeep.archive import catalog
-from threadkeep.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
-from threadkeep.forget.plan import Request, as_of_now, as_one_act
-from threadkeep.model import Forgotten, Session, SessionKey, to_datetime
+from threadkeep.archive.tombstones import table
+from threadkeep.archive.tombstones.model import Tombstone
+from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.base.model import Forgotten, Session, SessionKey, to_datetime
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
@@ -14,8 +15,7 @@ from threadkeep.remote.hub.membership import own_project
 from threadkeep.remote.hub.replies import Reply, record
 from threadkeep.remote.store import Store
 from threadkeep.search.filters import Filters, unscoped
-from threadkeep.tombstones import table
-from threadkeep.tombstones.model import Tombstone
+from threadkeep.upkeep.forget.plan import Request, as_of_now, as_one_act
 
 _LOOK_SECONDS = 10
 _ERASE_SECONDS = 120  # For a text, the hub reads all that the user has.

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from threadkeep.access.scope import Scope, is_sealed
+from threadkeep.api.history import History
 from threadkeep.archive import messages
 from threadkeep.archive.catalog import place_of
-from threadkeep.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
-from threadkeep.history import History
-from threadkeep.model import (
+from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.base.model import (
     HUB_NOTE_PREFIX,
     NOTE_PREFIX,
     Brief,
@@ -24,7 +25,6 @@ from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.reader import Reader
 from threadkeep.remote.projects import Projects
 from threadkeep.remote.store import Store
-from threadkeep.scope import Scope, is_sealed
 from threadkeep.search.filters import Filters
 from threadkeep.search.query import parse_query
 
@@ -38,7 +38,7 @@ class JoinedHistory:
 
     def __init__(self, local: History, store: Store) -> None:
         self._local, self._store = local, store
-        self._patience = store.settings.hub_patience_ms / 1000
+        self._timeout = store.settings.hub_patience_ms / 1000
 
     def search(
         self,
@@ -107,41 +107,41 @@ class JoinedHistory:
     def user(self) -> str:
         return Link.of(self._store).user
 
-    def _start(self, scope: Scope, ask: Callable[[Reader], _Answer], patience: float) -> Errand[_Answer]:
-        # Twice the patience, so that it is the errand that runs out first and not its socket.
-        return Errand(lambda: ask(Reader(Link.of(self._store).waiting(2 * patience), scope)))
+    def _start(self, scope: Scope, ask: Callable[[Reader], _Answer], timeout: float) -> Errand[_Answer]:
+        # Twice the timeout, so that it is the errand that runs out first and not its socket.
+        return Errand(lambda: ask(Reader(Link.of(self._store).waiting(2 * timeout), scope)))
 
-    def _await(self, errand: Errand[_Answer], patience: float) -> _Answer:
+    def _await(self, errand: Errand[_Answer], timeout: float) -> _Answer:
         try:
-            return errand.result(patience)
+            return errand.result(timeout)
         except TimeoutError:
             raise Unreachable(
-                f"The hub gave no answer in {patience:g} s", "`hub_patience_ms` sets that wait"
+                f"The hub gave no answer in {timeout:g} s", "`hub_patience_ms` sets that wait"
             ) from None
 
     def _both(
         self, scope: Scope, here: Callable[[], Results[_Item]], there: Callable[[Reader], Results[_Item]]
     ) -> tuple[Results[_Item], Results[_Item]]:
         """A filter may name a session that only one side has."""
-        errand = self._start(scope, there, self._patience)
+        errand = self._start(scope, there, self._timeout)
         try:
             ours = here()
         except NotFound as missing:
-            return Results(), self._instead(missing, errand, self._patience)
+            return Results(), self._instead(missing, errand, self._timeout)
         try:
-            return ours, self._await(errand, self._patience)
+            return ours, self._await(errand, self._timeout)
         except NotFound:
             return ours, Results()
         except ThreadkeepError as error:
             return ours, Results((), [_fallback(error)])
 
     def _only_there(self, scope: Scope, missing: NotFound, ask: Callable[[Reader], _Answer]) -> _Answer:
-        patience = self._patience * _WITHOUT_FALLBACK
-        return self._instead(missing, self._start(scope, ask, patience), patience)
+        timeout = self._timeout * _WITHOUT_FALLBACK
+        return self._instead(missing, self._start(scope, ask, timeout), timeout)
 
-    def _instead(self, missing: NotFound, errand: Errand[_Answer], patience: float) -> _Answer:
+    def _instead(self, missing: NotFound, errand: Errand[_Answer], timeout: float) -> _Answer:
         try:
-            return self._await(errand, patience)
+            return self._await(errand, timeout)
         except NotFound:
             raise missing from None
         except (AmbiguousName, BadRequest):
@@ -166,7 +166,7 @@ class JoinedHistory:
             choice = Link.of(self._store).choice
             if ours.client == "note" or not choice.covers(place, is_sealed(scope.settings, place)):
                 return None, []
-            return self._await(self._start(scope, ask_if_later, self._patience), self._patience)
+            return self._await(self._start(scope, ask_if_later, self._timeout), self._timeout)
         except NotFound:
             return None, []
         except ThreadkeepError as error:

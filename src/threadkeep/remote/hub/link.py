@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from threadkeep.model import Json
+from threadkeep.base.model import Json
 from threadkeep.remote.hub import login
 from threadkeep.remote.hub.client import Client
 from threadkeep.remote.projects import Choice
@@ -39,8 +39,8 @@ class Link(NamedTuple):
     def choose(self, choice: Choice) -> None:
         self.set_marks({"choice": json.dumps(choice)})
 
-    def waiting(self, patience: float, retries: int = 0) -> "Link":
-        return self._replace(client=self.client._replace(patience=patience, retries=retries))
+    def waiting(self, timeout: float, retries: int = 0) -> "Link":
+        return self._replace(client=self.client._replace(timeout=timeout, retries=retries))
 
     def mark(self, name: str) -> Json:
         return self.store.mark(self._peer, name)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from threadkeep.config import HUB_LOGIN, is_web_address
-from threadkeep.errors import BadRequest, StoreError
+from threadkeep.base.errors import BadRequest, StoreError
+from threadkeep.base.settings import HUB_LOGIN, is_web_address
 from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.fs.private import open_regular
 from threadkeep.remote import wire

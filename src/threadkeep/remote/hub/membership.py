@@ -7,10 +7,10 @@ from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from threadkeep.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.base.model import HubProject, HubStatus, count_text, now_milliseconds, to_datetime
 from threadkeep.fs.locks import locked
 from threadkeep.fs.remotes import remote_name
-from threadkeep.model import HubProject, HubStatus, count_text, now_milliseconds, to_datetime
 from threadkeep.remote import wire
 from threadkeep.remote.hub import login, tombstones
 from threadkeep.remote.hub.chosen import Inventory
@@ -20,12 +20,12 @@ from threadkeep.remote.hub.push import QUEUED, unpushed
 from threadkeep.remote.projects import key_of_folder
 from threadkeep.remote.store import LAST_PUSH, Store
 
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 
 
 def sign_in(store: Store, url: str, token: str) -> HubStatus:
     """Nothing is saved unless the hub accepts the token. No history is sent."""
-    client = Client(login.checked(url, token), store.settings.env, _PATIENCE_SECONDS)
+    client = Client(login.checked(url, token), store.settings.env, _TIMEOUT_SECONDS)
     try:
         me = client.get("me", wire.Me)
     except NotFound:
@@ -53,13 +53,13 @@ def sign_out(store: Store) -> list[str]:
 def deliver_queued(store: Store) -> None:
     """A failure leaves it queued, which `doctor` reports."""
     with suppress(ThreadkeepError):
-        if tombstones.queued(link := Link.of(store).waiting(_PATIENCE_SECONDS)):
+        if tombstones.queued(link := Link.of(store).waiting(_TIMEOUT_SECONDS)):
             tombstones.tell(link)
 
 
 def status(link: Link) -> HubStatus:
     """It changes nothing. A hub that is merely down is no problem: each machine works alone."""
-    client, pushed = link.waiting(_PATIENCE_SECONDS).client, link.mark(LAST_PUSH)
+    client, pushed = link.waiting(_TIMEOUT_SECONDS).client, link.mark(LAST_PUSH)
     problems, warnings = [], []
     teams: list[str] | None = None
     projects: list[HubProject] = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from threadkeep.model import Hit, Results, Session
+from threadkeep.base.model import Hit, Results, Session
 from threadkeep.search.query import Term
 from threadkeep.search.results import RESPELLED
 from threadkeep.search.snippets import matches

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable
 
-from threadkeep.errors import BadRequest, NotFound
+from threadkeep.access.scope import Scope, place_of_note
+from threadkeep.base.errors import BadRequest, NotFound
+from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX
 from threadkeep.fs.encoding import well_formed
-from threadkeep.model import HUB_NOTE_PREFIX, NOTE_PREFIX
 from threadkeep.notes import drafts, front_matter
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import Note, parse_note
@@ -14,9 +15,8 @@ from threadkeep.remote import wire
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.view import View
 from threadkeep.remote.store import Store
-from threadkeep.scope import Scope, place_of_note
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 class JoinedNotebook(Notebook):
@@ -83,7 +83,7 @@ class JoinedNotebook(Notebook):
 
     @property
     def _link(self) -> Link:
-        return Link.of(self._store).waiting(_PATIENCE_SECONDS)
+        return Link.of(self._store).waiting(_TIMEOUT_SECONDS)
 
     def _fetch(self, ref: str) -> tuple[Note, bytes]:
         ref = NOTE_PREFIX + ref.removeprefix(NOTE_PREFIX)

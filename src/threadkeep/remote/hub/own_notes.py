@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from threadkeep.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.archive.tombstones.model import Tombstones
+from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
+from threadkeep.base.masking import MASK
+from threadkeep.base.model import size_text, to_milliseconds
 from threadkeep.fs.encoding import well_formed
-from threadkeep.masking import MASK
-from threadkeep.model import size_text, to_milliseconds
 from threadkeep.notes import bundle, drafts, front_matter, listing
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import Note, parse_note, version_of
@@ -21,7 +22,6 @@ from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.parts import Limits, Part
 from threadkeep.remote.pull.notes import gist
-from threadkeep.tombstones.model import Tombstones
 
 _MARK = "note "
 _VERSIONS_REMEMBERED = 20

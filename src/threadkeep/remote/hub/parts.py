@@ -11,20 +11,20 @@ from xxhash import xxh3_64
 from threadkeep.archive import messages
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Loader, Row, number_of, ref_text
-from threadkeep.checkpoints import files
-from threadkeep.checkpoints.store import Checkpoints
-from threadkeep.clients.own import CHECKPOINT
-from threadkeep.errors import StoreError
+from threadkeep.archive.tombstones.model import Tombstones
+from threadkeep.base.errors import StoreError
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import size_text, to_milliseconds
+from threadkeep.continuity.checkpoints import files
+from threadkeep.continuity.checkpoints.store import Checkpoints
+from threadkeep.derive.own_records import CHECKPOINT
+from threadkeep.derive.sieve import cleaned_messages
 from threadkeep.fs.encoding import well_formed
-from threadkeep.masking import Masker
-from threadkeep.model import size_text, to_milliseconds
 from threadkeep.remote import wire
 from threadkeep.remote.hub.chosen import Listed, project_of
 from threadkeep.remote.store import Store
 from threadkeep.search.index import generation_of
 from threadkeep.sync.run import DERIVATION
-from threadkeep.tombstones.model import Tombstones
-from threadkeep.tombstones.sieve import cleaned_messages
 
 SESSION_MARK = "session "
 

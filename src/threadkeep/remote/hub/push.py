@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from threadkeep.errors import BadRequest, Unreachable
+from threadkeep.archive.tombstones.model import Tombstones
+from threadkeep.base.errors import BadRequest, Unreachable
+from threadkeep.base.model import NOTE_PREFIX, now_milliseconds, to_milliseconds
 from threadkeep.fs.locks import locked
-from threadkeep.model import NOTE_PREFIX, now_milliseconds, to_milliseconds
 from threadkeep.remote import wire
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.batches import deliver
@@ -18,11 +19,10 @@ from threadkeep.remote.hub.own_notes import OwnNotes
 from threadkeep.remote.hub.parts import SESSION_MARK, Cutter, Limits, Part, Reached
 from threadkeep.remote.projects import Choice, Request
 from threadkeep.remote.store import LAST_PUSH
-from threadkeep.tombstones.model import Tombstones
 
 QUEUED = "What was forgotten here is still on the hub"
 
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 _RETRIES = 6  # About half a minute, which outlasts a restart.
 _SMALLEST_BATCH = 128 << 10
 _SUGGESTED = 8
@@ -57,7 +57,7 @@ class Pusher:
             inventory = self._inventory()
             choice = self._choose(request, inventory)
             me = self._link.client.get("me", wire.Me)
-            self._link = self._link.waiting(_PATIENCE_SECONDS, _RETRIES)
+            self._link = self._link.waiting(_TIMEOUT_SECONDS, _RETRIES)
             gone, forgotten, refusal = tombstones.exchange(self._link, self._origins(inventory))
             if refusal:
                 self._warnings.append(f"{QUEUED}. {refusal}.")

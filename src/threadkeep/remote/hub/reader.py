@@ -4,12 +4,11 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
+from threadkeep.access.resolver import not_found, resolve
+from threadkeep.access.scope import Scope
 from threadkeep.archive.messages import is_ref
-from threadkeep.errors import AmbiguousName, NotFound
-from threadkeep.family.resolver import not_found, resolve
-from threadkeep.fs.encoding import well_formed
-from threadkeep.fs.paths import expand, is_within
-from threadkeep.model import (
+from threadkeep.base.errors import AmbiguousName, NotFound
+from threadkeep.base.model import (
     Hit,
     Message,
     Results,
@@ -20,11 +19,12 @@ from threadkeep.model import (
     to_datetime,
     to_milliseconds,
 )
+from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.paths import expand, is_within
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.replies import Reply, record
 from threadkeep.remote.hub.view import View
 from threadkeep.remote.projects import key_of, key_of_folder
-from threadkeep.scope import Scope
 from threadkeep.search.filters import Filters, in_project, unscoped
 
 _MOST_HITS = 1000

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from threadkeep.errors import Unreachable
-from threadkeep.model import Hit, Json, Message, Session
+from threadkeep.base.errors import Unreachable
+from threadkeep.base.model import Hit, Json, Message, Session
 
 _Record = TypeVar("_Record", Hit, Session, Message)
 

@@ -6,12 +6,12 @@ The store's own tombstones are the queue: one mark says which revision of them t
 from collections.abc import Mapping
 from contextlib import suppress
 
-from threadkeep.model import Forgotten, SessionKey, now_milliseconds
+from threadkeep.archive.tombstones import table
+from threadkeep.archive.tombstones.model import Tombstone, Tombstones
+from threadkeep.base.model import Forgotten, SessionKey, now_milliseconds
 from threadkeep.remote import wire
 from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
-from threadkeep.tombstones import table
-from threadkeep.tombstones.model import Tombstone, Tombstones
 
 Origins = Mapping[SessionKey, tuple[wire.Project, int]]  # Each session's project and start.
 

@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
+from threadkeep.access.scope import Scope, place_of_note, places
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Place, place_of
-from threadkeep.model import HUB_NOTE_PREFIX, Hit, Session, SessionKey, to_milliseconds
+from threadkeep.base.model import HUB_NOTE_PREFIX, Hit, Session, SessionKey, to_milliseconds
 from threadkeep.remote import wire
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.projects import Projects
-from threadkeep.scope import Scope, place_of_note, places
 
 _NOTE = "note"
 

@@ -14,9 +14,9 @@ from msgspec import Struct
 
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.records import Shape
-from threadkeep.model import SessionKey
+from threadkeep.archive.tombstones.texts import Spelling
+from threadkeep.base.model import SessionKey
 from threadkeep.remote.wire import Tombstones
-from threadkeep.tombstones.texts import Spelling
 
 VERSION = 1
 _PLACE_FIELDS = 9

@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 import zstandard
 
+from threadkeep.access.scope import Scope, is_sealed
+from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Place
-from threadkeep.clients import CLIENTS
-from threadkeep.clients.base import Collection, Copied, Owner
-from threadkeep.clients.own import OBSERVED, OWN_CLIENT
-from threadkeep.clients.scan import Source
-from threadkeep.errors import Unreachable
-from threadkeep.model import Json, SessionKey, count_text
+from threadkeep.archive.tombstones import table
+from threadkeep.archive.tombstones.model import Tombstones
+from threadkeep.base.errors import Unreachable
+from threadkeep.base.model import Json, SessionKey, count_text
+from threadkeep.derive.own_records import OBSERVED, OWN_CLIENT
+from threadkeep.formats.scan import Source
+from threadkeep.formats.spec import Collection, Copied, Owner
 from threadkeep.remote import wire
 from threadkeep.remote.projects import Choice, Projects, Request, keys_named
 from threadkeep.remote.pull import frames, ssh
 from threadkeep.remote.pull.notes import NoteMerger
 from threadkeep.remote.store import Store
-from threadkeep.scope import Scope, is_sealed
-from threadkeep.tombstones import table
-from threadkeep.tombstones.model import Tombstones
 
 _BATCH_BYTES = 32 << 20
 _MARK = "session "

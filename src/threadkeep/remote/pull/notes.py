@@ -3,14 +3,14 @@
 import os
 from contextlib import suppress
 
-from threadkeep.errors import BadRequest, NotFound, ThreadkeepError
-from threadkeep.model import Results
+from threadkeep.archive.tombstones.model import Tombstones, name_digest
+from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.base.model import Results
 from threadkeep.notes import drafts
 from threadkeep.notes.note import Note, parse_note
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote.pull.frames import ListedNote, NoteFile
 from threadkeep.remote.store import Store
-from threadkeep.tombstones.model import Tombstones, name_digest
 
 _MARK = "note "
 

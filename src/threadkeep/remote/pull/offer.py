@@ -8,20 +8,20 @@ from typing import IO
 import zstandard
 from xxhash import xxh3_64_hexdigest
 
+from threadkeep.access.scope import Scope, is_sealed, place_of_note
 from threadkeep.archive import catalog, records
 from threadkeep.archive.database import Connection
-from threadkeep.clients.lines import objects
-from threadkeep.clients.own import OBSERVED
-from threadkeep.errors import StoreError, ThreadkeepError
-from threadkeep.model import SessionKey, count_text, to_milliseconds
+from threadkeep.archive.tombstones import table
+from threadkeep.base.errors import StoreError, ThreadkeepError
+from threadkeep.base.model import SessionKey, count_text, to_milliseconds
+from threadkeep.derive.own_records import OBSERVED
+from threadkeep.formats.lines import objects
 from threadkeep.notes import bundle
 from threadkeep.remote import wire
 from threadkeep.remote.projects import Projects
 from threadkeep.remote.pull import frames
 from threadkeep.remote.pull.notes import gist
 from threadkeep.remote.store import Store
-from threadkeep.scope import Scope, is_sealed, place_of_note
-from threadkeep.tombstones import table
 
 # These say where a session is on one machine, so they must not replace what another has observed.
 _WHEREABOUTS = ("path", "cwd", "project", "repository", "machine", "visited")

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
-from threadkeep.config import Settings
-from threadkeep.errors import BadRequest, BadSetting, ThreadkeepError, Unreachable
+from threadkeep.base.errors import BadRequest, BadSetting, ThreadkeepError, Unreachable
+from threadkeep.base.settings import Settings
 from threadkeep.remote.pull import frames
 
 # ssh may put the host into a ProxyCommand, which a shell then reads.

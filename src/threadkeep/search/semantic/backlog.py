@@ -5,11 +5,11 @@ from functools import partial
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Loader, Row, message_id
-from threadkeep.config import Settings
-from threadkeep.errors import StoreError, ThreadkeepError
+from threadkeep.base.errors import StoreError, ThreadkeepError
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import ROLES, count_text, to_milliseconds
+from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
-from threadkeep.masking import Masker
-from threadkeep.model import ROLES, count_text, to_milliseconds
 from threadkeep.search.index import generation_of
 from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE
 from threadkeep.search.semantic.embedder import Embedder
@@ -68,11 +68,11 @@ class Backlog:
                 self._sessions.pop()
             end = last if len(rows) < room else rows[-1].id
             reached[session] = self._done[session] = Progress(end, prose + len(rows))
-        return lambda patience: self._store.add(
-            labels, self._embedder.passages(texts, patience) if texts else None, reached
+        return lambda timeout: self._store.add(
+            labels, self._embedder.passages(texts, timeout) if texts else None, reached
         )
 
-    def _embed_notes(self, masker: Masker, patience: float) -> None:
+    def _embed_notes(self, masker: Masker, timeout: float) -> None:
         if self._gone:
             self._store.remove_notes(self._gone)
             self._gone = set()
@@ -82,7 +82,7 @@ class Backlog:
             labels, texts = zip(
                 *(self._read_note(path, note, masker) for path, note, _ in batch), strict=True
             )
-            vectors = self._embedder.passages(list(texts), patience)
+            vectors = self._embedder.passages(list(texts), timeout)
             self._store.put_notes(zip(paths, versions, labels, vectors, strict=True))
 
     def _read_note(self, path: str, number: int, masker: Masker) -> tuple[Label | None, str]:

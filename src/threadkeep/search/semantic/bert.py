@@ -10,7 +10,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer, Truncation
 
-from threadkeep.model import Json
+from threadkeep.base.model import Json
 from threadkeep.search.semantic.embedder import Floats
 from threadkeep.search.semantic.files import ModelFiles
 

@@ -18,10 +18,10 @@ class Embedder(Protocol):
     identity: str
     batch: int
 
-    def passages(self, texts: list[str], patience: float) -> Floats:
-        """A row for each text. A server is given `patience` seconds."""
+    def passages(self, texts: list[str], timeout: float) -> Floats:
+        """A row for each text. A server is given `timeout` seconds."""
 
-    def query(self, text: str, rarity: Rarity, patience: float) -> Floats: ...
+    def query(self, text: str, rarity: Rarity, timeout: float) -> Floats: ...
 
 
 def unit(vectors: Floats) -> Floats:

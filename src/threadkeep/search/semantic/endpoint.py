@@ -6,8 +6,8 @@ from urllib import request
 
 import numpy as np
 
-from threadkeep.config import Settings
-from threadkeep.model import Json
+from threadkeep.base.model import Json
+from threadkeep.base.settings import Settings
 from threadkeep.search.semantic.embedder import Floats, Rarity, unit
 from threadkeep.search.semantic.errors import Unavailable
 
@@ -39,9 +39,9 @@ class EndpointEmbedder:
             self._headers["Authorization"] = f"Bearer {settings.embedding_key}"
         self.identity = f"{self._url} {self._model}"
 
-    def passages(self, texts: list[str], patience: float) -> Floats:
+    def passages(self, texts: list[str], timeout: float) -> Floats:
         try:
-            vectors = np.array(self._rows(self._post(texts, patience)), np.float32)
+            vectors = np.array(self._rows(self._post(texts, timeout)), np.float32)
             if (
                 vectors.ndim != 2
                 or len(vectors) != len(texts)
@@ -52,24 +52,24 @@ class EndpointEmbedder:
             raise Unavailable(f"{self._url} did not answer with a vector for each text", _REMEDY) from error
         return unit(vectors)
 
-    def query(self, text: str, rarity: Rarity, patience: float) -> Floats:
-        return self.passages([text], patience).ravel()
+    def query(self, text: str, rarity: Rarity, timeout: float) -> Floats:
+        return self.passages([text], timeout).ravel()
 
     def _rows(self, answer: Json) -> Json:
         if self._api == "ollama":
             return answer["embeddings"]
         return [item["embedding"] for item in sorted(answer["data"], key=lambda item: item["index"])]
 
-    def _post(self, texts: list[str], patience: float) -> Json:
+    def _post(self, texts: list[str], timeout: float) -> Json:
         # With no handler for proxies or redirects, the text and the key reach only the address that was set.
         opener = request.OpenerDirector()
         opener.add_handler(request.HTTPSHandler() if self._url.startswith("https") else request.HTTPHandler())
         body = json.dumps({"model": self._model, "input": texts}).encode()
         try:
-            with opener.open(request.Request(self._url, body, self._headers), timeout=patience) as response:
+            with opener.open(request.Request(self._url, body, self._headers), timeout=timeout) as response:
                 # One text past the model's context must not hold up all the history behind it.
                 if response.status in _TOO_LONG and max(map(len, texts)) > _SAFE_LENGTH:
-                    return self._post([text[:_SAFE_LENGTH] for text in texts], patience)
+                    return self._post([text[:_SAFE_LENGTH] for text in texts], timeout)
                 if response.status != 200:
                     raise Unavailable(f"{self._url} answered with status {response.status}", _REMEDY)
                 return json.load(response)

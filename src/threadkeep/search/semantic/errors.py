@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from threadkeep.errors import ThreadkeepError
+from threadkeep.base.errors import ThreadkeepError
 
 INSTALL = "Install the extra threadkeep[semantic]: in its folder, `pip install '.[semantic]'`"
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
-from threadkeep.config import Settings
+from threadkeep.base.model import Json
+from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand
-from threadkeep.model import Json
 from threadkeep.search.semantic.errors import INSTALL, Unavailable
 
 WORDLLAMA = "wordllama"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from threadkeep.model import ROLES
+from threadkeep.base.model import ROLES
 from threadkeep.search.filters import Selection
 from threadkeep.search.semantic.embedder import Floats
 from threadkeep.search.semantic.table import Table

@@ -3,7 +3,7 @@
 import threading
 from typing import TYPE_CHECKING
 
-from threadkeep.config import Settings
+from threadkeep.base.settings import Settings
 from threadkeep.search.semantic.errors import loading
 from threadkeep.search.semantic.files import WORDLLAMA, model_files
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from threadkeep.config import Settings
+from threadkeep.base.settings import Settings
 from threadkeep.search.filters import Selection
 from threadkeep.search.semantic.models import Models
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from threadkeep.search.semantic.meaning import Meaning
     from threadkeep.search.semantic.table import Tables
 
-QUERY_PATIENCE = 5.0
+QUERY_TIMEOUT = 5.0
 
 
 class Semantic:
@@ -34,7 +34,7 @@ class Semantic:
         from threadkeep.search.semantic.store import VectorStore
         from threadkeep.search.semantic.table import Tables
 
-        query, warnings = embedder.query(text, rarity, QUERY_PATIENCE), self._top_up()
+        query, warnings = embedder.query(text, rarity, QUERY_TIMEOUT), self._top_up()
         self._tables = self._tables or Tables()
         table = self._tables.current(VectorStore(self._store, generation, embedder.identity))
         return Meaning(table, query, selection) if table and query.any() else None, warnings

@@ -24,13 +24,13 @@ class StaticEmbedder:
         (self._table,) = load_file(files.weights).values()
         self._ids = lru_cache(maxsize=1 << 16)(self._tokenize)
 
-    def passages(self, texts: list[str], patience: float) -> Floats:
+    def passages(self, texts: list[str], timeout: float) -> Floats:
         words = [_words(text) for text in texts]
         known = {word: number for number, word in enumerate(set().union(*words))}
         vectors = self._vectors(list(known))
         return unit(np.stack([vectors[[known[word] for word in some]].sum(0) for some in words]))
 
-    def query(self, text: str, rarity: Rarity, patience: float) -> Floats:
+    def query(self, text: str, rarity: Rarity, timeout: float) -> Floats:
         words = sorted(_words(text))
         return unit(np.array([rarity(word) for word in words], np.float32) @ self._vectors(words))
 

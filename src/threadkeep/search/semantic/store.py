@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.archive.messages import digest
-from threadkeep.model import Json
+from threadkeep.base.model import Json
 from threadkeep.search.semantic.embedder import Floats
 from threadkeep.search.semantic.errors import Unavailable
 

@@ -21,10 +21,10 @@ class BertEmbedder:
         is_e5 = re.search(r"\be5-[^/]*/?$", name)
         self._query_mark, self._passage_mark = ("query: ", "passage: ") if is_e5 else ("", "")
 
-    def passages(self, texts: list[str], patience: float) -> Floats:
+    def passages(self, texts: list[str], timeout: float) -> Floats:
         return unit(np.stack([self._bert.states(self._passage_mark + text).mean(0) for text in texts]))
 
-    def query(self, text: str, rarity: Rarity, patience: float) -> Floats:
+    def query(self, text: str, rarity: Rarity, timeout: float) -> Floats:
         return unit(self._bert.states(self._query_mark + text).mean(0))
 
 

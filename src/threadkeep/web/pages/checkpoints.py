@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
-from threadkeep.errors import NotFound
-from threadkeep.model import Json
+from threadkeep.base.errors import NotFound
+from threadkeep.base.model import Json
 from threadkeep.web.visit import Visit, route
 
 _PAGE = 100

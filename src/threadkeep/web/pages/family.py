@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from threadkeep.model import Session
+from threadkeep.base.model import Session
 from threadkeep.web.visit import Visit, route
 
 _PAGE = 100

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from starlette.responses import HTMLResponse, Response
 
+from threadkeep.base.model import NOTE_PREFIX
 from threadkeep.librarian.traces import Step
-from threadkeep.model import NOTE_PREFIX
 from threadkeep.web import markup
 from threadkeep.web.templating import url
 from threadkeep.web.visit import Visit, route

@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
-from threadkeep.errors import ThreadkeepError
-from threadkeep.model import Json
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.model import Json
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import Note
 from threadkeep.notes.owner import project_at

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from threadkeep.errors import NotFound
+from threadkeep.base.errors import NotFound
 from threadkeep.fs.encoding import decode
 from threadkeep.notes import bundle, versions
 from threadkeep.notes.note import Note

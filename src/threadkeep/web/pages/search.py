@@ -2,9 +2,9 @@
 
 from starlette.responses import Response
 
-from threadkeep.clients import CLIENTS
-from threadkeep.errors import AmbiguousName, BadRequest, NotFound
-from threadkeep.model import ROLES, Hit, Results, Session
+from threadkeep.agents import CLIENTS
+from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound
+from threadkeep.base.model import ROLES, Hit, Results, Session
 from threadkeep.search.snippets import highlights
 from threadkeep.web.api import SEARCH_FILTERS
 from threadkeep.web.failures import status_of

@@ -4,8 +4,8 @@ import re
 
 from starlette.responses import PlainTextResponse, Response
 
-from threadkeep.handoff.brief import DEFAULT_TOKENS
-from threadkeep.model import NOTE_PREFIX
+from threadkeep.base.model import NOTE_PREFIX
+from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
 from threadkeep.web.steps import steps
 from threadkeep.web.templating import name_of
 from threadkeep.web.visit import Reading, Visit, go_to, route

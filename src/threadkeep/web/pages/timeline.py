@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from threadkeep.clients import CLIENTS
-from threadkeep.model import Session
+from threadkeep.agents import CLIENTS
+from threadkeep.base.model import Session
 from threadkeep.web.templating import local
 from threadkeep.web.visit import Reading, route
 

@@ -1,0 +1,1 @@
+"""Who may see what: projects, scopes, and the names of sessions."""

@@ -1,0 +1,117 @@
+"""Finding the files of every agent, in the home and in the extra roots."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from threadkeep.agents import AGENTS, CLIENTS, agents_in_sight
+from threadkeep.base.errors import BadSetting
+from threadkeep.base.model import Gap
+from threadkeep.base.rules import matches
+from threadkeep.base.settings import Settings
+from threadkeep.formats.scan import Focus, Scan, Source
+from threadkeep.fs.paths import expand, is_within
+
+_ROOT_REMEDY = "Name a home folder in `roots`, or an agent's own folder as CLIENT:FOLDER"
+
+
+class Found(NamedTuple):
+    """Everything that discovery saw. Files that are as it was told they were are only named."""
+
+    sources: list[Source]
+    gaps: list[Gap]
+    stores: dict[str, list[str]]
+    listed: list[str]
+    unchanged: list[str]
+
+
+def find_files(
+    settings: Settings,
+    agents: Sequence[str],
+    known: Mapping[str, str] = {},
+    focus: Focus | None = None,
+    also: Sequence[Scan] = (),
+) -> Found:
+    """Find the files of these agents. `also` has finished scans to report with them."""
+    scans, roots = _scans(settings, agents)
+    for scan in scans:
+        scan.known, scan.focus = known, focus
+    scans = [*map(_run, scans), *also]
+    followed = [target for scan in scans for target in scan.followed]
+    # One agent's absence from a root says nothing about the others.
+    problems = list(_empty_roots(roots, followed)) if len(agents) == len(AGENTS) else []
+    return _merged(scans, problems, settings.exclude_paths)
+
+
+def prime_folders(settings: Settings) -> list[str]:
+    """Prime Agent's sessions folders, the user's own first."""
+    from threadkeep.agents.prime_agent import PrimeAgent, find_folders
+
+    found = (folder for scan in _scans(settings, [PrimeAgent.name])[0] for folder in find_folders(scan)[1])
+    return [folder for folder in dict.fromkeys(map(os.path.realpath, found)) if os.path.isdir(folder)]
+
+
+def _scans(settings: Settings, agents: Sequence[str]) -> tuple[list[Scan], dict[str, list[Scan]]]:
+    """Every scan to run, and those of each extra root."""
+    for name in set(settings.exclude_clients) - CLIENTS.keys():
+        raise BadSetting(f"exclude_clients names no client: {name!r}", f"Use one of: {', '.join(CLIENTS)}")
+    clients = [name for name in agents if name not in settings.exclude_clients]
+    in_sight = agents_in_sight(settings.home, settings.env) if clients else []
+    scans = [Scan(name, settings.home, settings.env) for name in clients if name in in_sight]
+    roots = {}
+    for client, path in extra_roots(settings):
+        if client:
+            roots[path] = [Scan(client, os.path.dirname(path), {}, path)] if client in clients else []
+        else:
+            roots[path] = [Scan(name, path, {}) for name in clients]
+    scans += [scan for extra in roots.values() for scan in extra]
+    for scan in scans:
+        scan.roots = list(roots)
+    return scans, roots
+
+
+def extra_roots(settings: Settings) -> Iterator[tuple[str | None, str]]:
+    """The folder of each of the `roots`, after the client that it is limited to."""
+    for root in settings.roots:
+        client, _, folder = root.partition(":")
+        yield (
+            (client, expand(folder, settings.home))
+            if client in AGENTS
+            else (None, expand(root, settings.home))
+        )
+
+
+def _empty_roots(roots: dict[str, list[Scan]], followed: list[str]) -> Iterator[Gap]:
+    """`followed` has the folders that were reached through links."""
+    for path, scans in roots.items():
+        is_linked = any(is_within(target, os.path.realpath(path)) for target in followed)
+        if scans and not is_linked and not any(scan.sources or scan.unchanged or scan.gaps for scan in scans):
+            cause = "holds no sessions" if os.path.isdir(path) else "is not a folder, or is not mounted"
+            yield Gap("", path, f"is an extra root that {cause}", _ROOT_REMEDY)
+
+
+def _run(scan: Scan) -> Scan:
+    try:
+        AGENTS[scan.client].find(scan)
+    except (OSError, ValueError, RecursionError) as error:
+        # An agent's settings can name anything. The other agents must still be found.
+        scan.gap(
+            scan.home, f"could not be searched for {scan.client} ({error})", "Check that agent's settings"
+        )
+    return scan
+
+
+def _merged(scans: list[Scan], problems: list[Gap], excluded: tuple[str, ...]) -> Found:
+    by_path: dict[str, Source] = {}
+    stores: dict[str, list[str]] = {}
+    for scan in scans:
+        by_path = {source.path: source for source in scan.sources} | by_path
+        problems += scan.gaps
+        if scan.stores:
+            stores[scan.client] = list(dict.fromkeys((*stores.get(scan.client, ()), *scan.stores)))
+    found, unchanged = list(by_path.values()), [path for scan in scans for path in scan.unchanged]
+    if excluded:
+        found = [source for source in found if not matches(source.path, excluded)]
+        unchanged = [path for path in unchanged if not matches(path, excluded)]
+    problems = sorted({gap for gap in problems if not matches(gap.path, excluded)})
+    return Found(found, problems, stores, [folder for scan in scans for folder in scan.listed], unchanged)

@@ -1,0 +1,1 @@
+"""The way in, for the public API and every front end."""

@@ -1,0 +1,103 @@
+"""A session of an agent that its author wrote."""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from threadkeep.agents.imports.plain import SPEAKERS
+from threadkeep.api.components import Components
+from threadkeep.archive import appended
+from threadkeep.archive.database import Archive
+from threadkeep.archive.tombstones import table
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import Json, Mail, Relative, SessionKey, now_milliseconds
+from threadkeep.continuity.checkpoints.store import forgotten
+from threadkeep.derive.own_records import OWN_CLIENT
+from threadkeep.derive.sieve import Sieve
+
+if TYPE_CHECKING:
+    from threadkeep.family.kin import Kin
+
+
+class SessionHandle:
+    """Holding one is being that session: what it sends comes from it. Every write is durable on return."""
+
+    def __init__(self, key: SessionKey, archive: Archive, current: Callable[[], Components]) -> None:
+        self._key, self._archive, self._current = key, archive, current
+        self.id = key.id
+        self.client = key.client
+
+    def __repr__(self) -> str:
+        return f"<SessionHandle {self._key}>"
+
+    def append(self, role: str, content: Json = None, *, id: str | None = None, **fields: Json) -> None:
+        """Add a message, with any other `fields`, such as `tool_calls` or `metadata`.
+
+        Appending the same `id` again adds nothing, so a call may be repeated after a crash.
+        """
+        if self.client != OWN_CLIENT:
+            raise BadRequest(
+                f"{self._key} is written by its own agent", "Append to a session that you created"
+            )
+        if role not in SPEAKERS:
+            raise BadRequest(f"There is no role {role!r}", "Use user, assistant, tool, system or summary")
+        message = {"role": role, "content": content, **({} if id is None else {"id": id}), **fields}
+        number = os.urandom(8).hex() if id is None else str(id)
+        try:
+            line = json.dumps({"number": number, "time": now_milliseconds(), "message": message})
+        except (TypeError, ValueError, RecursionError) as error:
+            raise BadRequest(
+                f"The message is not JSON ({error})", "Use dicts, lists, strings and numbers"
+            ) from error
+        with self._archive.writing() as db:
+            if self._key in (tombstones := table.load(db)).sessions:
+                raise forgotten(self._key)
+            sieve = Sieve(tombstones, self._key, appended.KIND, "lines", 0)
+            appended.append(db, self._key, number, sieve(f"{line}\n".encode()))
+        self._current().syncer.wrote()
+
+    def messages(self) -> list[Json]:
+        """Exactly what was appended, in order."""
+        with self._archive.reading() as db:
+            return [record["message"] for record in appended.records(db, self._key)]
+
+    def spawn(self, name: str) -> "SessionHandle":
+        child = self._kin().spawn(name)
+        self._current().syncer.wrote()
+        return SessionHandle(child, self._archive, self._current)
+
+    def rename(self, name: str) -> None:
+        self._kin().rename(None, name)
+        self._current().syncer.wrote()
+
+    def delete(self) -> None:
+        """End this session's reach and free its name. Its history stays."""
+        self._kin().delete(str(self._key))
+        self._current().syncer.wrote()
+
+    def roster(self) -> list[Relative]:
+        """Those in reach: the parent, then siblings, then children."""
+        return self._kin().roster()
+
+    def send(self, to: "str | SessionHandle", text: str, *, id: str | None = None) -> int:
+        """Mail a relative, named or given as "parent". Sending the same `id` again adds nothing."""
+        return self._kin().send(to if isinstance(to, str) else str(to._key), text, id)
+
+    def inbox(self, acknowledge: int | None = None) -> list[Mail]:
+        """Mail that is not yet acknowledged, in order, after acknowledging all up to that id."""
+        return self._kin().inbox(acknowledge)
+
+    def save_checkpoint(self, messages: Iterable[Json]) -> str:
+        """Returns the path of its file."""
+        saved = self._current().checkpoints.save(self.id, list(messages), client=self.client)
+        self._current().syncer.wrote()
+        return saved.path
+
+    def load_checkpoint(self) -> list[Json] | None:
+        """Exactly the messages of the latest checkpoint, or None if there is none."""
+        return self._current().checkpoints.latest_messages(self.id)
+
+    def _kin(self) -> "Kin":
+        current = self._current()
+        return current.families.kin(current.owner, self._key)

@@ -1,0 +1,1 @@
+"""Types, errors, settings and masking, which every other package may use."""

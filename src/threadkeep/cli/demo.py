@@ -1,0 +1,104 @@
+"""An invented history, for trying threadkeep on a machine that has none."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from threadkeep.base.model import Json
+
+
+class _Story(NamedTuple):
+    """A turn is the user's or the assistant's words, or `$` with a command and its output."""
+
+    client: str
+    id: str
+    project: str
+    days_ago: int
+    title: str
+    turns: tuple[tuple[str, ...], ...]
+
+
+_STORIES = (
+    _Story(
+        "claude-code", "5d1c0a52-8f0e-4c57-9a41-0d2f6b7e3a10", "shop", 41, "Carts vanish after a deploy",
+        (
+            ("user", "Customers say that their carts vanish after every deploy. Can you find out why?"),
+            ("$", "redis-cli info memory", "used_memory_human:1.98G\nmaxmemory_policy:allkeys-lru"),
+            ("assistant", "Carts share one Redis with the page cache, so warming the cache evicts them."),
+            ("user", "Do we need Redis at all? We already run Postgres."),
+            (
+                "assistant",
+                "No. I suggest we drop Redis: carts must survive restarts, we see only 40 writes a second, "
+                "and a Postgres table gives us one system fewer to back up.",
+            ),
+            ("$", "pytest tests/test_cart_store.py", "14 passed in 2.31s"),
+            ("assistant", "CartStore now writes to the carts table, and Redis is out of docker-compose.yml."),
+        ),
+    ),
+    _Story(
+        "claude-code", "a83e77c4-1b6d-4e09-b5c2-7c90e4f1d826", "shop", 9, "Totals are one cent off",
+        (
+            ("user", "Invoice totals are sometimes one cent off. See src/billing/totals.py."),
+            ("$", "pytest -k rounding", "FAILED test_three_items - AssertionError: 10.07 != 10.08"),
+            ("assistant", "sumLineItems adds floats. We now use Decimal, and round once for each invoice."),
+        ),
+    ),
+    _Story(
+        "pi", "019c41f2-6a70-7d3b-8e55-42b1c9d0e7aa", "infra", 38, "Retire the cache servers",
+        (
+            ("user", "The shop dropped Redis on Tuesday. What can we switch off?"),
+            ("$", "terraform plan -target=module.cache", "Plan: 0 to add, 0 to change, 3 to destroy."),
+            ("assistant", "Both cache nodes and their alarm can go, which saves about $180 a month."),
+        ),
+    ),
+    _Story(
+        "pi", "019c9b07-33e1-70c4-a2d8-5f6e8a1b04c3", "infra", 2, "Nightly backup times out",
+        (
+            ("user", "The nightly backup has timed out three days in a row."),
+            ("$", "journalctl -u backup --since yesterday", "pg_dump: error: statement timeout"),
+            ("assistant", "A report holds a lock at 02:00. The backup now runs at 03:30, with --no-sync."),
+        ),
+    ),
+)  # fmt: skip
+
+
+@contextmanager
+def demo_environment() -> Iterator[dict[str, str]]:
+    """An environment whose home holds the stories. Home and store are removed afterwards."""
+    today = datetime.now(UTC).replace(hour=9, minute=0, second=0, microsecond=0)
+    with TemporaryDirectory(prefix="threadkeep-demo-") as home:
+        for story in _STORIES:
+            is_claude = story.client == "claude-code"
+            folder = os.path.join(
+                home, ".claude/projects" if is_claude else ".pi/agent/sessions", story.project
+            )
+            os.makedirs(folder, exist_ok=True)
+            began = today - timedelta(days=story.days_ago)
+            with open(f"{folder}/{story.id}.jsonl", "w") as file:
+                for number, record in enumerate(_as_claude(story) if is_claude else _as_pi(story)):
+                    stamp = {"timestamp": (began + timedelta(minutes=number)).isoformat()}
+                    print(json.dumps(record | stamp | {"cwd": f"/demo/{story.project}"}), file=file)
+        yield {"HOME": home}
+
+
+def _as_claude(story: _Story) -> Iterator[Json]:
+    yield {"type": "custom-title", "customTitle": story.title}
+    for role, text, *output in story.turns:
+        if output:
+            call = {"type": "tool_use", "name": "Bash", "input": {"command": text}}
+            yield {"type": "assistant", "message": {"content": [call]}}
+            yield {"type": "user", "message": {"content": [{"type": "tool_result", "content": output[0]}]}}
+        else:
+            yield {"type": role, "message": {"content": text}}
+
+
+def _as_pi(story: _Story) -> Iterator[Json]:
+    yield {"type": "session", "id": story.id}
+    yield {"type": "session_info", "name": story.title}
+    for role, text, *output in story.turns:
+        ran = output and {"role": "bashExecution", "command": text, "output": output[0]}
+        yield {"type": "message", "message": ran or {"role": role, "content": text}}

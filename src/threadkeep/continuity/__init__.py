@@ -1,0 +1,1 @@
+"""Carrying work on: checkpoints, briefs, export and restore."""

@@ -1,0 +1,105 @@
+"""The parts of a session that a brief draws on: its opening and its latest stretch, indexed or not."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from threadkeep.access.exclusion import FolderGate
+from threadkeep.archive import catalog, messages, sources
+from threadkeep.archive.database import Connection
+from threadkeep.archive.images import lift
+from threadkeep.archive.messages import Loader, Row
+from threadkeep.archive.records import split_lines
+from threadkeep.archive.tombstones import table
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Role, SessionKey
+from threadkeep.base.settings import Settings
+from threadkeep.derive.own_records import read_record
+from threadkeep.derive.sieve import Sieve
+from threadkeep.formats import tail
+from threadkeep.formats.spec import SHAPE_ERRORS, Facts, UnknownRecord
+from threadkeep.formats.values import parse
+from threadkeep.fs.private import open_regular
+
+_LATEST_MESSAGES = 240
+_LATEST_BYTES = 2 << 20
+_OPENING_BYTES = 1 << 20
+_TEXT_LENGTH = 8000
+
+
+class Step(NamedTuple):
+    """A tool's call and its result share an `anchor`."""
+
+    ref: str
+    role: Role
+    label: str
+    text: str
+    anchor: int
+    failed: bool
+    files: list[str]
+
+
+def stored_steps(db: Connection, masker: Masker, key: SessionKey) -> list[Step]:
+    if not (rows := messages.latest(db, catalog.row_of(db, key) or 0, _LATEST_MESSAGES)):
+        return []
+    landmarks = {
+        *messages.said_before(db, rows[0], "user"),
+        *messages.said_before(db, rows[0], "summary")[-1:],
+    }
+    loader = Loader(db, masker)
+    return [_step(loader, row) for row in (*sorted(landmarks), *rows)]
+
+
+def reports(db: Connection, masker: Masker, children: list[int]) -> Iterator[tuple[int, Step]]:
+    """Each sub-agent's last words."""
+    loader = Loader(db, masker)
+    for child in children:
+        if row := messages.last_with_role(db, child, "assistant"):
+            yield child, _step(loader, row)
+
+
+def _step(loader: Loader, row: Row) -> Step:
+    message = loader.load(row)
+    _, failed, files = loader.details(row)
+    return Step(message.ref, row.role, message.label, message.text[:_TEXT_LENGTH], row.anchor, failed, files)
+
+
+def unsynced_steps(
+    db: Connection, settings: Settings, masker: Masker, key: SessionKey, path: str
+) -> Iterator[Step]:
+    """From a transcript's lines that no sync has read. Their refs are the ones that a sync will give."""
+    cursor = tail.stored_cursor(stored := sources.cursor_of(db, path))
+    gate = FolderGate(settings, key.client, stored)
+    sieve = Sieve(table.load(db), key, "transcript", "lines", 0)
+    facts, seed = Facts(key.id), messages.digest(str(key))
+    for line in split_lines(sieve(gate(b"".join(_lines(path, cursor.offset if cursor else 0))))):
+        facts.touched = []
+        with suppress(UnknownRecord, *SHAPE_ERRORS):
+            for turn in read_record(key.client, "transcript", parse(line), facts):
+                if text := messages.clean_text(turn):
+                    ref = messages.ref_text(messages.make_ref(seed, lift(line)[0], turn.part))
+                    anchor = messages.anchor_digest(turn.anchor or turn.time)
+                    yield Step(
+                        ref,
+                        turn.role,
+                        turn.label,
+                        masker.mask(text)[:_TEXT_LENGTH],
+                        anchor,
+                        turn.failed,
+                        facts.touched,
+                    )
+
+
+def _lines(path: str, offset: int) -> list[bytes]:
+    try:
+        with open_regular(path) as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(offset)
+            if size - offset <= _OPENING_BYTES + _LATEST_BYTES:
+                return file.readlines()
+            opening = file.readlines(_OPENING_BYTES // 4)
+            file.seek(size - _LATEST_BYTES)
+            return opening + file.readlines()[1:]
+    except OSError:
+        return []

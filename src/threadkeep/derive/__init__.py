@@ -1,0 +1,1 @@
+"""From kept records to derived rows."""

@@ -1,0 +1,106 @@
+"""Cleaning a session's records of all that is forgotten, on their way in or where they are kept."""
+
+import json
+
+from threadkeep.archive.records import Shape, split_lines
+from threadkeep.archive.tombstones.model import Tombstones
+from threadkeep.base.model import Json, SessionKey
+from threadkeep.derive.own_records import CHECKPOINT, OBSERVED
+from threadkeep.formats.lines import first_object
+from threadkeep.formats.values import mapping, timestamp
+from threadkeep.fs.encoding import decode, wide_encoding
+
+# A period takes what was said in it. What describes a session, such as whom it is sealed to, stays.
+_SAID = ("transcript", "message", "part", "appended", CHECKPOINT, "output", "document")
+_TIME_FIELDS = ("timestamp", "time", "time_created", "created_at", "create_time")
+_HEADERS = ("session", "session_meta")
+
+
+class Sieve:
+    """Takes one session's records of one kind, in order. A forgotten line stays as an empty one."""
+
+    def __init__(
+        self,
+        tombstones: Tombstones,
+        key: SessionKey,
+        kind: str,
+        shape: Shape,
+        time: int,
+        is_faded: bool = False,
+    ) -> None:
+        """`time` is when their source last changed."""
+        self._key, self._kind, self._shape, self._is_faded = key, kind, shape, is_faded
+        self._periods = tombstones.periods(key) if kind in _SAID else []
+        # Retention judges a checkpoint as a whole, by when it was saved.
+        if tombstones.expired_until >= 0 and kind in _SAID and kind != CHECKPOINT:
+            self._periods.append((0, tombstones.expired_until))
+        has_words = kind != OBSERVED
+        self._texts = tombstones.texts if has_words and tombstones.only("words", "text") else None
+        has_echoes = has_words and shape != "text"
+        self._echoes = tombstones.echoes(key, with_expired=kind != CHECKPOINT) if has_echoes else set()
+        self._is_forgotten = is_faded or (shape != "lines" and self._covers(time))
+
+    def __call__(self, data: bytes) -> bytes:
+        """A file in UTF-16 becomes UTF-8 if it has to change."""
+        if not (self._periods or self._texts or self._echoes):
+            return data
+        narrow = decode(data).encode() if wide_encoding(data[:4]) else data
+        clean = self._without_words(self._without_periods(narrow) if self._periods else narrow)
+        return data if clean == narrow else clean
+
+    def _without_periods(self, data: bytes) -> bytes:
+        if self._shape == "lines":
+            return b"".join(
+                line if self._keeps(first_object([line])) else b"\n" for line in split_lines(data)
+            )
+        if self._shape == "text":
+            return b"\n" if self._is_forgotten else data
+        messages = (document := first_object([data])).get("messages", ())
+        kept = [message for message in messages if self._keeps(mapping(message))]
+        return data if len(kept) == len(messages) else json.dumps(document | {"messages": kept}).encode()
+
+    def _without_words(self, data: bytes) -> bytes:
+        found = self._texts.found_in(data, self._shape != "text") if self._texts else []
+        if self._shape == "text" or not (found or self._echoes):
+            for text in found:
+                data = text.erased(data)
+            return data
+        from threadkeep.archive.tombstones.echoes import digests
+        from threadkeep.derive.scrubbing import Scrubber
+
+        scrubber, records = (
+            Scrubber(self._key, self._kind),
+            split_lines(data) if self._shape == "lines" else [data],
+        )
+
+        def is_echo(string: str) -> bool:
+            return not self._echoes.isdisjoint(digests(self._key, string))
+
+        if self._echoes:
+            records = [scrubber.without_echoes(record, is_echo) for record in records]
+        for text in found:
+            records = [scrubber.without_text(record, text) for record in records]
+        return b"".join(records)
+
+    def _keeps(self, record: Json) -> bool:
+        """A record that states no time goes with the one before it."""
+        holders = (record, mapping(record.get("message")))
+        times = (timestamp(holder.get(name)) for holder in holders for name in _TIME_FIELDS)
+        if moment := next(filter(None, times), None):
+            self._is_forgotten = self._covers(moment)
+        return not self._is_forgotten or (record.get("type") in _HEADERS and not self._is_faded)
+
+    def _covers(self, moment: int) -> bool:
+        return any(since <= moment <= until for since, until in self._periods)
+
+
+def cleaned_messages(tombstones: Tombstones, key: SessionKey, messages: list[Json]) -> list[Json]:
+    """A checkpoint's messages, less what is forgotten. `key` may lack its client."""
+    if not key.client:
+        key = next((other for other in tombstones.cut_sessions if other.id == key.id), key)
+    if not (tombstones.only("words", "text") or tombstones.periods(key)):
+        return messages
+    lines = b"".join(json.dumps({"message": message}).encode() + b"\n" for message in messages)
+    if (clean := Sieve(tombstones, key, CHECKPOINT, "lines", 0)(lines)) == lines:
+        return messages
+    return [json.loads(line)["message"] for line in clean.split(b"\n") if line]

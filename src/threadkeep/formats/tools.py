@@ -1,0 +1,93 @@
+"""Tool calls and their results, which all agents store much alike."""
+
+import re
+from collections.abc import Iterator
+
+from threadkeep.base.model import RECALL_MARK, Json
+from threadkeep.formats.spec import Facts, Turn
+from threadkeep.formats.values import decoded, flatten
+
+OUTPUT = "output"
+
+_PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "filename")
+_MAIN_ARGUMENTS = ("command", "cmd", "code", *_PATH_ARGUMENTS)
+_PATCHED_FILE = r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)"
+_FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory")
+_CHANGE_OF_FOLDER = r"""(?:^|[\s;&|(])(?:cd|pushd|git -C)[ \t]+("[^"\n]+"|'[^'\n]+'|(?:\\ |[^\s;&|)])+)"""
+_OWN_TOOLS = ("memory_recall", "memory_read", "memory_browse", "memory_handoff")
+_OWN_COMMAND = r"(?:\S*/)?threadkeep (?:search|show|sessions|family|handoff)\b[^;&\n]*$"
+_PENDING_LIMIT = 64
+
+
+def tool_call(
+    facts: Facts, part: int, time: int | None, call_id: str | None, name: str, arguments: Json
+) -> Iterator[Turn]:
+    """The turn for a call. A call that recalls from threadkeep has none, and nor has its result."""
+    if is_recall(name, arguments):
+        facts.state["recalls"] = [*facts.state.get("recalls", ()), call_id][-_PENDING_LIMIT:]
+        return
+    text = _call_text(arguments)
+    facts.touched += _touched(arguments, text)
+    _note_visits(facts, arguments)
+    yield Turn(part, "tool", text or name, time, call_id, name)
+
+
+def chat_tool_calls(facts: Facts, first_part: int, time: int | None, calls: Json) -> Iterator[Turn]:
+    """The `tool_calls` of a message in the shape of OpenAI's chat API."""
+    for part, call in enumerate(calls or (), start=first_part):
+        function = call.get("function", call)
+        arguments = decoded(function.get("arguments", function.get("args")))
+        yield from tool_call(facts, part, time, call.get("id"), function["name"], arguments)
+
+
+def tool_result(
+    facts: Facts, part: int, time: int | None, call_id: str | None, text: str, failed: Json = False
+) -> Iterator[Turn]:
+    if not (call_id and call_id in facts.state.get("recalls", ())) and not _is_recalled(text):
+        yield Turn(part, "tool", text, time, call_id, OUTPUT, False, bool(failed))
+
+
+def is_recall(name: str, arguments: Json) -> bool:
+    # The server's name is the user's choice, so only the tool's own name is certain.
+    if name.endswith(_OWN_TOOLS):
+        return "threadkeep" in name or name in _OWN_TOOLS
+    command = arguments.get("command") if isinstance(arguments, dict) else None
+    return isinstance(command, str) and "threadkeep" in command and bool(re.match(_OWN_COMMAND, command))
+
+
+def _is_recalled(text: str) -> bool:
+    return RECALL_MARK in text[:120]
+
+
+def _call_text(arguments: Json) -> str:
+    """The command or path first and bare, then the other arguments by name."""
+    if isinstance(arguments, dict):
+        for main in _MAIN_ARGUMENTS:
+            value = arguments.get(main)
+            if isinstance(value, list):
+                value = " ".join(map(str, value))
+            if value and isinstance(value, str):
+                rest = flatten({name: item for name, item in arguments.items() if name != main})
+                return f"{value}\n{rest}" if rest else value
+    return flatten(arguments)
+
+
+def _note_visits(facts: Facts, arguments: Json) -> None:
+    """Note the folders that a call runs in or changes to. Relative ones count from the session's."""
+    if not isinstance(arguments, dict):
+        return
+    command = arguments.get("command") or arguments.get("cmd")
+    command = " ".join(map(str, command)) if isinstance(command, list) else command
+    named = [arguments[name] for name in _FOLDER_ARGUMENTS if name in arguments]
+    if isinstance(command, str) and ("cd " in command or "pushd " in command or "git -C" in command):
+        named += [word.strip("\"'").replace("\\ ", " ") for word in re.findall(_CHANGE_OF_FOLDER, command)]
+    for folder in named:
+        if isinstance(folder, str) and folder not in facts.visited:
+            facts.visited.append(folder)
+
+
+def _touched(arguments: Json, text: str) -> list[str]:
+    paths = re.findall(_PATCHED_FILE, text) if "*** Begin Patch" in text else []
+    if isinstance(arguments, dict):
+        paths += [path for name in _PATH_ARGUMENTS if isinstance(path := arguments.get(name), str)]
+    return [path.strip() for path in paths if path.strip()]

@@ -1,0 +1,131 @@
+"""Reading the JSON values that agents store."""
+
+import json
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from threadkeep.base.errors import Unreadable
+from threadkeep.base.model import Json, to_milliseconds
+from threadkeep.fs.encoding import decode
+
+NESTING_LIMIT = 200
+_SETTINGS_LIMIT = 16 << 20
+_LAST_MILLISECOND = 253_402_128_000_000  # Within year 9999 in every time zone.
+_parse = json.JSONDecoder(strict=False).decode
+
+
+def parse(data: bytes | str) -> Json:
+    """Parse JSON in any common encoding. Raises ValueError."""
+    try:
+        return _parse(decode(data) if isinstance(data, bytes) else data)
+    except RecursionError:
+        raise ValueError(f"nested more than {NESTING_LIMIT} levels deep") from None
+
+
+def parse_document(data: bytes) -> Json:
+    try:
+        return parse(data)
+    except ValueError as error:
+        raise Unreadable(
+            f"is not valid JSON ({error})", "Repair it; it is read again when it changes"
+        ) from error
+
+
+def read_settings(path: str) -> dict[str, Json]:
+    """An agent's JSON settings, or none if it could not read them either."""
+    try:
+        if not os.path.isfile(path):
+            return {}
+        with open(path, "rb") as file:
+            settings = parse(file.read(_SETTINGS_LIMIT))
+    except (OSError, ValueError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def decoded(value: Json) -> Json:
+    """Unwrap an object or array that was stored as JSON text. Anything else stays as it is."""
+    if isinstance(value, str) and value[:1] in ("{", "["):
+        try:
+            return parse(value)
+        except ValueError:
+            pass
+    return value
+
+
+def string(value: Json) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def mapping(value: Json) -> dict[str, Json]:
+    return value if isinstance(value, dict) else {}
+
+
+def timestamp(value: Json) -> int | None:
+    """Milliseconds since the epoch, from ISO 8601 text or from epoch seconds or milliseconds."""
+    if isinstance(value, str):
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            return None
+        time: float = to_milliseconds(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    elif isinstance(value, int | float):
+        time = value * 1000 if value < 1e11 else value
+    else:
+        return None
+    return round(time) if 0 < time < _LAST_MILLISECOND else None
+
+
+def leaves(value: Json, depth: int = 0) -> Iterator[str]:
+    """Every string and number in `value`, unescaped, in order."""
+    if depth > NESTING_LIMIT:
+        raise ValueError(f"nested more than {NESTING_LIMIT} levels deep")
+    if isinstance(value, str):
+        if value:
+            yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item, depth + 1)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+def flatten(value: Json, depth: int = 0) -> str:
+    """Write `value` as plain lines of `name: value`, so that names give secrets away to masking."""
+    if depth > NESTING_LIMIT:
+        raise ValueError(f"nested more than {NESTING_LIMIT} levels deep")
+    if isinstance(value, dict):
+        pairs = ((name, flatten(item, depth + 1)) for name, item in value.items())
+        return "\n".join(f"{name}: {text}" for name, text in pairs if text)
+    if isinstance(value, list):
+        return "\n".join(filter(None, (flatten(item, depth + 1) for item in value)))
+    return "" if value is None else str(value)
+
+
+def blocks(content: Json) -> list[Json]:
+    """A message's content as a list of blocks, with plain strings as text blocks."""
+    items = [content] if isinstance(content, str | dict) else content or []
+    return [{"type": "text", "text": item} if isinstance(item, str) else item for item in items]
+
+
+def text_of(content: Json) -> str:
+    """The text of a message's content: a string, or blocks of which some hold `text`."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, dict):
+        return string(content.get("text")) or text_of(content.get("resource"))
+    return "\n".join(filter(None, map(text_of, content or ())))
+
+
+def without(text: str, opening: str, closing: str) -> str:
+    """Remove every stretch from `opening` to `closing`. One that never closes is ordinary text."""
+    kept, position = [], 0
+    while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
+        kept.append(text[position:start])
+        position = end + len(closing)
+    return "".join((*kept, text[position:])) if kept else text
+
+
+def between(text: str, opening: str, closing: str) -> str:
+    return text.partition(opening)[2].partition(closing)[0]

@@ -1,0 +1,1 @@
+"""Looking after a store: forget, backup, doctor and setup."""

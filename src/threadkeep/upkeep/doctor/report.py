@@ -1,0 +1,153 @@
+"""What `doctor` says: each client's stores and sessions, and every gap."""
+
+import os
+from collections import Counter
+from datetime import datetime
+from typing import NamedTuple
+
+from threadkeep.agents import AGENTS, CLIENTS
+from threadkeep.agents.discovery import Found
+from threadkeep.archive import catalog, gaps, queue, sources
+from threadkeep.archive.database import Archive, Connection
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.model import Gap, HubStatus, Session, count_text, size_text
+from threadkeep.base.settings import Settings
+from threadkeep.formats.spec import Log
+from threadkeep.remote.store import Store
+from threadkeep.search.index import Index, IndexDamaged
+from threadkeep.sync.plan import Plan, known_files, make_plan
+from threadkeep.upkeep.doctor import hook_failures
+from threadkeep.upkeep.doctor.damaged import damaged_files
+from threadkeep.upkeep.doctor.rules import idle_rules
+
+
+class ClientReport(NamedTuple):
+    """`only_here` counts sessions that the agent has deleted."""
+
+    client: str
+    stores: list[str]
+    sessions: int
+    only_here: int
+    last_activity: datetime | None
+    files_waiting: int
+    unknown_records: dict[str, int]
+    excluded: bool
+
+
+class Report(NamedTuple):
+    """`gaps` and `problems` make a store unhealthy. `warnings` are only worth knowing."""
+
+    healthy: bool
+    store: str
+    store_bytes: int
+    config: str
+    clients: list[ClientReport]
+    gaps: list[Gap]
+    problems: list[str]
+    warnings: list[str]
+    hub: HubStatus | None = None
+
+
+def report(
+    settings: Settings, archive: Archive, index: Index, found: Found, problems: list[str], kinship: list[str]
+) -> Report:
+    """`kinship` has the warnings of the family tree, of which those about a known gap are left out."""
+    with archive.reading() as db:
+        plan = make_plan(db, found, known_files(db, retry=False), settings)
+        stale = {*gaps.skipped(db), *(gap for gap in gaps.all_gaps(db) if gap.path in plan.gone)}
+        skipped = gaps.skipped(db) if plan.gaps is None else plan.gaps
+        missing = sorted({*(set(gaps.all_gaps(db)) - stale), *skipped})
+        clients = _clients(db, settings, found, plan)
+        warnings = [*_waiting(db, plan), *_unfinished(db, found, plan), *_retention(found)]
+        warnings += [*damaged_files(db, found, plan, settings.store), *idle_rules(db, settings)]
+        named = tuple(f"{gap.path}: " for gap in missing)
+        rejected = (warning for warning in kinship if not warning.startswith(named))
+        problems = [*problems, *rejected, *hook_failures.recent(settings.store)]
+        try:
+            index.searcher(db)
+        except IndexDamaged as damage:
+            problems = list(dict.fromkeys([*problems, str(damage)]))
+    size = sum(_size(f"{folder}/{name}") for folder, _, names in os.walk(settings.store) for name in names)
+    healthy = not missing and not problems
+    return Report(healthy, settings.store, size, settings.config_path, clients, missing, problems, warnings)
+
+
+def with_hub(local: Report, store: Store) -> Report:
+    from threadkeep.remote.hub.link import Link
+    from threadkeep.remote.hub.membership import status
+
+    try:
+        hub = status(Link.of(store))
+    except ThreadkeepError as error:
+        return local._replace(healthy=False, problems=[*local.problems, str(error)])
+    problems, warnings = local.problems + hub.problems, local.warnings + hub.warnings
+    return local._replace(
+        healthy=local.healthy and not problems, problems=problems, warnings=warnings, hub=hub
+    )
+
+
+def _clients(db: Connection, settings: Settings, found: Found, plan: Plan) -> list[ClientReport]:
+    sessions: dict[str, list[Session]] = {name: [] for name in CLIENTS}
+    for entry in catalog.entries(db):
+        sessions[entry.session.client].append(entry.session)
+    unknown: dict[str, Counter[str]] = {name: Counter() for name in CLIENTS}
+    for _, client, facts in catalog.all_facts(db, unlisted_too=True):
+        unknown[client].update(facts.unknown)
+    waiting = Counter(source.client for source in plan.changed)
+    return [
+        ClientReport(
+            client=name,
+            stores=found.stores.get(name, []),
+            sessions=len(listed),
+            only_here=sum(not session.on_disk for session in listed),
+            last_activity=listed[0].updated if listed else None,
+            files_waiting=waiting[name],
+            unknown_records=dict(unknown[name]),
+            excluded=name in settings.exclude_clients,
+        )
+        for name, listed in sessions.items()
+        if listed or name in AGENTS
+    ]
+
+
+def _waiting(db: Connection, plan: Plan) -> list[str]:
+    if plan.changed:
+        return [
+            f"Not yet synced: {count_text(len(plan.changed), 'new or changed file')}. Run `threadkeep sync`."
+        ]
+    size = queue.waiting_bytes(db)
+    return [f"{size_text(size)} is kept but not yet searchable. Run `threadkeep sync`."] if size else []
+
+
+def _unfinished(db: Connection, found: Found, plan: Plan) -> list[str]:
+    offsets, changed = sources.read_so_far(db), {source.path for source in plan.changed}
+    return [
+        f"{source.path} ends in half a line, which is read once its agent finishes it."
+        for source in found.sources
+        if isinstance(source.format, Log)
+        and source.path not in changed
+        and 0 < offsets.get(source.path, 0) < source.size
+        and _has_open_end(source.path)
+    ]
+
+
+def _has_open_end(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            is_plain = file.read(2) == b'{"'
+            file.seek(-1, os.SEEK_END)
+            return is_plain and file.read() != b"\n"
+    except OSError:
+        return False
+
+
+def _retention(found: Found) -> list[str]:
+    warnings = (AGENTS[name].retention(store) for name, stores in found.stores.items() for store in stores)
+    return [f"{warning}. What threadkeep has synced by then is kept." for warning in warnings if warning]
+
+
+def _size(path: str) -> int:
+    try:
+        return os.lstat(path).st_size
+    except OSError:
+        return 0  # A merge or a checkpoint removed it.

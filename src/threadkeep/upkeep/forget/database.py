@@ -1,0 +1,137 @@
+"""Erasing from the archive: the only code that changes or removes a kept record."""
+
+import json
+from typing import NamedTuple
+
+from threadkeep.archive import catalog, queue
+from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, set_meta
+from threadkeep.archive.records import load_chunk, original
+from threadkeep.archive.rewriting import rewrite
+from threadkeep.archive.tombstones import table
+from threadkeep.archive.tombstones.model import Tombstone, Tombstones
+from threadkeep.archive.tombstones.texts import Text
+from threadkeep.base.errors import StoreError
+from threadkeep.base.model import Json, SessionKey
+from threadkeep.continuity.checkpoints.files import folder_name
+from threadkeep.derive.own_records import CHECKPOINT
+from threadkeep.derive.sieve import Sieve
+from threadkeep.upkeep.forget.plan import Plan
+
+
+class Unfinished(NamedTuple):
+    """What is left to erase from plain files. `checkpoints` has sessions' ids, each with a period."""
+
+    sessions: list[str]
+    checkpoints: list[tuple[str, int, int]]
+    notes: list[str]
+    texts: list[Tombstone]
+    slugs: list[Text]
+
+
+def unfinished(db: Connection) -> Unfinished | None:
+    if (stored := get_meta(db, FORGETTING)) is None:
+        return None
+    work = Unfinished(*(json.loads(stored).get(name, []) for name in Unfinished._fields))
+    texts = [Tombstone(kind, tuple(value)) for kind, value, *_ in work.texts]
+    if stored != "{}" and "texts" not in json.loads(stored):  # Format 1 did not say which.
+        texts = table.load(db).only("text")
+    return work._replace(texts=texts, slugs=[Text(*fields) for fields in work.slugs])
+
+
+def erase(db: Connection, plan: Plan) -> None:
+    """In one transaction, which also notes what is left to do outside the database."""
+    tombstones = plan.tombstones
+    table.save(db, tombstones)
+    is_everywhere = tombstones.only("words", "text", "period", "expiry")
+    if not (is_everywhere or plan.emptied or plan.cut or plan.notes):
+        return
+    for key in plan.emptied:
+        _remove_session(db, key)
+    for key, (since, until) in plan.cut.items():
+        # A chunk's time is that of the latest checkpoint when it was read.
+        condition = "session = ? AND kind = ? AND time BETWEEN ? AND ?"
+        _remove_chunks(db, condition, catalog.row_of(db, key), CHECKPOINT, since, until)
+        _reread_checkpoints(db, key)
+    if is_everywhere or plan.cut:
+        _sieve_records(db, tombstones)
+        _sieve_mail(db, tombstones)
+    db.execute("DELETE FROM images WHERE digest NOT IN (SELECT image FROM lifts)")
+    queue.requeue_all(db)
+    db.execute("DELETE FROM stale_notes")
+    # The index no longer matches. Whoever syncs next, even after a crash, starts a new one.
+    set_meta(db, "documents", 0)
+    set_meta(db, "derivation", 0)
+    left = unfinished(db) or Unfinished([], [], [], [], [])
+    work = Unfinished(
+        sessions=[*left.sessions, *(key.id for key in plan.emptied)],
+        checkpoints=[*left.checkpoints, *((key.id, *period) for key, period in plan.cut.items())],
+        notes=[*left.notes, *plan.notes],
+        texts=[*left.texts, *tombstones.only("words", "text")],
+        slugs=[*left.slugs, *plan.slugs],
+    )
+    set_meta(db, FORGETTING, json.dumps(work._asdict()))
+
+
+def compact(archive: Archive) -> None:
+    """Leave nothing in free pages or in the WAL, and only then call the work done."""
+    with archive.writing() as db:
+        set_meta(db, FORGETTING, "{}")
+    if not archive.vacuum():
+        raise StoreError(
+            "A long read is keeping erased pages in the WAL", "Run `threadkeep sync` to finish forgetting"
+        )
+    with archive.writing() as db:
+        db.execute("DELETE FROM meta WHERE name = ?", (FORGETTING,))
+
+
+def _remove_session(db: Connection, key: SessionKey) -> None:
+    """Its files keep their signatures, so that they are not read again while they stay as they are."""
+    row = catalog.row_of(db, key)
+    _remove_chunks(db, "session = ?", row)
+    db.execute(
+        "UPDATE sources SET session = NULL, cursor = NULL, is_transcript = 0 WHERE session = ?", (row,)
+    )
+    for owned in ("appended", "moved_refs"):
+        db.execute(f"DELETE FROM {owned} WHERE session = ?", (row,))
+    db.execute("DELETE FROM mail WHERE ? IN (sender, recipient)", (str(key),))
+    db.execute("DELETE FROM sessions WHERE id = ?", (row,))
+
+
+def _reread_checkpoints(db: Connection, key: SessionKey) -> None:
+    """Those that are spared may have shared their records with one that went."""
+    query = (
+        "UPDATE sources SET signature = NULL, cursor = json_object('taken', ("
+        "SELECT json_group_array(value) FROM json_each(cursor, '$.taken') WHERE value LIKE '%.tail'"
+        ")) WHERE CAST(path AS TEXT) LIKE '%/checkpoints/' || ?"
+    )
+    db.execute(query, (folder_name(key.id),))
+
+
+def _remove_chunks(db: Connection, condition: str, *values: Json) -> None:
+    for owned in ("lifts", "spans"):
+        db.execute(f"DELETE FROM {owned} WHERE chunk IN (SELECT id FROM chunks WHERE {condition})", values)
+    db.execute(f"DELETE FROM chunks WHERE {condition}", values)
+
+
+def _sieve_records(db: Connection, tombstones: Tombstones) -> None:
+    sieves: dict[object, Sieve] = {}
+    for (number,) in db.execute("SELECT id FROM chunks ORDER BY id").fetchall():
+        try:
+            chunk = original(db, load_chunk(db, number))
+        except StoreError as error:
+            raise StoreError(
+                f"{error.cause}, so it cannot be cleaned", "Run `threadkeep salvage` first"
+            ) from error
+        stream = (chunk.session, chunk.kind) if chunk.shape == "lines" else number
+        key = SessionKey(chunk.client, chunk.session_name)
+        sieve = sieves.setdefault(stream, Sieve(tombstones, key, chunk.kind, chunk.shape, chunk.time))
+        if (clean := sieve(chunk.data)) != chunk.data:
+            rewrite(db, chunk, clean)
+
+
+def _sieve_mail(db: Connection, tombstones: Tombstones) -> None:
+    for number, time, text in db.execute("SELECT id, time, text FROM mail").fetchall():
+        if tombstones.covers(time) or time <= tombstones.expired_until:
+            db.execute("DELETE FROM mail WHERE id = ?", (number,))
+        elif (clean := tombstones.texts.erased(text)) != text:
+            db.execute("UPDATE mail SET text = ? WHERE id = ?", (clean, number))

@@ -1,0 +1,77 @@
+"""What a request to forget would remove, and what would remain. Nothing is changed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from threadkeep.archive import catalog
+from threadkeep.archive.catalog import Entry
+from threadkeep.archive.database import Connection
+from threadkeep.archive.tombstones.model import Kind, Period, Tombstone, Tombstones, name_digest
+from threadkeep.archive.tombstones.texts import Text
+from threadkeep.base.model import Forgotten, SessionKey, now_milliseconds
+from threadkeep.search.filters import Moment
+
+
+class Request(NamedTuple):
+    """One of: a session, a project, a peer, a text, or a period."""
+
+    session: str | None = None
+    project: str | None = None
+    peer: str | None = None
+    text: str | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+    with_forks: bool = False
+
+
+class Plan(NamedTuple):
+    """`emptied` sessions lose all their records, and `notes` are deleted.
+
+    `cut` sessions lose some records, and the checkpoints that were saved within the period given.
+    `slugs` are a text as the name of a note's file spells it.
+    """
+
+    tombstones: Tombstones
+    summary: Forgotten
+    emptied: Sequence[SessionKey] = ()
+    cut: Mapping[SessionKey, Period] = {}
+    notes: Sequence[str] = ()
+    slugs: Sequence[Text] = ()
+
+
+def as_of_now(kind: Kind, names: Iterable[str], cause: str | None = None) -> list[Tombstone]:
+    """Tombstones for projects or notes, which leave later ones of the same name alone."""
+    return [Tombstone(kind, (name_digest(name), now_milliseconds()), cause=cause) for name in names]
+
+
+def as_one_act(items: list[Tombstone]) -> list[Tombstone]:
+    """The first takes the others along, so that lifting it lifts them."""
+    return [*items[:1], *(item._replace(cause=items[0].identity) for item in items[1:])]
+
+
+def with_heirs(rows: set[int], entries: list[Entry], with_forks: bool) -> set[int]:
+    while heirs := {
+        entry.row
+        for entry in entries
+        if entry.elder in rows
+        and entry.row not in rows
+        and (with_forks or entry.session.relation == "subagent")
+    }:
+        rows = rows | heirs
+    return rows
+
+
+def remains(db: Connection, going: list[Entry], others: Iterable[Entry] = ()) -> list[str]:
+    """In words, the copies that forgetting cannot reach. `others` may be forks of those `going`."""
+    rows, ids = {entry.row for entry in going}, {entry.session.id for entry in going}
+    paths = sorted({entry.session.path or "" for entry in going if entry.session.on_disk})
+    found = [f"The agent's own file: {path}" for path in paths]
+    for entry in others:
+        if entry.row not in rows and entry.elder in rows:
+            facts = catalog.load_facts(db, entry.row)
+            needs_it = facts and ids.intersection(facts.needs)
+            fate = (
+                "can no longer be restored" if needs_it else "may hold copies; include forks to forget it too"
+            )
+            found.append(f"The {entry.session.relation} {entry.key}, which {fate}.")
+    return [*found, "Any backup or export, and the git history of the notes."]

@@ -1,0 +1,130 @@
+"""Planning to forget a text: where it is, what it matches, and where it would stay."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from threadkeep.archive import catalog, patterns
+from threadkeep.archive.database import Connection
+from threadkeep.archive.records import Chunk, load_chunk, original
+from threadkeep.archive.tombstones import table
+from threadkeep.archive.tombstones.model import Tombstone, Tombstones
+from threadkeep.archive.tombstones.texts import MARK, SHORTEST, Text, Texts, weight
+from threadkeep.archive.tombstones.views import unescaped
+from threadkeep.base.errors import BadRequest, StoreError
+from threadkeep.base.masking import MASK, Masker
+from threadkeep.base.model import FORGOTTEN, Forgotten, Match, SessionKey, count_text
+from threadkeep.base.settings import Settings
+from threadkeep.derive.sieve import Sieve
+from threadkeep.notes import bundle
+from threadkeep.notes.note import Note
+from threadkeep.notes.paths import slug
+from threadkeep.notes.scrubbing import without_texts
+from threadkeep.upkeep.forget.files import is_note, walk
+from threadkeep.upkeep.forget.plan import Plan, remains
+
+_MATCHES_LISTED = 200
+_CONTEXT = 30
+_MASKED_BYTES = 400  # Around a match, so that a secret next to it is seen whole.
+_QUOTE = r'(?<!\\)"'
+_ATTACHMENT_BYTES = 64 << 20
+
+
+def plan_text(db: Connection, settings: Settings, wording: str, notes: Iterable[Note]) -> Plan:
+    if weight(wording := wording.strip()) < SHORTEST or wording.lower() in FORGOTTEN:
+        raise BadRequest("That text is too short to forget safely", f"Give at least {SHORTEST} characters")
+    known = (Text(*item.value) for item in table.load(db).only("words"))
+    text = next((one for one in known if one.is_for(wording)), None) or Text.of(wording)
+    # Most punctuation is gone from a note's name. Too little left of the text could be another title.
+    slugs = [Text.of(name)] if len(name := slug(wording)) >= 0.8 * len(wording) and name != "note" else []
+    survey = _Survey(text, patterns.masker(db, settings))
+    for (number,) in db.execute("SELECT id FROM chunks").fetchall():
+        with suppress(StoreError):  # Erasing refuses a damaged store.
+            survey.add(original(db, load_chunk(db, number)))
+    edited = [
+        note.path for note in notes if survey.add_note(note, bundle.load(settings, note.path).data, slugs)
+    ]
+    holding = [entry for entry in catalog.entries(db) if entry.row in survey.rows]
+    left = [*survey.remains(), *_attachments(settings.notes_dir, text), *remains(db, holding)]
+    summary = Forgotten(
+        [entry.session for entry in holding], survey.records, edited, left, (), survey.matches
+    )
+    return Plan(survey.tombstones, summary, slugs=slugs)
+
+
+class _Survey:
+    def __init__(self, text: Text, masker: Masker) -> None:
+        self._text, self._masker = text, masker
+        self.tombstones = Tombstones([Tombstone("words", text)])
+        self.rows: set[int] = set()
+        self.records = 0
+        self._matches: dict[tuple[str, str, str], Match] = {}
+        self._spared: Counter[str] = Counter()
+
+    @property
+    def matches(self) -> list[Match]:
+        return list(self._matches.values())
+
+    def add(self, chunk: Chunk) -> None:
+        key, is_json = SessionKey(chunk.client, chunk.session_name), chunk.shape != "text"
+        clean = Sieve(self.tombstones, key, chunk.kind, chunk.shape, chunk.time)(chunk.data)
+        self._spared["structure"] += len(self._text.spans(clean, is_json))
+        self._spared["longer"] += len(self._text.spans(clean, is_json, within_words=True))
+        if clean == chunk.data:
+            return
+        self.rows.add(chunk.session)
+        for old, new in zip(chunk.records(), chunk._replace(data=clean).records(), strict=True):
+            if old != new:
+                self.records += 1
+                self._note_match(str(key), old, is_json, new.find(MARK))
+
+    def add_note(self, note: Note, data: bytes, slugs: list[Text]) -> bool:
+        texts = Texts([self._text, *slugs])
+        self._note_match(note.ref, note.text.encode(errors="replace"), is_json=False, first=0)
+        return without_texts(data, texts) != data or bool(
+            texts.found_in(os.path.basename(note.path).encode())
+        )
+
+    def remains(self) -> Iterator[str]:
+        if count := self._spared["longer"]:
+            yield f"That text as a part of longer words, in {count_text(count, 'place')}."
+        if count := self._spared["structure"]:
+            yield f"That text as a key, an id, a folder or a chat's peer, in {count_text(count, 'place')}."
+
+    def _note_match(self, where: str, data: bytes, is_json: bool, first: int) -> None:
+        """Note the first match from `first` on, with its surroundings."""
+        if len(self._matches) >= _MATCHES_LISTED:
+            return
+        for start, end in [span for span in self._text.spans(data, is_json) if span[1] > first][:1]:
+            pieces = [
+                data[max(start - _MASKED_BYTES, 0) : start],
+                data[start:end],
+                data[end:][:_MASKED_BYTES],
+            ]
+            before, found, after = (piece.decode(errors="replace") for piece in pieces)
+            if is_json:  # Only the string that it is in.
+                before, after = re.split(_QUOTE, before)[-1], re.split(_QUOTE, after)[0]
+                before, found, after = map(unescaped, (before, found, after))
+            if self._masker.mask(whole := before + found + after) is not whole:
+                before, found, after = self._masked(before, found, after)
+            # The text may be a secret, which the caller hides only in the match itself.
+            before, after = map(Texts([self._text]).erased, (before, after))
+            shown = (before[-_CONTEXT:], found, after[:_CONTEXT])
+            self._matches.setdefault(shown, Match(where, *shown))
+
+    def _masked(self, before: str, found: str, after: str) -> tuple[str, str, str]:
+        """A match that is part of a secret is shown without any of its surroundings."""
+        apart = self._masker.mask(before), found, self._masker.mask(after)
+        return apart if "".join(apart) == self._masker.mask(before + found + after) else ("", MASK, "")
+
+
+def _attachments(notes_dir: str, text: Text) -> Iterator[str]:
+    for path in walk(notes_dir):
+        if not is_note(notes_dir, path) and os.path.basename(path) not in ("index.md", "log.md"):
+            with suppress(OSError), open(path, "rb") as file:
+                if text.spans(
+                    os.fsencode(path.removeprefix(notes_dir)) + b" " + file.read(_ATTACHMENT_BYTES)
+                ):
+                    yield f"That text in a file that is no note, which stays whole: {path}"

@@ -1,0 +1,56 @@
+"""Everything that can be set up, and the work that each needs."""
+
+import os
+import shutil
+from typing import NamedTuple
+
+from threadkeep.base.errors import BadSetting, ThreadkeepError
+from threadkeep.upkeep.setup import timer
+from threadkeep.upkeep.setup.agents import claude_code, codex, gemini_cli, hermes, openclaw, opencode, pi
+from threadkeep.upkeep.setup.changes import Change, prepare
+from threadkeep.upkeep.setup.plan import Context, Plan, Target
+
+TIMER = "timer"
+AGENTS: dict[str, Target] = {
+    "claude-code": claude_code.TARGET,
+    "codex": codex.TARGET,
+    "gemini-cli": gemini_cli.TARGET,
+    "opencode": opencode.TARGET,
+    "openclaw": openclaw.TARGET,
+    "prime-agent": pi.PRIME_AGENT,
+    "pi": pi.PI,
+    "hermes": hermes.TARGET,
+}
+
+
+class Work(NamedTuple):
+    """With a `problem`, there are no changes: one agent is set up whole or not at all."""
+
+    name: str
+    changes: list[Change]
+    notes: list[str]
+    problem: ThreadkeepError | None = None
+
+
+def default_names(context: Context, is_removal: bool) -> list[str]:
+    if is_removal:
+        return [*AGENTS, TIMER]
+    path = context.settings.env.get("PATH", "")
+    return [
+        name
+        for name, target in AGENTS.items()
+        if name not in context.settings.exclude_clients
+        and (os.path.isdir(target.folder(context)) or shutil.which(target.program, path=path))
+    ]
+
+
+def work_for(context: Context, name: str, is_removal: bool) -> Work:
+    if not context.settings.home:
+        raise BadSetting("There is no HOME, so the agents' settings have no place", "Set HOME")
+    try:
+        plan: Plan = timer.plan(context) if name == TIMER else AGENTS[name].plan(context)
+        files = reversed(plan.files) if is_removal else plan.files
+        changes = [change for file in files if (change := prepare(file, is_removal))]
+    except ThreadkeepError as problem:
+        return Work(name, [], [], problem)
+    return Work(name, changes, list(plan.after_removing if is_removal else plan.after_adding))

@@ -1,0 +1,64 @@
+"""A timer that keeps archiving while no agent runs. Its files are written, and the user starts it."""
+
+import plistlib
+import shlex
+import sys
+
+from threadkeep.upkeep.setup.plan import Context, Own, Plan
+
+_MINUTES = 30
+_UNIT, _LABEL = "threadkeep-sync", "threadkeep.sync"
+
+_SERVICE = """[Unit]
+Description=Archive the sessions of AI agents
+
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -c "{command}"
+# 3 means done, with gaps that `threadkeep doctor` names.
+SuccessExitStatus=3
+Nice=10
+"""
+_TIMER = f"""[Unit]
+Description=Archive the sessions of AI agents every {_MINUTES} minutes
+
+[Timer]
+OnCalendar=*:0/{_MINUTES}
+Persistent=true
+
+[Install]
+WantedBy=timers.target
+"""
+_SYSTEMD_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$", "\n": "\\n"})
+
+
+def plan(context: Context) -> Plan:
+    return _launchd(context) if sys.platform == "darwin" else _systemd(context)
+
+
+def _systemd(context: Context) -> Plan:
+    unit = f"{context.folder('XDG_CONFIG_HOME', '.config')}/systemd/user/{_UNIT}"
+    # Through a shell, because systemd refuses a program whose path has a quote.
+    service = _SERVICE.format(command=context.launch.shell("sync").translate(_SYSTEMD_ESCAPES))
+    return Plan(
+        [Own(f"{unit}.service", service), Own(f"{unit}.timer", _TIMER)],
+        [f"Start it: systemctl --user daemon-reload && systemctl --user enable --now {_UNIT}.timer"],
+        (f"Stop it: systemctl --user stop {_UNIT}.timer; systemctl --user disable {_UNIT}.timer",),
+    )
+
+
+def _launchd(context: Context) -> Plan:
+    path = f"{context.settings.home}/Library/LaunchAgents/{_LABEL}.plist"
+    job = {
+        "Label": _LABEL,
+        "ProgramArguments": [*context.launch.command, "sync"],
+        "EnvironmentVariables": context.launch.env,
+        "StartInterval": _MINUTES * 60,
+        "RunAtLoad": True,
+        "ProcessType": "Background",
+    }
+    return Plan(
+        [Own(path, plistlib.dumps(job).decode())],
+        [f"Start it: launchctl bootstrap gui/$(id -u) {shlex.quote(path)}"],
+        (f"Stop it: launchctl bootout gui/$(id -u)/{_LABEL}",),
+    )

@@ -1,1 +1,0 @@
-"""The stand-in for agent-memory, over real stdio."""

@@ -1,1 +1,0 @@
-"""The librarian and the stand-in for understory. Only the model is scripted."""
