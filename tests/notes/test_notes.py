@@ -82,7 +82,7 @@ def test_taken_deleted_and_reserved_names_get_a_new_file(notes):
 
 def test_eight_processes_saving_fifty_each_leave_four_hundred(env, notes, folder):
     script = (
-        "import os, sys; from threadkeep.config import load_settings\n"
+        "import os, sys; from threadkeep.base.settings import load_settings\n"
         "from threadkeep.notes.notebook import Notebook\n"
         "notes = Notebook(load_settings(os.environ), len)\n"
         "for number in range(50): notes.add(f'{sys.argv[1]} {number}', 'Same title')"

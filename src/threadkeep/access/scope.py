@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from threadkeep.agents import CLIENTS
-from threadkeep.archive import catalog, shelves
+from threadkeep.archive import catalog, indexed_notes
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import Json
@@ -118,7 +118,7 @@ class Scope(NamedTuple):
         return is_alike and self.admits(place) and (self.is_own(place) or not place.project)
 
     def rows(self, db: Connection) -> set[int] | None:
-        """The sessions and shelves in this scope, or None for all of them."""
+        """The sessions and note groups in this scope, or None for all of them."""
         if self.sees_everything:
             return None
         gathered = self._gathered(db)
@@ -133,7 +133,7 @@ class Scope(NamedTuple):
         settings = self.settings
         by_folders = bool(settings.sealed_projects or settings.exclude_projects)
         sessions = catalog.gathered(db, bool(settings.exclude_paths), by_folders)
-        return [*sessions, *((place, [place.row]) for place in shelves.places(db))]
+        return [*sessions, *((place, [place.row]) for place in indexed_notes.places(db))]
 
     def _restricted_clone(self, repository: str) -> str | None:
         """A rule for a folder here holds for its repository, wherever another machine keeps that."""
@@ -182,8 +182,8 @@ def _clones(rules: tuple[str, ...]) -> dict[str | None, str]:
 
 
 def places(db: Connection) -> list[Place]:
-    """Every session, and every shelf of notes."""
-    return catalog.places(db) + shelves.places(db)
+    """Every session, and every group of notes."""
+    return catalog.places(db) + indexed_notes.places(db)
 
 
 def place_of_note(project: str | None, conversation: tuple[str, str | None, str] | None) -> Place:
@@ -192,7 +192,7 @@ def place_of_note(project: str | None, conversation: tuple[str, str | None, str]
 
 
 def _is_global(place: Place) -> bool:
-    """A shelf of notes that belong to no project and no conversation."""
+    """A group of notes that belong to no project and no conversation."""
     return not (place.client or place.project)
 
 

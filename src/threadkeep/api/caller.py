@@ -10,9 +10,9 @@ from threadkeep.api.service import Service
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import Json
 from threadkeep.notes.scoped import AgentNotes
-from threadkeep.notes.scratch.call_log import Call
-from threadkeep.notes.scratch.desk import Desk
+from threadkeep.notes.scratch.call_log import LoggedCall
 from threadkeep.notes.scratch.run import Run
+from threadkeep.notes.scratch.workspace import Workspace
 from threadkeep.sync.watch import Follower
 
 _TIMEOUT_SECONDS = 2.0
@@ -50,12 +50,12 @@ class Caller(NamedTuple):
         return self.identity.is_gateway or self.identity.conversation is not None
 
     @property
-    def desk(self) -> Desk:
+    def workspace(self) -> Workspace:
         if self.run is None:
             raise BadRequest("This server keeps no working folder", "Use `threadkeep mcp` for this tool")
-        return self.run.desk(self._party())
+        return self.run.workspace(self._party())
 
-    def log(self, call: Call) -> None:
+    def log(self, call: LoggedCall) -> None:
         # A call that names no conversation belongs in nobody's log.
         with suppress(ThreadkeepError):
             if self.run:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from threadkeep.access.resolver import not_found, resolve
 from threadkeep.access.scope import Conversation, Identity, Scope, agent_scope
 from threadkeep.agents import CLIENTS
-from threadkeep.archive import catalog, gaps, messages, queue, shelves
+from threadkeep.archive import catalog, gaps, indexed_notes, messages, queue
 from threadkeep.archive.catalog import Entry, Place
 from threadkeep.archive.database import Archive, Connection
 from threadkeep.archive.messages import Loader, Row
@@ -202,7 +202,7 @@ def _own_part(db: Connection, selection: Selection, scope: Scope) -> Selection:
 
 
 def _elsewhere(db: Connection, rows: list[int]) -> str:
-    projects = {place.row: place.project for place in shelves.places(db)}
+    projects = {place.row: place.project for place in indexed_notes.places(db)}
     projects |= {row: entry.session.project for row in set(rows) if (entry := catalog.entry(db, row))}
     names = list(dict.fromkeys(projects.get(row) or "no project" for row in rows))
     listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from threadkeep.base.errors import BadSetting
 from threadkeep.base.model import Json
 from threadkeep.fs.encoding import decode
 from threadkeep.fs.paths import expand
+from threadkeep.fs.system import IS_MACOS
 
 SEARCH_MODES = ("lexical", "hybrid", "deep")
 HUB_LOGIN = "hub-login.json"  # In the store, while it is signed in.
@@ -128,7 +128,7 @@ def _default_store(env: Mapping[str, str], home: str) -> str:
         return os.path.join(data, "threadkeep")
     if not home:
         raise BadSetting("There is no HOME, so the store has no place", "Set HOME or THREADKEEP_HOME")
-    data = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    data = "Library/Application Support" if IS_MACOS else ".local/share"
     return os.path.join(home, data, "threadkeep")
 
 

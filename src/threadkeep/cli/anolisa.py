@@ -72,21 +72,21 @@ def _run(words: list[str]) -> int:
 
 def _serve(layout: Layout) -> None:
     from threadkeep.archive.patterns import current_masker
+    from threadkeep.fs.signals import closed_at_exit
     from threadkeep.mcp.server import guest_server
     from threadkeep.mcp.stdio import serve_stdio
-    from threadkeep.notes.scratch.lifetime import ending
 
     patterns = tuple(current_masker(load_settings(layout.env)).own_patterns) if layout.home else ()
-    with ending() as at_end:
+    with closed_at_exit() as at_end:
         serve_stdio(guest_server(arrive(at_end, layout, patterns)))
 
 
 def _init(layout: Layout) -> None:
     from threadkeep.compat.anolisa.mount import open_repository
-    from threadkeep.compat.anolisa.tree import Tree
+    from threadkeep.compat.anolisa.tree import FileTree
 
     layout.create()
-    open_repository(layout, Tree(layout))
+    open_repository(layout, FileTree(layout))
     print(safe(f"Initialized memory mount: {layout.root}\nAudit log: {layout.meta}/{AUDIT_LOG}"))
     print(f"Profile: {layout.config.profile.title()}")
 

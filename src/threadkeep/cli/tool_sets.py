@@ -37,6 +37,6 @@ def prepared_for(sets: str, memory: Service) -> Service:
     """Another server's variables count only when its tools are asked for."""
     if "understory" not in names_in(sets):
         return memory
-    from threadkeep.compat.understory.arrival import in_understorys_place
+    from threadkeep.compat.understory.startup import in_understorys_place
 
     return in_understorys_place(memory, warn)

@@ -1,1 +1,1 @@
-"""Files and folders: private creation, locks, encodings and paths."""
+"""Files, folders, locks, signals and all else that depends on the platform."""

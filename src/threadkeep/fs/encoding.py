@@ -2,7 +2,7 @@
 
 import codecs
 
-_MARKS = (
+_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -22,8 +22,8 @@ def wide_encoding(head: bytes) -> str | None:
     """Name the UTF-16 or UTF-32 encoding of a file that starts with `head`, if it has one."""
     if head.startswith(b'{"'):
         return None
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
+    for bom, encoding in _BOMS:
+        if head.startswith(bom):
             return encoding
     zeros = [byte == 0 for byte in head[:4]]
     if zeros == [False, True, False, True]:

@@ -41,6 +41,16 @@ def holding(descriptor: int) -> Iterator[None]:
         yield
 
 
+def lock_at_once(folder: int, *, shared: bool) -> None:
+    """Lock an open folder until it is closed. Raises BlockingIOError if another's lock is in the way."""
+    try:
+        fcntl.flock(folder, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise
+    except OSError:
+        return  # A network mount may have no locks on folders, and is usable without.
+
+
 def holder_of(path: str) -> str:
     """Name the process that last took the lock at `path`, if it still runs."""
     with suppress(OSError, ValueError), open(path, encoding="ascii") as file:

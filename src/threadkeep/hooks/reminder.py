@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from threadkeep.access.scope import Scope, agent_scope
-from threadkeep.archive import catalog, shelves
+from threadkeep.archive import catalog, indexed_notes
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import ThreadkeepError
@@ -62,14 +62,14 @@ def _sessions(db: Connection, scope: Scope, masker: Masker, event: Event) -> Ite
 
 def _notes(db: Connection, scope: Scope, masker: Masker) -> Iterator[tuple[str, str, str]]:
     """Those that still hold, the latest indexed first."""
-    for shelf in (place.row for place in shelves.places(db) if _is_relevant(scope, place)):
+    for group in (place.row for place in indexed_notes.places(db) if _is_relevant(scope, place)):
         from threadkeep.notes.bundle import load_note
 
-        for number in shelves.notes_on(db, shelf):
-            if not (shelved := shelves.by_id(db, number)) or not shelved.is_current:
+        for number in indexed_notes.in_group(db, group):
+            if not (indexed := indexed_notes.by_id(db, number)) or not indexed.is_current:
                 continue
             try:
-                note = load_note(scope.settings, shelved.path)
+                note = load_note(scope.settings, indexed.path)
             except ThreadkeepError:
                 continue  # Removed or damaged since the last sync, which will report it.
             # The file may have changed owners since it was indexed.

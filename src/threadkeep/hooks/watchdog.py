@@ -1,12 +1,12 @@
 """Giving up in time. Work may take a while on a slow machine, but waiting may not."""
 
-import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
 from threadkeep.base.errors import ThreadkeepError
+from threadkeep.fs.signals import ticking
 
 _TICK_SECONDS = 0.25
 _IDLE_CPU_SECONDS = 0.001
@@ -20,11 +20,11 @@ def watched(timeout: float, stuck: ThreadkeepError) -> Iterator[None]:
     deadline, used, waited = time.monotonic() + _LONGEST_SECONDS, time.process_time(), 0.0
     last: FrameType | None = None
 
-    def tick(_: int, frame: FrameType | None) -> None:
+    def tick(frame: FrameType | None) -> None:
         nonlocal used, waited, last
         # A run of slow disk flushes is as idle as a wait, but each is another call.
         is_waiting = frame is last and time.process_time() - used < _IDLE_CPU_SECONDS
-        used, last, waited = time.process_time(), frame, _TICK_SECONDS + waited * is_waiting
+        used, last, waited = time.process_time(), frame, _TICK_SECONDS + (waited if is_waiting else 0)
         if waited >= timeout:
             raise stuck
         if time.monotonic() > deadline:
@@ -33,9 +33,5 @@ def watched(timeout: float, stuck: ThreadkeepError) -> Iterator[None]:
                 "Run `threadkeep sync`, which leaves hooks less to do",
             )
 
-    signal.signal(signal.SIGALRM, tick)
-    signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
-    try:
+    with ticking(_TICK_SECONDS, tick):
         yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)

@@ -8,8 +8,8 @@ from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
+from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import message_id, ref_text, session_of
-from threadkeep.archive.shelves import FIRST_SHELF
 from threadkeep.base.model import Hit, Results, Role, count_text, to_datetime
 from threadkeep.hub.index.engine import Engine
 from threadkeep.hub.store import notes, sessions
@@ -127,10 +127,10 @@ class _Search:
                 return
 
     def _read_notes(self, page: list[Candidate]) -> None:
-        if wanted := [number for one in page if (number := session_of(one.id) - FIRST_SHELF) > 0]:
+        if wanted := [number for one in page if (number := session_of(one.id) - FIRST_NOTE_GROUP) > 0]:
             condition = "notes.id = ANY (%s) AND space = ANY (%s)"
             for held in notes.select(self._db, condition, wanted, self._selected.spaces):
-                self._notes[message_id(FIRST_SHELF + held.id, 0)] = held
+                self._notes[message_id(FIRST_NOTE_GROUP + held.id, 0)] = held
 
     def _first_copies(self, wanted: list[tuple[int, int]]) -> dict[int, _Copy]:
         """For pairs of a message and a session to look in. Of several sessions, the last that has it wins."""

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 from threadkeep.base.errors import AmbiguousName, BadRequest, BadSetting, NotFound, ThreadkeepError
 from threadkeep.fs.encoding import well_formed
 from threadkeep.librarian import prompts
-from threadkeep.librarian.llm.dialogue import Call, Request, Returned, Turn
+from threadkeep.librarian.llm.dialogue import ChatRequest, ChatTurn, FunctionCall, FunctionResult
 from threadkeep.librarian.llm.model import Model
+from threadkeep.librarian.redactor import without_markers
 from threadkeep.librarian.tools import reading, writing
-from threadkeep.librarian.tools.base import Bench, parse
-from threadkeep.librarian.traces import Step
-from threadkeep.librarian.veil import without_markers
+from threadkeep.librarian.tools.base import RunContext, parse
+from threadkeep.librarian.traces import TraceStep
 
 Purpose = Literal["query", "mutate", "chat"]
 
@@ -26,32 +26,32 @@ class Thinking(NamedTuple):
 
 
 # A string is a piece of the model's text, as it arrives.
-Event = Thinking | str | Call | Returned
+Event = Thinking | str | FunctionCall | FunctionResult
 
 
-class Unfinished(ThreadkeepError):
+class ModelStopped(ThreadkeepError):
     """The model stopped before its work was done."""
 
 
-class Agent:
-    def __init__(self, model: Model, bench: Bench, purpose: Purpose, steps: list[Step]) -> None:
-        self._model, self._bench, self._purpose, self._steps = model, bench, purpose, steps
+class ToolLoop:
+    def __init__(self, model: Model, context: RunContext, purpose: Purpose, steps: list[TraceStep]) -> None:
+        self._model, self._context, self._purpose, self._steps = model, context, purpose, steps
         offered = (
             *reading.READING,
-            *(reading.RECALLING if bench.past else ()),
+            *(reading.RECALLING if context.history else ()),
             *(writing.WRITING if purpose != "query" else ()),
         )
         self._tools = {tool.tool_name: tool for tool in offered}
         self._refusal: str | None = None
 
-    def run(self, opening: Sequence[Turn]) -> Generator[Event, None, str]:
-        """Returns the model's last words. Its changes are in the bench's draft."""
-        purpose, most = self._purpose, self._bench.concepts.settings.llm_max_steps
+    def run(self, opening: Sequence[ChatTurn]) -> Generator[Event, None, str]:
+        """Returns the model's last words. Its changes are in the context's changeset."""
+        purpose, most = self._purpose, self._context.concepts.settings.llm_max_steps
         if not most:
             raise BadSetting("llm_max_steps is 0", "Set it to 1 or more")
-        turns = [turn._replace(text=self._bench.veil.hide(turn.text)) for turn in opening]
-        request = Request(
-            prompts.system(self._bench, answers=purpose != "mutate", files=purpose != "query", steps=most),
+        turns = [turn._replace(text=self._context.redactor.hide(turn.text)) for turn in opening]
+        request = ChatRequest(
+            prompts.system(self._context, answers=purpose != "mutate", files=purpose != "query", steps=most),
             turns,
             [tool.spec() for tool in self._tools.values()],
             streams=purpose == "chat",
@@ -59,13 +59,13 @@ class Agent:
         )
         for number in range(1, most + 1):
             # Part of an answer is of use. Part of a change is not.
-            if number == most > 1 and purpose != "mutate" and not self._bench.draft.changes:
+            if number == most > 1 and purpose != "mutate" and not self._context.changeset.changes:
                 turns[-1] = turns[-1]._replace(text=prompts.LAST_STEP)
                 request = request._replace(may_call=False)
             yield Thinking(number)
             turn = _well_formed((yield from self._model.reply(request)))
             if turn.is_cut_short:
-                raise Unfinished(
+                raise ModelStopped(
                     "The model's reply was cut short", "Give it a larger context, or less at once"
                 )
             if not turn.calls:
@@ -75,37 +75,37 @@ class Agent:
                 yield call
                 results.append(self._answer(call))
                 yield results[-1]
-            turns += [turn, Turn("tool", results=results)]
-        raise Unfinished(
+            turns += [turn, ChatTurn("tool", results=results)]
+        raise ModelStopped(
             f"The model had not finished after {most} steps", "Ask for less, or raise llm_max_steps"
         )
 
     def _conclusion(self, text: str) -> str:
-        has_changes = bool(self._bench.draft.changes)
+        has_changes = bool(self._context.changeset.changes)
         if self._refusal and (has_changes or self._purpose == "mutate"):
-            raise Unfinished(f"The model stopped after a change was refused: {self._refusal}", "Try again")
+            raise ModelStopped(f"The model stopped after a change was refused: {self._refusal}", "Try again")
         if not (text or has_changes):
-            raise Unfinished("The model's reply was empty", "Try again, or use another model")
+            raise ModelStopped("The model's reply was empty", "Try again, or use another model")
         return without_markers(text) or "Memory is updated."
 
-    def _answer(self, call: Call) -> Returned:
+    def _answer(self, call: FunctionCall) -> FunctionResult:
         """A mistake goes back to the model, which may correct it. A fault of ours ends the run."""
         writes = call.name in self._tools and self._tools[call.name].writes
-        step = Step(len(self._steps) + 1, call.name[:100], write=writes)
+        step = TraceStep(len(self._steps) + 1, call.name[:100], write=writes)
         self._steps.append(step)
         try:
-            output, step.summary, step.paths = parse(self._tools, call).run(self._bench)
+            output, step.summary, step.paths = parse(self._tools, call).run(self._context)
         except ThreadkeepError as error:
-            step.error = self._bench.concepts.masker.mask(error.cause)[:500]
+            step.error = self._context.concepts.masker.mask(error.cause)[:500]
             if not isinstance(error, BadRequest | NotFound | AmbiguousName):
                 raise
             output = f"{step.error}. {error.remedy}."
         if writes:
             self._refusal = step.error or None
-        return Returned(call, output, bool(step.error))
+        return FunctionResult(call, output, bool(step.error))
 
 
-def _well_formed(turn: Turn) -> Turn:
+def _well_formed(turn: ChatTurn) -> ChatTurn:
     """A model can write half an emoji, which could be neither saved nor sent back."""
     calls = json.loads(well_formed(json.dumps(turn.calls, ensure_ascii=False)))
-    return turn._replace(text=well_formed(turn.text), calls=list(map(Call._make, calls)))
+    return turn._replace(text=well_formed(turn.text), calls=list(map(FunctionCall._make, calls)))

@@ -15,7 +15,7 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings
 from threadkeep.notes import bundle, listing
 from threadkeep.notes.check import Edge
-from threadkeep.notes.links import Link, links_of
+from threadkeep.notes.links import NoteLink, links_of
 from threadkeep.notes.markdown import one_line
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import CONVERSATIONS, PROJECTS, note_path
@@ -54,7 +54,7 @@ class Concept:
         return self._masker.mask(self.note.body)
 
     @cached_property
-    def links(self) -> list[Link]:
+    def links(self) -> list[NoteLink]:
         return links_of(self.note)
 
     @cached_property
@@ -85,7 +85,7 @@ class Graph(NamedTuple):
 
 
 class Concepts:
-    """As they were when this was made, but for what a draft puts in `by_path`."""
+    """As they were when this was made, but for what a changeset puts in `by_path`."""
 
     def __init__(self, settings: Settings, scope: Scope) -> None:
         self.settings, self.masker = settings, current_masker(settings)

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from threadkeep.base.model import NOTE_PREFIX, Hit, Results, Role
 from threadkeep.librarian.concepts import Concept, Concepts
 from threadkeep.librarian.ranking import ranked
-from threadkeep.librarian.recollection import MESSAGE_REF, Recollection
+from threadkeep.librarian.scoped_history import MESSAGE_REF, ScopedHistory
 from threadkeep.notes.markdown import one_line
 from threadkeep.search.query import QUERY_LIMIT
 
@@ -15,11 +15,11 @@ CITATION = MESSAGE_REF + r"|(?<![\w/:.~-])(?:note:)?/[^\s,;()\[\]<>`'\"*]{1,500}
 _SNIPPET_LENGTH = 300
 
 
-def gather(concepts: Concepts, past: Recollection | None, question: str, limit: int) -> Results[Hit]:
+def gather(concepts: Concepts, history: ScopedHistory | None, question: str, limit: int) -> Results[Hit]:
     """Concepts and history take turns, as their scores cannot be compared. A concept's ref is its path."""
     query = question.encode()[:QUERY_LIMIT].decode(errors="ignore")
     found = [_hit(*each) for each in ranked(concepts, query, limit)]
-    recalled = past.hits(query, limit) if past else Results[Hit]()
+    recalled = history.hits(query, limit) if history else Results[Hit]()
     others = (_as_concept(concepts, hit) for hit in recalled)
     hits: dict[str, Hit] = {}
     for hit in filter(None, (hit for pair in zip_longest(found, others) for hit in pair)):
@@ -31,7 +31,7 @@ def quoted(hits: list[Hit]) -> str:
     return "\n\n".join(f"{one_line(' | '.join(_origin(hit)))}\n> {one_line(hit.snippet)}" for hit in hits)
 
 
-def sources(concepts: Concepts, past: Recollection | None, answer: str) -> Results[Hit]:
+def sources(concepts: Concepts, history: ScopedHistory | None, answer: str) -> Results[Hit]:
     """With a warning for each that does not exist. Outside its last line, a path may name any file."""
     _, has_list, listed = answer.rpartition("Sources:")
     named = [concept.path for concept in concepts if " " in concept.path and concept.path in answer]
@@ -40,7 +40,7 @@ def sources(concepts: Concepts, past: Recollection | None, answer: str) -> Resul
     for ref in dict.fromkeys([*named, *re.findall(CITATION, rest)]):
         if concept := concepts.by_path.get(ref):
             found.append(_hit(concept, 0, one_line(concept.text[: _SNIPPET_LENGTH * 4])[:_SNIPPET_LENGTH]))
-        elif past and not ref.startswith("/") and (hit := next(past.cited(ref), None)):
+        elif history and not ref.startswith("/") and (hit := next(history.cited(ref), None)):
             found.append(_as_concept(concepts, hit))
         elif not ref.startswith("/") or (has_list and ref in listed):
             found.warnings.append(f"The answer cites {ref}, which does not exist.")

@@ -12,18 +12,18 @@ from threadkeep.base.model import Hit
 from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.locks import locked
-from threadkeep.librarian import evidence, prompts, unaided
-from threadkeep.librarian.agent import Agent, Event, Purpose
+from threadkeep.librarian import evidence, prompts, without_model
+from threadkeep.librarian.agent import Event, Purpose, ToolLoop
+from threadkeep.librarian.changeset import Changeset
 from threadkeep.librarian.concepts import Concepts
-from threadkeep.librarian.draft import Draft
 from threadkeep.librarian.llm import endpoints
-from threadkeep.librarian.llm.dialogue import Turn
+from threadkeep.librarian.llm.dialogue import ChatTurn
 from threadkeep.librarian.llm.model import Model
-from threadkeep.librarian.recollection import Recollection
-from threadkeep.librarian.tools.base import Bench
+from threadkeep.librarian.scoped_history import ScopedHistory
+from threadkeep.librarian.tools.base import RunContext
 from threadkeep.librarian.traces import Trace, Traces
 from threadkeep.notes import batch
-from threadkeep.notes.batch import Change
+from threadkeep.notes.batch import NoteChange
 from threadkeep.notes.bundle import check_size
 from threadkeep.notes.paths import bundle_name
 from threadkeep.search.filters import Filters
@@ -32,27 +32,27 @@ _EVIDENCE, _FIRST_EVIDENCE = 10, 6
 _KINDS = {"query": "query", "mutate": "mutation", "chat": "chat"}
 
 
-class Outcome(NamedTuple):
+class LibrarianReply(NamedTuple):
     """`model` is None if there was none. A source that is a concept has its path as its ref."""
 
     text: str
     sources: Sequence[Hit] = ()
-    changes: Sequence[Change] = ()
+    changes: Sequence[NoteChange] = ()
     warnings: Sequence[str] = ()
     model: str | None = None
     trace: str | None = None
 
 
 # Nothing happens until it is read, and nothing is saved unless it is read to its end.
-Work = Generator[Event, None, Outcome]
+Work = Generator[Event, None, LibrarianReply]
 
 
-def completed(work: Work, on_event: Callable[[Event], object] = lambda event: None) -> Outcome:
+def completed(work: Work, on_event: Callable[[Event], object] = lambda event: None) -> LibrarianReply:
     try:
         while True:
             on_event(next(work))
     except StopIteration as end:
-        outcome: Outcome = end.value
+        outcome: LibrarianReply = end.value
         return outcome
     finally:
         work.close()
@@ -80,60 +80,69 @@ class Librarian:
         return Concepts(self._settings, self._scope)
 
     def ask(self, question: str, filters: Filters | None = None) -> Work:
-        question, bench = _checked("question", question), self._bench("query", filters)
+        question, context = _checked("question", question), self._context("query", filters)
         if not self.endpoint:
-            return self._evidence_for(question, bench)
-        found = evidence.gather(bench.concepts, bench.past, question, _FIRST_EVIDENCE)
-        opening = Turn("user", prompts.question(question, evidence.quoted(found)))
-        outcome = yield from self._run("query", bench, question, [opening])
+            return self._evidence_for(question, context)
+        found = evidence.gather(context.concepts, context.history, question, _FIRST_EVIDENCE)
+        opening = ChatTurn("user", prompts.question(question, evidence.quoted(found)))
+        outcome = yield from self._run("query", context, question, [opening])
         return outcome._replace(warnings=[*outcome.warnings, *found.warnings])
 
-    def chat(self, turns: Sequence[Turn], model: str | None = None) -> Work:
+    def chat(self, turns: Sequence[ChatTurn], model: str | None = None) -> Work:
         """It may answer and file. The last turn is the user's."""
-        latest, bench = _checked("message", turns[-1].text), self._bench("chat")
+        latest, context = _checked("message", turns[-1].text), self._context("chat")
         if not self.endpoint:
-            return self._evidence_for(latest, bench)
-        return (yield from self._run("chat", bench, latest, turns, model))
+            return self._evidence_for(latest, context)
+        return (yield from self._run("chat", context, latest, turns, model))
 
     def add(self, content: str, suggested_path: str | None = None) -> Work:
         content = self._fitting("content", content)
         return self._mutate(
             content,
             prompts.addition(content, suggested_path),
-            lambda bench: unaided.add(bench.concepts, bench.draft, content, suggested_path),
+            lambda context: without_model.add(context.concepts, context.changeset, content, suggested_path),
         )
 
     def update(self, instruction: str) -> Work:
         text = self._fitting("instruction", instruction)
         return self._mutate(
-            text, prompts.update(text), lambda bench: unaided.update(bench.concepts, bench.draft, text)
+            text,
+            prompts.update(text),
+            lambda context: without_model.update(context.concepts, context.changeset, text),
         )
 
     def repair(self) -> Work:
         graph = self.concepts().graph()
-        return self._mutate("Repair the links", prompts.repair(graph), lambda bench: unaided.repair(graph))
+        return self._mutate(
+            "Repair the links", prompts.repair(graph), lambda context: without_model.repair(graph)
+        )
 
-    def _mutate(self, subject: str, prompt: str, without_model: Callable[[Bench], str]) -> Work:
+    def _mutate(self, subject: str, prompt: str, fallback: Callable[[RunContext], str]) -> Work:
         # One at a time, so that each sees what the one before has filed.
         with locked(
             os.path.join(self._settings.store, f"librarian-{bundle_name(self._settings.notes_dir)}.lock")
         ):
-            bench = self._bench("mutate")
+            context = self._context("mutate")
             if self.endpoint:
-                return (yield from self._run("mutate", bench, subject, [Turn("user", prompt)]))
-            return Outcome(without_model(bench), changes=self._commit(bench.draft))
+                return (yield from self._run("mutate", context, subject, [ChatTurn("user", prompt)]))
+            return LibrarianReply(fallback(context), changes=self._commit(context.changeset))
 
     def _run(
-        self, purpose: Purpose, bench: Bench, subject: str, turns: Sequence[Turn], name: str | None = None
+        self,
+        purpose: Purpose,
+        context: RunContext,
+        subject: str,
+        turns: Sequence[ChatTurn],
+        name: str | None = None,
     ) -> Work:
         assert self.endpoint
         model = Model(self._settings, self.endpoint._replace(model=name or self.endpoint.model), purpose)
-        mask = bench.concepts.masker.mask
+        mask = context.concepts.masker.mask
         trace, ending, text = Trace.begin(_KINDS[purpose], mask(subject)), "failed", "It was stopped."
         try:
-            text = yield from Agent(model, bench, purpose, trace.steps).run(turns)
+            text = yield from ToolLoop(model, context, purpose, trace.steps).run(turns)
             yield ""  # The last moment at which a caller that has gone can be noticed.
-            changes, ending = self._commit(bench.draft), "success"
+            changes, ending = self._commit(context.changeset), "success"
         except ThreadkeepError as error:
             text = error.cause = mask(well_formed(error.cause))
             raise
@@ -141,21 +150,25 @@ class Librarian:
             trace.end(ending, mask(text), model.chain)
             if is_traced := purpose != "chat" or bool(trace.steps):
                 self.traces.save(trace)
-        sources = evidence.sources(bench.concepts, bench.past, text)
-        return Outcome(text, sources, changes, sources.warnings, model.name, trace.id if is_traced else None)
+        sources = evidence.sources(context.concepts, context.history, text)
+        return LibrarianReply(
+            text, sources, changes, sources.warnings, model.name, trace.id if is_traced else None
+        )
 
-    def _bench(self, purpose: Purpose, filters: Filters | None = None) -> Bench:
+    def _context(self, purpose: Purpose, filters: Filters | None = None) -> RunContext:
         """Filing reads no history, so that none is copied into a bundle that others may share."""
         recalls = purpose != "mutate" and (self._settings.llm_history or not self.endpoint)
-        concepts, past = self.concepts(), Recollection(self._history, self._scope, filters or Filters())
-        return Bench(concepts, Draft(concepts, self._scope, self._session), past if recalls else None)
+        concepts, history = self.concepts(), ScopedHistory(self._history, self._scope, filters or Filters())
+        return RunContext(
+            concepts, Changeset(concepts, self._scope, self._session), history if recalls else None
+        )
 
-    def _evidence_for(self, question: str, bench: Bench) -> Outcome:
-        hits = evidence.gather(bench.concepts, bench.past, question, _EVIDENCE)
-        return Outcome(unaided.answer(hits), hits, warnings=hits.warnings)
+    def _evidence_for(self, question: str, context: RunContext) -> LibrarianReply:
+        hits = evidence.gather(context.concepts, context.history, question, _EVIDENCE)
+        return LibrarianReply(without_model.answer(hits), hits, warnings=hits.warnings)
 
-    def _commit(self, draft: Draft) -> list[Change]:
-        if changes := draft.changes:
+    def _commit(self, changeset: Changeset) -> list[NoteChange]:
+        if changes := changeset.changes:
             batch.apply(self._settings, changes)
             with suppress(ThreadkeepError):  # They are saved, and the next sync will notice them.
                 self._changed([change.path for change in changes])

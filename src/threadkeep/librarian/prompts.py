@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from threadkeep.librarian import layout
 from threadkeep.librarian.concepts import Graph
-from threadkeep.librarian.tools.base import Bench
+from threadkeep.librarian.tools.base import RunContext
 
 LAST_STEP = "You can call no more tools. Answer from what you have read, and say what you could not check."
 
@@ -45,15 +45,16 @@ directories that exist. Link it to related concepts, and link them back to it.
 saved until you do."""
 
 
-def system(bench: Bench, answers: bool, files: bool, steps: int) -> str:
-    types = ", ".join(bench.concepts.types()[:_MOST_TYPES]) or "(none yet)"
+def system(context: RunContext, answers: bool, files: bool, steps: int) -> str:
+    types = ", ".join(context.concepts.types()[:_MOST_TYPES]) or "(none yet)"
     parts = (
         _ROLE,
-        answers and _ANSWERING + (f"\n{_RECALLING}" if bench.past else ""),
-        files and _FILING + (bench.draft.home and f"\n- New concepts go under {bench.draft.home}/."),
+        answers and _ANSWERING + (f"\n{_RECALLING}" if context.history else ""),
+        files
+        and _FILING + (context.changeset.home and f"\n- New concepts go under {context.changeset.home}/."),
         f"Today is {datetime.now(UTC):%Y-%m-%d}. You have {steps} turns at most.",
         f"Types in use: {types}",
-        f"Layout:\n{layout.outline(bench.concepts)}",
+        f"Layout:\n{layout.outline(context.concepts)}",
     )
     return "\n\n".join(part for part in parts if part)
 

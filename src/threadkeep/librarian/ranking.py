@@ -1,4 +1,4 @@
-"""Ranking concepts by BM25, in memory: a draft's changes and a guest bundle are in no index."""
+"""Ranking concepts by BM25, in memory: a changeset's changes and a guest bundle are in no index."""
 
 from collections.abc import Sequence
 from math import log
@@ -14,7 +14,7 @@ _OBSOLETE_SHARE = 0.3
 _SHORTEST_FRAGMENT = 3
 
 
-class Found(NamedTuple):
+class RankedConcept(NamedTuple):
     concept: Concept
     score: float
     snippet: str
@@ -28,7 +28,7 @@ class Found(NamedTuple):
 
 def ranked(
     concepts: Concepts, query: str, limit: int, type: str | None = None, tags: Sequence[str] = ()
-) -> list[Found]:
+) -> list[RankedConcept]:
     """An empty query gives all that have the type and every tag."""
     wanted = {tag.casefold() for tag in tags if tag}
     chosen = [
@@ -38,7 +38,7 @@ def ranked(
         and wanted <= set(map(str.casefold, concept.note.tags))
     ]
     if not query.strip():
-        return [Found(concept, 1, "") for concept in chosen[:limit]]
+        return [RankedConcept(concept, 1, "") for concept in chosen[:limit]]
     terms = parse_query(query).terms
     scores = _scores(chosen, terms)
     superseded = {path for concept in concepts for path in concept.note.supersedes}
@@ -46,7 +46,9 @@ def ranked(
         if concept.note.is_deprecated or concept.path in superseded:
             scores[concept] *= _OBSOLETE_SHARE
     best = sorted(scores, key=lambda concept: (-scores[concept], concept.path))[:limit]
-    return [Found(concept, round(scores[concept], 3), snippet(concept.text, terms)) for concept in best]
+    return [
+        RankedConcept(concept, round(scores[concept], 3), snippet(concept.text, terms)) for concept in best
+    ]
 
 
 def _scores(concepts: list[Concept], terms: list[Term]) -> dict[Concept, float]:

@@ -29,7 +29,7 @@ _SEARCHES = {"search_knowledge": "search", "memory_recall": "recall"}
 _OVERVIEWS = {"list_directory": "browse layout", "lint_knowledge": "lint graph"}
 
 
-class Step(msgspec.Struct):
+class TraceStep(msgspec.Struct):
     """`paths` has concepts' paths and messages' refs."""
 
     seq: int
@@ -55,7 +55,7 @@ class Trace(msgspec.Struct, rename="camel"):
     input: str
     started_at: str
     duration_ms: float = 0
-    steps: list[Step] = []
+    steps: list[TraceStep] = []
     answer: str = ""
     notation: str = ""
     outcome: str = "success"

@@ -54,7 +54,7 @@ class MemPromote(Tool):
         return f"{self.session_path} -> {self.store_path}"
 
     def run(self, caller: Caller) -> str:
-        return caller.desk.promote(self.session_path, self.store_path, caller.notes)
+        return caller.workspace.promote(self.session_path, self.store_path, caller.notes)
 
 
 class MemSessionLog(Tool):
@@ -63,7 +63,7 @@ class MemSessionLog(Tool):
     tool_name = "mem_session_log"
 
     def run(self, caller: Caller) -> str:
-        return caller.desk.read_log(names_scratch=caller.shares_server)
+        return caller.workspace.read_log(names_scratch=caller.shares_server)
 
 
 TOOLS: tuple[type[Tool], ...] = (MemoryRemember, MemPromote, MemSessionLog)

@@ -14,7 +14,7 @@ from threadkeep import __version__
 from threadkeep.api.caller import Caller
 from threadkeep.base.errors import BadRequest, ThreadkeepError, faults_in
 from threadkeep.mcp.tool import Declared, Tool
-from threadkeep.notes.scratch.call_log import Call
+from threadkeep.notes.scratch.call_log import LoggedCall
 
 _INSTRUCTIONS = (
     "threadkeep holds the past sessions of this user's AI agents. Search it with memory_recall when "
@@ -131,7 +131,7 @@ def _answer(
     caller: Caller, tools: dict[str, type[Tool]], name: str, arguments: dict[str, Any]
 ) -> tuple[str, bool]:
     """Run a tool and log the call. Returns the reply, and whether it is an error."""
-    call = Call(name if name in tools else "unknown", ok=False)
+    call = LoggedCall(name if name in tools else "unknown", ok=False)
     try:
         tool = parse_call(tools, name, arguments)
         call = call._replace(path=getattr(tool, "subject", None) or getattr(tool, "ref", None))

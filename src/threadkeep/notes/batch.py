@@ -19,10 +19,10 @@ from threadkeep.notes import bundle, versions
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import version_of
 from threadkeep.notes.paths import bundle_name
-from threadkeep.notes.writer import Writer
+from threadkeep.notes.writer import BundleWriter
 
 
-class Change(NamedTuple):
+class NoteChange(NamedTuple):
     """`version` is None for a new note, and `data` None for a deletion. `reason` is for the log."""
 
     path: str
@@ -31,10 +31,10 @@ class Change(NamedTuple):
     reason: str
 
 
-def apply(settings: Settings, changes: Sequence[Change]) -> None:
+def apply(settings: Settings, changes: Sequence[NoteChange]) -> None:
     """Raises Conflict if a note is no longer at its version. On any error, no note has changed."""
     with bundle.writing(settings) as root, opened_folder(settings.store) as store:
-        writer = Writer(settings, current_masker(settings), root)
+        writer = BundleWriter(settings, current_masker(settings), root)
         _undo(settings, root, store)
         for change in changes:
             if _version(settings, change.path) != change.version:
@@ -67,7 +67,7 @@ def _undo(settings: Settings, root: int, store: int) -> list[str]:
         steps = json.loads(bundle.read_file(store, _journal(settings), settings.note_limit_mb).data)
     except FileNotFoundError:
         return []
-    writer = Writer(settings, current_masker(settings), root)
+    writer = BundleWriter(settings, current_masker(settings), root)
     for path, old, new in reversed(steps):
         # A note that has been edited or forgotten since is left as it is.
         with suppress(NotFound):
@@ -80,7 +80,7 @@ def _undo(settings: Settings, root: int, store: int) -> list[str]:
     return [path for path, _, _ in steps]
 
 
-def _put(writer: Writer, path: str, version: str | None, data: bytes | None) -> None:
+def _put(writer: BundleWriter, path: str, version: str | None, data: bytes | None) -> None:
     if version is None:
         writer.create(path, data or b"")
     elif data is None:

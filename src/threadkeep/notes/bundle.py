@@ -13,7 +13,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import flush, opened_folder
 from threadkeep.fs.encoding import decode, wide_encoding
 from threadkeep.fs.locks import holding
-from threadkeep.notes.errors import TooLarge
+from threadkeep.notes.errors import NoteTooLarge
 from threadkeep.notes.note import Note, parse_note
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -53,7 +53,7 @@ def read_text(stream: BinaryIO, limit_mb: int) -> str:
 
 def check_size(name: str, size: int, limit_mb: int) -> None:
     if size > limit_mb << 20:
-        error = TooLarge(
+        error = NoteTooLarge(
             f"{name} is {size:,} bytes, over the limit of {limit_mb} MiB for a note",
             "Split it, or raise note_limit_mb",
         )

@@ -132,7 +132,7 @@ def _reserved_faults(path: str, text: str) -> Iterator[str]:
         elif days != sorted(days, reverse=True):
             yield "A log's newest day must come first"
     elif head is not None:
-        with suppress(front_matter.Malformed):
+        with suppress(front_matter.BadFrontMatter):
             if path == "/index.md" and front_matter.parse(head).keys() <= {"okf_version"}:
                 return
         yield "An index takes no front matter, but for okf_version in the root one"

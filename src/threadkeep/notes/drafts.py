@@ -58,7 +58,7 @@ def stamped(session: str | None, key: str = "session") -> dict[str, Json]:
 def new(fields: Mapping[str, Json], body: str) -> bytes:
     try:
         return front_matter.join(front_matter.updated("", fields), body)
-    except front_matter.Malformed as error:
+    except front_matter.BadFrontMatter as error:
         raise BadRequest(f"The note's front matter cannot be used: {error}", "Give fewer tags") from error
 
 
@@ -76,11 +76,11 @@ def revised(note: Note, data: bytes, changes: Mapping[str, Json], body: str | No
             changes["timestamp"] = changes["generated"]["at"]
     try:
         return front_matter.join(front_matter.updated(head or "", changes), body or old_body)
-    except front_matter.Malformed as error:
+    except front_matter.BadFrontMatter as error:
         raise BadRequest(f"Cannot change the front matter of {note.path}: {error}", remedy) from error
 
 
-class Edit(NamedTuple):
+class NoteEdit(NamedTuple):
     """The parts of a note to change."""
 
     body: str | None
@@ -95,7 +95,7 @@ class Edit(NamedTuple):
         description: str | None,
         tags: Iterable[str] | None,
         session: str | None,
-    ) -> "Edit":
+    ) -> "NoteEdit":
         fields = described(title, description, tags)
         if body is None and not fields:
             raise BadRequest("The edit changes nothing", "Give a new text, title, description or tags")

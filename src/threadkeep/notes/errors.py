@@ -7,7 +7,7 @@ class Conflict(ThreadkeepError):
     """A write would replace something that its author has not seen. Nothing was written."""
 
 
-class TooLarge(BadRequest):
+class NoteTooLarge(BadRequest):
     """A file is over the limit. `size` is its length in bytes."""
 
     size: int

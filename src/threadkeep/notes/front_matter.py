@@ -19,7 +19,7 @@ _LONGEST = 64 << 10
 _MOST_VALUES = 50_000
 
 
-class Malformed(ValueError):
+class BadFrontMatter(ValueError):
     """Front matter that is not a YAML mapping."""
 
 
@@ -50,7 +50,7 @@ def join(head: str, body: str) -> bytes:
 
 def parse(head: str) -> dict[str, Json]:
     if len(head) > _LONGEST:
-        raise Malformed(f"it is over {_LONGEST >> 10} KiB")
+        raise BadFrontMatter(f"it is over {_LONGEST >> 10} KiB")
     try:
         return simple_yaml.load(head)
     except simple_yaml.NotSimple:
@@ -68,13 +68,13 @@ def parse_fully(head: str) -> dict[str, Json]:
         fields = {} if node is None else _plain(node, iter(range(_MOST_VALUES)))
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        raise Malformed(f"see line {mark.line + 2}" if mark else "it has a control character") from error
+        raise BadFrontMatter(f"see line {mark.line + 2}" if mark else "it has a control character") from error
     except (RecursionError, StopIteration) as error:
-        raise Malformed("it nests or repeats too much") from error
+        raise BadFrontMatter("it nests or repeats too much") from error
     except Exception as error:  # On odd directives and escapes, the library raises whatever comes.
-        raise Malformed(str(error)) from error
+        raise BadFrontMatter(str(error)) from error
     if not isinstance(fields, dict):
-        raise Malformed("it is not a mapping")
+        raise BadFrontMatter("it is not a mapping")
     return fields
 
 
@@ -84,7 +84,7 @@ def salvage(head: str) -> dict[str, Json]:
     head = head[:_LONGEST]
     for key, start, end in _entries(head):
         fields[key] = head[start:end].partition("\n")[0].partition(":")[2].strip(" \t\"'") or "?"
-        with suppress(Malformed):
+        with suppress(BadFrontMatter):
             fields |= parse(head[start:end])
     return fields
 
@@ -100,7 +100,7 @@ def updated(head: str, changes: Mapping[str, Json]) -> str:
         if value is None:
             del expected[key]
     if parse(head) != expected:
-        raise Malformed("its keys do not each start a line")
+        raise BadFrontMatter("its keys do not each start a line")
     return head
 
 

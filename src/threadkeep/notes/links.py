@@ -17,18 +17,18 @@ _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _FOOTNOTE = re.compile(r"^( {0,3})\[\^[^\]\n]{1,200}\]:", re.M)
 
 
-class Link(NamedTuple):
+class NoteLink(NamedTuple):
     """`target` is as written, and `path` is where it leads: None if that is outside the bundle."""
 
     target: str
     path: str | None
 
 
-def links_of(note: Note) -> list[Link]:
+def links_of(note: Note) -> list[NoteLink]:
     """Links to other files of the bundle, each once."""
     if "](" not in note.body and "]:" not in note.body:
         return []
-    found: dict[str, Link] = {}
+    found: dict[str, NoteLink] = {}
     for block in _parser().parse(_FOOTNOTE.sub(r"\1", note.body)):
         for token in block.children or ():
             if token.type != "link_open":
@@ -36,7 +36,7 @@ def links_of(note: Note) -> list[Link]:
             address = str(token.attrs["href"]).removeprefix(NOTE_PREFIX)
             target = unquote(re.split("[#?]", address)[0])
             if target and not _ELSEWHERE.match(address) and (path := resolve(target, note.path)) != note.path:
-                found.setdefault(path or target, Link(target, path))
+                found.setdefault(path or target, NoteLink(target, path))
     return list(found.values())
 
 

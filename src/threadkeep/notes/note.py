@@ -100,9 +100,9 @@ def _read(whole: str) -> tuple[dict[str, Json], str, str | None]:
         return {}, whole.strip("\n"), NO_FRONT_MATTER
     try:
         if not body and front_matter.is_unclosed(whole):
-            raise front_matter.Malformed("it has no closing ---")
+            raise front_matter.BadFrontMatter("it has no closing ---")
         return front_matter.parse(head), body.strip("\n"), None
-    except front_matter.Malformed as error:
+    except front_matter.BadFrontMatter as error:
         return front_matter.salvage(head), whole.strip("\n"), f"Its front matter is not valid YAML: {error}"
 
 

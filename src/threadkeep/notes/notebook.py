@@ -18,7 +18,7 @@ from threadkeep.notes.versions import Version
 
 if TYPE_CHECKING:
     from threadkeep.notes.check import Review
-    from threadkeep.notes.writer import Writer
+    from threadkeep.notes.writer import BundleWriter
 
 
 class Notebook:
@@ -98,7 +98,7 @@ class Notebook:
         session: str | None = None,
     ) -> Note:
         """Change the parts given. Raises Conflict unless the note is still at `version`."""
-        path, change = note_path(path), drafts.Edit.of(body, title, description, tags, session)
+        path, change = note_path(path), drafts.NoteEdit.of(body, title, description, tags, session)
         with self._writing() as writer:
             note, stored = writer.current(path, version or "")
             return writer.replace(path, stored, change.applied(note, stored.data, self._masker))
@@ -151,11 +151,11 @@ class Notebook:
         return bundle.load(self._settings, note_path(path)).data
 
     @contextmanager
-    def _writing(self) -> Iterator["Writer"]:
-        from threadkeep.notes.writer import Writer
+    def _writing(self) -> Iterator["BundleWriter"]:
+        from threadkeep.notes.writer import BundleWriter
 
         with bundle.writing(self._settings) as root:
-            writer = Writer(self._settings, self._masker, root)
+            writer = BundleWriter(self._settings, self._masker, root)
             yield writer
             writer.finish()
         if paths := [path for path in writer.paths if path.endswith(".md")]:

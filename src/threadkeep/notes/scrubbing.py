@@ -31,7 +31,7 @@ def without_texts(data: bytes, texts: Texts) -> bytes:
 
 
 def _head(head: str, texts: Texts) -> str:
-    with suppress(front_matter.Malformed):
+    with suppress(front_matter.BadFrontMatter):
         fields = {name: value for name, value in front_matter.parse(head).items() if name not in _STRUCTURE}
         changes = {name: new for name, value in fields.items() if (new := _value(value, texts)) != value}
         head = front_matter.updated(head, changes)

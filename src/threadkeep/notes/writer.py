@@ -23,7 +23,7 @@ from threadkeep.notes.paths import slug
 _REASON_LENGTH = 500
 
 
-class Writer:
+class BundleWriter:
     def __init__(self, settings: Settings, masker: Masker, root: int) -> None:
         self._settings, self._masker, self._root = settings, masker, root
         self._entries: list[str] = []

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tantivy import Searcher
 
-from threadkeep.archive import catalog, messages, shelves
+from threadkeep.archive import catalog, indexed_notes, messages
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
+from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP, IndexedNote
 from threadkeep.archive.messages import Loader, Row, session_of
-from threadkeep.archive.shelves import FIRST_SHELF, Shelved
 from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import NOTE_PREFIX, Hit, Results, Role
@@ -47,7 +47,7 @@ class Stores(NamedTuple):
 
 class _Found(NamedTuple):
     candidate: Candidate
-    what: tuple[Row, Entry] | Shelved
+    what: tuple[Row, Entry] | IndexedNote
     repeats: int = 1
 
 
@@ -81,7 +81,7 @@ class Search:
         return hits
 
     def rows(self, limit: int) -> list[int]:
-        """The session or shelf of each of the best hits, by keywords alone."""
+        """The session or note group of each of the best hits, by keywords alone."""
         return [session_of(found.candidate.id) for found in islice(self._distinct(), limit)]
 
     def respelled(self) -> Parsed | None:
@@ -112,8 +112,8 @@ class Search:
             for candidate in page:
                 if repeats.is_shown(candidate):
                     continue
-                if session_of(candidate.id) >= FIRST_SHELF:
-                    if candidate.id not in seen and (note := shelves.by_id(self._db, candidate.id)):
+                if session_of(candidate.id) >= FIRST_NOTE_GROUP:
+                    if candidate.id not in seen and (note := indexed_notes.by_id(self._db, candidate.id)):
                         seen.add(candidate.id)
                         yield _Found(candidate, note)
                 elif (original := self._original(candidate.id)) and original[0].id not in seen:
@@ -140,7 +140,7 @@ class Search:
     def _passage(self, candidate: Candidate) -> str:
         """What a reranker reads: the end of the message before, then the part of this one that matches."""
         try:
-            if note := shelves.by_id(self._db, candidate.id):
+            if note := indexed_notes.by_id(self._db, candidate.id):
                 before, text = "", self._note_hit(note)[1]
             else:
                 rows = (messages.by_id(self._db, number) for number in (candidate.id - 1, candidate.id))
@@ -152,7 +152,9 @@ class Search:
 
     def _notes_first(self, page: list[Candidate]) -> list[Candidate]:
         for candidate in page:
-            if session_of(candidate.id) >= FIRST_SHELF and (note := shelves.by_id(self._db, candidate.id)):
+            if session_of(candidate.id) >= FIRST_NOTE_GROUP and (
+                note := indexed_notes.by_id(self._db, candidate.id)
+            ):
                 candidate.score = results.note_score(candidate, note.is_current)
         return sorted(page, key=lambda candidate: -candidate.score)
 
@@ -179,7 +181,9 @@ class Search:
 
     def _hit(self, found: _Found) -> Hit:
         hit, text = (
-            self._note_hit(found.what) if isinstance(found.what, Shelved) else self._message_hit(*found.what)
+            self._note_hit(found.what)
+            if isinstance(found.what, IndexedNote)
+            else self._message_hit(*found.what)
         )
         by_models = self._fusion.parts.get(found.candidate.id, {}) if self._fusion else {}
         hit = hit._replace(repeats=found.repeats)
@@ -196,10 +200,10 @@ class Search:
         )
         return hit, message.text
 
-    def _note_hit(self, shelved: Shelved) -> tuple[Hit, str]:
-        note, mask = self._stores.read_note(shelved.path), self._stores.masker.mask
+    def _note_hit(self, indexed: IndexedNote) -> tuple[Hit, str]:
+        note, mask = self._stores.read_note(indexed.path), self._stores.masker.mask
         client, _, session = (note.session or "").rpartition(":")
-        title = mask(well_formed(note.title)) + ("" if shelved.is_current else " (superseded)")
+        title = mask(well_formed(note.title)) + ("" if indexed.is_current else " (superseded)")
         role: Role = "assistant" if session else "user"
         origin = ("note", NOTE_PREFIX + note.path, session, client, note.project, role)
         return Hit(*origin, note.time, "", 0.0, title, None), mask(well_formed(note.text))

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from operator import attrgetter, mul
 
+from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import session_of
-from threadkeep.archive.shelves import FIRST_SHELF
 from threadkeep.search.dates import Period
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import MOST_FLAGS, Candidate, Retriever
@@ -132,7 +132,7 @@ class _Context:
             around |= before | flags(turn + 1, 0) | earlier | later | beside(candidate.id - 1, 0)
             thread = share(own & earlier) + share(own & later)
             answer = share(before & ~own) if turn - 1 in self._questions else 0.0
-        elif session < FIRST_SHELF:  # Neighbouring notes have nothing to do with each other.
+        elif session < FIRST_NOTE_GROUP:  # Neighbouring notes have nothing to do with each other.
             for step in _STEPS:
                 around |= beside(candidate.id + step, 0)
         return (

@@ -16,7 +16,7 @@ from threadkeep.base.model import Gap
 from threadkeep.base.settings import Settings
 from threadkeep.fs.locks import locked
 from threadkeep.search.index import generation_of
-from threadkeep.search.semantic.errors import Unavailable
+from threadkeep.search.semantic.errors import SemanticUnavailable
 from threadkeep.search.semantic.state import QUERY_TIMEOUT, Semantic
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _BATCH_TIMEOUT = 120.0
 _LOCK_TIMEOUT = 0.2
 
 
-class Embedding:
+class VectorSync:
     def __init__(self, settings: Settings, archive: Archive, masker: Callable[[Connection], Masker]) -> None:
         self._settings, self._archive, self._masker = settings, archive, masker
         self._level: tuple[int, int] | None = None
@@ -44,7 +44,7 @@ class Embedding:
             if self.semantic.is_deep and not is_stopped():
                 name = models.reranker_name
                 models.fetch_reranker()
-        except Unavailable as error:
+        except SemanticUnavailable as error:
             return [Gap("", name, error.cause, error.remedy)]
         return []
 
@@ -53,7 +53,7 @@ class Embedding:
         try:
             if self._work(lambda: time.monotonic() > deadline, 0, QUERY_TIMEOUT):
                 return []
-        except Unavailable as error:
+        except SemanticUnavailable as error:
             remedy = str(error)
         with self._archive.reading() as db:
             missing = self._backlog(db).described()
@@ -84,7 +84,7 @@ class Embedding:
             embed = backlog.next_batch(db, self._masker(db))
         try:
             embed(timeout)
-        except Unavailable:
+        except SemanticUnavailable:
             if not self._is_overtaken(backlog):
                 raise
         return not self._is_overtaken(backlog)
@@ -109,4 +109,4 @@ class Embedding:
                 yield held
         except OSError as error:
             cause = f"Cannot write to {self._settings.store}: {error.strerror}"
-            raise Unavailable(cause, "Check its permissions and its disk") from error
+            raise SemanticUnavailable(cause, "Check its permissions and its disk") from error

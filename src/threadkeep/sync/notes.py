@@ -5,7 +5,7 @@ A path is marked stale before the index is touched, and unmarked after, so a cra
 
 from contextlib import closing
 
-from threadkeep.archive import shelves
+from threadkeep.archive import indexed_notes
 from threadkeep.archive.database import Archive
 from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.masking import Masker
@@ -22,9 +22,9 @@ from threadkeep.search.writer import open_writer
 def index_notes(settings: Settings, archive: Archive, index: Index, masker: Masker) -> None:
     """Only for the holder of the sync lock."""
     with archive.writing() as db, closing(open_writer(index, db)) as writer:
-        for path in shelves.stale(db):
+        for path in indexed_notes.stale(db):
             writer.remove_note(path)
-            shelves.remove(db, path)
+            indexed_notes.remove(db, path)
             if (signature := listing.signature(settings.notes_dir, path)) is None:
                 continue
             try:
@@ -32,10 +32,10 @@ def index_notes(settings: Settings, archive: Archive, index: Index, masker: Mask
             except NotFound:
                 continue
             except ThreadkeepError as error:
-                shelves.add_failed(db, path, signature, error.cause, error.remedy)
+                indexed_notes.add_failed(db, path, signature, error.cause, error.remedy)
                 continue
-            shelf = shelves.shelf(db, note.project, note.conversation)
-            number = shelves.add(db, path, signature, shelf, note.is_deprecated, note.supersedes)
+            group = indexed_notes.group_of(db, note.project, note.conversation)
+            number = indexed_notes.add(db, path, signature, group, note.is_deprecated, note.supersedes)
             time, text = to_milliseconds(note.time), masker.mask(well_formed(note.text))
             writer.put(Document(number, time, "note", text, turn_key(number, 0), 0, note=path))
         writer.commit()

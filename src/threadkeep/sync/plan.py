@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from threadkeep.agents.discovery import Found, find_files
-from threadkeep.archive import gaps, shelves, sources
+from threadkeep.archive import gaps, indexed_notes, sources
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import Gap
 from threadkeep.base.rules import matches
@@ -74,7 +74,7 @@ def make_plan(db: Connection, found: Found, known: Mapping[str, str], settings: 
 
 def _changed_notes(db: Connection, notes: listing.Listing) -> list[str]:
     """A note that cannot be looked at is not known to have changed."""
-    if notes.signatures == (indexed := shelves.signatures(db)):
+    if notes.signatures == (indexed := indexed_notes.signatures(db)):
         return []
     differing = {path for path, _ in notes.signatures.items() ^ indexed.items()}
     return sorted(path for path in differing if path in notes.signatures or not notes.hides(path))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from threadkeep.agents import AGENTS
 from threadkeep.agents.discovery import Found
-from threadkeep.archive import gaps, patterns, queue, shelves, sources
+from threadkeep.archive import gaps, indexed_notes, patterns, queue, sources
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, paused, set_meta
 from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
@@ -16,13 +16,14 @@ from threadkeep.base.settings import Settings
 from threadkeep.formats.scan import Source
 from threadkeep.fs.locks import QUIET_SECONDS, holder_of, locked
 from threadkeep.fs.private import free_bytes
+from threadkeep.fs.system import release_memory
 from threadkeep.search.index import Index, IndexDamaged, generation_of
 from threadkeep.sync.batches import Batches, Observer
 from threadkeep.sync.plan import Plan, discover, known_files, make_plan
 
 if TYPE_CHECKING:
     from threadkeep.search.semantic.state import Semantic
-    from threadkeep.sync.embed import Embedding
+    from threadkeep.sync.embed import VectorSync
 
 # Raise this when a reader, the masking or the analysis changes: stores then rebuild themselves.
 DERIVATION = 2
@@ -38,11 +39,11 @@ class Syncer:
         self._settings, self._archive, self._index, self._discovers = settings, archive, index, discovers
         self._has_written = False
         self._written_notes: set[str] = set()
-        self._embedding: Embedding | None = None
+        self._embedding: VectorSync | None = None
         if settings.search_mode != "lexical":
             from threadkeep.sync import embed
 
-            self._embedding = embed.Embedding(settings, archive, self.masker)
+            self._embedding = embed.VectorSync(settings, archive, self.masker)
         self.semantic: Semantic | None = self._embedding.semantic if self._embedding else None
 
     def discover(self, agents: Sequence[str] = tuple(AGENTS)) -> Found:
@@ -78,7 +79,7 @@ class Syncer:
             return [_READ_ONLY]
         try:
             with self._archive.reading() as db:
-                is_behind = queue.backlog_bytes(db) or shelves.stale(db)
+                is_behind = queue.backlog_bytes(db) or indexed_notes.stale(db)
                 is_level = not (is_behind or self._is_outdated(db) or self._rules_changed(db))
             if is_level and self.plan().is_empty:
                 return []
@@ -93,13 +94,9 @@ class Syncer:
 
     def rest(self) -> None:
         """Give back the memory that an idle process does not need. The index reopens by itself."""
-        import ctypes
-
         self._index.close()
         self._archive.drop_caches()
-        # glibc keeps what a large sync has freed, unless it is asked.
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
+        release_memory()
 
     def wrote(self) -> None:
         """Note that this process has added to the ledger or saved a checkpoint."""
@@ -109,14 +106,14 @@ class Syncer:
         """Note that these notes were saved. It never fails: any catch-up would find them by itself."""
         try:
             with self._archive.writing(QUIET_SECONDS) as db:
-                shelves.mark_stale(db, paths)
+                indexed_notes.mark_stale(db, paths)
         except StoreError:
             self._written_notes.update(paths)
 
     def settle(self) -> list[str]:
         """Index what was handed to threadkeep itself, so that it is found at once. Reads no agent's file."""
         with self._archive.reading() as db:
-            is_due = bool(self._has_written or self._written_notes or shelves.stale(db))
+            is_due = bool(self._has_written or self._written_notes or indexed_notes.stale(db))
             is_due = is_due or 0 < queue.waiting_bytes(db) < _BULK_BYTES
             is_forgetting = get_meta(db, FORGETTING) is not None
             timeout = 0 if get_meta(db, "backlog") else _SETTLE_SECONDS
@@ -249,9 +246,9 @@ class Syncer:
         self._written_notes -= written
         if changed or written:
             with self._archive.writing() as db:
-                shelves.mark_stale(db, {*changed, *written})
+                indexed_notes.mark_stale(db, {*changed, *written})
         with self._archive.reading() as db:
-            is_due = shelves.stale(db)
+            is_due = indexed_notes.stale(db)
         if is_due:
             from threadkeep.sync.notes import index_notes
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from threadkeep.access.scope import Scope
-from threadkeep.archive import catalog, messages, patterns, shelves
+from threadkeep.archive import catalog, indexed_notes, messages, patterns
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import NotFound, StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
@@ -92,9 +92,9 @@ def _messages(db: Connection, selection: Selection, warnings: list[str]) -> Iter
 def _notes(
     db: Connection, settings: Settings, selection: Selection, masker: Masker, warnings: list[str]
 ) -> Iterator[_Text]:
-    rows = (place.row for place in shelves.places(db) if selection.has(place.row))
-    indexed = (shelves.by_id(db, number) for row in rows for number in shelves.notes_on(db, row))
-    for path in (shelved.path for shelved in indexed if shelved):
+    rows = (place.row for place in indexed_notes.places(db) if selection.has(place.row))
+    indexed = (indexed_notes.by_id(db, number) for row in rows for number in indexed_notes.in_group(db, row))
+    for path in (note.path for note in indexed if note):
         try:
             note = bundle.load_note(settings, path)
             whole = front_matter.clean_text(bundle.load(settings, path).data)

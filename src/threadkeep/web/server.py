@@ -1,6 +1,5 @@
 """Listening on a port, and serving until a signal comes."""
 
-import signal
 import socket
 from collections.abc import Callable
 
@@ -8,6 +7,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from threadkeep.base.errors import BadRequest, ThreadkeepError
+from threadkeep.fs.signals import on_stop
 
 # The longest query, with every byte escaped, and the same again as a referrer.
 _HEAD_BYTES = 256 << 10
@@ -44,12 +44,10 @@ def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> Non
     )
     server = uvicorn.Server(config)
 
-    def stop(*_: object) -> None:
+    def stop() -> None:
         server.should_exit = True
 
     # uvicorn raises a signal again once it has stopped, which would skip our own clean-up.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, stop)
+    on_stop(stop)
     ready()
     server.run([listener])

@@ -24,16 +24,16 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(memory: Service, options: Namespace) -> int:
     from threadkeep.cli.tool_sets import GUEST, choose_tools, names_in, prepared_for
+    from threadkeep.fs.signals import closed_at_exit
     from threadkeep.mcp.server import build_server, guest_server
     from threadkeep.mcp.stdio import serve_stdio
-    from threadkeep.notes.scratch.lifetime import ending
     from threadkeep.notes.scratch.run import Run
 
     tools, memory = choose_tools(options.tools, has_guests=True), prepared_for(options.tools, memory)
     settings, guest = memory.settings, None
     identity = Identity.at_launch(settings.env, options.project, options.session, options.gateway)
     with ExitStack() as stack:
-        at_end = stack.enter_context(ending())
+        at_end = stack.enter_context(closed_at_exit())
         if GUEST in names_in(options.tools):
             from threadkeep.cli.anolisa import arrive, load_layout
 

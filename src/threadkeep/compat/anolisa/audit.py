@@ -10,11 +10,11 @@ import msgspec
 
 from threadkeep.compat.anolisa.errors import Invalid, Missing
 from threadkeep.compat.anolisa.layout import AUDIT_LOG, META, Layout
-from threadkeep.compat.anolisa.safety import Redactor
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.safety import LabelingRedactor
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import as_json, is_id
 from threadkeep.fs.durable import append_file
-from threadkeep.notes.scratch.call_log import FOLDER, Call, line_of
+from threadkeep.notes.scratch.call_log import FOLDER, LoggedCall, line_of
 from threadkeep.notes.scratch.run import Run
 
 WRITES = ("mem_write", "mem_append", "mem_edit")
@@ -37,12 +37,12 @@ class Logged(msgspec.Struct):
 class Audit:
     """A failure to log is reported once, and never fails a call that has already done its work."""
 
-    def __init__(self, layout: Layout, run: Run, redactor: Redactor) -> None:
+    def __init__(self, layout: Layout, run: Run, redactor: LabelingRedactor) -> None:
         self._layout, self._run, self._redactor = layout, run, redactor
         self._reported: set[str] = set()
         self.count = 0
 
-    def record(self, call: Call) -> None:
+    def record(self, call: LoggedCall) -> None:
         path, error = (self._loggable(text) for text in (call.path, call.error))
         call = call._replace(path=path, error=error, trace_id=self._run.name)
         self.count += 1
@@ -67,7 +67,7 @@ class Audit:
             _log.warning("tool calls are missing from %s: %s", place, error)
 
 
-def session_log(tree: Tree, session: str) -> list[Logged]:
+def session_log(tree: FileTree, session: str) -> list[Logged]:
     if not is_id(session):
         raise Invalid(f"invalid session_id: {as_json(session)}")
     calls = []
@@ -81,12 +81,12 @@ def session_log(tree: Tree, session: str) -> list[Logged]:
     return calls
 
 
-def logged_sessions(tree: Tree) -> list[str]:
+def logged_sessions(tree: FileTree) -> list[str]:
     names = (os.path.basename(item.path) for item in tree.files(f"{META}/{FOLDER}", ".jsonl"))
     return [session for name in names if is_id(session := name.removesuffix(".jsonl"))]
 
 
-def timeline(tree: Tree, session: str, limit: int) -> str:
+def timeline(tree: FileTree, session: str, limit: int) -> str:
     calls = session_log(tree, session)
     shown = calls[max(len(calls) - limit, 0) :]
     lines = [f"Timeline for session {session} ({len(calls)} total entries, showing {len(shown)}):", ""]
@@ -97,7 +97,7 @@ def timeline(tree: Tree, session: str, limit: int) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _send(address: str, call: Call) -> None:
+def _send(address: str, call: LoggedCall) -> None:
     """In journald's native protocol. A value with a line feed has its length before it."""
     fields = {
         "MESSAGE": " ".join(filter(None, (call.tool, call.path, "ok" if call.ok else "failed"))),

@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import paths
-from threadkeep.compat.anolisa.errors import Failure, Invalid, cause_of
-from threadkeep.compat.anolisa.tree import WIDE_MARKS, Item, Tree
+from threadkeep.compat.anolisa.errors import Invalid, ToolFailure, cause_of
+from threadkeep.compat.anolisa.tree import UTF16_BOMS, FileTree, TreeItem
 from threadkeep.compat.anolisa.wire import clipped
 
 _DEPTH = 16
@@ -22,7 +22,7 @@ _LONGEST_LINE = 4096
 _log = logging.getLogger(__name__)
 
 
-def listing(tree: Tree, folder: str, recursive: bool, pattern: str | None) -> list[Json]:
+def listing(tree: FileTree, folder: str, recursive: bool, pattern: str | None) -> list[Json]:
     fits = paths.glob(pattern)
     below = tree.walk(_folder(tree, folder), _DEPTH if recursive else 1)
     found = list(islice((item for item in below if fits(item.path)), _MOST_ENTRIES + 1))
@@ -34,7 +34,7 @@ def listing(tree: Tree, folder: str, recursive: bool, pattern: str | None) -> li
     ]
 
 
-def grep(tree: Tree, pattern: str, folder: str, files: str | None, ignores_case: bool) -> Iterator[Json]:
+def grep(tree: FileTree, pattern: str, folder: str, files: str | None, ignores_case: bool) -> Iterator[Json]:
     if not pattern:
         raise Invalid("empty pattern")
     search, fits = paths.regex(f"(?i){pattern}" if ignores_case else pattern), paths.glob(files)
@@ -44,11 +44,11 @@ def grep(tree: Tree, pattern: str, folder: str, files: str | None, ignores_case:
                 for number, line in enumerate(_lines(tree, item.path), 1):
                     if line is not None and search(line.encode()):
                         yield {"path": item.path, "line": number, "text": line}
-            except (Failure, OSError) as error:
+            except (ToolFailure, OSError) as error:
                 _log.warning("%r is left out: %s", item.path, cause_of(error))
 
 
-def diff(tree: Tree, first: str, second: str, cap: int) -> str:
+def diff(tree: FileTree, first: str, second: str, cap: int) -> str:
     old, new = (io.StringIO(tree.text(paths.checked(path), cap)).readlines() for path in (first, second))
     changes = islice(difflib.unified_diff(old, new), 2, None)
     ended = (line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in changes)
@@ -69,7 +69,7 @@ def edited(text: str, old: str, new: str, path: str) -> str:
     return text[:start] + new + text[start + len(old) :]
 
 
-def _folder(tree: Tree, name: str) -> str:
+def _folder(tree: FileTree, name: str) -> str:
     if name in ("", "."):
         return ""
     if not tree.item(path := paths.checked(name)).is_folder:
@@ -77,18 +77,18 @@ def _folder(tree: Tree, name: str) -> str:
     return path
 
 
-def _kind(item: Item) -> str:
+def _kind(item: TreeItem) -> str:
     return "dir" if item.is_folder else "symlink" if item.is_symlink else "file"
 
 
-def _lines(tree: Tree, path: str) -> Iterator[str | None]:
+def _lines(tree: FileTree, path: str) -> Iterator[str | None]:
     """Clipped, and None for one that is not UTF-8."""
     with tree.opened(path) as file:
         source: BinaryIO = file
-        is_wide = file.read(2) in WIDE_MARKS
+        is_wide = file.read(2) in UTF16_BOMS
         file.seek(0)
         if is_wide:
-            with suppress(Failure):
+            with suppress(ToolFailure):
                 source = io.BytesIO(tree.text(path).encode())
         while line := source.readline(_LONGEST_LINE + 8):
             rest = line

@@ -5,10 +5,10 @@ import threading
 from contextlib import suppress
 from typing import NamedTuple
 
+from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import digest, message_id
-from threadkeep.archive.shelves import FIRST_SHELF
-from threadkeep.compat.anolisa.errors import Failure
-from threadkeep.compat.anolisa.tree import Item, Tree
+from threadkeep.compat.anolisa.errors import ToolFailure
+from threadkeep.compat.anolisa.tree import FileTree, TreeItem
 from threadkeep.search.retrieval import NOT_PROSE
 
 FACT_LEDGER = "facts/facts.jsonl"
@@ -20,13 +20,13 @@ _CODE = ("rs", "py", "js", "ts", "go", "java", "c", "h", "cpp", "hpp", "sh", "rb
 _EXTENSIONS = {*_PROSE, *_DATA, *_CODE}
 
 
-class Entry(NamedTuple):
+class IndexedFile(NamedTuple):
     path: str
     id: int
     modified: float
 
 
-def entry_of(item: Item) -> Entry | None:
+def entry_of(item: TreeItem) -> IndexedFile | None:
     """The ledger is left out, as it repeats every fact, superseded or not."""
     path, status = item
     extension = os.path.splitext(path)[1][1:].lower()
@@ -35,30 +35,30 @@ def entry_of(item: Item) -> Entry | None:
     state = digest(
         f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{path}".encode()
     )
-    # To ranking, each file is a shelf of its own with one note on it.
-    id = message_id(FIRST_SHELF + (state >> 32) % FIRST_SHELF, state % NOT_PROSE)
-    return Entry(path, id, status.st_mtime)
+    # To ranking, each file is a group of its own with one note in it.
+    id = message_id(FIRST_NOTE_GROUP + (state >> 32) % FIRST_NOTE_GROUP, state % NOT_PROSE)
+    return IndexedFile(path, id, status.st_mtime)
 
 
 class Catalog:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: FileTree) -> None:
         self._tree = tree
         self._lock, self._scanning = threading.Lock(), threading.Lock()
-        self._by_path: dict[str, Entry] = {}
-        self._by_id: dict[int, Entry] = {}
+        self._by_path: dict[str, IndexedFile] = {}
+        self._by_id: dict[int, IndexedFile] = {}
         self._refreshed: set[str] = set()
         self._news: set[str] = set()
         self.folders = frozenset([""])
         self.changes = 0
 
-    def get(self, id: int) -> Entry | None:
+    def get(self, id: int) -> IndexedFile | None:
         return self._by_id.get(id)
 
-    def entries(self) -> dict[int, Entry]:
+    def entries(self) -> dict[int, IndexedFile]:
         with self._lock:
             return self._by_id.copy()
 
-    def take_news(self) -> list[Entry]:
+    def take_news(self) -> list[IndexedFile]:
         """The files that have appeared or changed since the last call."""
         with self._lock:
             news, self._news = self._news, set()
@@ -85,7 +85,7 @@ class Catalog:
         """Returns whether it is a folder, or was one."""
         with self._lock:
             item = None
-            with suppress(Failure, OSError):
+            with suppress(ToolFailure, OSError):
                 item = self._tree.find(path)
             is_folder = item.is_folder if item else path not in self._by_path and self._holds_files(path)
             self._refreshed.add(path)
@@ -96,7 +96,7 @@ class Catalog:
         prefix = f"{folder}/"
         return any(path.startswith(prefix) for path in self._by_path)
 
-    def _set(self, path: str, entry: Entry | None) -> None:
+    def _set(self, path: str, entry: IndexedFile | None) -> None:
         if (old := self._by_path.get(path)) == entry:
             return
         self.changes += 1

@@ -12,8 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from threadkeep.base.errors import BadSetting
 from threadkeep.base.model import Json
 from threadkeep.compat.anolisa.wire import is_id
+from threadkeep.fs.system import host_uid
 from threadkeep.notes.front_matter import clean_text
-from threadkeep.notes.scratch.bases import host_uid
 
 STRATEGIES = {"default": "userland", "home": "userland", "user-ns": "userns", "namespace": "userns"}
 STRATEGIES |= {name: name for name in ("auto", "userland", "userns")}
@@ -54,7 +54,7 @@ class _Mount(_Table):
     strategy: _Strategy = "auto"
 
 
-class Indexing(_Table):
+class IndexConfig(_Table):
     enabled: bool = True
     time_decay_lambda: float = Field(default=0.01, ge=0)
     time_decay_alpha: float = Field(default=0.3, ge=0, le=1)
@@ -62,14 +62,14 @@ class Indexing(_Table):
     exclude_cold_on_search: bool = True
 
 
-class Embedding(_Table):
+class EmbeddingConfig(_Table):
     backend: Literal["none", "openai", "ollama"] = "none"
     api_key: str = ""
     model: str = ""
     base_url: str = ""
 
 
-class Consolidation(_Table):
+class ConsolidationConfig(_Table):
     enabled: bool = True
     max_facts: _Count = 20
     min_tool_calls: _Count = 3
@@ -100,7 +100,7 @@ class _Reclaim(_Table):
     min_artifact_age_secs: int = Field(default=86400, ge=60)
 
 
-class Config(_Table):
+class MemoryConfig(_Table):
     """The table `[memory]`."""
 
     profile: Literal["basic", "advanced", "expert"] = "advanced"
@@ -112,9 +112,9 @@ class Config(_Table):
     paths: _Paths = _Paths()
     session: _Session = _Session()
     mount: _Mount = _Mount()
-    index: Indexing = Indexing()
-    embedding: Embedding = Embedding()
-    consolidation: Consolidation = Consolidation()
+    index: IndexConfig = IndexConfig()
+    embedding: EmbeddingConfig = EmbeddingConfig()
+    consolidation: ConsolidationConfig = ConsolidationConfig()
     git: _Git = _Git()
     audit: _Audit = _Audit()
     cgroup: _Cgroup = _Cgroup()
@@ -123,7 +123,7 @@ class Config(_Table):
 
 class _File(_Table):
     identity: _Global = Field(default=_Global(), alias="global")
-    memory: Config = Config()
+    memory: MemoryConfig = MemoryConfig()
 
 
 # Each follows `MEMORY_`.
@@ -165,14 +165,14 @@ _PROVIDER_VARIABLES = {
 }
 
 
-def load_config(env: Mapping[str, str], path: str, is_required: bool) -> tuple[str, Config]:
+def load_config(env: Mapping[str, str], path: str, is_required: bool) -> tuple[str, MemoryConfig]:
     """The user's id and the settings. A bad file stops the server; a bad variable is only ignored."""
     file = _read(path, is_required)
     config = file.memory
     _override(file.identity, "user_id", env, "USER_ID")
     for name, key in _VARIABLES.items():
         _override(config, key, env, f"MEMORY_{name}")
-    if _override(chosen := Embedding(), "backend", env, "MEMORY_EMBEDDING_BACKEND"):
+    if _override(chosen := EmbeddingConfig(), "backend", env, "MEMORY_EMBEDDING_BACKEND"):
         config.embedding = chosen
     for name, key in _PROVIDER_VARIABLES[config.embedding.backend].items():
         _override(config.embedding, key, env, f"MEMORY_{name}")

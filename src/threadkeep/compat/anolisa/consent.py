@@ -4,9 +4,9 @@ import tomllib
 
 import tomlkit
 
-from threadkeep.compat.anolisa.errors import Failure, Invalid, Missing
+from threadkeep.compat.anolisa.errors import Invalid, Missing, ToolFailure
 from threadkeep.compat.anolisa.layout import META, Layout
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.fs.durable import write_file
 from threadkeep.notes.front_matter import clean_text
 
@@ -15,7 +15,7 @@ _SCOPES = {"consolidation": "auto_consolidation", "capture": "auto_capture"}
 _ANSWERS = ("allow", "deny")
 
 
-def read(tree: Tree) -> dict[str, str]:
+def read(tree: FileTree) -> dict[str, str]:
     try:
         table = tomllib.loads(clean_text(tree.read(f"{META}/{_FILE}")))
     except Missing:
@@ -28,11 +28,11 @@ def read(tree: Tree) -> dict[str, str]:
     return answers
 
 
-def allows(tree: Tree, scope: str) -> bool:
+def allows(tree: FileTree, scope: str) -> bool:
     return read(tree)[_SCOPES[scope]] == "allow"
 
 
-def change(layout: Layout, tree: Tree, action: str, scope: str) -> None:
+def change(layout: Layout, tree: FileTree, action: str, scope: str) -> None:
     if action not in _ANSWERS:
         raise Invalid(f"unknown action '{action}'; expected query, allow, or deny")
     if scope == "all":
@@ -45,5 +45,5 @@ def change(layout: Layout, tree: Tree, action: str, scope: str) -> None:
         write_file(meta, _FILE, [tomlkit.dumps(answers).encode()])
 
 
-def _corrupt(reason: object) -> Failure:
-    return Failure(f"other: {META}/{_FILE} is corrupt ({reason}); set the scope all with memory_consent")
+def _corrupt(reason: object) -> ToolFailure:
+    return ToolFailure(f"other: {META}/{_FILE} is corrupt ({reason}); set the scope all with memory_consent")

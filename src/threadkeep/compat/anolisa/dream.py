@@ -11,8 +11,8 @@ from threadkeep.compat.anolisa.audit import WRITES, Logged, logged_sessions, ses
 from threadkeep.compat.anolisa.layout import Layout
 from threadkeep.compat.anolisa.page import read_pages
 from threadkeep.compat.anolisa.rules import topic_of
-from threadkeep.compat.anolisa.safety import Redactor
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.safety import LabelingRedactor
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import instant, now
 from threadkeep.fs.durable import write_file
 
@@ -35,7 +35,7 @@ class _Evidence(NamedTuple):
     weight: int = 1
 
 
-def dream(layout: Layout, tree: Tree, redactor: Redactor) -> Json:
+def dream(layout: Layout, tree: FileTree, redactor: LabelingRedactor) -> Json:
     logs = [session_log(tree, session) for session in logged_sessions(tree)]
     calls = [call for log in logs for call in log]
     sections: dict[str, dict[str, Json]] = {name: {} for name in _CATEGORIES}
@@ -72,7 +72,7 @@ def _habits(calls: list[Logged]) -> Iterator[_Evidence]:
                 )
 
 
-def _writings(tree: Tree, redactor: Redactor) -> Iterator[_Evidence]:
+def _writings(tree: FileTree, redactor: LabelingRedactor) -> Iterator[_Evidence]:
     for fact in read_pages(tree, "facts"):
         for section, categories in _CATEGORIES.items():
             if fact.category in categories and not fact.is_superseded:

@@ -5,35 +5,35 @@ import sqlite3
 from threadkeep.base.errors import ThreadkeepError
 
 
-class Failure(Exception):
+class ToolFailure(Exception):
     """Its text follows `<tool> failed: ` in the reply."""
 
 
-class Refusal(Failure):
+class Refusal(ToolFailure):
     """Its text is the whole reply."""
 
 
-class Missing(Failure):
+class Missing(ToolFailure):
     def __init__(self, what: str) -> None:
         super().__init__(f"file not found: {what}")
 
 
-class Exists(Failure):
+class Exists(ToolFailure):
     def __init__(self, path: str) -> None:
         super().__init__(f"file already exists: {path}")
 
 
-class Invalid(Failure):
+class Invalid(ToolFailure):
     def __init__(self, detail: str) -> None:
         super().__init__(f"invalid argument: {detail}")
 
 
-class Off(Failure):
+class Off(ToolFailure):
     def __init__(self, detail: str) -> None:
         super().__init__(f"not implemented: {detail}")
 
 
-class Unsafe(Failure):
+class Unsafe(ToolFailure):
     """A path that no tool may use."""
 
 
@@ -50,11 +50,11 @@ class Reserved(Unsafe):
         )
 
 
-EXPECTED = (Failure, OSError, sqlite3.Error, ThreadkeepError)
+EXPECTED = (ToolFailure, OSError, sqlite3.Error, ThreadkeepError)
 
 
 def cause_of(error: Exception) -> str:
-    if isinstance(error, Failure):
+    if isinstance(error, ToolFailure):
         return str(error)
     if isinstance(error, OSError):
         return f"io: {error.strerror} (os error {error.errno})" if error.errno else f"io: {error}"

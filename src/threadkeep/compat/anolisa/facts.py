@@ -8,12 +8,12 @@ from itertools import islice
 from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import page
 from threadkeep.compat.anolisa.catalog import FACT_LEDGER
-from threadkeep.compat.anolisa.config import Consolidation
-from threadkeep.compat.anolisa.errors import Failure, Missing
+from threadkeep.compat.anolisa.config import ConsolidationConfig
+from threadkeep.compat.anolisa.errors import Missing, ToolFailure
 from threadkeep.compat.anolisa.page import Fields, Page
 from threadkeep.compat.anolisa.rules import Fact
 from threadkeep.compat.anolisa.search import Finder
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import new_id, now, one_line
 from threadkeep.notes import front_matter
 
@@ -22,7 +22,7 @@ _MOST_COMPARED, _MOST_SUPERSEDED = 20, 5
 
 
 def file_facts(
-    tree: Tree, finder: Finder | None, config: Consolidation, session: str, facts: list[Fact]
+    tree: FileTree, finder: Finder | None, config: ConsolidationConfig, session: str, facts: list[Fact]
 ) -> int:
     """Returns how many were new: each run rereads the whole log."""
     filed = {
@@ -52,7 +52,7 @@ def file_facts(
     return len(new)
 
 
-def strike(tree: Tree, paths: Collection[str]) -> None:
+def strike(tree: FileTree, paths: Collection[str]) -> None:
     """Take forgotten facts out of the ledger."""
     if any(path.startswith("facts/") for path in paths) and tree.find(FACT_LEDGER):
         kept = (line for line, one in _ledger(tree) if _path(one.get("category"), one.get("id")) not in paths)
@@ -69,7 +69,7 @@ def _path(category: object, id: object) -> str:
     return f"facts/{category}/{id}.md"
 
 
-def _ledger(tree: Tree, mention: str = "") -> Iterator[tuple[bytes, dict[str, Json]]]:
+def _ledger(tree: FileTree, mention: str = "") -> Iterator[tuple[bytes, dict[str, Json]]]:
     """The lines that have `mention`, each with what it says. A damaged one says nothing."""
     wanted = json.dumps(mention, ensure_ascii=False)[1:-1].encode()
     with suppress(Missing), tree.opened(FACT_LEDGER) as file:
@@ -81,7 +81,9 @@ def _ledger(tree: Tree, mention: str = "") -> Iterator[tuple[bytes, dict[str, Js
                 yield line, record if isinstance(record, dict) else {}
 
 
-def _rivals(tree: Tree, finder: Finder, config: Consolidation, session: str, fact: Fact) -> list[Page]:
+def _rivals(
+    tree: FileTree, finder: Finder, config: ConsolidationConfig, session: str, fact: Fact
+) -> list[Page]:
     """Facts share their wording, so a high score alone would have any one replace any other."""
     folder, text = f"facts/{fact.category}/", f"{fact.title} {fact.content[:_COMPARED_LENGTH]}"
     asked = f"{session} {text}" if fact.category == "summary" else text
@@ -94,8 +96,8 @@ def _rivals(tree: Tree, finder: Finder, config: Consolidation, session: str, fac
     return list(islice(rivals, _MOST_SUPERSEDED))
 
 
-def _read(tree: Tree, path: str) -> Page:
-    with suppress(Failure, OSError):
+def _read(tree: FileTree, path: str) -> Page:
+    with suppress(ToolFailure, OSError):
         return page.parse(path, tree.text(path))
     return page.parse(path, "")
 

@@ -1,18 +1,18 @@
 """Forgetting a topic in two steps. The second deletes what the first listed, and nothing else."""
 
 from threadkeep.compat.anolisa import facts
-from threadkeep.compat.anolisa.catalog import Entry
-from threadkeep.compat.anolisa.errors import EXPECTED, Failure, cause_of
+from threadkeep.compat.anolisa.catalog import IndexedFile
+from threadkeep.compat.anolisa.errors import EXPECTED, ToolFailure, cause_of
 from threadkeep.compat.anolisa.search import Finder
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.tree import FileTree
 
 _MOST_FILES = 20
 
 
-class Forgetter:
-    def __init__(self, tree: Tree, finder: Finder) -> None:
+class TopicForgetter:
+    def __init__(self, tree: FileTree, finder: Finder) -> None:
         self._tree, self._finder = tree, finder
-        self._previews: dict[str, list[Entry]] = {}
+        self._previews: dict[str, list[IndexedFile]] = {}
 
     def forget(self, topic: str, is_confirmed: bool) -> str:
         """A confirmation of what nobody has seen is answered with the preview."""
@@ -31,12 +31,12 @@ class Forgetter:
             "Call again with confirm=true to proceed. Exactly these files will be deleted, whole."
         )
 
-    def _delete(self, topic: str, entries: list[Entry]) -> str:
+    def _delete(self, topic: str, entries: list[IndexedFile]) -> str:
         gone, skipped = [], []
         for entry in entries:
             try:
                 if not self._finder.is_current(entry):
-                    raise Failure("it has changed since the preview")
+                    raise ToolFailure("it has changed since the preview")
                 self._tree.erase_versions(entry.path)
                 self._tree.remove(entry.path, keeps_version=False)
                 gone.append(entry.path)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from threadkeep.compat.anolisa import page
-from threadkeep.compat.anolisa.catalog import Entry
+from threadkeep.compat.anolisa.catalog import IndexedFile
 from threadkeep.compat.anolisa.safety import is_suspicious
 from threadkeep.search.query import Term
 from threadkeep.search.snippets import matches, snippet, stretches
@@ -14,8 +14,8 @@ _FUSION_RANK = 60
 _LONG_TEXT, _AROUND = 64 << 10, 4 << 10
 
 
-class Hit(NamedTuple):
-    entry: Entry
+class FileHit(NamedTuple):
+    entry: IndexedFile
     snippet: str
     score: float
     suspicious: bool
@@ -25,16 +25,16 @@ class Hit(NamedTuple):
         return self.entry.path
 
 
-def hit_in(entry: Entry, text: str, found: page.Page, terms: list[Term], score: float) -> Hit:
+def hit_in(entry: IndexedFile, text: str, found: page.Page, terms: list[Term], score: float) -> FileHit:
     # Only the snippet reaches a prompt, so bookkeeping is shown only if nothing else matched.
     is_in_head = found.head and matches(found.head, terms) and not matches(found.rest, terms)
     shown = snippet(_stretch(text if is_in_head else found.body, terms), terms)
-    return Hit(entry, _highlighted(shown, terms), round(score, 6), is_suspicious(shown, text))
+    return FileHit(entry, _highlighted(shown, terms), round(score, 6), is_suspicious(shown, text))
 
 
-def fused(sides: Iterable[list[Hit]]) -> list[Hit]:
+def fused(sides: Iterable[list[FileHit]]) -> list[FileHit]:
     """By rank alone. Each side has already allowed for age."""
-    hits: dict[str, Hit] = {}
+    hits: dict[str, FileHit] = {}
     scores: defaultdict[str, float] = defaultdict(float)
     for side in sides:
         for rank, hit in enumerate(side, 1):

@@ -15,10 +15,10 @@ from functools import lru_cache
 from tantivy import Searcher
 
 from threadkeep.base.errors import StoreError
-from threadkeep.compat.anolisa.catalog import LARGEST, Catalog, Entry
-from threadkeep.compat.anolisa.errors import Failure
-from threadkeep.compat.anolisa.safety import Redactor
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.catalog import LARGEST, Catalog, IndexedFile
+from threadkeep.compat.anolisa.errors import ToolFailure
+from threadkeep.compat.anolisa.safety import LabelingRedactor
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.fs.locks import locked
 from threadkeep.search.index import IndexDamaged, damage_reported
 from threadkeep.search.layers import ids_in
@@ -30,8 +30,8 @@ _KEPT_TEXTS = 32
 _log = logging.getLogger(__name__)
 
 
-class Index:
-    def __init__(self, store: str, tree: Tree, catalog: Catalog, redactor: Redactor) -> None:
+class KeywordIndex:
+    def __init__(self, store: str, tree: FileTree, catalog: Catalog, redactor: LabelingRedactor) -> None:
         self._folder, self._lock_path = os.path.join(store, "keywords"), os.path.join(store, "keywords.lock")
         self._tree, self._catalog, self._redactor = tree, catalog, redactor
         self._lock = threading.Lock()
@@ -43,11 +43,11 @@ class Index:
         # A large file matches most queries. Its entry changes whenever it does.
         self._shown = lru_cache(_KEPT_TEXTS)(self._read)
 
-    def text(self, entry: Entry) -> str | None:
+    def text(self, entry: IndexedFile) -> str | None:
         """As it is indexed and shown. None if it is gone or is not text."""
         try:
             return self._shown(entry)
-        except Failure:
+        except ToolFailure:
             self._binary.add(entry.id)
         except OSError as error:
             _log.warning("%r cannot be searched: %s", entry.path, error.strerror)
@@ -85,7 +85,7 @@ class Index:
         if is_damaged:
             self._start_from([], set())
 
-    def _read(self, entry: Entry) -> str:
+    def _read(self, entry: IndexedFile) -> str:
         return self._redactor.shown(self._tree.text(entry.path, LARGEST))
 
     def _level_disk(self) -> Searcher:
@@ -111,7 +111,7 @@ class Index:
             with suppress(StoreError):
                 recent[1].close()
 
-    def _add_recent(self, entries: Iterable[Entry]) -> None:
+    def _add_recent(self, entries: Iterable[IndexedFile]) -> None:
         if not self._recent:
             index = StandaloneIndex(None)
             self._recent = index, index.writer()
@@ -121,7 +121,7 @@ class Index:
         writer.commit()
         index.reload()
 
-    def _documents(self, entries: Iterable[Entry]) -> Iterator[Document]:
+    def _documents(self, entries: Iterable[IndexedFile]) -> Iterator[Document]:
         for entry in entries:
             if (text := self.text(entry)) is not None:
                 time = max(int(entry.modified * 1000), 0)

@@ -9,7 +9,7 @@ import tomlkit
 
 from threadkeep.base.errors import BadSetting, StoreError
 from threadkeep.base.settings import Settings
-from threadkeep.compat.anolisa.config import Config, load_config
+from threadkeep.compat.anolisa.config import MemoryConfig, load_config
 from threadkeep.compat.anolisa.wire import now
 from threadkeep.fs.durable import append_file, opened_folder, write_file
 from threadkeep.fs.paths import expand
@@ -29,7 +29,7 @@ The folder `.anolisa` belongs to the server.
 class Layout(NamedTuple):
     env: Mapping[str, str]
     user: str
-    config: Config
+    config: MemoryConfig
 
     @classmethod
     def load(cls, env: Mapping[str, str], config_path: str | None = None) -> "Layout":

@@ -9,17 +9,17 @@ from threadkeep.compat.anolisa import consent, page
 from threadkeep.compat.anolisa.audit import Audit, session_log
 from threadkeep.compat.anolisa.errors import EXPECTED, Invalid, Missing, Off, cause_of
 from threadkeep.compat.anolisa.facts import file_facts
-from threadkeep.compat.anolisa.forgetting import Forgetter
+from threadkeep.compat.anolisa.forgetting import TopicForgetter
 from threadkeep.compat.anolisa.layout import Layout
 from threadkeep.compat.anolisa.rules import facts_in
-from threadkeep.compat.anolisa.safety import Redactor
+from threadkeep.compat.anolisa.safety import LabelingRedactor
 from threadkeep.compat.anolisa.search import Finder
 from threadkeep.compat.anolisa.session import start_run
 from threadkeep.compat.anolisa.snapshots import Snapshots
 from threadkeep.compat.anolisa.tasks import Tasks
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import new_id, now
-from threadkeep.notes.scratch.call_log import Call
+from threadkeep.notes.scratch.call_log import LoggedCall
 
 if TYPE_CHECKING:
     from threadkeep.compat.anolisa.repository import Repository
@@ -35,11 +35,11 @@ class Mount:
     def __init__(self, layout: Layout, secret_patterns: tuple[str, ...] = ()) -> None:
         layout.create()
         self.layout, self.config = layout, layout.config
-        self.tree, self.redactor = Tree(layout), Redactor(secret_patterns)
+        self.tree, self.redactor = FileTree(layout), LabelingRedactor(secret_patterns)
         self.snapshots = Snapshots(layout, self.tree)
         self._repository = open_repository(layout, self.tree)
         self._finder = Finder(layout, self.tree, self.redactor) if self.config.index.enabled else None
-        self._forgetter = self._finder and Forgetter(self.tree, self._finder)
+        self._forgetter = self._finder and TopicForgetter(self.tree, self._finder)
         self.run = start_run(layout, secret_patterns)
         self.tasks = Tasks(self.tree, self.run.name, self.config.max_write_bytes)
         self._audit = Audit(layout, self.run, self.redactor)
@@ -57,7 +57,7 @@ class Mount:
         return self._repository
 
     @property
-    def forgetter(self) -> Forgetter:
+    def forgetter(self) -> TopicForgetter:
         if not self._forgetter:
             raise Off("index required for memory_forget")
         return self._forgetter
@@ -70,7 +70,7 @@ class Mount:
     def read(self, path: str) -> str:
         text = self.tree.text(path, self.config.max_read_bytes)
         if self._finder:
-            self._finder.marks.use([path])
+            self._finder.states.use([path])
         return text
 
     def observe(self, content: str, hint: str | None, type: str, source: str) -> tuple[str, int]:
@@ -90,7 +90,7 @@ class Mount:
         )
         path = f"notes/observed/{new_id()}.md"
         self.tree.write(path, within_limit("mem_write", data, self.config.max_write_bytes))
-        self._audit.record(Call("mem_write", True, path, len(data)))
+        self._audit.record(LoggedCall("mem_write", True, path, len(data)))
         return path, len(data)
 
     def restore(self, snapshot: str) -> None:
@@ -118,7 +118,7 @@ class Mount:
                 _log.warning("consolidation failed: %s", cause_of(error))
             return 0
 
-    def record(self, call: Call) -> None:
+    def record(self, call: LoggedCall) -> None:
         self._audit.record(call)
         if 0 < self.config.consolidation.incremental_interval <= self._audit.count - self._consolidated_at:
             _attempt("consolidation", self._lock_and_consolidate)
@@ -143,7 +143,7 @@ def within_limit(tool: str, data: bytes, cap: int) -> bytes:
     return data
 
 
-def open_repository(layout: Layout, tree: Tree) -> "Repository | None":
+def open_repository(layout: Layout, tree: FileTree) -> "Repository | None":
     if not layout.config.git.enabled:
         return None
     from threadkeep.compat.anolisa.repository import Repository

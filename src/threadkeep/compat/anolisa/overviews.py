@@ -10,11 +10,11 @@ from urllib.parse import quote
 from threadkeep.base.model import Json
 from threadkeep.compat.anolisa.audit import session_log
 from threadkeep.compat.anolisa.catalog import entry_of
-from threadkeep.compat.anolisa.errors import Failure
+from threadkeep.compat.anolisa.errors import ToolFailure
 from threadkeep.compat.anolisa.page import Page, read_pages
 from threadkeep.compat.anolisa.rules import written_files
-from threadkeep.compat.anolisa.safety import Redactor
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.safety import LabelingRedactor
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import clipped, instant
 
 _GUIDES = ("README.md", "MEMORY.md")
@@ -30,10 +30,10 @@ def newest_first(pages: Iterable[Page]) -> list[Page]:
     return sorted(pages, key=lambda one: instant(one.value("created_at")), reverse=True)
 
 
-def recent_files(tree: Tree, redactor: Redactor, tokens: int) -> str:
+def recent_files(tree: FileTree, redactor: LabelingRedactor, tokens: int) -> str:
     text, size = "", 4 * tokens
     for entry in sorted(filter(None, map(entry_of, tree.walk())), key=lambda entry: -entry.modified):
-        with suppress(Failure, OSError):
+        with suppress(ToolFailure, OSError):
             preview = clipped(redactor.shown(tree.text(entry.path)), _FILE_PREVIEW, "…")
             text += f"## {entry.path}\n\n{preview}\n\n"
             if len(text) >= size:
@@ -41,7 +41,7 @@ def recent_files(tree: Tree, redactor: Redactor, tokens: int) -> str:
     return clipped(text, size) if text else "(no memory files yet)"
 
 
-def summary(tree: Tree, recent: int) -> Json:
+def summary(tree: FileTree, recent: int) -> Json:
     pages = _memories(tree)
     sources = Counter(one.value("source") or "unknown" for one in pages)
     automatic, manual = (sum(sources[name] for name in names) for names in (_AUTOMATIC, _MANUAL))
@@ -59,16 +59,16 @@ def summary(tree: Tree, recent: int) -> Json:
     }
 
 
-def auto_created(tree: Tree, limit: int) -> list[Json]:
+def auto_created(tree: FileTree, limit: int) -> list[Json]:
     pages = newest_first(one for one in read_pages(tree) if one.value("source").startswith("auto-"))
     return [_row(one, one.value("category") or "uncategorized") for one in pages[:limit]]
 
 
-def sessions(tree: Tree, limit: int) -> list[Json]:
+def sessions(tree: FileTree, limit: int) -> list[Json]:
     return [_session(tree, one) for one in _summaries(tree)[:limit]]
 
 
-def session_context(tree: Tree, redactor: Redactor, limit: int) -> str:
+def session_context(tree: FileTree, redactor: LabelingRedactor, limit: int) -> str:
     def item(heading: str, about: str, fact: Page) -> str:
         preview = clipped(redactor.shown(fact.body), _FACT_PREVIEW, "…")
         return (
@@ -91,7 +91,7 @@ def session_context(tree: Tree, redactor: Redactor, limit: int) -> str:
     return clipped(text, _CONTEXT_BYTES) or "(no historical context available yet)"
 
 
-def refresh_index(tree: Tree, redactor: Redactor) -> int:
+def refresh_index(tree: FileTree, redactor: LabelingRedactor) -> int:
     """Write MEMORY.md. Returns how many files it lists."""
     data, count = _INDEX_HEAD.encode(), 0
     for one in sorted(_memories(tree), key=lambda one: one.path)[:_INDEX_ENTRIES]:
@@ -102,11 +102,11 @@ def refresh_index(tree: Tree, redactor: Redactor) -> int:
     return count
 
 
-def _memories(tree: Tree) -> list[Page]:
+def _memories(tree: FileTree) -> list[Page]:
     return [one for one in read_pages(tree) if one.path not in _GUIDES]
 
 
-def _summaries(tree: Tree) -> list[Page]:
+def _summaries(tree: FileTree) -> list[Page]:
     """The latest of each session."""
     latest: dict[str, Page] = {}
     for one in newest_first(read_pages(tree, "facts/summary")):
@@ -119,13 +119,13 @@ def _row(one: Page, category: str) -> Json:
     return {"path": one.path, "title": one.title, "category": category, "source": source, "created_at": time}
 
 
-def _session(tree: Tree, fact: Page) -> Json:
+def _session(tree: FileTree, fact: Page) -> Json:
     """From the session's log. Without that, from the summary, which agent-memory wrote in Chinese."""
     name = fact.value("session_id")
     try:
         calls = session_log(tree, name)
         count, tools, files = len(calls), {call.tool for call in calls}, written_files(calls)
-    except (Failure, OSError):
+    except (ToolFailure, OSError):
         stated = re.search(r"(\d[\d,]{0,12}) (?:tool call|次工具调用)", f"{fact.body} {fact.title}")
         count, files = int(stated[1].replace(",", "")) if stated else 0, fact.items("related_paths")
         tools = set(re.findall(r"\bmem(?:ory)?_[a-z_]+", fact.body))
@@ -139,7 +139,7 @@ def _session(tree: Tree, fact: Page) -> Json:
     }
 
 
-def _index_line(one: Page, redactor: Redactor) -> str:
+def _index_line(one: Page, redactor: LabelingRedactor) -> str:
     def plain(text: str) -> str:
         return " ".join(redactor.shown(text).split())
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from threadkeep.compat.anolisa.errors import Failure, cause_of
+from threadkeep.compat.anolisa.errors import ToolFailure, cause_of
 from threadkeep.compat.anolisa.paths import category_of
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import one_line
 from threadkeep.notes import front_matter
 
@@ -77,12 +77,12 @@ def parse(path: str, text: str, size: int = 0) -> Page:
     return Page(path, head, fields, rest, size)
 
 
-def read_pages(tree: Tree, folder: str = "") -> Iterator[Page]:
+def read_pages(tree: FileTree, folder: str = "") -> Iterator[Page]:
     """A file that cannot be read costs only itself."""
     for item in tree.files(folder):
         try:
             yield parse(item.path, tree.text(item.path), item.status.st_size)
-        except (Failure, OSError) as error:
+        except (ToolFailure, OSError) as error:
             _log.warning("%r is left out: %s", item.path, cause_of(error))
 
 

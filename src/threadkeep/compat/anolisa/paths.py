@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import re2
 
-from threadkeep.compat.anolisa.errors import Failure, Invalid, Outside, Reserved
+from threadkeep.compat.anolisa.errors import Invalid, Outside, Reserved, ToolFailure
 from threadkeep.compat.anolisa.layout import META
 from threadkeep.fs.durable import TEMPORARY_PREFIX
 
@@ -58,7 +58,7 @@ def regex(pattern: str, kind: str = "regex") -> Callable[[bytes], object]:
     try:
         search: Callable[[bytes], object] = re2.compile(pattern.encode(), options).search
     except re2.error as error:
-        raise Failure(f"{kind}: {error.args[0].decode(errors='replace')}") from error
+        raise ToolFailure(f"{kind}: {error.args[0].decode(errors='replace')}") from error
     return search
 
 
@@ -70,7 +70,7 @@ def glob(pattern: str | None) -> Callable[[str], bool]:
     for part in _GLOB_PART.findall(pattern):
         depth += (part == "{") - (part == "}")
         if part in ("[", "\\") or depth < 0:
-            raise Failure(f"glob: error parsing glob '{pattern}': unmatched '{part}'")
+            raise ToolFailure(f"glob: error parsing glob '{pattern}': unmatched '{part}'")
         if part in "{}" or (part == "," and depth):
             parts.append({"{": "(?:", "}": ")", ",": "|"}[part])
         elif part[0] == "[":
@@ -79,6 +79,6 @@ def glob(pattern: str | None) -> Callable[[str], bool]:
         else:
             parts.append(_WILDCARDS.get(part) or re2.escape(part[-1]))
     if depth:
-        raise Failure(f"glob: error parsing glob '{pattern}': unmatched '{{'")
+        raise ToolFailure(f"glob: error parsing glob '{pattern}': unmatched '{{'")
     search = regex(rf"(?s)\A{''.join(parts)}\z", "glob")
     return lambda path: bool(search(path.encode()))

@@ -10,16 +10,16 @@ import pygit2
 from pygit2.enums import FileMode, RepositoryOpenFlag, SortMode
 
 from threadkeep.base.model import Json
-from threadkeep.compat.anolisa.errors import Failure, Invalid, Missing
+from threadkeep.compat.anolisa.errors import Invalid, Missing, ToolFailure
 from threadkeep.compat.anolisa.layout import META
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import one_line
 
 
 class Repository:
     """It is opened afresh each time, as other servers and people commit too."""
 
-    def __init__(self, root: str, tree: Tree) -> None:
+    def __init__(self, root: str, tree: FileTree) -> None:
         self._root, self._tree = root, tree
         pygit2.settings.enable_fsync_gitdir(True)
 
@@ -94,7 +94,7 @@ def _reported() -> Iterator[None]:
     try:
         yield
     except (pygit2.GitError, KeyError, ValueError) as error:
-        raise Failure(f"git: {error}") from error
+        raise ToolFailure(f"git: {error}") from error
 
 
 def _at(commit: pygit2.Commit, path: str) -> pygit2.Object | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from threadkeep.base.model import count_text
 from threadkeep.compat.anolisa.audit import WRITES, Logged
-from threadkeep.compat.anolisa.config import Consolidation
+from threadkeep.compat.anolisa.config import ConsolidationConfig
 from threadkeep.compat.anolisa.safety import is_suspicious
 from threadkeep.compat.anolisa.wire import instant
 
@@ -30,7 +30,7 @@ class Fact(NamedTuple):
     confidence: float
 
 
-def facts_in(calls: Sequence[Logged], config: Consolidation) -> list[Fact]:
+def facts_in(calls: Sequence[Logged], config: ConsolidationConfig) -> list[Fact]:
     """The surest first. An agent that saved a note has already said what mattered."""
     if (
         not calls

@@ -39,7 +39,7 @@ _ORDER = re.compile("|".join(_ORDERS), re.I)
 _SYSTEM_LINE = re.compile(r"^[ \t]*(SYSTEM:.{0,12})", re.M)
 
 
-class Redactor:
+class LabelingRedactor:
     def __init__(self, own_patterns: Sequence[str] = ()) -> None:
         self._masker = Masker(own_patterns)
 

@@ -12,53 +12,53 @@ from typing import TYPE_CHECKING
 from tantivy import Searcher
 
 from threadkeep.compat.anolisa import page
-from threadkeep.compat.anolisa.catalog import Catalog, Entry
-from threadkeep.compat.anolisa.errors import Failure, Invalid, Refusal
-from threadkeep.compat.anolisa.following import Follower
-from threadkeep.compat.anolisa.hits import Hit, fused, hit_in
-from threadkeep.compat.anolisa.index import Index
+from threadkeep.compat.anolisa.background import BackgroundIndexer
+from threadkeep.compat.anolisa.catalog import Catalog, IndexedFile
+from threadkeep.compat.anolisa.errors import Invalid, Refusal, ToolFailure
+from threadkeep.compat.anolisa.file_states import FileState, FileStates
+from threadkeep.compat.anolisa.hits import FileHit, fused, hit_in
+from threadkeep.compat.anolisa.index import KeywordIndex
 from threadkeep.compat.anolisa.layout import Layout
-from threadkeep.compat.anolisa.marks import Mark, Marks
 from threadkeep.compat.anolisa.paths import category_of
-from threadkeep.compat.anolisa.safety import Redactor
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.safety import LabelingRedactor
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import as_json
 from threadkeep.search import ranking, results
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.layers import LayeredRetriever, completions
 from threadkeep.search.query import Parsed, Term, parse_query, stem
-from threadkeep.search.semantic.errors import INSTALL, Unavailable
+from threadkeep.search.semantic.errors import INSTALL, SemanticUnavailable
 
 if TYPE_CHECKING:
     from threadkeep.compat.anolisa.vectors import Vectors
 
-Wanted = Callable[[Entry], bool]
+Wanted = Callable[[IndexedFile], bool]
 
 _DAY_SECONDS = 86400
 _SHORTEST_START, _MOST_COMPLETIONS, _MOST_COMPLETED = 3, 4, 8
 _COMPLETION_WEIGHT = 0.3
 _EMBEDDING_SECONDS = 20
-_UNMARKED = Mark()
+_UNKNOWN = FileState()
 
 _log = logging.getLogger(__name__)
 
 
 class Finder:
-    def __init__(self, layout: Layout, tree: Tree, redactor: Redactor) -> None:
+    def __init__(self, layout: Layout, tree: FileTree, redactor: LabelingRedactor) -> None:
         self._layout, self._config, self._redactor = layout, layout.config.index, redactor
-        self._catalog, self.marks = Catalog(tree), Marks(layout)
-        self._index = Index(layout.settings.store, tree, self._catalog, redactor)
+        self._catalog, self.states = Catalog(tree), FileStates(layout)
+        self._index = KeywordIndex(layout.settings.store, tree, self._catalog, redactor)
         self._vectors = self._chosen_vectors()
-        self._follower = Follower(layout.root, self._catalog, self._index, self._vectors)
-        self._follower.start(self._adopt)
-        tree.on_creating, tree.on_change = self.marks.claim, self._catalog.refresh
+        self._background = BackgroundIndexer(layout.root, self._catalog, self._index, self._vectors)
+        self._background.start(self._adopt)
+        tree.on_creating, tree.on_change = self.states.claim, self._catalog.refresh
 
     @property
     def is_ready(self) -> bool:
-        return self._follower.ready.is_set()
+        return self._background.ready.is_set()
 
     def close(self) -> None:
-        self._follower.close()
+        self._background.close()
 
     def rescan(self) -> None:
         self._catalog.rescan()
@@ -70,18 +70,18 @@ class Finder:
         mode: str = "bm25",
         category: str | None = None,
         scope: str | None = None,
-    ) -> list[Hit]:
+    ) -> list[FileHit]:
         """`deep` is `bm25` over cold files too. With a scope or no vectors, any mode is `bm25`."""
-        self._follower.ready.wait()
+        self._background.ready.wait()
         is_visible = self._scope(scope)
-        marks, is_deep = self.marks.current(), mode == "deep" or not self._config.exclude_cold_on_search
+        states, is_deep = self.states.current(), mode == "deep" or not self._config.exclude_cold_on_search
 
-        def wanted(entry: Entry) -> bool:
-            mark = marks.get(entry.path, _UNMARKED)
+        def wanted(entry: IndexedFile) -> bool:
+            state = states.get(entry.path, _UNKNOWN)
             return (
-                (is_deep or not mark.is_cold(entry))
+                (is_deep or not state.is_cold(entry))
                 and (not category or category_of(entry.path) == category)
-                and (not is_visible or is_visible(mark))
+                and (not is_visible or is_visible(state))
             )
 
         if mode in ("bm25", "deep") or is_visible or not self._vectors:
@@ -94,14 +94,14 @@ class Finder:
                 self._by_meaning(self._vectors, query, 2 * limit, wanted),
             )
             hits = fused(sides)[:limit]
-        self.marks.use(hit.path for hit in hits)
+        self.states.use(hit.path for hit in hits)
         return hits
 
     def in_scope(self) -> Wanted:
         """Whether a file is one that this agent's searches see."""
-        self._follower.ready.wait()
-        is_visible, marks = self._scope(None), self.marks.current()
-        return lambda entry: not is_visible or is_visible(marks.get(entry.path, _UNMARKED))
+        self._background.ready.wait()
+        is_visible, states = self._scope(None), self.states.current()
+        return lambda entry: not is_visible or is_visible(states.get(entry.path, _UNKNOWN))
 
     def forgettable(self) -> Wanted:
         """Like `in_scope`, but refused to an isolated agent with no name, since it owns no file."""
@@ -109,11 +109,13 @@ class Finder:
             raise Refusal("agent_scope is isolated and this agent has no name; set MCP_CLIENT_NAME to forget")
         return self.in_scope()
 
-    def by_keywords(self, query: str, limit: int, wanted: Wanted, with_superseded: bool = False) -> list[Hit]:
+    def by_keywords(
+        self, query: str, limit: int, wanted: Wanted, with_superseded: bool = False
+    ) -> list[FileHit]:
         """Files that hold every word, or failing that, any."""
         if not query.strip():
             raise Invalid("empty search query")
-        self._follower.ready.wait()
+        self._background.ready.wait()
         try:
             return self._by_keywords(parse_query(query), limit, wanted, with_superseded)
         except IndexDamaged:
@@ -126,15 +128,15 @@ class Finder:
         found = LayeredRetriever(self._index.searchers(), terms, self._by_id(wanted)).best(most)
         return [(entry.path, one.match) for one in found if (entry := self._catalog.get(one.id))]
 
-    def is_current(self, entry: Entry) -> bool:
+    def is_current(self, entry: IndexedFile) -> bool:
         self._catalog.refresh(entry.path)
         return self._catalog.get(entry.id) is not None
 
     def compact(self) -> int:
-        self._follower.ready.wait()
+        self._background.ready.wait()
         self._catalog.rescan()
         cutoff = time.time() - self._config.cold_after_days * _DAY_SECONDS
-        return self.marks.chill(
+        return self.states.flag_cold(
             entry for entry in self._catalog.entries().values() if entry.modified < cutoff
         )
 
@@ -143,7 +145,7 @@ class Finder:
         if self._vectors:
             self._vectors.erase(paths)
 
-    def _by_keywords(self, query: Parsed, limit: int, wanted: Wanted, with_superseded: bool) -> list[Hit]:
+    def _by_keywords(self, query: Parsed, limit: int, wanted: Wanted, with_superseded: bool) -> list[FileHit]:
         searchers = self._index.searchers()
         choices = _choices(query, searchers)
         terms = list(dict.fromkeys((*query.terms, *chain(*choices))))
@@ -156,7 +158,7 @@ class Finder:
                 return sorted(hits, key=lambda hit: -hit.score)
         return []
 
-    def _ranked(self, retriever: LayeredRetriever, query: Parsed) -> Iterator[tuple[Entry, float]]:
+    def _ranked(self, retriever: LayeredRetriever, query: Parsed) -> Iterator[tuple[IndexedFile, float]]:
         pool, best = ranking.ranked_pool(retriever, query.terms, results.period_of(query, date.today))
         seen: set[int] = set()
         for candidates in chain([pool], results.later_pages(retriever, query, pool, best)):
@@ -165,23 +167,23 @@ class Finder:
             seen.update(candidate.id for candidate in candidates)
             yield from sorted(scored, key=lambda pair: (-pair[1], pair[0].path))
 
-    def _by_meaning(self, vectors: "Vectors", query: str, limit: int, wanted: Wanted) -> list[Hit]:
+    def _by_meaning(self, vectors: "Vectors", query: str, limit: int, wanted: Wanted) -> list[FileHit]:
         if not query.strip():
             raise Invalid("empty search query")
         try:
             if not vectors.catch_up(_EMBEDDING_SECONDS):
                 _log.warning("some files have no vector yet, and are found only by keywords")
             nearest = vectors.nearest(self._redactor.shown(query))
-        except Unavailable as error:
-            raise Failure(f"other: embedding failed: {error.cause}") from error
+        except SemanticUnavailable as error:
+            raise ToolFailure(f"other: embedding failed: {error.cause}") from error
         known = ((self._catalog.get(id), cosine) for id, cosine in nearest)
         scored = [(one, cosine * (1 + self._recency(one))) for one, cosine in known if one and wanted(one)]
         scored.sort(key=lambda pair: -pair[1])
         return list(islice(self._hits(scored, parse_query(query).terms, False), limit))
 
     def _hits(
-        self, scored: Iterable[tuple[Entry, float]], terms: list[Term], with_superseded: bool
-    ) -> Iterator[Hit]:
+        self, scored: Iterable[tuple[IndexedFile, float]], terms: list[Term], with_superseded: bool
+    ) -> Iterator[FileHit]:
         for entry, score in scored:
             if (text := self._index.text(entry)) is None:
                 continue
@@ -192,11 +194,11 @@ class Finder:
     def _by_id(self, wanted: Wanted) -> Callable[[int], bool]:
         return lambda id: (entry := self._catalog.get(id)) is not None and wanted(entry)
 
-    def _recency(self, entry: Entry) -> float:
+    def _recency(self, entry: IndexedFile) -> float:
         days = max(time.time() - entry.modified, 0) / _DAY_SECONDS
         return self._config.time_decay_alpha * math.exp(-self._config.time_decay_lambda * days)
 
-    def _scope(self, scope: str | None) -> Callable[[Mark], bool] | None:
+    def _scope(self, scope: str | None) -> Callable[[FileState], bool] | None:
         """None for all files. An agent that is kept apart but has no name sees only those of no agent."""
         kind: str = self._layout.config.agent_scope
         agent = self._layout.agent
@@ -208,10 +210,10 @@ class Finder:
         if re.search(r"""['";/\\\0\r\n]""", agent or ""):
             raise Invalid(f"agent_scope contains invalid characters: {as_json(agent)}")
         self._adopt()
-        return lambda mark: mark.agent == agent or (kind == "filter" and mark.agent is None)
+        return lambda state: state.agent == agent or (kind == "filter" and state.agent is None)
 
     def _adopt(self) -> None:
-        self.marks.adopt(entry.path for entry in self._catalog.entries().values())
+        self.states.adopt(entry.path for entry in self._catalog.entries().values())
 
     def _chosen_vectors(self) -> "Vectors | None":
         config = self._layout.config.embedding
@@ -225,7 +227,7 @@ class Finder:
                 return Vectors(self._layout.settings, config, self._catalog, self._index.text)
             except ImportError:
                 reason = INSTALL
-            except Unavailable as error:
+            except SemanticUnavailable as error:
                 reason = f"{error.cause}: check base_url and api_key"
         _log.warning("vector and hybrid searches run as bm25. %s", reason)
         return None

@@ -11,10 +11,10 @@ from threadkeep.base.errors import faults_in
 from threadkeep.compat.anolisa.errors import EXPECTED, Refusal, cause_of
 from threadkeep.compat.anolisa.mount import Mount
 from threadkeep.compat.anolisa.tools import control, files, history, recall, tasks, upkeep
-from threadkeep.compat.anolisa.tools.base import MountTool, Reply
+from threadkeep.compat.anolisa.tools.base import MountReply, MountTool
 from threadkeep.fs.encoding import well_formed
 from threadkeep.mcp.server import listing, text_result
-from threadkeep.notes.scratch.call_log import Call
+from threadkeep.notes.scratch.call_log import LoggedCall
 
 _TOOLS: dict[str, type[MountTool]] = {
     tool.tool_name: tool for group in (files, recall, history, upkeep, tasks, control) for tool in group.TOOLS
@@ -68,13 +68,13 @@ class AgentMemory:
         try:
             with nullcontext() if tool.read_only else mount.tree.locked():
                 reply = tool.run(mount)
-                reply = Reply(reply) if isinstance(reply, str) else reply
+                reply = MountReply(reply) if isinstance(reply, str) else reply
                 subject = reply.path or tool.subject
                 if tool.commits:
                     mount.commit(f"{tool.logged_name} {subject or ''}".strip())
         except EXPECTED as error:
             cause = cause_of(error)
-            mount.record(Call(tool.logged_name, False, tool.subject, error=cause))
+            mount.record(LoggedCall(tool.logged_name, False, tool.subject, error=cause))
             return cause if isinstance(error, Refusal) else f"{tool.failure_lead}: {cause}", True
-        mount.record(Call(tool.logged_name, True, subject, reply.size, reply.tokens))
+        mount.record(LoggedCall(tool.logged_name, True, subject, reply.size, reply.tokens))
         return reply.text, False

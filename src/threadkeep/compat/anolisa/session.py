@@ -9,9 +9,9 @@ from threadkeep.base.errors import BadRequest, NotFound
 from threadkeep.compat.anolisa.errors import Invalid, Missing, Off, Outside
 from threadkeep.compat.anolisa.layout import Layout
 from threadkeep.compat.anolisa.wire import is_id, new_id, now
-from threadkeep.notes.errors import TooLarge
-from threadkeep.notes.scratch.desk import Desk
-from threadkeep.notes.scratch.run import Manner, Run
+from threadkeep.notes.errors import NoteTooLarge
+from threadkeep.notes.scratch.run import Run, RunOptions
+from threadkeep.notes.scratch.workspace import Workspace
 
 _LOG_KB = 1024
 
@@ -41,24 +41,24 @@ def start_run(layout: Layout, secret_patterns: tuple[str, ...]) -> Run:
         secret_patterns=secret_patterns,
     )
     is_kept = config.session.end_action == "keep"
-    return Run(settings, _log.warning, Manner("anolisa", name, is_kept, tomlkit.dumps(meta).encode()))
+    return Run(settings, _log.warning, RunOptions("anolisa", name, is_kept, tomlkit.dumps(meta).encode()))
 
 
-def desk_of(run: Run) -> Desk:
+def workspace_of(run: Run) -> Workspace:
     if run.scratch is None:
         raise Off("session log unavailable; check MEMORY_SESSION_DIR / /run/anolisa permissions")
-    return run.desk(None)
+    return run.workspace(None)
 
 
 def read_scratch(run: Run, path: str, cap: int) -> bytes:
-    desk = desk_of(run)
+    workspace = workspace_of(run)
     if not path.strip():
         raise Invalid("empty session path")
     try:
-        data = desk.read(path)
+        data = workspace.read(path)
     except NotFound as error:
         raise Missing(path) from error
-    except TooLarge as error:
+    except NoteTooLarge as error:
         raise _too_large(path, error.size, cap) from error
     except BadRequest as error:
         cause = error.__cause__

@@ -13,10 +13,10 @@ import msgspec
 
 from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import tarball
-from threadkeep.compat.anolisa.errors import Failure, Invalid, Missing
+from threadkeep.compat.anolisa.errors import Invalid, Missing, ToolFailure
 from threadkeep.compat.anolisa.layout import META, Layout
 from threadkeep.compat.anolisa.paths import is_staged
-from threadkeep.compat.anolisa.tree import Item, Tree
+from threadkeep.compat.anolisa.tree import FileTree, TreeItem
 from threadkeep.compat.anolisa.wire import as_json, instant, new_id, now, stamp
 from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.fs.locks import locked
@@ -38,7 +38,7 @@ class _Sidecar(msgspec.Struct):
 
 
 class Snapshots:
-    def __init__(self, layout: Layout, tree: Tree) -> None:
+    def __init__(self, layout: Layout, tree: FileTree) -> None:
         self._layout, self._tree = layout, tree
 
     def take(self, name: str | None) -> Json:
@@ -62,7 +62,7 @@ class Snapshots:
             raise Missing(f"snapshot {id}")
         with self._lock() as is_ours:
             if not is_ours:
-                raise Failure("other: another snapshot restore or reclaim is in progress")
+                raise ToolFailure("other: another snapshot restore or reclaim is in progress")
             with self._tree.opened(path) as file, self._staging(id) as staging:
                 tarball.unpack(file, staging)
                 with (
@@ -88,7 +88,7 @@ class Snapshots:
             if item.is_file and is_staged(os.path.basename(item.path)) and item.status.st_mtime < cutoff:
                 self._discard(item)
 
-    def _is_leftover(self, item: Item) -> bool:
+    def _is_leftover(self, item: TreeItem) -> bool:
         place, name = os.path.split(item.path)
         if name.endswith(".partial") or is_staged(name) or (name[0] == "." and name.endswith(".staging")):
             return True
@@ -102,7 +102,7 @@ class Snapshots:
         archive = self._tree.find(f"{_PLACE}/{id}{_ARCHIVE}")
         return archive is not None and self._is_sound(archive)
 
-    def _is_sound(self, archive: Item) -> bool:
+    def _is_sound(self, archive: TreeItem) -> bool:
         """Reading every archive would hold up each start, so one of the recorded size is trusted."""
         id, size = _id_of(archive, _ARCHIVE), archive.status.st_size
         if (sidecar := self._sidecar(id)) and sidecar.size == size:
@@ -118,7 +118,7 @@ class Snapshots:
             )
         return True
 
-    def _discard(self, item: Item) -> None:
+    def _discard(self, item: TreeItem) -> None:
         _log.info("removing the leftover %r", item.path)
         place, name = os.path.split(item.path)
         with opened_folder(self._layout.root) as root, subfolder(root, place) as folder:
@@ -128,7 +128,7 @@ class Snapshots:
                 os.unlink(name, dir_fd=folder)
 
     def _sidecar(self, id: str) -> _Sidecar | None:
-        with suppress(Failure, msgspec.DecodeError):
+        with suppress(ToolFailure, msgspec.DecodeError):
             return msgspec.json.decode(self._tree.text(f"{_PLACE}/{id}{_SIDECAR}"), type=_Sidecar)
         return None
 
@@ -153,7 +153,7 @@ class Snapshots:
                 shutil.rmtree(name, ignore_errors=True, dir_fd=folder)
 
 
-def _id_of(item: Item, ending: str) -> str:
+def _id_of(item: TreeItem, ending: str) -> str:
     return os.path.basename(item.path).removesuffix(ending)
 
 

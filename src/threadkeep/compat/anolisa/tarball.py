@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from threadkeep.compat.anolisa.errors import Failure, Invalid, Outside
+from threadkeep.compat.anolisa.errors import Invalid, Outside, ToolFailure
 from threadkeep.compat.anolisa.layout import META
 from threadkeep.compat.anolisa.paths import is_staged
-from threadkeep.compat.anolisa.tree import Item, Tree
+from threadkeep.compat.anolisa.tree import FileTree, TreeItem
 from threadkeep.fs.durable import flush
 from threadkeep.fs.encoding import well_formed
 from threadkeep.notes.bundle import subfolder
@@ -24,12 +24,12 @@ _GZIP = 16 + zlib.MAX_WBITS
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
 
 
-class Damaged(Failure):
+class Damaged(ToolFailure):
     def __init__(self, reason: object) -> None:
         super().__init__(f"io: the snapshot's archive is damaged ({reason})")
 
 
-def packed(tree: Tree) -> Iterator[bytes]:
+def packed(tree: FileTree) -> Iterator[bytes]:
     """Everything but `.anolisa`, a piece at a time."""
     compressor = zlib.compressobj(wbits=_GZIP)
     for item in tree.walk(admits=_is_packed, is_strict=True):
@@ -74,7 +74,7 @@ def _is_packed(path: str) -> bool:
     return path != META and not is_staged(posixpath.basename(path))
 
 
-def _member(tree: Tree, item: Item) -> Iterator[bytes]:
+def _member(tree: FileTree, item: TreeItem) -> Iterator[bytes]:
     member = tarfile.TarInfo(item.path)
     member.mode, member.mtime = stat.S_IMODE(item.status.st_mode), int(item.status.st_mtime)
     if item.is_folder:
@@ -86,7 +86,7 @@ def _member(tree: Tree, item: Item) -> Iterator[bytes]:
         yield member.tobuf(tarfile.GNU_FORMAT)
         while left:
             if not (piece := file.read(min(left, _PIECE))):
-                raise Failure(f"io: '{well_formed(item.path)}' shrank while it was read; try again")
+                raise ToolFailure(f"io: '{well_formed(item.path)}' shrank while it was read; try again")
             left -= len(piece)
             yield piece
     yield bytes(-member.size % tarfile.BLOCKSIZE)

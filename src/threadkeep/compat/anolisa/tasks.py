@@ -8,7 +8,7 @@ from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import page
 from threadkeep.compat.anolisa.errors import Invalid, Missing
 from threadkeep.compat.anolisa.page import Fields, Page, quoted
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import instant, new_id, now
 
 _OPEN = ("in-progress", "blocked")
@@ -23,7 +23,7 @@ _ORDER = ("id", "title", "status", "progress", *_SECTIONS, "session_history", "c
 
 
 class Tasks:
-    def __init__(self, tree: Tree, session: str, cap: int) -> None:
+    def __init__(self, tree: FileTree, session: str, cap: int) -> None:
         self._tree, self._session, self._cap = tree, session, cap
 
     def save(self, id: str | None, given: Mapping[str, Json]) -> Page:

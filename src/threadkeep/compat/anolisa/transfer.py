@@ -7,10 +7,10 @@ from typing import Annotated
 import msgspec
 
 from threadkeep.compat.anolisa import page
-from threadkeep.compat.anolisa.errors import EXPECTED, Failure, Invalid, Refusal, cause_of
+from threadkeep.compat.anolisa.errors import EXPECTED, Invalid, Refusal, ToolFailure, cause_of
 from threadkeep.compat.anolisa.layout import META, Layout
 from threadkeep.compat.anolisa.paths import category_of, checked
-from threadkeep.compat.anolisa.tree import Tree
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import as_json, now, one_line, stamp
 from threadkeep.fs.durable import write_file
 from threadkeep.notes import front_matter
@@ -51,7 +51,7 @@ class _Archive(msgspec.Struct):
     stats: _Stats
 
 
-def export(layout: Layout, tree: Tree, category: str | None = None, source: str | None = None) -> str:
+def export(layout: Layout, tree: FileTree, category: str | None = None, source: str | None = None) -> str:
     """All or nothing, since it may be someone's only backup."""
     memories: list[_Entry] = []
     tasks: list[_Entry] = []
@@ -60,7 +60,7 @@ def export(layout: Layout, tree: Tree, category: str | None = None, source: str 
         try:
             text = tree.text(item.path)
         except EXPECTED as error:
-            raise Failure(f"{cause_of(error)}: {item.path}") from error
+            raise ToolFailure(f"{cause_of(error)}: {item.path}") from error
         found = page.parse(item.path, text, item.status.st_size)
         if category and category not in (found.value("category"), category_of(item.path)):
             continue
@@ -78,7 +78,7 @@ def export(layout: Layout, tree: Tree, category: str | None = None, source: str 
     return as_json(msgspec.to_builtins(archive))
 
 
-def import_archive(layout: Layout, tree: Tree, text: str, strategy: str, is_dry: bool) -> str:
+def import_archive(layout: Layout, tree: FileTree, text: str, strategy: str, is_dry: bool) -> str:
     """`overwrite` leaves only the archive's Markdown files, unless one of its entries cannot be written."""
     if strategy not in ("skip-existing", "overwrite"):
         raise Refusal(f"unknown strategy: {strategy}")
@@ -127,7 +127,7 @@ def _parsed(text: str) -> _Archive:
     return archive
 
 
-def _planned(tree: Tree, archive: _Archive, cap: int) -> tuple[dict[str, bytes], list[str]]:
+def _planned(tree: FileTree, archive: _Archive, cap: int) -> tuple[dict[str, bytes], list[str]]:
     files: dict[str, bytes] = {}
     errors = []
     for entry in (*archive.memories, *archive.tasks):
@@ -143,11 +143,11 @@ def _planned(tree: Tree, archive: _Archive, cap: int) -> tuple[dict[str, bytes],
     return files, errors
 
 
-def _back_up(layout: Layout, tree: Tree) -> str:
+def _back_up(layout: Layout, tree: FileTree) -> str:
     name = f"{stamp()}-pre-import.ama.json"
     try:
         with layout.meta_folder("backups") as folder:
             write_file(folder, name, [export(layout, tree).encode()], replace=False)
     except EXPECTED as error:
-        raise Failure(f"other: nothing was imported, as the backup failed: {cause_of(error)}") from error
+        raise ToolFailure(f"other: nothing was imported, as the backup failed: {cause_of(error)}") from error
     return f"{META}/backups/{name}"

@@ -2,7 +2,6 @@
 
 import codecs
 import errno
-import fcntl
 import logging
 import os
 import posixpath
@@ -12,23 +11,24 @@ from contextlib import contextmanager, suppress
 from itertools import accumulate
 from typing import BinaryIO, NamedTuple
 
-from threadkeep.compat.anolisa.errors import Exists, Failure, Invalid, Missing, Outside
+from threadkeep.compat.anolisa.errors import Exists, Invalid, Missing, Outside, ToolFailure
 from threadkeep.compat.anolisa.layout import Layout
 from threadkeep.compat.anolisa.paths import DEEPEST, is_reserved, is_staged
 from threadkeep.compat.anolisa.wire import new_id, stamp
 from threadkeep.fs.durable import append_file, flush, opened_folder, write_file
 from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.locks import holding
 from threadkeep.notes import versions
 from threadkeep.notes.bundle import subfolder
 
-WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _LARGEST_VERSION = 64 << 20
 
 _log = logging.getLogger(__name__)
 
 
-class Item(NamedTuple):
+class TreeItem(NamedTuple):
     path: str
     status: os.stat_result
 
@@ -54,15 +54,15 @@ def is_visible(path: str) -> bool:
 def text_of(data: bytes) -> str:
     """UTF-8, or UTF-16 as Windows saves it."""
     with suppress(UnicodeDecodeError):
-        if not data.startswith(WIDE_MARKS):
+        if not data.startswith(UTF16_BOMS):
             return data.decode()
         # Almost any bytes decode as UTF-16, but only text has spaces or lines.
         if "\0" not in (text := data.decode("utf-16")) and (" " in text or "\n" in text):
             return text
-    raise Failure("io: stream did not contain valid UTF-8")
+    raise ToolFailure("io: stream did not contain valid UTF-8")
 
 
-class Tree:
+class FileTree:
     """Its paths have been `checked`. Only the holder of `locked` changes anything.
 
     `on_creating` is told of a file before it appears, and `on_change` of a file or folder afterwards.
@@ -76,19 +76,18 @@ class Tree:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """One writer at a time, among all threads and servers."""
-        with opened_folder(self._layout.root) as root:
-            fcntl.flock(root, fcntl.LOCK_EX)
+        with opened_folder(self._layout.root) as root, holding(root):
             yield
 
-    def find(self, path: str) -> Item | None:
+    def find(self, path: str) -> TreeItem | None:
         with suppress(Missing, FileNotFoundError), self._above(path) as (folder, name):
-            item = Item(path, os.stat(name, dir_fd=folder, follow_symlinks=False))
+            item = TreeItem(path, os.stat(name, dir_fd=folder, follow_symlinks=False))
             if item.is_symlink:
                 raise Outside(path)
             return item
         return None
 
-    def item(self, path: str) -> Item:
+    def item(self, path: str) -> TreeItem:
         if not (item := self.find(path)):
             raise Missing(path)
         return item
@@ -118,15 +117,15 @@ class Tree:
         depth: int = DEEPEST,
         admits: Callable[[str], bool] = is_visible,
         is_strict: bool = False,
-    ) -> Iterator[Item]:
+    ) -> Iterator[TreeItem]:
         """All below a folder, in order. Unless it `is_strict`, an unreadable subfolder is only reported."""
 
-        def below(folder: int, prefix: str, levels: int) -> Iterator[Item]:
+        def below(folder: int, prefix: str, levels: int) -> Iterator[TreeItem]:
             for name in sorted(os.listdir(folder)):
                 if not admits(inner := prefix + name):
                     continue
                 try:
-                    yield (item := Item(inner, os.stat(name, dir_fd=folder, follow_symlinks=False)))
+                    yield (item := TreeItem(inner, os.stat(name, dir_fd=folder, follow_symlinks=False)))
                     if levels > 1 and item.is_folder:
                         with opened_folder(name, folder) as child:
                             yield from below(child, f"{inner}/", levels - 1)
@@ -140,7 +139,7 @@ class Tree:
         with self._folder(path, path) as start:
             yield from below(start, f"{path}/" if path else "", depth)
 
-    def files(self, path: str = "", ending: str = ".md", is_strict: bool = False) -> Iterator[Item]:
+    def files(self, path: str = "", ending: str = ".md", is_strict: bool = False) -> Iterator[TreeItem]:
         with suppress(Missing):
             found = self.walk(path, is_strict=is_strict)
             yield from (item for item in found if item.is_file and item.path.endswith(ending))
@@ -168,9 +167,9 @@ class Tree:
             self.write(path, data)
             return
         with self.opened(path) as file:
-            mark = file.read(2)
-        if mark in WIDE_MARKS:
-            data = data.decode().encode("utf-16-le" if mark == codecs.BOM_UTF16_LE else "utf-16-be")
+            bom = file.read(2)
+        if bom in UTF16_BOMS:
+            data = data.decode().encode("utf-16-le" if bom == codecs.BOM_UTF16_LE else "utf-16-be")
         with self._above(path) as (folder, name):
             append_file(folder, name, data, as_line=as_line)
         self.on_change(path)
@@ -203,12 +202,12 @@ class Tree:
     def erase_versions(self, path: str) -> None:
         versions.erase(self._layout.settings, f"/{path}")
 
-    def replaceable(self, path: str) -> Item | None:
+    def replaceable(self, path: str) -> TreeItem | None:
         if (item := self.find(path)) and not item.is_file:
             raise Invalid(f"'{path}' is a directory" if item.is_folder else f"'{path}' is not a file")
         return item
 
-    def _keep(self, item: Item) -> None:
+    def _keep(self, item: TreeItem) -> None:
         if item.status.st_size <= _LARGEST_VERSION:
             versions.keep(self._layout.settings, f"/{item.path}", self.read(item.path))
             return

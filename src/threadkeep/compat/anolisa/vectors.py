@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 
 from threadkeep.base.settings import Settings
-from threadkeep.compat.anolisa.catalog import Catalog, Entry
-from threadkeep.compat.anolisa.config import Embedding
+from threadkeep.compat.anolisa.catalog import Catalog, IndexedFile
+from threadkeep.compat.anolisa.config import EmbeddingConfig
 from threadkeep.fs.locks import locked
 from threadkeep.search.semantic.endpoint import EndpointEmbedder
 from threadkeep.search.semantic.store import NOTE_ROLE, Label, VectorStore
@@ -24,7 +24,11 @@ class Vectors:
     """Raises `Unavailable` when the server fails. Each model has its own vectors."""
 
     def __init__(
-        self, settings: Settings, config: Embedding, catalog: Catalog, read: Callable[[Entry], str | None]
+        self,
+        settings: Settings,
+        config: EmbeddingConfig,
+        catalog: Catalog,
+        read: Callable[[IndexedFile], str | None],
     ) -> None:
         url, model = _DEFAULTS[config.backend]
         url = (config.base_url or url).rstrip("/")
@@ -73,7 +77,7 @@ class Vectors:
         with locked(f"{self._store.path}.lock"):
             self._store.remove_notes(paths)
 
-    def _embed(self, entries: list[Entry]) -> None:
+    def _embed(self, entries: list[IndexedFile]) -> None:
         texts = {entry: text for entry in entries if (text := (self._read(entry) or "").strip())}
         if texts:
             passages = [text[:_LONGEST_PASSAGE] for text in texts.values()]

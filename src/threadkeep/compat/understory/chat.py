@@ -10,16 +10,16 @@ from threadkeep.base.model import Json
 from threadkeep.compat.understory import upkeep
 from threadkeep.formats.values import mapping, parse
 from threadkeep.librarian.agent import Event, Thinking
-from threadkeep.librarian.librarian import Outcome, Work
-from threadkeep.librarian.llm.dialogue import Call, Turn
-from threadkeep.librarian.veil import without_markers
+from threadkeep.librarian.librarian import LibrarianReply, Work
+from threadkeep.librarian.llm.dialogue import ChatTurn, FunctionCall
+from threadkeep.librarian.redactor import without_markers
 
 HEADERS = {"x-vercel-ai-ui-message-stream": "v1", "x-accel-buffering": "no"}
 
 _SHAPE = 'Send {"messages": [{"role": "user", "parts": [{"type": "text", "text": "…"}]}]}'
 
 
-def read_request(body: bytes) -> tuple[list[Turn], str | None]:
+def read_request(body: bytes) -> tuple[list[ChatTurn], str | None]:
     """The conversation and the model asked for. Earlier tool calls are left out: they can be made again."""
     try:
         request = mapping(parse(body))
@@ -31,7 +31,7 @@ def read_request(body: bytes) -> tuple[list[Turn], str | None]:
     if mapping(messages[-1]).get("role") != "user" or not _text(messages[-1]).strip():
         raise BadRequest("The last message is not a text from the user", _SHAPE)
     turns = [
-        Turn(message["role"], without_markers(text))
+        ChatTurn(message["role"], without_markers(text))
         for message in map(mapping, messages)
         if message.get("role") in ("user", "assistant") and (text := _text(message)).strip()
     ]
@@ -52,7 +52,7 @@ def _chunks(memory: Service, work: Work, warnings: list[str]) -> Iterator[Json]:
         while True:
             yield from message.add(next(work))
     except StopIteration as end:
-        outcome: Outcome = end.value
+        outcome: LibrarianReply = end.value
     except ThreadkeepError as error:
         yield from message.end_step()
         yield {"type": "error", "errorText": f"{error} Nothing was changed."}
@@ -83,7 +83,7 @@ class _Message:
             yield from self.end_step()
             self._step = event.number
             yield {"type": "start-step"}
-        elif isinstance(event, Call):
+        elif isinstance(event, FunctionCall):
             yield from self._end_text()
             call = {"toolCallId": event.id, "toolName": event.name}
             yield {"type": "tool-input-start", **call}

@@ -16,13 +16,13 @@ _TARGET = re.compile(r"\]\(([^)\s]+\.md)\)")
 _LIMIT_MB = 256
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     date: str
     action: str
     summary: str
 
 
-def entries(concepts: Concepts) -> Iterator[Entry]:
+def entries(concepts: Concepts) -> Iterator[LogEntry]:
     """The newest first. A restricted caller gets only those that link to nothing but what it may see."""
     try:
         text = clean_text(bundle.load(concepts.settings._replace(note_limit_mb=_LIMIT_MB), "/log.md").data)
@@ -32,7 +32,7 @@ def entries(concepts: Concepts) -> Iterator[Entry]:
     for line in _LINE.finditer(text):
         date = line[1] or date
         if date and line[2] and (not concepts.is_restricted or _is_open(concepts, line[3])):
-            yield Entry(date, line[2], concepts.masker.mask(line[3].strip()))
+            yield LogEntry(date, line[2], concepts.masker.mask(line[3].strip()))
 
 
 def _is_open(concepts: Concepts, summary: str) -> bool:

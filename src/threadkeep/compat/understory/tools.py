@@ -11,7 +11,7 @@ from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import RECALL_MARK
 from threadkeep.compat.understory import browsing, upkeep
 from threadkeep.compat.understory.overview import overview
-from threadkeep.librarian.librarian import Librarian, Outcome, Work, completed
+from threadkeep.librarian.librarian import Librarian, LibrarianReply, Work, completed
 from threadkeep.mcp import continuity_tools
 from threadkeep.mcp.tool import Tool
 
@@ -59,7 +59,7 @@ class _Mutation(_Understory):
     read_only = False
     changes_descriptions = True
 
-    def mutate(self, caller: Caller, work: Callable[[Librarian], Work]) -> Outcome:
+    def mutate(self, caller: Caller, work: Callable[[Librarian], Work]) -> LibrarianReply:
         try:
             outcome = _completed(work(_librarian(caller)))
         except ThreadkeepError as error:
@@ -69,7 +69,7 @@ class _Mutation(_Understory):
         upkeep.after(caller.memory, outcome.changes)
         return outcome
 
-    def report(self, caller: Caller, outcome: Outcome, health: str = "") -> str:
+    def report(self, caller: Caller, outcome: LibrarianReply, health: str = "") -> str:
         files = "\n".join(f"- {path}" for path in sorted(change.path for change in outcome.changes))
         return _capped(caller, outcome.text, f"\n\n{health}Files changed:\n{files or '- none'}")
 
@@ -135,7 +135,7 @@ class MemoryMaintain(_Mutation):
         return self.report(caller, outcome, health)
 
 
-class MemoryCheckpointSave(_Understory, continuity_tools.MemoryCheckpointSave):
+class UnderstoryCheckpointSave(_Understory, continuity_tools.MemoryCheckpointSave):
     __doc__ = continuity_tools.MemoryCheckpointSave.__doc__
 
 
@@ -143,7 +143,7 @@ def _librarian(caller: Caller) -> Librarian:
     return caller.memory.librarian(caller.scope(), caller.identity.session)
 
 
-def _completed(work: Work) -> Outcome:
+def _completed(work: Work) -> LibrarianReply:
     """A call that its client has cancelled stops at its next step, and saves nothing."""
     return completed(work, lambda event: check_cancelled())
 
@@ -158,4 +158,4 @@ def _capped(caller: Caller, text: str, ending: str = "") -> str:
     return text + ending
 
 
-TOOLS = (MemoryQuery, MemoryAdd, MemoryUpdate, MemoryStatus, MemoryMaintain, MemoryCheckpointSave)
+TOOLS = (MemoryQuery, MemoryAdd, MemoryUpdate, MemoryStatus, MemoryMaintain, UnderstoryCheckpointSave)

@@ -11,7 +11,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.compat.understory import indexes
 from threadkeep.librarian.concepts import Concepts
 from threadkeep.notes import bundle
-from threadkeep.notes.batch import Change
+from threadkeep.notes.batch import NoteChange
 from threadkeep.notes.markdown import one_line
 
 _GIT_SECONDS = 60
@@ -19,7 +19,7 @@ _GIT_SECONDS = 60
 _CONCEPTS = ("--", ".", ":(exclude,glob)**/.*/**")
 
 
-def after(memory: Service, changes: Sequence[Change]) -> None:
+def after(memory: Service, changes: Sequence[NoteChange]) -> None:
     """The notes are safe by now, so a failure here only warns."""
     if not changes:
         return
@@ -33,14 +33,14 @@ def after(memory: Service, changes: Sequence[Change]) -> None:
         print(f"warning: the change is saved. {error}", file=sys.stderr)
 
 
-def _commit(settings: Settings, changes: Sequence[Change]) -> None:
+def _commit(settings: Settings, changes: Sequence[NoteChange]) -> None:
     mask = current_masker(settings).mask
     lines = [one_line(mask(f"{_action(change)}: {change.reason or change.path}"))[:500] for change in changes]
     _git(settings, "add", "--all", *_CONCEPTS)
     _git(settings, "commit", "--quiet", "--message", "\n\n".join(lines), *_CONCEPTS)
 
 
-def _action(change: Change) -> str:
+def _action(change: NoteChange) -> str:
     return "deletion" if change.data is None else "update" if change.version else "creation"
 
 

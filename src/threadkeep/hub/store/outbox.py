@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import digest, message_id
-from threadkeep.archive.shelves import FIRST_SHELF
 from threadkeep.hub.store.database import WRITING, Connection, column
 from threadkeep.notes.note import parse_note
 from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE, Document, likeness_of, turn_key
@@ -14,7 +14,7 @@ _LAST_PROSE = NOT_PROSE - 2 * FIRST_TURN
 
 
 class Entry(NamedTuple):
-    """A note counts as a session of its own, past `FIRST_SHELF`, with the one serial 0."""
+    """A note counts as a session of its own, past `FIRST_NOTE_GROUP`, with the one serial 0."""
 
     id: int
     session: int
@@ -41,7 +41,7 @@ class Changes:
             self._documents[space] = self._documents.get(space, 0) + count * (last - first + 1)
 
     def note(self, space: int, note: int, count: int) -> None:
-        self.messages(space, FIRST_SHELF + note, [0], count)
+        self.messages(space, FIRST_NOTE_GROUP + note, [0], count)
 
     def queue(self) -> list[int]:
         """Write the entries so far, and return their ids."""
@@ -60,7 +60,7 @@ def queue_everything(db: Connection) -> None:
     """The latest first. The entries are late from the start, so that searches say what is missing."""
     db.execute(f"""
         INSERT INTO outbox (space, session, first, last, queued)
-        SELECT space, {FIRST_SHELF} + id, 0, 0, now() - interval '1 s' FROM notes;
+        SELECT space, {FIRST_NOTE_GROUP} + id, 0, 0, now() - interval '1 s' FROM notes;
         INSERT INTO outbox (space, session, first, last, queued)
         SELECT space, id, first, least(first + {_STRETCH}, numbered) - 1, now() - interval '1 s'
         FROM sessions, generate_series(0, numbered - 1, {_STRETCH}) AS first ORDER BY updated DESC
@@ -79,10 +79,10 @@ def oldest(db: Connection, documents: int) -> list[Entry]:
 
 
 def documents(db: Connection, entry: Entry) -> Iterator[Document]:
-    if entry.session >= FIRST_SHELF:
+    if entry.session >= FIRST_NOTE_GROUP:
         number = message_id(entry.session, 0)
         query = "SELECT space, path, time, text FROM notes WHERE id = %s"
-        for space, path, time, data in db.execute(query, (entry.session - FIRST_SHELF,)):
+        for space, path, time, data in db.execute(query, (entry.session - FIRST_NOTE_GROUP,)):
             text = parse_note(path, data, 0, "").text
             yield Document(number, time, "note", text, turn_key(number, 0), 0, space)
         return

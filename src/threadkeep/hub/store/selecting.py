@@ -3,7 +3,7 @@
 import posixpath
 from typing import NamedTuple
 
-from threadkeep.archive.shelves import FIRST_SHELF
+from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.base.model import Results, Session, count_text
 from threadkeep.hub.store import sessions
 from threadkeep.hub.store.database import Connection, column, storable
@@ -48,7 +48,7 @@ def select(db: Connection, filters: Filters, home: str | None, is_stalled: bool 
         else:
             query = f"""
                 SELECT id FROM sessions WHERE space = ANY (%s)
-                UNION SELECT {FIRST_SHELF} + id FROM notes WHERE space = ANY (%s)
+                UNION SELECT {FIRST_NOTE_GROUP} + id FROM notes WHERE space = ANY (%s)
             """
             whole = column(db, query, *[[space for space, *_ in named]] * 2)
             narrowings.append([*whole, *(row for found in in_folders.values() for row in found)])
@@ -90,7 +90,7 @@ def _in_folder(db: Connection, name: str) -> dict[int, list[int]]:
     query = f"""
         SELECT space, array_agg(id) FROM (
             SELECT space, id, folder FROM sessions
-            UNION ALL SELECT space, {FIRST_SHELF} + id, folder FROM notes
+            UNION ALL SELECT space, {FIRST_NOTE_GROUP} + id, folder FROM notes
         ) AS held WHERE space = {READABLE}
         AND (starts_with(folder || '/', %(name)s || '/') OR right(folder, %(length)s) = '/' || %(name)s)
         GROUP BY space

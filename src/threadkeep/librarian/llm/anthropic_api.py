@@ -7,7 +7,7 @@ import anthropic
 
 from threadkeep.base.model import Json
 from threadkeep.librarian.llm import transport
-from threadkeep.librarian.llm.dialogue import Call, Replying, Request, Turn
+from threadkeep.librarian.llm.dialogue import ChatRequest, ChatTurn, FunctionCall, Replying
 from threadkeep.librarian.llm.endpoints import Endpoint
 
 _MOST_TOKENS = 16_000
@@ -15,7 +15,7 @@ _REASONING = ("thinking", "redacted_thinking")
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
-def reply(endpoint: Endpoint, request: Request, seconds: int) -> Replying:
+def reply(endpoint: Endpoint, request: ChatRequest, seconds: int) -> Replying:
     with transport.explained(anthropic, endpoint), _client(endpoint, seconds) as client:
         answer: Any = client.messages.create(**_body(endpoint, request))
         if request.streams:
@@ -37,7 +37,7 @@ def _client(endpoint: Endpoint, seconds: int) -> anthropic.Anthropic:
     )
 
 
-def _body(endpoint: Endpoint, request: Request) -> dict[str, Json]:
+def _body(endpoint: Endpoint, request: ChatRequest) -> dict[str, Json]:
     body = {
         "model": endpoint.model,
         "max_tokens": _MOST_TOKENS,
@@ -53,7 +53,7 @@ def _body(endpoint: Endpoint, request: Request) -> dict[str, Json]:
     return {name: value for name, value in body.items() if value is not None}
 
 
-def _message(endpoint: Endpoint, turn: Turn) -> Json:
+def _message(endpoint: Endpoint, turn: ChatTurn) -> Json:
     reasoning = turn.private if turn.origin == endpoint.url else []
     results = [
         {
@@ -78,13 +78,13 @@ def _message(endpoint: Endpoint, turn: Turn) -> Json:
     return {"role": role, "content": [*reasoning, *results, *text, *calls]}
 
 
-def _turn(endpoint: Endpoint, message: Json) -> Turn:
+def _turn(endpoint: Endpoint, message: Json) -> ChatTurn:
     blocks = message["content"]
-    return Turn(
+    return ChatTurn(
         "assistant",
         "".join(block["text"] for block in blocks if block["type"] == "text"),
         [
-            Call.of(block.get("id"), block.get("name"), transport.decoded(block.get("input")))
+            FunctionCall.of(block.get("id"), block.get("name"), transport.decoded(block.get("input")))
             for block in blocks
             if block["type"] == "tool_use"
         ],
@@ -110,7 +110,7 @@ def _assembled(events: Iterable[Json]) -> Generator[str, None, Json]:
         elif event["type"] == "message_delta":
             reason = event["delta"].get("stop_reason") or reason
     if reason is None:
-        raise transport.CutOff
+        raise transport.StreamCutOff
     for block in blocks.values():
         if written := block.pop("partial_json", None):
             block["input"] = written

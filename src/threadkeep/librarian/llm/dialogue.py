@@ -8,7 +8,7 @@ from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Json
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     """`arguments` is whatever the model wrote: text, if that was not JSON."""
 
     id: str
@@ -16,24 +16,24 @@ class Call(NamedTuple):
     arguments: Json
 
     @classmethod
-    def of(cls, id: Json, name: Json, arguments: Json) -> "Call":
+    def of(cls, id: Json, name: Json, arguments: Json) -> "FunctionCall":
         """Local servers often leave out the id."""
         return cls(str(id or f"call_{os.urandom(6).hex()}"), str(name or "unnamed"), arguments)
 
 
-class Returned(NamedTuple):
-    call: Call
+class FunctionResult(NamedTuple):
+    call: FunctionCall
     output: Json
     failed: bool
 
 
-class Turn(NamedTuple):
+class ChatTurn(NamedTuple):
     """`private` is what the endpoint at `origin` wants back untouched, such as signed reasoning."""
 
     role: Literal["user", "assistant", "tool"]
     text: str = ""
-    calls: Sequence[Call] = ()
-    results: Sequence[Returned] = ()
+    calls: Sequence[FunctionCall] = ()
+    results: Sequence[FunctionResult] = ()
     is_cut_short: bool = False
     origin: str = ""
     private: Json = None
@@ -45,9 +45,9 @@ class ToolSpec(NamedTuple):
     schema: Json
 
 
-class Request(NamedTuple):
+class ChatRequest(NamedTuple):
     system: str
-    turns: Sequence[Turn]
+    turns: Sequence[ChatTurn]
     tools: Sequence[ToolSpec]
     may_call: bool = True
     streams: bool = False
@@ -55,7 +55,7 @@ class Request(NamedTuple):
 
 
 # Yields the text as it arrives, if it was asked to, and returns the whole turn.
-Replying = Generator[str, None, Turn]
+Replying = Generator[str, None, ChatTurn]
 
 
 class ModelFailed(ThreadkeepError):

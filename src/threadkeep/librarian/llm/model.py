@@ -7,7 +7,7 @@ from types import ModuleType
 from threadkeep.base.errors import BadSetting
 from threadkeep.base.settings import Settings
 from threadkeep.librarian.llm import endpoints
-from threadkeep.librarian.llm.dialogue import ModelFailed, Replying, Request
+from threadkeep.librarian.llm.dialogue import ChatRequest, ModelFailed, Replying
 from threadkeep.librarian.llm.endpoints import Endpoint
 
 _PAUSES = (0.5, 2.0)
@@ -27,7 +27,7 @@ class Model:
         self.chain: list[str] = []
         self.name: str | None = None
 
-    def reply(self, request: Request) -> Replying:
+    def reply(self, request: ChatRequest) -> Replying:
         """Each call starts with the primary. Text that has been passed on cannot be taken back."""
         self._has_spoken = False
         try:
@@ -48,7 +48,7 @@ class Model:
         is_limited = error.status == 429 and self._settings.llm_fallback_on_429
         return bool(self._fallback) and not self._has_spoken and (error.is_outage or is_limited)
 
-    def _insisting(self, endpoint: Endpoint, request: Request) -> Replying:
+    def _insisting(self, endpoint: Endpoint, request: ChatRequest) -> Replying:
         """A busy endpoint is asked twice more, unless another can answer now."""
         pauses = iter(_PAUSES)
         while True:
@@ -71,7 +71,7 @@ class Model:
                     raise
                 time.sleep(max(pause, error.retry_after))
 
-    def _once(self, endpoint: Endpoint, request: Request) -> Replying:
+    def _once(self, endpoint: Endpoint, request: ChatRequest) -> Replying:
         endpoint = endpoint._replace(model=endpoint.model or self._discover(endpoint))
         if (name := f"{endpoint.api}:{endpoint.model}") not in self.chain:
             self.chain.append(name)

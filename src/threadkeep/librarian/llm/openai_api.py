@@ -8,7 +8,7 @@ import openai
 
 from threadkeep.base.model import Json
 from threadkeep.librarian.llm import transport
-from threadkeep.librarian.llm.dialogue import Call, Replying, Request, Turn
+from threadkeep.librarian.llm.dialogue import ChatRequest, ChatTurn, FunctionCall, Replying
 from threadkeep.librarian.llm.endpoints import Endpoint
 
 # Reasoning models refuse a conversation from which these have been dropped.
@@ -16,7 +16,7 @@ _REASONING = ("reasoning_content", "reasoning_details")
 _SIGNATURE = "extra_content"
 
 
-def reply(endpoint: Endpoint, request: Request, seconds: int) -> Replying:
+def reply(endpoint: Endpoint, request: ChatRequest, seconds: int) -> Replying:
     with transport.explained(openai, endpoint), _client(endpoint, seconds) as client:
         answer: Any = client.chat.completions.create(**_body(endpoint, request))
         if request.streams:
@@ -48,7 +48,7 @@ def _client(endpoint: Endpoint, seconds: int) -> openai.OpenAI:
     )
 
 
-def _body(endpoint: Endpoint, request: Request) -> dict[str, Json]:
+def _body(endpoint: Endpoint, request: ChatRequest) -> dict[str, Json]:
     messages = [message for turn in request.turns for message in _messages(endpoint, turn)]
     tools = [
         {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
@@ -65,7 +65,7 @@ def _body(endpoint: Endpoint, request: Request) -> dict[str, Json]:
     return {name: value for name, value in body.items() if value is not None}
 
 
-def _messages(endpoint: Endpoint, turn: Turn) -> Iterator[Json]:
+def _messages(endpoint: Endpoint, turn: ChatTurn) -> Iterator[Json]:
     for call, output, _ in turn.results:
         yield {"role": "tool", "tool_call_id": call.id, "content": transport.as_text(output)}
     if turn.calls:
@@ -77,22 +77,24 @@ def _messages(endpoint: Endpoint, turn: Turn) -> Iterator[Json]:
         yield {"role": "assistant" if turn.role == "assistant" else "user", "content": turn.text}
 
 
-def _call(call: Call) -> dict[str, Json]:
+def _call(call: FunctionCall) -> dict[str, Json]:
     # Servers parse the history too, and would refuse their own model's broken JSON.
     arguments = json.dumps(call.arguments if isinstance(call.arguments, dict) else {})
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
-def _turn(endpoint: Endpoint, choice: Json) -> Turn:
+def _turn(endpoint: Endpoint, choice: Json) -> ChatTurn:
     message, calls, signatures = choice["message"], [], []
     for call in message.get("tool_calls") or ():
         function = call.get("function") or {}
         calls.append(
-            Call.of(call.get("id"), function.get("name"), transport.decoded(function.get("arguments")))
+            FunctionCall.of(
+                call.get("id"), function.get("name"), transport.decoded(function.get("arguments"))
+            )
         )
         signatures.append({_SIGNATURE: call[_SIGNATURE]} if _SIGNATURE in call else {})
     content = message.get("content") or message.get("refusal") or ""
-    return Turn(
+    return ChatTurn(
         "assistant",
         content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
         calls,
@@ -117,7 +119,7 @@ def _assembled(chunks: Iterable[Json]) -> Generator[str, None, Json]:
         for part in delta.get("tool_calls") or ():
             _extend(calls, part)
     if reason is None:
-        raise transport.CutOff
+        raise transport.StreamCutOff
     return {"message": message | {"tool_calls": list(calls.values())}, "finish_reason": reason}
 
 

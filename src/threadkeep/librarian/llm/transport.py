@@ -25,7 +25,7 @@ _REMEDY = "Check that the endpoint works, and that its model can call tools"
 _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
-class CutOff(Exception):
+class StreamCutOff(Exception):
     """A stream ended before its last event."""
 
 
@@ -79,7 +79,7 @@ def explained(library: ModuleType, endpoint: Endpoint) -> Iterator[None]:
         raise ModelFailed(cause, "Check that it runs, and check its address") from error
     except library.APIError as error:
         raise ModelFailed(f"{subject} failed{_detail(error.body, endpoint)}", _REMEDY) from error
-    except CutOff as error:
+    except StreamCutOff as error:
         raise ModelFailed(f"{subject} broke off its reply", _REMEDY) from error
     except _MISSHAPEN as error:
         cause = f"{subject} did not reply in the {endpoint.api} format"

@@ -8,19 +8,19 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from threadkeep.base.errors import BadRequest, faults_in
 from threadkeep.base.model import Json
+from threadkeep.librarian.changeset import Changeset
 from threadkeep.librarian.concepts import Concepts
-from threadkeep.librarian.draft import Draft
-from threadkeep.librarian.llm.dialogue import Call, ToolSpec
-from threadkeep.librarian.recollection import Recollection
-from threadkeep.librarian.veil import Veil
+from threadkeep.librarian.llm.dialogue import FunctionCall, ToolSpec
+from threadkeep.librarian.redactor import Redactor
+from threadkeep.librarian.scoped_history import ScopedHistory
 
 
-class Bench:
-    """What one run works with. `past` is None if history is not for the model."""
+class RunContext:
+    """What one run works with. `history` is None if history is not for the model."""
 
-    def __init__(self, concepts: Concepts, draft: Draft, past: Recollection | None) -> None:
-        self.concepts, self.draft, self.past = concepts, draft, past
-        self.veil = Veil(concepts.masker)
+    def __init__(self, concepts: Concepts, changeset: Changeset, history: ScopedHistory | None) -> None:
+        self.concepts, self.changeset, self.history = concepts, changeset, history
+        self.redactor = Redactor(concepts.masker)
         self.read_to_the_end: set[str] = set()
 
 
@@ -41,7 +41,7 @@ class Tool(BaseModel):
     writes: ClassVar[bool] = False
 
     @abstractmethod
-    def run(self, bench: Bench) -> Result: ...
+    def run(self, context: RunContext) -> Result: ...
 
     @classmethod
     def spec(cls) -> ToolSpec:
@@ -49,7 +49,7 @@ class Tool(BaseModel):
         return ToolSpec(cls.tool_name, " ".join(schema.pop("description").split()), _plain(schema, schema))
 
 
-def parse(tools: dict[str, type[Tool]], call: Call) -> Tool:
+def parse(tools: dict[str, type[Tool]], call: FunctionCall) -> Tool:
     if call.name not in tools:
         raise BadRequest(f"There is no tool {call.name[:100]!r}", f"Use one of: {', '.join(tools)}")
     remedy = f"Call it again. Its arguments are: {', '.join(tools[call.name].model_fields) or 'none'}"

@@ -7,8 +7,8 @@ from pydantic import Field
 from threadkeep.base.errors import BadRequest
 from threadkeep.librarian import layout
 from threadkeep.librarian.ranking import ranked
-from threadkeep.librarian.recollection import MESSAGE_REF, is_ref
-from threadkeep.librarian.tools.base import Bench, Result, Tool
+from threadkeep.librarian.scoped_history import MESSAGE_REF, is_ref
+from threadkeep.librarian.tools.base import Result, RunContext, Tool
 from threadkeep.notes.display import masked
 from threadkeep.search.filters import Filters
 
@@ -26,12 +26,12 @@ class SearchKnowledge(Tool):
     type: str = ""
     tags: list[str] = Field(default_factory=list)
 
-    def run(self, bench: Bench) -> Result:
-        found = ranked(bench.concepts, self.query, _HITS, self.type, self.tags)
+    def run(self, context: RunContext) -> Result:
+        found = ranked(context.concepts, self.query, _HITS, self.type, self.tags)
         output = [each.described() for each in found] or {
             "hits": [],
             "notice": "No concept has these words. Try others, or read a likely one from the layout.",
-            "bundle_layout": layout.outline(bench.concepts),
+            "bundle_layout": layout.outline(context.concepts),
         }
         return Result(output, self.query, [each.concept.path for each in found])
 
@@ -44,15 +44,15 @@ class ReadConcept(Tool):
     path: str = Field(description="Such as /apis/payments.md.")
     start: int = Field(0, ge=0, description="Characters of a long body to skip.")
 
-    def run(self, bench: Bench) -> Result:
-        note = bench.concepts[self.path].note
-        body, end = bench.veil.hide(note.body), self.start + PAGE
-        output = {"path": note.path, "frontmatter": masked(note.fields, bench.concepts.masker)}
+    def run(self, context: RunContext) -> Result:
+        note = context.concepts[self.path].note
+        body, end = context.redactor.hide(note.body), self.start + PAGE
+        output = {"path": note.path, "frontmatter": masked(note.fields, context.concepts.masker)}
         output["body"] = body[self.start : end]
         if end < len(body):
             output["notice"] = f"The body goes on: read it with start={end}."
         else:
-            bench.read_to_the_end.add(note.path)
+            context.read_to_the_end.add(note.path)
         return Result(output, note.path, [note.path])
 
 
@@ -63,8 +63,8 @@ class ListDirectory(Tool):
 
     path: str = Field("/", description="Only this directory.")
 
-    def run(self, bench: Bench) -> Result:
-        return Result(layout.outline(bench.concepts, self.path), "", [])
+    def run(self, context: RunContext) -> Result:
+        return Result(layout.outline(context.concepts, self.path), "", [])
 
 
 class LintKnowledge(Tool):
@@ -72,12 +72,12 @@ class LintKnowledge(Tool):
 
     tool_name = "lint_knowledge"
 
-    def run(self, bench: Bench) -> Result:
-        graph = bench.concepts.graph()
+    def run(self, context: RunContext) -> Result:
+        graph = context.concepts.graph()
         orphans = [{"path": each.path, "type": each.type, "title": each.title} for each in graph.orphans]
         broken = [{"path": source, "target": target} for source, target in graph.broken_links]
         output = {
-            "conceptCount": len(bench.concepts),
+            "conceptCount": len(context.concepts),
             "linkCount": len(graph.links),
             "orphans": orphans[:_MOST_FAULTS],
             "brokenLinks": broken[:_MOST_FAULTS],
@@ -97,12 +97,12 @@ class MemoryRecall(Tool):
     until: str = ""
     offset: int = Field(0, ge=0, le=1000)
 
-    def run(self, bench: Bench) -> Result:
-        assert bench.past
+    def run(self, context: RunContext) -> Result:
+        assert context.history
         filters = Filters(project=self.project or None, since=self.since or None, until=self.until or None)
-        text = bench.past.search(self.query, self.offset, filters)
+        text = context.history.search(self.query, self.offset, filters)
         refs = re.findall(rf"^ref ({MESSAGE_REF}|note:.+?\.md) \|", text, re.M)
-        return Result(bench.concepts.masker.mask(text), self.query, refs)
+        return Result(context.concepts.masker.mask(text), self.query, refs)
 
 
 class MemoryRead(Tool):
@@ -113,11 +113,11 @@ class MemoryRead(Tool):
     ref: str
     start: int = Field(0, ge=0, description="Characters of a long message to skip.")
 
-    def run(self, bench: Bench) -> Result:
-        assert bench.past
+    def run(self, context: RunContext) -> Result:
+        assert context.history
         if not is_ref(ref := self.ref.strip()):
             raise BadRequest(f"{ref[:100]!r} is not a ref", "Give the ref of a hit")
-        return Result(bench.concepts.masker.mask(bench.past.read(ref, self.start)), ref, [ref])
+        return Result(context.concepts.masker.mask(context.history.read(ref, self.start)), ref, [ref])
 
 
 READING: tuple[type[Tool], ...] = (SearchKnowledge, ReadConcept, ListDirectory, LintKnowledge)

@@ -1,4 +1,4 @@
-"""The tools that change concepts, in the run's draft."""
+"""The tools that change concepts, in the run's changeset."""
 
 from contextlib import suppress
 from typing import Any
@@ -9,10 +9,10 @@ from pydantic_core import from_json
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.masking import MASK
 from threadkeep.base.model import Json
+from threadkeep.librarian.redactor import without_markers
 from threadkeep.librarian.sections import with_section
-from threadkeep.librarian.tools.base import Bench, Result, Tool
+from threadkeep.librarian.tools.base import Result, RunContext, Tool
 from threadkeep.librarian.tools.reading import PAGE
-from threadkeep.librarian.veil import without_markers
 from threadkeep.notes.display import masked
 
 
@@ -40,11 +40,11 @@ class _Edit(_Change):
             return from_json(value)
         return value
 
-    def fields(self, bench: Bench, path: str) -> dict[str, Json]:
+    def fields(self, context: RunContext, path: str) -> dict[str, Json]:
         """A key that comes back as it was shown keeps its real value, secrets and types included."""
-        old = bench.concepts.by_path.get(path)
+        old = context.concepts.by_path.get(path)
         real = old.note.fields if old and not old.note.fault else {}
-        shown = masked(real, bench.concepts.masker)
+        shown = masked(real, context.concepts.masker)
         changed = {
             key: value for key, value in self.frontmatter.items() if key not in shown or shown[key] != value
         }
@@ -53,11 +53,11 @@ class _Edit(_Change):
                 raise BadRequest(f"This would replace a secret in `{key}` with {MASK}", "Leave that key out")
         return {key: _unmarked(value) for key, value in changed.items()}
 
-    def whole_body(self, bench: Bench, path: str, body: str) -> str:
-        old = bench.concepts.by_path.get(path)
-        if old and len(old.note.body) > PAGE and path not in bench.read_to_the_end:
+    def whole_body(self, context: RunContext, path: str, body: str) -> str:
+        old = context.concepts.by_path.get(path)
+        if old and len(old.note.body) > PAGE and path not in context.read_to_the_end:
             raise BadRequest(f"You have not seen all of {path}", "Read the rest, or replace one section")
-        restored = bench.veil.restore(body)
+        restored = context.redactor.restore(body)
         if old and old.text != old.note.body and restored.count(MASK) > old.note.body.count(MASK):
             raise BadRequest(
                 f"This would replace a secret with {MASK}", "Read the concept, and copy its markers"
@@ -72,14 +72,14 @@ class WriteConcept(_Edit):
 
     body: str = Field(description="Markdown, without the front matter.")
 
-    def run(self, bench: Bench) -> Result:
-        path = bench.draft.placed(self.path)
-        body = self.whole_body(bench, path, self.body)
-        bench.draft.write(path, self.fields(bench, path), body, self.reason)
+    def run(self, context: RunContext) -> Result:
+        path = context.changeset.placed(self.path)
+        body = self.whole_body(context, path, self.body)
+        context.changeset.write(path, self.fields(context, path), body, self.reason)
         return Result({"written": path}, path, [path])
 
 
-class Section(BaseModel):
+class SectionPatch(BaseModel):
     heading: str = Field(min_length=1)
     content: str
 
@@ -89,17 +89,17 @@ class PatchConcept(_Edit):
 
     tool_name = "patch_concept"
 
-    replace_section: Section | None = Field(None, description="It is appended if there is none such.")
+    replace_section: SectionPatch | None = Field(None, description="It is appended if there is none such.")
     replace_body: str = ""
 
-    def run(self, bench: Bench) -> Result:
-        note = bench.concepts[self.path].note
+    def run(self, context: RunContext) -> Result:
+        note = context.concepts[self.path].note
         if not (self.frontmatter or self.replace_section or self.replace_body):
             raise BadRequest("The patch is empty", "Give frontmatter, replace_section or replace_body")
-        body = self.whole_body(bench, note.path, self.replace_body) if self.replace_body else None
+        body = self.whole_body(context, note.path, self.replace_body) if self.replace_body else None
         if section := self.replace_section:
-            body = with_section(body or note.body, section.heading, bench.veil.restore(section.content))
-        bench.draft.patch(note.path, self.fields(bench, note.path), body, self.reason)
+            body = with_section(body or note.body, section.heading, context.redactor.restore(section.content))
+        context.changeset.patch(note.path, self.fields(context, note.path), body, self.reason)
         return Result({"patched": note.path}, note.path, [note.path])
 
 
@@ -108,8 +108,8 @@ class DeleteConcept(_Change):
 
     tool_name = "delete_concept"
 
-    def run(self, bench: Bench) -> Result:
-        path = bench.draft.delete(self.path, self.reason)
+    def run(self, context: RunContext) -> Result:
+        path = context.changeset.delete(self.path, self.reason)
         return Result({"deleted": path}, path, [path])
 
 

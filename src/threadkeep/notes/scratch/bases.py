@@ -10,6 +10,7 @@ from typing import NamedTuple
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder
 from threadkeep.fs.paths import expand
+from threadkeep.fs.system import host_uid, is_ours
 
 _PROBES = 8
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
@@ -37,16 +38,6 @@ def candidates(settings: Settings, product: str = "threadkeep") -> list[Base]:
     return [*found, Base(temporary, (f"{product}-sessions-{host_uid()}",))]
 
 
-def host_uid() -> int:
-    """Our uid outside any user namespace. Inside one, every user may be 0 and would share a name."""
-    uid = os.geteuid()
-    with suppress(OSError, ValueError), open("/proc/self/uid_map") as ranges:
-        for inside, outside, length in (map(int, line.split()) for line in ranges):
-            if inside <= uid < inside + length:
-                return outside + uid - inside
-    return uid
-
-
 @contextmanager
 def opened_base(base: Base) -> Iterator[int]:
     """The descriptor of a base that has just proved writable. Raises OSError with the reason if not."""
@@ -69,7 +60,7 @@ def own_folder(parent: int, name: str) -> Iterator[int]:
     with opened_folder(name, parent) as folder:
         status = os.fstat(folder)
         # Root is not exempt, or any user could own a root server's files.
-        if status.st_uid != os.geteuid():
+        if not is_ours(status):
             raise OSError(errno.EPERM, f"{name} belongs to uid {status.st_uid}")
         if status.st_mode & 0o777 != 0o700:
             os.fchmod(folder, 0o700)

@@ -12,7 +12,7 @@ from threadkeep.fs.durable import append_file, flush, opened_folder, private_fol
 FOLDER = "session-logs"
 
 
-class Call(NamedTuple):
+class LoggedCall(NamedTuple):
     """`path` is the ref or file that the call was about, and `bytes` the size of its reply."""
 
     tool: str
@@ -24,7 +24,7 @@ class Call(NamedTuple):
     trace_id: str | None = None
 
 
-def line_of(call: Call) -> bytes:
+def line_of(call: LoggedCall) -> bytes:
     time = datetime.now(UTC).isoformat(timespec="milliseconds")
     facts = {name: value for name, value in call._asdict().items() if value is not None}
     return json.dumps({"ts": time, **facts}, separators=(",", ":")).encode() + b"\n"
@@ -41,10 +41,10 @@ class CallLog:
     def path(self) -> str:
         return os.path.join(self._store, FOLDER, self._name)
 
-    def append(self, call: Call, desk: AbstractContextManager[int]) -> None:
+    def append(self, call: LoggedCall, workspace: AbstractContextManager[int]) -> None:
         """Raises OSError if the store's copy cannot be written."""
         line = line_of(call)
-        with suppress(OSError), desk as folder:  # A cleaner of /tmp may have taken it.
+        with suppress(OSError), workspace as folder:  # A cleaner of /tmp may have taken it.
             append_file(folder, "log.jsonl", line, as_line=True, synced=False)
         with self._kept() as kept:
             append_file(kept, self._name, line, as_line=True, synced=False)

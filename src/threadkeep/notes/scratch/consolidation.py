@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from threadkeep.base.model import count_text
 from threadkeep.notes.scoped import AgentNotes
-from threadkeep.notes.scratch.call_log import Call
+from threadkeep.notes.scratch.call_log import LoggedCall
 
 _FEWEST_CALLS = 3
 _MOST_LINES = 20
 
 
-def consolidate(run_name: str, calls: Sequence[Call], notes: AgentNotes) -> None:
+def consolidate(run_name: str, calls: Sequence[LoggedCall], notes: AgentNotes) -> None:
     """An agent that saved a note has already said what mattered."""
     if len(calls) < _FEWEST_CALLS or any(call.ok and call.tool == "memory_remember" for call in calls):
         return

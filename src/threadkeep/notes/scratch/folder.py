@@ -1,7 +1,6 @@
 """One run's folder: claiming it, and removing it and nothing else."""
 
 import errno
-import fcntl
 import os
 import stat
 import time
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from threadkeep.fs.durable import opened_folder
+from threadkeep.fs.locks import lock_at_once
 from threadkeep.notes.scratch.bases import own_folder
 
 _ATTEMPTS = 200
@@ -25,7 +25,7 @@ def claimed(base: int, name: str, is_kept: bool = False) -> Iterator[int]:
         with ExitStack() as stack:
             try:
                 folder = stack.enter_context(own_folder(base, name))
-                _lock(folder, fcntl.LOCK_SH)
+                lock_at_once(folder, shared=True)
                 if not _is_named(base, name, folder):
                     continue
             except (BlockingIOError, FileNotFoundError):
@@ -40,19 +40,10 @@ def claimed(base: int, name: str, is_kept: bool = False) -> Iterator[int]:
 
 def _release(base: int, name: str, folder: int) -> None:
     with suppress(OSError, RecursionError):
-        _lock(folder, fcntl.LOCK_EX)
+        lock_at_once(folder, shared=False)
         _empty(folder)
         if _is_named(base, name, folder):
             os.rmdir(name, dir_fd=base)
-
-
-def _lock(folder: int, kind: int) -> None:
-    try:
-        fcntl.flock(folder, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise
-    except OSError:
-        return  # A network mount may have no locks on folders, and is usable without.
 
 
 def _is_named(base: int, name: str, folder: int) -> bool:

@@ -13,20 +13,21 @@ from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import write_file
 from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.system import host_uid
 from threadkeep.notes.paths import Conversation, conversation_name
 from threadkeep.notes.scoped import AgentNotes
-from threadkeep.notes.scratch.bases import candidates, host_uid, opened_base
-from threadkeep.notes.scratch.call_log import Call
+from threadkeep.notes.scratch.bases import candidates, opened_base
+from threadkeep.notes.scratch.call_log import LoggedCall
 from threadkeep.notes.scratch.consolidation import consolidate
-from threadkeep.notes.scratch.desk import Desk
 from threadkeep.notes.scratch.folder import claimed
+from threadkeep.notes.scratch.workspace import Workspace
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}")
 _REMEDY = "Set MEMORY_SESSION_DIR or the session_dir setting to a writable folder, and restart the server"
 _LOGGED_LENGTH = 300
 
 
-class Manner(NamedTuple):
+class RunOptions(NamedTuple):
     """How a stand-in for another server wants its run. `product` names the fallback folders."""
 
     product: str = "threadkeep"
@@ -36,42 +37,44 @@ class Manner(NamedTuple):
 
 
 class Run:
-    """Without a usable folder it still opens: only `desk` fails, and says what was tried."""
+    """Without a usable folder it still opens: only `workspace` fails, and says what was tried."""
 
-    def __init__(self, settings: Settings, warn: Callable[[str], None], manner: Manner | None = None) -> None:
-        self._settings, self._warn, self._manner = settings, warn, manner or Manner()
+    def __init__(
+        self, settings: Settings, warn: Callable[[str], None], options: RunOptions | None = None
+    ) -> None:
+        self._settings, self._warn, self._options = settings, warn, options or RunOptions()
         self._stack, self._lock = ExitStack(), threading.RLock()
-        self._desks: dict[Conversation | None, Desk] = {}
+        self._workspaces: dict[Conversation | None, Workspace] = {}
         self._authors: dict[Conversation | None, AgentNotes] = {}
         self._folder: tuple[int, str] | None = None
         self._failure, self._has_warned = "The run has ended", False
-        self.name = self._manner.name or self._choose_name()
+        self.name = self._options.name or self._choose_name()
         self._open()
 
     @property
     def scratch(self) -> str | None:
-        return self._desks[None].scratch if self._folder else None
+        return self._workspaces[None].scratch if self._folder else None
 
-    def desk(self, conversation: Conversation | None) -> Desk:
+    def workspace(self, conversation: Conversation | None) -> Workspace:
         with self._lock:
             if self._folder is None:
                 raise StoreError(self._failure, _REMEDY)
-            if conversation not in self._desks:
+            if conversation not in self._workspaces:
                 name = conversation and conversation_name(conversation)
                 try:
-                    self._desks[conversation] = Desk(self._settings, *self._folder, self.name, name)
+                    self._workspaces[conversation] = Workspace(self._settings, *self._folder, self.name, name)
                 except OSError as error:
                     raise StoreError(f"Cannot use {self._folder[1]}: {error.strerror}", _REMEDY) from error
-            return self._desks[conversation]
+            return self._workspaces[conversation]
 
-    def record(self, conversation: Conversation | None, call: Call, author: AgentNotes | None) -> None:
+    def record(self, conversation: Conversation | None, call: LoggedCall, author: AgentNotes | None) -> None:
         """Log a call. `author` is who would own a note made from it. A failure never fails the call."""
         with self._lock:
             if self._folder is None:
                 return
             try:
                 call = call._replace(path=self._loggable(call.path), error=self._loggable(call.error))
-                self.desk(conversation).record(call)
+                self.workspace(conversation).record(call)
             except (OSError, ThreadkeepError) as error:
                 if not self._has_warned:
                     self._warn(f"tool calls are missing from the session log: {error}")
@@ -83,12 +86,12 @@ class Run:
         """Keep the logs, and remove the folder."""
         with self._lock, self._stack:
             self._folder = None
-            while self._desks:
-                conversation, desk = self._desks.popitem()
+            while self._workspaces:
+                conversation, workspace = self._workspaces.popitem()
                 try:
-                    desk.close()
+                    workspace.close()
                     if author := self._authors.get(conversation):
-                        consolidate(self.name, desk.calls, author)
+                        consolidate(self.name, workspace.calls, author)
                 except (OSError, ThreadkeepError) as error:
                     self._warn(f"the session log could not be kept or consolidated: {error}")
 
@@ -102,17 +105,17 @@ class Run:
 
     def _open(self) -> None:
         refused: list[str] = []
-        bases = candidates(self._settings, self._manner.product)
+        bases = candidates(self._settings, self._options.product)
         for base in bases:
             path = os.path.join(base.path, self.name)
             try:
                 with ExitStack() as stack:
                     above = stack.enter_context(opened_base(base))
-                    folder = stack.enter_context(claimed(above, self.name, self._manner.is_kept))
-                    if self._manner.meta:
+                    folder = stack.enter_context(claimed(above, self.name, self._options.is_kept))
+                    if self._options.meta:
                         with suppress(FileExistsError):
-                            write_file(folder, "meta.toml", [self._manner.meta], replace=False)
-                    self._desks[None] = Desk(self._settings, folder, path, self.name, None)
+                            write_file(folder, "meta.toml", [self._options.meta], replace=False)
+                    self._workspaces[None] = Workspace(self._settings, folder, path, self.name, None)
                     self._stack, self._folder = stack.pop_all(), (folder, path)
             except (OSError, ValueError) as error:
                 refused.append(f"{base.path}: {getattr(error, 'strerror', error)}")

@@ -1,11 +1,11 @@
 """A signed-in store: its hub, and what it remembers about that hub and user."""
 
 import json
-import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from threadkeep.base.model import Json
+from threadkeep.fs.system import machine_name
 from threadkeep.remote.hub import login
 from threadkeep.remote.hub.client import Client
 from threadkeep.remote.projects import Choice
@@ -30,7 +30,7 @@ class Link(NamedTuple):
 
     @property
     def machine(self) -> str:
-        return self.store.settings.machine_name or os.uname().nodename.partition(".")[0]
+        return self.store.settings.machine_name or machine_name()
 
     @property
     def choice(self) -> Choice:

@@ -44,7 +44,7 @@ class JoinedNotebook(Notebook):
             return super().edit(
                 path, version, body=body, title=title, description=description, tags=tags, session=session
             )
-        change = drafts.Edit.of(body, title, description, tags, session)
+        change = drafts.NoteEdit.of(body, title, description, tags, session)
         note, data = self._fetch(path)
         if note.version != version:
             raise _changed(note)

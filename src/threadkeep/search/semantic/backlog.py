@@ -13,7 +13,7 @@ from threadkeep.fs.encoding import well_formed
 from threadkeep.search.index import generation_of
 from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE
 from threadkeep.search.semantic.embedder import Embedder
-from threadkeep.search.semantic.store import NOTE_ROLE, Label, Progress, VectorStore
+from threadkeep.search.semantic.store import NOTE_ROLE, Label, SessionProgress, VectorStore
 
 _LONGEST_TEXT = 2000  # One vector cannot stand for more, and servers refuse long texts.
 _LAST_MESSAGES = """
@@ -33,7 +33,7 @@ class Backlog:
         self._sessions = [
             (session, last)
             for session, last in db.execute(_LAST_MESSAGES)
-            if last and last > self._done.get(session, Progress()).message
+            if last and last > self._done.get(session, SessionProgress()).message
         ]
         notes = db.execute(_NOTES).fetchall()
         self._notes = [
@@ -56,7 +56,7 @@ class Backlog:
         loader, labels, texts, reached = Loader(db, masker), list[Label](), list[str](), {}
         while self._sessions and (room := self._embedder.batch - len(texts)):
             session, last = self._sessions[-1]
-            message, prose = self._done.get(session, Progress())
+            message, prose = self._done.get(session, SessionProgress())
             rows = list(map(Row._make, db.execute(_PROSE, (message, message_id(session, 0), last, room))))
             for number, row in enumerate(rows, FIRST_TURN + prose):
                 try:
@@ -67,7 +67,7 @@ class Backlog:
             if len(rows) < room:
                 self._sessions.pop()
             end = last if len(rows) < room else rows[-1].id
-            reached[session] = self._done[session] = Progress(end, prose + len(rows))
+            reached[session] = self._done[session] = SessionProgress(end, prose + len(rows))
         return lambda timeout: self._store.add(
             labels, self._embedder.passages(texts, timeout) if texts else None, reached
         )

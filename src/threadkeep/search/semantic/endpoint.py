@@ -9,7 +9,7 @@ import numpy as np
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.search.semantic.embedder import Floats, Rarity, unit
-from threadkeep.search.semantic.errors import Unavailable
+from threadkeep.search.semantic.errors import SemanticUnavailable
 
 _PATHS = {"openai": "/embeddings", "ollama": "/api/embed"}
 _TOO_LONG = (400, 413, 422)
@@ -24,15 +24,19 @@ class EndpointEmbedder:
     def __init__(self, settings: Settings) -> None:
         self._api, self._model = settings.embedding_api or "openai", settings.embedding_model
         if self._api not in _PATHS:
-            raise Unavailable(f"There is no embedding_api {self._api!r}", f"Use one of: {', '.join(_PATHS)}")
+            raise SemanticUnavailable(
+                f"There is no embedding_api {self._api!r}", f"Use one of: {', '.join(_PATHS)}"
+            )
         base = settings.embedding_url or (_OLLAMA if self._api == "ollama" else "")
         if not (base.startswith(("http://", "https://")) and self._model):
-            raise Unavailable(
+            raise SemanticUnavailable(
                 "The embedding server is not fully named",
                 "Set `embedding_url` to an http or https address, and `embedding_model`",
             )
         if "@" in base or not (settings.embedding_key.isascii() and settings.embedding_key.isprintable()):
-            raise Unavailable("The embedding key cannot be sent", "Put it in `embedding_key`, on one line")
+            raise SemanticUnavailable(
+                "The embedding key cannot be sent", "Put it in `embedding_key`, on one line"
+            )
         self._url = base.rstrip("/").removesuffix(_PATHS[self._api]) + _PATHS[self._api]
         self._headers = {"Content-Type": "application/json"}
         if settings.embedding_key:
@@ -49,7 +53,9 @@ class EndpointEmbedder:
             ):
                 raise ValueError
         except (ValueError, LookupError, TypeError) as error:
-            raise Unavailable(f"{self._url} did not answer with a vector for each text", _REMEDY) from error
+            raise SemanticUnavailable(
+                f"{self._url} did not answer with a vector for each text", _REMEDY
+            ) from error
         return unit(vectors)
 
     def query(self, text: str, rarity: Rarity, timeout: float) -> Floats:
@@ -71,9 +77,9 @@ class EndpointEmbedder:
                 if response.status in _TOO_LONG and max(map(len, texts)) > _SAFE_LENGTH:
                     return self._post([text[:_SAFE_LENGTH] for text in texts], timeout)
                 if response.status != 200:
-                    raise Unavailable(f"{self._url} answered with status {response.status}", _REMEDY)
+                    raise SemanticUnavailable(f"{self._url} answered with status {response.status}", _REMEDY)
                 return json.load(response)
         except (OSError, HTTPException) as error:
-            raise Unavailable(
+            raise SemanticUnavailable(
                 f"Cannot reach {self._url} ({getattr(error, 'reason', error)})", _REMEDY
             ) from error

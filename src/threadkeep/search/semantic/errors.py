@@ -8,7 +8,7 @@ from threadkeep.base.errors import ThreadkeepError
 INSTALL = "Install the extra threadkeep[semantic]: in its folder, `pip install '.[semantic]'`"
 
 
-class Unavailable(ThreadkeepError):
+class SemanticUnavailable(ThreadkeepError):
     """A model or its vectors cannot be used now."""
 
 
@@ -19,9 +19,9 @@ def loading(name: str, setting: str) -> Iterator[None]:
     except ThreadkeepError:
         raise
     except ImportError as error:
-        raise Unavailable(f"The package {error.name} is not installed", INSTALL) from error
+        raise SemanticUnavailable(f"The package {error.name} is not installed", INSTALL) from error
     except Exception as error:  # The libraries that read models raise plain `Exception`.
-        raise Unavailable(
+        raise SemanticUnavailable(
             f"The model {name} cannot be loaded ({type(error).__name__}: {error})",
             f"Set `{setting}` to a BERT or static model that has safetensors weights",
         ) from error

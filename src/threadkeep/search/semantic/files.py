@@ -10,7 +10,7 @@ from xxhash import xxh3_64_hexdigest
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand
-from threadkeep.search.semantic.errors import INSTALL, Unavailable
+from threadkeep.search.semantic.errors import INSTALL, SemanticUnavailable
 
 WORDLLAMA = "wordllama"
 
@@ -47,7 +47,7 @@ def model_files(name: str, settings: Settings, may_download: bool) -> ModelFiles
     config, tokenizer, weights = (os.path.join(expand(name, settings.home), file) for file in _NAMES)
     for path in (tokenizer, weights):
         if not os.path.isfile(path):
-            raise Unavailable(f"There is no {path}", f"Name a folder that holds {', '.join(_NAMES)}")
+            raise SemanticUnavailable(f"There is no {path}", f"Name a folder that holds {', '.join(_NAMES)}")
     return ModelFiles(config if os.path.isfile(config) else None, tokenizer, weights)
 
 
@@ -55,7 +55,7 @@ def _wordllama() -> ModelFiles:
     # Only its data is used: its own loader would fetch the tokenizer from the network.
     spec = find_spec(WORDLLAMA)
     if not (spec and spec.origin):
-        raise Unavailable(f"The package {WORDLLAMA} is not installed", INSTALL)
+        raise SemanticUnavailable(f"The package {WORDLLAMA} is not installed", INSTALL)
     folder = os.path.dirname(spec.origin)
     return ModelFiles(
         None,
@@ -71,14 +71,16 @@ def _from_hub(name: str, file: str, settings: Settings, may_download: bool) -> s
     if isinstance(path := try_to_load_from_cache(name, file, cache), str):
         return path
     if env.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
-        raise Unavailable(f"The model {name} is not in {cache}", "Unset HF_HUB_OFFLINE, or name a folder")
+        raise SemanticUnavailable(
+            f"The model {name} is not in {cache}", "Unset HF_HUB_OFFLINE, or name a folder"
+        )
     if not may_download:
-        raise Unavailable(f"The model {name} is not downloaded yet", "Run `threadkeep sync`")
+        raise SemanticUnavailable(f"The model {name} is not downloaded yet", "Run `threadkeep sync`")
     try:
         endpoint, token = env.get("HF_ENDPOINT") or "https://huggingface.co", env.get("HF_TOKEN")
         return str(hf_hub_download(name, file, cache_dir=cache, endpoint=endpoint, token=token or False))
     except Exception as error:  # Its HTTP library's errors have no base in common with its own.
-        raise Unavailable(
+        raise SemanticUnavailable(
             f"Cannot download {file} of {name} ({type(error).__name__})",
             "Check the model's name and the network, or name a folder by its full path",
         ) from error

@@ -13,11 +13,11 @@ from threadkeep.search.filters import Selection
 from threadkeep.search.index import damage_reported
 from threadkeep.search.query import Parsed, stem
 from threadkeep.search.retrieval import Candidate
-from threadkeep.search.semantic.errors import Unavailable
+from threadkeep.search.semantic.errors import SemanticUnavailable
 from threadkeep.search.semantic.state import Semantic
 
 if TYPE_CHECKING:
-    from threadkeep.search.semantic.meaning import Meaning
+    from threadkeep.search.semantic.similarity import Similarity
 
 _LONGEST_QUERY = 1000
 _ONE_TERM_FACTOR = 0.4  # Whoever types one word wants the messages that have it first.
@@ -40,27 +40,29 @@ class Fusion:
     ) -> None:
         self._semantic, self._searcher, self._generation = semantic, searcher, generation
         self._terms, self._text, self._selection = query.terms, text[:_LONGEST_QUERY], selection
-        self._meaning: Meaning | None = None
+        self._similarity: Similarity | None = None
         self._is_on = True
         self.parts: dict[int, dict[str, float]] = {}
         self.warnings: list[str] = []
         try:
-            self._meaning, self.warnings = semantic.meaning(generation, self._text, self._rarity, selection)
-        except Unavailable as error:
+            self._similarity, self.warnings = semantic.similarity(
+                generation, self._text, self._rarity, selection
+            )
+        except SemanticUnavailable as error:
             self._is_on, self.warnings = False, [f"Searched by keywords only: {error}"]
 
     def related(self) -> list[Candidate]:
         """Messages that keywords may have missed. Keywords find all that holds a required phrase."""
-        if not self._meaning or any(term.required for term in self._terms):
+        if not self._similarity or any(term.required for term in self._terms):
             return []
         return TantivyRetriever(self._searcher, self._generation, self._terms, self._selection).at(
-            self._meaning.nearest()
+            self._similarity.nearest()
         )
 
     def add_meaning(self, page: list[Candidate]) -> None:
-        if not self._meaning:
+        if not self._similarity:
             return
-        found = [self._meaning.parts(candidate.turn) for candidate in page]
+        found = [self._similarity.parts(candidate.turn) for candidate in page]
         # Tool output has no vector. It is taken to be as near as prose that matches as well as it does.
         known = [
             (sum(parts.values()), one.match)
@@ -80,7 +82,7 @@ class Fusion:
             return
         try:
             logit = cache(partial(self._semantic.models.reranker().logit, self._text))
-        except Unavailable as error:
+        except SemanticUnavailable as error:
             self.warnings.append(f"The hits are not reranked: {error}")
             return
         for candidate in page[:_RERANKED]:

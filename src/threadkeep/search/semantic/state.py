@@ -9,7 +9,7 @@ from threadkeep.search.semantic.models import Models
 
 if TYPE_CHECKING:
     from threadkeep.search.semantic.embedder import Rarity
-    from threadkeep.search.semantic.meaning import Meaning
+    from threadkeep.search.semantic.similarity import Similarity
     from threadkeep.search.semantic.table import Tables
 
 QUERY_TIMEOUT = 5.0
@@ -24,17 +24,17 @@ class Semantic:
         self._store, self._top_up = settings.store, top_up
         self._tables: Tables | None = None
 
-    def meaning(
+    def similarity(
         self, generation: int, text: str, rarity: "Rarity", selection: Selection
-    ) -> tuple["Meaning | None", list[str]]:
+    ) -> tuple["Similarity | None", list[str]]:
         """With warnings. None if nothing is embedded, or the model knows no word of `text`."""
         embedder = self.models.embedder()
         # These need numpy, whose absence the line above has reported.
-        from threadkeep.search.semantic.meaning import Meaning
+        from threadkeep.search.semantic.similarity import Similarity
         from threadkeep.search.semantic.store import VectorStore
         from threadkeep.search.semantic.table import Tables
 
         query, warnings = embedder.query(text, rarity, QUERY_TIMEOUT), self._top_up()
         self._tables = self._tables or Tables()
         table = self._tables.current(VectorStore(self._store, generation, embedder.identity))
-        return Meaning(table, query, selection) if table and query.any() else None, warnings
+        return Similarity(table, query, selection) if table and query.any() else None, warnings

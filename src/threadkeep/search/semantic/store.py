@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from threadkeep.archive.messages import digest
 from threadkeep.base.model import Json
 from threadkeep.search.semantic.embedder import Floats
-from threadkeep.search.semantic.errors import Unavailable
+from threadkeep.search.semantic.errors import SemanticUnavailable
 
 NOTE_ROLE = -1
 
@@ -33,7 +33,7 @@ class Label(NamedTuple):
     role: int
 
 
-class Progress(NamedTuple):
+class SessionProgress(NamedTuple):
     """The last message of a session that was dealt with, and how much prose there is up to it."""
 
     message: int = 0
@@ -52,8 +52,8 @@ class VectorStore:
     def __init__(self, store: str, generation: int, identity: str) -> None:
         self.path = f"{store}/index/{generation}/vectors/{digest(identity):016x}.sqlite"
 
-    def progress(self) -> dict[int, Progress]:
-        return {session: Progress(*done) for session, *done in self._rows("SELECT * FROM progress")}
+    def progress(self) -> dict[int, SessionProgress]:
+        return {session: SessionProgress(*done) for session, *done in self._rows("SELECT * FROM progress")}
 
     def note_versions(self) -> dict[str, str]:
         return dict(self._rows("SELECT path, version FROM notes"))
@@ -69,7 +69,7 @@ class VectorStore:
         query = "SELECT (SELECT max(id) FROM blocks), max(id), count(*) FROM notes"
         return next(iter(self._rows(query)), ())
 
-    def add(self, labels: list[Label], vectors: Floats | None, progress: dict[int, Progress]) -> None:
+    def add(self, labels: list[Label], vectors: Floats | None, progress: dict[int, SessionProgress]) -> None:
         """Only for the holder of the embedding lock, as is every change."""
         with self._writing() as db:
             if vectors is not None:
@@ -118,7 +118,7 @@ class VectorStore:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
-            raise Unavailable(
+            raise SemanticUnavailable(
                 f"The vectors cannot be used ({error})", "Check the disk, then run `threadkeep rebuild`"
             ) from error
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.search.semantic.embedder import Floats, unit
-from threadkeep.search.semantic.errors import Unavailable
+from threadkeep.search.semantic.errors import SemanticUnavailable
 from threadkeep.search.semantic.store import Block, VectorStore
 
 _SEGMENT_ROWS = 4096
@@ -90,4 +90,4 @@ def _joined(blocks: list[Block]) -> _Segment:
 
 def _require_one_width(widths: set[int]) -> None:
     if len(widths) > 1:
-        raise Unavailable("The model's vectors have changed in size", "Run `threadkeep rebuild`")
+        raise SemanticUnavailable("The model's vectors have changed in size", "Run `threadkeep rebuild`")

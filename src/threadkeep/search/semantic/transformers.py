@@ -19,13 +19,13 @@ class BertEmbedder:
         self._bert = Bert(files)
         # E5 was trained with these, and its files do not say so.
         is_e5 = re.search(r"\be5-[^/]*/?$", name)
-        self._query_mark, self._passage_mark = ("query: ", "passage: ") if is_e5 else ("", "")
+        self._query_prefix, self._passage_prefix = ("query: ", "passage: ") if is_e5 else ("", "")
 
     def passages(self, texts: list[str], timeout: float) -> Floats:
-        return unit(np.stack([self._bert.states(self._passage_mark + text).mean(0) for text in texts]))
+        return unit(np.stack([self._bert.states(self._passage_prefix + text).mean(0) for text in texts]))
 
     def query(self, text: str, rarity: Rarity, timeout: float) -> Floats:
-        return unit(self._bert.states(self._query_mark + text).mean(0))
+        return unit(self._bert.states(self._query_prefix + text).mean(0))
 
 
 class CrossEncoder:

@@ -29,11 +29,11 @@ def plan_sessions(db: Connection, settings: Settings, request: Request, notes: I
         named = _peer_rows(known, request.peer or "")
     rows = with_heirs(named, entries, request.with_forks)
     going = [entry for entry in entries if entry.row in rows]
-    shelf_rows = rows - {entry.row for entry in going}
-    shelves = {_owner(place) for place in known if place.row in shelf_rows}
+    group_rows = rows - {entry.row for entry in going}
+    owners = {_owner(place) for place in known if place.row in group_rows}
     origins = {name for entry in going for name in (str(entry.key), entry.key.id)}
     paths = [
-        note.path for note in notes if note.session in origins or (note.project, note.conversation) in shelves
+        note.path for note in notes if note.session in origins or (note.project, note.conversation) in owners
     ]
     if not going and not paths:
         raise NotFound(
@@ -81,8 +81,8 @@ def _ambiguous(name: str, candidates: Collection[str]) -> AmbiguousName:
     return AmbiguousName(f"{name!r} is ambiguous: {', '.join(sorted(candidates))}", "Use one of those")
 
 
-def _owner(shelf: Place) -> tuple[str | None, tuple[str, str | None, str] | None]:
-    return shelf.project, (shelf.client, shelf.channel, shelf.peer) if shelf.peer else None
+def _owner(group: Place) -> tuple[str | None, tuple[str, str | None, str] | None]:
+    return group.project, (group.client, group.channel, group.peer) if group.peer else None
 
 
 def _project_names(entries: Iterable[Entry]) -> set[str]:

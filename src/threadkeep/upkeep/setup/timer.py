@@ -2,8 +2,8 @@
 
 import plistlib
 import shlex
-import sys
 
+from threadkeep.fs.system import IS_MACOS
 from threadkeep.upkeep.setup.plan import Context, Own, Plan
 
 _MINUTES = 30
@@ -33,7 +33,7 @@ _SYSTEMD_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$"
 
 
 def plan(context: Context) -> Plan:
-    return _launchd(context) if sys.platform == "darwin" else _systemd(context)
+    return _launchd(context) if IS_MACOS else _systemd(context)
 
 
 def _systemd(context: Context) -> Plan:

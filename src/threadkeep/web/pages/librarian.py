@@ -5,7 +5,7 @@ from typing import NamedTuple
 from starlette.responses import HTMLResponse, Response
 
 from threadkeep.base.model import NOTE_PREFIX
-from threadkeep.librarian.traces import Step
+from threadkeep.librarian.traces import TraceStep
 from threadkeep.web import markup
 from threadkeep.web.templating import url
 from threadkeep.web.visit import Visit, route
@@ -23,7 +23,7 @@ class _Row(NamedTuple):
 class _Stop(NamedTuple):
     """A step's column. It has a mark in the row of each thing that it touched."""
 
-    step: Step
+    step: TraceStep
     x: int
     marks: list[int]
     is_search: bool

@@ -11,7 +11,7 @@ from threadkeep.mcp.tool import Declared
 Count = Annotated[int, Field(ge=0, lt=1 << 32)]
 
 
-class Reply(NamedTuple):
+class MountReply(NamedTuple):
     """The rest is for the audit log. `path` replaces the tool's `subject`."""
 
     text: str
@@ -30,7 +30,7 @@ class MountTool(Declared):
     is_for_experts: ClassVar[bool] = True
 
     @abstractmethod
-    def run(self, mount: Mount) -> Reply | str: ...
+    def run(self, mount: Mount) -> MountReply | str: ...
 
     @property
     def logged_name(self) -> str:

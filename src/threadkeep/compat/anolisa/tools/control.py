@@ -4,13 +4,13 @@ from pydantic import Field
 
 from threadkeep.compat.anolisa import consent, overviews, transfer
 from threadkeep.compat.anolisa.mount import Mount
-from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountTool, Reply
+from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountReply, MountTool
 from threadkeep.compat.anolisa.wire import as_json
 
 _SNIPPET_LENGTH = 200
 
 
-class About(MountTool):
+class MemoryAbout(MountTool):
     """Show the user what is remembered about a topic."""
 
     tool_name = prefix = "memory_about"
@@ -28,7 +28,7 @@ class About(MountTool):
         )
 
 
-class Forget(ChangingTool):
+class MemoryForget(ChangingTool):
     """List the files about a topic. Called again with confirm, it deletes exactly those, for good."""
 
     tool_name = prefix = "memory_forget"
@@ -41,7 +41,7 @@ class Forget(ChangingTool):
         return mount.forgetter.forget(self.topic, self.confirm)
 
 
-class AutoCreated(MountTool):
+class MemoryAutoCreated(MountTool):
     """List the memories that were made unasked as JSON, the newest first."""
 
     tool_name = prefix = "memory_auto_created"
@@ -53,7 +53,7 @@ class AutoCreated(MountTool):
         return as_json(found) if found else "(no auto-created memories found)"
 
 
-class Consent(MountTool):
+class MemoryConsent(MountTool):
     """Show or change whether the user allows memories to be made unasked."""
 
     tool_name = prefix = "memory_consent"
@@ -62,14 +62,16 @@ class Consent(MountTool):
     action: str = Field("query", description="query, allow or deny.")
     scope: str = Field("all", description="all, consolidation or capture.")
 
-    def run(self, mount: Mount) -> Reply | str:
+    def run(self, mount: Mount) -> MountReply | str:
         if self.action == "query":
             return f"Current consent settings:\n{as_json(consent.read(mount.tree))}"
         consent.change(mount.layout, mount.tree, self.action, self.scope)
-        return Reply(f"Consent updated: {self.scope} = {self.action}", path=f"{self.scope}={self.action}")
+        return MountReply(
+            f"Consent updated: {self.scope} = {self.action}", path=f"{self.scope}={self.action}"
+        )
 
 
-class Export(MountTool):
+class MemExport(MountTool):
     """All Markdown files, or those of a category or source, as an archive for mem_import."""
 
     tool_name, prefix = "mem_export", "export"
@@ -77,12 +79,12 @@ class Export(MountTool):
     category: str | None = None
     source: str | None = None
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         text = transfer.export(mount.layout, mount.tree, self.category, self.source)
-        return Reply(text, len(text.encode()))
+        return MountReply(text, len(text.encode()))
 
 
-class Import(ChangingTool):
+class MemImport(ChangingTool):
     """Import an archive from mem_export."""
 
     tool_name, prefix = "mem_import", "import"
@@ -97,4 +99,4 @@ class Import(ChangingTool):
         return transfer.import_archive(mount.layout, mount.tree, self.json_data, self.strategy, self.dry_run)
 
 
-TOOLS = (About, Forget, AutoCreated, Consent, Export, Import)
+TOOLS = (MemoryAbout, MemoryForget, MemoryAutoCreated, MemoryConsent, MemExport, MemImport)

@@ -7,23 +7,23 @@ from pydantic import Field
 from threadkeep.compat.anolisa import browsing, session
 from threadkeep.compat.anolisa.mount import Mount, within_limit
 from threadkeep.compat.anolisa.paths import checked
-from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountTool, Reply
+from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountReply, MountTool
 from threadkeep.compat.anolisa.wire import as_json
 
 
-class Read(MountTool):
+class MemRead(MountTool):
     """Read a text file of the memory store. Paths are relative to its root."""
 
     tool_name, prefix = "mem_read", "read"
 
     path: str
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         text = mount.read(checked(self.path))
-        return Reply(text, len(text.encode()))
+        return MountReply(text, len(text.encode()))
 
 
-class Write(ChangingTool):
+class MemWrite(ChangingTool):
     """Write a file, making its folders. An existing one is replaced only with overwrite."""
 
     tool_name, prefix = "mem_write", "write"
@@ -32,13 +32,13 @@ class Write(ChangingTool):
     content: str
     overwrite: bool = False
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         data = within_limit(self.tool_name, self.content.encode(), mount.config.max_write_bytes)
         mount.tree.write(checked(self.path), data, self.overwrite)
-        return Reply(f"wrote {len(data)} bytes to {self.path}", len(data))
+        return MountReply(f"wrote {len(data)} bytes to {self.path}", len(data))
 
 
-class Append(ChangingTool):
+class MemAppend(ChangingTool):
     """Add text to the end of a file, making it if need be. No newline is added."""
 
     tool_name, prefix = "mem_append", "append"
@@ -46,13 +46,13 @@ class Append(ChangingTool):
     path: str
     content: str
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         data = within_limit(self.tool_name, self.content.encode(), mount.config.max_append_bytes)
         mount.tree.append(checked(self.path), data)
-        return Reply(f"appended {len(data)} bytes to {self.path}", len(data))
+        return MountReply(f"appended {len(data)} bytes to {self.path}", len(data))
 
 
-class Edit(ChangingTool):
+class MemEdit(ChangingTool):
     """Replace old_str, which must occur exactly once in the file, with new_str."""
 
     tool_name, prefix = "mem_edit", "edit"
@@ -61,14 +61,14 @@ class Edit(ChangingTool):
     old_str: str
     new_str: str
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         text = mount.tree.text(path := checked(self.path), mount.config.max_read_bytes, "edit")
         data = browsing.edited(text, self.old_str, self.new_str, self.path).encode()
         mount.tree.write(path, within_limit(self.tool_name, data, mount.config.max_write_bytes), True)
-        return Reply(f"edited {self.path}", len(data))
+        return MountReply(f"edited {self.path}", len(data))
 
 
-class List(MountTool):
+class MemList(MountTool):
     """List a folder, by default the root, as JSON [{path, kind, size}]."""
 
     tool_name, prefix = "mem_list", "list"
@@ -77,12 +77,12 @@ class List(MountTool):
     recursive: bool = False
     glob: str | None = Field(None, description="Matched against the whole path, such as **/*.md.")
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         found = browsing.listing(mount.tree, self.dir, self.recursive, self.glob)
-        return Reply(as_json(found), len(found))
+        return MountReply(as_json(found), len(found))
 
 
-class Grep(MountTool):
+class MemGrep(MountTool):
     """Find lines that match a regular expression, in the files below dir, as JSON [{path, line, text}]."""
 
     tool_name, prefix = "mem_grep", "grep"
@@ -93,13 +93,13 @@ class Grep(MountTool):
     max: Count = 200
     case_insensitive: bool = False
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         lines = browsing.grep(mount.tree, self.pattern, self.dir, self.type, self.case_insensitive)
         found = list(islice(lines, self.max))
-        return Reply(as_json(found), len(found))
+        return MountReply(as_json(found), len(found))
 
 
-class Diff(MountTool):
+class MemDiff(MountTool):
     """Compare two files, as a unified diff."""
 
     tool_name, prefix = "mem_diff", "diff"
@@ -111,12 +111,12 @@ class Diff(MountTool):
     def subject(self) -> str:
         return f"{self.path1} <-> {self.path2}"
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         text = browsing.diff(mount.tree, self.path1, self.path2, mount.config.max_read_bytes)
-        return Reply(text, len(text.encode()))
+        return MountReply(text, len(text.encode()))
 
 
-class Mkdir(ChangingTool):
+class MemMkdir(ChangingTool):
     """Make a folder and its parents. It may exist already."""
 
     tool_name, prefix = "mem_mkdir", "mkdir"
@@ -128,7 +128,7 @@ class Mkdir(ChangingTool):
         return f"created {self.path}"
 
 
-class Remove(ChangingTool):
+class MemRemove(ChangingTool):
     """Remove a file or an empty folder, or with recursive a folder and all within it."""
 
     tool_name, prefix = "mem_remove", "remove"
@@ -141,7 +141,7 @@ class Remove(ChangingTool):
         return f"removed {self.path}"
 
 
-class Promote(ChangingTool):
+class MemPromote(ChangingTool):
     """Copy a file from this session's scratch folder into the store. It never overwrites."""
 
     tool_name, prefix = "mem_promote", "promote"
@@ -153,20 +153,32 @@ class Promote(ChangingTool):
     def subject(self) -> str:
         return f"{self.session_path} -> {self.store_path}"
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         data = session.read_scratch(mount.run, self.session_path, mount.config.max_read_bytes)
         mount.tree.write(checked(self.store_path), data)
-        return Reply(f"promoted {len(data)} bytes: {self.subject}", len(data))
+        return MountReply(f"promoted {len(data)} bytes: {self.subject}", len(data))
 
 
-class SessionLog(MountTool):
+class MemSessionLog(MountTool):
     """List this session's tool calls, one JSON object a line."""
 
     tool_name, prefix = "mem_session_log", "session_log"
 
-    def run(self, mount: Mount) -> Reply:
-        text = session.desk_of(mount.run).read_log(names_scratch=False)
-        return Reply(text, len(text.encode()))
+    def run(self, mount: Mount) -> MountReply:
+        text = session.workspace_of(mount.run).read_log(names_scratch=False)
+        return MountReply(text, len(text.encode()))
 
 
-TOOLS = (Read, Write, Append, Edit, List, Grep, Diff, Mkdir, Remove, Promote, SessionLog)
+TOOLS = (
+    MemRead,
+    MemWrite,
+    MemAppend,
+    MemEdit,
+    MemList,
+    MemGrep,
+    MemDiff,
+    MemMkdir,
+    MemRemove,
+    MemPromote,
+    MemSessionLog,
+)

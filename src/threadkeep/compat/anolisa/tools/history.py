@@ -3,11 +3,11 @@
 from threadkeep.compat.anolisa import audit, overviews
 from threadkeep.compat.anolisa.dream import dream
 from threadkeep.compat.anolisa.mount import Mount
-from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountTool, Reply
+from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountReply, MountTool
 from threadkeep.compat.anolisa.wire import as_json
 
 
-class Sessions(MountTool):
+class MemorySessions(MountTool):
     """List past sessions as JSON, the newest first."""
 
     tool_name = prefix = "memory_sessions"
@@ -19,7 +19,7 @@ class Sessions(MountTool):
         return as_json(found) if found else "(no historical sessions found)"
 
 
-class Timeline(MountTool):
+class MemoryTimeline(MountTool):
     """List the last tool calls of a session."""
 
     tool_name = prefix = "memory_timeline"
@@ -31,7 +31,7 @@ class Timeline(MountTool):
         return audit.timeline(mount.tree, self.session_id, self.limit)
 
 
-class Summary(MountTool):
+class MemorySummary(MountTool):
     """Count the memories by category and source, and name the newest, as JSON."""
 
     tool_name = prefix = "memory_summary"
@@ -42,7 +42,7 @@ class Summary(MountTool):
         return as_json(overviews.summary(mount.tree, self.recent_limit))
 
 
-class SessionContext(MountTool):
+class MemorySessionContext(MountTool):
     """Recent sessions and the surest facts, as Markdown to start a session with."""
 
     tool_name, prefix = "memory_session_context", "session_context"
@@ -53,7 +53,7 @@ class SessionContext(MountTool):
         return overviews.session_context(mount.tree, mount.redactor, max(self.limit, 1))
 
 
-class Dream(MountTool):
+class MemDream(MountTool):
     """Work out the user's preferences, constraints and context from past sessions, and save that profile."""
 
     tool_name = prefix = "mem_dream"
@@ -63,14 +63,14 @@ class Dream(MountTool):
         return as_json(dream(mount.layout, mount.tree, mount.redactor))
 
 
-class IndexRefresh(ChangingTool):
+class MemIndexRefresh(ChangingTool):
     """Rewrite MEMORY.md, the store's table of contents."""
 
     tool_name, prefix = "mem_index_refresh", "index_refresh"
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         count = overviews.refresh_index(mount.tree, mount.redactor)
-        return Reply(f"refreshed MEMORY.md with {count} entries", path="MEMORY.md")
+        return MountReply(f"refreshed MEMORY.md with {count} entries", path="MEMORY.md")
 
 
-TOOLS = (Sessions, Timeline, Summary, SessionContext, Dream, IndexRefresh)
+TOOLS = (MemorySessions, MemoryTimeline, MemorySummary, MemorySessionContext, MemDream, MemIndexRefresh)

@@ -4,11 +4,11 @@ from pydantic import Field
 
 from threadkeep.compat.anolisa.mount import Mount
 from threadkeep.compat.anolisa.tasks import progress_of, status_of
-from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountTool, Reply
+from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountReply, MountTool
 from threadkeep.compat.anolisa.wire import as_json
 
 
-class Save(ChangingTool):
+class MemoryTaskSave(ChangingTool):
     """Create a task, or update the one with this id. Fields that are left out stay as they are."""
 
     tool_name, prefix = "memory_task_save", "task_save"
@@ -23,13 +23,13 @@ class Save(ChangingTool):
     context: str | None = None
     id: str | None = None
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         task = mount.tasks.save(self.id, self.model_dump(exclude_none=True))
         state = f"status={status_of(task)}, progress={progress_of(task)}%"
-        return Reply(f"task saved: {task.value('id')} ({state})", path=task.path)
+        return MountReply(f"task saved: {task.value('id')} ({state})", path=task.path)
 
 
-class Resume(MountTool):
+class MemoryTaskResume(MountTool):
     """All that was saved of a task, as Markdown."""
 
     tool_name, prefix = "memory_task_resume", "task_resume"
@@ -40,7 +40,7 @@ class Resume(MountTool):
         return mount.tasks.resume(self.id)
 
 
-class List(MountTool):
+class MemoryTaskList(MountTool):
     """List tasks as JSON: those with this status, or else those in progress or blocked."""
 
     tool_name, prefix = "memory_task_list", "task_list"
@@ -51,7 +51,7 @@ class List(MountTool):
         return as_json(mount.tasks.listing(self.status))
 
 
-class Close(ChangingTool):
+class MemoryTaskClose(ChangingTool):
     """Mark a task as done."""
 
     tool_name, prefix = "memory_task_close", "task_close"
@@ -59,8 +59,8 @@ class Close(ChangingTool):
     id: str
     reason: str | None = None
 
-    def run(self, mount: Mount) -> Reply:
-        return Reply(f"task {self.id} closed (done)", path=mount.tasks.close(self.id, self.reason).path)
+    def run(self, mount: Mount) -> MountReply:
+        return MountReply(f"task {self.id} closed (done)", path=mount.tasks.close(self.id, self.reason).path)
 
 
-TOOLS = (Save, Resume, List, Close)
+TOOLS = (MemoryTaskSave, MemoryTaskResume, MemoryTaskList, MemoryTaskClose)

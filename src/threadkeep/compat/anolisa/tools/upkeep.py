@@ -2,11 +2,11 @@
 
 from threadkeep.compat.anolisa.mount import Mount
 from threadkeep.compat.anolisa.paths import checked
-from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountTool, Reply
+from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountReply, MountTool
 from threadkeep.compat.anolisa.wire import as_json
 
 
-class Snapshot(MountTool):
+class MemSnapshot(MountTool):
     """Save the whole store as it is now."""
 
     tool_name, prefix = "mem_snapshot", "snapshot"
@@ -14,12 +14,12 @@ class Snapshot(MountTool):
 
     name: str | None = None
 
-    def run(self, mount: Mount) -> Reply:
+    def run(self, mount: Mount) -> MountReply:
         taken = mount.snapshots.take(self.name)
-        return Reply(as_json(taken), taken["size"], taken["id"])
+        return MountReply(as_json(taken), taken["size"], taken["id"])
 
 
-class SnapshotList(MountTool):
+class MemSnapshotList(MountTool):
     """List the snapshots as JSON, the oldest first."""
 
     tool_name, prefix = "mem_snapshot_list", "snapshot_list"
@@ -28,7 +28,7 @@ class SnapshotList(MountTool):
         return as_json(mount.snapshots.all())
 
 
-class SnapshotRestore(ChangingTool):
+class MemSnapshotRestore(ChangingTool):
     """Put the whole store back as a snapshot has it. What that displaces is kept in the trash."""
 
     tool_name, prefix = "mem_snapshot_restore", "snapshot_restore"
@@ -40,7 +40,7 @@ class SnapshotRestore(ChangingTool):
         return f"restored {self.id}"
 
 
-class Log(MountTool):
+class MemLog(MountTool):
     """List the git commits of the store or of one file as JSON, the newest first."""
 
     tool_name = prefix = "mem_log"
@@ -52,7 +52,7 @@ class Log(MountTool):
         return as_json(mount.repository.log(self.limit, self.path and checked(self.path)))
 
 
-class Revert(MountTool):
+class MemRevert(MountTool):
     """Put a file back as the last git commit has it."""
 
     tool_name = prefix = "mem_revert"
@@ -64,7 +64,7 @@ class Revert(MountTool):
         return f"reverted {self.path} (from commit {mount.repository.revert(checked(self.path))})"
 
 
-class Consolidate(MountTool):
+class MemConsolidate(MountTool):
     """File facts about this session's work now, rather than when it ends."""
 
     tool_name, prefix = "mem_consolidate", "consolidate"
@@ -74,7 +74,7 @@ class Consolidate(MountTool):
         return f"consolidation complete: {mount.consolidate()} facts written"
 
 
-class Compact(MountTool):
+class MemCompact(MountTool):
     """Leave old files that were never used out of searches. Reading or changing one brings it back."""
 
     tool_name, prefix = "mem_compact", "compact"
@@ -85,4 +85,4 @@ class Compact(MountTool):
         return f"compacted {count} files to cold storage"
 
 
-TOOLS = (Snapshot, SnapshotList, SnapshotRestore, Log, Revert, Consolidate, Compact)
+TOOLS = (MemSnapshot, MemSnapshotList, MemSnapshotRestore, MemLog, MemRevert, MemConsolidate, MemCompact)

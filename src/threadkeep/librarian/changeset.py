@@ -14,7 +14,7 @@ from threadkeep.base.rules import matches
 from threadkeep.fs.paths import is_within
 from threadkeep.librarian.concepts import Concept, Concepts, is_in_owners_folder
 from threadkeep.notes import bundle, drafts, versions
-from threadkeep.notes.batch import Change
+from threadkeep.notes.batch import NoteChange
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.listing import RESERVED
 from threadkeep.notes.note import NO_FRONT_MATTER, Note, parse_note, version_of
@@ -34,19 +34,19 @@ _PROTECTED = (
 _KEY = re.compile(r"[A-Za-z_][\w-]{0,99}")
 
 
-class Draft:
+class Changeset:
     """New concepts are global, unless the caller's conversation or project is kept apart."""
 
     def __init__(self, concepts: Concepts, scope: Scope, session: str | None) -> None:
         self._concepts, self._scope, self._session = concepts, scope, session
         self._settings = concepts.settings
         self._before = dict(concepts.by_path)
-        self._changes: dict[str, Change] = {}
+        self._changes: dict[str, NoteChange] = {}
         self._project = _project_kept_apart(scope)
         self.home = home_folder(self._project, scope.conversation)
 
     @property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[NoteChange]:
         """In the order of their making, without those that come to nothing."""
         return [change for change in self._changes.values() if change.version or change.data]
 
@@ -143,7 +143,9 @@ class Draft:
             self._concepts.by_path[path] = Concept(note, self._concepts.masker)
         before, earlier = self._before.get(path), self._changes.get(path)
         reasons = dict.fromkeys(filter(None, (earlier and earlier.reason, reason.strip())))
-        self._changes[path] = Change(path, before.note.version if before else None, data, " ".join(reasons))
+        self._changes[path] = NoteChange(
+            path, before.note.version if before else None, data, " ".join(reasons)
+        )
 
 
 def _project_kept_apart(scope: Scope) -> str | None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from threadkeep.base.errors import StoreError
-from threadkeep.compat.anolisa.catalog import Entry
+from threadkeep.compat.anolisa.catalog import IndexedFile
 from threadkeep.compat.anolisa.layout import Layout
 from threadkeep.fs.locks import locked
 
@@ -21,23 +21,23 @@ _TIMEOUT_SECONDS = 20
 _log = logging.getLogger(__name__)
 
 
-class Mark(NamedTuple):
-    """`chilled` is when the file was found cold. A later change to it warms it."""
+class FileState(NamedTuple):
+    """`cold_since` is when the file was found cold. A later change to it warms it."""
 
     agent: str | None = None
     is_used: bool = False
-    chilled: float = 0.0
+    cold_since: float = 0.0
 
-    def is_cold(self, entry: Entry) -> bool:
-        return bool(self.chilled) and self.chilled >= entry.modified
+    def is_cold(self, entry: IndexedFile) -> bool:
+        return bool(self.cold_since) and self.cold_since >= entry.modified
 
 
-class Marks:
+class FileStates:
     """Unlike the index, these cannot be remade from the files. agent-memory's are taken over once."""
 
     def __init__(self, layout: Layout) -> None:
         self._agent, self._lock = layout.agent, threading.RLock()
-        self._known: dict[str, Mark] = {}
+        self._known: dict[str, FileState] = {}
         self._version = None
         path = os.path.join(layout.settings.store, "marks.sqlite")
         try:
@@ -52,23 +52,25 @@ class Marks:
                 "Restore it, or remove it and lose the agent tags and cold flags",
             ) from error
 
-    def current(self) -> dict[str, Mark]:
+    def current(self) -> dict[str, FileState]:
         with self._lock:
             # It differs only after another server's change.
             if (version := self._db.execute("PRAGMA data_version").fetchone()) != self._version:
-                self._known = {path: Mark(*rest) for path, *rest in self._db.execute("SELECT * FROM marks")}
+                self._known = {
+                    path: FileState(*rest) for path, *rest in self._db.execute("SELECT * FROM marks")
+                }
                 self._version = version
             return self._known
 
     def claim(self, path: str) -> None:
         """A new file is its writer's."""
-        self._put({path: Mark(self._agent)})
+        self._put({path: FileState(self._agent)})
 
     def adopt(self, paths: Iterable[str]) -> None:
         """A file that no tool wrote belongs to the first agent that sees it."""
         with self._lock:
             known = self.current()
-            if rows := [(path, *Mark(self._agent)) for path in paths if path not in known]:
+            if rows := [(path, *FileState(self._agent)) for path in paths if path not in known]:
                 with self._db:
                     self._db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?)", rows)
                 self._version = None
@@ -78,32 +80,36 @@ class Marks:
         try:
             with self._lock:
                 known = self.current()
-                marks = {path: known.get(path, Mark(self._agent)) for path in paths}
+                states = {path: known.get(path, FileState(self._agent)) for path in paths}
                 self._put(
-                    {path: Mark(mark.agent, True) for path, mark in marks.items() if mark[1:] != (1, 0)}
+                    {
+                        path: FileState(state.agent, True)
+                        for path, state in states.items()
+                        if state[1:] != (1, 0)
+                    }
                 )
         except sqlite3.Error as error:
             _log.warning("a use of a file was not recorded: %s", error)
 
-    def chill(self, entries: Iterable[Entry]) -> int:
+    def flag_cold(self, entries: Iterable[IndexedFile]) -> int:
         """Flag those that were never used. Returns how many were not cold already."""
         with self._lock:
             known, moment = self.current(), time.time()
-            marks = ((entry, known.get(entry.path, Mark(self._agent))) for entry in entries)
+            states = ((entry, known.get(entry.path, FileState(self._agent))) for entry in entries)
             idle = {
-                entry.path: mark._replace(chilled=moment)
-                for entry, mark in marks
-                if not (mark.is_used or mark.is_cold(entry))
+                entry.path: state._replace(cold_since=moment)
+                for entry, state in states
+                if not (state.is_used or state.is_cold(entry))
             }
             self._put(idle)
             return len(idle)
 
-    def _put(self, marks: dict[str, Mark]) -> None:
+    def _put(self, states: dict[str, FileState]) -> None:
         with self._lock:
             with self._db:
-                rows = [(path, *mark) for path, mark in marks.items()]
+                rows = [(path, *state) for path, state in states.items()]
                 self._db.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?)", rows)
-            self._known.update(marks)
+            self._known.update(states)
 
     def _prepare(self, theirs: str) -> None:
         self._db.execute("PRAGMA journal_mode = WAL")

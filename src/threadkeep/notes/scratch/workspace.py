@@ -1,4 +1,4 @@
-"""One party's scratch folder and log. A run has one desk, and another for each conversation it serves."""
+"""One party's scratch folder and log. A run has one, and another for each conversation that it serves."""
 
 import errno
 import os
@@ -12,14 +12,14 @@ from threadkeep.base.settings import Settings
 from threadkeep.notes.bundle import read_file, subfolder
 from threadkeep.notes.scoped import AgentNotes
 from threadkeep.notes.scratch.bases import own_folder
-from threadkeep.notes.scratch.call_log import Call, CallLog
+from threadkeep.notes.scratch.call_log import CallLog, LoggedCall
 
 _SCRATCH = "scratch"
 _RESERVED_BYTES = 1000
 _CALLS_REMEMBERED = 10_000
 
 
-class Desk:
+class Workspace:
     """It is reached from the run's descriptor each time, as a gateway may have thousands."""
 
     def __init__(self, settings: Settings, run: int, run_path: str, run_name: str, name: str | None) -> None:
@@ -27,11 +27,11 @@ class Desk:
         self._folders = [name] if name else []
         self._log = CallLog(settings.store, f"{run_name}.{name}" if name else run_name)
         self.scratch = os.path.join(run_path, *self._folders, _SCRATCH)
-        self.calls: deque[Call] = deque(maxlen=_CALLS_REMEMBERED)
+        self.calls: deque[LoggedCall] = deque(maxlen=_CALLS_REMEMBERED)
         with self._opened(_SCRATCH):
             pass
 
-    def record(self, call: Call) -> None:
+    def record(self, call: LoggedCall) -> None:
         self.calls.append(call)
         self._log.append(call, self._opened())
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from threadkeep.compat.anolisa.catalog import Catalog
-from threadkeep.compat.anolisa.index import Index
+from threadkeep.compat.anolisa.index import KeywordIndex
 from threadkeep.compat.anolisa.tree import is_visible
 
 if TYPE_CHECKING:
@@ -25,10 +25,10 @@ _EMBED_SECONDS, _EMBED_RETRY_SECONDS = 1, 60
 _log = logging.getLogger(__name__)
 
 
-class Follower:
+class BackgroundIndexer:
     """Its threads make nothing that the next start cannot, so the process may end at any moment."""
 
-    def __init__(self, root: str, catalog: Catalog, index: Index, vectors: "Vectors | None") -> None:
+    def __init__(self, root: str, catalog: Catalog, index: KeywordIndex, vectors: "Vectors | None") -> None:
         self._root, self._catalog, self._index, self._vectors = root, catalog, index, vectors
         self._closed, self.ready = threading.Event(), threading.Event()
 

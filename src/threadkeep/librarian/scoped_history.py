@@ -19,7 +19,7 @@ _CONTEXT = 3
 _SNIPPET_LENGTH = 300
 
 
-class Recollection:
+class ScopedHistory:
     """`filters` are the user's, and the model can only add to them."""
 
     def __init__(self, history: History, scope: Scope, filters: Filters) -> None:

@@ -1,4 +1,8 @@
-"""Which notes are indexed. The notes of one project or conversation are a shelf, scoped like a session."""
+"""Which notes are indexed.
+
+The notes of one project or conversation are a group, which is scoped like a session. The groups are the rows
+of the table `shelves`.
+"""
 
 import json
 from collections.abc import Iterable
@@ -8,11 +12,11 @@ from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import message_id
 
-# Shelves are numbered from here, so that they share the index's `session` field with sessions.
-FIRST_SHELF = 1 << 30
+# Groups are numbered from here, so that they share the index's `session` field with sessions.
+FIRST_NOTE_GROUP = 1 << 30
 
 
-class Shelved(NamedTuple):
+class IndexedNote(NamedTuple):
     path: str
     is_current: bool
 
@@ -25,10 +29,10 @@ def places(db: Connection) -> list[Place]:
     ]
 
 
-def shelf(db: Connection, project: str | None, conversation: tuple[str, str | None, str] | None) -> int:
+def group_of(db: Connection, project: str | None, conversation: tuple[str, str | None, str] | None) -> int:
     values = (project, *(conversation or (None, None, None)))
     query = "SELECT id FROM shelves WHERE (project, client, channel, peer) IS (?, ?, ?, ?)"
-    row = f"coalesce(max(id) + 1, {FIRST_SHELF})"
+    row = f"coalesce(max(id) + 1, {FIRST_NOTE_GROUP})"
     insert = f"INSERT INTO shelves SELECT {row}, ?, ?, ?, ? FROM shelves RETURNING id"
     return int((db.execute(query, values).fetchone() or db.execute(insert, values).fetchone())[0])
 
@@ -53,7 +57,7 @@ def remove(db: Connection, path: str) -> None:
 def add(
     db: Connection, path: str, signature: str, row: int, is_deprecated: bool, supersedes: Iterable[str]
 ) -> int:
-    """Returns the note's id in the index."""
+    """Record a note in the group `row`, and return its id in the index."""
     query = "SELECT coalesce(max(id) + 1, ?1) FROM notes WHERE id BETWEEN ?1 AND ?2"
     (note,) = db.execute(query, (message_id(row, 0), message_id(row + 1, 0) - 1)).fetchone()
     db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, NULL)", (path, note, signature, is_deprecated))
@@ -67,16 +71,16 @@ def add_failed(db: Connection, path: str, signature: str, cause: str, remedy: st
     db.execute("INSERT INTO notes VALUES (?, NULL, ?, 0, ?)", (path, signature, json.dumps([cause, remedy])))
 
 
-def notes_on(db: Connection, row: int) -> list[int]:
-    """The latest indexed first."""
+def in_group(db: Connection, row: int) -> list[int]:
+    """The ids of a group's notes, the latest indexed first."""
     query = "SELECT id FROM notes WHERE id >= ? AND id < ? ORDER BY id DESC"
     return [note for (note,) in db.execute(query, (message_id(row, 0), message_id(row + 1, 0)))]
 
 
-def by_id(db: Connection, note: int) -> Shelved | None:
+def by_id(db: Connection, note: int) -> IndexedNote | None:
     query = (
         "SELECT path, NOT is_deprecated AND NOT EXISTS (SELECT 1 FROM supersessions WHERE older = notes.path)"
         " FROM notes WHERE id = ?"
     )
     found = db.execute(query, (note,)).fetchone()
-    return Shelved._make(found) if found else None
+    return IndexedNote._make(found) if found else None

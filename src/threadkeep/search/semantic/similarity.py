@@ -15,7 +15,7 @@ _RELATED = 0.2  # Every query has nearest vectors. Below this cosine they are no
 _CLOSE = 0.4
 
 
-class Meaning:
+class Similarity:
     def __init__(self, table: Table, query: Floats, selection: Selection) -> None:
         self._turns = turns = table.turns
         cosines = table.cosines(query)

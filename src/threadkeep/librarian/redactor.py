@@ -9,7 +9,7 @@ from threadkeep.fs.encoding import well_formed
 _MARKER = re.compile(r"\[masked#\d+\]")
 
 
-class Veil:
+class Redactor:
     """For one run. The same secret always gets the same marker."""
 
     def __init__(self, masker: Masker) -> None:

@@ -1,0 +1,35 @@
+"""What differs between operating systems: who we are, on which machine, and the allocator."""
+
+import os
+import sys
+from contextlib import suppress
+
+IS_MACOS = sys.platform == "darwin"
+
+
+def machine_name() -> str:
+    """The host's name, without its domain."""
+    return os.uname().nodename.partition(".")[0]
+
+
+def is_ours(status: os.stat_result) -> bool:
+    """Whether this process's user owns a file."""
+    return status.st_uid == os.geteuid()
+
+
+def host_uid() -> int:
+    """Our uid outside any user namespace. Inside one, every user may be 0 and would share a name."""
+    uid = os.geteuid()
+    with suppress(OSError, ValueError), open("/proc/self/uid_map") as ranges:
+        for inside, outside, length in (map(int, line.split()) for line in ranges):
+            if inside <= uid < inside + length:
+                return outside + uid - inside
+    return uid
+
+
+def release_memory() -> None:
+    """Return freed memory to the system. glibc keeps it unless it is asked."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
