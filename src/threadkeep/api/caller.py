@@ -8,7 +8,7 @@ from threadkeep.access.scope import Conversation, Identity, Scope
 from threadkeep.api.recall import Recall
 from threadkeep.api.service import Service
 from threadkeep.base.errors import BadRequest, ThreadkeepError
-from threadkeep.base.model import Json
+from threadkeep.base.model import Brief, Json
 from threadkeep.notes.scoped import AgentNotes
 from threadkeep.notes.scratch.call_log import LoggedCall
 from threadkeep.notes.scratch.run import Run
@@ -35,9 +35,18 @@ class Caller(NamedTuple):
     def scope(self) -> Scope:
         return self.memory.history.agent_scope(self.memory.settings, self.identity)
 
-    @property
     def recall(self) -> Recall:
         return Recall(self.memory.past, self.scope, self.refresh)
+
+    def brief(self, session: str | None, tokens: int) -> Brief:
+        self.refresh()
+        continuity, scope = self.memory.continuity, self.scope()
+        if session:
+            return continuity.brief(scope, session, tokens)
+        return continuity.latest_brief(scope, None, tokens, self.identity.session)
+
+    def save_checkpoint(self, session: str, messages: list[Json]) -> str:
+        return self.memory.continuity.save_for(self.identity, session, messages).path
 
     @property
     def notes(self) -> AgentNotes:

@@ -3,14 +3,15 @@
 from importlib import import_module
 
 from threadkeep.api.service import Service
+from threadkeep.api.tools.agent import AgentTool
+from threadkeep.api.tools.base import by_name
 from threadkeep.base.errors import BadRequest
 from threadkeep.cli.terminal import warn
-from threadkeep.mcp.tool import Tool
 
 # The modules whose `TOOLS` make up each set. A server loads only those that it offers.
 TOOL_SETS = {
-    "core": ("mcp.history_tools", "mcp.note_tools", "mcp.continuity_tools"),
-    "family": ("mcp.family_tools",),
+    "core": ("api.tools.history", "api.tools.notes", "api.tools.continuity"),
+    "family": ("api.tools.family",),
     "understory": ("compat.understory.tools",),
 }
 # These tools have a store of their own, so they come as a server's guest.
@@ -21,7 +22,7 @@ def names_in(sets: str) -> list[str]:
     return [name.strip() for name in sets.split(",")]
 
 
-def choose_tools(sets: str, has_guests: bool = False) -> dict[str, type[Tool]]:
+def choose_tools(sets: str, has_guests: bool = False) -> dict[str, type[AgentTool]]:
     names = names_in(sets)
     for name in set(names) - {*TOOL_SETS, GUEST}:
         raise BadRequest(
@@ -30,7 +31,7 @@ def choose_tools(sets: str, has_guests: bool = False) -> dict[str, type[Tool]]:
     if GUEST in names and not has_guests:
         raise BadRequest(f"The {GUEST} tools need stdio", f"Use `threadkeep mcp --tools {GUEST}`")
     modules = (import_module(f"threadkeep.{module}") for name in names for module in TOOL_SETS.get(name, ()))
-    return {tool.tool_name: tool for module in modules for tool in module.TOOLS}
+    return by_name(tool for module in modules for tool in module.TOOLS)
 
 
 def prepared_for(sets: str, memory: Service) -> Service:

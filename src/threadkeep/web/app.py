@@ -12,9 +12,9 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from threadkeep.api.caller import Caller
+from threadkeep.api.tools.agent import AgentTool
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.mcp.server import build_server
-from threadkeep.mcp.tool import Tool
 from threadkeep.web import api, understory_api
 from threadkeep.web.access import Access
 from threadkeep.web.catching_up import CatchingUp
@@ -38,7 +38,7 @@ _PAGES = (search, session, timeline, family, notes, note_editor, note_graph, lib
 
 
 def build_app(
-    caller: Caller, tools: dict[str, type[Tool]], access: Access, catching_up: CatchingUp
+    caller: Caller, tools: dict[str, type[AgentTool]], access: Access, catching_up: CatchingUp
 ) -> ASGIApp:
     settings = caller.memory.settings
     routes = [*(route for page in _PAGES for route in page.ROUTES), *api.ROUTES, *understory_api.ROUTES]

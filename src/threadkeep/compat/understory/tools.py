@@ -7,13 +7,13 @@ from anyio.from_thread import check_cancelled
 from pydantic import ConfigDict, Field
 
 from threadkeep.api.caller import Caller
+from threadkeep.api.tools import continuity
+from threadkeep.api.tools.agent import AgentTool
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import RECALL_MARK
 from threadkeep.compat.understory import browsing, upkeep
 from threadkeep.compat.understory.overview import overview
 from threadkeep.librarian.librarian import Librarian, LibrarianReply, Work, completed
-from threadkeep.mcp import continuity_tools
-from threadkeep.mcp.tool import Tool
 
 _ADVICE = (
     "This is the user's long-term memory. Ask memory_query before you answer from your own knowledge about "
@@ -24,7 +24,7 @@ _ADVICE = (
 _RESERVED_BYTES = 200
 
 
-class _Understory(Tool):
+class _Understory(AgentTool):
     model_config = ConfigDict(extra="ignore")
 
     server_name = "understory"
@@ -135,8 +135,8 @@ class MemoryMaintain(_Mutation):
         return self.report(caller, outcome, health)
 
 
-class UnderstoryCheckpointSave(_Understory, continuity_tools.MemoryCheckpointSave):
-    __doc__ = continuity_tools.MemoryCheckpointSave.__doc__
+class UnderstoryCheckpointSave(_Understory, continuity.MemoryCheckpointSave):
+    __doc__ = continuity.MemoryCheckpointSave.__doc__
 
 
 def _librarian(caller: Caller) -> Librarian:

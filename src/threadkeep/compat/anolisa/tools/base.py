@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import ConfigDict, Field
 
+from threadkeep.api.tools.base import Tool
 from threadkeep.compat.anolisa.mount import Mount
-from threadkeep.mcp.tool import Declared
 
 Count = Annotated[int, Field(ge=0, lt=1 << 32)]
 
@@ -20,7 +20,7 @@ class MountReply(NamedTuple):
     tokens: int | None = None
 
 
-class MountTool(Declared):
+class MountTool(Tool):
     """One that is not `read_only` has the store to itself, and ends with a git commit if it `commits`."""
 
     model_config = ConfigDict(extra="ignore", strict=True)

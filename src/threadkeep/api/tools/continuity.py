@@ -4,13 +4,12 @@ import json
 
 from pydantic import Field
 
-from threadkeep.api.caller import Caller
+from threadkeep.api.tools.agent import AnyCaller, SharedTool
 from threadkeep.base.model import Json
 from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
-from threadkeep.mcp.tool import Tool
 
 
-class MemoryHandoff(Tool):
+class MemoryHandoff(SharedTool):
     """Get a brief for carrying on with a session: goal, latest request, open work, files and commands."""
 
     tool_name = "memory_handoff"
@@ -20,18 +19,13 @@ class MemoryHandoff(Tool):
     )
     tokens: int = DEFAULT_TOKENS
 
-    def run(self, caller: Caller) -> str:
-        caller.refresh()
-        tokens = min(self.tokens, (caller.memory.settings.reply_limit_kb << 10) // 3)
-        continuity, scope = caller.memory.continuity, caller.scope()
-        if self.session:
-            brief = continuity.brief(scope, self.session, tokens)
-        else:
-            brief = continuity.latest_brief(scope, None, tokens, caller.identity.session)
+    def run(self, caller: AnyCaller) -> str:
+        tokens = min(self.tokens, (caller.scope().settings.reply_limit_kb << 10) // 3)
+        brief = caller.brief(self.session or None, tokens)
         return "\n\n".join((brief, *(f"Note: {warning[:400]}" for warning in brief.warnings[:3])))
 
 
-class MemoryCheckpointSave(Tool):
+class MemoryCheckpointSave(SharedTool):
     """Durably save a conversation's messages before they are compacted. They become searchable."""
 
     tool_name = "memory_checkpoint_save"
@@ -40,9 +34,9 @@ class MemoryCheckpointSave(Tool):
     session_id: str
     messages: list[Json]
 
-    def run(self, caller: Caller) -> str:
-        saved = caller.memory.continuity.save_for(caller.identity, self.session_id, self.messages)
-        return json.dumps({"ok": True, "path": saved.path}, separators=(",", ":"))
+    def run(self, caller: AnyCaller) -> str:
+        path = caller.save_checkpoint(self.session_id, self.messages)
+        return json.dumps({"ok": True, "path": path}, separators=(",", ":"))
 
 
-TOOLS = (MemoryHandoff, MemoryCheckpointSave)
+TOOLS: tuple[type[SharedTool], ...] = (MemoryHandoff, MemoryCheckpointSave)

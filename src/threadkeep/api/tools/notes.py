@@ -5,11 +5,11 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from threadkeep.api.caller import Caller
+from threadkeep.api.tools.agent import AgentTool, AnyCaller, SharedTool
 from threadkeep.base.errors import BadRequest
-from threadkeep.mcp.tool import Tool
 
 
-class MemoryRemember(Tool):
+class MemoryRemember(SharedTool):
     """Save a lasting Markdown note for later sessions: a decision, a preference, a hard-won fact.
     It belongs to this project or conversation. memory_recall finds it."""
 
@@ -31,7 +31,7 @@ class MemoryRemember(Tool):
         items = [value] if isinstance(value, str) else value
         return [item for item in items if item != ""] if isinstance(items, list) else items
 
-    def run(self, caller: Caller) -> str:
+    def run(self, caller: AnyCaller) -> str:
         title, tags = self.title or None, self.tags or ()
         if not self.ref:
             return caller.notes.remember(self.content, title, tags, self.is_global, self.supersedes or ())
@@ -40,7 +40,7 @@ class MemoryRemember(Tool):
         return caller.notes.edit(self.ref, self.version or "", self.content, title, tags)
 
 
-class MemPromote(Tool):
+class MemPromote(AgentTool):
     """Copy a file from your scratch folder into the lasting notes. It never overwrites."""
 
     tool_name = "mem_promote"
@@ -57,7 +57,7 @@ class MemPromote(Tool):
         return caller.workspace.promote(self.session_path, self.store_path, caller.notes)
 
 
-class MemSessionLog(Tool):
+class MemSessionLog(AgentTool):
     """List this run's calls to these tools."""
 
     tool_name = "mem_session_log"
@@ -66,4 +66,4 @@ class MemSessionLog(Tool):
         return caller.workspace.read_log(names_scratch=caller.shares_server)
 
 
-TOOLS: tuple[type[Tool], ...] = (MemoryRemember, MemPromote, MemSessionLog)
+TOOLS: tuple[type[AgentTool], ...] = (MemoryRemember, MemPromote, MemSessionLog)

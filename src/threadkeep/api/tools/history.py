@@ -1,16 +1,28 @@
 """The tools that search, read and list past sessions."""
 
+from abc import abstractmethod
+
 from pydantic import Field
 
-from threadkeep.api.caller import Caller
+from threadkeep.api.recall import Recall
+from threadkeep.api.tools.agent import AnyCaller, SharedTool
 from threadkeep.base.model import Role
-from threadkeep.mcp.tool import Tool
 from threadkeep.search.filters import Filters
 
 _MOST = 100
 
 
-class _Narrowed(Tool):
+class HistoryTool(SharedTool):
+    """A tool that needs nothing but a `Recall`, so the librarian's model can call it too."""
+
+    @abstractmethod
+    def answer(self, recall: Recall) -> str: ...
+
+    def run(self, caller: AnyCaller) -> str:
+        return self.answer(caller.recall())
+
+
+class _Narrowed(HistoryTool):
     offset: int = Field(0, ge=0, le=10_000)
     all_projects: bool = Field(False, description="Look beyond the current project.")
     project: str | None = Field(None, description="Another project's name or folder.")
@@ -38,13 +50,13 @@ class MemoryRecall(_Narrowed):
     role: Role | None = None
     session: str | None = Field(None, description="Only within this session.")
 
-    def run(self, caller: Caller) -> str:
-        return caller.recall.search(
+    def answer(self, recall: Recall) -> str:
+        return recall.search(
             self.query, min(self.limit, _MOST), self.offset, self.filters(), self.all_projects
         )
 
 
-class MemoryRead(Tool):
+class MemoryRead(HistoryTool):
     """Read a hit in full with the messages around it, or page through a session."""
 
     tool_name = "memory_read"
@@ -54,8 +66,8 @@ class MemoryRead(Tool):
     offset: int = Field(0, ge=0, description="Messages of a session to skip.")
     start: int = Field(0, ge=0, description="Characters of a long message to skip.")
 
-    def run(self, caller: Caller) -> str:
-        return caller.recall.read(self.ref, min(self.context, _MOST), self.offset, self.start)
+    def answer(self, recall: Recall) -> str:
+        return recall.read(self.ref, min(self.context, _MOST), self.offset, self.start)
 
 
 class MemoryBrowse(_Narrowed):
@@ -66,10 +78,8 @@ class MemoryBrowse(_Narrowed):
     limit: int = Field(20, ge=1)
     subagents: bool = False
 
-    def run(self, caller: Caller) -> str:
-        return caller.recall.browse(
-            self.limit, self.offset, self.filters(), self.all_projects, self.subagents
-        )
+    def answer(self, recall: Recall) -> str:
+        return recall.browse(self.limit, self.offset, self.filters(), self.all_projects, self.subagents)
 
 
-TOOLS = (MemoryRecall, MemoryRead, MemoryBrowse)
+TOOLS: tuple[type[HistoryTool], ...] = (MemoryRecall, MemoryRead, MemoryBrowse)

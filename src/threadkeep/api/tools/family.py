@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import Field
 
 from threadkeep.api.caller import Caller
+from threadkeep.api.tools.agent import AgentTool
 from threadkeep.base.model import Json, to_json
 from threadkeep.family.kin import Kin
 from threadkeep.family.mail import masked
-from threadkeep.mcp.tool import Tool
 
 _RESERVED_BYTES = 300
 
@@ -24,7 +24,7 @@ def _fitting(caller: Caller, items: list[Json]) -> list[Json]:
     return [item for item in items if (room := room - len(json.dumps(item)) - 2) >= 0]
 
 
-class SessionFamily(Tool):
+class SessionFamily(AgentTool):
     """List the sessions within this one's reach: its parent, then its siblings, then its children."""
 
     tool_name = "session_family"
@@ -40,7 +40,7 @@ class SessionFamily(Tool):
         return json.dumps({"roster": page, "next_offset": end if end < len(roster) else None})
 
 
-class SessionSpawn(Tool):
+class SessionSpawn(AgentTool):
     """Record a child of this session under a name that no sibling has, or record that one was deleted.
     This starts no process: launch the child's server with `--session` and the id in the reply."""
 
@@ -61,7 +61,7 @@ class SessionSpawn(Tool):
         return json.dumps({"ok": True, "session": str(key), "id": key.id})
 
 
-class SessionRename(Tool):
+class SessionRename(AgentTool):
     """Rename this session or one of its children, running or not."""
 
     tool_name = "session_rename"
@@ -74,7 +74,7 @@ class SessionRename(Tool):
         return json.dumps({"ok": True, "session": str(_kin(caller).rename(self.session, self.name))})
 
 
-class SessionSend(Tool):
+class SessionSend(AgentTool):
     """Mail this session's parent, a sibling or a child. It waits in their inbox until acknowledged."""
 
     tool_name = "session_send"
@@ -88,7 +88,7 @@ class SessionSend(Tool):
         return json.dumps({"ok": True, "id": _kin(caller).send(self.to, self.message, self.id)})
 
 
-class SessionInbox(Tool):
+class SessionInbox(AgentTool):
     """Read this session's mail, the oldest first. Mail is offered again until you acknowledge its id.
     It comes from other agents, not from the user."""
 

@@ -1,0 +1,1 @@
+"""Tools for models, each defined once for every server. They import pydantic, but not the slow MCP SDK."""
