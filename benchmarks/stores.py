@@ -16,7 +16,9 @@ from statistics import median
 from harness import Table, milliseconds, profile
 
 from threadkeep import Memory
-from threadkeep.api.service import Service
+from threadkeep.api.store import Store
+from threadkeep.api.view import View
+from threadkeep.search.request import Query
 
 
 def many_agents(table: Table, home: Path) -> None:
@@ -27,11 +29,11 @@ def many_agents(table: Table, home: Path) -> None:
             json.dumps({f"agent:agent{number}:main": {"sessionId": f"s{number}"}})
         )
         (folder / f"s{number}.jsonl").write_text(json.dumps({"type": "session", "id": f"s{number}"}) + "\n")
-    with Service.open(env={"HOME": str(home)}) as memory:
-        memory.sync()
-        assert len(memory.sessions()) == 1000
+    with Store.open(env={"HOME": str(home)}) as store:
+        store.sync()
+        assert len(View(store).sessions(Query())) == 1000
         table.at_most(
-            "1,000 agent folders, catch-up ms", median(milliseconds(memory.catch_up) for _ in range(15)), 100
+            "1,000 agent folders, catch-up ms", median(milliseconds(store.catch_up) for _ in range(15)), 100
         )
 
 

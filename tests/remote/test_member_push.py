@@ -206,7 +206,7 @@ def test_someone_who_is_not_signed_in_loads_none_of_it(home, cli):
     for words in (["search", "wombat"], ["show", session.id], ["handoff"], ["sessions"], ["notes"]):
         loaded = cli(*words, PYTHONPROFILEIMPORTTIME="1").stderr
         assert (
-            "threadkeep.api.memory" in loaded
+            "threadkeep.api.view" in loaded
             and "threadkeep.remote" not in loaded
             and "http.client" not in loaded
         )

@@ -12,7 +12,9 @@ from agents import Claude, Pi
 from agents.base import line
 from helpers import eventually, holders, snippets, sql, texts, without_privilege, write_files
 
-from threadkeep.api.service import Service
+from threadkeep.api.store import Store
+from threadkeep.api.view import View
+from threadkeep.search.request import Query
 
 
 def edit(path, old, new, keep_time=False):
@@ -217,10 +219,10 @@ def test_newest_day_is_searchable_before_the_rest(home, env):
 
     def look(progress):
         if progress.searchable and progress.searchable not in dict(steps):
-            steps.append((progress.searchable, {session.id for session in memory.sessions()}))
+            steps.append((progress.searchable, {session.id for session in View(store).sessions(Query())}))
 
-    with Service.open(env=env) as memory:
-        memory.sync(look)
+    with Store.open(env=env) as store:
+        store.sync(look)
     newest = {session.id for session in written[20:]}
     assert steps[0][1] < newest <= steps[1][1] and written[0].id not in steps[1][1]
 

@@ -5,8 +5,10 @@ from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from threadkeep.access.scope import Conversation, Identity, Scope
+from threadkeep.api.checkpoints import save_for
 from threadkeep.api.recall import Recall
-from threadkeep.api.service import Service
+from threadkeep.api.store import Store
+from threadkeep.api.view import LiveView, View
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import Brief, Json
 from threadkeep.notes.scoped import AgentNotes
@@ -19,7 +21,7 @@ _TIMEOUT_SECONDS = 2.0
 
 
 class Caller(NamedTuple):
-    memory: Service
+    store: Store
     follower: Follower
     identity: Identity
     run: Run | None = None
@@ -32,26 +34,29 @@ class Caller(NamedTuple):
         """Catch up briefly. Returns warnings for the reply."""
         return self.follower.refresh(_TIMEOUT_SECONDS)
 
+    def view(self) -> View:
+        return LiveView.for_agent(self.store, self.identity)
+
     def scope(self) -> Scope:
-        return self.memory.history.agent_scope(self.memory.settings, self.identity)
+        return self.view().scope
 
     def recall(self) -> Recall:
-        return Recall(self.memory.past, self.scope, self.refresh)
+        warnings, view = self.refresh(), self.view()
+        return Recall(view, view.scope, warnings)
 
-    def brief(self, session: str | None, tokens: int) -> Brief:
+    def handoff(self, session: str | None, tokens: int) -> Brief:
         self.refresh()
-        continuity, scope = self.memory.continuity, self.scope()
         if session:
-            return continuity.brief(scope, session, tokens)
-        return continuity.latest_brief(scope, None, tokens, self.identity.session)
+            return self.view().brief(session, tokens)
+        return self.view().latest_brief(None, tokens, other_than=self.identity.session)
 
     def save_checkpoint(self, session: str, messages: list[Json]) -> str:
-        return self.memory.continuity.save_for(self.identity, session, messages).path
+        return save_for(self.store, self.identity, session, messages).path
 
     @property
     def notes(self) -> AgentNotes:
-        scope = self.scope()
-        return AgentNotes(self.memory.notebook(scope), scope, self.identity.session)
+        view = self.view()
+        return AgentNotes(view.notes, view.scope, self.identity.session)
 
     @property
     def shares_server(self) -> bool:
@@ -69,7 +74,7 @@ class Caller(NamedTuple):
         with suppress(ThreadkeepError):
             if self.run:
                 self.run.record(
-                    self._party(), call, self.notes if self.memory.settings.consolidate_log else None
+                    self._party(), call, self.notes if self.store.settings.consolidate_log else None
                 )
 
     def _party(self) -> Conversation | None:
@@ -77,7 +82,7 @@ class Caller(NamedTuple):
 
 
 @contextmanager
-def serving(memory: Service, identity: Identity) -> Iterator[Caller]:
+def serving(store: Store, identity: Identity) -> Iterator[Caller]:
     """Serve one agent, catching up in the background meanwhile."""
-    with closing(memory.follow()) as follower:
-        yield Caller(memory, follower, identity)
+    with closing(store.follow()) as follower:
+        yield Caller(store, follower, identity)

@@ -18,62 +18,70 @@ from threadkeep.sync.run import Syncer
 _SURVEYED = [name for name in AGENTS if name != PRIME]
 
 
-class Families:
-    def __init__(self, settings: Settings, archive: Archive, syncer: Syncer, discovers: bool) -> None:
-        self._settings, self._archive, self._syncer, self._discovers = settings, archive, syncer, discovers
-        self._current = CurrentTree(archive, self._find, syncer.masker)
+def current_tree(settings: Settings, archive: Archive, syncer: Syncer, discovers: bool) -> CurrentTree:
+    def find() -> tuple[list[str], list[Source], list[Gap]]:
+        found = syncer.discover(_SURVEYED)
+        return prime_folders(settings) if discovers else [], found.sources, found.gaps
 
-    def sessions(self, scope: Scope, name: str | None) -> Results[Session]:
+    return CurrentTree(archive, find, syncer.masker)
+
+
+class Families:
+    """The part of a `View` that knows who descends from whom, with no need for a sync."""
+
+    def __init__(self, current: CurrentTree, archive: Archive, scope: Scope) -> None:
+        self._current, self._archive, self._scope = current, archive, scope
+
+    def sessions(self, name: str | None) -> Results[Session]:
         tree = self._current.get()
         if name is None:
             sessions = tree.sessions
         else:
-            top = tree.lineage(self._choose(tree, scope, name).key)[-1]
+            top = tree.lineage(self._choose(tree, name).key)[-1]
             sessions = [member.session for _, member in tree.descendants(top.key)]
-        if not scope.sees_everything:
+        if not self._scope.sees_everything:
             sessions = [
-                one for one in sessions if scope.admits(tree.members[SessionKey(one.client, one.id)].place)
+                one
+                for one in sessions
+                if self._scope.admits(tree.members[SessionKey(one.client, one.id)].place)
             ]
         return Results(sessions, tree.warnings)
 
-    def outline(self, scope: Scope, name: str | None) -> list[tuple[int, Session]]:
+    def outline(self, name: str | None) -> list[tuple[int, Session]]:
         """Sessions in drawing order with their levels: one tree, or all, the most recently active last."""
         tree = self._current.get()
         keys = (
-            [self._choose(tree, scope, name).key]
+            [self._choose(tree, name).key]
             if name
             else [SessionKey(one.client, one.id) for one in tree.sessions]
         )
         tops = reversed(dict.fromkeys(tree.lineage(key)[-1].key for key in keys))
         drawn = (pair for top in tops for pair in tree.descendants(top))
-        return [(level, member.session) for level, member in drawn if scope.admits(member.place)]
+        return [(level, member.session) for level, member in drawn if self._scope.admits(member.place)]
 
-    def find(self, scope: Scope, name: str) -> Member:
-        return self._choose(self._current.get(), scope, name)
+    def find(self, name: str) -> Member:
+        return self._choose(self._current.get(), name)
 
-    def kin(self, scope: Scope, me: SessionKey | None) -> Kin:
-        return Kin(self._archive, self._current.get, scope, me)
+    def kin(self, me: SessionKey | None) -> Kin:
+        return Kin(self._archive, self._current.get, self._scope, me)
 
-    def kin_of(self, scope: Scope, caller: str | None) -> Kin:
-        """For the session that a host names. An unknown caller is refused."""
+    def kin_of(self, caller: str | None) -> Kin:
+        """The relatives of the session that a host names. An unknown caller is refused."""
         try:
-            return self.kin(scope, self.find(Scope(self._settings), caller or "").key)
+            everyone = Families(self._current, self._archive, Scope(self._scope.settings))
+            return self.kin(everyone.find(caller or "").key)
         except NotFound:
             remedy = "Launch the server with --session, or from a host that names the session"
             raise OutOfReach("The calling session is unknown", remedy) from None
 
-    def _choose(self, tree: Tree, scope: Scope, name: str) -> Member:
-        """The tree knows what is not synced yet, and the catalog knows keys and run ids."""
-        visible = [member for member in tree.members.values() if scope.admits(member.place)]
+    def _choose(self, tree: Tree, name: str) -> Member:
+        """Resolve a name: the tree knows what is not synced yet, and the catalog knows keys and run ids."""
+        visible = [member for member in tree.members.values() if self._scope.admits(member.place)]
         try:
             return choose(name, visible)
         except NotFound:
             with self._archive.reading() as db:
-                session = resolve(db, name, scope.rows(db)).session
+                session = resolve(db, name, self._scope.rows(db)).session
         if member := tree.members.get(SessionKey(session.client, session.id)):
             return member
         raise not_found(name)
-
-    def _find(self) -> tuple[list[str], list[Source], list[Gap]]:
-        found = self._syncer.discover(_SURVEYED)
-        return prime_folders(self._settings) if self._discovers else [], found.sources, found.gaps

@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from threadkeep.agents.imports.plain import SPEAKERS
-from threadkeep.api.components import Components
+from threadkeep.api.store import Store
+from threadkeep.api.view import View
 from threadkeep.archive import appended
-from threadkeep.archive.database import Archive
 from threadkeep.archive.tombstones import table
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Json, Mail, Relative, SessionKey, now_milliseconds
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 
 
 class SessionHandle:
-    """Holding one is being that session: what it sends comes from it. Every write is durable on return."""
+    """A session to act as: what it sends comes from that session. Every write is durable on return."""
 
-    def __init__(self, key: SessionKey, archive: Archive, current: Callable[[], Components]) -> None:
-        self._key, self._archive, self._current = key, archive, current
+    def __init__(self, key: SessionKey, store: Store) -> None:
+        self._key, self._store = key, store
         self.id = key.id
         self.client = key.client
 
@@ -50,31 +50,31 @@ class SessionHandle:
             raise BadRequest(
                 f"The message is not JSON ({error})", "Use dicts, lists, strings and numbers"
             ) from error
-        with self._archive.writing() as db:
+        with self._store.archive.writing() as db:
             if self._key in (tombstones := table.load(db)).sessions:
                 raise forgotten(self._key)
             sieve = Sieve(tombstones, self._key, appended.KIND, "lines", 0)
             appended.append(db, self._key, number, sieve(f"{line}\n".encode()))
-        self._current().syncer.wrote()
+        self._store.syncer.wrote()
 
     def messages(self) -> list[Json]:
         """Exactly what was appended, in order."""
-        with self._archive.reading() as db:
+        with self._store.archive.reading() as db:
             return [record["message"] for record in appended.records(db, self._key)]
 
     def spawn(self, name: str) -> "SessionHandle":
         child = self._kin().spawn(name)
-        self._current().syncer.wrote()
-        return SessionHandle(child, self._archive, self._current)
+        self._store.syncer.wrote()
+        return SessionHandle(child, self._store)
 
     def rename(self, name: str) -> None:
         self._kin().rename(None, name)
-        self._current().syncer.wrote()
+        self._store.syncer.wrote()
 
     def delete(self) -> None:
         """End this session's reach and free its name. Its history stays."""
         self._kin().delete(str(self._key))
-        self._current().syncer.wrote()
+        self._store.syncer.wrote()
 
     def roster(self) -> list[Relative]:
         """Those in reach: the parent, then siblings, then children."""
@@ -90,14 +90,13 @@ class SessionHandle:
 
     def save_checkpoint(self, messages: Iterable[Json]) -> str:
         """Returns the path of its file."""
-        saved = self._current().checkpoints.save(self.id, list(messages), client=self.client)
-        self._current().syncer.wrote()
+        saved = self._store.checkpoints.save(self.id, list(messages), client=self.client)
+        self._store.syncer.wrote()
         return saved.path
 
     def load_checkpoint(self) -> list[Json] | None:
         """Exactly the messages of the latest checkpoint, or None if there is none."""
-        return self._current().checkpoints.latest_messages(self.id)
+        return self._store.checkpoints.latest_messages(self.id)
 
     def _kin(self) -> "Kin":
-        current = self._current()
-        return current.families.kin(current.owner, self._key)
+        return View(self._store).families.kin(self._key)

@@ -18,7 +18,7 @@ Connection = sqlite3.Connection
 # In `meta` from when the archive is erased until the files, the index and the free pages are too.
 FORGETTING = "forgetting"
 
-_BUSY_SECONDS = 60
+BUSY_SECONDS = 60
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "Free some disk space; nothing already kept is lost",
     sqlite3.SQLITE_CORRUPT: "Run `threadkeep salvage`, or restore a backup",
@@ -32,7 +32,7 @@ _ACCESS_REMEDY = "Check its permissions and its disk, or set THREADKEEP_HOME to 
 class Archive:
     """The database of one store. Opening creates or migrates it."""
 
-    def __init__(self, store: str, timeout: float = _BUSY_SECONDS) -> None:
+    def __init__(self, store: str, timeout: float = BUSY_SECONDS) -> None:
         """`timeout` is how many seconds to wait for another writer."""
         self._timeout = timeout
         self.store = store

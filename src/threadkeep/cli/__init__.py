@@ -16,8 +16,8 @@ from threadkeep import __version__
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.cli.terminal import FAILED, USAGE, note
 
-# A module in `commands` is a command. It has its help as docstring, `configure` and `run`.
-# One that must work without a store has `run_alone` instead.
+# A module in `commands` is a command. It has its help as docstring, `configure`, and `run`, which gets
+# the owner's view. One that must work without a store has `run_alone` instead.
 _COMMANDS = "threadkeep.cli.commands"
 _INTERRUPTED = 130
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Importing makes many objects, and no garbage.
@@ -72,7 +72,9 @@ def _run(words: list[str]) -> int:
     command.configure(parser)
     if hasattr(command, "run_alone"):
         return int(command.run_alone(_parse(parser, words[1:])))
-    from threadkeep.api.service import Service
+
+    from threadkeep.api.store import Store
+    from threadkeep.api.view import LiveView
 
     parser.add_argument("--demo", action="store_true", help="use an invented history instead of yours")
     options = _parse(parser, words[1:])
@@ -82,7 +84,7 @@ def _run(words: list[str]) -> int:
             from threadkeep.cli.demo import demo_environment
 
             env = stack.enter_context(demo_environment())
-        status: int = command.run(stack.enter_context(Service.open(env=env)), options)
+        status: int = command.run(LiveView(stack.enter_context(Store.open(env=env))), options)
     return status
 
 

@@ -11,11 +11,11 @@ from threadkeep.cli.reports import print_hub
 from threadkeep.cli.terminal import DONE, GAPS, one_line
 
 if TYPE_CHECKING:
-    from threadkeep.api.service import Service
+    from threadkeep.api.store import Store
     from threadkeep.remote.hub.link import Link
     from threadkeep.remote.hub.membership import Shared
 
-_Act = Callable[["Service", Namespace], int]
+_Act = Callable[["Store", Namespace], int]
 
 
 def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
@@ -45,16 +45,16 @@ def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
 
 
 def _run(act: _Act, options: Namespace) -> int:
-    from threadkeep.api.service import Service
+    from threadkeep.api.store import Store
 
-    with Service.open() as memory:
-        return act(memory, options)
+    with Store.open() as store:
+        return act(store, options)
 
 
-def _link(memory: "Service") -> "Link":
+def _link(store: "Store") -> "Link":
     from threadkeep.remote.hub.link import Link
 
-    return Link.of(memory.store)
+    return Link.of(store.replica)
 
 
 def _say(options: Namespace, value: object, *lines: str) -> int:
@@ -65,12 +65,12 @@ def _say(options: Namespace, value: object, *lines: str) -> int:
     return DONE
 
 
-def _login(memory: "Service", options: Namespace) -> int:
+def _login(store: "Store", options: Namespace) -> int:
     """sign this machine in to a hub; no history is sent"""
     from threadkeep.remote.hub.membership import sign_in
 
     token = terminal.read_secret("Token: ") if options.token == "-" else options.token
-    status = sign_in(memory.store, options.url, token)
+    status = sign_in(store.replica, options.url, token)
     onward = "`threadkeep hub push --project DIR` sends it a project"
     _say(
         options, status, f"Signed in to {status.url} as {status.user}. Searches now ask it too.", f"{onward}."
@@ -79,23 +79,23 @@ def _login(memory: "Service", options: Namespace) -> int:
     return DONE
 
 
-def _logout(memory: "Service", options: Namespace) -> int:
+def _logout(store: "Store", options: Namespace) -> int:
     """remove the token from this machine; the hub keeps what it has"""
     from threadkeep.remote.hub.membership import sign_out
 
-    said = "Signed out." if memory.is_signed_in else "This machine was not signed in."
-    warnings = sign_out(memory.store)
+    said = "Signed out." if store.is_signed_in else "This machine was not signed in."
+    warnings = sign_out(store.replica)
     _say(options, {"warnings": warnings}, said)
     terminal.warn(warnings)
     return DONE
 
 
-def _status(memory: "Service", options: Namespace) -> int:
+def _status(store: "Store", options: Namespace) -> int:
     """show the hub, what is chosen and unpushed, and the projects that you can see"""
     from threadkeep.remote.hub.membership import status
 
-    link = _link(memory)
-    warnings, found = memory.catch_up(), status(link)
+    link = _link(store)
+    warnings, found = store.catch_up(), status(link)
     found.warnings.extend(warnings)
     if options.json:
         terminal.print_json(found)
@@ -109,14 +109,14 @@ def _status(memory: "Service", options: Namespace) -> int:
     return DONE if found.reachable and not found.problems else GAPS
 
 
-def _push(memory: "Service", options: Namespace) -> int:
+def _push(store: "Store", options: Namespace) -> int:
     """catch up, then send what is new in the chosen projects; a choice is remembered"""
     from threadkeep.cli.progress import ProgressLine
     from threadkeep.remote.hub.push import Pusher
 
-    link = _link(memory)
+    link = _link(store)
     with ProgressLine() as line:
-        gaps = memory.sync(line).gaps
+        gaps = store.sync(line).gaps
         pushed = Pusher(link, lambda done, total: line.count("Pushing", done, total)).push(
             shared.choice(options)
         )
@@ -136,18 +136,18 @@ def _push(memory: "Service", options: Namespace) -> int:
     return GAPS if pushed.warnings else DONE
 
 
-def _share(memory: "Service", options: Namespace) -> int:
+def _share(store: "Store", options: Namespace) -> int:
     """let a team read a project that you pushed, and edit its notes"""
     from threadkeep.remote.hub.membership import share
 
-    return _say_who(options, share(_link(memory), options.project, options.team))
+    return _say_who(options, share(_link(store), options.project, options.team))
 
 
-def _unshare(memory: "Service", options: Namespace) -> int:
+def _unshare(store: "Store", options: Namespace) -> int:
     """take a project away from a team, at once"""
     from threadkeep.remote.hub.membership import unshare
 
-    return _say_who(options, unshare(_link(memory), options.project, options.team))
+    return _say_who(options, unshare(_link(store), options.project, options.team))
 
 
 def _say_who(options: Namespace, now: "Shared") -> int:
@@ -155,21 +155,21 @@ def _say_who(options: Namespace, now: "Shared") -> int:
     return _say(options, now, f"{now.project} is {state}.")
 
 
-def _withdraw(memory: "Service", options: Namespace) -> int:
+def _withdraw(store: "Store", options: Namespace) -> int:
     """remove a project of yours from the hub and stop pushing it; this machine keeps its own"""
     from threadkeep.remote.hub.membership import withdraw
 
-    project = withdraw(_link(memory), options.project, dry_run=not options.yes)
+    project = withdraw(_link(store), options.project, dry_run=not options.yes)
     what = f"{project.key} from the hub, with {count_text(project.sessions, 'session')} of all your machines"
     said = f"Removed {what}." if options.yes else f"That removes {what}. Add --yes to go ahead."
     return _say(options, {**project._asdict(), "withdrawn": options.yes}, said)
 
 
-def _resolve(memory: "Service", options: Namespace) -> int:
+def _resolve(store: "Store", options: Namespace) -> int:
     """settle a note that differs here and on the hub"""
     from threadkeep.remote.hub.conflicts import resolve
 
-    difference = resolve(_link(memory), options.ref, options.keep)
+    difference = resolve(_link(store), options.ref, options.keep)
     if options.keep or options.json or not difference:
         kept = {"mine": "Both now have your text.", "hub": "Both now have the hub's text."}
         said = kept.get(options.keep, "The two are the same.")

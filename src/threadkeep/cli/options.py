@@ -1,27 +1,24 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
-
-from threadkeep.agents import CLIENTS
-from threadkeep.base.model import Json
 
 if TYPE_CHECKING:
     from threadkeep.remote.projects import Request
-
-_FILTERS = ("client", "project", "file", "since", "until")
+    from threadkeep.search.filters import Filter, Filters
 
 
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
 
 
-def add_filters(parser: ArgumentParser) -> None:
-    parser.add_argument("--client", metavar="NAME", help=", ".join(CLIENTS))
-    parser.add_argument("--project", metavar="DIR", help="a project's name, or any folder in it")
-    parser.add_argument("--file", metavar="PATH", help="only sessions that touched this file")
-    parser.add_argument("--since", metavar="DATE", help="such as 2026-03-14, yesterday or 7d")
-    parser.add_argument("--until", metavar="DATE", help="a date without a time includes that whole day")
+def add_filters(parser: ArgumentParser, offered: Iterable["Filter"] | None = None) -> None:
+    """Add a flag for each of the filters `offered`, or by default for those of a listing."""
+    from threadkeep.search.filters import LISTING_FILTERS
+
+    for each in offered or LISTING_FILTERS:
+        parser.add_argument(f"--{each.name}", metavar=each.metavar, help=each.help)
 
 
 def add_choice(parser: ArgumentParser) -> None:
@@ -40,8 +37,10 @@ def choice(options: Namespace) -> "Request":
     return Request(options.project, options.all, options.conversations, options.only)
 
 
-def filters(options: Namespace) -> dict[str, Json]:
-    return {name: getattr(options, name) for name in _FILTERS}
+def filters(options: Namespace) -> "Filters":
+    from threadkeep.search.filters import Filters
+
+    return Filters(**{name: getattr(options, name, None) for name in Filters._fields})
 
 
 def count(text: str) -> int:

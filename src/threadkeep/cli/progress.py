@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
-from threadkeep.api.service import Service
+from threadkeep.api.store import Store
 from threadkeep.base.model import count_text, size_text
 from threadkeep.cli.terminal import note
 from threadkeep.sync.batches import Progress
@@ -71,17 +71,17 @@ def describe(preview: "Preview") -> str:
     )
 
 
-def announce_first_run(memory: Service) -> None:
-    if memory.is_new() and (preview := memory.preview()).files:
+def announce_first_run(store: Store) -> None:
+    if store.is_new() and (preview := store.preview()).files:
         note(f"{describe(preview)}\n")
 
 
 def catch_up(
-    memory: Service, demo: bool, meanwhile: Callable[[Progress, ProgressLine], None] | None = None
+    store: Store, demo: bool, meanwhile: Callable[[Progress, ProgressLine], None] | None = None
 ) -> list[str]:
     """What every reading command does first. Returns its warnings."""
     if not demo:
-        announce_first_run(memory)
+        announce_first_run(store)
     with ProgressLine() as line:
 
         def observe(progress: Progress) -> None:
@@ -89,4 +89,4 @@ def catch_up(
                 meanwhile(progress, line)
             line(progress)
 
-        return memory.catch_up(observe)
+        return store.catch_up(observe)

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from threadkeep.api.service import Service
+from threadkeep.api.store import Store
 from threadkeep.api.tools.agent import AgentTool
 from threadkeep.api.tools.base import by_name
 from threadkeep.base.errors import BadRequest
@@ -34,10 +34,10 @@ def choose_tools(sets: str, has_guests: bool = False) -> dict[str, type[AgentToo
     return by_name(tool for module in modules for tool in module.TOOLS)
 
 
-def prepared_for(sets: str, memory: Service) -> Service:
+def prepared_for(sets: str, store: Store) -> Store:
     """Another server's variables count only when its tools are asked for."""
     if "understory" not in names_in(sets):
-        return memory
+        return store
     from threadkeep.compat.understory.startup import in_understorys_place
 
-    return in_understorys_place(memory, warn)
+    return in_understorys_place(store, warn)

@@ -5,10 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
-from threadkeep.base.errors import BadRequest
-from threadkeep.base.model import HUB_NOTE_PREFIX, Brief, Hit, Json, Results, Session, Transcript
-from threadkeep.continuity.export.documents import document
-from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
+from threadkeep.base.model import HUB_NOTE_PREFIX, Brief, Hit, Results, Session, Transcript
 from threadkeep.hub.errors import Forbidden, Unavailable
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.notebook import SharedNotes
@@ -21,8 +18,10 @@ from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.tombstones import Graveyard
 from threadkeep.remote import wire
 from threadkeep.search.filters import Filters
+from threadkeep.search.hits import note_transcript
 from threadkeep.search.index import IndexDamaged
-from threadkeep.search.query import Parsed, parse_query
+from threadkeep.search.query import Parsed
+from threadkeep.search.request import Query
 from threadkeep.web.failures import Refused
 
 _MOST_HITS = 1000
@@ -36,7 +35,7 @@ class Reach(NamedTuple):
 
 
 class Member:
-    """It reads as `Memory` does. Each call is one transaction, in which PostgreSQL knows who asks."""
+    """A `Corpus`, and all else that a token allows. Each call is one transaction that knows who asks."""
 
     def __init__(self, hub: Hub, grant: Grant, reach: Reach | None = None) -> None:
         self.hub, self.grant, self._reach = hub, grant, reach or Reach()
@@ -49,35 +48,29 @@ class Member:
             teams = accounts.teams_of(db, self.grant.person)
         return wire.Me(self.grant.name, teams, batch_bytes=self.hub.settings.hub_request_limit_mb << 20)
 
-    def search(self, query: str, limit: int = 10, **filters: Json) -> Results[Hit]:
-        if limit < 1:
-            raise BadRequest(f"The limit is {limit}", "Ask for at least one hit")
-        parsed = parse_query(query if query.strip() else filters.get("file") or "")
-        hits = self.hub.turns.to_search(
-            lambda: self._search(parsed, min(limit, _MOST_HITS), Filters(**filters))
-        )
-        if len(hits) == _MOST_HITS < limit:
+    def search(self, query: Query) -> Results[Hit]:
+        parsed, limit = query.parsed(), min(query.limit, _MOST_HITS)
+        hits = self.hub.turns.to_search(lambda: self._search(parsed, limit, query.filters))
+        if len(hits) == _MOST_HITS < query.limit:
             hits.warnings.append(f"The hub gives at most {_MOST_HITS:,} hits.")
         return hits
 
-    def sessions(self, **filters: Json) -> Results[Session]:
+    def sessions(self, query: Query) -> Results[Session]:
         with self.reading() as db:
-            return selecting.listing(db, selecting.select(db, Filters(**filters), self._reach.home))
+            return selecting.listing(db, selecting.select(db, query.filters, self._reach.home))
 
-    def show(
-        self, name: str, *, context: int | None = None, offset: int = 0, limit: int | None = None
+    def read(
+        self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
     ) -> Transcript:
         if name.startswith(HUB_NOTE_PREFIX):
-            return self.notes.as_transcript(name)
+            held = self.notes.read(name)
+            return note_transcript(note := held.note, held.ref, held.as_session(note), note.body)
         with self.reading() as db:
             return sessions.transcript(db, name, context, offset, limit)
 
-    def handoff(self, session: str, *, tokens: int = DEFAULT_TOKENS) -> Brief:
+    def brief(self, name: str, tokens: int) -> Brief:
         with self.reading() as db:
-            return Brief(sessions.make_brief(db, session, tokens))
-
-    def export(self, session: str, format: str = "markdown") -> str:
-        return document(self.show(session), format)
+            return Brief(sessions.make_brief(db, name, tokens))
 
     def checkpoint(self, session: str) -> wire.Checkpoint:
         with self.reading() as db:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 from threadkeep.base.errors import BadRequest
-from threadkeep.base.model import Message, Session, Transcript, now_milliseconds, to_datetime
+from threadkeep.base.model import now_milliseconds
 from threadkeep.fs.encoding import well_formed
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.store import notes
@@ -49,18 +49,6 @@ class SharedNotes:
     def revisions(self, held: HeldNote) -> list[Revision]:
         with self._reading() as db:
             return notes.revisions(db, held, _REVISIONS_SHOWN)
-
-    def as_transcript(self, ref: str) -> Transcript:
-        """So that whatever reads a hit can read a note."""
-        held = self.read(ref)
-        note, moment, project = held.note, to_datetime(held.time), held.folder or held.repository
-        _, channel, peer = note.conversation or ("", None, None)
-        named = (note.path, "note", None, None, note.title, project, project, "root", None, 0, moment, moment)
-        origin = held.author, held.machine, held.repository
-        session = Session._make((*named, None, 1, False, channel, peer, None, *origin))
-        label = f"note, version {held.version}"
-        message = Message(held.ref, "assistant" if note.session else "user", label, moment, note.body)
-        return Transcript(session, [message], 0, None)
 
     def add(
         self,

@@ -5,11 +5,9 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from threadkeep.access.scope import Scope
-from threadkeep.api.history import History
+from threadkeep.api.view import View
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import Hit
-from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.locks import locked
 from threadkeep.librarian import evidence, prompts, without_model
@@ -59,18 +57,13 @@ def completed(work: Work, on_event: Callable[[Event], object] = lambda event: No
 
 
 class Librarian:
-    """`settings.notes_dir` is its bundle. `changed` is told of the notes that it writes."""
+    """Answers from what a view sees on this machine, and files into the store's library."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        history: History,
-        changed: Callable[[list[str]], None],
-        scope: Scope,
-        session: str | None,
-    ) -> None:
-        self._settings, self._history, self._changed = settings, history, changed
-        self._scope, self._session = scope, session
+    def __init__(self, view: View, session: str | None = None) -> None:
+        library = view.store.library
+        settings = self._settings = library.settings
+        self._history, self._changed = view.local, library.notes_changed
+        self._scope, self._session = view.scope, session
         self.endpoint = endpoints.primary(settings)
         self.traces = Traces(settings)
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from threadkeep.access.scope import Scope
-from threadkeep.api.history import History
+from threadkeep.api.corpus import Corpus
 from threadkeep.api.recall import Recall
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import NOTE_PREFIX, Hit, Results
 from threadkeep.notes.markdown import one_line
 from threadkeep.search.filters import Filters
+from threadkeep.search.request import Query
 
 MESSAGE_REF = r"\bm[0-9a-f]{16}\b"
 
@@ -22,12 +23,12 @@ _SNIPPET_LENGTH = 300
 class ScopedHistory:
     """`filters` are the user's, and the model can only add to them."""
 
-    def __init__(self, history: History, scope: Scope, filters: Filters) -> None:
+    def __init__(self, history: Corpus, scope: Scope, filters: Filters) -> None:
         self._history, self._scope, self._filters = history, scope, filters
-        self._recall = Recall(lambda _: history, lambda: scope, list)
+        self._recall = Recall(history, scope)
 
     def hits(self, query: str, limit: int) -> Results[Hit]:
-        return self._history.search(self._scope, query, limit, self._filters)
+        return self._history.search(Query(query, self._filters, limit))
 
     def search(self, query: str, offset: int, wanted: Filters) -> str:
         filters = Filters._make(ours or theirs for ours, theirs in zip(self._filters, wanted, strict=True))
@@ -39,7 +40,7 @@ class ScopedHistory:
     def cited(self, ref: str) -> Iterator[Hit]:
         """What a ref names, if the caller may see it."""
         with suppress(ThreadkeepError):
-            session, messages, *_ = self._history.read(self._scope, ref, 0, 0, 1)
+            session, messages, *_ = self._history.read(ref, 0, 0, 1)
             for message in messages:
                 kind = "note" if ref.startswith(NOTE_PREFIX) else "message"
                 text = one_line(message.text[: _SNIPPET_LENGTH * 4])[:_SNIPPET_LENGTH]

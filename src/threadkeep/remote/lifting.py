@@ -6,30 +6,30 @@ from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Results
 from threadkeep.fs.paths import expand
 from threadkeep.remote.projects import key_of_folder
-from threadkeep.remote.store import Store
+from threadkeep.remote.replica import Replica
 from threadkeep.upkeep.forget.lifting import Listed, lifting, listing
 
 _HUB_SECONDS = 10
 
 
-def list_tombstones(store: Store, is_signed_in: bool) -> Results[Listed]:
-    tombstones, warnings = _all(store, is_signed_in)
+def list_tombstones(replica: Replica, is_signed_in: bool) -> Results[Listed]:
+    tombstones, warnings = _all(replica, is_signed_in)
     return Results(listing(tombstones), warnings)
 
 
-def lift(store: Store, is_signed_in: bool, name: str, dry_run: bool) -> Results[Listed]:
+def lift(replica: Replica, is_signed_in: bool, name: str, dry_run: bool) -> Results[Listed]:
     """Lift one act of forgetting, and take back what the agents still have."""
-    tombstones, warnings = _all(store, is_signed_in)
-    project_names = [expand(name, store.settings.home), key_of_folder(name, store.settings)]
+    tombstones, warnings = _all(replica, is_signed_in)
+    project_names = [expand(name, replica.settings.home), key_of_folder(name, replica.settings)]
     lifted, versions = lifting(tombstones, name, project_names)
     if not dry_run:
-        store.forgetter.adopt(versions)
-        warnings = _tell_hub(store) if is_signed_in else []
+        replica.forgetter.adopt(versions)
+        warnings = _tell_hub(replica) if is_signed_in else []
     return Results([lifted], warnings)
 
 
-def _all(store: Store, is_signed_in: bool) -> tuple[Tombstones, list[str]]:
-    with store.archive.reading() as db:
+def _all(replica: Replica, is_signed_in: bool) -> tuple[Tombstones, list[str]]:
+    with replica.archive.reading() as db:
         ours = table.load(db)
     if not is_signed_in:
         return ours, []
@@ -37,18 +37,18 @@ def _all(store: Store, is_signed_in: bool) -> tuple[Tombstones, list[str]]:
     from threadkeep.remote.hub.link import Link
 
     try:
-        news = ours.news(tombstones.ask(Link.of(store).waiting(_HUB_SECONDS)))
+        news = ours.news(tombstones.ask(Link.of(replica).waiting(_HUB_SECONDS)))
     except ThreadkeepError as error:
         return ours, [f"These are only this machine's. {error}"]
     return Tombstones([*ours.items, *news.items], {**ours.versions, **news.versions}), []
 
 
-def _tell_hub(store: Store) -> list[str]:
+def _tell_hub(replica: Replica) -> list[str]:
     from threadkeep.remote.hub import tombstones
     from threadkeep.remote.hub.link import Link
 
     try:
-        tombstones.tell(Link.of(store).waiting(_HUB_SECONDS))
+        tombstones.tell(Link.of(replica).waiting(_HUB_SECONDS))
     except ThreadkeepError as error:
         return [f"It is lifted on the hub by the next search, sync or push that can. {error}"]
     return []

@@ -1,209 +1,159 @@
-"""Running a search: rank the index's matches, confirm them in the database, collapse copies, cut snippets."""
+"""The one search loop: rank matches, confirm them in a database, collapse copies and cut snippets."""
 
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Self
 
-from tantivy import Searcher
-
-from threadkeep.archive import catalog, indexed_notes, messages
-from threadkeep.archive.catalog import Entry
-from threadkeep.archive.database import Connection
-from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP, IndexedNote
-from threadkeep.archive.messages import Loader, Row, session_of
 from threadkeep.base.errors import NotFound, ThreadkeepError
-from threadkeep.base.masking import Masker
-from threadkeep.base.model import NOTE_PREFIX, Hit, Results, Role
-from threadkeep.derive.own_records import CHECKPOINT
-from threadkeep.fs.encoding import well_formed
-from threadkeep.search import ranking, results
-from threadkeep.search.candidates import TantivyRetriever
-from threadkeep.search.filters import Selection
-from threadkeep.search.index import generation_of
-from threadkeep.search.query import Parsed
-from threadkeep.search.repeats import Repeats
-from threadkeep.search.retrieval import Candidate
+from threadkeep.base.model import Hit, Results
+from threadkeep.search import ranking
+from threadkeep.search.dates import Period
+from threadkeep.search.query import Parsed, Term, misspellings
+from threadkeep.search.repeats import Repeats, Said
+from threadkeep.search.retrieval import Candidate, Retriever
 from threadkeep.search.snippets import snippet
 
-if TYPE_CHECKING:
-    from threadkeep.notes.note import Note
-    from threadkeep.search.semantic.fusion import Fusion
-    from threadkeep.search.semantic.state import Semantic
+NO_TERMS = "The query has no letters or digits; punctuation alone is not indexed."
+RESPELLED = "Nothing matched as typed, so these match a near spelling."
 
-_LONGEST_PASSAGE = 600
-_LEAD_IN_WORDS = 20
-
-
-class Stores(NamedTuple):
-    """One snapshot of all that a search reads."""
-
-    db: Connection
-    searcher: Searcher
-    masker: Masker
-    read_note: Callable[[str], "Note"]
-    semantic: "Semantic | None" = None
+_LITERAL_POOL = 50
+_LITERAL_BOOST = 4.0
+_CURRENT_NOTE_BOOST = 4.0
+_OUTDATED_NOTE_FACTOR = 0.4
 
 
-class _Found(NamedTuple):
-    candidate: Candidate
-    what: tuple[Row, Entry] | IndexedNote
-    repeats: int = 1
+class Confirmed(NamedTuple):
+    """A match that the database has. Copies of one turn have the same `id`."""
+
+    id: int
+    load: Callable[[], tuple[Hit, str]]  # The hit, as yet without snippet and score, and its whole text.
+    is_current: bool = True  # False for a note that was superseded.
 
 
-class Search:
-    def __init__(self, stores: Stores, query: Parsed, selection: Selection, explain: bool = False) -> None:
-        self._stores, self._db, self._query, self._selection, self._explain = (
-            stores,
-            stores.db,
-            query,
-            selection,
-            explain,
-        )
-        self._retriever = TantivyRetriever(stores.searcher, generation_of(stores.db), query.terms, selection)
-        self._loader = Loader(stores.db, stores.masker)
-        self._entry = cache(lambda row: catalog.entry(stores.db, row))
-        self._fusion: Fusion | None = None
+class Search(ABC):
+    """One query, run once. A subclass says how its database confirms a match."""
+
+    def __init__(self, query: Parsed, retriever: Retriever, explain: bool = False) -> None:
+        self._query, self._retriever, self._explain = query, retriever, explain
+        self._warnings: list[str] = []
 
     def hits(self, limit: int) -> Results[Hit]:
-        hits: Results[Hit] = Results()
-        self._fusion = self._start_fusion()
-        for found in islice(self._distinct(), results.how_many_to_read(self._query, limit)):
+        # Only a hit's text shows whether it has a literal as typed.
+        wanted = max(limit, _LITERAL_POOL) if self._query.literals else limit
+        hits = []
+        for candidate, confirmed, repeats in islice(self._distinct(wanted), wanted):
             try:
-                hits.append(self._hit(found))
+                hit, text = confirmed.load()
             except NotFound:
                 continue  # A note that was deleted since the last sync.
             except ThreadkeepError as error:
-                hits.warnings.append(str(error))
+                self._warnings.append(str(error))
+            else:
+                hits.append(self._finished(hit._replace(repeats=repeats), text, candidate))
         hits.sort(key=lambda hit: -hit.score)
-        del hits[limit:]
-        hits.warnings += self._fusion.warnings if self._fusion else ()
+        return Results(hits[:limit], self._warnings)
+
+    def hits_or_near_spellings(self, limit: int) -> Results[Hit]:
+        hits = self.hits(limit)
+        if not hits and not hits.warnings and (respelled := self._respelled()):
+            hits = respelled.hits(limit)
+            if hits:
+                hits.warnings.append(RESPELLED)
         return hits
 
-    def rows(self, limit: int) -> list[int]:
-        """The session or note group of each of the best hits, by keywords alone."""
-        return [session_of(found.candidate.id) for found in islice(self._distinct(), limit)]
+    @abstractmethod
+    def _for_query(self, query: Parsed) -> Self:
+        """The same search for other terms."""
 
-    def respelled(self) -> Parsed | None:
-        return results.respelled(self._query, self._retriever)
+    @abstractmethod
+    def _notes(self, page: list[Candidate]) -> Mapping[int, Confirmed]:
+        """Those of the candidates that are notes, by id."""
 
-    def _start_fusion(self) -> "Fusion | None":
-        """A typo is left to `respelled`, which loosely related hits would pre-empt."""
-        stores, query = self._stores, self._query
-        if not stores.semantic:
-            return None
-        if not any(map(self._retriever.rarity, query.terms)) and self._has_respelled_match():
-            return None
-        from threadkeep.search.semantic.fusion import Fusion
+    @abstractmethod
+    def _originals(self, batch: list[Candidate]) -> Callable[[Candidate], Confirmed | None]:
+        """A lookup of each message's first copy, in the oldest selected session of its lineage."""
 
-        phrases = (" ".join(term.tokens) for term in query.terms if term.required)
-        text = stores.masker.mask(" ".join((query.text, *phrases)).strip())
-        return Fusion(stores.semantic, stores.searcher, generation_of(self._db), query, text, self._selection)
+    @abstractmethod
+    def _said(self, message: int) -> Said | None: ...
 
-    def _has_respelled_match(self) -> bool:
-        respelled = self.respelled()
-        return bool(respelled and Search(self._stores, respelled, self._selection).rows(1))
+    @abstractmethod
+    def _last_day(self) -> date:
+        """The latest day that has history."""
 
-    def _distinct(self) -> Iterator[_Found]:
+    def _pool(self, period: Period | None) -> tuple[list[Candidate], float]:
+        """The best matches in order, with the BM25 that counts as 1."""
+        return ranking.ranked_pool(self._retriever, self._query.terms, period)
+
+    def _score_parts(self, candidate: Candidate) -> Mapping[str, float]:
+        """What `_pool` added to a score besides the usual signals."""
+        return {}
+
+    def _distinct(self, wanted: int) -> Iterator[tuple[Candidate, Confirmed, int]]:
+        """Each thing that was said, once, with the number of matches that it stands for."""
         seen: set[int] = set()
-        repeats = Repeats(partial(messages.by_id, self._db), self._query)
-        for page in self._pages():
+        repeats = Repeats(self._said, self._query)
+        for page, notes in self._pages():
             repeats.note(page)
-            for candidate in page:
-                if repeats.is_shown(candidate):
-                    continue
-                if session_of(candidate.id) >= FIRST_NOTE_GROUP:
-                    if candidate.id not in seen and (note := indexed_notes.by_id(self._db, candidate.id)):
-                        seen.add(candidate.id)
-                        yield _Found(candidate, note)
-                elif (original := self._original(candidate.id)) and original[0].id not in seen:
-                    seen.add(original[0].id)
-                    count = (
-                        self._retriever.alike(candidate.likeness) if repeats.stands_for_many(candidate) else 1
-                    )
-                    yield _Found(candidate, original, count)
+            waiting = (candidate for candidate in page if not repeats.is_shown(candidate))
+            while batch := list(islice(waiting, wanted + 2)):
+                original = self._originals(batch)
+                for candidate in batch:
+                    if repeats.is_shown(candidate):
+                        continue
+                    confirmed = notes.get(candidate.id) or original(candidate)
+                    if confirmed and confirmed.id not in seen:
+                        seen.add(confirmed.id)
+                        is_many = candidate.id not in notes and repeats.stands_for_many(candidate)
+                        yield (
+                            candidate,
+                            confirmed,
+                            self._retriever.alike(candidate.likeness) if is_many else 1,
+                        )
 
-    def _pages(self) -> Iterator[list[Candidate]]:
-        """They do not depend on the limit, so that a longer answer starts with a shorter one."""
-        period = results.period_of(self._query, lambda: catalog.last_day(self._db))
-        fusion = self._fusion
-        related = fusion.related() if fusion else ()
-        page, best = ranking.ranked_pool(self._retriever, self._query.terms, period, related)
-        if fusion:
-            fusion.add_meaning(page)
-            fusion.rerank(ranking.in_order(page), self._passage)
-            page = ranking.in_order(page)
-        later = results.later_pages(self._retriever, self._query, page, best)
-        yield self._notes_first(page)
-        yield from later
+    def _pages(self) -> Iterator[tuple[list[Candidate], Mapping[int, Confirmed]]]:
+        """Matches in order, with the notes among them: the ranked pool, and then the rest by BM25 alone.
 
-    def _passage(self, candidate: Candidate) -> str:
-        """What a reranker reads: the end of the message before, then the part of this one that matches."""
-        try:
-            if note := indexed_notes.by_id(self._db, candidate.id):
-                before, text = "", self._note_hit(note)[1]
-            else:
-                rows = (messages.by_id(self._db, number) for number in (candidate.id - 1, candidate.id))
-                before, text = (self._loader.load(row).text if row else "" for row in rows)
-        except ThreadkeepError:
-            return ""  # Reported if it becomes a hit.
-        text = snippet(text, self._query.terms) if len(text) > _LONGEST_PASSAGE else text
-        return text and " ".join((*before[-_LONGEST_PASSAGE:].split()[-_LEAD_IN_WORDS:], text))
+        Pages do not depend on the limit, so that a longer answer starts with a shorter one.
+        """
+        pool, best = self._pool(ranking.period_of(self._query, self._last_day))
+        later = ranking.later_pages(self._retriever, self._query, pool, best)
+        notes = self._notes(pool)
+        for candidate in pool:
+            if note := notes.get(candidate.id):
+                candidate.score = _note_score(candidate, note.is_current)
+        yield sorted(pool, key=lambda candidate: -candidate.score), notes
+        yield from ((page, self._notes(page)) for page in later)
 
-    def _notes_first(self, page: list[Candidate]) -> list[Candidate]:
-        for candidate in page:
-            if session_of(candidate.id) >= FIRST_NOTE_GROUP and (
-                note := indexed_notes.by_id(self._db, candidate.id)
-            ):
-                candidate.score = results.note_score(candidate, note.is_current)
-        return sorted(page, key=lambda candidate: -candidate.score)
+    def _finished(self, hit: Hit, text: str, candidate: Candidate) -> Hit:
+        query = self._query
+        as_typed = _LITERAL_BOOST * sum(literal in text.lower() for literal in query.literals[:8])
+        why = _explanation(candidate, self._score_parts(candidate), as_typed) if self._explain else None
+        return hit._replace(
+            snippet=snippet(text, query.terms), score=round(candidate.score + as_typed, 4), why=why
+        )
 
-    def _original(self, message: int) -> tuple[Row, Entry] | None:
-        """The first copy of a turn in the oldest selected session of its lineage."""
-        row = messages.by_id(self._db, message)
-        if not row or row.successor or not (entry := self._entry(row.session)):
+    def _respelled(self) -> Self | None:
+        """The search for the known words that are one slip of the finger away from the query's."""
+        terms = self._query.terms
+        if any(term.required for term in terms):
             return None
-        selection = self._selection
-        roles = ("summary", row.role) if row.role == "assistant" and not selection.role else (row.role,)
-        for holder in reversed(self._lineage(entry)):
-            for role in roles if selection.has(holder.row) else ():
-                if first := messages.first_copy(
-                    self._db, holder.row, row.fingerprint, role, selection.since, selection.until
-                ):
-                    return first, holder
-        return row, entry
+        words = [term.tokens[0] for term in terms[:8] if len(term.tokens) == 1 and term.weight == 1]
+        guesses = [
+            Term((guess,)) for word in words for guess in self._retriever.known(misspellings(word))[:2]
+        ]
+        return self._for_query(self._query._replace(terms=guesses)) if guesses else None
 
-    def _lineage(self, entry: Entry) -> list[Entry]:
-        lineage = [entry]
-        while lineage[-1].elder and (elder := self._entry(lineage[-1].elder)):
-            lineage.append(elder)
-        return lineage
 
-    def _hit(self, found: _Found) -> Hit:
-        hit, text = (
-            self._note_hit(found.what)
-            if isinstance(found.what, IndexedNote)
-            else self._message_hit(*found.what)
-        )
-        by_models = self._fusion.parts.get(found.candidate.id, {}) if self._fusion else {}
-        hit = hit._replace(repeats=found.repeats)
-        return results.finished(hit, text, found.candidate, self._query, by_models if self._explain else None)
+def _note_score(candidate: Candidate, is_current: bool) -> float:
+    """A note's score is raised, as someone chose to write it down. One that was superseded falls behind."""
+    if not is_current:
+        return candidate.score * _OUTDATED_NOTE_FACTOR
+    return candidate.score + _CURRENT_NOTE_BOOST * min(2 * candidate.signals.words, 1.0)
 
-    def _message_hit(self, row: Row, entry: Entry) -> tuple[Hit, str]:
-        message, session = self._loader.load(row), entry.session
-        kind = CHECKPOINT if self._loader.details(row)[0] == CHECKPOINT else "message"
-        roots = (above.session.id for above in self._lineage(entry) if above.session.depth == 0)
-        root = next(roots, session.parent) if session.depth else None
-        origin = (kind, message.ref, session.id, session.client, session.project, message.role, message.time)
-        hit = Hit(
-            *origin, "", 0.0, session.title, root, machine=session.machine, repository=session.repository
-        )
-        return hit, message.text
 
-    def _note_hit(self, indexed: IndexedNote) -> tuple[Hit, str]:
-        note, mask = self._stores.read_note(indexed.path), self._stores.masker.mask
-        client, _, session = (note.session or "").rpartition(":")
-        title = mask(well_formed(note.title)) + ("" if indexed.is_current else " (superseded)")
-        role: Role = "assistant" if session else "user"
-        origin = ("note", NOTE_PREFIX + note.path, session, client, note.project, role)
-        return Hit(*origin, note.time, "", 0.0, title, None), mask(well_formed(note.text))
+def _explanation(candidate: Candidate, by_models: Mapping[str, float], as_typed: float) -> dict[str, float]:
+    parts = ranking.weighted(candidate.signals) | dict(by_models)
+    parts |= {"note": candidate.score - sum(parts.values()), "as typed": as_typed}
+    return {name: round(value, 3) for name, value in parts.items() if round(value, 3)}

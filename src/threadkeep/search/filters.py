@@ -1,9 +1,13 @@
-"""Narrowing a search or a listing by client, project, role, file and time."""
+"""The filters that narrow a search or a listing, and what they select on this machine.
+
+A new one takes a field of `Filters`, a row of `FILTERS` and a branch of `select`, the same branch for the
+hub in `hub/store/selecting.py`, and an argument of `Memory.search`. All else is built from the table.
+"""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from threadkeep.access.resolver import resolve
 from threadkeep.access.scope import Scope, places
@@ -12,7 +16,7 @@ from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import BadRequest
-from threadkeep.base.model import ROLES, to_milliseconds
+from threadkeep.base.model import ROLES, Role, to_milliseconds
 from threadkeep.fs.paths import expand, is_within, repository_root
 from threadkeep.fs.remotes import remote_of
 
@@ -32,6 +36,37 @@ class Filters(NamedTuple):
     since: Moment | None = None
     until: Moment | None = None
     family: str | None = None
+
+
+class Filter(NamedTuple):
+    """How a field of `Filters` is offered: as a flag, a tool's argument and an HTTP parameter."""
+
+    name: str
+    metavar: str
+    help: str
+    choices: Collection[str] = ()
+    type: Any = str  # In a tool's schema.
+    is_for_listings: bool = True
+    is_for_agents: bool = True
+
+    @property
+    def description(self) -> str:
+        return f"{self.help[0].upper()}{self.help[1:]}."
+
+
+FILTERS = (
+    Filter("client", "NAME", f"one of: {', '.join(CLIENTS)}", choices=CLIENTS),
+    Filter("project", "DIR", "a project's name, or any folder in it"),
+    Filter("file", "PATH", "only sessions that touched this file"),
+    Filter("since", "DATE", "such as 2026-03-14, yesterday or 7d"),
+    Filter("until", "DATE", "a date without a time includes that whole day"),
+    Filter("role", "ROLE", f"one of: {', '.join(ROLES)}", choices=ROLES, type=Role, is_for_listings=False),
+    Filter("session", "NAME", "only within this session", is_for_listings=False),
+    Filter(
+        "family", "NAME", "only within this session's whole tree", is_for_listings=False, is_for_agents=False
+    ),
+)
+LISTING_FILTERS = tuple(each for each in FILTERS if each.is_for_listings)
 
 
 class Selection(NamedTuple):
@@ -55,15 +90,15 @@ class Selection(NamedTuple):
 
 
 def unscoped(filters: Filters) -> Selection:
-    """Checks the filters, and works out those that name no sessions."""
-    for name, value, known in (("client", filters.client, CLIENTS), ("role", filters.role, ROLES)):
-        if value is not None and value not in known:
-            raise BadRequest(f"There is no {name} {value!r}", f"Use one of: {', '.join(known)}")
+    """Check the filters, and work out those that name no sessions."""
+    for each in FILTERS:
+        if each.choices and (value := getattr(filters, each.name)) not in (None, *each.choices):
+            raise BadRequest(f"There is no {each.name} {value!r}", f"Use one of: {', '.join(each.choices)}")
     since = _ALL_TIME[0] if filters.since is None else _period(filters.since)[0]
     until = _ALL_TIME[1] if filters.until is None else _period(filters.until)[1]
     if since > until:
         raise BadRequest("The period ends before it starts", "Swap `since` and `until`")
-    return Selection(None, filters.role, since, until)
+    return Selection(rows=None, role=filters.role, since=since, until=until)
 
 
 def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
@@ -74,7 +109,7 @@ def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
     if filters.family is not None:
         narrowings.append(catalog.family_of(db, resolve(db, filters.family, visible).row))
     if filters.file:
-        narrowings.append(_touching(db, filters.file, scope.settings.home))
+        narrowings.append(catalog.touching(db, file_here(filters.file, scope.settings.home)))
     if filters.client:
         narrowings.append({place.row for place in catalog.places(db) if place.client == filters.client})
     if filters.project:
@@ -82,8 +117,9 @@ def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
     return selection._replace(rows=set.intersection(*narrowings) if narrowings else None)
 
 
-def _touching(db: Connection, file: str, home: str) -> set[int]:
-    return catalog.touching(db, expand(file, home) if file.startswith(("~", "../")) else file)
+def file_here(file: str, home: str) -> str:
+    """A file filter as a path's last components, or as a whole path if it means one only on this machine."""
+    return expand(file, home) if file.startswith(("~", "../")) else file
 
 
 def in_project(known: list[Place], project: str, scope: Scope) -> set[int]:

@@ -2,31 +2,32 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
 from functools import cache
 from operator import attrgetter, mul
 
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import session_of
-from threadkeep.search.dates import Period
-from threadkeep.search.query import Term
-from threadkeep.search.retrieval import MOST_FLAGS, Candidate, Retriever
+from threadkeep.search.dates import Period, named_period
+from threadkeep.search.query import Parsed, Term, tokens
+from threadkeep.search.retrieval import MOST_FLAGS, Candidate, Retriever, Signals
 
-WEIGHTS = {
-    "words": 1.0,
-    "coverage": 3.2,
-    "neighbours": 2.8,
-    "thread": 0.6,
-    "answer": 4.4,
-    "session": 2.0,
-    "session's best": 1.8,
-    "date": 6.0,
-    "length": 1.1,
-    "opening": 0.3,
-    "question": -0.8,
-    "pasted": 3.0,
-}
-
+WEIGHTS = Signals(
+    words=1.0,
+    coverage=3.2,
+    neighbours=2.8,
+    thread=0.6,
+    answer=4.4,
+    session=2.0,
+    session_best=1.8,
+    date=6.0,
+    length=1.1,
+    opening=0.3,
+    question=-0.8,
+    pasted=3.0,
+)
+_LABELS = {"session_best": "session's best"}
 _CENTRES = 0.625  # The share of the pool whose neighbours are looked at.
 _STEPS = (-2, -1, 0, 1, 2)
 _FULL_WORDS = 60
@@ -56,13 +57,44 @@ def ranked_pool(
     for candidate in related:
         pool.setdefault(candidate.id, candidate)
     for candidate in pool.values():
-        date = period.closeness(candidate.time) if period else 0.0
+        closeness = period.closeness(candidate.time) if period else 0.0
         words = candidate.match / best
-        candidate.signals = (
-            context.signals(candidate, best, date) if context else (words, 0, 0, 0, 0, 0, words, date)
-        )
-        candidate.score = sum(map(mul, WEIGHTS.values(), candidate.signals))
+        if context:
+            candidate.signals = context.signals(candidate, best, closeness)
+        else:
+            candidate.signals = Signals(words=words, session_best=words, date=closeness)
+        candidate.score = sum(map(mul, WEIGHTS, candidate.signals))
     return in_order(pool.values()), best
+
+
+def weighted(signals: Signals) -> dict[str, float]:
+    """Each signal's part of a score, by the name that `--explain` gives it."""
+    return {
+        _LABELS.get(name, name): value * getattr(WEIGHTS, name) for name, value in signals._asdict().items()
+    }
+
+
+def period_of(query: Parsed, last_day: Callable[[], date]) -> Period | None:
+    return named_period(query.text, tokens(query.text), date.today(), last_day)
+
+
+def later_pages(
+    retriever: Retriever, query: Parsed, pool: list[Candidate], best: float
+) -> Iterator[list[Candidate]]:
+    """What follows the ranked pool, by BM25 alone. Call it before the pool's scores are changed."""
+    first = pool_size(query.terms)
+    floor = min((candidate.score for candidate in pool), default=0.0)
+
+    def pages(offset: int, size: int, has_more: bool) -> Iterator[list[Candidate]]:
+        while has_more:
+            page = retriever.best(size := size * 4, offset)
+            for candidate in page:
+                candidate.score = min(candidate.match / best, floor)
+                candidate.signals = Signals(words=candidate.score / WEIGHTS.words)
+            yield page
+            has_more, offset = len(page) == size, offset + size
+
+    return pages(first, first, len(pool) >= first)
 
 
 def in_order(pool: Iterable[Candidate]) -> list[Candidate]:
@@ -121,8 +153,7 @@ class _Context:
         for candidate in sorted(pool.values(), key=lambda candidate: candidate.match):
             self._session_best[session_of(candidate.id)] = candidate.match
 
-    def signals(self, candidate: Candidate, best: float, date: float) -> tuple[float, ...]:
-        """In the order of `WEIGHTS`."""
+    def signals(self, candidate: Candidate, best: float, closeness: float) -> Signals:
         turn, flags, share, session = candidate.turn, self._flags.get, self._share, session_of(candidate.id)
         own, by_chance = flags(turn, 0), min(math.sqrt(_LONG_WORDS / candidate.words), 1.0)
         around, thread, answer = own, 0.0, 0.0
@@ -135,19 +166,19 @@ class _Context:
         elif session < FIRST_NOTE_GROUP:  # Neighbouring notes have nothing to do with each other.
             for step in _STEPS:
                 around |= beside(candidate.id + step, 0)
-        return (
-            candidate.match / best,
-            share(own) * by_chance,
-            share(around) * by_chance,
-            thread * by_chance,
-            answer * by_chance,
-            self._sessions.get(session, 0.0),
-            self._session_best.get(session, 0.0) / best,
-            date,
-            min(math.log(1 + candidate.words) / math.log(1 + _FULL_WORDS), 1.0),
-            candidate.opens_session,
-            candidate.asks,
-            turn in self._pasted,
+        return Signals(
+            words=candidate.match / best,
+            coverage=share(own) * by_chance,
+            neighbours=share(around) * by_chance,
+            thread=thread * by_chance,
+            answer=answer * by_chance,
+            session=self._sessions.get(session, 0.0),
+            session_best=self._session_best.get(session, 0.0) / best,
+            date=closeness,
+            length=min(math.log(1 + candidate.words) / math.log(1 + _FULL_WORDS), 1.0),
+            opening=candidate.opens_session,
+            question=candidate.asks,
+            pasted=turn in self._pasted,
         )
 
     def _session_scores(self) -> dict[int, float]:

@@ -21,6 +21,26 @@ COMMON, COMMON_SECONDS = 1000, 300
 _LONGEST_ALIKE = 600
 
 
+class Signals(NamedTuple):
+    """What speaks for a match, or the weight of each. docs/ranking.md explains them."""
+
+    words: float = 0.0
+    coverage: float = 0.0
+    neighbours: float = 0.0
+    thread: float = 0.0
+    answer: float = 0.0
+    session: float = 0.0
+    session_best: float = 0.0
+    date: float = 0.0
+    length: float = 0.0
+    opening: float = 0.0
+    question: float = 0.0
+    pasted: float = 0.0
+
+
+_NO_SIGNALS = Signals()
+
+
 class Candidate:
     """A match. Its `turn` differs by one from those of the prose before and after it."""
 
@@ -36,7 +56,7 @@ class Candidate:
         self.asks: int = shape & 1
         self.is_prose = not turn & NOT_PROSE
         self.score = 0.0
-        self.signals: tuple[float, ...] = ()
+        self.signals = _NO_SIGNALS
 
     @property
     def opens_session(self) -> bool:

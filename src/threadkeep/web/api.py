@@ -6,16 +6,16 @@ from typing import NamedTuple
 from starlette.responses import Response
 from starlette.routing import Route
 
+from threadkeep.api.maintenance import diagnose
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Hit, Message, Session
 from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
+from threadkeep.search.filters import FILTERS, LISTING_FILTERS
+from threadkeep.search.request import Query
 from threadkeep.upkeep.doctor.report import Report
 from threadkeep.web.failures import json_reply
 from threadkeep.web.openapi import PREFIX, Operation, describe
-from threadkeep.web.visit import Reading, Visit, route
-
-_FILTERS = ("client", "project", "file", "since", "until")
-SEARCH_FILTERS = (*_FILTERS, "role", "session", "family")
+from threadkeep.web.request import LocalRequest, WebRequest, route
 
 
 class Hits(NamedTuple):
@@ -41,52 +41,54 @@ class Brief(NamedTuple):
     warnings: list[str]
 
 
-def search(visit: Reading) -> Hits:
+def search(request: WebRequest) -> Hits:
     """Rank messages and notes by a query's words. It needs `q` or `file`."""
-    if not (visit.values.get("q") or visit.text("file")):
+    if not (request.values.get("q") or request.text("file")):
         raise BadRequest("There is nothing to search for", "Add q=… to the request")
-    warnings = visit.catch_up(0)
-    hits = visit.memory.search(
-        visit.values.get("q", ""), visit.count("limit", 10), **visit.given(SEARCH_FILTERS)
-    )
+    warnings = request.catch_up(0)
+    query = Query(request.values.get("q", ""), request.filters(FILTERS), request.count("limit", 10))
+    hits = request.corpus.search(query)
     return Hits(hits, warnings + hits.warnings)
 
 
-def sessions(visit: Reading) -> Sessions:
+def sessions(request: WebRequest) -> Sessions:
     """List sessions, the most recently active first."""
-    warnings = visit.catch_up(0)
-    found = visit.memory.sessions(**visit.given(_FILTERS))
-    return Sessions(found[: visit.count("limit", len(found))], warnings + found.warnings)
+    warnings = request.catch_up(0)
+    found = request.corpus.sessions(Query(filters=request.filters(LISTING_FILTERS)))
+    return Sessions(found[: request.count("limit", len(found))], warnings + found.warnings)
 
 
-def family(visit: Visit) -> Sessions:
+def family(request: LocalRequest) -> Sessions:
     """List every session with its current edges, or one session's tree from the top down."""
-    warnings = visit.catch_up(0)
-    found = visit.memory.family(visit.text("session"))
+    warnings = request.catch_up(0)
+    found = request.view.families.sessions(request.text("session"))
     return Sessions(found, warnings + found.warnings)
 
 
-def show(visit: Reading) -> Shown:
+def show(request: WebRequest) -> Shown:
     """Read a session, a note, or the messages around a hit."""
-    warnings = visit.catch_up(0)
-    limit = visit.count("limit", 0) if visit.text("limit") else None
-    found = visit.memory.show(
-        visit.required("ref"), context=visit.count("context", 3), offset=visit.count("offset", 0), limit=limit
+    warnings = request.catch_up(0)
+    limit = request.count("limit", 0) if request.text("limit") else None
+    found = request.corpus.read(
+        request.required("ref"),
+        context=request.count("context", 3),
+        offset=request.count("offset", 0),
+        limit=limit,
     )
     return Shown(found.session, found.messages, found.offset, found.resume, [*warnings, *found.warnings])
 
 
-def handoff(visit: Reading) -> Brief:
+def handoff(request: WebRequest) -> Brief:
     """Make a brief for carrying on with a session."""
-    warnings = visit.catch_up(0)
-    tokens = visit.count("tokens", DEFAULT_TOKENS)
-    brief = visit.memory.handoff(visit.required("session"), tokens=tokens)
+    warnings = request.catch_up(0)
+    tokens = request.count("tokens", DEFAULT_TOKENS)
+    brief = request.corpus.brief(request.required("session"), tokens=tokens)
     return Brief(brief, warnings + brief.warnings)
 
 
-def doctor(visit: Visit) -> Report:
+def doctor(request: LocalRequest) -> Report:
     """Report each agent's stores and sessions, and every gap."""
-    return visit.memory.diagnose(deep=False)
+    return diagnose(request.store, deep=False)
 
 
 def checked_route(operation: Operation, *more: str) -> Route:
@@ -94,24 +96,24 @@ def checked_route(operation: Operation, *more: str) -> Route:
     return _route(operation.answer.__name__, operation.answer, known)
 
 
-def _route(name: str, answer: Callable[[Visit], object], known: tuple[str, ...]) -> Route:
-    def checked(visit: Visit) -> Response:
+def _route(name: str, answer: Callable[[LocalRequest], object], known: tuple[str, ...]) -> Route:
+    def checked(request: LocalRequest) -> Response:
         # A misspelt filter must not pass for an answer.
-        for unknown in visit.values.keys() - known:
+        for unknown in request.values.keys() - known:
             raise BadRequest(f"There is no parameter {unknown!r}", f"Use only: {', '.join(known) or 'none'}")
-        return json_reply(answer(visit))
+        return json_reply(answer(request))
 
     return route(f"{PREFIX}/{name}", checked)
 
 
 READING_OPERATIONS = (
-    Operation(search, (), ("q", "limit", *SEARCH_FILTERS)),
-    Operation(sessions, (), ("limit", *_FILTERS)),
+    Operation(search, (), ("q", "limit", *(each.name for each in FILTERS))),
+    Operation(sessions, (), ("limit", *(each.name for each in LISTING_FILTERS))),
     Operation(show, ("ref",), ("context", "offset", "limit")),
     Operation(handoff, ("session",), ("tokens",)),
 )
 _OPERATIONS = (*READING_OPERATIONS, Operation(family, (), ("session",)), Operation(doctor, (), ()))
 ROUTES = [
     *map(checked_route, _OPERATIONS),
-    _route("openapi.json", lambda visit: describe(_OPERATIONS), ()),
+    _route("openapi.json", lambda request: describe(_OPERATIONS), ()),
 ]

@@ -32,7 +32,7 @@ from threadkeep.web.pages import (
     session,
     timeline,
 )
-from threadkeep.web.visit import Site, Visit
+from threadkeep.web.request import LocalRequest, Site
 
 _PAGES = (search, session, timeline, family, notes, note_editor, note_graph, librarian, checkpoints, health)
 
@@ -40,11 +40,11 @@ _PAGES = (search, session, timeline, family, notes, note_editor, note_graph, lib
 def build_app(
     caller: Caller, tools: dict[str, type[AgentTool]], access: Access, catching_up: CatchingUp
 ) -> ASGIApp:
-    settings = caller.memory.settings
+    settings = caller.store.settings
     routes = [*(route for page in _PAGES for route in page.ROUTES), *api.ROUTES, *understory_api.ROUTES]
     app = assembled(routes, build_server(caller, tools))
-    app.state.site = Site(caller.memory.library, caller.follower, catching_up)
-    app.state.visit = Visit
+    app.state.site = Site(caller.store.library, caller.follower, catching_up)
+    app.state.request_type = LocalRequest
     return Guard(app, access, settings)
 
 

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from threadkeep.api.service import Service
+from threadkeep.api.store import Store
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.sync.batches import Observer, Progress
 from threadkeep.sync.watch import Follower
@@ -17,8 +17,8 @@ _UNFINISHED = "Still syncing in the background, so some messages may be missing.
 class CatchingUp:
     """Starts by catching up. Owns its thread, which `close` stops."""
 
-    def __init__(self, memory: Service) -> None:
-        self._memory = memory
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._starting = threading.Lock()
         self._is_closed = False
         self._thread: threading.Thread | None = None
@@ -27,7 +27,7 @@ class CatchingUp:
         self.progress: Progress | None = None
         self.failure: str | None = None
         # Not a full sync, which would wait for vectors. The follower makes those, and reports failures.
-        self._start(memory.catch_up)
+        self._start(store.catch_up)
 
     @property
     def is_running(self) -> bool:
@@ -35,7 +35,7 @@ class CatchingUp:
 
     def sync(self) -> None:
         """Start what `threadkeep sync` does, unless one is at work."""
-        self._start(self._memory.sync)
+        self._start(self._store.sync)
 
     def now(self, follower: Follower) -> list[str]:
         """Catch up as a command does, waiting briefly. Returns warnings for the answer that follows."""

@@ -6,7 +6,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from threadkeep import __version__
-from threadkeep.base.model import ROLES, Json
+from threadkeep.base.model import Json
+from threadkeep.search.filters import FILTERS
 
 PREFIX = "/api/v1"
 
@@ -19,14 +20,8 @@ _COUNTS = {
 _TEXTS = {
     "q": 'Words are ranked, and a "quoted phrase" is required.',
     "ref": "A hit's ref, or any name of a session.",
-    "client": "Such as claude-code or codex.",
-    "project": "A project's name, or any folder in it.",
-    "file": "Only sessions that touched this file.",
-    "since": "Such as 2026-03-14, yesterday or 7d.",
-    "until": "A date without a time includes that whole day.",
-    "role": f"One of: {', '.join(ROLES)}.",
+    **{each.name: each.description for each in FILTERS},
     "session": "Any name of a session.",
-    "family": "Only within this session's whole tree.",
 }
 _PLAIN: dict[object, Json] = {
     str: {"type": "string"},

@@ -15,7 +15,7 @@ from threadkeep.librarian.concepts import Concepts
 from threadkeep.librarian.librarian import Librarian
 from threadkeep.librarian.ranking import ranked
 from threadkeep.web.failures import json_reply, status_of
-from threadkeep.web.visit import Visit, route
+from threadkeep.web.request import LocalRequest, route
 
 _HITS = 20
 
@@ -34,44 +34,46 @@ class _Events(StreamingResponse):
             await run_in_threadpool(self._events.close)
 
 
-def _librarian(visit: Visit) -> Librarian:
-    return visit.memory.librarian(visit.memory.owner)
+def _librarian(request: LocalRequest) -> Librarian:
+    return Librarian(request.view)
 
 
-def _concepts(visit: Visit) -> Concepts:
-    return _librarian(visit).concepts()
+def _concepts(request: LocalRequest) -> Concepts:
+    return _librarian(request).concepts()
 
 
-def _search(visit: Visit) -> object:
-    query, tags = visit.text("q") or "", [visit.text("tag") or ""]
-    return [found.described() for found in ranked(_concepts(visit), query, _HITS, visit.text("type"), tags)]
+def _search(request: LocalRequest) -> object:
+    query, tags = request.text("q") or "", [request.text("tag") or ""]
+    return [
+        found.described() for found in ranked(_concepts(request), query, _HITS, request.text("type"), tags)
+    ]
 
 
-def _validate(visit: Visit) -> object:
-    return browsing.validation(concepts := _concepts(visit), concepts.graph())
+def _validate(request: LocalRequest) -> object:
+    return browsing.validation(concepts := _concepts(request), concepts.graph())
 
 
-def _trace(visit: Visit) -> Response:
+def _trace(request: LocalRequest) -> Response:
     try:
-        return json_reply(msgspec.to_builtins(_librarian(visit).traces[visit.text("id") or ""]))
+        return json_reply(msgspec.to_builtins(_librarian(request).traces[request.text("id") or ""]))
     except NotFound:
         return json_reply({"error": "trace not found"}, 404)
 
 
-async def _chat(request: Request) -> Response:
-    visit, body = Visit(request, "/api/chat", {}), await request.body()
+async def _chat(http: Request) -> Response:
+    request, body = LocalRequest(http, "/api/chat", {}), await http.body()
 
-    def begin(visit: Visit) -> Response:
-        work = _librarian(visit).chat(*chat.read_request(body))
-        return _Events(chat.stream(visit.memory, work, visit.catch_up(0)))
+    def begin(request: LocalRequest) -> Response:
+        work = _librarian(request).chat(*chat.read_request(body))
+        return _Events(chat.stream(request.store, work, request.catch_up(0)))
 
-    return await run_in_threadpool(_replying(begin), visit)
+    return await run_in_threadpool(_replying(begin), request)
 
 
-def _replying(answer: Callable[[Visit], object]) -> Callable[[Visit], Response]:
-    def reply(visit: Visit) -> Response:
+def _replying(answer: Callable[[LocalRequest], object]) -> Callable[[LocalRequest], Response]:
+    def reply(request: LocalRequest) -> Response:
         try:
-            result = answer(visit)
+            result = answer(request)
         except ThreadkeepError as error:
             return json_reply({"error": str(error)}, status_of(error))
         return result if isinstance(result, Response) else json_reply(result)
@@ -79,17 +81,17 @@ def _replying(answer: Callable[[Visit], object]) -> Callable[[Visit], Response]:
     return reply
 
 
-_READING: dict[str, Callable[[Visit], object]] = {
-    "tree": lambda visit: browsing.tree(_concepts(visit)),
-    "concept": lambda visit: browsing.concept(_concepts(visit), visit.required("path")),
+_READING: dict[str, Callable[[LocalRequest], object]] = {
+    "tree": lambda request: browsing.tree(_concepts(request)),
+    "concept": lambda request: browsing.concept(_concepts(request), request.required("path")),
     "search": _search,
-    "log": lambda visit: list(log.entries(_concepts(visit))),
-    "types": lambda visit: _concepts(visit).types(),
+    "log": lambda request: list(log.entries(_concepts(request))),
+    "types": lambda request: _concepts(request).types(),
     "validate": _validate,
-    "graph": lambda visit: browsing.link_graph(_concepts(visit)),
-    "traces": lambda visit: list(map(browsing.trace_summary, _librarian(visit).traces.newest_first())),
+    "graph": lambda request: browsing.link_graph(_concepts(request)),
+    "traces": lambda request: list(map(browsing.trace_summary, _librarian(request).traces.newest_first())),
     "trace": _trace,
-    "config": lambda visit: browsing.configuration(visit.memory.settings),
+    "config": lambda request: browsing.configuration(request.view.settings),
 }
 ROUTES = [
     *(route(f"/api/{name}", _replying(answer)) for name, answer in _READING.items()),

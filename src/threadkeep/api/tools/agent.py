@@ -53,7 +53,7 @@ class AnyCaller(Protocol):
     def recall(self) -> Recall:
         """The history open to the agent, caught up."""
 
-    def brief(self, session: str | None, tokens: int) -> Brief:
+    def handoff(self, session: str | None, tokens: int) -> Brief:
         """A brief of the session, or else of the latest one that the agent might carry on with."""
 
     def save_checkpoint(self, session: str, messages: list[Json], /) -> str:

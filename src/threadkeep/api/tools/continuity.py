@@ -21,7 +21,7 @@ class MemoryHandoff(SharedTool):
 
     def run(self, caller: AnyCaller) -> str:
         tokens = min(self.tokens, (caller.scope().settings.reply_limit_kb << 10) // 3)
-        brief = caller.brief(self.session or None, tokens)
+        brief = caller.handoff(self.session or None, tokens)
         return "\n\n".join((brief, *(f"Note: {warning[:400]}" for warning in brief.warnings[:3])))
 
 

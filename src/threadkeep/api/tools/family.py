@@ -15,12 +15,12 @@ _RESERVED_BYTES = 300
 
 
 def _kin(caller: Caller) -> Kin:
-    return caller.memory.families.kin_of(caller.scope(), caller.identity.session)
+    return caller.view().families.kin_of(caller.identity.session)
 
 
 def _fitting(caller: Caller, items: list[Json]) -> list[Json]:
     """The first of `items` that fit in a reply."""
-    room = (caller.memory.settings.reply_limit_kb << 10) - _RESERVED_BYTES
+    room = (caller.store.settings.reply_limit_kb << 10) - _RESERVED_BYTES
     return [item for item in items if (room := room - len(json.dumps(item)) - 2) >= 0]
 
 
@@ -99,7 +99,7 @@ class SessionInbox(AgentTool):
     start: int = Field(0, ge=0, description="Characters of the first mail to skip.")
 
     def run(self, caller: Caller) -> str:
-        inbox = masked(_kin(caller).inbox(self.acknowledge), caller.memory.settings)
+        inbox = masked(_kin(caller).inbox(self.acknowledge), caller.store.settings)
         waiting = [to_json(mail) for mail in inbox]
         for first in waiting[:1]:
             whole = first["text"] = first["text"][self.start :]

@@ -1,15 +1,17 @@
 """The tools that search, read and list past sessions."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from threadkeep.api.recall import Recall
 from threadkeep.api.tools.agent import AnyCaller, SharedTool
-from threadkeep.base.model import Role
-from threadkeep.search.filters import Filters
+from threadkeep.search.filters import FILTERS, LISTING_FILTERS, Filter, Filters
 
 _MOST = 100
+_Tool = TypeVar("_Tool", bound="_Narrowed")
 
 
 class HistoryTool(SharedTool):
@@ -25,17 +27,23 @@ class HistoryTool(SharedTool):
 class _Narrowed(HistoryTool):
     offset: int = Field(0, ge=0, le=10_000)
     all_projects: bool = Field(False, description="Look beyond the current project.")
-    project: str | None = Field(None, description="Another project's name or folder.")
-    client: str | None = Field(None, description="Such as claude-code or codex.")
-    file: str | None = Field(None, description="Only sessions that touched this file.")
-    since: str | None = Field(None, description="2026-03-14, yesterday or 7d.")
-    until: str | None = None
 
     def filters(self) -> Filters:
         # Models fill in optional arguments with empty strings.
         return Filters(**{name: getattr(self, name, None) or None for name in Filters._fields})
 
 
+def _taking(filters: Iterable[Filter]) -> Callable[[type[_Tool]], type[_Tool]]:
+    """A decorator that gives a tool an optional argument for each of these filters."""
+    fields: dict[str, Any] = {
+        each.name: (each.type | None, Field(None, description=each.description))
+        for each in filters
+        if each.is_for_agents
+    }
+    return lambda tool: create_model(tool.__name__, __base__=tool, __doc__=tool.__doc__, **fields)
+
+
+@_taking(FILTERS)
 class MemoryRecall(_Narrowed):
     """Search every past session of the user's AI agents, this one's compacted part included:
     messages, commands and tool output. Use it before redoing work, or when the user mentions
@@ -47,8 +55,6 @@ class MemoryRecall(_Narrowed):
         description='A question, words, an identifier or an error. A "quoted phrase" is required.'
     )
     limit: int = Field(8, ge=1)
-    role: Role | None = None
-    session: str | None = Field(None, description="Only within this session.")
 
     def answer(self, recall: Recall) -> str:
         return recall.search(
@@ -70,6 +76,7 @@ class MemoryRead(HistoryTool):
         return recall.read(self.ref, min(self.context, _MOST), self.offset, self.start)
 
 
+@_taking(LISTING_FILTERS)
 class MemoryBrowse(_Narrowed):
     """List past sessions, the most recent first."""
 

@@ -8,14 +8,13 @@ What the model reads is masked, and goes only to the endpoint that `llm_url` nam
 
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import NOTE_PREFIX, Hit
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, styled, when
-from threadkeep.search.filters import Filters
 
 _NO_MODEL = "No model is configured, so this is ranked evidence rather than an answer. Set llm_url for one."
 _OTHERS_VARIABLE = "LLM_API_BASE_URL is not read here. To use that endpoint, set THREADKEEP_LLM_URL to it."
@@ -27,19 +26,23 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
-    from threadkeep.librarian.librarian import completed
+def run(view: View, options: Namespace) -> int:
+    from threadkeep.librarian.librarian import Librarian, completed
 
     if not (question := " ".join(options.query).strip()):
         raise BadRequest("There is no question", 'Try: threadkeep ask "why did we drop redis?"')
-    librarian = memory.librarian(memory.owner)
-    warnings = catch_up(memory, options.demo)
-    outcome = completed(librarian.ask(question, Filters(**shared.filters(options))))
+    librarian = Librarian(view)
+    warnings = catch_up(view.store, options.demo)
+    outcome = completed(librarian.ask(question, shared.filters(options)))
     warnings += outcome.warnings
     if not outcome.model:
-        warnings += [_NO_MODEL, *[_OTHERS_VARIABLE] * ("LLM_API_BASE_URL" in memory.settings.env)]
+        warnings.append(_NO_MODEL)
+        if "LLM_API_BASE_URL" in view.settings.env:
+            warnings.append(_OTHERS_VARIABLE)
     answer = outcome.text if outcome.model else None
-    sources = [hit._replace(ref=NOTE_PREFIX * hit.ref.startswith("/") + hit.ref) for hit in outcome.sources]
+    sources = [
+        hit._replace(ref=NOTE_PREFIX + hit.ref) if hit.ref.startswith("/") else hit for hit in outcome.sources
+    ]
     if options.json:
         told = {"answer": answer, "sources": sources, "model": outcome.model, "trace": outcome.trace}
         terminal.print_json(told | {"warnings": warnings})

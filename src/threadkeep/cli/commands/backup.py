@@ -8,11 +8,12 @@ The copy is a store itself: point THREADKEEP_HOME at it. It holds your secrets, 
 import os
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line
+from threadkeep.upkeep.backup.copying import backup
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,9 +21,9 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
-    warnings, path = catch_up(memory, options.demo), os.path.abspath(options.folder)
-    memory.backup(path)
+def run(view: View, options: Namespace) -> int:
+    warnings, path = catch_up(view.store, options.demo), os.path.abspath(options.folder)
+    backup(view.settings, view.store.archive, path)
     if options.json:
         terminal.print_json({"path": path, "warnings": warnings})
     else:

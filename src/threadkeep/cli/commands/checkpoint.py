@@ -9,7 +9,8 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api import checkpoints
+from threadkeep.api.view import View
 from threadkeep.base.model import count_text, size_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
@@ -34,21 +35,21 @@ def configure(parser: ArgumentParser) -> None:
         shared.add_json(action)
 
 
-def run(memory: Service, options: Namespace) -> int:
+def run(view: View, options: Namespace) -> int:
     if options.action == "save":
-        saved = memory.continuity.save_document(options.session, sys.stdin.buffer)
+        saved = checkpoints.save_document(view.store, options.session, sys.stdin.buffer)
         print(json.dumps({"ok": True, "path": saved.path}) if options.json else one_line(saved.path, 4096))
     elif options.action == "read":
-        terminal.print_json({"messages": memory.continuity.read(options.session)})
+        terminal.print_json({"messages": checkpoints.read_masked(view.store, options.session)})
     elif options.action == "verify":
-        problems = memory.checkpoints.problems()
+        problems = view.store.checkpoints.problems()
         text = terminal.safe("\n".join(problems)) or "Every checkpoint is whole."
         terminal.print_json({"problems": problems}) if options.json else print(text)
         return GAPS if problems else DONE
     elif options.action == "prune":
-        _list(memory.continuity.prune(options.session, options.keep), " removed", options.json)
+        _list(checkpoints.prune(view.store, options.session, options.keep), " removed", options.json)
     else:
-        _list(memory.checkpoints.saved(options.session), "", options.json)
+        _list(view.store.checkpoints.saved(options.session), "", options.json)
     return DONE
 
 

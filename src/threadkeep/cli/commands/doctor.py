@@ -8,7 +8,8 @@ Exits with 3 if there is a gap or a problem.
 
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api import maintenance
+from threadkeep.api.view import View
 from threadkeep.base.model import count_text, size_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
@@ -22,9 +23,9 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
-    report = memory.diagnose(options.deep)
-    terminal.print_json(report) if options.json else _print(report, memory.home)
+def run(view: View, options: Namespace) -> int:
+    report = maintenance.diagnose(view.store, options.deep)
+    terminal.print_json(report) if options.json else _print(report, view.settings.home)
     return DONE if report.healthy else GAPS
 
 

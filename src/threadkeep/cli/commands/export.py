@@ -8,12 +8,12 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.base.errors import StoreError
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE
-from threadkeep.continuity.export.documents import FORMATS
+from threadkeep.continuity.export.documents import FORMATS, document
 from threadkeep.fs.durable import opened_folder, write_file
 
 
@@ -25,10 +25,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--output", "-o", metavar="FILE", help="a new file; default: standard output")
 
 
-def run(memory: Service, options: Namespace) -> int:
-    terminal.warn(catch_up(memory, options.demo))
+def run(view: View, options: Namespace) -> int:
+    terminal.warn(catch_up(view.store, options.demo))
     format = options.format or (options.output or "").rpartition(".")[2]
-    text = memory.export(options.session, format if format in FORMATS else "markdown")
+    text = document(view.read(options.session), format if format in FORMATS else "markdown")
     if options.output:
         _save(os.path.abspath(options.output), text)
     elif terminal.is_interactive():

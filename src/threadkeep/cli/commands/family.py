@@ -7,7 +7,7 @@ threadkeep family "Carts vanish after a deploy"
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
@@ -19,15 +19,15 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
-    warnings = catch_up(memory, options.demo)
-    found = memory.family(options.session)
+def run(view: View, options: Namespace) -> int:
+    warnings = catch_up(view.store, options.demo)
+    found = view.families.sessions(options.session)
     warnings += found.warnings
     if options.json:
         terminal.print_json({"sessions": found, "warnings": warnings})
         return DONE
     terminal.mark_recall()
-    outline = memory.families.outline(memory.owner, options.session)
+    outline = view.families.outline(options.session)
     for (level, session), branch in zip(outline, _branches([level for level, _ in outline]), strict=True):
         relation = styled(f"{session.relation} ", "cyan") if session.relation != "root" else ""
         title = one_line(session.title or "(no title)", 60)

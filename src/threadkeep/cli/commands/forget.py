@@ -14,12 +14,15 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any
 
-from threadkeep.api.service import Service
+from threadkeep.api import maintenance
+from threadkeep.api.view import View
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import Forgotten, Match, count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, one_line, styled, when
+from threadkeep.remote.lifting import lift, list_tombstones
+from threadkeep.upkeep.forget.plan import Request
 
 _LISTED = 20
 _WHAT = ("session", "project", "peer", "text", "since", "until", "with_forks")
@@ -40,25 +43,25 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
+def run(view: View, options: Namespace) -> int:
     what = {name: getattr(options, name) for name in _WHAT}
     if options.list + (options.lift is not None) + any(what.values()) > 1:
         raise BadRequest("--list and --lift stand alone", "Forget in a command of its own")
     if options.list:
-        _list_tombstones(memory, options.json)
+        _list_tombstones(view, options.json)
     elif options.lift is not None:
-        _lift(memory, options)
+        _lift(view, options)
     else:
-        _forget(memory, what, options)
+        _forget(view, what, options)
     return DONE
 
 
-def _forget(memory: Service, what: dict[str, Any], options: Namespace) -> None:
+def _forget(view: View, what: dict[str, Any], options: Namespace) -> None:
     if is_secret := what["text"] == "-":
         what["text"] = terminal.read_secret("Text to forget: ")
 
     def forget(dry_run: bool) -> Forgotten:
-        done = memory.forget(**what, dry_run=dry_run)
+        done = maintenance.forget(view.store, Request(**what), dry_run)
         return (
             done._replace(matches=[one._replace(text=_HIDDEN) for one in done.matches]) if is_secret else done
         )
@@ -73,8 +76,8 @@ def _forget(memory: Service, what: dict[str, Any], options: Namespace) -> None:
         terminal.warn(warnings)
 
 
-def _list_tombstones(memory: Service, as_json: bool) -> None:
-    found = memory.tombstones()
+def _list_tombstones(view: View, as_json: bool) -> None:
+    found = list_tombstones(view.store.replica, view.store.is_signed_in)
     if as_json:
         terminal.print_json({"tombstones": found, "warnings": found.warnings})
         return
@@ -85,15 +88,17 @@ def _list_tombstones(memory: Service, as_json: bool) -> None:
     terminal.warn(found.warnings)
 
 
-def _lift(memory: Service, options: Namespace) -> None:
+def _lift(view: View, options: Namespace) -> None:
     name = terminal.read_secret("Text to lift: ") if options.lift == "-" else options.lift
-    found = memory.lift(name, dry_run=not (options.json and options.yes))
+    found = lift(
+        view.store.replica, view.store.is_signed_in, name, dry_run=not (options.json and options.yes)
+    )
     if options.json:
         terminal.print_json({"tombstones": found, "lifted": options.yes, "warnings": found.warnings})
         return
     preview = f"Will lift {one_line(found[0].name, 400)}: {found[0].description}."
     if _is_confirmed(lambda: print(preview), "Take back what the agents still have?", options.yes):
-        warnings = memory.lift(found[0].name).warnings
+        warnings = lift(view.store.replica, view.store.is_signed_in, found[0].name, dry_run=False).warnings
         print("Lifted. What the agents still have is back.")
         terminal.warn(warnings)
 

@@ -7,7 +7,8 @@ codex "$(threadkeep handoff 'Carts vanish after a deploy')"
 import os
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.access.scope import Identity
+from threadkeep.api.view import View
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
@@ -23,12 +24,13 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
-    warnings = catch_up(memory, options.demo)
+def run(view: View, options: Namespace) -> int:
+    warnings = catch_up(view.store, options.demo)
     if options.session:
-        brief = memory.handoff(options.session, tokens=options.tokens)
+        brief = view.brief(options.session, tokens=options.tokens)
     else:
-        brief = memory.latest_brief(os.getcwd(), options.tokens)
+        project = View.for_agent(view.store, Identity(os.getcwd())).scope.project
+        brief = view.latest_brief(project, options.tokens)
     warnings += brief.warnings
     if options.json:
         terminal.print_json({"brief": brief, "warnings": warnings})

@@ -7,7 +7,7 @@ Importing the same history again adds nothing.
 
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli.progress import ProgressLine
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
+def run(view: View, options: Namespace) -> int:
     with ProgressLine() as line:
-        report = memory.import_file(options.file, line)
+        report = view.store.import_file(options.file, line)
     return print_report(report, f"Imported {count_text(report.messages, 'new message')}.", options.json)

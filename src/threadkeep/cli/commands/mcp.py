@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 
 from threadkeep.access.scope import Identity
 from threadkeep.api.caller import serving
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import BadRequest
 from threadkeep.cli.progress import announce_first_run
@@ -22,15 +22,15 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--gateway", action="store_true", help="refuse a call that names no conversation")
 
 
-def run(memory: Service, options: Namespace) -> int:
+def run(view: View, options: Namespace) -> int:
     from threadkeep.cli.tool_sets import GUEST, choose_tools, names_in, prepared_for
     from threadkeep.fs.signals import closed_at_exit
     from threadkeep.mcp.server import build_server, guest_server
     from threadkeep.mcp.stdio import serve_stdio
     from threadkeep.notes.scratch.run import Run
 
-    tools, memory = choose_tools(options.tools, has_guests=True), prepared_for(options.tools, memory)
-    settings, guest = memory.settings, None
+    tools, store = choose_tools(options.tools, has_guests=True), prepared_for(options.tools, view.store)
+    settings, guest = store.settings, None
     identity = Identity.at_launch(settings.env, options.project, options.session, options.gateway)
     with ExitStack() as stack:
         at_end = stack.enter_context(closed_at_exit())
@@ -43,8 +43,8 @@ def run(memory: Service, options: Namespace) -> int:
         if guest and not tools:
             serve_stdio(guest_server(guest))
             return DONE
-        announce_first_run(memory)
-        caller = stack.enter_context(serving(memory, identity))
+        announce_first_run(store)
+        caller = stack.enter_context(serving(store, identity))
         own = at_end.enter_context(closing(Run(settings, lambda text: warn([text]))))
         serve_stdio(build_server(caller._replace(run=own), tools, can_notify=True, guest=guest))
     return DONE

@@ -10,8 +10,7 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable
 
-from threadkeep.api.service import Service
-from threadkeep.archive.patterns import current_masker
+from threadkeep.api.view import View
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json, count_text, to_json
@@ -22,7 +21,7 @@ from threadkeep.notes import display, owner
 from threadkeep.notes.bundle import read_text
 from threadkeep.notes.note import Note
 
-_Action = Callable[[Service, Namespace], int]
+_Action = Callable[[View, Namespace], int]
 _COLOURS = {"error": "red", "warning": "yellow", "advice": "dim"}
 
 
@@ -68,77 +67,77 @@ def configure(parser: ArgumentParser) -> None:
     action(_index)
 
 
-def run(memory: Service, options: Namespace) -> int:
+def run(view: View, options: Namespace) -> int:
     action: _Action = options.action
-    return action(memory, options)
+    return action(view, options)
 
 
-def _list(memory: Service, options: Namespace) -> int:
+def _list(view: View, options: Namespace) -> int:
     """List current notes, the newest first."""
-    project = options.project and owner.project_at(memory.settings, options.project)
-    notes, masker = owner.chosen(memory.notes, project, options.tag, options.all), _masker(memory)
+    project = options.project and owner.project_at(view.settings, options.project)
+    notes, masker = owner.chosen(view.notes, project, options.tag, options.all), view.store.masker
     if options.json:
         summaries = [display.summary(note, masker) for note in notes]
-        return _json({"folder": memory.settings.notes_dir, "notes": summaries, "warnings": notes.warnings})
+        return _json({"folder": view.settings.notes_dir, "notes": summaries, "warnings": notes.warnings})
     terminal.mark_recall()
     for note in notes:
-        _print_heading(memory, note, masker)
-    print(f"{count_text(len(notes), 'note')} in {place(memory.settings.notes_dir, memory.home)}")
+        _print_heading(view, note, masker)
+    print(f"{count_text(len(notes), 'note')} in {place(view.settings.notes_dir, view.settings.home)}")
     terminal.warn(notes.warnings)
     return DONE
 
 
-def _show(memory: Service, options: Namespace) -> int:
+def _show(view: View, options: Namespace) -> int:
     """Read a note, with its secrets masked."""
-    note, masker = memory.notes.read(options.ref), _masker(memory)
+    note, masker = view.notes.read(options.ref), view.store.masker
     if options.json:
         return _json({"note": display.in_full(note, masker)})
     terminal.mark_recall()
-    _print_heading(memory, note, masker)
+    _print_heading(view, note, masker)
     print(f"\n{terminal.safe(masker.mask(note.body))}")
     terminal.warn([f"{note.fault}."] if note.fault else [])
     return DONE
 
 
-def _add(memory: Service, options: Namespace) -> int:
+def _add(view: View, options: Namespace) -> int:
     """Save a new note. Without TEXT it is read from stdin."""
     if options.text is None and sys.stdin.isatty():
         raise BadRequest("The note has no text", "Give it as an argument, or on stdin")
-    note = memory.notes.add(
-        _text(memory, "-" if options.text is None else options.text),
+    note = view.notes.add(
+        _text(view, "-" if options.text is None else options.text),
         options.title,
         description=options.description,
         tags=options.tag or (),
-        project=None if options.is_global else owner.project_at(memory.settings, options.project),
+        project=None if options.is_global else owner.project_at(view.settings, options.project),
         supersedes=options.supersedes or (),
     )
-    return _saved(memory, options, "Saved", note)
+    return _saved(view, options, "Saved", note)
 
 
-def _edit(memory: Service, options: Namespace) -> int:
+def _edit(view: View, options: Namespace) -> int:
     """Change the parts given, or with none open the note in $EDITOR."""
     parts = {"title": options.title, "description": options.description, "tags": options.tag}
-    parts["body"] = None if options.text is None else _text(memory, options.text)
-    version = options.version or memory.notes.read(options.ref).version
+    parts["body"] = None if options.text is None else _text(view, options.text)
+    version = options.version or view.notes.read(options.ref).version
     if any(part is not None for part in parts.values()):
-        note = memory.notes.edit(options.ref, version, **parts)
+        note = view.notes.edit(options.ref, version, **parts)
     else:
-        note = owner.edit_by_hand(memory.notes, memory.settings, options.ref, version)
-    return _saved(memory, options, "Saved", note)
+        note = owner.edit_by_hand(view.notes, view.settings, options.ref, version)
+    return _saved(view, options, "Saved", note)
 
 
-def _delete(memory: Service, options: Namespace) -> int:
+def _delete(view: View, options: Namespace) -> int:
     """Remove a note. Its last version is kept."""
-    memory.notes.delete(options.ref, options.version)
+    view.notes.delete(options.ref, options.version)
     if options.json:
         return _json({"deleted": options.ref})
     print(f"Deleted {one_line(options.ref, 4096)}. `threadkeep notes restore` brings it back.")
     return DONE
 
 
-def _versions(memory: Service, options: Namespace) -> int:
+def _versions(view: View, options: Namespace) -> int:
     """List what was replaced or deleted at a path."""
-    versions = memory.notes.versions(options.ref)
+    versions = view.notes.versions(options.ref)
     if options.json:
         return _json({"versions": versions})
     for kept in versions:
@@ -147,14 +146,14 @@ def _versions(memory: Service, options: Namespace) -> int:
     return DONE
 
 
-def _restore(memory: Service, options: Namespace) -> int:
+def _restore(view: View, options: Namespace) -> int:
     """Bring back an earlier version, by default the last."""
-    return _saved(memory, options, "Restored", memory.notes.restore(options.ref, options.version))
+    return _saved(view, options, "Restored", view.notes.restore(options.ref, options.version))
 
 
-def _check(memory: Service, options: Namespace) -> int:
+def _check(view: View, options: Namespace) -> int:
     """Validate the notes and their links. Exits with 3 unless they conform."""
-    review, masker = memory.notes.check(), _masker(memory)
+    review, masker = view.notes.check(), view.store.masker
     if options.json:
         _json(display.masked(to_json(review), masker))
         return DONE if review.conformant else GAPS
@@ -171,9 +170,9 @@ def _check(memory: Service, options: Namespace) -> int:
     return DONE if review.conformant else GAPS
 
 
-def _index(memory: Service, options: Namespace) -> int:
+def _index(view: View, options: Namespace) -> int:
     """Bring each generated index.md up to date, after editing notes by hand."""
-    kept = memory.notes.write_indexes()
+    kept = view.notes.write_indexes()
     if options.json:
         return _json({"left_alone": kept})
     for path in kept:
@@ -182,32 +181,28 @@ def _index(memory: Service, options: Namespace) -> int:
     return DONE
 
 
-def _saved(memory: Service, options: Namespace, verb: str, note: Note) -> int:
+def _saved(view: View, options: Namespace, verb: str, note: Note) -> int:
     if options.json:
-        return _json({"note": display.summary(note, _masker(memory))})
-    print(f"{verb} {one_line(note.ref, 4096)} ({_belonging(memory, note)})")
+        return _json({"note": display.summary(note, view.store.masker)})
+    print(f"{verb} {one_line(note.ref, 4096)} ({_belonging(view, note)})")
     return DONE
 
 
-def _print_heading(memory: Service, note: Note, masker: Masker) -> None:
+def _print_heading(view: View, note: Note, masker: Masker) -> None:
     states = ["deprecated"] * note.is_deprecated + ["stale"] * note.is_stale
-    details = (note.ref, _belonging(memory, note), when(note.time), f"version {note.version}", *states)
+    details = (note.ref, _belonging(view, note), when(note.time), f"version {note.version}", *states)
     print(styled(one_line(masker.mask(note.title)), "bold"))
     print("  " + styled(one_line(" · ".join(details), 4096), "dim"))
 
 
-def _belonging(memory: Service, note: Note) -> str:
+def _belonging(view: View, note: Note) -> str:
     if note.conversation:
         return one_line(":".join(filter(None, note.conversation)))
-    return place(note.project, memory.home) if note.project else "global"
+    return place(note.project, view.settings.home) if note.project else "global"
 
 
-def _text(memory: Service, argument: str) -> str:
-    return read_text(sys.stdin.buffer, memory.settings.note_limit_mb) if argument == "-" else argument
-
-
-def _masker(memory: Service) -> Masker:
-    return current_masker(memory.settings)
+def _text(view: View, argument: str) -> str:
+    return read_text(sys.stdin.buffer, view.settings.note_limit_mb) if argument == "-" else argument
 
 
 def _json(value: Json) -> int:

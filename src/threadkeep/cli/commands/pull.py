@@ -11,7 +11,7 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from threadkeep import __version__
-from threadkeep.api.service import Service
+from threadkeep.api.store import Store
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
@@ -35,9 +35,9 @@ def run_alone(options: Namespace) -> int:
         return _offer()
     if options.host is None:
         raise BadRequest("There is no host to pull from", "Try: threadkeep pull devbox")
-    with Service.open() as memory, ProgressLine() as line:
-        memory.sync(line)
-        puller = Puller(memory.store, options.host, lambda done, total: line.count("Pulling", done, total))
+    with Store.open() as store, ProgressLine() as line:
+        store.sync(line)
+        puller = Puller(store.replica, options.host, lambda done, total: line.count("Pulling", done, total))
         pulled = puller.pull(shared.choice(options), options.threadkeep)
     if options.json:
         terminal.print_json(pulled)
@@ -58,8 +58,8 @@ def _offer() -> int:
     replies.write(b"%s %d %s\n" % (frames.GREETING, frames.VERSION, __version__.encode()))
     replies.flush()
     try:
-        with Service.open() as memory:
-            offer.serve(memory.store, len(memory.sync().gaps), sys.stdin.buffer, replies)
+        with Store.open() as store:
+            offer.serve(store.replica, len(store.sync().gaps), sys.stdin.buffer, replies)
     except ThreadkeepError as error:
         frames.write(replies, frames.Failed(error.cause, error.remedy))
         return FAILED

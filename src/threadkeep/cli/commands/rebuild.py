@@ -5,7 +5,7 @@ threadkeep rebuild
 
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli.progress import ProgressLine
@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
+def run(view: View, options: Namespace) -> int:
     with ProgressLine() as line:
-        report = memory.rebuild(line)
+        report = view.store.syncer.rebuild(line)
     return print_report(report, f"Rebuilt {count_text(report.messages, 'message')}.", options.json)

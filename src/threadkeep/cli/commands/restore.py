@@ -9,7 +9,8 @@ that it depends on, come too. Nothing is destroyed: the exit status is 3 if a fi
 
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api import maintenance
+from threadkeep.api.view import View
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
@@ -32,10 +33,12 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
-    warnings = catch_up(memory, options.demo)
-    files = memory.restore(options.session, to=options.to, replace_damaged=options.replace_damaged)
-    resume = memory.show(options.session, limit=0).resume
+def run(view: View, options: Namespace) -> int:
+    warnings = catch_up(view.store, options.demo)
+    files = maintenance.restore(
+        view.store, options.session, to=options.to, replace_damaged=options.replace_damaged
+    )
+    resume = view.read(options.session, limit=0).resume
     if options.json:
         terminal.print_json({"files": files, "resume": resume, "warnings": warnings})
     else:

@@ -7,13 +7,15 @@ threadkeep search '"connection reset" deploy' --project shop --since 7d
 import time
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.base.errors import BadRequest, NotFound
-from threadkeep.base.model import ROLES, Hit, Results, size_text, whence
+from threadkeep.base.model import Hit, Results, size_text, whence
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import ProgressLine, catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
+from threadkeep.search.filters import FILTERS
+from threadkeep.search.request import Query
 from threadkeep.search.snippets import highlights
 from threadkeep.sync.batches import Progress
 
@@ -24,30 +26,27 @@ _EARLY_HITS = 3
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("query", nargs="*", metavar="QUERY")
     parser.add_argument("--limit", type=shared.count, default=10, metavar="N", help="hits to show (10)")
-    shared.add_filters(parser)
-    parser.add_argument("--role", help=", ".join(ROLES))
-    parser.add_argument("--session", metavar="NAME", help="only within this session")
-    parser.add_argument("--family", metavar="NAME", help="only within this session's whole tree")
+    shared.add_filters(parser, FILTERS)
     parser.add_argument("--explain", action="store_true", help="show the parts of each score")
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
+def run(view: View, options: Namespace) -> int:
     if not options.query and not options.file:
         raise BadRequest("There is nothing to search for", 'Try: threadkeep search "why did we drop redis?"')
     is_watched = terminal.is_interactive() and not options.json
-    warnings = catch_up(memory, options.demo, _EarlyHits(memory, options) if is_watched else None)
-    hits = _search(memory, options, options.limit)
+    warnings = catch_up(view.store, options.demo, _EarlyHits(view, options) if is_watched else None)
+    hits = _search(view, options, options.limit)
     warnings += hits.warnings
     if options.json:
         terminal.print_json({"hits": hits, "warnings": warnings})
         return DONE
     terminal.mark_recall()
-    _print_hits(memory, options, hits)
+    _print_hits(view, options, hits)
     if hits:
         demo = " --demo" if options.demo else ""
         print(styled(f"Read around a hit: threadkeep show {hits[0].ref}{demo}", "dim"))
-    elif memory.is_new():
+    elif view.store.is_new():
         print("No agent's history was found. Add --demo to try an invented one, or run `threadkeep doctor`.")
     else:
         print("No matches.")
@@ -55,16 +54,16 @@ def run(memory: Service, options: Namespace) -> int:
     return DONE
 
 
-def _search(memory: Service, options: Namespace, limit: int) -> Results[Hit]:
-    query = " ".join(options.query)
-    chosen = {name: getattr(options, name) for name in ("role", "session", "family", "explain")}
-    return memory.search(query, limit, **chosen, **shared.filters(options))
+def _search(view: View, options: Namespace, limit: int) -> Results[Hit]:
+    return view.search(
+        Query(" ".join(options.query), shared.filters(options), limit, explain=options.explain)
+    )
 
 
-def _print_hits(memory: Service, options: Namespace, hits: list[Hit]) -> None:
+def _print_hits(view: View, options: Namespace, hits: list[Hit]) -> None:
     for hit in hits:
         print(styled(one_line(hit.title or hit.session, 80), "bold"))
-        print(styled(one_line(" · ".join(_origin(hit, memory.home)), 600), "dim"))
+        print(styled(one_line(" · ".join(_origin(hit, view.settings.home)), 600), "dim"))
         speaker = styled(f"{'note' if hit.kind == 'note' else hit.role}:", "cyan")
         print(f"  {speaker} {_highlighted(hit.snippet, ' '.join(options.query))}")
         if hit.why:
@@ -96,8 +95,8 @@ def _highlighted(snippet: str, query: str) -> str:
 class _EarlyHits:
     """During a long import, shows the first hits that turn up."""
 
-    def __init__(self, memory: Service, options: Namespace) -> None:
-        self._memory, self._options = memory, options
+    def __init__(self, view: View, options: Namespace) -> None:
+        self._view, self._options = view, options
         self._due = time.monotonic() + _EARLY_SECONDS
         self._searched = 0
         self._is_shown = False
@@ -107,14 +106,14 @@ class _EarlyHits:
             return
         self._searched = progress.searchable
         try:
-            hits = _search(self._memory, self._options, _EARLY_HITS)
+            hits = _search(self._view, self._options, _EARLY_HITS)
         except NotFound:
             return  # The session asked for may be yet to come.
         if hits:
             self._is_shown = True
             line.clear()
             print(styled("Early hits, from the newest history:\n", "yellow"))
-            _print_hits(self._memory, self._options, hits)
+            _print_hits(self._view, self._options, hits)
             left = size_text(progress.total - progress.searchable)
             print(
                 styled(f"{left} is left to index. Full results follow; Ctrl-C is safe.\n", "yellow"),

@@ -7,13 +7,13 @@ threadkeep secrets --project shop --since 7d
 from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
-from threadkeep.api.service import Service
+from threadkeep.api import maintenance
+from threadkeep.api.view import View
 from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
-from threadkeep.search.filters import Filters
 from threadkeep.upkeep.secrets import ADVICE, Exposure
 
 
@@ -23,9 +23,9 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
-    warnings = catch_up(memory, options.demo)
-    found = memory.secrets(Filters(session=options.session, **shared.filters(options)))
+def run(view: View, options: Namespace) -> int:
+    warnings = catch_up(view.store, options.demo)
+    found = maintenance.secrets(view, shared.filters(options))
     warnings += found.warnings
     if options.json:
         terminal.print_json({"secrets": found, "advice": ADVICE if found else None, "warnings": warnings})
@@ -34,7 +34,7 @@ def run(memory: Service, options: Namespace) -> int:
     for kind, exposures in groupby(sorted(found, key=lambda one: one.kind), lambda one: one.kind):
         print(styled(kind, "bold"))
         for exposure in exposures:
-            _print(exposure, memory.home)
+            _print(exposure, view.settings.home)
         print()
     print(ADVICE if found else "No secrets were found. Patterns can miss one.")
     terminal.warn(warnings)

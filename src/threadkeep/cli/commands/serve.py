@@ -10,7 +10,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.cli import options as shared
 from threadkeep.cli.progress import announce_first_run
 from threadkeep.cli.terminal import DONE, warn
@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     agents.add_argument("--gateway", action="store_true", help="refuse a call that names no conversation")
 
 
-def run(memory: Service, options: Namespace) -> int:
+def run(view: View, options: Namespace) -> int:
     from threadkeep.access.scope import Identity
     from threadkeep.api.caller import serving
     from threadkeep.cli.tool_sets import choose_tools, prepared_for
@@ -39,8 +39,8 @@ def run(memory: Service, options: Namespace) -> int:
     from threadkeep.web.access import Access, checked_token
     from threadkeep.web.catching_up import CatchingUp
 
-    tools, memory = choose_tools(options.tools), prepared_for(options.tools, memory)
-    chosen = os.environ.get("THREADKEEP_TOKEN", "") if options.demo else memory.settings.token
+    tools, store = choose_tools(options.tools), prepared_for(options.tools, view.store)
+    chosen = os.environ.get("THREADKEEP_TOKEN", "") if options.demo else store.settings.token
     # The variables of an agent that starts this server say nothing of those that call it.
     identity = Identity.at_launch({}, options.project, options.session, options.gateway)
     with server.listen(options.host, options.port) as listener:
@@ -48,14 +48,14 @@ def run(memory: Service, options: Namespace) -> int:
             checked_token(chosen), listener.getsockname()[:2], [options.host, *options.allow_host]
         )
         if not options.demo:
-            announce_first_run(memory)
+            announce_first_run(store)
         if not access.is_loopback:
             warn(["Other machines can reach this port, and nothing is encrypted. Put TLS in front of it."])
-        with closing(CatchingUp(memory)) as catching_up:
+        with closing(CatchingUp(store)) as catching_up:
             # Imported only now, so that the first sync has a start on the SDK's slow import.
             from threadkeep.web.app import build_app
 
-            with serving(memory, identity) as caller:
+            with serving(store, identity) as caller:
                 app = build_app(caller, tools, access, catching_up)
                 server.run(app, listener, lambda: print(_greeting(access.address, access.link), flush=True))
     return DONE

@@ -10,7 +10,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.base.model import Json, Mail, Relative
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
@@ -43,18 +43,16 @@ def configure(parser: ArgumentParser) -> None:
     )
 
 
-def run(memory: Service, options: Namespace) -> int:
-    families = memory.families
-    kin = families.kin(
-        memory.owner, None if options.me is None else families.find(memory.owner, options.me).key
-    )
+def run(view: View, options: Namespace) -> int:
+    families = view.families
+    kin = families.kin(None if options.me is None else families.find(options.me).key)
     acts: dict[str, Callable[[], Json]] = {
         "roster": lambda: {"roster": kin.roster()},
         "spawn": lambda: {"session": str(kin.spawn(options.name, options.id))},
         "rename": lambda: {"session": str(kin.rename(options.session, options.name))},
         "delete": lambda: {"session": str(kin.delete(options.session))},
         "send": lambda: {"id": kin.send(options.to, options.text)},
-        "inbox": lambda: {"mail": masked(kin.inbox(options.acknowledge), memory.settings)},
+        "inbox": lambda: {"mail": masked(kin.inbox(options.acknowledge), view.settings)},
     }
     result = acts[options.action]()
     if options.json:

@@ -6,12 +6,14 @@ threadkeep sessions --agent ops
 
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api import maintenance
+from threadkeep.api.view import View
 from threadkeep.base.model import Session, count_text, whence
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
+from threadkeep.search.request import Query
 
 _SCREENFUL = 30
 
@@ -29,12 +31,12 @@ def configure(parser: ArgumentParser) -> None:
     openclaw.add_argument("--acp", action="store_true", help="only sessions with ACP metadata")
 
 
-def run(memory: Service, options: Namespace) -> int:
-    warnings = catch_up(memory, options.demo)
+def run(view: View, options: Namespace) -> int:
+    warnings = catch_up(view.store, options.demo)
     chosen = None
     if options.agent is not None or options.all_agents or options.store is not None:
-        chosen = memory.openclaw_sessions(options.agent, options.all_agents, options.store)
-    found = memory.sessions(**shared.filters(options))
+        chosen = maintenance.openclaw_sessions(view.store, options.agent, options.all_agents, options.store)
+    found = view.sessions(Query(filters=shared.filters(options)))
     warnings += found.warnings
     sessions = [
         session
@@ -49,7 +51,7 @@ def run(memory: Service, options: Namespace) -> int:
     shown = sessions[: _SCREENFUL if options.limit is None and terminal.is_interactive() else options.limit]
     for session in shown:
         print(styled(one_line(session.title or "(no title)", 100), "bold"))
-        print(styled(f"  {one_line(' · '.join(_details(session, memory.home)), 600)}", "dim"))
+        print(styled(f"  {one_line(' · '.join(_details(session, view.settings.home)), 600)}", "dim"))
     more = f"; showing {len(shown)} (see --limit)" if len(shown) < len(sessions) else ""
     print(f"{count_text(len(sessions), 'session')}{more}.")
     terminal.warn(warnings)

@@ -6,7 +6,7 @@ threadkeep show "Carts vanish after a deploy"
 
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.base.model import Message, Transcript, count_text, whence
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
@@ -29,15 +29,15 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
-    warnings = catch_up(memory, options.demo)
-    transcript = memory.show(options.name, context=None if options.all else options.context)
+def run(view: View, options: Namespace) -> int:
+    warnings = catch_up(view.store, options.demo)
+    transcript = view.read(options.name, context=None if options.all else options.context)
     warnings += transcript.warnings
     if options.json:
         terminal.print_json({**transcript._asdict(), "warnings": warnings})
         return DONE
     terminal.mark_recall()
-    _print_heading(transcript, memory.home)
+    _print_heading(transcript, view.settings.home)
     for message in transcript.messages:
         is_hit = message.ref == options.name
         _print_message(message, is_hit, folds=terminal.is_interactive() and not (options.full or is_hit))

@@ -8,7 +8,7 @@ Exits with 3 if some history could not be read, and names it.
 
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.api.service import Service
+from threadkeep.api.view import View
 from threadkeep.base.model import count_text, size_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
@@ -22,14 +22,14 @@ def configure(parser: ArgumentParser) -> None:
     shared.add_json(parser)
 
 
-def run(memory: Service, options: Namespace) -> int:
+def run(view: View, options: Namespace) -> int:
     if options.dry_run:
-        preview = memory.preview()
+        preview = view.store.preview()
         terminal.print_json(preview) if options.json else print(terminal.safe(describe(preview)))
         return DONE
-    announce_first_run(memory)
+    announce_first_run(view.store)
     with ProgressLine() as line:
-        report = memory.sync(line)
+        report = view.store.sync(line)
     read = f"Read {size_text(report.bytes)} from {count_text(report.files, 'file')}"
     summary = (
         f"{read}: {count_text(report.messages, 'new message')}."

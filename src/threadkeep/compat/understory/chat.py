@@ -4,7 +4,7 @@ import json
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
-from threadkeep.api.service import Service
+from threadkeep.api.store import Store
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import Json
 from threadkeep.compat.understory import upkeep
@@ -38,14 +38,14 @@ def read_request(body: bytes) -> tuple[list[ChatTurn], str | None]:
     return turns, model or None
 
 
-def stream(memory: Service, work: Work, warnings: list[str]) -> Generator[str, None, None]:
+def stream(store: Store, work: Work, warnings: list[str]) -> Generator[str, None, None]:
     """Closing it early stops the work, and nothing is saved."""
     with closing(work):
-        yield from (f"data: {json.dumps(chunk)}\n\n" for chunk in _chunks(memory, work, warnings))
+        yield from (f"data: {json.dumps(chunk)}\n\n" for chunk in _chunks(store, work, warnings))
     yield "data: [DONE]\n\n"
 
 
-def _chunks(memory: Service, work: Work, warnings: list[str]) -> Iterator[Json]:
+def _chunks(store: Store, work: Work, warnings: list[str]) -> Iterator[Json]:
     message = _Message()
     yield {"type": "start"}
     try:
@@ -57,7 +57,7 @@ def _chunks(memory: Service, work: Work, warnings: list[str]) -> Iterator[Json]:
         yield from message.end_step()
         yield {"type": "error", "errorText": f"{error} Nothing was changed."}
         return
-    upkeep.after(memory, outcome.changes)
+    upkeep.after(store, outcome.changes)
     if not outcome.model:
         yield from (*message.add(Thinking(1)), *message.add(outcome.text))
     yield from message.end_step()

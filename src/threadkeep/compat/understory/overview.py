@@ -7,6 +7,7 @@ from threadkeep.api.caller import Caller
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.compat.understory import log
 from threadkeep.librarian.concepts import Concept, Concepts
+from threadkeep.librarian.librarian import Librarian
 from threadkeep.notes.markdown import one_line
 
 _LISTED, _ENTRIES, _LENGTH = 10, 3, 3000
@@ -17,7 +18,7 @@ _UNAVAILABLE = "(overview unavailable — use memory_query to explore)"
 def overview(caller: Caller) -> str:
     """It never fails, as that would keep a client from starting."""
     try:
-        concepts = caller.memory.librarian(caller.scope()).concepts()
+        concepts = Librarian(caller.view()).concepts()
         text = concepts.masker.mask("\n\n".join(_parts(concepts)))
     except (OSError, ThreadkeepError):
         return _UNAVAILABLE

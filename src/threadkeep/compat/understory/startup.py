@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from threadkeep.api.service import Service
+from threadkeep.api.store import Store
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.compat.understory.variables import translated
 from threadkeep.continuity.checkpoints.files import digest
@@ -17,30 +17,30 @@ _CHECKPOINTS = ".checkpoints"
 _RECEIPTS = "understory-checkpoints"
 
 
-def in_understorys_place(memory: Service, warn: Callable[[list[str]], None]) -> Service:
+def in_understorys_place(store: Store, warn: Callable[[list[str]], None]) -> Store:
     """An endpoint that is set wrongly is refused now, rather than at the first call."""
-    settings, warnings = translated(memory.settings)
+    settings, warnings = translated(store.settings)
     endpoints.primary(settings)
     endpoints.fallback(settings)
-    memory = memory.with_settings(settings)
-    warn([*warnings, *_take_checkpoints(memory)])
-    return memory
+    store = store.with_settings(settings)
+    warn([*warnings, *_take_checkpoints(store)])
+    return store
 
 
-def _take_checkpoints(memory: Service) -> Iterator[str]:
+def _take_checkpoints(store: Store) -> Iterator[str]:
     """Copy them, so that they are searchable. Yields a warning for each that cannot be used."""
-    bundle = memory.library.settings.notes_dir
+    bundle = store.library.settings.notes_dir
     with suppress(OSError), opened_folder(bundle) as root, subfolder(root, _CHECKPOINTS) as folder:
         for name in sorted(name for name in os.listdir(folder) if name.endswith(".json")):
             try:
-                _take(memory, folder, name)
+                _take(store, folder, name)
             except (OSError, ValueError, ThreadkeepError) as error:
                 yield f"{bundle}/{_CHECKPOINTS}/{name} is not searchable: {error}"
 
 
-def _take(memory: Service, folder: int, name: str) -> None:
+def _take(store: Store, folder: int, name: str) -> None:
     """Its receipt keeps a checkpoint from coming back once it has been pruned or forgotten."""
-    settings, status = memory.settings, os.stat(name, dir_fd=folder)
+    settings, status = store.settings, os.stat(name, dir_fd=folder)
     receipt = digest(ascii((name, status.st_size, status.st_mtime_ns)).encode())
     if os.path.exists(os.path.join(settings.store, _RECEIPTS, receipt)):
         return
@@ -52,6 +52,6 @@ def _take(memory: Service, folder: int, name: str) -> None:
     if (messages := next(lists, None)) is None:
         raise ValueError("it has no array of messages")
     session = heading.get("sessionId") or heading.get("session_id") or name.removesuffix(".json")
-    memory.checkpoints.save(str(session), messages)
-    with opened_folder(settings.store) as store, private_folder(store, _RECEIPTS) as receipts:
+    store.checkpoints.save(str(session), messages)
+    with opened_folder(settings.store) as root, private_folder(root, _RECEIPTS) as receipts:
         write_file(receipts, receipt, [])

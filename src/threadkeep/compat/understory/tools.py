@@ -66,7 +66,7 @@ class _Mutation(_Understory):
             raise ThreadkeepError(
                 f"Mutation failed: {error.cause}", f"Nothing was changed. {error.remedy}"
             ) from error
-        upkeep.after(caller.memory, outcome.changes)
+        upkeep.after(caller.store, outcome.changes)
         return outcome
 
     def report(self, caller: Caller, outcome: LibrarianReply, health: str = "") -> str:
@@ -140,7 +140,7 @@ class UnderstoryCheckpointSave(_Understory, continuity.MemoryCheckpointSave):
 
 
 def _librarian(caller: Caller) -> Librarian:
-    return caller.memory.librarian(caller.scope(), caller.identity.session)
+    return Librarian(caller.view(), caller.identity.session)
 
 
 def _completed(work: Work) -> LibrarianReply:
@@ -149,7 +149,7 @@ def _completed(work: Work) -> LibrarianReply:
 
 
 def _room(caller: Caller) -> int:
-    return (max(caller.memory.settings.reply_limit_kb, 2) << 10) - _RESERVED_BYTES
+    return (max(caller.store.settings.reply_limit_kb, 2) << 10) - _RESERVED_BYTES
 
 
 def _capped(caller: Caller, text: str, ending: str = "") -> str:

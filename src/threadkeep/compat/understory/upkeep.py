@@ -4,7 +4,8 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from threadkeep.api.service import Service
+from threadkeep.access.scope import Scope
+from threadkeep.api.store import Store
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.settings import Settings
@@ -19,14 +20,14 @@ _GIT_SECONDS = 60
 _CONCEPTS = ("--", ".", ":(exclude,glob)**/.*/**")
 
 
-def after(memory: Service, changes: Sequence[NoteChange]) -> None:
+def after(store: Store, changes: Sequence[NoteChange]) -> None:
     """The notes are safe by now, so a failure here only warns."""
     if not changes:
         return
-    library = memory.library
+    library = store.library
     try:
         with bundle.writing(settings := library.settings) as root:
-            indexes.update(Concepts(settings, library.owner), root, [change.path for change in changes])
+            indexes.update(Concepts(settings, Scope(settings)), root, [change.path for change in changes])
             if settings.librarian_commits:
                 _commit(settings, changes)
     except ThreadkeepError as error:

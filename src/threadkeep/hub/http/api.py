@@ -10,17 +10,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from threadkeep.base.errors import BadRequest
-from threadkeep.hub.http.visit import HubVisit
+from threadkeep.hub.http.request import HubRequest
 from threadkeep.remote import wire
 from threadkeep.web import api
 
 _Body = TypeVar("_Body")
 
 
-def _route(method: str, name: str, answer: Callable[[HubVisit, bytes], object]) -> Route:
-    async def endpoint(request: Request) -> Response:
-        visit = HubVisit(request, path, dict(request.query_params))
-        reply = await run_in_threadpool(answer, visit, await request.body())
+def _route(method: str, name: str, answer: Callable[[HubRequest, bytes], object]) -> Route:
+    async def endpoint(http: Request) -> Response:
+        request = HubRequest(http, path, dict(http.query_params))
+        reply = await run_in_threadpool(answer, request, await http.body())
         return Response(msgspec.json.encode(reply), media_type="application/json")
 
     return Route(path := f"{wire.PREFIX}/{name}", endpoint, methods=[method])
@@ -36,32 +36,32 @@ def _read(body: bytes, kind: type[_Body]) -> _Body:
         ) from error
 
 
-def _share(visit: HubVisit, body: bytes) -> wire.Projects:
-    visit.memory.share(_read(body, wire.Share))
-    return visit.memory.projects()
+def _share(request: HubRequest, body: bytes) -> wire.Projects:
+    request.member.share(_read(body, wire.Share))
+    return request.member.projects()
 
 
-def _withdraw(visit: HubVisit, body: bytes) -> wire.Projects:
+def _withdraw(request: HubRequest, body: bytes) -> wire.Projects:
     # The empty key is that of what belongs to no project.
-    visit.memory.withdraw("" if visit.values.get("project") == "" else visit.required("project"))
-    return visit.memory.projects()
+    request.member.withdraw("" if request.values.get("project") == "" else request.required("project"))
+    return request.member.projects()
 
 
-def _write_note(visit: HubVisit, body: bytes) -> wire.StoredNote:
+def _write_note(request: HubRequest, body: bytes) -> wire.StoredNote:
     edit = _read(body, wire.NoteEdit)
-    return visit.memory.notes.write(visit.required("ref"), edit.text, edit.base).stored
+    return request.member.notes.write(request.required("ref"), edit.text, edit.base).stored
 
 
 ROUTES = [
     *(api.checked_route(each, "conversations", "home") for each in api.READING_OPERATIONS),
-    _route("GET", "me", lambda visit, _: visit.memory.me()),
-    _route("GET", "held", lambda visit, _: visit.memory.holdings()),
-    _route("POST", "push", lambda visit, body: visit.memory.push(_read(body, wire.Batch))),
-    _route("POST", "tombstones", lambda visit, body: visit.memory.forget(_read(body, wire.Tombstones))),
-    _route("GET", "projects", lambda visit, _: visit.memory.projects()),
+    _route("GET", "me", lambda request, _: request.member.me()),
+    _route("GET", "held", lambda request, _: request.member.holdings()),
+    _route("POST", "push", lambda request, body: request.member.push(_read(body, wire.Batch))),
+    _route("POST", "tombstones", lambda request, body: request.member.forget(_read(body, wire.Tombstones))),
+    _route("GET", "projects", lambda request, _: request.member.projects()),
     _route("DELETE", "projects", _withdraw),
     _route("POST", "shares", _share),
-    _route("GET", "note", lambda visit, _: visit.memory.notes.read(visit.required("ref")).stored),
+    _route("GET", "note", lambda request, _: request.member.notes.read(request.required("ref")).stored),
     _route("PUT", "note", _write_note),
-    _route("GET", "checkpoint", lambda visit, _: visit.memory.checkpoint(visit.required("session"))),
+    _route("GET", "checkpoint", lambda request, _: request.member.checkpoint(request.required("session"))),
 ]

@@ -7,7 +7,7 @@ from starlette.types import ASGIApp
 from threadkeep.hub.http import api, pages, tools
 from threadkeep.hub.http.guard import HubGuard
 from threadkeep.hub.http.health import Health
-from threadkeep.hub.http.visit import HubVisit
+from threadkeep.hub.http.request import HubRequest
 from threadkeep.hub.hub import Hub
 from threadkeep.web.app import assembled
 
@@ -17,7 +17,7 @@ ROUTES: list[Route] = [*api.ROUTES, *pages.ROUTES]
 def build_app(hub: Hub) -> ASGIApp:
     health = Health(hub)
     app: Starlette = assembled([*ROUTES, *health.routes], tools.build_server())
-    app.state.hub, app.state.visit = hub, HubVisit
+    app.state.hub, app.state.request_type = hub, HubRequest
     return health.measuring(
         HubGuard(app, hub), {route.path for route in app.routes if isinstance(route, Route)}
     )

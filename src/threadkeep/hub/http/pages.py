@@ -10,7 +10,7 @@ from starlette.routing import Route
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, to_datetime
 from threadkeep.hub.http.guard import COOKIE, SIGN_IN
-from threadkeep.hub.http.visit import HubVisit
+from threadkeep.hub.http.request import HubRequest
 from threadkeep.hub.store import accounts
 from threadkeep.hub.store.database import Database
 from threadkeep.notes.errors import Conflict
@@ -18,7 +18,7 @@ from threadkeep.remote import wire
 from threadkeep.web import diffs, markup
 from threadkeep.web.failures import Refused, status_of
 from threadkeep.web.pages import search, session, timeline
-from threadkeep.web.visit import form_of, go_to, route
+from threadkeep.web.request import form_of, go_to, route
 
 _NOTES = 50
 
@@ -51,84 +51,84 @@ def _sign_out(request: Request) -> Response:
     return response
 
 
-def _projects(visit: HubVisit) -> Response:
-    member = visit.memory
-    return visit.page(
+def _projects(request: HubRequest) -> Response:
+    member = request.member
+    return request.page(
         "hub/projects",
         projects=member.projects().projects,
         teams=member.me().teams if "manage" in member.grant.scopes else [],
     )
 
 
-def _share(visit: HubVisit) -> Response:
-    is_shared = visit.required("shared") == "yes"
-    visit.memory.share(wire.Share(visit.required("project"), visit.required("team"), is_shared))
+def _share(request: HubRequest) -> Response:
+    is_shared = request.required("shared") == "yes"
+    request.member.share(wire.Share(request.required("project"), request.required("team"), is_shared))
     return go_to("/projects")
 
 
-def _notes(visit: HubVisit) -> Response:
-    offset = visit.count("offset", 0)
-    found = visit.memory.notes.latest(_NOTES + 1, offset)
-    return visit.page(
+def _notes(request: HubRequest) -> Response:
+    offset = request.count("offset", 0)
+    found = request.member.notes.latest(_NOTES + 1, offset)
+    return request.page(
         "hub/notes",
         notes=[(held, held.note, to_datetime(held.time)) for held in found[:_NOTES]],
-        older=len(found) > _NOTES and visit.changed(offset=offset + _NOTES),
+        older=len(found) > _NOTES and request.changed(offset=offset + _NOTES),
     )
 
 
-def _note(visit: HubVisit) -> Response:
-    held = visit.memory.notes.read(_ref(visit))
+def _note(request: HubRequest) -> Response:
+    held = request.member.notes.read(_ref(request))
     history, later = [], held.data
-    for earlier in visit.memory.notes.revisions(held):
+    for earlier in request.member.notes.revisions(held):
         changes = diffs.between(earlier.data.decode(errors="replace"), later.decode(errors="replace"))
         history.append((earlier.editor, to_datetime(earlier.time), changes))
         later = earlier.data
     body = markup.prose(held.note.body, held.path, prefix=f"@{held.author}")
-    return visit.page(
+    return request.page(
         "hub/note", held=held, note=held.note, time=to_datetime(held.time), body=body, history=history
     )
 
 
-def _open_editor(visit: HubVisit) -> Response:
+def _open_editor(request: HubRequest) -> Response:
     form = {}
-    if visit.text("ref"):
-        held = visit.memory.notes.read(_ref(visit))
+    if request.text("ref"):
+        held = request.member.notes.read(_ref(request))
         form = {"ref": held.ref, "version": held.version, "body": held.stored.text}
-    return _editor(visit, form)
+    return _editor(request, form)
 
 
-def _save(visit: HubVisit) -> Response:
+def _save(request: HubRequest) -> Response:
     """Whatever goes wrong, the text that was typed comes back in the editor."""
-    notes, text = visit.memory.notes, visit.values.get("body", "").replace("\r\n", "\n")
-    form, changes = visit.values | {"body": text}, []
+    notes, text = request.member.notes, request.values.get("body", "").replace("\r\n", "\n")
+    form, changes = request.values | {"body": text}, []
     try:
-        if visit.text("ref"):
-            return go_to("/note", ref=notes.write(_ref(visit), text, visit.required("version")).ref)
-        key = visit.text("project") or ""
+        if request.text("ref"):
+            return go_to("/note", ref=notes.write(_ref(request), text, request.required("version")).ref)
+        key = request.text("project") or ""
         project = wire.Project(key) if key.startswith("/") else wire.Project(None, key or None)
-        return go_to("/note", ref=notes.add(text, visit.text("title"), (), project).ref)
+        return go_to("/note", ref=notes.add(text, request.text("title"), (), project).ref)
     except ThreadkeepError as error:
         if isinstance(error, Conflict):
-            held = notes.read(_ref(visit))
+            held = notes.read(_ref(request))
             form["version"], changes = held.version, diffs.between(held.stored.text, text)
             error.remedy = "Saving again makes the changes below, and keeps the other version in the history"
-        return _editor(visit, form, error, changes)
+        return _editor(request, form, error, changes)
 
 
 def _editor(
-    visit: HubVisit,
+    request: HubRequest,
     form: dict[str, str],
     error: ThreadkeepError | None = None,
     changes: list[diffs.Line] | None = None,
 ) -> Response:
-    keys = sorted({held.key for held in visit.memory.projects().projects} - {""})
+    keys = sorted({held.key for held in request.member.projects().projects} - {""})
     status = status_of(error) if error else 200
-    return visit.page("hub/editor", status, form=form, error=error, changes=changes, projects=keys)
+    return request.page("hub/editor", status, form=form, error=error, changes=changes, projects=keys)
 
 
-def _ref(visit: HubVisit) -> str:
+def _ref(request: HubRequest) -> str:
     """The reader leaves out `note:` when it sends a hit here."""
-    ref = visit.required("ref")
+    ref = request.required("ref")
     return ref if ref.startswith(HUB_NOTE_PREFIX) else NOTE_PREFIX + ref
 
 

@@ -23,7 +23,7 @@ from threadkeep.hub.store.notes import HeldNote
 from threadkeep.hub.store.selecting import is_called
 from threadkeep.mcp.server import listing, text_result
 from threadkeep.remote import wire
-from threadkeep.search.filters import Filters
+from threadkeep.search.request import Query
 
 _TOOLS: dict[str, type[SharedTool]] = by_name((*history.TOOLS, MemoryRemember, *continuity.TOOLS))
 _INSTRUCTIONS = (
@@ -56,7 +56,10 @@ def build_server() -> Server[Any]:
 
 
 class _Agent:
-    """Its project is its token's, or else the one in its address. It sees no chat peer's conversation."""
+    """An agent on the hub, as the shared tools' caller, corpus and keeper of notes.
+
+    Its project is its token's, or else the one in its address. It sees no chat peer's conversation.
+    """
 
     def __init__(self, member: Member, project: str | None) -> None:
         self._member, self._project = (
@@ -73,32 +76,35 @@ class _Agent:
         return self._scope
 
     def recall(self) -> Recall:
-        return Recall(lambda _: self, self.scope, list)
+        return Recall(self, self._scope)
 
-    def brief(self, session: str | None, tokens: int) -> Brief:
-        return self._member.handoff(session or self._latest(), tokens=tokens)
+    def handoff(self, session: str | None, tokens: int) -> Brief:
+        return self.brief(session or self._latest(), tokens)
 
-    def search(self, scope: Scope, query: str, limit: int, filters: Filters, own_only: bool) -> Results[Hit]:
-        hits = self._within(own_only).search(query, limit, **filters._asdict())
-        if own_only and self._project and len(hits) < limit:
-            everywhere = self._member.search(query, limit, **filters._asdict())
+    def search(self, query: Query) -> Results[Hit]:
+        hits = self._within(query.own_only).search(query)
+        if query.own_only and self._project and len(hits) < query.limit:
+            everywhere = self._member.search(query)
             if {hit.ref for hit in everywhere} - {hit.ref for hit in hits}:
                 hits.warnings.append("Other projects have matches too. Ask for all projects to see them.")
         return hits
 
-    def sessions(self, scope: Scope, filters: Filters, own_only: bool) -> Results[Session]:
-        return self._within(own_only).sessions(**filters._asdict())
+    def sessions(self, query: Query) -> Results[Session]:
+        return self._within(query.own_only).sessions(query)
 
     def read(
-        self, scope: Scope, name: str, context: int | None, offset: int, limit: int | None
+        self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
     ) -> Transcript:
-        return self._member.show(name, context=context, offset=offset, limit=limit)
+        return self._member.read(name, context, offset, limit)
+
+    def brief(self, name: str, tokens: int) -> Brief:
+        return self._member.brief(name, tokens)
 
     def _within(self, own_only: bool) -> Member:
         return self._member.within(Reach(False, self._project if own_only else None))
 
     def _latest(self) -> str:
-        for session in self._within(own_only=True).sessions():
+        for session in self._within(own_only=True).sessions(Query()):
             if session.depth == 0 and session.messages and session.author == self._member.grant.name:
                 return f"{session.client}:{session.id}"
         raise NotFound(

@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from threadkeep.base.errors import NotFound
-from threadkeep.base.model import HUB_NOTE_PREFIX
+from threadkeep.base.model import HUB_NOTE_PREFIX, Session, to_datetime
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
 from threadkeep.hub.store.database import Connection, one, storable
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import space_for
 from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.remote import wire
+from threadkeep.search.hits import note_session
 
 
 class HeldNote(NamedTuple):
@@ -43,6 +44,11 @@ class HeldNote(NamedTuple):
     def stored(self) -> wire.StoredNote:
         text = self.data.decode(errors="replace")
         return wire.StoredNote(self.ref, self.author, self.project, self.time, text, self.version)
+
+    def as_session(self, note: Note) -> Session:
+        """The session that it reads as. `note` is this one, parsed."""
+        session = note_session(note, note.title, self.folder or self.repository, to_datetime(self.time), None)
+        return session._replace(author=self.author, machine=self.machine, repository=self.repository)
 
 
 class Revision(NamedTuple):

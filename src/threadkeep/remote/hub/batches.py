@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from threadkeep.remote import wire
-from threadkeep.remote.hub.errand import Errand
+from threadkeep.remote.hub.future import Future
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.parts import Limits, Part
 
@@ -16,10 +16,10 @@ class Delivered(NamedTuple):
 
 def deliver(link: Link, parts: Iterable[Part], limits: Limits) -> Iterator[Delivered]:
     """Each batch's marks are saved once the hub has it, so the next push starts after it."""
-    sending: Errand[Delivered] | None = None
+    sending: Future[Delivered] | None = None
     for packed in _packed(parts, limits):
         before = sending and sending.result()
-        sending = Errand(_send, link, packed)
+        sending = Future(_send, link, packed)
         yield from [before] if before else ()
     if sending:
         yield sending.result()

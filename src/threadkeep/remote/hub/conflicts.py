@@ -16,11 +16,11 @@ from threadkeep.remote.hub.parts import Limits
 
 def resolve(link: Link, name: str, keep: str | None) -> str:
     """`keep` is "mine", "hub", or None to change nothing. Returns how ours differed from the hub's."""
-    store = link.store
+    replica = link.replica
     path = note_path(name.removeprefix(wire.note_ref(link.user, "") + "/"))
-    with locked(store.archive.lock_path("hub")):
-        with store.archive.reading() as db:
-            place = Inventory(db, store.settings).place_of_note(store.notebook.read(path))
+    with locked(replica.archive.lock_path("hub")):
+        with replica.archive.reading() as db:
+            place = Inventory(db, replica.settings).place_of_note(replica.notebook.read(path))
         notes = OwnNotes(link, Tombstones(), {}, [])
         own, theirs = notes.own(path, project_of(place)), notes.theirs(path)
         if keep == "hub":

@@ -13,7 +13,7 @@ from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.membership import own_project
 from threadkeep.remote.hub.replies import Reply, record
-from threadkeep.remote.store import Store
+from threadkeep.remote.replica import Replica
 from threadkeep.search.filters import Filters, unscoped
 from threadkeep.upkeep.forget.plan import Request, as_of_now, as_one_act
 
@@ -29,14 +29,14 @@ class _Beyond(NamedTuple):
     projects: list[str]
 
 
-def forget(store: Store, request: Request, dry_run: bool) -> Forgotten:
+def forget(replica: Replica, request: Request, dry_run: bool) -> Forgotten:
     missing, failure = None, None
     try:
-        here = store.forgetter.forget(request, dry_run)
+        here = replica.forgetter.forget(request, dry_run)
     except NotFound as error:
         here, missing = Forgotten([], 0, [], []), error
     try:
-        beyond = _beyond(Link.of(store).waiting(_LOOK_SECONDS), request, here)
+        beyond = _beyond(Link.of(replica).waiting(_LOOK_SECONDS), request, here)
     except NotFound:
         beyond = _Beyond([], [])
     except ThreadkeepError as error:
@@ -48,7 +48,7 @@ def forget(store: Store, request: Request, dry_run: bool) -> Forgotten:
     if missing and not any(beyond):
         raise missing
     is_whole = request.since is None and request.until is None
-    warnings = [_PREVIEW] if dry_run else _erase(store, beyond if is_whole else _Beyond([], []), failure)
+    warnings = [_PREVIEW] if dry_run else _erase(replica, beyond if is_whole else _Beyond([], []), failure)
     if failure and (request.peer or request.with_forks):
         warnings.append("What only the hub has of it could not be looked up. Repeat this when it answers.")
     return here._replace(
@@ -59,19 +59,19 @@ def forget(store: Store, request: Request, dry_run: bool) -> Forgotten:
     )
 
 
-def _erase(store: Store, beyond: _Beyond, failure: ThreadkeepError | None) -> list[str]:
+def _erase(replica: Replica, beyond: _Beyond, failure: ThreadkeepError | None) -> list[str]:
     """After a `failure` to look, only a token that cannot read is worth a second wait."""
     if any(beyond):
         items = [
             *as_of_now("project", beyond.projects),
             *(Tombstone("session", _key(one)) for one in beyond.sessions),
         ]
-        with store.archive.writing() as db:
+        with replica.archive.writing() as db:
             table.save(db, table.renewed(db, as_one_act(items)))
     try:
         if failure and not isinstance(failure, Denied):
             raise failure
-        tombstones.tell(Link.of(store).waiting(_ERASE_SECONDS, retries=2))
+        tombstones.tell(Link.of(replica).waiting(_ERASE_SECONDS, retries=2))
     except ThreadkeepError as error:
         return [
             "The hub still has its copy. Erasing it is queued, for the next search, sync or push"
@@ -101,7 +101,7 @@ def _beyond(link: Link, request: Request, here: Forgotten) -> _Beyond:
     else:
         going = own
     erased = set(map(_key, here.sessions))
-    with link.store.archive.reading() as db:
+    with link.replica.archive.reading() as db:
         lacking = [one for one in going if not (_key(one) in erased or catalog.facts_of(db, _key(one)))]
     return _Beyond(lacking, projects)
 

@@ -9,16 +9,16 @@ from threadkeep.fs.system import machine_name
 from threadkeep.remote.hub import login
 from threadkeep.remote.hub.client import Client
 from threadkeep.remote.projects import Choice
-from threadkeep.remote.store import HUB_PEER, Store
+from threadkeep.remote.replica import HUB_PEER, Replica
 
 
 class Link(NamedTuple):
-    store: Store
+    replica: Replica
     client: Client
 
     @classmethod
-    def of(cls, store: Store) -> "Link":
-        return cls(store, Client(login.load(store.settings.store), store.settings.env))
+    def of(cls, replica: Replica) -> "Link":
+        return cls(replica, Client(login.load(replica.settings.store), replica.settings.env))
 
     @property
     def url(self) -> str:
@@ -30,7 +30,7 @@ class Link(NamedTuple):
 
     @property
     def machine(self) -> str:
-        return self.store.settings.machine_name or machine_name()
+        return self.replica.settings.machine_name or machine_name()
 
     @property
     def choice(self) -> Choice:
@@ -43,13 +43,13 @@ class Link(NamedTuple):
         return self._replace(client=self.client._replace(timeout=timeout, retries=retries))
 
     def mark(self, name: str) -> Json:
-        return self.store.mark(self._peer, name)
+        return self.replica.mark(self._peer, name)
 
     def marks(self, prefix: str) -> dict[str, Json]:
-        return self.store.marks(self._peer, prefix)
+        return self.replica.marks(self._peer, prefix)
 
     def set_marks(self, values: Mapping[str, str | int | None]) -> None:
-        self.store.set_marks(self._peer, values)
+        self.replica.set_marks(self._peer, values)
 
     @property
     def _peer(self) -> str:

@@ -18,42 +18,42 @@ from threadkeep.remote.hub.client import Client, Denied, Down
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.push import QUEUED, unpushed
 from threadkeep.remote.projects import key_of_folder
-from threadkeep.remote.store import LAST_PUSH, Store
+from threadkeep.remote.replica import LAST_PUSH, Replica
 
 _TIMEOUT_SECONDS = 10
 
 
-def sign_in(store: Store, url: str, token: str) -> HubStatus:
+def sign_in(replica: Replica, url: str, token: str) -> HubStatus:
     """Nothing is saved unless the hub accepts the token. No history is sent."""
-    client = Client(login.checked(url, token), store.settings.env, _TIMEOUT_SECONDS)
+    client = Client(login.checked(url, token), replica.settings.env, _TIMEOUT_SECONDS)
     try:
         me = client.get("me", wire.Me)
     except NotFound:
         raise client.not_a_hub() from None
     if me.version != wire.VERSION:
         raise client.not_a_hub()
-    link = Link(store, client._replace(login=client.login._replace(user=me.user)))
+    link = Link(replica, client._replace(login=client.login._replace(user=me.user)))
     link.set_marks({tombstones.SINCE: link.mark(tombstones.SINCE) or now_milliseconds()})
-    login.save(store.settings.store, link.client.login)
-    deliver_queued(store)
+    login.save(replica.settings.store, link.client.login)
+    deliver_queued(replica)
     return status(link)
 
 
-def sign_out(store: Store) -> list[str]:
+def sign_out(replica: Replica) -> list[str]:
     """Returns warnings. What was chosen and pushed is remembered for the next login."""
     warnings = []
     with suppress(ThreadkeepError):
-        deliver_queued(store)
-        if tombstones.queued(Link.of(store)):
+        deliver_queued(replica)
+        if tombstones.queued(Link.of(replica)):
             warnings.append(f"{QUEUED}, and stays there until you sign in again.")
-    login.remove(store.settings.store)
+    login.remove(replica.settings.store)
     return warnings
 
 
-def deliver_queued(store: Store) -> None:
+def deliver_queued(replica: Replica) -> None:
     """A failure leaves it queued, which `doctor` reports."""
     with suppress(ThreadkeepError):
-        if tombstones.queued(link := Link.of(store).waiting(_TIMEOUT_SECONDS)):
+        if tombstones.queued(link := Link.of(replica).waiting(_TIMEOUT_SECONDS)):
             tombstones.tell(link)
 
 
@@ -116,7 +116,7 @@ def unshare(link: Link, name: str, team: str | None) -> Shared:
 
 def withdraw(link: Link, name: str, dry_run: bool) -> HubProject:
     """Remove a project from the hub and from this machine's choice. It stays on this machine."""
-    with locked(link.store.archive.lock_path("hub")):
+    with locked(link.replica.archive.lock_path("hub")):
         held = own_project(link, name)
         if not dry_run:
             link.client.send("DELETE", "projects", None, wire.Projects, project=held.key)
@@ -134,10 +134,13 @@ def own_project(link: Link, name: str) -> HubProject:
         held = _projects(link.client.get("projects", wire.Projects))
     except Down as error:
         raise Unreachable(error.cause, "Nothing was changed; try again when it is up") from error
-    own, settings = {one.key: one for one in held if one.owner == link.user and one.key}, link.store.settings
+    own, settings = (
+        {one.key: one for one in held if one.owner == link.user and one.key},
+        link.replica.settings,
+    )
     keys = {key for key in own if name in (key, os.path.basename(key)) or key == remote_name(name)}
     if not keys and name.strip():
-        with suppress(NotFound), link.store.archive.reading() as db:
+        with suppress(NotFound), link.replica.archive.reading() as db:
             keys = Inventory(db, settings).keys_named(name) & own.keys()
         keys = keys or {key_of_folder(name, settings)} & own.keys()
     if not keys:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from threadkeep.base.model import Hit, Results, Session
+from threadkeep.search.engine import RESPELLED
 from threadkeep.search.query import Term
-from threadkeep.search.results import RESPELLED
 from threadkeep.search.snippets import matches
 
 SAMPLE = 5  # The best hits of each side, by which their scores are made comparable.

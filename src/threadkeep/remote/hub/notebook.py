@@ -13,8 +13,8 @@ from threadkeep.notes.note import Note, parse_note
 from threadkeep.notes.notebook import Notebook
 from threadkeep.remote import wire
 from threadkeep.remote.hub.link import Link
-from threadkeep.remote.hub.view import View
-from threadkeep.remote.store import Store
+from threadkeep.remote.hub.screen import Screen
+from threadkeep.remote.replica import Replica
 
 _TIMEOUT_SECONDS = 30
 
@@ -22,9 +22,9 @@ _TIMEOUT_SECONDS = 30
 class JoinedNotebook(Notebook):
     """An edit of a note on the hub is made there at once, and only from the version that was read."""
 
-    def __init__(self, store: Store, scope: Scope) -> None:
-        super().__init__(store.settings, store.syncer.notes_changed)
-        self._store, self._scope = store, scope
+    def __init__(self, replica: Replica, scope: Scope, delivers_queued: bool) -> None:
+        super().__init__(replica.settings, replica.syncer.notes_changed)
+        self._replica, self._scope, self._delivers_queued = replica, scope, delivers_queued
 
     def read(self, path: str) -> Note:
         return self._fetch(path)[0] if self._is_on_hub(path) else super().read(path)
@@ -83,21 +83,21 @@ class JoinedNotebook(Notebook):
 
     @property
     def _link(self) -> Link:
-        return Link.of(self._store).waiting(_TIMEOUT_SECONDS)
+        return Link.of(self._replica).waiting(_TIMEOUT_SECONDS)
 
     def _fetch(self, ref: str) -> tuple[Note, bytes]:
         ref = NOTE_PREFIX + ref.removeprefix(NOTE_PREFIX)
-        view = View(link := self._link, self._scope)
-        stored = link.client.get("note", wire.StoredNote, ref=ref, conversations=view.conversations)
+        screen = Screen(link := self._link, self._scope, self._delivers_queued)
+        stored = link.client.get("note", wire.StoredNote, ref=ref, conversations=screen.conversations)
         note, place = _parsed(stored), place_of_note(stored.project.folder or stored.project.repository, None)
         place = place._replace(machine=stored.author, repository=stored.project.repository)
-        if not view.admits(place):
+        if not screen.admits(place):
             raise NotFound(f"There is no note {ref!r}", "Use the ref of a hit")
-        return note._replace(project=view.rehomed(place).project), stored.text.encode()
+        return note._replace(project=screen.rehomed(place).project), stored.text.encode()
 
     def _put(self, old: Note, data: bytes, base: str) -> Note:
-        with self._store.archive.reading() as db:
-            text = self._store.syncer.masker(db).mask(well_formed(front_matter.clean_text(data)))
+        with self._replica.archive.reading() as db:
+            text = self._replica.syncer.masker(db).mask(well_formed(front_matter.clean_text(data)))
         stored = self._link.client.send(
             "PUT", "note", wire.NoteEdit(text, base), wire.StoredNote, ref=old.ref
         )

@@ -51,10 +51,10 @@ class OwnNotes:
     """`held` has the hub's version at each path. `taken` lists what was changed here from there."""
 
     def __init__(self, link: Link, gone: Tombstones, held: dict[str, str], warnings: list[str]) -> None:
-        self._link, self._settings, self._gone = link, link.store.settings, gone
+        self._link, self._settings, self._gone = link, link.replica.settings, gone
         self._held, self._warnings, self._marks = held, warnings, link.marks(_MARK)
-        with link.store.archive.reading() as db:
-            self._masker = link.store.syncer.masker(db)
+        with link.replica.archive.reading() as db:
+            self._masker = link.replica.syncer.masker(db)
         self.taken: list[str] = []
         self.conflicts: list[str] = []
 
@@ -108,7 +108,7 @@ class OwnNotes:
         if (new := parse_note(path, data, 0, "")).fields.get("project") != project:
             with suppress(BadRequest):
                 data = drafts.revised(new, data, {"project": project})
-        self._link.store.notebook.write(path, data, own.note.version)
+        self._link.replica.notebook.write(path, data, own.note.version)
         self._link.set_marks(
             self._agreement(own._replace(text=self._outgoing(data.decode())), theirs.version)
         )

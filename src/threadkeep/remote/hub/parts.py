@@ -22,7 +22,7 @@ from threadkeep.derive.sieve import cleaned_messages
 from threadkeep.fs.encoding import well_formed
 from threadkeep.remote import wire
 from threadkeep.remote.hub.chosen import Listed, project_of
-from threadkeep.remote.store import Store
+from threadkeep.remote.replica import Replica
 from threadkeep.search.index import generation_of
 from threadkeep.sync.run import DERIVATION
 
@@ -67,12 +67,12 @@ class Part(NamedTuple):
 
 
 class Cutter:
-    def __init__(self, store: Store, db: Connection, warnings: list[str]) -> None:
-        self._masker: Masker = store.syncer.masker(db)
-        self._checkpoints, self._warnings = Checkpoints(store.settings), warnings
+    def __init__(self, replica: Replica, db: Connection, warnings: list[str]) -> None:
+        self._masker: Masker = replica.syncer.masker(db)
+        self._checkpoints, self._warnings = Checkpoints(replica.settings), warnings
         self._generation = generation_of(db)
         self._masking = json.dumps([DERIVATION, self._masker.own_patterns]).encode()
-        folder = os.path.join(store.settings.store, files.FOLDER)
+        folder = os.path.join(replica.settings.store, files.FOLDER)
         self._checkpointed = set(os.listdir(folder) if os.path.isdir(folder) else ())
 
     def state(self, db: Connection, listed: Listed) -> str:

@@ -18,7 +18,7 @@ from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.own_notes import OwnNotes
 from threadkeep.remote.hub.parts import SESSION_MARK, Cutter, Limits, Part, Reached
 from threadkeep.remote.projects import Choice, Request
-from threadkeep.remote.store import LAST_PUSH
+from threadkeep.remote.replica import LAST_PUSH
 
 QUEUED = "What was forgotten here is still on the hub"
 
@@ -44,7 +44,7 @@ class Pushed(NamedTuple):
 
 class Pusher:
     def __init__(self, link: Link, progress: Callable[[int, int], None]) -> None:
-        self._link, self._store, self._progress = link, link.store, progress
+        self._link, self._replica, self._progress = link, link.replica, progress
         self._warnings: list[str] = []
         self._sessions: set[str] = set()
         self._taken: list[str] = []
@@ -53,7 +53,7 @@ class Pusher:
 
     def push(self, request: Request) -> Pushed:
         """The choice is remembered even if the hub is down."""
-        with locked(self._store.archive.lock_path("hub")):
+        with locked(self._replica.archive.lock_path("hub")):
             inventory = self._inventory()
             choice = self._choose(request, inventory)
             me = self._link.client.get("me", wire.Me)
@@ -73,8 +73,8 @@ class Pusher:
         return Pushed._make((str(choice), *counts, *refs, len(forgotten.sessions), warnings))
 
     def _inventory(self) -> Inventory:
-        with self._store.archive.reading() as db:
-            return Inventory(db, self._store.settings)
+        with self._replica.archive.reading() as db:
+            return Inventory(db, self._replica.settings)
 
     def _choose(self, request: Request, inventory: Inventory) -> Choice:
         before = self._link.choice
@@ -104,7 +104,7 @@ class Pusher:
 
     def _send(self, choice: Choice, gone: Tombstones, limits: Limits) -> None:
         link, inventory = self._link, self._inventory()
-        held, notes = link.client.get("held", wire.Holdings), self._store.notebook.all()
+        held, notes = link.client.get("held", wire.Holdings), self._replica.notebook.all()
         own_notes = OwnNotes(link, gone, held.notes, self._warnings)
         places = ((note, inventory.place_of_note(note)) for note in notes)
         chosen_notes = [
@@ -138,14 +138,14 @@ class Pusher:
     ) -> Iterator[Part]:
         # Where the hub has less than it was sent, as after restoring a backup, all is sent again.
         marks = {name: one for name, one in self._reached().items() if one.held <= held.sessions.get(name, 0)}
-        with self._store.archive.reading() as db:
-            cutter = Cutter(self._store, db, self._warnings)
+        with self._replica.archive.reading() as db:
+            cutter = Cutter(self._replica, db, self._warnings)
             marked = ((one, marks.get(str(one.key), Reached())) for one in sessions)
             behind = [(one, reached) for one, reached in marked if reached.state != cutter.state(db, one)]
         behind.sort(key=lambda pair: pair[0].session.machine or "")  # A batch is from one machine.
         for done, (listed, reached) in enumerate(behind):
             self._progress(done, len(behind))
-            with self._store.archive.reading() as db:
+            with self._replica.archive.reading() as db:
                 yield from cutter.parts(db, listed, reached, gone, limits)
 
     def _accept_refusals(self) -> None:
@@ -163,8 +163,8 @@ class Pusher:
 def unpushed(link: Link) -> int:
     """How many of the chosen sessions have something that no push has taken yet."""
     choice, marks = link.choice, link.marks(SESSION_MARK)
-    with link.store.archive.reading() as db:
-        inventory, cutter = Inventory(db, link.store.settings), Cutter(link.store, db, [])
+    with link.replica.archive.reading() as db:
+        inventory, cutter = Inventory(db, link.replica.settings), Cutter(link.replica, db, [])
         return sum(
             Reached.parse(marks.get(str(one.key), "[]")).state != cutter.state(db, one)
             for one in inventory.sessions

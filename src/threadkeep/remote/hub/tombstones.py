@@ -62,7 +62,7 @@ def exchange(link: Link, pushed: Origins) -> tuple[Tombstones, Forgotten, str | 
         for key, origin in pushed.items()
         if key not in theirs.sessions and wire.covers_session(theirs, key, *origin)
     ]
-    forgotten = link.store.forgetter.adopt(
+    forgotten = link.replica.forgetter.adopt(
         Tombstones([*theirs.items, *with_project], theirs.versions), pushed
     )
     if not refusal and queued(link):
@@ -73,7 +73,7 @@ def exchange(link: Link, pushed: Origins) -> tuple[Tombstones, Forgotten, str | 
 
 def _ours(link: Link, unless: str | None = None) -> tuple[str | None, Tombstones]:
     since = link.mark(SINCE) or 0
-    with link.store.archive.reading() as db:
+    with link.replica.archive.reading() as db:
         if (revision := table.revision(db)) == unless:
             return None, Tombstones()
         return revision, table.to_pass_on(db, since)

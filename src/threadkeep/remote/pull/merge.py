@@ -21,7 +21,7 @@ from threadkeep.remote import wire
 from threadkeep.remote.projects import Choice, Projects, Request, keys_named
 from threadkeep.remote.pull import frames, ssh
 from threadkeep.remote.pull.notes import NoteMerger
-from threadkeep.remote.store import Store
+from threadkeep.remote.replica import Replica
 
 _BATCH_BYTES = 32 << 20
 _MARK = "session "
@@ -40,31 +40,31 @@ class Pulled(NamedTuple):
 
 
 class Puller:
-    def __init__(self, store: Store, host: str, progress: Callable[[int, int], None]) -> None:
-        self._store, self._host, self._peer, self._progress = store, host, f"ssh {host}", progress
+    def __init__(self, replica: Replica, host: str, progress: Callable[[int, int], None]) -> None:
+        self._replica, self._host, self._peer, self._progress = replica, host, f"ssh {host}", progress
         self._warnings: list[str] = []
         self._messages = self._bytes = 0
 
     def pull(self, request: Request, program: str | None) -> Pulled:
         """Until a project has been named, every project comes."""
-        store = self._store
-        program = program or store.mark(self._peer, "program") or "threadkeep"
-        with ssh.connect(store.settings, self._host, program) as channel:
+        replica = self._replica
+        program = program or replica.mark(self._peer, "program") or "threadkeep"
+        with ssh.connect(replica.settings, self._host, program) as channel:
             offer = channel.receive()
             assert isinstance(offer, frames.Offer)
             self._warnings += [f"On {self._host}, {warning}" for warning in offer.warnings]
             choice = self._choose(offer, request)
-            store.set_marks(self._peer, {"program": program, "choice": json.dumps(choice)})
+            replica.set_marks(self._peer, {"program": program, "choice": json.dumps(choice)})
             choice = choice if choice.projects else choice._replace(everything=True)
-            forgotten = store.forgetter.adopt(_tombstones(offer))
-            with store.archive.reading() as db:
+            forgotten = replica.forgetter.adopt(_tombstones(offer))
+            with replica.archive.reading() as db:
                 tombstones, projects = table.load(db), Projects(catalog.places(db))
             self._keep_chosen(offer, choice, projects, tombstones)
-            reached = store.marks(self._peer, _MARK)
+            reached = replica.marks(self._peer, _MARK)
             behind = [
                 one for one in offer.sessions if reached.get(str(one.key)) != _mark(one.mark, one.place)
             ]
-            notes = NoteMerger(store, self._peer, self._host, tombstones)
+            notes = NoteMerger(replica, self._peer, self._host, tombstones)
             from_marks = [(one.key, reached.get(str(one.key), "").partition("\n")[0]) for one in behind]
             channel.send(frames.Wish(from_marks, notes.wish(offer.notes)))
             self._receive(channel, {one.key: one for one in behind}, notes)
@@ -74,15 +74,15 @@ class Puller:
     def _choose(self, offer: frames.Offer, request: Request) -> Choice:
         theirs = [one.place for one in offer.sessions] + [one.place for one in offer.notes]
         return request.added_to(
-            Choice.parse(self._store.mark(self._peer, "choice")),
-            lambda name: keys_named(name, theirs, self._store.settings, f"on {self._host}"),
+            Choice.parse(self._replica.mark(self._peer, "choice")),
+            lambda name: keys_named(name, theirs, self._replica.settings, f"on {self._host}"),
         )
 
     def _keep_chosen(
         self, offer: frames.Offer, choice: Choice, projects: Projects, tombstones: Tombstones
     ) -> None:
         """Leave in the offer only what may enter, each at the place that it will have here."""
-        settings = self._store.settings
+        settings = self._replica.settings
         machine, unsealed = offer.machine or self._host.rpartition("@")[2], set()
 
         def enters(one: frames.Listed | frames.ListedNote) -> bool:
@@ -147,7 +147,7 @@ class Puller:
     ) -> None:
         times = {SessionKey(one.owner.client or "", one.owner.session): one.time for one in batch}
         times = {key: 0 for key in wanted if str(key) in done} | times
-        with self._store.archive.reading() as db:
+        with self._replica.archive.reading() as db:
             own = {
                 key
                 for key in times
@@ -159,11 +159,11 @@ class Puller:
             source = Source(
                 OWN_CLIENT, f"ssh://{self._host}", Collection(lambda *_: copies), "pulled", 0, 0, 0
             )
-            report = self._store.syncer.take([source._replace(size=sum(len(one.data) for one in batch))])
+            report = self._replica.syncer.take([source._replace(size=sum(len(one.data) for one in batch))])
             self._messages += report.messages
             for gap in report.gaps:
                 raise Unreachable(f"What {self._host} sent {gap.cause}", gap.remedy)
-        self._store.set_marks(self._peer, {_MARK + name: mark for name, mark in done.items()})
+        self._replica.set_marks(self._peer, {_MARK + name: mark for name, mark in done.items()})
 
 
 def _mark(host_mark: str, place: Place) -> str:

@@ -10,7 +10,7 @@ from threadkeep.notes import drafts
 from threadkeep.notes.note import Note, parse_note
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote.pull.frames import ListedNote, NoteFile
-from threadkeep.remote.store import Store
+from threadkeep.remote.replica import Replica
 
 _MARK = "note "
 
@@ -24,14 +24,14 @@ def gist(note: Note) -> str:
 class NoteMerger:
     """A note's mark is the gist that the host had when the two last agreed."""
 
-    def __init__(self, store: Store, peer: str, host: str, tombstones: Tombstones) -> None:
-        self._store, self._peer, self._host, self._tombstones = store, peer, host, tombstones
-        self._notebook = store.notebook
+    def __init__(self, replica: Replica, peer: str, host: str, tombstones: Tombstones) -> None:
+        self._replica, self._peer, self._host, self._tombstones = replica, peer, host, tombstones
+        self._notebook = replica.notebook
         self._wanted: dict[str, tuple[ListedNote, str | None]] = {}
         self.merged: Results[str] = Results()
 
     def wish(self, offered: list[ListedNote]) -> list[str]:
-        agreed, level = self._store.marks(self._peer, _MARK), {}
+        agreed, level = self._replica.marks(self._peer, _MARK), {}
         for listed in offered:
             name = name_digest(listed.path)
             is_forgotten = self._tombstones.covers_note(listed.path, listed.session, listed.time)
@@ -53,14 +53,14 @@ class NoteMerger:
                         f"{ours.ref} differs here and on {self._host}, and both are kept as they are."
                         " Make them the same, or delete the one to give up."
                     )
-        self._store.set_marks(self._peer, level)
+        self._replica.set_marks(self._peer, level)
         return list(self._wanted)
 
     def take(self, file: NoteFile) -> None:
         if file.path not in self._wanted:
             return
         listed, version = self._wanted[file.path]
-        data, settings = without_texts(file.data, self._tombstones.texts), self._store.settings
+        data, settings = without_texts(file.data, self._tombstones.texts), self._replica.settings
         note = parse_note(file.path, data, 0, settings.home)
         if note.project != listed.place.project and note.type:
             with suppress(BadRequest):
@@ -72,5 +72,5 @@ class NoteMerger:
             return
         # A note that states no time has its file's.
         os.utime(settings.notes_dir + file.path, ns=(listed.time * 1_000_000,) * 2, follow_symlinks=False)
-        self._store.set_marks(self._peer, {_MARK + name_digest(file.path): listed.gist})
+        self._replica.set_marks(self._peer, {_MARK + name_digest(file.path): listed.gist})
         self.merged.append(file.path)

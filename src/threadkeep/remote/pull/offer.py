@@ -21,14 +21,14 @@ from threadkeep.remote import wire
 from threadkeep.remote.projects import Projects
 from threadkeep.remote.pull import frames
 from threadkeep.remote.pull.notes import gist
-from threadkeep.remote.store import Store
+from threadkeep.remote.replica import Replica
 
 # These say where a session is on one machine, so they must not replace what another has observed.
 _WHEREABOUTS = ("path", "cwd", "project", "repository", "machine", "visited")
 
 
-def serve(store: Store, gaps: int, requests: IO[bytes], replies: IO[bytes]) -> None:
-    offer = _offer(store, gaps)
+def serve(replica: Replica, gaps: int, requests: IO[bytes], replies: IO[bytes]) -> None:
+    offer = _offer(replica, gaps)
     frames.write(replies, offer)
     replies.flush()
     try:
@@ -38,18 +38,18 @@ def serve(store: Store, gaps: int, requests: IO[bytes], replies: IO[bytes]) -> N
     assert isinstance(wish, frames.Wish)
     sessions, notes = {listed.key for listed in offer.sessions}, {listed.path for listed in offer.notes}
     for key, mark in wish.sessions:
-        with store.archive.reading() as db:
+        with replica.archive.reading() as db:
             for frame in _session(db, key, mark) if key in sessions else ():
                 frames.write(replies, frame)
     for path in notes.intersection(wish.notes):
         with suppress(ThreadkeepError):  # Deleted since it was offered.
-            frames.write(replies, frames.NoteFile(path, bundle.load(store.settings, path).data))
+            frames.write(replies, frames.NoteFile(path, bundle.load(replica.settings, path).data))
     frames.write(replies, frames.End())
 
 
-def _offer(store: Store, gaps: int) -> frames.Offer:
-    settings, scope, notes = store.settings, Scope(store.settings), store.notebook.all()
-    with store.archive.reading() as db:
+def _offer(replica: Replica, gaps: int) -> frames.Offer:
+    settings, scope, notes = replica.settings, Scope(replica.settings), replica.notebook.all()
+    with replica.archive.reading() as db:
         projects, entries = Projects(catalog.places(db)), catalog.entries(db)
         keys = {entry.row: entry.key for entry in entries}
         sessions = [

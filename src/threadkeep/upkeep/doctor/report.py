@@ -9,11 +9,9 @@ from threadkeep.agents import AGENTS, CLIENTS
 from threadkeep.agents.discovery import Found
 from threadkeep.archive import catalog, gaps, queue, sources
 from threadkeep.archive.database import Archive, Connection
-from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Gap, HubStatus, Session, count_text, size_text
 from threadkeep.base.settings import Settings
 from threadkeep.formats.spec import Log
-from threadkeep.remote.store import Store
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.sync.plan import Plan, known_files, make_plan
 from threadkeep.upkeep.doctor import hook_failures
@@ -70,20 +68,6 @@ def report(
     size = sum(_size(f"{folder}/{name}") for folder, _, names in os.walk(settings.store) for name in names)
     healthy = not missing and not problems
     return Report(healthy, settings.store, size, settings.config_path, clients, missing, problems, warnings)
-
-
-def with_hub(local: Report, store: Store) -> Report:
-    from threadkeep.remote.hub.link import Link
-    from threadkeep.remote.hub.membership import status
-
-    try:
-        hub = status(Link.of(store))
-    except ThreadkeepError as error:
-        return local._replace(healthy=False, problems=[*local.problems, str(error)])
-    problems, warnings = local.problems + hub.problems, local.warnings + hub.warnings
-    return local._replace(
-        healthy=local.healthy and not problems, problems=problems, warnings=warnings, hub=hub
-    )
 
 
 def _clients(db: Connection, settings: Settings, found: Found, plan: Plan) -> list[ClientReport]:

@@ -5,41 +5,45 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
+from threadkeep.api.checkpoints import read_masked
 from threadkeep.base.errors import NotFound
 from threadkeep.base.model import Json
-from threadkeep.web.visit import Visit, route
+from threadkeep.search.request import Query
+from threadkeep.web.request import LocalRequest, route
 
 _PAGE = 100
 _ITEM_LENGTH = 20_000
 
 
-def _listing(visit: Visit) -> Response:
-    saved, offset = visit.memory.checkpoints.saved()[::-1], visit.count("offset", 0)
-    older = offset + _PAGE < len(saved) and visit.changed(offset=offset + _PAGE)
-    return visit.page("checkpoints", saved=saved[offset : offset + _PAGE], titles=_titles(visit), older=older)
+def _listing(request: LocalRequest) -> Response:
+    saved, offset = request.store.checkpoints.saved()[::-1], request.count("offset", 0)
+    older = offset + _PAGE < len(saved) and request.changed(offset=offset + _PAGE)
+    return request.page(
+        "checkpoints", saved=saved[offset : offset + _PAGE], titles=_titles(request), older=older
+    )
 
 
-def _checkpoint(visit: Visit) -> Response:
-    session, name, offset = visit.required("session"), visit.required("name"), visit.count("offset", 0)
+def _checkpoint(request: LocalRequest) -> Response:
+    session, name, offset = request.required("session"), request.required("name"), request.count("offset", 0)
     found = next(
-        (each for each in visit.memory.checkpoints.saved(session) if each.path.endswith(f"/{name}")), None
+        (each for each in request.store.checkpoints.saved(session) if each.path.endswith(f"/{name}")), None
     )
     if found is None:
         raise NotFound("There is no such checkpoint", "It may have been pruned: choose one from the list")
-    items = visit.memory.continuity.read(found.path)
-    return visit.page(
+    items = read_masked(request.store, found.path)
+    return request.page(
         "checkpoint",
         checkpoint=found,
-        title=_titles(visit).get(session) or session,
+        title=_titles(request).get(session) or session,
         total=len(items),
         items=[_readable(item) for item in items[offset : offset + _PAGE]],
         longest=_ITEM_LENGTH,
-        later=offset + _PAGE < len(items) and visit.changed(offset=offset + _PAGE),
+        later=offset + _PAGE < len(items) and request.changed(offset=offset + _PAGE),
     )
 
 
-def _titles(visit: Visit) -> dict[str, str | None]:
-    return {session.id: session.title for session in visit.memory.sessions()}
+def _titles(request: LocalRequest) -> dict[str, str | None]:
+    return {session.id: session.title for session in request.corpus.sessions(Query())}
 
 
 def _readable(item: Json) -> tuple[str, str]:

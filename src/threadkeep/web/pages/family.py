@@ -5,7 +5,7 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from threadkeep.base.model import Session
-from threadkeep.web.visit import Visit, route
+from threadkeep.web.request import LocalRequest, route
 
 _PAGE = 100
 
@@ -16,17 +16,17 @@ class _Node(NamedTuple):
     below: list[Session]  # At any depth.
 
 
-def _family(visit: Visit) -> Response:
-    memory, ref, warnings = visit.memory, visit.text("ref"), visit.catch_up()
-    tops = _trees(memory.families.outline(memory.owner, ref))
+def _family(request: LocalRequest) -> Response:
+    ref, warnings = request.text("ref"), request.catch_up()
+    tops = _trees(request.view.families.outline(ref))
     if ref:
-        current = memory.families.find(memory.owner, ref).session
-        return visit.page("family", tops=tops, current=current, warnings=warnings)
-    families, offset = [top for top in reversed(tops) if top.children], visit.count("offset", 0)
-    return visit.page(
+        current = request.view.families.find(ref).session
+        return request.page("family", tops=tops, current=current, warnings=warnings)
+    families, offset = [top for top in reversed(tops) if top.children], request.count("offset", 0)
+    return request.page(
         "families",
         families=families[offset : offset + _PAGE],
-        older=offset + _PAGE < len(families) and visit.changed(offset=offset + _PAGE),
+        older=offset + _PAGE < len(families) and request.changed(offset=offset + _PAGE),
         warnings=warnings,
     )
 

@@ -2,24 +2,27 @@
 
 from starlette.responses import Response
 
-from threadkeep.web.visit import Visit, go_to, route
+from threadkeep.api.maintenance import diagnose
+from threadkeep.web.request import LocalRequest, go_to, route
 
 
-def _health(visit: Visit) -> Response:
+def _health(request: LocalRequest) -> Response:
     # Asked first: a sync that ends during the report must still make the page look again.
-    is_syncing, is_deep = visit.site.catching_up.is_running, bool(visit.text("deep"))
-    report = visit.memory.diagnose(is_deep)
-    return visit.page(
-        "health", report=report, is_deep=is_deep, is_syncing=is_syncing, sync=visit.site.catching_up
+    is_syncing, is_deep = request.site.catching_up.is_running, bool(request.text("deep"))
+    report = diagnose(request.store, is_deep)
+    return request.page(
+        "health", report=report, is_deep=is_deep, is_syncing=is_syncing, sync=request.site.catching_up
     )
 
 
-def _progress(visit: Visit) -> Response:
-    return visit.page("progress", is_syncing=visit.site.catching_up.is_running, sync=visit.site.catching_up)
+def _progress(request: LocalRequest) -> Response:
+    return request.page(
+        "progress", is_syncing=request.site.catching_up.is_running, sync=request.site.catching_up
+    )
 
 
-def _sync(visit: Visit) -> Response:
-    visit.site.catching_up.sync()
+def _sync(request: LocalRequest) -> Response:
+    request.site.catching_up.sync()
     return go_to("/health")
 
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from starlette.responses import HTMLResponse, Response
 
 from threadkeep.base.model import NOTE_PREFIX
+from threadkeep.librarian.librarian import Librarian
 from threadkeep.librarian.traces import TraceStep
 from threadkeep.web import markup
+from threadkeep.web.request import LocalRequest, route
 from threadkeep.web.templating import url
-from threadkeep.web.visit import Visit, route
 
 _HITS_DRAWN = 5
 _ROW, _COLUMN = 30, 44
@@ -29,18 +30,18 @@ class _Stop(NamedTuple):
     is_search: bool
 
 
-def _chat(visit: Visit) -> Response:
-    librarian = visit.memory.librarian(visit.memory.owner)
-    return visit.page("librarian", endpoint=librarian.endpoint, traces=librarian.traces.newest_first())
+def _chat(request: LocalRequest) -> Response:
+    librarian = Librarian(request.view)
+    return request.page("librarian", endpoint=librarian.endpoint, traces=librarian.traces.newest_first())
 
 
-def _answer(visit: Visit) -> Response:
+def _answer(request: LocalRequest) -> Response:
     """The chat's script has no Markdown renderer, and needs none."""
-    return HTMLResponse(markup.cited(visit.site.masker.mask(visit.values.get("text", ""))))
+    return HTMLResponse(markup.cited(request.store.masker.mask(request.values.get("text", ""))))
 
 
-def _replay(visit: Visit) -> Response:
-    trace = visit.memory.librarian(visit.memory.owner).traces[visit.required("id")]
+def _replay(request: LocalRequest) -> Response:
+    trace = Librarian(request.view).traces[request.required("id")]
     refs = dict.fromkeys(ref for step in trace.steps for ref in step.paths[:_HITS_DRAWN])
     rows = {ref: _row(ref, number) for number, ref in enumerate(refs, start=1)}
     stops = [
@@ -52,7 +53,7 @@ def _replay(visit: Visit) -> Response:
         )
         for number, step in enumerate(trace.steps)
     ]
-    return visit.page(
+    return request.page(
         "trace",
         trace=trace,
         answer=markup.cited(trace.answer),

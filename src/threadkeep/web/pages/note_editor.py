@@ -9,74 +9,74 @@ from threadkeep.notes.note import Note
 from threadkeep.notes.owner import project_at
 from threadkeep.web import diffs
 from threadkeep.web.failures import status_of
-from threadkeep.web.visit import Visit, go_to, route
+from threadkeep.web.request import LocalRequest, go_to, route
 
 _FIELDS = ("title", "description", "tags", "body")
 
 
-def _open(visit: Visit) -> Response:
-    if not (ref := visit.text("ref")):
-        return visit.page("note_editor", form={}, error=None, changes=[])
-    note = visit.memory.notes.read(ref)
+def _open(request: LocalRequest) -> Response:
+    if not (ref := request.text("ref")):
+        return request.page("note_editor", form={}, error=None, changes=[])
+    note = request.view.notes.read(ref)
     form = _fields_of(note) | {"ref": note.path, "version": note.version, "whole": "1" if note.fault else ""}
-    return visit.page("note_editor", form=form, error=None, changes=[])
+    return request.page("note_editor", form=form, error=None, changes=[])
 
 
-def _save(visit: Visit) -> Response:
+def _save(request: LocalRequest) -> Response:
     """Whatever goes wrong, the text that was typed comes back in the editor."""
-    typed = {name: visit.values.get(name, "").replace("\r\n", "\n") for name in _FIELDS}
-    form, changes = visit.values | typed, []
+    typed = {name: request.values.get(name, "").replace("\r\n", "\n") for name in _FIELDS}
+    form, changes = request.values | typed, []
     try:
-        if not (ref := visit.text("ref")):
-            return go_to("/note", ref=_add(visit, typed).path)
-        note = visit.memory.notes.read(ref)
-        if note.version != visit.required("version"):
+        if not (ref := request.text("ref")):
+            return go_to("/note", ref=_add(request, typed).path)
+        note = request.view.notes.read(ref)
+        if note.version != request.required("version"):
             form["version"] = note.version
             changes = diffs.between(_as_text(_fields_of(note)), _as_text(typed))
             raise Conflict(
                 "The note changed while you were editing it, so nothing was saved",
                 "Saving again makes the changes below, and keeps the other version in the history",
             )
-        _edit(visit, note, typed)
+        _edit(request, note, typed)
         return go_to("/note", ref=note.path)
     except ThreadkeepError as error:
-        return visit.page("note_editor", status_of(error), form=form, error=error, changes=changes)
+        return request.page("note_editor", status_of(error), form=form, error=error, changes=changes)
 
 
-def _add(visit: Visit, typed: dict[str, str]) -> Note:
-    folder = visit.text("project")
-    return visit.memory.notes.add(
+def _add(request: LocalRequest, typed: dict[str, str]) -> Note:
+    folder = request.text("project")
+    return request.view.notes.add(
         typed["body"],
         typed["title"],
         description=typed["description"],
         tags=_tags(typed["tags"]),
-        project=folder and project_at(visit.memory.settings, folder),
+        project=folder and project_at(request.view.settings, folder),
     )
 
 
-def _edit(visit: Visit, note: Note, typed: dict[str, str]) -> None:
+def _edit(request: LocalRequest, note: Note, typed: dict[str, str]) -> None:
     """A field that was left alone is not written, since a form cannot hold every value exactly."""
     changed: dict[str, Json] = {
         name: typed[name] for name, old in _fields_of(note).items() if typed[name] != old
     }
-    if visit.text("whole"):
+    if request.text("whole"):
         # Without sound front matter there are no fields, and the body is the whole file.
         if "body" in changed:
-            visit.memory.notes.write(note.path, (typed["body"].rstrip("\n") + "\n").encode(), note.version)
+            request.view.notes.write(note.path, (typed["body"].rstrip("\n") + "\n").encode(), note.version)
     elif changed:
         if "tags" in changed:
             changed["tags"] = _tags(typed["tags"])
-        visit.memory.notes.edit(note.path, note.version, **changed)
+        request.view.notes.edit(note.path, note.version, **changed)
 
 
-def _delete(visit: Visit) -> Response:
-    visit.memory.notes.delete(ref := visit.required("ref"), visit.required("version"))
+def _delete(request: LocalRequest) -> Response:
+    request.view.notes.delete(ref := request.required("ref"), request.required("version"))
     return go_to("/note/history", ref=ref)
 
 
-def _restore(visit: Visit) -> Response:
+def _restore(request: LocalRequest) -> Response:
     return go_to(
-        "/note", ref=visit.memory.notes.restore(visit.required("ref"), visit.required("version")).path
+        "/note", ref=request.view.notes.restore(request.required("ref"), request.required("version")).path
     )
 
 

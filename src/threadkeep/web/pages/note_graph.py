@@ -7,7 +7,7 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from threadkeep.notes.check import Edge
-from threadkeep.web.visit import Visit, route
+from threadkeep.web.request import LocalRequest, route
 
 _ROW = 30
 _NARROWEST, _WIDEST = 24, 130
@@ -28,9 +28,9 @@ class _Node(NamedTuple):
     arcs: list[_Arc]
 
 
-def _graph(visit: Visit) -> Response:
-    review = visit.memory.notes.check()
-    titles = {note.path: note.title for note in visit.memory.notes.all()}
+def _graph(request: LocalRequest) -> Response:
+    review = request.view.notes.check()
+    titles = {note.path: note.title for note in request.view.notes.all()}
     links = [link for link in review.links if link.source in titles and link.target in titles]
     orphans = set(review.orphans)
     nodes = {
@@ -41,7 +41,7 @@ def _graph(visit: Visit) -> Response:
         distance = abs(nodes[target].y - nodes[source].y)
         nodes[source].arcs.append(_Arc(nodes[target].y, min(round(4 * sqrt(distance)), _WIDEST)))
     margin = 4 + max((arc.reach for node in nodes.values() for arc in node.arcs), default=_NARROWEST)
-    return visit.page(
+    return request.page(
         "notes_graph", review=review, nodes=nodes.values(), margin=margin, height=len(nodes) * _ROW
     )
 

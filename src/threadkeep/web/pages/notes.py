@@ -11,7 +11,7 @@ from threadkeep.notes import bundle, versions
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import note_path
 from threadkeep.web import diffs, markup
-from threadkeep.web.visit import Visit, route
+from threadkeep.web.request import LocalRequest, route
 
 _LOG_LINES = 1000
 
@@ -21,54 +21,58 @@ class _Folder(NamedTuple):
     notes: list[Note]
 
 
-def _tree(visit: Visit) -> Response:
-    notes, top = visit.memory.notes.all(), _Folder({}, [])
+def _tree(request: LocalRequest) -> Response:
+    notes, top = request.view.notes.all(), _Folder({}, [])
     for note in notes:
         folder = top
         for name in filter(None, posixpath.dirname(note.path).split("/")):
             folder = folder.folders.setdefault(name, _Folder({}, []))
         folder.notes.append(note)
     superseded = {path for note in notes for path in note.supersedes}
-    return visit.page("notes", top=top, total=len(notes), superseded=superseded, warnings=notes.warnings)
+    return request.page("notes", top=top, total=len(notes), superseded=superseded, warnings=notes.warnings)
 
 
-def _note(visit: Visit) -> Response:
-    note = visit.memory.notes.read(visit.required("ref"))
-    return visit.page("note", note=note, body=markup.prose(visit.site.masker.mask(note.body), note.path))
+def _note(request: LocalRequest) -> Response:
+    note = request.view.notes.read(request.required("ref"))
+    return request.page("note", note=note, body=markup.prose(request.store.masker.mask(note.body), note.path))
 
 
-def _history(visit: Visit) -> Response:
+def _history(request: LocalRequest) -> Response:
     """What changed between one earlier version and the note as it is now."""
-    path, settings, mask = note_path(visit.required("ref")), visit.memory.settings, visit.site.masker.mask
-    kept = visit.memory.notes.versions(path)
+    path, settings, mask = (
+        note_path(request.required("ref")),
+        request.view.settings,
+        request.store.masker.mask,
+    )
+    kept = request.view.notes.versions(path)
     try:
         now = decode(bundle.load(settings, path).data)
     except NotFound:
         if not kept:
             raise
         now = None
-    chosen = visit.text("version") or (kept[0].version if kept else None)
+    chosen = request.text("version") or (kept[0].version if kept else None)
     changes = (
         diffs.between(mask(decode(versions.fetch(settings, path, chosen))), mask(now or "")) if chosen else []
     )
-    return visit.page(
+    return request.page(
         "note_history", path=path, exists=now is not None, kept=kept, chosen=chosen, changes=changes
     )
 
 
-def _log(visit: Visit) -> Response:
+def _log(request: LocalRequest) -> Response:
     try:
-        lines = visit.site.masker.mask(
-            decode(bundle.load(visit.memory.settings, "/log.md").data)
+        lines = request.store.masker.mask(
+            decode(bundle.load(request.view.settings, "/log.md").data)
         ).splitlines()
     except NotFound:
         lines = []
     body = markup.prose("\n".join(lines[:_LOG_LINES]), "/log.md")
-    return visit.page("notes_log", body=body, left_out=len(lines[_LOG_LINES:]))
+    return request.page("notes_log", body=body, left_out=len(lines[_LOG_LINES:]))
 
 
-def _check(visit: Visit) -> Response:
-    return visit.page("notes_check", review=visit.memory.notes.check())
+def _check(request: LocalRequest) -> Response:
+    return request.page("notes_check", review=request.view.notes.check())
 
 
 ROUTES = [

@@ -5,10 +5,11 @@ from starlette.responses import Response
 from threadkeep.agents import CLIENTS
 from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound
 from threadkeep.base.model import ROLES, Hit, Results, Session
+from threadkeep.search.filters import FILTERS, LISTING_FILTERS, Filters
+from threadkeep.search.request import Query
 from threadkeep.search.snippets import highlights
-from threadkeep.web.api import SEARCH_FILTERS
 from threadkeep.web.failures import status_of
-from threadkeep.web.visit import Reading, route
+from threadkeep.web.request import WebRequest, route
 
 _HITS = 10
 _MOST_HITS = 500
@@ -17,21 +18,21 @@ _LATEST = 12
 _STALE_SECONDS = 15
 
 
-def _search(visit: Reading) -> Response:
-    query, warnings = visit.values.get("q", ""), visit.catch_up(_STALE_SECONDS)
-    filters, limit = visit.given(SEARCH_FILTERS), min(visit.count("limit", _HITS), _MOST_HITS)
+def _search(request: WebRequest) -> Response:
+    query, warnings = request.values.get("q", ""), request.catch_up(_STALE_SECONDS)
+    filters, limit = request.given(FILTERS), min(request.count("limit", _HITS), _MOST_HITS)
     is_search = bool(query.strip() or "file" in filters)
     hits: Results[Hit] = Results()
     sessions: Results[Session] = Results()
     error = None
     try:
         if is_search:
-            hits = visit.memory.search(query, limit, **filters)
+            hits = request.corpus.search(Query(query, Filters(**filters), limit))
         else:
-            sessions = visit.memory.sessions(**visit.given(("client", "project", "since", "until")))
+            sessions = request.corpus.sessions(Query(filters=request.filters(LISTING_FILTERS)))
     except (AmbiguousName, BadRequest, NotFound) as raised:
         error = raised  # Shown under the form, since a half-typed date is no reason to lose it.
-    return visit.page(
+    return request.page(
         "search",
         status_of(error) if error else 200,
         query=query,
@@ -39,10 +40,10 @@ def _search(visit: Reading) -> Response:
         error=error,
         is_search=is_search,
         hits=[(hit, list(highlights(hit.snippet, query))) for hit in hits],
-        more=len(hits) == limit < _MOST_HITS and visit.changed(limit=3 * limit),
+        more=len(hits) == limit < _MOST_HITS and request.changed(limit=3 * limit),
         latest=[session for session in sessions if session.depth == 0][:_LATEST],
         projects=sorted({session.project for session in sessions if session.project}),
-        is_empty=not (hits or sessions) and visit.memory.is_new(),
+        is_empty=not (hits or sessions) and request.is_new(),
         clients=list(CLIENTS),
         roles=ROLES,
         warnings=warnings + hits.warnings + sessions.warnings,

@@ -8,8 +8,10 @@ from starlette.responses import Response
 
 from threadkeep.agents import CLIENTS
 from threadkeep.base.model import Session
+from threadkeep.search.filters import LISTING_FILTERS, Filters
+from threadkeep.search.request import Query
+from threadkeep.web.request import WebRequest, route
 from threadkeep.web.templating import local
-from threadkeep.web.visit import Reading, route
 
 _PAGE = 100
 _FEWEST_BARS, _MOST_BARS = 30, 120
@@ -21,28 +23,28 @@ class _Bar(NamedTuple):
     sessions: int
 
 
-def _timeline(visit: Reading) -> Response:
-    warnings, filters = visit.catch_up(), visit.given(("project", "client", "file", "since", "until"))
-    found = visit.memory.sessions(**filters)
+def _timeline(request: WebRequest) -> Response:
+    warnings, filters = request.catch_up(), request.given(LISTING_FILTERS)
+    found = request.corpus.sessions(Query(filters=Filters(**filters)))
     # Whoever touched a file matters, even a sub-agent.
-    with_subagents = bool(visit.text("subagents") or "file" in filters)
+    with_subagents = bool(request.text("subagents") or "file" in filters)
     sessions = [session for session in found if with_subagents or session.depth == 0]
     # A bar leads to its place in the list, so that the chart stays whole.
-    start = visit.text("day")
+    start = request.text("day")
     skipped = sum(_day(session).isoformat() > start for session in sessions) if start else 0
-    offset = visit.count("offset", skipped)
+    offset = request.count("offset", skipped)
     days: dict[date, dict[str | None, list[Session]]] = {}
     for session in sessions[offset : offset + _PAGE]:
         days.setdefault(_day(session), {}).setdefault(session.project, []).append(session)
-    return visit.page(
+    return request.page(
         "timeline",
         filters=filters,
         with_subagents=with_subagents,
         total=len(sessions),
         bars=_bars(Counter(map(_day, sessions))) if sessions else [],
         days=days,
-        newer=offset and visit.changed(offset=max(offset - _PAGE, 0), day=None),
-        older=offset + _PAGE < len(sessions) and visit.changed(offset=offset + _PAGE, day=None),
+        newer=offset and request.changed(offset=max(offset - _PAGE, 0), day=None),
+        older=offset + _PAGE < len(sessions) and request.changed(offset=offset + _PAGE, day=None),
         projects=sorted({session.project for session in found if session.project}),
         clients=list(CLIENTS),
         warnings=warnings + found.warnings,

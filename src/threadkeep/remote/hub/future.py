@@ -1,4 +1,4 @@
-"""Waiting on the hub while this thread does something else."""
+"""Work that runs on another thread, such as a request to the hub."""
 
 import time
 from collections.abc import Callable
@@ -9,10 +9,11 @@ _Given = ParamSpec("_Given")
 _Result = TypeVar("_Result")
 
 
-class Errand(Generic[_Result]):
-    """An executor would keep the process alive for a request that was given up on.
+class Future(Generic[_Result]):
+    """The result of work that starts at once, on a daemon thread.
 
-    Such a thread ends when its socket times out.
+    An executor would keep the process alive for a request that was given up on. Such a thread ends when
+    its socket times out.
     """
 
     def __init__(self, work: Callable[_Given, _Result], *args: _Given.args, **kwargs: _Given.kwargs) -> None:

@@ -11,43 +11,43 @@ from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.projects import Projects
+from threadkeep.search.hits import NOTE
 
-_NOTE = "note"
 
+class Screen:
+    """Holds what the hub returns to a scope, and to what was forgotten here that the hub may still have."""
 
-class View:
-    """Making one first tells the hub of a `forget` that it has missed."""
-
-    def __init__(self, link: Link, scope: Scope) -> None:
-        self._link, self._scope, self._gone = link, scope, tombstones.queued(link)
-        if self._gone:
+    def __init__(self, link: Link, scope: Scope, delivers_queued: bool) -> None:
+        """If it `delivers_queued`, it first tells the hub of a `forget` that it has missed."""
+        self.link, self.scope, self._gone = link, scope, tombstones.queued(link)
+        if self._gone and delivers_queued:
             with suppress(Denied):
                 tombstones.tell(link)
-        with link.store.archive.reading() as db:
-            self.known, self._masker = places(db), link.store.syncer.masker(db)
+        with link.replica.archive.reading() as db:
+            self.known, self._masker = places(db), link.replica.syncer.masker(db)
         self._projects = Projects(self.known)
 
     @property
     def conversations(self) -> str | None:
         """The parameter that keeps an agent from every chat."""
-        return None if self._scope.folder is None else "no"
+        return None if self.scope.folder is None else "no"
 
     def identified(self, place: Place) -> Place:
         return self._projects.identified(place)
 
     def rehomed(self, place: Place) -> Place:
-        scope = self._scope
+        scope = self.scope
         is_own = place.repository and place.repository == scope.repository
         return place._replace(project=scope.project) if is_own else self._projects.rehomed(place)
 
     def admits(self, place: Place, own_only: bool = False) -> bool:
         """By its folder on the machine that pushed it, and by its folder here."""
-        scope, here = self._scope, self.rehomed(place)
+        scope, here = self.scope, self.rehomed(place)
         is_near = not (own_only and scope.project) or scope.is_own(here)
         return is_near and scope.admits(place) and scope.admits(here)
 
     def hit(self, hit: Hit, own_only: bool) -> Hit | None:
-        is_note = hit.kind == _NOTE
+        is_note = hit.kind == NOTE
         place = place_of_note(hit.project, None)._replace(
             client="" if is_note else hit.client, machine=hit.machine, repository=hit.repository
         )
@@ -63,7 +63,7 @@ class View:
 
     def session(self, session: Session, own_only: bool = False) -> Session | None:
         """A note that is read as a session is one too."""
-        is_note = session.client == _NOTE
+        is_note = session.client == NOTE
         place = place_of(session)._replace(client="" if is_note else session.client)
         name = (
             wire.note_ref(session.author or "", session.id)
@@ -84,14 +84,14 @@ class View:
 
     def is_forgotten(self, name: SessionKey | str, author: str | None, time: int) -> bool:
         """Whether a period takes it, which the hub could not be told of."""
-        if not (self._gone and author == self._link.user):
+        if not (self._gone and author == self.link.user):
             return False
         return self._gone.covers(time, name if isinstance(name, SessionKey) else None)
 
     def _is_withheld(self, name: SessionKey | str, author: str | None, place: Place, time: int) -> bool:
         """Whether it was forgotten here, or has a copy here that is hidden from this scope."""
         gone, project = (
-            self._gone if author == self._link.user else None,
+            self._gone if author == self.link.user else None,
             wire.Project(place.project, place.repository),
         )
         if not isinstance(name, SessionKey):
@@ -99,8 +99,8 @@ class View:
             return bool(gone and wire.covers_note(gone, path, None, project, time))
         if gone and wire.covers_session(gone, name, project, time):
             return True
-        if self._scope.sees_everything:
+        if self.scope.sees_everything:
             return False
-        with self._link.store.archive.reading() as db:
+        with self.link.replica.archive.reading() as db:
             twin = catalog.entry(db, catalog.row_of(db, name) or 0)
-        return bool(twin and not self._scope.admits(twin.place))
+        return bool(twin and not self.scope.admits(twin.place))

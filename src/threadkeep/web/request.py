@@ -1,7 +1,9 @@
 """One request, as a page or an API route sees it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Protocol
+from functools import cached_property
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from starlette.concurrency import run_in_threadpool
@@ -9,11 +11,11 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from threadkeep.api.service import Service
-from threadkeep.archive.patterns import current_masker
+from threadkeep.api.corpus import Corpus
+from threadkeep.api.store import Store
+from threadkeep.api.view import LiveView, View
 from threadkeep.base.errors import BadRequest
-from threadkeep.base.masking import Masker
-from threadkeep.base.model import Brief, Hit, Json, Results, Session, Transcript
+from threadkeep.search.filters import Filter, Filters
 from threadkeep.sync.watch import Follower
 from threadkeep.web.catching_up import CatchingUp
 from threadkeep.web.failures import Refused
@@ -25,38 +27,24 @@ _MOST_DIGITS = 18
 
 
 class Site(NamedTuple):
-    memory: Service
+    store: Store
     follower: Follower
     catching_up: CatchingUp
 
+
+class WebRequest(ABC):
+    """A request that a hub answers too. `values` come from a POST's form, or else from the address."""
+
+    def __init__(self, path: str, values: dict[str, str]) -> None:
+        self.path, self.values = path, values
+
     @property
-    def masker(self) -> Masker:
-        return current_masker(self.memory.settings)
+    @abstractmethod
+    def corpus(self) -> Corpus: ...
 
-
-class Browsable(Protocol):
-    """The part of `Memory` that a hub has too."""
-
-    def search(self, query: str, limit: int, *_: Any, **filters: Any) -> Results[Hit]: ...
-
-    def sessions(self, *_: Any, **filters: Any) -> Results[Session]: ...
-
-    def show(
-        self, name: str, *, context: int | None = None, offset: int = 0, limit: int | None = None
-    ) -> Transcript: ...
-
-    def handoff(self, session: str, *, tokens: int) -> Brief: ...
-
-    def export(self, session: str, format: str) -> str: ...
-
-    def is_new(self) -> bool: ...
-
-
-class Reading:
-    """A visit to a page that a hub serves too. `values` come from a POST's form, or else from the address."""
-
-    def __init__(self, memory: Browsable, path: str, values: dict[str, str]) -> None:
-        self.memory, self.path, self.values = memory, path, values
+    @abstractmethod
+    def is_new(self) -> bool:
+        """Whether there is no history at all yet."""
 
     def text(self, name: str) -> str | None:
         """A form sends its empty fields too, and they count as not given."""
@@ -75,11 +63,14 @@ class Reading:
             raise BadRequest(f"`{name}` cannot be {value[:40]!r}", "Give a whole number, 0 or more")
         return int(value)
 
-    def given(self, names: Iterable[str]) -> dict[str, Json]:
-        return {name: value for name in names if (value := self.text(name))}
+    def given(self, filters: Iterable[Filter]) -> dict[str, str]:
+        return {each.name: value for each in filters if (value := self.text(each.name))}
+
+    def filters(self, offered: Iterable[Filter]) -> Filters:
+        return Filters(**self.given(offered))
 
     def catch_up(self, stale_seconds: float = 2) -> list[str]:
-        """Returns warnings. A hub has no files to catch up with."""
+        """Catch up, and return warnings. A hub has no files to catch up with."""
         return []
 
     def changed(self, **values: object) -> str:
@@ -87,15 +78,25 @@ class Reading:
         return url(self.path, **(self.values | values))
 
     def page(self, template: str, status: int = 200, **context: object) -> Response:
-        return render(template, status, visit=self, **context)
+        return render(template, status, request=self, **context)
 
 
-class Visit(Reading):
-    memory: Service
+class LocalRequest(WebRequest):
+    def __init__(self, http: Request, path: str, values: dict[str, str]) -> None:
+        super().__init__(path, values)
+        self.site: Site = http.app.state.site
+        self.store: Store = self.site.store
 
-    def __init__(self, request: Request, path: str, values: dict[str, str]) -> None:
-        self.site: Site = request.app.state.site
-        super().__init__(self.site.memory, path, values)
+    @cached_property
+    def view(self) -> View:
+        return LiveView(self.store)
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.view
+
+    def is_new(self) -> bool:
+        return self.store.is_new()
 
     def catch_up(self, stale_seconds: float = 2) -> list[str]:
         if not stale_seconds:
@@ -103,7 +104,9 @@ class Visit(Reading):
         return self.site.catching_up.lately(self.site.follower, stale_seconds)
 
     def page(self, template: str, status: int = 200, **context: object) -> Response:
-        return super().page(template, status, home=self.memory.home, mask=self.site.masker.mask, **context)
+        return super().page(
+            template, status, home=self.store.settings.home, mask=self.store.masker.mask, **context
+        )
 
 
 def go_to(path: str, **values: object) -> Response:
@@ -111,11 +114,11 @@ def go_to(path: str, **values: object) -> Response:
 
 
 def route(path: str, answer: Callable[[Any], Response], method: str = "GET") -> Route:
-    """`answer` runs on a thread, as the store's calls block. It is given the app's kind of `Reading`."""
+    """A route whose `answer` gets the app's kind of `WebRequest`, on a thread: the store's calls block."""
 
     async def endpoint(request: Request) -> Response:
         values = await form_of(request) if method == "POST" else dict(request.query_params)
-        return await run_in_threadpool(answer, request.app.state.visit(request, path, values))
+        return await run_in_threadpool(answer, request.app.state.request_type(request, path, values))
 
     return Route(path, endpoint, methods=[method])
 

@@ -1,4 +1,4 @@
-"""This machine's store, as an exchange with another sees it."""
+"""This machine's store, as one side of an exchange with another machine or the hub."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +17,7 @@ HUB_PEER = "hub "  # Its address and the user's name follow.
 LAST_PUSH = "pushed"
 
 
-class Store(NamedTuple):
+class Replica(NamedTuple):
     settings: Settings
     archive: Archive
     syncer: Syncer

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from threadkeep.access.resolver import not_found, resolve
-from threadkeep.access.scope import Scope
 from threadkeep.archive.messages import is_ref
 from threadkeep.base.errors import AmbiguousName, NotFound
 from threadkeep.base.model import (
+    Brief,
     Hit,
     Message,
     Results,
@@ -21,11 +21,11 @@ from threadkeep.base.model import (
 )
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import expand, is_within
-from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.replies import Reply, record
-from threadkeep.remote.hub.view import View
+from threadkeep.remote.hub.screen import Screen
 from threadkeep.remote.projects import key_of, key_of_folder
-from threadkeep.search.filters import Filters, in_project, unscoped
+from threadkeep.search.filters import file_here, in_project, unscoped
+from threadkeep.search.request import Query
 
 _MOST_HITS = 1000
 _CROWDED = "The hub's best matches are closed to you, so others may be missing; add a word or a filter."
@@ -46,19 +46,21 @@ class _Question(NamedTuple):
         )
 
 
-class Reader:
-    def __init__(self, link: Link, scope: Scope) -> None:
-        self._link, self._scope, self._view = link, scope, View(link, scope)
+class HubCorpus:
+    """A `Corpus` of what a member's hub holds."""
 
-    def search(self, query: str, limit: int, filters: Filters, own_only: bool) -> Results[Hit]:
-        """It asks for more while the scope takes away too many."""
-        question = self._question(filters, own_only)
-        with self._link.store.archive.reading() as db:
-            query = self._link.store.syncer.masker(db).mask(well_formed(query))
+    def __init__(self, screen: Screen) -> None:
+        self._link, self._scope, self._screen = screen.link, screen.scope, screen
+
+    def search(self, query: Query) -> Results[Hit]:
+        """The best hits. It asks for more while the scope takes away too many."""
+        question, limit = self._question(query), query.limit
+        with self._link.replica.archive.reading() as db:
+            text = self._link.replica.syncer.masker(db).mask(well_formed(query.text))
         asked = min(limit, _MOST_HITS + 1)
         while True:
-            reply = self._get("search", q=query, limit=asked, **question.values)
-            seen = (self._view.hit(record(Hit, fields), own_only) for fields in reply.hits)
+            reply = self._get("search", q=text, limit=asked, **question.values)
+            seen = (self._screen.hit(record(Hit, fields), query.own_only) for fields in reply.hits)
             hits = Results((hit for hit in seen if hit and question.wants(hit)), reply.warnings)
             if len(hits) >= limit or len(reply.hits) < asked:
                 return hits
@@ -66,13 +68,15 @@ class Reader:
                 return Results(hits, [*hits.warnings, _CROWDED])
             asked = min(asked * 10, _MOST_HITS)
 
-    def sessions(self, filters: Filters, own_only: bool) -> Results[Session]:
-        question = self._question(filters._replace(role=None, session=None, family=None), own_only)
+    def sessions(self, query: Query) -> Results[Session]:
+        question = self._question(query)
         reply = self._get("sessions", **question.values)
-        seen = (self._view.session(record(Session, fields), own_only) for fields in reply.sessions)
+        seen = (self._screen.session(record(Session, fields), query.own_only) for fields in reply.sessions)
         return Results((session for session in seen if session and question.wants(session)), reply.warnings)
 
-    def read(self, name: str, context: int | None, offset: int, limit: int | None) -> Transcript:
+    def read(
+        self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
+    ) -> Transcript:
         if context is None and is_ref(name.strip()):
             name = exact_name(self.session(name))  # The hub would give only the messages around it.
         try:
@@ -82,48 +86,48 @@ class Reader:
             if self._scope.folder is None or (settings.cross_project and not settings.sealed_projects):
                 raise
             raise not_found(name) from None  # Its candidates may be closed to this agent.
-        if not (session := self._view.session(record(Session, reply.session))):
+        if not (session := self._screen.session(record(Session, reply.session))):
             raise not_found(name)
         key = SessionKey(session.client, session.id)
         messages = [
-            message._replace(text=self._view.text(message.text))
+            message._replace(text=self._screen.text(message.text))
             for message in (record(Message, fields) for fields in reply.messages)
-            if not self._view.is_forgotten(key, session.author, to_milliseconds(message.time))
+            if not self._screen.is_forgotten(key, session.author, to_milliseconds(message.time))
         ]
         return Transcript(session, messages, reply.offset, None)
 
     def session(self, name: str) -> Session:
         return self.read(name, 0, 0, 0).session
 
-    def brief(self, name: str, tokens: int) -> str:
-        return self._view.text(
-            self._get("handoff", session=exact_name(self.session(name)), tokens=tokens).brief
-        )
+    def brief(self, name: str, tokens: int) -> Brief:
+        reply = self._get("handoff", session=exact_name(self.session(name)), tokens=tokens)
+        return Brief(self._screen.text(reply.brief))
 
     def _get(self, route: str, **values: str | int | None) -> Reply:
-        return self._link.client.get(route, Reply, conversations=self._view.conversations, **values)
+        return self._link.client.get(route, Reply, conversations=self._screen.conversations, **values)
 
-    def _question(self, filters: Filters, own_only: bool) -> _Question:
-        """Days, names and folders mean what they mean on this machine."""
-        selection, scope, file = unscoped(filters), self._scope, filters.file
-        moments = {"since": (filters.since, selection.since), "until": (filters.until, selection.until)}
-        values = {
-            name: None if given is None else to_datetime(moment).isoformat()
-            for name, (given, moment) in moments.items()
-        }
-        values |= {"client": filters.client, "role": filters.role}
-        values |= {"session": self._named(filters.session), "family": self._named(filters.family)}
-        values["file"] = expand(file, scope.settings.home) if file and file.startswith(("~", "../")) else file
-        values["home"] = (scope.repository or scope.project) if own_only else None
+    def _question(self, query: Query) -> _Question:
+        """A query's filters for the hub. Days, names and folders mean what they mean on this machine."""
+        filters, scope = query.filters, self._scope
+        selection = unscoped(filters)
+        values = filters._replace(
+            project=None,
+            file=filters.file and file_here(filters.file, scope.settings.home),
+            since=None if filters.since is None else to_datetime(selection.since).isoformat(),
+            until=None if filters.until is None else to_datetime(selection.until).isoformat(),
+            session=self._named(filters.session),
+            family=self._named(filters.family),
+        )._asdict()
+        values["home"] = (scope.repository or scope.project) if query.own_only else None
         return self._in_project(values, filters.project) if filters.project else _Question(values)
 
     def _in_project(self, values: dict[str, str | None], name: str) -> _Question:
-        scope, known = self._scope, self._view.known
+        scope, known = self._scope, self._screen.known
         folder = expand(
             name if name.startswith("~") else os.path.join(scope.folder or "", name), scope.settings.home
         )
         rows = in_project(known, name, scope)
-        keys = {key_of(self._view.identified(place)) for place in known if place.row in rows}
+        keys = {key_of(self._screen.identified(place)) for place in known if place.row in rows}
         is_folder = os.path.isdir(folder) or name.startswith(("/", "~", "."))
         own_key = key_of_folder(folder, scope.settings) if is_folder else name
         if len(keys) == 1 and (not is_folder or own_key in keys or not os.path.isdir(folder)):
@@ -137,6 +141,6 @@ class Reader:
     def _named(self, name: str | None) -> str | None:
         if name is None:
             return None
-        with suppress(NotFound), self._link.store.archive.reading() as db:
+        with suppress(NotFound), self._link.replica.archive.reading() as db:
             name = exact_name(resolve(db, name, self._scope.rows(db)).session)
         return exact_name(self.session(name))

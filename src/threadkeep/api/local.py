@@ -1,0 +1,233 @@
+"""This machine's history, as one scope sees it."""
+
+from threadkeep.access.resolver import not_found, resolve
+from threadkeep.access.scope import Scope, place_of_note
+from threadkeep.agents import CLIENTS
+from threadkeep.api.store import Store
+from threadkeep.archive import catalog, gaps, indexed_notes, messages, queue
+from threadkeep.archive.catalog import Entry
+from threadkeep.archive.database import Connection
+from threadkeep.archive.messages import Loader, Row
+from threadkeep.base.errors import BadRequest, NotFound, StoreError
+from threadkeep.base.model import (
+    NOTE_PREFIX,
+    Brief,
+    Hit,
+    Message,
+    Results,
+    Session,
+    Transcript,
+    count_text,
+    size_text,
+    to_datetime,
+    to_milliseconds,
+)
+from threadkeep.fs.encoding import well_formed
+from threadkeep.search.engine import NO_TERMS
+from threadkeep.search.filters import Selection, select
+from threadkeep.search.hits import note_transcript
+from threadkeep.search.index import IndexDamaged
+from threadkeep.search.local import LocalSearch, Snapshot, read_note
+from threadkeep.search.query import Parsed, parse_query
+from threadkeep.search.request import Query
+from threadkeep.search.secret_queries import HOLDS_SECRET, MAY_BE_SECRET, may_be_secret, without_secrets
+
+_MOST_HITS = 100_000
+_LOOKED_AT = 50  # The best hits of all projects, to say which others have any.
+
+
+class LocalCorpus:
+    """A `Corpus` that only reads: it takes no lock, and raises `IndexDamaged` rather than mend the index."""
+
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self._archive, self._index, self._syncer, self._scope = (
+            store.archive,
+            store.index,
+            store.syncer,
+            scope,
+        )
+
+    def search(self, query: Query) -> Results[Hit]:
+        parsed = query.parsed()
+        with self._archive.reading() as db:
+            harmless = without_secrets(query.text, self._syncer.masker(db))
+            has_secret = harmless is not query.text
+            hits = self._hits(db, query, parse_query(harmless) if has_secret else parsed)
+            if has_secret:
+                hits.warnings.append(HOLDS_SECRET)
+            elif not parsed.terms:
+                hits.warnings.append(NO_TERMS)
+            if not (has_secret or hits) and may_be_secret(query.text):
+                hits.warnings.append(MAY_BE_SECRET)
+            hits.warnings += _warnings(db)
+            return hits
+
+    def sessions(self, query: Query) -> Results[Session]:
+        with self._archive.reading() as db:
+            selection = select(db, query.filters, self._scope)
+            selection = _own_part(db, selection, self._scope) if query.own_only else selection
+            chosen = (entry.session for entry in catalog.entries(db) if selection.has(entry.row))
+            return Results((session for session in chosen if _overlaps(session, selection)), _warnings(db))
+
+    def read(
+        self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
+    ) -> Transcript:
+        if offset < 0 or min(context or 0, limit or 0) < 0:
+            raise BadRequest("A count of messages is negative", "Use 0 or more")
+        with self._archive.reading() as db:
+            if name.startswith(NOTE_PREFIX):
+                return self._read_note(db, name)
+            entry, target = _locate(db, name, self._scope.rows(db))
+            if target and context is not None:
+                position = messages.position_of(db, target)
+                offset = max(position - context, 0)
+                limit = position + context + 1 - offset
+            loader = Loader(db, self._syncer.masker(db))
+            rows = messages.in_session(db, entry.row, offset, limit)
+            return Transcript(
+                session=entry.session,
+                messages=[_load_or_explain(loader, row) for row in rows],
+                offset=offset,
+                resume=_resume_command(db, entry),
+                warnings=gaps.session_warnings(db, entry.row),
+            )
+
+    def brief(self, name: str, tokens: int) -> Brief:
+        from threadkeep.continuity.handoff.make import make_brief
+
+        entry = self.resolve(name)
+        with self._archive.reading() as db:
+            brief = make_brief(db, self._syncer.masker(db), entry.key, self._scope.rows(db), tokens)
+            warnings = gaps.session_warnings(db, entry.row)
+        if brief is None:
+            raise NotFound(f"{name!r} has no messages", "Name another session")
+        return Brief(brief, warnings)
+
+    def resolve(self, name: str) -> Entry:
+        """The session that a name or a ref leads to."""
+        with self._archive.reading() as db:
+            return _locate(db, name, self._scope.rows(db))[0]
+
+    def _hits(self, db: Connection, query: Query, parsed: Parsed) -> Results[Hit]:
+        scope, limit = self._scope, min(query.limit, _MOST_HITS)
+        selection, searcher = select(db, query.filters, scope), self._index.searcher(db)
+        if not (parsed.terms and searcher):
+            return Results()
+        own = _own_part(db, selection, scope) if query.own_only else selection
+        snapshot = Snapshot(
+            settings=scope.settings,
+            db=db,
+            searcher=searcher,
+            masker=self._syncer.masker(db),
+            semantic=self._syncer.semantic,
+        )
+        search = LocalSearch(snapshot, parsed, own, query.explain)
+        best = LocalSearch(snapshot, parsed, selection).rows(_LOOKED_AT) if own != selection else []
+        if not (others := [row for row in best if not own.has(row)]):
+            return search.hits_or_near_spellings(limit)
+        hits = search.hits(limit)
+        hits.warnings.append(_elsewhere(db, others))
+        return hits
+
+    def _read_note(self, db: Connection, ref: str) -> Transcript:
+        from threadkeep.notes.paths import note_path
+
+        masker = self._syncer.masker(db)
+        try:
+            note, session = read_note(self._scope.settings, masker, note_path(ref))
+        except NotFound:
+            raise not_found(ref) from None
+        if not self._scope.admits(place_of_note(note.project, note.conversation)):
+            raise not_found(ref)
+        return note_transcript(note, ref, session, masker.mask(well_formed(note.body)))
+
+
+class LiveCorpus(LocalCorpus):
+    """One that first has the store index what was just handed to it, and has it mend a damaged index."""
+
+    def search(self, query: Query) -> Results[Hit]:
+        unsettled = self._syncer.settle()
+        try:
+            hits = super().search(query)
+        except IndexDamaged as damage:
+            self._syncer.rebuild(damaged=damage.generation)
+            hits = super().search(query)
+        hits.warnings += unsettled
+        return hits
+
+    def sessions(self, query: Query) -> Results[Session]:
+        self._syncer.settle()
+        return super().sessions(query)
+
+    def read(
+        self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
+    ) -> Transcript:
+        self._syncer.settle()
+        return super().read(name, context, offset, limit)
+
+    def resolve(self, name: str) -> Entry:
+        self._syncer.settle()
+        return super().resolve(name)
+
+
+def _own_part(db: Connection, selection: Selection, scope: Scope) -> Selection:
+    """A selection's part in the agent's own project."""
+    if scope.project is None or scope.conversation:
+        return selection
+    return selection._replace(rows=set(filter(selection.has, scope.own_rows(db))))
+
+
+def _elsewhere(db: Connection, rows: list[int]) -> str:
+    projects = {place.row: place.project for place in indexed_notes.places(db)}
+    projects |= {row: entry.session.project for row in set(rows) if (entry := catalog.entry(db, row))}
+    names = list(dict.fromkeys(projects.get(row) or "no project" for row in rows))
+    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    return f"Other projects have matches too: {listed}. Ask for all projects to see them."
+
+
+def _overlaps(session: Session, selection: Selection) -> bool:
+    return selection.is_timeless or (
+        to_milliseconds(session.started) <= selection.until
+        and to_milliseconds(session.updated) >= selection.since
+    )
+
+
+def _locate(db: Connection, name: str, visible: set[int] | None) -> tuple[Entry, Row | None]:
+    row = messages.by_ref(db, name.strip())
+    if row and (visible is None or row.session in visible) and (entry := catalog.entry(db, row.session)):
+        return entry, row
+    return resolve(db, name, visible), None
+
+
+def _load_or_explain(loader: Loader, row: Row) -> Message:
+    """Damage costs its own messages, not the whole session."""
+    try:
+        return loader.load(row)
+    except StoreError as error:
+        return Message(messages.ref_text(row.ref), row.role, "damaged", to_datetime(row.time), f"[{error}]")
+
+
+def _resume_command(db: Connection, entry: Entry) -> str | None:
+    """A sub-agent that cannot be resumed by itself is reached through its parent."""
+    import shlex
+
+    if entry.session.machine:
+        return None
+    command = CLIENTS[entry.session.client].resume(entry.session)
+    if command is None:
+        parent = catalog.entry(db, entry.parent) if entry.parent else None
+        return parent and _resume_command(db, parent)
+    folder = f"cd {shlex.quote(entry.session.cwd)} && " if entry.session.cwd else ""
+    return folder + shlex.join(command)
+
+
+def _warnings(db: Connection) -> list[str]:
+    warnings = []
+    if backlog := queue.backlog_bytes(db):
+        warnings.append(f"{size_text(backlog)} of history is not searchable yet.")
+    if found := gaps.all_gaps(db):
+        files = count_text(len({gap.path for gap in found}), "file")
+        warnings.append(
+            f"Some history is not searchable, in {files}; `threadkeep doctor` says which and why."
+        )
+    return warnings

@@ -1,0 +1,92 @@
+"""What only a store's owner does to it: forget, restore, check, diagnose and audit."""
+
+from typing import TYPE_CHECKING
+
+from threadkeep.api.store import Store
+from threadkeep.api.view import LiveView, View
+from threadkeep.archive import catalog
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.model import Forgotten, Results
+from threadkeep.search.filters import Filters
+from threadkeep.search.request import Query
+
+# Each function imports what it needs, so that a command loads only its own part.
+if TYPE_CHECKING:
+    from threadkeep.continuity.export.restore import Restored
+    from threadkeep.upkeep.doctor.report import Report
+    from threadkeep.upkeep.forget.plan import Request
+    from threadkeep.upkeep.secrets import Exposure
+
+
+def forget(store: Store, request: "Request", dry_run: bool) -> Forgotten:
+    """Erase here, and on the hub if the store is signed in."""
+    replica = store.replica
+    if store.is_signed_in:
+        from threadkeep.remote.hub import forgetting
+
+        return forgetting.forget(replica, request, dry_run)
+    return replica.forgetter.forget(request, dry_run)._replace(warnings=replica.left_on_hubs())
+
+
+def restore(
+    store: Store, name: str, to: str | None = None, replace_damaged: bool = False
+) -> "list[Restored]":
+    from threadkeep.continuity.export.restore import restore
+
+    view = LiveView(store)
+    entry = view.local.resolve(name)
+    with store.archive.reading() as db:
+        return restore(db, view.settings, entry, to, replace_damaged)
+
+
+def check(store: Store) -> list[str]:
+    """All that is wrong with the store, found by reading the whole of it."""
+    from threadkeep.upkeep.doctor.check import check
+
+    return check(store.archive, store.index) + store.checkpoints.problems()
+
+
+def diagnose(store: Store, deep: bool) -> "Report":
+    from threadkeep.upkeep.doctor.report import report
+
+    problems = check(store) if deep else []
+    if store.is_forgetting():
+        problems.append("A `forget` has not finished erasing. Run `threadkeep sync`.")
+    found, kinship = store.syncer.discover(), View(store).families.sessions(None).warnings
+    local = report(store.settings, store.archive, store.index, found, problems, kinship)
+    return _with_hub(local, store) if store.is_signed_in else local
+
+
+def secrets(view: View, filters: Filters) -> "Results[Exposure]":
+    from threadkeep.upkeep.secrets import audit
+
+    gaps = view.local.sessions(Query(filters=filters)).warnings
+    with view.store.archive.reading() as db:
+        found = audit(db, view.scope, filters)
+    return Results(found, [*found.warnings, *gaps])
+
+
+def openclaw_sessions(store: Store, agent: str | None, all_agents: bool, path: str | None) -> set[str]:
+    """The ids of the sessions that OpenClaw's own flags choose."""
+    from threadkeep.agents.openclaw.selection import StoreSelection
+
+    selection = StoreSelection(store.settings.env, store.settings.home, agent, all_agents, path)
+    if extra := selection.sources():
+        store.syncer.take(extra)
+    with store.archive.reading() as db:
+        found = catalog.all_facts(db)
+        return {facts.session for _, client, facts in found if client == "openclaw" and selection.has(facts)}
+
+
+def _with_hub(local: "Report", store: Store) -> "Report":
+    from threadkeep.remote.hub.link import Link
+    from threadkeep.remote.hub.membership import status
+
+    try:
+        hub = status(Link.of(store.replica))
+    except ThreadkeepError as error:
+        return local._replace(healthy=False, problems=[*local.problems, str(error)])
+    problems, warnings = local.problems + hub.problems, local.warnings + hub.warnings
+    return local._replace(
+        healthy=local.healthy and not problems, problems=problems, warnings=warnings, hub=hub
+    )

@@ -1,0 +1,28 @@
+"""One signed-in request, in the shape that the local server's pages and routes take."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from threadkeep.api.corpus import Corpus
+from threadkeep.base.errors import BadRequest
+from threadkeep.hub.member import Member, Reach
+from threadkeep.web.request import WebRequest
+
+
+class HubRequest(WebRequest):
+    def __init__(self, http: Request, path: str, values: dict[str, str]) -> None:
+        super().__init__(path, values)
+        if (conversations := self.text("conversations")) not in (None, "yes", "no"):
+            raise BadRequest("`conversations` cannot be that", "Give yes or no")
+        reach = Reach(conversations=conversations != "no", home=self.text("home"))
+        self.member: Member = http.state.member.within(reach)
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.member
+
+    def is_new(self) -> bool:
+        return self.member.is_new()
+
+    def page(self, template: str, status: int = 200, **context: object) -> Response:
+        return super().page(template, status, home="", user=self.member.grant.name, **context)

@@ -1,0 +1,173 @@
+"""A search of this machine's index, confirmed in its archive."""
+
+from collections.abc import Callable, Mapping
+from datetime import date
+from functools import cache, partial
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from tantivy import Searcher
+
+from threadkeep.archive import catalog, indexed_notes, messages
+from threadkeep.archive.catalog import Entry
+from threadkeep.archive.database import Connection
+from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP, IndexedNote
+from threadkeep.archive.messages import Loader, Row, session_of
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.masking.masker import Masker
+from threadkeep.base.model import Hit, Results, Session
+from threadkeep.base.settings import Settings
+from threadkeep.derive.own_records import CHECKPOINT
+from threadkeep.fs.encoding import well_formed
+from threadkeep.search import ranking
+from threadkeep.search.candidates import TantivyRetriever
+from threadkeep.search.dates import Period
+from threadkeep.search.engine import Confirmed, Search
+from threadkeep.search.filters import Selection
+from threadkeep.search.hits import message_hit, note_hit, note_session
+from threadkeep.search.index import generation_of
+from threadkeep.search.query import Parsed
+from threadkeep.search.retrieval import Candidate
+from threadkeep.search.snippets import snippet
+
+if TYPE_CHECKING:
+    from threadkeep.notes.note import Note
+    from threadkeep.search.semantic.fusion import Fusion
+    from threadkeep.search.semantic.state import Semantic
+
+_LONGEST_PASSAGE = 600
+_LEAD_IN_WORDS = 20
+
+
+class Snapshot(NamedTuple):
+    """All that a search reads, as of one moment."""
+
+    settings: Settings
+    db: Connection
+    searcher: Searcher
+    masker: Masker
+    semantic: "Semantic | None"
+
+
+class LocalSearch(Search):
+    def __init__(
+        self, snapshot: Snapshot, query: Parsed, selection: Selection, explain: bool = False
+    ) -> None:
+        self._snapshot, self._db, self._selection = snapshot, snapshot.db, selection
+        retriever = TantivyRetriever(snapshot.searcher, generation_of(self._db), query.terms, selection)
+        super().__init__(query, retriever, explain)
+        self._loader = Loader(self._db, snapshot.masker)
+        self._entry = cache(partial(catalog.entry, self._db))
+        self._fusion: Fusion | None = None
+
+    def hits(self, limit: int) -> Results[Hit]:
+        self._fusion = self._start_fusion()
+        hits = super().hits(limit)
+        hits.warnings += self._fusion.warnings if self._fusion else ()
+        return hits
+
+    def rows(self, limit: int) -> list[int]:
+        """The session or note group of each of the best hits, by keywords alone."""
+        return [session_of(candidate.id) for candidate, _, _ in islice(self._distinct(limit), limit)]
+
+    def _for_query(self, query: Parsed) -> Self:
+        return type(self)(self._snapshot, query, self._selection, self._explain)
+
+    def _notes(self, page: list[Candidate]) -> dict[int, Confirmed]:
+        ids = (candidate.id for candidate in page if session_of(candidate.id) >= FIRST_NOTE_GROUP)
+        return {
+            id: Confirmed(id, partial(self._note_hit, note), note.is_current)
+            for id in ids
+            if (note := indexed_notes.by_id(self._db, id))
+        }
+
+    def _originals(self, batch: list[Candidate]) -> Callable[[Candidate], Confirmed | None]:
+        return self._original
+
+    def _said(self, message: int) -> Row | None:
+        return messages.by_id(self._db, message)
+
+    def _last_day(self) -> date:
+        return catalog.last_day(self._db)
+
+    def _pool(self, period: Period | None) -> tuple[list[Candidate], float]:
+        if not (fusion := self._fusion):
+            return super()._pool(period)
+        pool, best = ranking.ranked_pool(self._retriever, self._query.terms, period, fusion.related())
+        fusion.add_meaning(pool)
+        fusion.rerank(ranking.in_order(pool), self._passage)
+        return ranking.in_order(pool), best
+
+    def _score_parts(self, candidate: Candidate) -> Mapping[str, float]:
+        return self._fusion.parts.get(candidate.id, {}) if self._fusion else {}
+
+    def _start_fusion(self) -> "Fusion | None":
+        """The models' part in this search, if any. A typo gets none: loose hits would pre-empt respelling."""
+        snapshot, query = self._snapshot, self._query
+        if not snapshot.semantic:
+            return None
+        is_unknown = not any(map(self._retriever.rarity, query.terms))
+        if is_unknown and (respelled := self._respelled()) and respelled.rows(1):
+            return None
+        from threadkeep.search.semantic.fusion import Fusion
+
+        phrases = (" ".join(term.tokens) for term in query.terms if term.required)
+        text = snapshot.masker.mask(" ".join((query.text, *phrases)).strip())
+        generation = generation_of(self._db)
+        return Fusion(snapshot.semantic, snapshot.searcher, generation, query, text, self._selection)
+
+    def _passage(self, candidate: Candidate) -> str:
+        """What a reranker reads: the end of the message before, then the part of this one that matches."""
+        try:
+            if note := indexed_notes.by_id(self._db, candidate.id):
+                before, text = "", self._note_hit(note)[1]
+            else:
+                rows = (messages.by_id(self._db, number) for number in (candidate.id - 1, candidate.id))
+                before, text = (self._loader.load(row).text if row else "" for row in rows)
+        except ThreadkeepError:
+            return ""  # Reported if it becomes a hit.
+        text = snippet(text, self._query.terms) if len(text) > _LONGEST_PASSAGE else text
+        return text and " ".join((*before[-_LONGEST_PASSAGE:].split()[-_LEAD_IN_WORDS:], text))
+
+    def _original(self, candidate: Candidate) -> Confirmed | None:
+        row = messages.by_id(self._db, candidate.id)
+        if not row or row.successor or not (entry := self._entry(row.session)):
+            return None
+        row, entry = self._first_copy(row, entry)
+        return Confirmed(row.id, partial(self._message_hit, row, entry))
+
+    def _first_copy(self, row: Row, entry: Entry) -> tuple[Row, Entry]:
+        selection = self._selection
+        roles = ("summary", row.role) if row.role == "assistant" and not selection.role else (row.role,)
+        for holder in reversed(self._lineage(entry)):
+            for role in roles if selection.has(holder.row) else ():
+                if first := messages.first_copy(
+                    self._db, holder.row, row.fingerprint, role, selection.since, selection.until
+                ):
+                    return first, holder
+        return row, entry
+
+    def _lineage(self, entry: Entry) -> list[Entry]:
+        lineage = [entry]
+        while lineage[-1].elder and (origin := self._entry(lineage[-1].elder)):
+            lineage.append(origin)
+        return lineage
+
+    def _message_hit(self, row: Row, entry: Entry) -> tuple[Hit, str]:
+        message, lineage = self._loader.load(row), [above.session for above in self._lineage(entry)]
+        kind = CHECKPOINT if self._loader.details(row)[0] == CHECKPOINT else "message"
+        return message_hit(kind, message.ref, message.role, message.time, lineage), message.text
+
+    def _note_hit(self, indexed: IndexedNote) -> tuple[Hit, str]:
+        masker = self._snapshot.masker
+        note, session = read_note(self._snapshot.settings, masker, indexed.path)
+        return note_hit(note, note.ref, session, indexed.is_current), masker.mask(well_formed(note.text))
+
+
+def read_note(settings: Settings, masker: Masker, path: str) -> tuple["Note", Session]:
+    """A note of this machine's, and the session that it reads as."""
+    from threadkeep.notes.bundle import load_note
+
+    note = load_note(settings, path)
+    title = masker.mask(well_formed(note.title))
+    return note, note_session(note, title, note.project, note.time, settings.notes_dir + note.path)
