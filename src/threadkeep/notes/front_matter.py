@@ -1,22 +1,17 @@
-"""Reading and changing the YAML at the top of a note.
-
-Scalars stay strings, so that a title of 1.10 or a peer of 007 reads as it was typed.
-"""
+"""Reading and changing the YAML at the top of a note."""
 
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
 
 from threadkeep.base.model import Json
 from threadkeep.fs.encoding import decode, well_formed
-from threadkeep.notes import simple_yaml
+from threadkeep.notes import yaml_values
 
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\n|\Z)", re.M)
 _TOP_KEY = re.compile(r"""^["']?(\w[\w .-]{0,100}?)["']? *:(?=\s|\Z)""", re.M)
 _LONGEST = 64 << 10
-_MOST_VALUES = 50_000
 
 
 class BadFrontMatter(ValueError):
@@ -52,26 +47,8 @@ def parse(head: str) -> dict[str, Json]:
     if len(head) > _LONGEST:
         raise BadFrontMatter(f"it is over {_LONGEST >> 10} KiB")
     try:
-        return simple_yaml.load(head)
-    except simple_yaml.NotSimple:
-        return parse_fully(head)
-
-
-def parse_fully(head: str) -> dict[str, Json]:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
-    try:
-        reader = YAML(typ="safe", pure=True)
-        reader.composer.warn_double_anchors = False
-        node = reader.compose(head)
-        fields = {} if node is None else _plain(node, iter(range(_MOST_VALUES)))
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise BadFrontMatter(f"see line {mark.line + 2}" if mark else "it has a control character") from error
-    except (RecursionError, StopIteration) as error:
-        raise BadFrontMatter("it nests or repeats too much") from error
-    except Exception as error:  # On odd directives and escapes, the library raises whatever comes.
+        fields = yaml_values.load(head)
+    except ValueError as error:
         raise BadFrontMatter(str(error)) from error
     if not isinstance(fields, dict):
         raise BadFrontMatter("it is not a mapping")
@@ -93,7 +70,7 @@ def updated(head: str, changes: Mapping[str, Json]) -> str:
     """Set keys, or remove those given as None. Every other line stays as it is, comments included."""
     expected = parse(head)
     for key, value in changes.items():
-        line = "" if value is None else f"{key}: {simple_yaml.dump(value)}\n"
+        line = "" if value is None else f"{key}: {yaml_values.dump(value)}\n"
         start, end = next(((a, b) for name, a, b in _entries(head) if name == key), (len(head), len(head)))
         head = head[:start] + line + head[end:]
         expected[key] = _as_read(value)
@@ -109,7 +86,7 @@ def _as_read(value: Json) -> Json:
         return {key: _as_read(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_as_read, value))
-    return simple_yaml.dump(value) if isinstance(value, int | float) else value
+    return yaml_values.dump(value) if isinstance(value, int | float) else value
 
 
 def _entries(head: str) -> Iterator[tuple[str, int, int]]:
@@ -120,15 +97,3 @@ def _entries(head: str) -> Iterator[tuple[str, int, int]]:
         while lines[-1].startswith("#") or lines[-1].isspace():
             end -= len(lines.pop())
         yield match[1], match.start(), end
-
-
-def _plain(node: Any, allowance: Iterator[int]) -> Json:
-    next(allowance)  # Aliases can make a few lines stand for billions of values.
-    if node.id == "scalar":
-        return None if str(node.tag).endswith(":null") else well_formed(node.value)
-    if node.id == "sequence":
-        return [_plain(item, allowance) for item in node.value]
-    mapping = {str(key.value): _plain(value, allowance) for key, value in node.value if key.id == "scalar"}
-    if len(mapping) < len(node.value):
-        raise ValueError("a key is repeated, or is not text")
-    return mapping
