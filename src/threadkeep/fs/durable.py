@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 TEMPORARY_PREFIX = ".tmp-"
 
@@ -48,10 +49,17 @@ def write_file(
     folder: int, name: str, pieces: Iterable[bytes], *, replace: bool = True, mode: int = 0o600
 ) -> None:
     """Make `name` appear whole or not at all. Without `replace`, raises FileExistsError if it is taken."""
+    with new_file(folder, name, replace=replace, mode=mode) as file:
+        file.writelines(pieces)
+
+
+@contextmanager
+def new_file(folder: int, name: str, *, replace: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """`write_file` as a stream. The file takes its name when the block ends without an error."""
     temporary, descriptor = _locked_temporary(folder, mode)
     try:
         with open(descriptor, "wb") as file:
-            file.writelines(pieces)
+            yield file
             file.flush()
             flush(descriptor)
             if replace:

@@ -37,9 +37,9 @@ def close_to_others(folder: str) -> None:
             continue
 
 
-def open_regular(path: str) -> BinaryIO:
+def open_regular(path: str, folder: int | None = None) -> BinaryIO:
     """Open a file for reading, refusing a symlink and never waiting on a FIFO."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "not a regular file", path)

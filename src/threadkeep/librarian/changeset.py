@@ -5,7 +5,6 @@ import posixpath
 import re
 import time
 from collections.abc import Mapping
-from itertools import count
 
 from threadkeep.access.scope import Scope, is_excluded, place_of_note
 from threadkeep.base.errors import BadRequest
@@ -13,12 +12,13 @@ from threadkeep.base.model import Json
 from threadkeep.base.rules import matches
 from threadkeep.fs.paths import is_within
 from threadkeep.librarian.concepts import Concept, Concepts, is_in_owners_folder
-from threadkeep.notes import bundle, drafts, versions
+from threadkeep.notes import bundle, drafts
 from threadkeep.notes.batch import NoteChange
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.listing import RESERVED
 from threadkeep.notes.note import NO_FRONT_MATTER, Note, parse_note, version_of
-from threadkeep.notes.paths import home_folder, note_path, slug
+from threadkeep.notes.paths import home_folder, note_path, numbered, slug
+from threadkeep.notes.writer import is_free
 
 # Whose a note is, where it came from and who vouched for it are not for a model to say.
 _PROTECTED = (
@@ -94,16 +94,12 @@ class Changeset:
         return note_path(self.home + path)
 
     def free_path(self, wanted: str | None, title: str) -> str:
-        """`wanted` is a hint: a path, or a folder."""
+        """Where a new concept goes. `wanted` is a hint: a path, or a folder."""
         hint = (wanted or "").strip().rstrip("/")
         stem = hint[:-3] if hint.endswith(".md") else f"{hint}/{slug(self._concepts.masker.mask(title))}"
-        stem += "-note" * (f"{posixpath.basename(stem)}.md".lower() in RESERVED)
-        paths = (self.placed(f"{stem}.md" if number == 1 else f"{stem}-{number}.md") for number in count(1))
-        return next(
-            path
-            for path in paths
-            if not (os.path.lexists(self._settings.notes_dir + path) or versions.exist(self._settings, path))
-        )
+        if f"{posixpath.basename(stem)}.md".lower() in RESERVED:
+            stem += "-note"
+        return next(path for path in map(self.placed, numbered(stem)) if is_free(self._settings, path))
 
     def _check_is_free(self, path: str) -> None:
         is_others = not self.home and is_in_owners_folder(path)

@@ -14,7 +14,8 @@ from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder, private_folder, remove_litter, write_file
 from threadkeep.fs.encoding import decode
-from threadkeep.notes.bundle import read_file, subfolder
+from threadkeep.fs.folders import subfolder
+from threadkeep.notes.bundle import read_file
 from threadkeep.notes.note import moment
 from threadkeep.notes.paths import bundle_name
 
@@ -116,7 +117,7 @@ class Traces:
 
     def _in(self, top: str, path: str) -> list[Trace]:
         traces = []
-        with suppress(OSError), opened_folder(top) as root, subfolder(root, path) as folder:
+        with suppress(OSError), subfolder(top, path) as folder:
             for name in _newest(os.listdir(folder))[:_KEPT]:
                 with suppress(OSError, ValueError, RecursionError, ThreadkeepError):
                     text = decode(read_file(folder, name, _LIMIT_MB).data)

@@ -9,7 +9,7 @@ from threadkeep.librarian.changeset import Changeset
 from threadkeep.librarian.concepts import Concepts, Graph
 from threadkeep.librarian.ranking import ranked
 from threadkeep.notes import drafts
-from threadkeep.notes.markdown import literal, url
+from threadkeep.notes.markdown import link
 
 NO_MODEL = "No model is configured"
 
@@ -40,9 +40,7 @@ def add(concepts: Concepts, changeset: Changeset, content: str, suggested_path: 
 def update(concepts: Concepts, changeset: Changeset, instruction: str) -> str:
     """It is kept beside what it may correct, where the same searches will find it."""
     related = [found.concept for found in ranked(concepts, instruction[:_QUERY_LENGTH], _RELATED)]
-    links = "".join(
-        f"\n* [{literal(each.title or each.name, concepts.masker)}]({url(each.path)})" for each in related
-    )
+    links = "".join(f"\n* {link(each.title or each.name, each.path, concepts.masker)}" for each in related)
     path = _file(
         concepts, changeset, "Correction", instruction + (links and f"\n\nIt may apply to:\n{links}"), None
     )

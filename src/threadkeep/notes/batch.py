@@ -15,6 +15,7 @@ from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import flush, opened_folder, write_file
+from threadkeep.fs.folders import subfolder
 from threadkeep.notes import bundle, versions
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import version_of
@@ -93,7 +94,7 @@ def _remove_empty_folders(root: int, path: str) -> None:
     with suppress(OSError):
         while path != "/":
             path, name = posixpath.split(path)
-            with bundle.subfolder(root, path) as folder:
+            with subfolder(root, path) as folder:
                 os.rmdir(name, dir_fd=folder)
 
 

@@ -4,19 +4,20 @@ import errno
 import os
 import posixpath
 import stat
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
 from threadkeep.base.errors import BadRequest, NotFound, StoreError
 from threadkeep.base.settings import Settings
-from threadkeep.fs.durable import flush, opened_folder
+from threadkeep.fs.durable import opened_folder
 from threadkeep.fs.encoding import decode, wide_encoding
+from threadkeep.fs.folders import ABSENT, TreeItem, ensure_folder, subfolder, walk
 from threadkeep.fs.locks import holding
+from threadkeep.fs.private import open_regular
 from threadkeep.notes.errors import NoteTooLarge
+from threadkeep.notes.listing import DEEPEST
 from threadkeep.notes.note import Note, parse_note
-
-_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
 class Stored(NamedTuple):
@@ -27,16 +28,10 @@ class Stored(NamedTuple):
 
 def read_file(folder: int, name: str, limit_mb: int) -> Stored:
     """Read a regular file, never following a symlink or waiting on a FIFO."""
-    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-    try:
-        status = os.fstat(descriptor)
-        if not stat.S_ISREG(status.st_mode):
-            raise OSError(errno.EINVAL, "it is not a regular file")
+    with open_regular(name, folder) as file:
+        status = os.fstat(file.fileno())
         check_size(name, status.st_size, limit_mb)
-        with open(descriptor, "rb", buffering=0, closefd=False) as file:
-            return Stored(file.readall(), status.st_mtime, stat.S_IMODE(status.st_mode))
-    finally:
-        os.close(descriptor)
+        return Stored(data=file.read(), modified=status.st_mtime, mode=stat.S_IMODE(status.st_mode))
 
 
 def read_text(stream: BinaryIO, limit_mb: int) -> str:
@@ -61,27 +56,13 @@ def check_size(name: str, size: int, limit_mb: int) -> None:
         raise error
 
 
-@contextmanager
-def subfolder(root: int, path: str, create: bool = False) -> Iterator[int]:
-    """Open a folder below `root`. A new one is private, and an existing one keeps its mode."""
-    with ExitStack() as stack:
-        folder = root
-        for name in filter(None, path.split("/")):
-            if create:
-                with suppress(FileExistsError):
-                    os.mkdir(name, 0o700, dir_fd=folder)
-                    flush(folder)
-            folder = stack.enter_context(opened_folder(name, folder))
-        yield folder
-
-
 def load(settings: Settings, path: str) -> Stored:
     folder_path, name = posixpath.split(path)
     try:
-        with opened_folder(settings.notes_dir) as root, subfolder(root, folder_path) as folder:
+        with subfolder(settings.notes_dir, folder_path) as folder:
             return read_file(folder, name, settings.note_limit_mb)
     except OSError as error:
-        if error.errno in _ABSENT:
+        if error.errno in ABSENT:
             raise no_such_note(path) from error
         raise StoreError(
             f"Cannot read the note {path}: {error.strerror}", "Make it a readable file"
@@ -91,6 +72,18 @@ def load(settings: Settings, path: str) -> Stored:
 def load_note(settings: Settings, path: str) -> Note:
     stored = load(settings, path)
     return parse_note(path, stored.data, stored.modified, settings.home)
+
+
+def contents(
+    settings: Settings, admits: Callable[[str], bool], on_error: Callable[[str, OSError], object]
+) -> Iterator[TreeItem]:
+    """Every file, folder and symlink that `admits` lets in, as deep as notes may lie."""
+    try:
+        with opened_folder(settings.notes_dir) as root:
+            yield from walk(root, "/", DEEPEST + 1, admits, on_error)
+    except OSError as error:
+        if os.path.lexists(settings.notes_dir):
+            on_error("/", error)
 
 
 def no_such_note(path: str) -> NotFound:
@@ -104,7 +97,7 @@ def writing(settings: Settings) -> Iterator[int]:
     The lock is on the folder itself: it leaves nothing in a git tree, and binds other stores too.
     """
     try:
-        _make_root(settings.notes_dir)
+        ensure_folder(settings.notes_dir)
         with opened_folder(settings.notes_dir) as root, holding(root):
             yield root
     except OSError as error:
@@ -116,12 +109,3 @@ def writing(settings: Settings) -> Iterator[int]:
             f"Cannot save a note in {settings.notes_dir}: {error.strerror}",
             "Check that the folder and the store are writable, and that their disks have room",
         ) from error
-
-
-def _make_root(path: str) -> None:
-    if not os.path.lexists(path):
-        parent, name = os.path.split(path)
-        _make_root(parent)
-        with opened_folder(parent) as above, suppress(FileExistsError):
-            os.mkdir(name, 0o700, dir_fd=above)
-            flush(above)

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.folders import TreeItem
 from threadkeep.notes import front_matter
-from threadkeep.notes.bundle import load, load_note
+from threadkeep.notes.bundle import contents, load, load_note
 from threadkeep.notes.links import links_of
 from threadkeep.notes.listing import DEEPEST, RESERVED, is_concept, is_visible
 from threadkeep.notes.note import Note, moment
@@ -45,8 +46,9 @@ class Review(NamedTuple):
 
 def review(settings: Settings) -> Review:
     issues: list[Issue] = []
-    present = {"/"}
-    files = sorted(_walk(settings.notes_dir, "/", present, issues))
+    items = _contents(settings, issues)
+    present = {"/", *(item.path for item in items)}
+    files = sorted(item.path for item in items if item.is_file)
     concepts = {path for path in files if is_concept(os.path.basename(path))}
     links, broken = [], []
     for path in files:
@@ -67,30 +69,34 @@ def review(settings: Settings) -> Review:
             issues.append(Issue(path, "error", str(error).rstrip(".")))
     conformant = not any(issue.severity == "error" for issue in issues)
     orphans = sorted(concepts - {link.target for link in links})
-    return Review(conformant, len(concepts), issues, links, broken, orphans)
+    return Review(
+        conformant=conformant,
+        notes=len(concepts),
+        issues=issues,
+        links=links,
+        broken_links=broken,
+        orphans=orphans,
+    )
 
 
-def _walk(root: str, folder: str, present: set[str], issues: list[Issue]) -> Iterator[str]:
-    """Every regular file. Whatever a search would pass over in silence becomes an issue."""
-    try:
-        with os.scandir(root + folder) as listing:
-            entries = [entry for entry in listing if not entry.name.startswith(".")]
-    except OSError as error:
-        if folder != "/" or os.path.lexists(root):
-            issues.append(Issue(folder, "error", f"It cannot be listed: {error.strerror}"))
-        return
-    for entry in entries:
-        present.add(path := folder + entry.name)
-        is_folder = entry.is_dir(follow_symlinks=False)
-        if not is_visible(entry.name):
+def _contents(settings: Settings, issues: list[Issue]) -> list[TreeItem]:
+    """What the bundle holds. Whatever a search would pass over in silence is added to `issues`."""
+
+    def admits(path: str) -> bool:
+        name = os.path.basename(path)
+        if not (is_visible(name) or name.startswith(".")):
             issues.append(Issue(well_formed(path), "warning", "It is left out, as its name is not UTF-8"))
-        elif entry.is_file(follow_symlinks=False):
-            yield path
-        elif is_folder and folder.count("/") <= DEEPEST:
-            yield from _walk(root, f"{path}/", present, issues)
-        else:
-            reason = "is nested too deep" if is_folder else "is a symlink or a special file"
-            issues.append(Issue(path, "warning", f"It is left out, as it {reason}"))
+        return is_visible(name)
+
+    def unlisted(path: str, error: OSError) -> None:
+        issues.append(Issue(os.path.join(path, ""), "error", f"It cannot be listed: {error.strerror}"))
+
+    items = list(contents(settings, admits, unlisted))
+    for item in items:
+        if not (item.is_file or (item.is_folder and item.path.count("/") <= DEEPEST)):
+            reason = "is nested too deep" if item.is_folder else "is a symlink or a special file"
+            issues.append(Issue(item.path, "warning", f"It is left out, as it {reason}"))
+    return items
 
 
 def _issues(note: Note) -> Iterator[Issue]:

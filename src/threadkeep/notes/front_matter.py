@@ -1,8 +1,10 @@
 """Reading and changing the YAML at the top of a note."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from types import UnionType
+from typing import Any
 
 from threadkeep.base.model import Json
 from threadkeep.fs.encoding import decode, well_formed
@@ -73,7 +75,7 @@ def updated(head: str, changes: Mapping[str, Json]) -> str:
         line = "" if value is None else f"{key}: {yaml_values.dump(value)}\n"
         start, end = next(((a, b) for name, a, b in _entries(head) if name == key), (len(head), len(head)))
         head = head[:start] + line + head[end:]
-        expected[key] = _as_read(value)
+        expected[key] = with_leaves(value, yaml_values.dump, int | float)  # Numbers read back as text.
         if value is None:
             del expected[key]
     if parse(head) != expected:
@@ -81,12 +83,13 @@ def updated(head: str, changes: Mapping[str, Json]) -> str:
     return head
 
 
-def _as_read(value: Json) -> Json:
+def with_leaves(value: Json, change: Callable[[Any], Json], kind: type | UnionType = str) -> Json:
+    """A copy of a key's value, with `change` applied to each scalar of that `kind` within it."""
     if isinstance(value, dict):
-        return {key: _as_read(item) for key, item in value.items()}
+        return {key: with_leaves(item, change, kind) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_as_read, value))
-    return yaml_values.dump(value) if isinstance(value, int | float) else value
+        return [with_leaves(item, change, kind) for item in value]
+    return change(value) if isinstance(value, kind) else value
 
 
 def _entries(head: str) -> Iterator[tuple[str, int, int]]:

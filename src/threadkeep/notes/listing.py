@@ -1,19 +1,18 @@
 """Which notes exist, and whether they have changed. This runs before every search, so it reads none."""
 
-import errno
 import os
-import stat
+from contextlib import suppress
 from typing import NamedTuple
 
 from threadkeep.base.model import NOTE_PREFIX, Gap
 from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.folders import ABSENT, item_in, subfolder
 from threadkeep.fs.paths import is_within
 
 RESERVED = ("index.md", "log.md")
 DEEPEST = 32
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
-_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
 class Listing(NamedTuple):
@@ -33,7 +32,7 @@ def survey(notes_dir: str) -> Listing:
         _walk(os.open(notes_dir, _FOLDER), "/", found)
     except OSError as error:
         # A link to nothing may lead to a disk that is not mounted.
-        if error.errno not in _GONE or os.path.lexists(notes_dir):
+        if error.errno not in ABSENT or os.path.lexists(notes_dir):
             cause = f"is the notes folder {notes_dir}, which cannot be read ({error.strerror})"
             found.gaps.append(_gap("/", cause, "Make it a readable folder, or change `notes_dir`"))
     found.gaps.sort()
@@ -50,18 +49,10 @@ def signature(notes_dir: str, path: str) -> str | None:
     *folders, name = path.removeprefix("/").split("/")
     if len(folders) > DEEPEST or not (is_concept(name) and all(map(is_visible, folders))):
         return None
-    opened = []
-    try:
-        opened.append(os.open(notes_dir, _FOLDER))
-        for folder in folders:
-            opened.append(os.open(folder, _FOLDER | os.O_NOFOLLOW, dir_fd=opened[-1]))
-        status = os.stat(name, dir_fd=opened[-1], follow_symlinks=False)
-    except (OSError, ValueError):
-        return None
-    finally:
-        for descriptor in opened:
-            os.close(descriptor)
-    return _signature(status) if stat.S_ISREG(status.st_mode) else None
+    with suppress(OSError, ValueError), subfolder(notes_dir, "/".join(folders)) as folder:
+        if (item := item_in(folder, name)).is_file:
+            return _signature(item.status)
+    return None
 
 
 def is_visible(name: str) -> bool:
@@ -103,7 +94,7 @@ def _walk(folder: int, prefix: str, found: Listing) -> None:
                             os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=folder), f"{prefix}{name}/", found
                         )
                 except OSError as error:
-                    if error.errno not in _GONE:  # Otherwise it was removed since it was listed.
+                    if error.errno not in ABSENT:  # Otherwise it was removed since it was listed.
                         found.gaps.append(
                             _gap(prefix + name, f"cannot be read ({error.strerror})", "Make it readable")
                         )

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 from datetime import date
+from urllib.parse import quote
 
 from threadkeep.fs.durable import write_file
 from threadkeep.fs.encoding import decode, wide_encoding
 from threadkeep.notes.bundle import Stored, read_file
-from threadkeep.notes.markdown import url
 
 _NAME = "log.md"
 _NEW = Stored(b"# Notes log\n", 0, 0o600)
@@ -39,7 +39,7 @@ def record(root: int, day: date, entry: str) -> None:
 
 def without_entries(data: bytes, paths: Iterable[str]) -> bytes:
     """A log without what we wrote about these notes. A deletion is logged by title alone."""
-    links = [f"]({url(path)})".encode() for path in paths]
+    links = [f"]({quote(path)})".encode() for path in paths]
     lines = data.splitlines(keepends=True)
     about = [line for line in lines if _ENTRY.match(line) and any(link in line for link in links)]
     titles = (title for line in about for title in re.findall(rb"\[((?:\\.|[^]\\])*)\]\(", line))

@@ -25,5 +25,15 @@ def literal(text: str, masker: Masker, length: int = 160) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(masker.mask(text[:_EXAMINED])[:length]))
 
 
-def url(path: str) -> str:
-    return quote(path)
+def link(title: str, path: str, masker: Masker) -> str:
+    return f"[{literal(title, masker)}]({quote(path)})"
+
+
+def bullet(title: str, path: str, about: str, masker: Masker) -> str:
+    """A line of an index. `about` is Markdown already."""
+    return f"* {link(title, path, masker)}" + (f" - {about}".rstrip() if about else "")
+
+
+def code(text: str) -> str:
+    """Words that an agent chose, as one line of inline code."""
+    return "`{}`".format(" ".join(text.replace("`", "'").split()))

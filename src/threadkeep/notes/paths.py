@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from collections.abc import Iterable, Iterator
+from itertools import count
 
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import NOTE_PREFIX
@@ -56,6 +58,21 @@ def slug(title: str) -> str:
     )
     words = re.sub("-+", "-", "".join(kept)).strip("-")
     return words.encode()[:_SLUG_BYTES].decode(errors="ignore").rstrip("-") or "note"
+
+
+def numbered(stem: str) -> Iterator[str]:
+    """`stem.md`, `stem-2.md`, and so on without end."""
+    return (f"{stem}.md" if number == 1 else f"{stem}-{number}.md" for number in count(1))
+
+
+def names_by_folder(paths: Iterable[str]) -> dict[str, set[str]]:
+    """Each folder above these paths, with the names in it that lead to them."""
+    names: dict[str, set[str]] = {}
+    for path in paths:
+        while path != "/":
+            path, name = posixpath.split(path)
+            names.setdefault(path, set()).add(name)
+    return names
 
 
 def home_folder(project: str | None, conversation: Conversation | None) -> str:

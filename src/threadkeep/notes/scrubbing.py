@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 
 from threadkeep.archive.tombstones.texts import MARK, Texts, replaced
-from threadkeep.base.model import Json
 from threadkeep.fs.encoding import decode
 from threadkeep.notes import front_matter
 
@@ -33,18 +32,11 @@ def without_texts(data: bytes, texts: Texts) -> bytes:
 def _head(head: str, texts: Texts) -> str:
     with suppress(front_matter.BadFrontMatter):
         fields = {name: value for name, value in front_matter.parse(head).items() if name not in _STRUCTURE}
-        changes = {name: new for name, value in fields.items() if (new := _value(value, texts)) != value}
+        clean = front_matter.with_leaves(fields, lambda text: _prose(text, texts))
+        changes = {name: value for name, value in clean.items() if value != fields[name]}
         head = front_matter.updated(head, changes)
         return re.sub(r"(?m)^[ \t]*#.*", lambda comment: texts.erased(comment[0]), head)
     return _prose(head, texts, _OWNED_LINE)
-
-
-def _value(value: Json, texts: Texts) -> Json:
-    if isinstance(value, dict):
-        return {name: _value(item, texts) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_value(item, texts) for item in value]
-    return _prose(value, texts) if isinstance(value, str) else value
 
 
 def _prose(text: str, texts: Texts, also_kept: re.Pattern[bytes] | None = None) -> str:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from threadkeep.base.errors import NotFound
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder, write_file
-from threadkeep.notes.bundle import read_file, subfolder
+from threadkeep.fs.folders import subfolder
+from threadkeep.notes.bundle import read_file
 from threadkeep.notes.note import version_of
 from threadkeep.notes.paths import bundle_name
 
@@ -31,10 +32,7 @@ class Version(NamedTuple):
 
 def keep(settings: Settings, path: str, data: bytes) -> None:
     name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{version_of(data)}.md"
-    with (
-        opened_folder(settings.store) as store,
-        subfolder(store, _place(settings, path), create=True) as folder,
-    ):
+    with subfolder(settings.store, _place(settings, path), create=True) as folder:
         write_file(folder, name, [data])
 
 

@@ -3,22 +3,23 @@
 import os
 import posixpath
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from itertools import count
+from urllib.parse import quote
 
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings
-from threadkeep.fs.durable import flush, write_file
+from threadkeep.fs.durable import flush, new_file, write_file
+from threadkeep.fs.folders import subfolder
 from threadkeep.notes import log, versions
-from threadkeep.notes.bundle import Stored, check_size, load, subfolder
+from threadkeep.notes.bundle import Stored, check_size, load
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.indexes import Indexer
 from threadkeep.notes.listing import DEEPEST, RESERVED, is_visible
-from threadkeep.notes.markdown import literal, one_line, url
+from threadkeep.notes.markdown import link, literal, one_line
 from threadkeep.notes.note import Note, parse_note, version_of
-from threadkeep.notes.paths import slug
+from threadkeep.notes.paths import names_by_folder, numbered, slug
 
 _REASON_LENGTH = 500
 
@@ -37,15 +38,9 @@ class BundleWriter:
         return parse_note(path, stored.data, stored.modified, self._settings.home), stored
 
     def free_path(self, folder_path: str, title: str) -> str:
-        """A deleted note's name stays taken, since refs and its versions still point there."""
-        stem = slug(self._masker.mask(title))
-        with subfolder(self._root, folder_path, create=True) as folder:
-            for number in count(1):
-                name = f"{stem}.md" if number == 1 else f"{stem}-{number}.md"
-                path = f"{folder_path}/{name}"
-                if not (name in RESERVED or _exists(folder, name) or versions.exist(self._settings, path)):
-                    break
-        return path
+        """Where a new note with this title goes."""
+        paths = numbered(f"{folder_path}/{slug(self._masker.mask(title))}")
+        return next(path for path in paths if is_free(self._settings, path))
 
     def create(self, path: str, data: bytes) -> Note:
         folder_path, name = posixpath.split(path)
@@ -65,13 +60,9 @@ class BundleWriter:
         if data == old.data:
             return parse_note(path, data, old.modified, self._settings.home)
         versions.keep(self._settings, path, old.data)
-
-        def pieces() -> Iterator[bytes]:
-            yield data
+        with subfolder(self._root, folder_path) as folder, new_file(folder, name, mode=old.mode) as file:
+            file.write(data)
             self._confirm(path, old)
-
-        with subfolder(self._root, folder_path) as folder:
-            write_file(folder, name, pieces(), mode=old.mode)
         return self._done(action, path, data)
 
     def remove(self, path: str, old: Stored) -> None:
@@ -98,19 +89,14 @@ class BundleWriter:
         for number, path in enumerate(self.paths):
             if reason := one_line(self._masker.mask(reasons.get(path, "")))[:_REASON_LENGTH]:
                 action, _, subject = self._entries[number].partition(": ")
-                named = "" if f"]({url(path)})" in reason else f" ({subject})"
+                named = "" if f"]({quote(path)})" in reason else f" ({subject})"
                 self._entries[number] = f"{action}: {reason}{named}"
 
     def finish(self) -> None:
         """Update the indexes and the log. The notes are safe by now, so a failure here only warns."""
-        changed: dict[str, set[str]] = {}
-        for path in self.paths:
-            while path != "/":
-                path, name = posixpath.split(path)
-                changed.setdefault(path, set()).add(name)
         try:
             indexer = Indexer(self._settings, self._masker)
-            for path, names in changed.items():
+            for path, names in names_by_folder(self.paths).items():
                 with subfolder(self._root, path) as folder:
                     indexer.update(folder, path, names)
             for entry in self._entries:
@@ -126,20 +112,17 @@ class BundleWriter:
     def _done(self, action: str, path: str, data: bytes) -> Note:
         is_note = path.endswith(".md")
         note = parse_note(path, data if is_note else b"", datetime.now(UTC).timestamp(), self._settings.home)
-        title = literal(note.title, self._masker)
-        self._entries.append(
-            f"**{action}**: {title}" if action == "Deletion" else f"**{action}**: [{title}]({url(path)})"
-        )
+        is_gone = action == "Deletion"
+        subject = literal(note.title, self._masker) if is_gone else link(note.title, path, self._masker)
+        self._entries.append(f"**{action}**: {subject}")
         self.paths.append(path)
         return note
 
 
-def _exists(folder: int, name: str) -> bool:
-    try:
-        os.stat(name, dir_fd=folder, follow_symlinks=False)
-    except FileNotFoundError:
-        return False
-    return True
+def is_free(settings: Settings, path: str) -> bool:
+    """Whether a new note may take a path. A deleted note keeps its own, as refs and versions point there."""
+    is_taken = os.path.lexists(settings.notes_dir + path) or versions.exist(settings, path)
+    return not is_taken and posixpath.basename(path) not in RESERVED
 
 
 def _stale(path: str) -> Conflict:

@@ -2,17 +2,17 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.fs.locks import locked
+from threadkeep.fs.watching import Watcher
 from threadkeep.sync.batches import Observer
 from threadkeep.sync.run import Syncer
 
 _TAKE_OVER_SECONDS = 3
-_RESCAN_SECONDS, _RESCAN_SHARE = 10, 0.002
+_RESCAN_SECONDS = 10
 _REST_SECONDS = 2
 _MODEL_RETRY_SECONDS = 30
 _MODEL_CLOSE_SECONDS = 2
@@ -92,33 +92,12 @@ class Follower:
             embedded = 0
 
     def _watch(self) -> None:
+        watcher = Watcher(self._folders, lambda paths: self.refresh(0), rescan_seconds=_RESCAN_SECONDS)
         while not self._closed.is_set():
-            # A failure to watch, such as too few inotify watches, leaves polling.
             with suppress(OSError, ThreadkeepError), locked(self._watch_lock, 0) as is_watcher:
-                while is_watcher and not self._closed.is_set():
-                    try:
-                        self._watch_folders()
-                    except (OSError, RuntimeError, ValueError):
-                        self.refresh(0)
-                        self._closed.wait(_TAKE_OVER_SECONDS)
+                if is_watcher:
+                    watcher.run(self._closed)
             self._closed.wait(_TAKE_OVER_SECONDS)
-
-    def _watch_folders(self) -> None:
-        """Watch until other folders matter. Not recursively: agents keep whole workspaces nearby."""
-        from watchfiles import watch
-
-        began, folders = time.thread_time(), self._folders()
-        # A look around finds new folders, and whatever no event told of. It must stay cheap on a big home.
-        seconds = max(_RESCAN_SECONDS, round((time.thread_time() - began) / _RESCAN_SHARE))
-        events = watch(
-            *folders, watch_filter=None, debounce=500, step=100, recursive=False,
-            stop_event=self._closed, rust_timeout=1000, yield_on_timeout=True, raise_interrupt=False,
-        )  # fmt: skip
-        for second, changes in enumerate(events):
-            if changes or second % seconds == 0:
-                self.refresh(0)
-                if self._folders() != folders:
-                    return
 
     def _folders(self) -> set[str]:
         found = self._syncer().discover()

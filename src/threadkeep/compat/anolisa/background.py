@@ -1,16 +1,16 @@
 """Keeping the catalog, the index and the vectors up to date in the background."""
 
-import logging
 import os
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from threadkeep.compat.anolisa.catalog import Catalog
+from threadkeep.compat.anolisa.errors import warned
 from threadkeep.compat.anolisa.index import KeywordIndex
 from threadkeep.compat.anolisa.tree import is_visible
+from threadkeep.fs.watching import Watcher
 
 if TYPE_CHECKING:
     from threadkeep.compat.anolisa.vectors import Vectors
@@ -18,18 +18,18 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 3
 _MOST_UNSAVED = 2000
 _RESCAN_SECONDS = 300
-_POLL_SECONDS = 3
-_MANY_EVENTS = 500
 _EMBED_SECONDS, _EMBED_RETRY_SECONDS = 1, 60
 
-_log = logging.getLogger(__name__)
+# A thread must live on. A search that needs its work meets the failure too.
+_reported = partial(warned, failures=(Exception,))
 
 
 class BackgroundIndexer:
     """Its threads make nothing that the next start cannot, so the process may end at any moment."""
 
     def __init__(self, root: str, catalog: Catalog, index: KeywordIndex, vectors: "Vectors | None") -> None:
-        self._root, self._catalog, self._index, self._vectors = root, catalog, index, vectors
+        self._root = os.path.realpath(root)
+        self._catalog, self._index, self._vectors = catalog, index, vectors
         self._closed, self.ready = threading.Event(), threading.Event()
 
     def start(self, on_scanned: Callable[[], None]) -> None:
@@ -43,7 +43,8 @@ class BackgroundIndexer:
             self._catalog.rescan()
             on_scanned()
         seen = saved = self._catalog.changes
-        threading.Thread(target=self._watch, daemon=True).start()
+        watcher = Watcher(self._folders, self._changed, rescan_seconds=_RESCAN_SECONDS, skips_unreadable=True)
+        threading.Thread(target=watcher.run, args=[self._closed], daemon=True).start()
         with _reported("indexing"):
             self._index.save()
         self.ready.set()
@@ -64,48 +65,17 @@ class BackgroundIndexer:
             with _reported("embedding"):
                 pause = _QUIET_SECONDS if vectors.catch_up(_EMBED_SECONDS) else 0
 
-    def _watch(self) -> None:
-        while not self._closed.is_set():
-            try:
-                self._watch_folders()
-            except Exception as error:  # Such as too few inotify watches. Polling is left.
-                _log.info("the store cannot be watched: %s", error)
-                self._closed.wait(_POLL_SECONDS)
-                with _reported("scanning the store"):
-                    self._catalog.rescan()
+    def _folders(self) -> set[str]:
+        return {os.path.normpath(os.path.join(self._root, folder)) for folder in self._catalog.folders}
 
-    def _watch_folders(self) -> None:
-        """Until there are other folders. Not recursively, which would follow symlinks and enter .git."""
-        from watchfiles import watch
-
-        folders, due = self._catalog.folders, 0.0
-        root = os.path.realpath(self._root)
-        events = watch(
-            *(os.path.join(root, folder) for folder in folders), watch_filter=None, debounce=200, step=100,
-            recursive=False, stop_event=self._closed, rust_timeout=500, yield_on_timeout=True,
-            raise_interrupt=False, ignore_permission_denied=True,
-        )  # fmt: skip
-        for changes in events:
-            paths = {os.path.relpath(path, root) for _, path in changes}
-            # The first look finds what changed before the watch began; later ones, what no event told of.
-            if time.monotonic() >= due or len(changes) > _MANY_EVENTS:
+    def _changed(self, paths: set[str] | None) -> None:
+        with _reported("scanning the store"):
+            if paths is None:
                 self._catalog.rescan()
-                due = time.monotonic() + _RESCAN_SECONDS
             else:
-                self._catalog.refresh(*filter(_is_ours, paths))
-            if (
-                self._catalog.folders != folders or paths & folders
-            ):  # One that was swapped has lost its watch.
-                return
+                inner = (os.path.relpath(path, self._root) for path in paths)
+                self._catalog.refresh(*filter(_is_ours, inner))
 
 
 def _is_ours(path: str) -> bool:
     return path != "." and not path.startswith("../") and is_visible(path)
-
-
-@contextmanager
-def _reported(work: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # The thread must live on. A search that needs the work meets the failure too.
-        _log.warning("%s failed: %s", work, error)

@@ -11,9 +11,10 @@ from typing import BinaryIO
 
 from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import paths
-from threadkeep.compat.anolisa.errors import Invalid, ToolFailure, cause_of
-from threadkeep.compat.anolisa.tree import UTF16_BOMS, FileTree, TreeItem
+from threadkeep.compat.anolisa.errors import Invalid, ToolFailure, left_out
+from threadkeep.compat.anolisa.tree import UTF16_BOMS, FileTree
 from threadkeep.compat.anolisa.wire import clipped
+from threadkeep.fs.folders import TreeItem
 
 _DEPTH = 16
 _MOST_ENTRIES = 5000
@@ -45,7 +46,7 @@ def grep(tree: FileTree, pattern: str, folder: str, files: str | None, ignores_c
                     if line is not None and search(line.encode()):
                         yield {"path": item.path, "line": number, "text": line}
             except (ToolFailure, OSError) as error:
-                _log.warning("%r is left out: %s", item.path, cause_of(error))
+                left_out(item.path, error)
 
 
 def diff(tree: FileTree, first: str, second: str, cap: int) -> str:

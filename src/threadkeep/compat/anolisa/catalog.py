@@ -8,7 +8,8 @@ from typing import NamedTuple
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import digest, message_id
 from threadkeep.compat.anolisa.errors import ToolFailure
-from threadkeep.compat.anolisa.tree import FileTree, TreeItem
+from threadkeep.compat.anolisa.tree import FileTree
+from threadkeep.fs.folders import TreeItem
 from threadkeep.search.retrieval import NOT_PROSE
 
 FACT_LEDGER = "facts/facts.jsonl"

@@ -1,6 +1,9 @@
 """Failures in the words that agent-memory's clients know."""
 
+import logging
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from threadkeep.base.errors import ThreadkeepError
 
@@ -52,6 +55,8 @@ class Reserved(Unsafe):
 
 EXPECTED = (ToolFailure, OSError, sqlite3.Error, ThreadkeepError)
 
+_log = logging.getLogger(__name__)
+
 
 def cause_of(error: Exception) -> str:
     if isinstance(error, ToolFailure):
@@ -59,3 +64,17 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"io: {error.strerror} (os error {error.errno})" if error.errno else f"io: {error}"
     return f"sqlite: {error}" if isinstance(error, sqlite3.Error) else f"other: {error}"
+
+
+def left_out(path: str, error: Exception) -> None:
+    """Warn of a file that cannot be read, which costs only itself."""
+    _log.warning("%r is left out: %s", path, cause_of(error))
+
+
+@contextmanager
+def warned(work: str, failures: tuple[type[Exception], ...] = EXPECTED) -> Iterator[None]:
+    """Turn a failure of `work` into a warning."""
+    try:
+        yield
+    except failures as error:
+        _log.warning("%s failed: %s", work, cause_of(error))

@@ -12,8 +12,8 @@ from threadkeep.base.settings import Settings
 from threadkeep.compat.anolisa.config import MemoryConfig, load_config
 from threadkeep.compat.anolisa.wire import now
 from threadkeep.fs.durable import append_file, opened_folder, write_file
+from threadkeep.fs.folders import subfolder
 from threadkeep.fs.paths import expand
-from threadkeep.notes.bundle import subfolder
 
 META = ".anolisa"
 AUDIT_LOG = "audit.log"
@@ -71,7 +71,7 @@ class Layout(NamedTuple):
     @contextmanager
     def meta_folder(self, path: str = "") -> Iterator[int]:
         """A folder within `.anolisa`, made if need be."""
-        with opened_folder(self.root) as root, subfolder(root, f"{META}/{path}", create=True) as folder:
+        with subfolder(self.root, f"{META}/{path}", create=True) as folder:
             yield folder
 
     def create(self) -> None:

@@ -1,13 +1,12 @@
 """One server's hold on a store: all that its tools use."""
 
-import logging
 import threading
-from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from threadkeep.compat.anolisa import consent, page
 from threadkeep.compat.anolisa.audit import Audit, session_log
-from threadkeep.compat.anolisa.errors import EXPECTED, Invalid, Missing, Off, cause_of
+from threadkeep.compat.anolisa.errors import Invalid, Missing, Off, warned
 from threadkeep.compat.anolisa.facts import file_facts
 from threadkeep.compat.anolisa.forgetting import TopicForgetter
 from threadkeep.compat.anolisa.layout import Layout
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
 
 _TYPES = ("user", "feedback", "project", "reference")
 
-_log = logging.getLogger(__name__)
-
 
 class Mount:
     """Whatever changes the store runs within `tree.locked`. `close` ends the session."""
@@ -45,10 +42,8 @@ class Mount:
         self._audit = Audit(layout, self.run, self.redactor)
         self._consolidated_at, self._is_closed = 0, False
         if self.config.snapshot_reclaim.enabled:
-            _attempt("clearing up", self.snapshots.reclaim)
-            threading.Thread(
-                target=_attempt, args=("clearing up", self.snapshots.reclaim_staged), daemon=True
-            ).start()
+            self.snapshots.reclaim()
+            threading.Thread(target=self.snapshots.reclaim_staged, daemon=True).start()
 
     @property
     def repository(self) -> "Repository":
@@ -100,40 +95,38 @@ class Mount:
 
     def commit(self, message: str) -> None:
         """The files are safe by now, so a failure only warns. The next commit takes them along."""
-        if (repository := self._repository) and self.config.git.auto_commit:
-            _attempt("the git commit", lambda: repository.commit(self.redactor.shown(message)))
+        if self._repository and self.config.git.auto_commit:
+            with warned("the git commit"):
+                self._repository.commit(self.redactor.shown(message))
 
     def consolidate(self) -> int:
         """Returns how many facts were written. It never fails."""
         config, self._consolidated_at = self.config.consolidation, self._audit.count
-        try:
-            if not (config.enabled and self.run.scratch and consent.allows(self.tree, "consolidation")):
-                return 0
-            facts = facts_in(session_log(self.tree, self.run.name), config)
-            if count := file_facts(self.tree, self._finder, config, self.run.name, facts):
-                self.commit("mem_consolidate")
-            return count
-        except EXPECTED as error:
-            if not isinstance(error, Missing):  # Before the first call there is no log.
-                _log.warning("consolidation failed: %s", cause_of(error))
-            return 0
+        # Before the first call there is no log.
+        with warned("consolidation"), suppress(Missing):
+            if config.enabled and self.run.scratch and consent.allows(self.tree, "consolidation"):
+                facts = facts_in(session_log(self.tree, self.run.name), config)
+                if count := file_facts(self.tree, self._finder, config, self.run.name, facts):
+                    self.commit("mem_consolidate")
+                return count
+        return 0
 
     def record(self, call: LoggedCall) -> None:
         self._audit.record(call)
         if 0 < self.config.consolidation.incremental_interval <= self._audit.count - self._consolidated_at:
-            _attempt("consolidation", self._lock_and_consolidate)
+            self._lock_and_consolidate()
 
     def close(self) -> None:
         if self._is_closed:
             return
         self._is_closed = True
-        _attempt("consolidation", self._lock_and_consolidate)
+        self._lock_and_consolidate()
         self.run.close()
         if self._finder:
             self._finder.close()
 
     def _lock_and_consolidate(self) -> None:
-        with self.tree.locked():
+        with warned("consolidation"), self.tree.locked():
             self.consolidate()
 
 
@@ -149,13 +142,6 @@ def open_repository(layout: Layout, tree: FileTree) -> "Repository | None":
     from threadkeep.compat.anolisa.repository import Repository
 
     repository = Repository(layout.root, tree)
-    with tree.locked():
-        _attempt("preparing the git repository", repository.prepare)
+    with tree.locked(), warned("preparing the git repository"):
+        repository.prepare()
     return repository
-
-
-def _attempt(work: str, action: Callable[[], None]) -> None:
-    try:
-        action()
-    except EXPECTED as error:
-        _log.warning("%s failed: %s", work, cause_of(error))

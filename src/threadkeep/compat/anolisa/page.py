@@ -1,13 +1,12 @@
 """A Markdown file as agent-memory reads it. Its front matter is not YAML: a line is split at `: `."""
 
 import json
-import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from threadkeep.compat.anolisa.errors import ToolFailure, cause_of
+from threadkeep.compat.anolisa.errors import ToolFailure, left_out
 from threadkeep.compat.anolisa.paths import category_of
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import one_line
@@ -16,8 +15,6 @@ from threadkeep.notes import front_matter
 Fields = dict[str, str | list[str]]
 
 _ESCAPED = re.compile(r'(?:[^"\\]|\\["\\])*')
-
-_log = logging.getLogger(__name__)
 
 
 class Page(NamedTuple):
@@ -83,7 +80,7 @@ def read_pages(tree: FileTree, folder: str = "") -> Iterator[Page]:
         try:
             yield parse(item.path, tree.text(item.path), item.status.st_size)
         except (ToolFailure, OSError) as error:
-            _log.warning("%r is left out: %s", item.path, cause_of(error))
+            left_out(item.path, error)
 
 
 def head_of(fields: Mapping[str, str | list[str]]) -> str:

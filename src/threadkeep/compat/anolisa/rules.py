@@ -11,6 +11,7 @@ from threadkeep.compat.anolisa.audit import WRITES, Logged
 from threadkeep.compat.anolisa.config import ConsolidationConfig
 from threadkeep.compat.anolisa.safety import is_suspicious
 from threadkeep.compat.anolisa.wire import instant
+from threadkeep.notes.markdown import code
 
 _SEARCHES = ("memory_search", "mem_grep")
 _PATTERNS = (
@@ -62,7 +63,7 @@ def _places(calls: Sequence[Logged]) -> Iterator[Fact]:
         if len(writes) > 1:
             files = sorted(set(writes))
             title = f"Worked on {count_text(len(files), 'file')} in {folder}"
-            content = f"The agent wrote in {_code(folder)}: {_listed(files)}."
+            content = f"The agent wrote in {code(folder)}: {_listed(files)}."
             yield Fact(
                 "working-context",
                 title,
@@ -76,7 +77,7 @@ def _places(calls: Sequence[Logged]) -> Iterator[Fact]:
 def _interests(calls: Sequence[Logged]) -> Iterator[Fact]:
     for call in calls:
         if topic := topic_of(call):
-            content = f"The agent looked into {_code(topic)} with `{call.tool}`."
+            content = f"The agent looked into {code(topic)} with `{call.tool}`."
             yield Fact(
                 "interest", f"Searched: {topic}", content, call.tool, [], 0.5 + 0.3 / len(topic.encode())
             )
@@ -90,7 +91,7 @@ def _changes(calls: Sequence[Logged]) -> Iterator[Fact]:
         if (edit.tool, read.tool, edit.path) == ("mem_edit", "mem_read", read.path) and edit.ok and read.ok
     }
     for path, count in edits.items():
-        content = f"The agent made {count_text(count, 'edit')} to {_code(path)}"
+        content = f"The agent made {count_text(count, 'edit')} to {code(path)}"
         if path in read_back:
             yield Fact(
                 "change",
@@ -110,10 +111,10 @@ def _outcomes(calls: Sequence[Logged]) -> Iterator[Fact]:
     for call in calls:
         if not call.ok:
             title = f"{call.tool} failed" + (f" on {call.path}" if call.path else "")
-            content = f"{_step(call)}: {_code(call.error or 'no cause was logged')}."
+            content = f"{_step(call)}: {code(call.error or 'no cause was logged')}."
             yield Fact("lesson", title, content, call.tool, _paths([call]), 0.6)
         elif call.tool == "mem_promote" and call.path:
-            content = f"The agent kept a scratch file: {_code(call.path)}."
+            content = f"The agent kept a scratch file: {code(call.path)}."
             yield Fact("promoted", f"Promoted {call.path}", content, call.tool, _paths([call]), 0.95)
 
 
@@ -186,15 +187,8 @@ def _paths(calls: Sequence[Logged]) -> list[str]:
 
 
 def _step(call: Logged) -> str:
-    return (
-        f"`{call.tool}`" + (f" on {_code(call.path)}" if call.path else "") + ("" if call.ok else " failed")
-    )
+    return f"`{call.tool}`" + (f" on {code(call.path)}" if call.path else "") + ("" if call.ok else " failed")
 
 
 def _listed(items: Sequence[str]) -> str:
-    return ", ".join([*map(_code, items[:_MOST_LISTED]), *["…"] * (len(items) > _MOST_LISTED)])
-
-
-def _code(text: str) -> str:
-    """An agent chose these words."""
-    return "`{}`".format(" ".join(text.replace("`", "'").split()))
+    return ", ".join([*map(code, items[:_MOST_LISTED]), *["…"] * (len(items) > _MOST_LISTED)])

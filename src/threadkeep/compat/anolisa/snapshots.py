@@ -13,14 +13,14 @@ import msgspec
 
 from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import tarball
-from threadkeep.compat.anolisa.errors import Invalid, Missing, ToolFailure
+from threadkeep.compat.anolisa.errors import Invalid, Missing, ToolFailure, warned
 from threadkeep.compat.anolisa.layout import META, Layout
 from threadkeep.compat.anolisa.paths import is_staged
-from threadkeep.compat.anolisa.tree import FileTree, TreeItem
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import as_json, instant, new_id, now, stamp
-from threadkeep.fs.durable import flush, opened_folder, write_file
+from threadkeep.fs.durable import flush, new_file, opened_folder, write_file
+from threadkeep.fs.folders import TreeItem, subfolder
 from threadkeep.fs.locks import locked
-from threadkeep.notes.bundle import subfolder
 
 _FOLDER = "snapshots"
 _PLACE = f"{META}/{_FOLDER}"
@@ -43,9 +43,12 @@ class Snapshots:
 
     def take(self, name: str | None) -> Json:
         id = f"snap_{new_id()}"
-        with self._layout.meta_folder(_FOLDER) as folder:
-            write_file(folder, id + _ARCHIVE, tarball.packed(self._tree), replace=False)
-            size = os.stat(id + _ARCHIVE, dir_fd=folder).st_size
+        with (
+            self._layout.meta_folder(_FOLDER) as folder,
+            new_file(folder, id + _ARCHIVE, replace=False) as file,
+        ):
+            tarball.pack(self._tree, file)
+            size = file.tell()
         return self._describe(_Sidecar(id, name or id, now(), size))
 
     def all(self) -> list[Json]:
@@ -71,6 +74,7 @@ class Snapshots:
                 ):
                     _swap(root, staging, trash)
 
+    @warned("clearing up")
     def reclaim(self) -> None:
         """A sound archive is never removed: one that has no sidecar is given one."""
         cutoff = time.time() - self._layout.config.snapshot_reclaim.min_artifact_age_secs
@@ -81,6 +85,7 @@ class Snapshots:
                         if self._is_leftover(item) and item.status.st_mtime < cutoff:
                             self._discard(item)
 
+    @warned("clearing up")
     def reclaim_staged(self) -> None:
         """Writes that were cut short. This walks the whole store."""
         cutoff = time.time() - self._layout.config.snapshot_reclaim.min_artifact_age_secs
@@ -121,7 +126,7 @@ class Snapshots:
     def _discard(self, item: TreeItem) -> None:
         _log.info("removing the leftover %r", item.path)
         place, name = os.path.split(item.path)
-        with opened_folder(self._layout.root) as root, subfolder(root, place) as folder:
+        with subfolder(self._layout.root, place) as folder:
             if item.is_folder:
                 shutil.rmtree(name, dir_fd=folder)
             else:

@@ -14,13 +14,12 @@ from typing import BinaryIO
 from threadkeep.compat.anolisa.errors import Invalid, Outside, ToolFailure
 from threadkeep.compat.anolisa.layout import META
 from threadkeep.compat.anolisa.paths import is_staged
-from threadkeep.compat.anolisa.tree import FileTree, TreeItem
+from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.fs.durable import flush
 from threadkeep.fs.encoding import well_formed
-from threadkeep.notes.bundle import subfolder
+from threadkeep.fs.folders import subfolder
 
 _PIECE = 1 << 20
-_GZIP = 16 + zlib.MAX_WBITS
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
 
 
@@ -29,15 +28,19 @@ class Damaged(ToolFailure):
         super().__init__(f"io: the snapshot's archive is damaged ({reason})")
 
 
-def packed(tree: FileTree) -> Iterator[bytes]:
-    """Everything but `.anolisa`, a piece at a time."""
-    compressor = zlib.compressobj(wbits=_GZIP)
-    for item in tree.walk(admits=_is_packed, is_strict=True):
-        if item.is_symlink:
-            raise Outside(well_formed(item.path))
-        if item.is_file or item.is_folder:
-            yield from map(compressor.compress, _member(tree, item))
-    yield compressor.compress(bytes(2 * tarfile.BLOCKSIZE)) + compressor.flush()
+def pack(tree: FileTree, file: BinaryIO) -> None:
+    """Write everything but `.anolisa` to `file`."""
+    with tarfile.open(fileobj=file, mode="w:gz", compresslevel=6, format=tarfile.GNU_FORMAT) as archive:
+        for item in tree.walk(admits=_is_packed, is_strict=True):
+            if item.is_symlink:
+                raise Outside(well_formed(item.path))
+            member = tarfile.TarInfo(item.path)
+            member.mode, member.mtime = stat.S_IMODE(item.status.st_mode), int(item.status.st_mtime)
+            if item.is_folder:
+                member.type = tarfile.DIRTYPE
+                archive.addfile(member)
+            elif item.is_file:
+                _add_file(archive, member, tree)
 
 
 def verify(file: BinaryIO) -> None:
@@ -74,22 +77,16 @@ def _is_packed(path: str) -> bool:
     return path != META and not is_staged(posixpath.basename(path))
 
 
-def _member(tree: FileTree, item: TreeItem) -> Iterator[bytes]:
-    member = tarfile.TarInfo(item.path)
-    member.mode, member.mtime = stat.S_IMODE(item.status.st_mode), int(item.status.st_mtime)
-    if item.is_folder:
-        member.type = tarfile.DIRTYPE
-        yield member.tobuf(tarfile.GNU_FORMAT)
-        return
-    with tree.opened(item.path) as file:
-        member.size = left = os.fstat(file.fileno()).st_size
-        yield member.tobuf(tarfile.GNU_FORMAT)
-        while left:
-            if not (piece := file.read(min(left, _PIECE))):
-                raise ToolFailure(f"io: '{well_formed(item.path)}' shrank while it was read; try again")
-            left -= len(piece)
-            yield piece
-    yield bytes(-member.size % tarfile.BLOCKSIZE)
+def _add_file(archive: tarfile.TarFile, member: tarfile.TarInfo, tree: FileTree) -> None:
+    with tree.opened(member.name) as source:
+        member.size = os.fstat(source.fileno()).st_size
+        try:
+            archive.addfile(member, source)
+        except OSError as error:
+            if error.errno:
+                raise
+            name = well_formed(member.name)
+            raise ToolFailure(f"io: '{name}' shrank while it was read; try again") from error
 
 
 def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, path: str, root: int) -> None:

@@ -2,47 +2,28 @@
 
 import codecs
 import errno
-import logging
 import os
 import posixpath
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import accumulate
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from threadkeep.compat.anolisa.errors import Exists, Invalid, Missing, Outside, ToolFailure
+from threadkeep.compat.anolisa.errors import Exists, Invalid, Missing, Outside, ToolFailure, left_out
 from threadkeep.compat.anolisa.layout import Layout
 from threadkeep.compat.anolisa.paths import DEEPEST, is_reserved, is_staged
 from threadkeep.compat.anolisa.wire import new_id, stamp
 from threadkeep.fs.durable import append_file, flush, opened_folder, write_file
 from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.folders import ABSENT, TreeItem, subfolder, walk
 from threadkeep.fs.locks import holding
+from threadkeep.fs.private import open_regular
 from threadkeep.notes import versions
-from threadkeep.notes.bundle import subfolder
 
 UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _LARGEST_VERSION = 64 << 20
-
-_log = logging.getLogger(__name__)
-
-
-class TreeItem(NamedTuple):
-    path: str
-    status: os.stat_result
-
-    @property
-    def is_file(self) -> bool:
-        return stat.S_ISREG(self.status.st_mode)
-
-    @property
-    def is_folder(self) -> bool:
-        return stat.S_ISDIR(self.status.st_mode)
-
-    @property
-    def is_symlink(self) -> bool:
-        return stat.S_ISLNK(self.status.st_mode)
 
 
 def is_visible(path: str) -> bool:
@@ -95,11 +76,13 @@ class FileTree:
     @contextmanager
     def opened(self, path: str) -> Iterator[BinaryIO]:
         with self._above(path) as (folder, name):
-            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-            os.close(descriptor)
-            raise Invalid(f"'{path}' is not a file")
-        with open(descriptor, "rb") as file:
+            try:
+                file = open_regular(name, folder)
+            except OSError as error:
+                if error.errno == errno.EINVAL:
+                    raise Invalid(f"'{path}' is not a file") from error
+                raise
+        with file:
             yield file
 
     def read(self, path: str, cap: int | None = None, limit_name: str = "read") -> bytes:
@@ -120,24 +103,13 @@ class FileTree:
     ) -> Iterator[TreeItem]:
         """All below a folder, in order. Unless it `is_strict`, an unreadable subfolder is only reported."""
 
-        def below(folder: int, prefix: str, levels: int) -> Iterator[TreeItem]:
-            for name in sorted(os.listdir(folder)):
-                if not admits(inner := prefix + name):
-                    continue
-                try:
-                    yield (item := TreeItem(inner, os.stat(name, dir_fd=folder, follow_symlinks=False)))
-                    if levels > 1 and item.is_folder:
-                        with opened_folder(name, folder) as child:
-                            yield from below(child, f"{inner}/", levels - 1)
-                except FileNotFoundError:
-                    continue  # Removed since it was listed.
-                except OSError as error:
-                    if is_strict:
-                        raise
-                    _log.warning("%r is left out: %s", inner, error.strerror)
+        def unreadable(inner: str, error: OSError) -> None:
+            if is_strict:
+                raise error
+            left_out(inner, error)
 
         with self._folder(path, path) as start:
-            yield from below(start, f"{path}/" if path else "", depth)
+            yield from walk(start, f"{path}/" if path else "", depth, admits, unreadable)
 
     def files(self, path: str = "", ending: str = ".md", is_strict: bool = False) -> Iterator[TreeItem]:
         with suppress(Missing):
@@ -230,15 +202,14 @@ class FileTree:
     def _folder(self, place: str, path: str, create: bool = False) -> Iterator[int]:
         """Open `place`. What goes wrong there is reported as being about `path`."""
         try:
-            with opened_folder(self._layout.root) as root, subfolder(root, place, create) as folder:
+            with subfolder(self._layout.root, place, create) as folder:
                 yield folder
         except OSError as error:
-            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            if error.errno not in ABSENT:
                 raise
             # Only for the message: the kernel has already refused, and calls a symlink "not a directory".
-            if any(
-                map(os.path.islink, list(accumulate([self._layout.root, *path.split("/")], os.path.join))[1:])
-            ):
+            _, *steps = accumulate([self._layout.root, *path.split("/")], os.path.join)
+            if any(map(os.path.islink, steps)):
                 raise Outside(path) from error
             if create:
                 raise

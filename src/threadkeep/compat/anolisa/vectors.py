@@ -9,6 +9,7 @@ from threadkeep.compat.anolisa.catalog import Catalog, IndexedFile
 from threadkeep.compat.anolisa.config import EmbeddingConfig
 from threadkeep.fs.locks import locked
 from threadkeep.search.semantic.endpoint import EndpointEmbedder
+from threadkeep.search.semantic.note_backlog import NoteBacklog
 from threadkeep.search.semantic.store import NOTE_ROLE, Label, VectorStore
 from threadkeep.search.semantic.table import Tables
 
@@ -53,15 +54,14 @@ class Vectors:
         with locked(f"{self._store.path}.lock", seconds) as is_ours:
             if not is_ours:
                 return False
-            entries, versions = self._catalog.entries().values(), self._store.note_versions()
-            if gone := versions.keys() - {entry.path for entry in entries}:
-                self._store.remove_notes(gone)
-            missing = [entry for entry in entries if versions.get(entry.path) != str(entry.id)]
-            missing.sort(key=lambda entry: -entry.modified)
-            for start in range(0, len(missing), self._embedder.batch):
+            newest_first = sorted(self._catalog.entries().values(), key=lambda entry: -entry.modified)
+            entries = {entry.path: entry for entry in newest_first}
+            versions = {path: str(entry.id) for path, entry in entries.items()}
+            backlog = NoteBacklog(self._store, self._embedder, versions)
+            while backlog.has_work:
                 if time.monotonic() > deadline:
                     return False
-                self._embed(missing[start : start + self._embedder.batch])
+                backlog.embed_batch(lambda path: self._passage(entries[path]), _TIMEOUT_SECONDS)
         self._level = changes
         return True
 
@@ -77,13 +77,6 @@ class Vectors:
         with locked(f"{self._store.path}.lock"):
             self._store.remove_notes(paths)
 
-    def _embed(self, entries: list[IndexedFile]) -> None:
-        texts = {entry: text for entry in entries if (text := (self._read(entry) or "").strip())}
-        if texts:
-            passages = [text[:_LONGEST_PASSAGE] for text in texts.values()]
-            rows = zip(texts, self._embedder.passages(passages, _TIMEOUT_SECONDS), strict=True)
-            self._store.put_notes(
-                (entry.path, str(entry.id), Label(entry.id, 0, NOTE_ROLE), vector) for entry, vector in rows
-            )
-        if emptied := [entry.path for entry in entries if entry not in texts]:
-            self._store.remove_notes(emptied)
+    def _passage(self, entry: IndexedFile) -> tuple[Label, str] | None:
+        text = (self._read(entry) or "").strip()
+        return (Label(turn=entry.id, time=0, role=NOTE_ROLE), text[:_LONGEST_PASSAGE]) if text else None

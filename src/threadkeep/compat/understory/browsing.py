@@ -1,10 +1,8 @@
 """The bundle in the shapes of understory's `/api` routes and of `memory_status`."""
 
-import os
-import posixpath
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from posixpath import basename, dirname
 from typing import NamedTuple
 
 from threadkeep.base.model import Json
@@ -33,9 +31,9 @@ def tree(concepts: Concepts) -> Json:
     nodes |= {path: {"kind": "reserved"} for path in survey.reserved}
     nodes |= {concept.path: {"kind": "concept", **_about(concept)} for concept in concepts}
     for path in sorted(nodes):
-        nodes[path] = {"name": mask(posixpath.basename(path)) or "/", "path": mask(path), **nodes[path]}
+        nodes[path] = {"name": mask(basename(path)) or "/", "path": mask(path), **nodes[path]}
         if path != "/":
-            nodes[posixpath.dirname(path)]["children"].append(nodes[path])
+            nodes[dirname(path)]["children"].append(nodes[path])
     return nodes["/"]
 
 
@@ -143,21 +141,17 @@ def _issues(concept: Concept) -> Iterator[tuple[str, str]]:
 
 
 def _survey(concepts: Concepts) -> _Survey:
-    survey = _Survey(set(), [], [])
+    survey = _Survey(folders=set(), reserved=[], symlinks=[])
     for path in concepts.by_path:
-        while (path := posixpath.dirname(path)) != "/":
+        while (path := dirname(path)) != "/":
             survey.folders.add(path)
-    pending = [] if concepts.is_restricted else [""]
-    while pending:
-        folder = pending.pop()
-        with suppress(OSError), os.scandir(f"{concepts.settings.notes_dir}{folder}") as entries:
-            for entry in (entry for entry in entries if is_visible(entry.name)):
-                path = f"{folder}/{entry.name}"
-                if entry.is_symlink():
-                    survey.symlinks.append(path)
-                elif entry.is_dir() and path.count("/") <= DEEPEST:
-                    survey.folders.add(path)
-                    pending.append(path)
-                elif entry.name in RESERVED:
-                    survey.reserved.append(path)
+    if concepts.is_restricted:
+        return survey
+    for item in bundle.contents(concepts.settings, lambda path: is_visible(basename(path)), lambda *_: None):
+        if item.is_symlink:
+            survey.symlinks.append(item.path)
+        elif item.is_folder and item.path.count("/") <= DEEPEST:
+            survey.folders.add(item.path)
+        elif basename(item.path) in RESERVED:
+            survey.reserved.append(item.path)
     return survey

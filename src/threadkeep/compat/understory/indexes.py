@@ -12,11 +12,13 @@ from urllib.parse import unquote
 from threadkeep.base.errors import NotFound
 from threadkeep.compat.understory.overview import counted
 from threadkeep.fs.durable import write_file
+from threadkeep.fs.folders import subfolder
 from threadkeep.fs.paths import is_within
 from threadkeep.librarian.concepts import Concepts
 from threadkeep.notes import bundle
 from threadkeep.notes.front_matter import clean_text
-from threadkeep.notes.markdown import literal, url
+from threadkeep.notes.markdown import bullet, literal
+from threadkeep.notes.paths import names_by_folder
 
 _NAME = "index.md"
 _ROOT_OPENING = '---\nokf_version: "0.1"\n---\n\n# Knowledge Base\n'
@@ -25,17 +27,12 @@ _TITLES = 3
 
 
 def update(concepts: Concepts, root: int, paths: Iterable[str]) -> None:
-    """For the holder of the bundle's lock."""
-    changed: dict[str, set[str]] = {}
-    for path in paths:
-        folder, name = posixpath.split(path)
-        changed.setdefault(folder, set()).add(name)
-        while folder != "/":
-            folder, name = posixpath.split(folder)
-            changed.setdefault(folder, set()).add(f"{name}/")
-    for folder, names in changed.items():
+    """Rewrite the lines that lead to these notes. For the holder of the bundle's lock."""
+    notes = set(paths)
+    for folder, names in names_by_folder(notes).items():
+        targets = {name if posixpath.join(folder, name) in notes else f"{name}/" for name in names}
         with suppress(NotFound):
-            _update(concepts, root, folder, names)
+            _update(concepts, root, folder, targets)
 
 
 def _update(concepts: Concepts, root: int, folder: str, names: set[str]) -> None:
@@ -50,7 +47,7 @@ def _update(concepts: Concepts, root: int, folder: str, names: set[str]) -> None
         "".join(f"{line}\n" for name, line in listed if name.endswith(end)) for end in (".md", "/")
     )
     text = "\n".join(filter(None, (opening, files, folders and f"{divider}\n\n{folders}")))
-    with bundle.subfolder(root, folder) as descriptor:
+    with subfolder(root, folder) as descriptor:
         write_file(descriptor, _NAME, [text.encode()], mode=stored.mode)
 
 
@@ -66,11 +63,10 @@ def _bullet(concepts: Concepts, path: str, name: str) -> str:
     if name.endswith("/"):
         within = [concept for concept in concepts if is_within(concept.path, path[:-1])]
         titles = [literal(each.title or each.name[:-3], masker) for each in within[:_TITLES]]
-        about = (
-            f"{counted(within)}: {', '.join(titles)}{', …' * (len(within) > _TITLES)}" if within else "empty"
-        )
-        return f"* [{literal(name[:-1], masker)}]({url(name)}) - {about}"
+        if len(within) > _TITLES:
+            titles.append("…")
+        about = f"{counted(within)}: {', '.join(titles)}" if within else "empty"
+        return bullet(name[:-1], name, about, masker)
     if not (concept := concepts.by_path.get(path)):
         return ""
-    link = f"* [{literal(concept.title or name[:-3], masker)}]({url(name)})"
-    return f"{link} - {literal(concept.description, masker, 1000)}" if concept.description else link
+    return bullet(concept.title or name[:-3], name, literal(concept.description or "", masker, 1000), masker)

@@ -10,8 +10,9 @@ from threadkeep.compat.understory.variables import translated
 from threadkeep.continuity.checkpoints.files import digest
 from threadkeep.formats.values import mapping, parse
 from threadkeep.fs.durable import opened_folder, private_folder, write_file
+from threadkeep.fs.folders import subfolder
 from threadkeep.librarian.llm import endpoints
-from threadkeep.notes.bundle import read_file, subfolder
+from threadkeep.notes.bundle import read_file
 
 _CHECKPOINTS = ".checkpoints"
 _RECEIPTS = "understory-checkpoints"
@@ -30,7 +31,7 @@ def in_understorys_place(store: Store, warn: Callable[[list[str]], None]) -> Sto
 def _take_checkpoints(store: Store) -> Iterator[str]:
     """Copy them, so that they are searchable. Yields a warning for each that cannot be used."""
     bundle = store.library.settings.notes_dir
-    with suppress(OSError), opened_folder(bundle) as root, subfolder(root, _CHECKPOINTS) as folder:
+    with suppress(OSError), subfolder(bundle, _CHECKPOINTS) as folder:
         for name in sorted(name for name in os.listdir(folder) if name.endswith(".json")):
             try:
                 _take(store, folder, name)

@@ -14,6 +14,7 @@ from threadkeep.librarian.sections import with_section
 from threadkeep.librarian.tools.base import Result, RunContext, Tool
 from threadkeep.librarian.tools.reading import PAGE
 from threadkeep.notes.display import masked
+from threadkeep.notes.front_matter import with_leaves
 
 
 class _Change(Tool):
@@ -51,7 +52,7 @@ class _Edit(_Change):
         for key, value in changed.items():
             if MASK in str(value) and shown.get(key) != real.get(key):
                 raise BadRequest(f"This would replace a secret in `{key}` with {MASK}", "Leave that key out")
-        return {key: _unmarked(value) for key, value in changed.items()}
+        return {key: with_leaves(value, without_markers) for key, value in changed.items()}
 
     def whole_body(self, context: RunContext, path: str, body: str) -> str:
         old = context.concepts.by_path.get(path)
@@ -111,14 +112,6 @@ class DeleteConcept(_Change):
     def run(self, context: RunContext) -> Result:
         path = context.changeset.delete(self.path, self.reason)
         return Result({"deleted": path}, path, [path])
-
-
-def _unmarked(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _unmarked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_unmarked, value))
-    return without_markers(value) if isinstance(value, str) else value
 
 
 WRITING: tuple[type[Tool], ...] = (WriteConcept, PatchConcept, DeleteConcept)

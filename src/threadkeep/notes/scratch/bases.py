@@ -2,13 +2,13 @@
 
 import errno
 import os
-import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder
+from threadkeep.fs.folders import ensure_folder, item_in
 from threadkeep.fs.paths import expand
 from threadkeep.fs.system import host_uid, is_ours
 
@@ -41,7 +41,7 @@ def candidates(settings: Settings, product: str = "threadkeep") -> list[Base]:
 @contextmanager
 def opened_base(base: Base) -> Iterator[int]:
     """The descriptor of a base that has just proved writable. Raises OSError with the reason if not."""
-    _make(base.given)
+    ensure_folder(base.given)
     with ExitStack() as stack:
         folder = stack.enter_context(opened_folder(base.given))
         for name in base.chosen:
@@ -55,7 +55,7 @@ def own_folder(parent: int, name: str) -> Iterator[int]:
     """Open a subfolder that is real, ours and closed to others, creating it if need be."""
     with suppress(FileExistsError):
         os.mkdir(name, 0o700, dir_fd=parent)
-    if _is_symlink(parent, name):  # Only for the message: opening refuses one too.
+    if item_in(parent, name).is_symlink:  # Only for the message: opening refuses one too.
         raise OSError(errno.ELOOP, f"{name} is a symlink")
     with opened_folder(name, parent) as folder:
         status = os.fstat(folder)
@@ -70,13 +70,6 @@ def own_folder(parent: int, name: str) -> Iterator[int]:
         yield folder
 
 
-def _make(path: str) -> None:
-    if not os.path.lexists(path):
-        _make(os.path.dirname(path))
-        with suppress(FileExistsError):
-            os.mkdir(path, 0o700)
-
-
 def _probe(folder: int) -> None:
     """A read-only folder passes every lesser test."""
     for number in range(_PROBES):
@@ -84,13 +77,9 @@ def _probe(folder: int) -> None:
         try:
             os.close(os.open(name, _NEW_FILE, 0o600, dir_fd=folder))
         except FileExistsError:
-            if _is_symlink(folder, name):
+            if item_in(folder, name).is_symlink:
                 raise OSError(errno.ELOOP, f"{name} is a symlink") from None
         else:
             os.unlink(name, dir_fd=folder)
             return
     raise OSError(errno.EEXIST, f"{_PROBES} stale probe files are in the way")
-
-
-def _is_symlink(folder: int, name: str) -> bool:
-    return stat.S_ISLNK(os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from threadkeep.fs.durable import append_file, flush, opened_folder, private_folder
+from threadkeep.fs.private import open_regular
 
 FOLDER = "session-logs"
 
@@ -53,10 +54,7 @@ class CallLog:
     def tail(self, size: int) -> tuple[str, bool]:
         """The last whole lines that fit in `size` bytes, and whether there are earlier ones."""
         try:
-            with (
-                self._kept() as kept,
-                open(os.open(self._name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=kept), "rb") as file,
-            ):
+            with self._kept() as kept, open_regular(self._name, kept) as file:
                 start = file.seek(max(os.fstat(file.fileno()).st_size - size, 0))
                 data = file.read(size)
         except FileNotFoundError:
@@ -65,10 +63,7 @@ class CallLog:
 
     def flush(self) -> None:
         if self._is_written:
-            with (
-                self._kept() as kept,
-                open(os.open(self._name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=kept)) as file,
-            ):
+            with self._kept() as kept, open_regular(self._name, kept) as file:
                 flush(file.fileno())
                 flush(kept)
 

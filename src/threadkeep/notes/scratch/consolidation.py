@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from threadkeep.base.model import count_text
+from threadkeep.notes.markdown import code
 from threadkeep.notes.scoped import AgentNotes
 from threadkeep.notes.scratch.call_log import LoggedCall
 
@@ -28,6 +29,5 @@ def consolidate(run_name: str, calls: Sequence[LoggedCall], notes: AgentNotes) -
 
 
 def _tally(items: Iterable[str | None]) -> str:
-    """As code, since agents chose these words."""
-    counts = Counter(" ".join(item.replace("`", "'").split()) for item in items if item)
-    return "\n".join(f"* `{item}` ({count})" for item, count in counts.most_common(_MOST_LINES))
+    counts = Counter(code(item) for item in items if item)
+    return "\n".join(f"* {item} ({count})" for item, count in counts.most_common(_MOST_LINES))

@@ -9,7 +9,8 @@ from contextlib import ExitStack, contextmanager
 
 from threadkeep.base.errors import BadRequest, NotFound, StoreError
 from threadkeep.base.settings import Settings
-from threadkeep.notes.bundle import read_file, subfolder
+from threadkeep.fs.folders import subfolder
+from threadkeep.notes.bundle import read_file
 from threadkeep.notes.scoped import AgentNotes
 from threadkeep.notes.scratch.bases import own_folder
 from threadkeep.notes.scratch.call_log import CallLog, LoggedCall

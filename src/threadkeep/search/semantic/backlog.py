@@ -13,6 +13,7 @@ from threadkeep.fs.encoding import well_formed
 from threadkeep.search.index import generation_of
 from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE
 from threadkeep.search.semantic.embedder import Embedder
+from threadkeep.search.semantic.note_backlog import NoteBacklog
 from threadkeep.search.semantic.store import NOTE_ROLE, Label, SessionProgress, VectorStore
 
 _LONGEST_TEXT = 2000  # One vector cannot stand for more, and servers refuse long texts.
@@ -29,30 +30,28 @@ class Backlog:
         self._settings, self._embedder = settings, embedder
         self.generation = generation_of(db)
         self._store = VectorStore(settings.store, self.generation, embedder.identity)
-        self._done, versions = self._store.progress(), self._store.note_versions()
+        self._done = self._store.progress()
         self._sessions = [
             (session, last)
             for session, last in db.execute(_LAST_MESSAGES)
             if last and last > self._done.get(session, SessionProgress()).message
         ]
         notes = db.execute(_NOTES).fetchall()
-        self._notes = [
-            (path, note, version) for path, note, version in notes if versions.get(path) != version
-        ]
-        self._gone = versions.keys() - {path for path, _, _ in notes}
+        self._note_ids = {path: id for path, id, _ in notes}
+        self._notes = NoteBacklog(self._store, embedder, {path: version for path, _, version in notes})
 
     @property
     def has_work(self) -> bool:
-        return bool(self._sessions or self._notes or self._gone)
+        return bool(self._sessions or self._notes.has_work)
 
     def described(self) -> str:
-        counts = {"session": len(self._sessions), "note": len(self._notes)}
+        counts = {"session": len(self._sessions), "note": len(self._notes.paths)}
         return " and ".join(count_text(count, noun) for noun, count in counts.items() if count)
 
     def next_batch(self, db: Connection, masker: Masker) -> Callable[[float], None]:
         """Read a batch, masked. The function returned embeds and stores it, and needs no snapshot."""
-        if self._notes or self._gone:
-            return partial(self._embed_notes, masker)
+        if self._notes.has_work:
+            return partial(self._notes.embed_batch, partial(self._read_note, masker))
         loader, labels, texts, reached = Loader(db, masker), list[Label](), list[str](), {}
         while self._sessions and (room := self._embedder.batch - len(texts)):
             session, last = self._sessions[-1]
@@ -72,25 +71,12 @@ class Backlog:
             labels, self._embedder.passages(texts, timeout) if texts else None, reached
         )
 
-    def _embed_notes(self, masker: Masker, timeout: float) -> None:
-        if self._gone:
-            self._store.remove_notes(self._gone)
-            self._gone = set()
-        batch, self._notes = self._notes[: self._embedder.batch], self._notes[self._embedder.batch :]
-        if batch:
-            paths, _, versions = zip(*batch, strict=True)
-            labels, texts = zip(
-                *(self._read_note(path, note, masker) for path, note, _ in batch), strict=True
-            )
-            vectors = self._embedder.passages(list(texts), timeout)
-            self._store.put_notes(zip(paths, versions, labels, vectors, strict=True))
-
-    def _read_note(self, path: str, number: int, masker: Masker) -> tuple[Label | None, str]:
+    def _read_note(self, masker: Masker, path: str) -> tuple[Label, str] | None:
         from threadkeep.notes.bundle import load_note
 
         try:
             note = load_note(self._settings, path)
         except ThreadkeepError:
-            return None, "unreadable"  # It has changed since it was indexed, and the next sync says how.
-        label = Label(number | NOT_PROSE, to_milliseconds(note.time), NOTE_ROLE)
+            return None  # It has changed since it was indexed, and the next sync says how.
+        label = Label(turn=self._note_ids[path] | NOT_PROSE, time=to_milliseconds(note.time), role=NOTE_ROLE)
         return label, masker.mask(well_formed(note.text))[:_LONGEST_TEXT] or "empty"

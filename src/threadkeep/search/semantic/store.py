@@ -77,11 +77,11 @@ class VectorStore:
             rows = [(session, *done) for session, done in progress.items()]
             db.executemany("INSERT OR REPLACE INTO progress VALUES (?, ?, ?)", rows)
 
-    def put_notes(self, notes: Iterable[tuple[str, str, Label | None, Floats]]) -> None:
-        """Each is a path, a version, a label and a vector. One with no label could not be read."""
+    def put_notes(self, notes: Iterable[tuple[str, str, tuple[Label, Floats] | None]]) -> None:
+        """Store each note's path and version, and its label and vector unless it could not be read."""
         with self._writing() as db:
-            for path, version, label, vector in notes:
-                packed = _packed([label], vector[None]) if label else (None, None)
+            for path, version, row in notes:
+                packed = _packed([row[0]], row[1][None]) if row else (None, None)
                 db.execute("INSERT OR REPLACE INTO notes VALUES (NULL, ?, ?, ?, ?)", (path, version, *packed))
 
     def remove_notes(self, paths: Iterable[str]) -> None:
