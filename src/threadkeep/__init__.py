@@ -17,6 +17,7 @@ from threadkeep.base.errors import (
     Unreachable,
 )
 from threadkeep.base.model import (
+    Brief,
     Forgotten,
     Gap,
     Hit,
@@ -37,38 +38,65 @@ __all__ = [
     "AmbiguousName",
     "BadRequest",
     "BadSetting",
+    "Brief",
     "Conflict",
+    "Edge",
     "Forgotten",
     "Gap",
     "Hit",
+    "Issue",
     "Mail",
     "Match",
     "Memory",
     "Message",
     "NameTaken",
     "NotFound",
+    "Note",
+    "Notebook",
     "OutOfReach",
     "Relative",
+    "Restored",
     "Results",
+    "Review",
     "Session",
+    "SessionHandle",
     "StoreError",
     "SyncReport",
     "ThreadkeepError",
     "Transcript",
     "Unreachable",
+    "Version",
 ]
 
+# Imported when first used: a hook imports this package too, and has no time for the search engine.
+_LAZY = {
+    "Edge": "notes.check",
+    "Issue": "notes.check",
+    "Memory": "api.memory",
+    "Note": "notes.note",
+    "Notebook": "notes.notebook",
+    "Restored": "continuity.export.restore",
+    "Review": "notes.check",
+    "SessionHandle": "api.handle",
+    "Version": "notes.versions",
+}
+
 if TYPE_CHECKING:
+    from threadkeep.api.handle import SessionHandle
     from threadkeep.api.memory import Memory
+    from threadkeep.continuity.export.restore import Restored
+    from threadkeep.notes.check import Edge, Issue, Review
+    from threadkeep.notes.note import Note
+    from threadkeep.notes.notebook import Notebook
+    from threadkeep.notes.versions import Version
 else:
 
     def __getattr__(name: str) -> object:
-        """A hook imports this package too, and has no time for the search engine."""
-        if name != "Memory":
+        if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from threadkeep.api.memory import Memory
+        from importlib import import_module
 
-        return Memory
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

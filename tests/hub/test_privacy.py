@@ -55,7 +55,7 @@ READS = {
 WRITES = (
     ("POST", "/api/v1/shares", "", wire.Share(DIARY.key, "core")),
     ("DELETE", "/api/v1/projects", f"?project={DIARY.key}", None),
-    ("PUT", "/api/v1/note", f"?ref={NOTE}", wire.NoteEdit("mine now", "0")),
+    ("PUT", "/api/v1/note", f"?ref={NOTE}", wire.NoteReplacement("mine now", "0")),
     ("POST", "/api/v1/push", "", wire.Batch("m", [session("secret", "the quokka plan", project=DIARY)])),
     (
         "POST",

@@ -179,9 +179,9 @@ def test_a_shared_note_is_edited_from_its_version_and_never_overwritten(ada, bob
     (hit,) = bob.search("redis")["hits"]
     assert (hit["kind"], hit["ref"]) == ("note", f"note:@{ada.name}/cache.md")
     first = bob.api("GET", address := f"note?ref={hit['ref']}")
-    edit = wire.NoteEdit(first["text"].replace("redis", "postgres"), first["version"])
+    edit = wire.NoteReplacement(first["text"].replace("redis", "postgres"), first["version"])
     assert bob.api("PUT", address, edit) == bob.api("PUT", address, edit)
-    late = wire.NoteEdit(first["text"].replace("redis", "sqlite"), first["version"])
+    late = wire.NoteReplacement(first["text"].replace("redis", "sqlite"), first["version"])
     assert bob.name in ada.api("PUT", address, late, 409)["error"]["cause"]
     assert push(ada, note("/cache.md", "use files", base=first["version"]))["conflicts"] == ["/cache.md"]
     assert push(ada, wire.Note("/cache.md", SHOP, MARCH, None, first["version"]))["conflicts"] == [

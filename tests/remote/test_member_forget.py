@@ -10,6 +10,10 @@ from hub_history import forget, listed, texts
 from machines import Machine
 from residue import traces
 
+from threadkeep.api.store import Store
+from threadkeep.api.view import View
+from threadkeep.search.request import Query
+
 DAY = datetime(2026, 2, 1, 12, tzinfo=UTC)
 
 
@@ -50,6 +54,17 @@ def test_it_is_queued_while_the_hub_is_down(laptop, ada, relay, then):
     relay.fail(None)
     assert "still on the hub" in laptop.cli("doctor", status=3).stdout and listed(ada) == [session.id]
     assert "quagga" not in laptop.cli(*then).stdout and listed(ada) == []
+
+
+def test_a_view_that_only_reads_hides_it_and_leaves_it_queued(laptop, ada, relay):
+    session = Claude(laptop.home, cwd=laptop.shop).user("quagga plan")
+    laptop.push_shop()
+    relay.fail("drop")
+    laptop.cli("forget", session.id, "--yes")
+    relay.fail(None)
+    with Store.open(env=laptop.cli.env) as store:
+        hits = View(store).search(Query("quagga"))
+    assert (hits, hits.warnings, listed(ada)) == ([], [], [session.id])
 
 
 def test_it_waits_for_the_next_login(laptop, ada, relay):

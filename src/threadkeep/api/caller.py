@@ -53,8 +53,7 @@ class Caller(NamedTuple):
     def save_checkpoint(self, session: str, messages: list[Json]) -> str:
         return save_for(self.store, self.identity, session, messages).path
 
-    @property
-    def notes(self) -> AgentNotes:
+    def note_keeper(self) -> AgentNotes:
         view = self.view()
         return AgentNotes(view.notes, view.scope, self.identity.session)
 
@@ -74,7 +73,7 @@ class Caller(NamedTuple):
         with suppress(ThreadkeepError):
             if self.run:
                 self.run.record(
-                    self._party(), call, self.notes if self.store.settings.consolidate_log else None
+                    self._party(), call, self.note_keeper() if self.store.settings.consolidate_log else None
                 )
 
     def _party(self) -> Conversation | None:

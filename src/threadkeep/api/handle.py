@@ -89,7 +89,7 @@ class SessionHandle:
         return self._kin().inbox(acknowledge)
 
     def save_checkpoint(self, messages: Iterable[Json]) -> str:
-        """Returns the path of its file."""
+        """Save messages as this session's checkpoint, and return the path of its file."""
         saved = self._store.checkpoints.save(self.id, list(messages), client=self.client)
         self._store.syncer.wrote()
         return saved.path

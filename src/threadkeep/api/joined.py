@@ -25,7 +25,7 @@ from threadkeep.remote.hub.corpus import HubCorpus
 from threadkeep.remote.hub.future import Future
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.screen import Screen
-from threadkeep.remote.projects import Projects
+from threadkeep.remote.projects import KnownProjects
 from threadkeep.remote.replica import Replica
 from threadkeep.search.request import Query
 
@@ -38,7 +38,7 @@ class JoinedCorpus:
     """A `Corpus` of both. The hub is asked while this machine searches."""
 
     def __init__(self, local: LocalCorpus, replica: Replica, scope: Scope, delivers_queued: bool) -> None:
-        """If it `delivers_queued`, each request first tells the hub of a `forget` that it has missed."""
+        """Join the two. If it `delivers_queued`, each request first tells the hub of a missed `forget`."""
         self._local, self._replica, self._scope = local, replica, scope
         self._delivers_queued = delivers_queued
         self._timeout = scope.settings.hub_patience_ms / 1000
@@ -151,7 +151,7 @@ class JoinedCorpus:
             return ask(hub, exact_name(theirs)), [told]
 
         try:
-            place = Projects(()).identified(place_of(ours))
+            place = KnownProjects(()).identified(place_of(ours))
             choice = Link.of(self._replica).choice
             if ours.client == "note" or not choice.covers(place, is_sealed(self._scope.settings, place)):
                 return None, []

@@ -33,7 +33,7 @@ class Store:
     """
 
     def __init__(self, settings: Settings, discovers: bool = True, timeout: float = BUSY_SECONDS) -> None:
-        """Unless it `discovers`, no agent's folder is read. `timeout` is the wait for a locked database."""
+        """Open it. Unless it `discovers`, no agent's folder is read. `timeout` bounds waits for a writer."""
         self.archive = Archive(settings.store, timeout)
         self.index = Index(settings.store, self.archive.is_read_only)
         self._discovers = discovers
@@ -87,7 +87,12 @@ class Store:
         from threadkeep.remote.replica import Replica
 
         current = self._current
-        return Replica(current.settings, self.archive, current.syncer)
+        return Replica(
+            settings=current.settings,
+            archive=self.archive,
+            syncer=current.syncer,
+            is_signed_in=self.is_signed_in,
+        )
 
     @property
     def is_signed_in(self) -> bool:

@@ -31,7 +31,7 @@ class View:
     _is_live = False
 
     def __init__(self, store: Store, scope: Scope | None = None) -> None:
-        """Without a `scope`, it is the owner's."""
+        """Make the view of a scope, by default the owner's."""
         self.store, self.scope = store, scope or Scope(store.settings)
         self.settings = self.scope.settings
         self.local = (LiveCorpus if self._is_live else LocalCorpus)(store, self.scope)

@@ -94,7 +94,7 @@ def _commands() -> list[str]:
 
 
 def _load(name: str) -> ModuleType:
-    return import_module(f"{_COMMANDS}.{name}" + "_" * iskeyword(name))
+    return import_module(f"{_COMMANDS}.{name}_" if iskeyword(name) else f"{_COMMANDS}.{name}")
 
 
 def _parse(parser: ArgumentParser, words: list[str]) -> Namespace:

@@ -39,7 +39,7 @@ def arrive(at_end: ExitStack, layout: Layout, secret_patterns: tuple[str, ...]) 
 
 
 def load_layout(env: Mapping[str, str], config_path: str | None = None) -> Layout:
-    """From here on, warnings go to stderr, as far as RUST_LOG allows."""
+    """Read the configuration, and send warnings to stderr from here on, as far as RUST_LOG allows."""
     chosen = re.findall(rf"(?:^|,|agent_memory=)({'|'.join(_LEVELS)})\b", env.get("RUST_LOG", "").lower())
     log = logging.getLogger("threadkeep.compat.anolisa")
     log.setLevel(_LEVELS[chosen[-1] if chosen else "warn"])

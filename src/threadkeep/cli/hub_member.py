@@ -2,33 +2,30 @@
 
 from argparse import ArgumentParser, Namespace, _SubParsersAction
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from threadkeep.api.store import Store
 from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
+from threadkeep.cli.progress import ProgressLine
 from threadkeep.cli.reports import print_hub
 from threadkeep.cli.terminal import DONE, GAPS, one_line
+from threadkeep.remote.hub.conflicts import resolve
+from threadkeep.remote.hub.link import Link
+from threadkeep.remote.hub.membership import Sharing, share, sign_in, sign_out, status, unshare, withdraw
+from threadkeep.remote.hub.push import Pusher
 
-if TYPE_CHECKING:
-    from threadkeep.api.store import Store
-    from threadkeep.remote.hub.link import Link
-    from threadkeep.remote.hub.membership import Shared
-
-_Act = Callable[["Store", Namespace], int]
+_Act = Callable[[Store, Namespace], int]
 
 
 def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
-    def action(act: _Act) -> ArgumentParser:
-        parser = actions.add_parser(
-            act.__name__[1:], help=act.__doc__, description=act.__doc__, allow_abbrev=False
-        )
+    def action(act: _Act, *arguments: str) -> ArgumentParser:
+        parser = shared.add_action(actions, act, *arguments)
         parser.set_defaults(act=lambda options: _run(act, options))
         shared.add_json(parser)
         return parser
 
-    login = action(_login)
-    login.add_argument("url", metavar="URL")
+    login = action(_login, "url")
     login.add_argument("--token", default="-", help="by default it is asked for, or read from stdin")
     action(_logout)
     action(_status)
@@ -45,16 +42,8 @@ def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
 
 
 def _run(act: _Act, options: Namespace) -> int:
-    from threadkeep.api.store import Store
-
     with Store.open() as store:
         return act(store, options)
-
-
-def _link(store: "Store") -> "Link":
-    from threadkeep.remote.hub.link import Link
-
-    return Link.of(store.replica)
 
 
 def _say(options: Namespace, value: object, *lines: str) -> int:
@@ -65,10 +54,8 @@ def _say(options: Namespace, value: object, *lines: str) -> int:
     return DONE
 
 
-def _login(store: "Store", options: Namespace) -> int:
+def _login(store: Store, options: Namespace) -> int:
     """sign this machine in to a hub; no history is sent"""
-    from threadkeep.remote.hub.membership import sign_in
-
     token = terminal.read_secret("Token: ") if options.token == "-" else options.token
     status = sign_in(store.replica, options.url, token)
     onward = "`threadkeep hub push --project DIR` sends it a project"
@@ -79,10 +66,8 @@ def _login(store: "Store", options: Namespace) -> int:
     return DONE
 
 
-def _logout(store: "Store", options: Namespace) -> int:
+def _logout(store: Store, options: Namespace) -> int:
     """remove the token from this machine; the hub keeps what it has"""
-    from threadkeep.remote.hub.membership import sign_out
-
     said = "Signed out." if store.is_signed_in else "This machine was not signed in."
     warnings = sign_out(store.replica)
     _say(options, {"warnings": warnings}, said)
@@ -90,11 +75,9 @@ def _logout(store: "Store", options: Namespace) -> int:
     return DONE
 
 
-def _status(store: "Store", options: Namespace) -> int:
+def _status(store: Store, options: Namespace) -> int:
     """show the hub, what is chosen and unpushed, and the projects that you can see"""
-    from threadkeep.remote.hub.membership import status
-
-    link = _link(store)
+    link = Link.of(store.replica)
     warnings, found = store.catch_up(), status(link)
     found.warnings.extend(warnings)
     if options.json:
@@ -109,12 +92,9 @@ def _status(store: "Store", options: Namespace) -> int:
     return DONE if found.reachable and not found.problems else GAPS
 
 
-def _push(store: "Store", options: Namespace) -> int:
+def _push(store: Store, options: Namespace) -> int:
     """catch up, then send what is new in the chosen projects; a choice is remembered"""
-    from threadkeep.cli.progress import ProgressLine
-    from threadkeep.remote.hub.push import Pusher
-
-    link = _link(store)
+    link = Link.of(store.replica)
     with ProgressLine() as line:
         gaps = store.sync(line).gaps
         pushed = Pusher(link, lambda done, total: line.count("Pushing", done, total)).push(
@@ -136,40 +116,32 @@ def _push(store: "Store", options: Namespace) -> int:
     return GAPS if pushed.warnings else DONE
 
 
-def _share(store: "Store", options: Namespace) -> int:
+def _share(store: Store, options: Namespace) -> int:
     """let a team read a project that you pushed, and edit its notes"""
-    from threadkeep.remote.hub.membership import share
-
-    return _say_who(options, share(_link(store), options.project, options.team))
+    return _say_who(options, share(Link.of(store.replica), options.project, options.team))
 
 
-def _unshare(store: "Store", options: Namespace) -> int:
+def _unshare(store: Store, options: Namespace) -> int:
     """take a project away from a team, at once"""
-    from threadkeep.remote.hub.membership import unshare
-
-    return _say_who(options, unshare(_link(store), options.project, options.team))
+    return _say_who(options, unshare(Link.of(store.replica), options.project, options.team))
 
 
-def _say_who(options: Namespace, now: "Shared") -> int:
+def _say_who(options: Namespace, now: Sharing) -> int:
     state = f"shared with {', '.join(now.teams)}" if now.teams else "private to you"
     return _say(options, now, f"{now.project} is {state}.")
 
 
-def _withdraw(store: "Store", options: Namespace) -> int:
+def _withdraw(store: Store, options: Namespace) -> int:
     """remove a project of yours from the hub and stop pushing it; this machine keeps its own"""
-    from threadkeep.remote.hub.membership import withdraw
-
-    project = withdraw(_link(store), options.project, dry_run=not options.yes)
+    project = withdraw(Link.of(store.replica), options.project, dry_run=not options.yes)
     what = f"{project.key} from the hub, with {count_text(project.sessions, 'session')} of all your machines"
     said = f"Removed {what}." if options.yes else f"That removes {what}. Add --yes to go ahead."
     return _say(options, {**project._asdict(), "withdrawn": options.yes}, said)
 
 
-def _resolve(store: "Store", options: Namespace) -> int:
+def _resolve(store: Store, options: Namespace) -> int:
     """settle a note that differs here and on the hub"""
-    from threadkeep.remote.hub.conflicts import resolve
-
-    difference = resolve(_link(store), options.ref, options.keep)
+    difference = resolve(Link.of(store.replica), options.ref, options.keep)
     if options.keep or options.json or not difference:
         kept = {"mine": "Both now have your text.", "hub": "Both now have the hub's text."}
         said = kept.get(options.keep, "The two are the same.")

@@ -20,31 +20,27 @@ _LIBRARIES = ("psycopg", "psycopg_pool", "prometheus_client")
 
 
 def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
-    def action(name: str, act: Callable[[Namespace], None], *names: str) -> ArgumentParser:
-        parser = actions.add_parser(name, help=act.__doc__, description=act.__doc__, allow_abbrev=False)
+    def action(act: Callable[[Namespace], None], *arguments: str) -> ArgumentParser:
+        parser = shared.add_action(actions, act, *arguments)
         parser.set_defaults(act=lambda options: _run(act, options))
-        for argument in names:
-            parser.add_argument(argument, metavar=argument.upper())
         return parser
 
-    serve = action("serve", _serve)
-    serve.add_argument("--port", type=shared.count, default=8378, help="0 takes a free one (%(default)s)")
-    serve.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen (%(default)s)")
-    user = action("add-user", _add_user, "name")
+    shared.add_address(action(_serve), port=8378)
+    user = action(_add_user, "name")
     user.add_argument("--team", action="append", default=[], help="a team to join; may be repeated")
-    action("remove-user", _remove_user, "name").add_argument("--yes", action="store_true", help="do it")
-    action("users", _users).add_argument("--json", action="store_true", help="print JSON")
-    token = action("add-token", _add_token, "name")
+    action(_remove_user, "name").add_argument("--yes", action="store_true", help="do it")
+    action(_users).add_argument("--json", action="store_true", help="print JSON")
+    token = action(_add_token, "name")
     token.add_argument("--scopes", default="", metavar="LIST", help="of read, write and manage (all)")
     token.add_argument("--project", default="", metavar="KEY", help="the only project that it reaches")
     token.add_argument("--days", type=shared.count, default=0, help="when it expires (never)")
     token.add_argument("--label", default="", help="what it is for")
-    revoke = action("revoke", _revoke, "name").add_mutually_exclusive_group(required=True)
+    revoke = action(_revoke, "name").add_mutually_exclusive_group(required=True)
     revoke.add_argument("--token", type=shared.count, metavar="NUMBER", help="as `hub users` lists it")
     revoke.add_argument("--all", action="store_true", help="every token of theirs")
-    action("add-member", _add_member, "team", "name")
-    action("remove-member", _remove_member, "team", "name")
-    action("reindex", _reindex)
+    action(_add_member, "team", "name")
+    action(_remove_member, "team", "name")
+    action(_reindex)
 
 
 def _run(act: Callable[[Namespace], None], options: Namespace) -> int:
@@ -66,16 +62,13 @@ def _operating() -> "AbstractContextManager[Connection]":
 
 def _serve(options: Namespace) -> None:
     """run a hub"""
-    from ipaddress import ip_address
-
     from threadkeep.hub.http.app import build_app
     from threadkeep.hub.hub import open_hub
     from threadkeep.web import server
 
     with server.listen(options.host, options.port) as listener, open_hub(_settings()) as hub:
         host, port = listener.getsockname()[:2]
-        if not ip_address(host).is_loopback:
-            warn(["Other machines can reach this port, and nothing is encrypted. Put TLS in front of it."])
+        warn(server.exposure(listener))
         address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         server.run(build_app(hub), listener, lambda: print(f"The hub is at {address}", flush=True))
 

@@ -1,11 +1,11 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer, _SubParsersAction
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from threadkeep.remote.projects import Request
+    from threadkeep.remote.projects import ChoiceRequest
     from threadkeep.search.filters import Filter, Filters
 
 
@@ -21,8 +21,34 @@ def add_filters(parser: ArgumentParser, offered: Iterable["Filter"] | None = Non
         parser.add_argument(f"--{each.name}", metavar=each.metavar, help=each.help)
 
 
+def add_action(
+    actions: "_SubParsersAction[ArgumentParser]", act: Callable[..., object], *arguments: str
+) -> ArgumentParser:
+    """Add the action that a function such as `_add_user` carries out. Its docstring is the help."""
+    name = act.__name__[1:].replace("_", "-")
+    parser = actions.add_parser(name, help=act.__doc__, description=act.__doc__, allow_abbrev=False)
+    for argument in arguments:
+        parser.add_argument(argument, metavar=argument.upper())
+    return parser
+
+
+def add_address(parser: ArgumentParser, port: int) -> None:
+    parser.add_argument("--port", type=count, default=port, help="0 takes a free one (%(default)s)")
+    parser.add_argument(
+        "--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen (%(default)s)"
+    )
+
+
+def add_agent(parser: "_ActionsContainer") -> None:
+    """Add the flags that say which tools an MCP server offers, and to whom."""
+    parser.add_argument("--tools", default="core", metavar="SETS", help="a comma list of tool sets (core)")
+    parser.add_argument("--project", metavar="DIR", help="where the agent runs, if not in the current folder")
+    parser.add_argument("--session", metavar="NAME", help="the agent's own session, if its host does not say")
+    parser.add_argument("--gateway", action="store_true", help="refuse a call that names no conversation")
+
+
 def add_choice(parser: ArgumentParser) -> None:
-    """What may cross to or from another machine."""
+    """Add the flags that choose what may cross to or from another machine."""
     parser.add_argument(
         "--project", action="append", default=[], metavar="DIR", help="its folder, name or remote; repeatable"
     )
@@ -31,10 +57,10 @@ def add_choice(parser: ArgumentParser) -> None:
     parser.add_argument("--only", action="store_true", help="drop what was chosen before")
 
 
-def choice(options: Namespace) -> "Request":
-    from threadkeep.remote.projects import Request
+def choice(options: Namespace) -> "ChoiceRequest":
+    from threadkeep.remote.projects import ChoiceRequest
 
-    return Request(options.project, options.all, options.conversations, options.only)
+    return ChoiceRequest(options.project, options.all, options.conversations, options.only)
 
 
 def filters(options: Namespace) -> "Filters":

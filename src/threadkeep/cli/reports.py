@@ -6,7 +6,7 @@ from threadkeep.cli.terminal import DONE, GAPS, one_line, styled, when
 
 
 def print_report(report: SyncReport, summary: str, as_json: bool) -> int:
-    """Returns the exit status."""
+    """Print a report, and return the exit status."""
     if as_json:
         terminal.print_json(report)
     else:

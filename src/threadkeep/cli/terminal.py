@@ -35,7 +35,7 @@ def one_line(text: str, width: int = 200) -> str:
 
 
 def styled(text: str, style: str) -> str:
-    """`text` must already be safe."""
+    """A text in a style, if the terminal has colour. `text` must already be safe."""
     has_colour = is_interactive() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if has_colour and text else text
 
@@ -66,7 +66,7 @@ def mark_recall() -> None:
 
 
 def read_secret(prompt: str) -> str:
-    """Asked for without echo, or else all of standard input."""
+    """Ask for a secret without echo, or else read all of standard input."""
     from getpass import getpass
 
     return getpass(prompt) if sys.stdin.isatty() else decode(sys.stdin.buffer.read())

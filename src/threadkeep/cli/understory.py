@@ -11,7 +11,7 @@ _PORT = "3800"
 
 
 def main() -> NoReturn:
-    """With `serve` it listens on PORT, and otherwise it speaks on stdio. Any other words are passed on."""
+    """Serve on PORT if told to `serve`, and otherwise on stdio. Any other words are passed on."""
     words = sys.argv[1:]
     if not os.environ.get("BUNDLE_ROOT", "").strip() and not {"-h", "--help"}.intersection(words):
         note("threadkeep: BUNDLE_ROOT is not set. Set it to the bundle's folder.")

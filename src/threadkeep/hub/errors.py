@@ -20,7 +20,7 @@ class Unavailable(Refused):
 
 
 def reason(error: BaseException) -> str:
-    """For the operator: one line from the error at the bottom."""
+    """One line for the operator, from the error at the bottom."""
     while error.__cause__:
         error = error.__cause__
     return " ".join(str(error).split())[:300] or type(error).__name__

@@ -8,8 +8,8 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings
 from threadkeep.hub.index.engine import Engine, engine_for
 from threadkeep.hub.index.feeder import Feeder
+from threadkeep.hub.scheduler import Scheduler
 from threadkeep.hub.store.database import Database
-from threadkeep.hub.turns import Turns
 
 
 class Hub(NamedTuple):
@@ -18,7 +18,7 @@ class Hub(NamedTuple):
     engine: Engine
     feeder: Feeder
     masker: Masker
-    turns: Turns
+    scheduler: Scheduler
 
 
 @contextmanager
@@ -28,5 +28,12 @@ def open_hub(settings: Settings) -> Iterator[Hub]:
     with ExitStack() as stack:
         database = stack.enter_context(closing(Database(settings.hub_database_url)))
         feeder = stack.enter_context(closing(Feeder(database, engine)))
-        turns = stack.enter_context(closing(Turns(engine.searches_at_once)))
-        yield Hub(settings, database, engine, feeder, masker, turns)
+        scheduler = stack.enter_context(closing(Scheduler(engine.searches_at_once)))
+        yield Hub(
+            settings=settings,
+            database=database,
+            engine=engine,
+            feeder=feeder,
+            masker=masker,
+            scheduler=scheduler,
+        )

@@ -15,7 +15,7 @@ from threadkeep.hub.store.accounts import Grant
 from threadkeep.hub.store.database import Connection, one
 from threadkeep.hub.store.forgetting import forget
 from threadkeep.hub.store.outbox import Changes
-from threadkeep.hub.store.tombstones import Graveyard
+from threadkeep.hub.store.tombstones import UserTombstones
 from threadkeep.remote import wire
 from threadkeep.search.filters import Filters
 from threadkeep.search.hits import note_transcript
@@ -34,14 +34,14 @@ class Reach(NamedTuple):
     home: str | None = None
 
 
-class Member:
+class HubMember:
     """A `Corpus`, and all else that a token allows. Each call is one transaction that knows who asks."""
 
     def __init__(self, hub: Hub, grant: Grant, reach: Reach | None = None) -> None:
         self.hub, self.grant, self._reach = hub, grant, reach or Reach()
 
-    def within(self, reach: Reach) -> "Member":
-        return Member(self.hub, self.grant, reach)
+    def within(self, reach: Reach) -> "HubMember":
+        return HubMember(self.hub, self.grant, reach)
 
     def me(self) -> wire.Me:
         with self._transaction() as db:
@@ -50,7 +50,7 @@ class Member:
 
     def search(self, query: Query) -> Results[Hit]:
         parsed, limit = query.parsed(), min(query.limit, _MOST_HITS)
-        hits = self.hub.turns.to_search(lambda: self._search(parsed, limit, query.filters))
+        hits = self.hub.scheduler.run_search(lambda: self._search(parsed, limit, query.filters))
         if len(hits) == _MOST_HITS < query.limit:
             hits.warnings.append(f"The hub gives at most {_MOST_HITS:,} hits.")
         return hits
@@ -84,7 +84,7 @@ class Member:
     def notes(self) -> SharedNotes:
         return SharedNotes(self.hub, self.grant.name, self.reading, self.writing)
 
-    def projects(self) -> wire.Projects:
+    def projects(self) -> wire.ProjectList:
         with self.reading() as db:
             return spaces.projects(db)
 
@@ -107,13 +107,13 @@ class Member:
         return taking.receipt
 
     def forget(self, told: wire.Tombstones) -> wire.Tombstones:
-        """Returns all of this person's. Every push tells of them, so only news needs the scope to manage."""
+        """Carry out new tombstones, and return all. Each push tells of them, so only news needs `manage`."""
         with self._transaction(*accounts.SCOPES) as db:
-            known = Graveyard.load(db, self.grant.person)
+            known = UserTombstones.load(db, self.grant.person)
         if new := known.unknown(told):
             with self.writing(scope="manage") as changes:
                 forget(changes, new)
-                known = Graveyard.load(changes.db, self.grant.person)
+                known = UserTombstones.load(changes.db, self.grant.person)
         reply = wire.Tombstones.of(known.tombstones)
         return reply if told.format >= wire.TOMBSTONE_FORMAT else reply.for_format_1()
 
@@ -130,9 +130,9 @@ class Member:
 
     @contextmanager
     def writing(self, owner: int | None = None, scope: str = "write") -> Iterator[Changes]:
-        """Durable, and as a rule searchable, once it is left. Only a shared note has another `owner`."""
+        """A transaction that ends durable and as a rule searchable. Only a shared note has an `owner`."""
         owner = owner or self.grant.person
-        with self.hub.turns.to_write(owner), self._transaction(scope) as db:
+        with self.hub.scheduler.write_lock(owner), self._transaction(scope) as db:
             yield (changes := Changes(db, owner))
             entries = changes.queue()
         self.hub.feeder.wait_for(entries)
@@ -149,7 +149,7 @@ class Member:
             raise Unavailable("The hub's search index is being made again") from damage
 
     def _transaction(self, *scopes: str, only_reads: bool = False) -> AbstractContextManager[Connection]:
-        """Any one of `scopes` will do."""
+        """A transaction for this person, whose token must have any one of `scopes`."""
         if scopes and not set(scopes) & set(self.grant.scopes):
             raise Forbidden(f"This token lacks the scope `{scopes[0]}`")
         # A token for one project is an agent's, and chats are sealed against agents.

@@ -13,7 +13,7 @@ from threadkeep.hub.store.database import Connection
 from threadkeep.hub.store.notes import HeldNote, Revision
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import READABLE
-from threadkeep.hub.store.tombstones import Graveyard
+from threadkeep.hub.store.tombstones import UserTombstones
 from threadkeep.notes import drafts
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import parse_note, version_of
@@ -111,7 +111,7 @@ class SharedNotes:
         data, limit = self._hub.masker.mask(well_formed(text)).encode(), self._hub.settings.note_limit_mb
         if len(data) > limit << 20:
             raise Refused(413, f"The note is over the limit of {limit} MiB", "Split it")
-        return without_texts(data, Graveyard.load(changes.db, changes.owner).tombstones.texts)
+        return without_texts(data, UserTombstones.load(changes.db, changes.owner).tombstones.texts)
 
 
 def _conflict(held: HeldNote) -> Conflict:

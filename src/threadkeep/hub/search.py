@@ -26,7 +26,7 @@ _LATER_PAGES = 4
 # For each match, its session's first message with the same words. A summary is often a reply first.
 _FIRST_COPIES = f"""
 SELECT wanted.session, wanted.serial, copy.serial, copy.ref, copy.role, copy.kind, copy.time,
-    copy.fingerprint, copy.text, {sessions.COLUMNS}
+    copy.text, {sessions.COLUMNS}
 FROM unnest(%(sessions)s::integer[], %(serials)s::integer[], %(holders)s::integer[])
     AS wanted (session, serial, holder)
 CROSS JOIN LATERAL (
@@ -46,7 +46,6 @@ class _Copy(NamedTuple):
     role: Role
     kind: str
     time: int
-    fingerprint: int
     text: bytes
     held: Held
 
@@ -106,7 +105,7 @@ class _HubSearch(Search):
         return original
 
     def _first_copies(self, wanted: list[tuple[int, int]]) -> dict[int, _Copy]:
-        """For pairs of a message and a session to look in. Of several sessions, the last that has it wins."""
+        """Each message's first copy in the session that it is paired with. Of several, the last wins."""
         selection = self._selection
         values = {
             "sessions": [session_of(message) for message, _ in wanted],
@@ -116,8 +115,12 @@ class _HubSearch(Search):
             "since": selection.since,
             "until": selection.until,
         }
-        rows = self._db.execute(_FIRST_COPIES, values, binary=True).fetchall()
-        found = {(message_id(*row[:2]), row[9]): _Copy._make((*row[2:9], Held.of(row[9:]))) for row in rows}
+        found = {}
+        for row in self._db.execute(_FIRST_COPIES, values, binary=True).fetchall():
+            session, wanted_serial, serial, ref, role, kind, time, text, *columns = row
+            held = Held.of(tuple(columns))
+            copy = _Copy(serial=serial, ref=ref, role=role, kind=kind, time=time, text=text, held=held)
+            found[message_id(session, wanted_serial), held.id] = copy
         return {pair[0]: found[pair] for pair in wanted if pair in found and self._admits(found[pair].held)}
 
     def _admits(self, held: Held) -> bool:

@@ -23,7 +23,7 @@ _INSTRUCTIONS = (
 
 
 class McpServer(Server[Any]):
-    """Its instructions are worked out for each client that asks."""
+    """A server whose instructions are worked out for each client that asks."""
 
     instruct: Callable[[], str]
     announces_changes = False
@@ -65,7 +65,7 @@ def guest_server(guest: Guest) -> McpServer:
 def build_server(
     caller: Caller, tools: dict[str, type[AgentTool]], can_notify: bool = False, guest: Guest | None = None
 ) -> McpServer:
-    """Without sessions, as over HTTP, there is no way to notify a client. A guest's tool wins its name."""
+    """A server of `tools`, and of a guest's, which win their names. Over HTTP it cannot notify."""
     tools = {name: tool for name, tool in tools.items() if not (guest and guest.knows(name))}
     changes = InMemorySubscriptionBus()
     announces_changes = can_notify and any(tool.changes_descriptions for tool in tools.values())

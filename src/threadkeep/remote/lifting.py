@@ -12,26 +12,26 @@ from threadkeep.upkeep.forget.lifting import Listed, lifting, listing
 _HUB_SECONDS = 10
 
 
-def list_tombstones(replica: Replica, is_signed_in: bool) -> Results[Listed]:
-    tombstones, warnings = _all(replica, is_signed_in)
+def list_tombstones(replica: Replica) -> Results[Listed]:
+    tombstones, warnings = _all(replica)
     return Results(listing(tombstones), warnings)
 
 
-def lift(replica: Replica, is_signed_in: bool, name: str, dry_run: bool) -> Results[Listed]:
+def lift(replica: Replica, name: str, dry_run: bool) -> Results[Listed]:
     """Lift one act of forgetting, and take back what the agents still have."""
-    tombstones, warnings = _all(replica, is_signed_in)
+    tombstones, warnings = _all(replica)
     project_names = [expand(name, replica.settings.home), key_of_folder(name, replica.settings)]
     lifted, versions = lifting(tombstones, name, project_names)
     if not dry_run:
         replica.forgetter.adopt(versions)
-        warnings = _tell_hub(replica) if is_signed_in else []
+        warnings = _tell_hub(replica) if replica.is_signed_in else []
     return Results([lifted], warnings)
 
 
-def _all(replica: Replica, is_signed_in: bool) -> tuple[Tombstones, list[str]]:
+def _all(replica: Replica) -> tuple[Tombstones, list[str]]:
     with replica.archive.reading() as db:
         ours = table.load(db)
-    if not is_signed_in:
+    if not replica.is_signed_in:
         return ours, []
     from threadkeep.remote.hub import tombstones
     from threadkeep.remote.hub.link import Link

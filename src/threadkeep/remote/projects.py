@@ -18,11 +18,11 @@ _LISTED = 12
 
 
 def key_of(place: Place) -> str:
-    """Empty for what belongs to no project."""
+    """The name that all machines have for a place's project, or "" if it has none."""
     return place.repository or place.project or ""
 
 
-class Projects:
+class KnownProjects:
     """What this machine knows of its projects, from its sessions and from the folders that still exist."""
 
     def __init__(self, places: Iterable[Place]) -> None:
@@ -36,7 +36,7 @@ class Projects:
         self._folders = {repository: folder for folder, repository in pairs}
 
     def identified(self, place: Place) -> Place:
-        """With its repository, even if that got its remote only after the session ended."""
+        """A place with its repository, even if that got its remote only after the session ended."""
         if place.repository or place.machine or not place.project:
             return place
         return place._replace(
@@ -61,7 +61,7 @@ class Choice(NamedTuple):
         return not (self.projects or self.everything or self.conversations)
 
     def without(self, key: str) -> "Choice":
-        """Until it is named again."""
+        """This choice less a project, until that is named again."""
         projects = tuple(name for name in self.projects if name != key)
         return self._replace(projects=projects, withdrawn=sorted({*self.withdrawn, key}))
 
@@ -80,12 +80,13 @@ class Choice(NamedTuple):
         return cls(tuple(projects), *switches)
 
     def __str__(self) -> str:
-        every, chats = ["every project"] * self.everything, ["chat conversations"] * self.conversations
+        every = ["every project"] if self.everything else []
+        chats = ["chat conversations"] if self.conversations else []
         but = [f"but not {key}" for key in self.withdrawn if self.everything]
         return ", ".join((*every, *self.projects, *chats, *but)) or "nothing"
 
 
-class Request(NamedTuple):
+class ChoiceRequest(NamedTuple):
     """More to choose, with projects as the user named them."""
 
     names: Sequence[str] = ()
@@ -105,7 +106,7 @@ class Request(NamedTuple):
 
 
 def keys_named(name: str, places: list[Place], settings: Settings, where: str) -> set[str]:
-    """`name` is a project's name or remote, a folder in it, or a folder of projects."""
+    """The projects that `name` means: a project's name or remote, a folder in it, or a folder of them."""
     numbered = [place._replace(row=number) for number, place in enumerate(places) if not place.peer]
     name = name.strip()
     rows = in_project(numbered, name, Scope(settings)) if name else set()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from threadkeep.archive import marks
 from threadkeep.archive.database import Archive
+from threadkeep.base.masking.masker import Masker
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.sync.run import Syncer
@@ -21,6 +22,12 @@ class Replica(NamedTuple):
     settings: Settings
     archive: Archive
     syncer: Syncer
+    is_signed_in: bool
+
+    @property
+    def masker(self) -> Masker:
+        with self.archive.reading() as db:
+            return self.syncer.masker(db)
 
     @property
     def notebook(self) -> "Notebook":
@@ -40,15 +47,16 @@ class Replica(NamedTuple):
             peers = [peer.split() for peer in marks.peers_with(db, LAST_PUSH) if peer.startswith(HUB_PEER)]
         return [f"{url} keeps its copy until you sign in to it again as {user}." for _, url, user in peers]
 
-    def mark(self, peer: str, name: str) -> Json:
+    def saved(self, peer: str, name: str) -> Json:
+        """A value that is kept about a peer, such as what was chosen for it or how far it has come."""
         with self.archive.reading() as db:
             return marks.get(db, peer, name)
 
-    def marks(self, peer: str, prefix: str) -> dict[str, Json]:
+    def saved_under(self, peer: str, prefix: str) -> dict[str, Json]:
         with self.archive.reading() as db:
             return marks.under(db, peer, prefix)
 
-    def set_marks(self, peer: str, values: Mapping[str, str | bytes | int | None]) -> None:
+    def save(self, peer: str, values: Mapping[str, str | bytes | int | None]) -> None:
         if values:
             with self.archive.writing() as db:
                 marks.put(db, peer, values)

@@ -8,12 +8,12 @@ Unknown fields are ignored, so adding one needs no new `VERSION`.
     GET    /held                                -> Holdings
     POST   /push         Batch                  -> Receipt
     POST   /tombstones   Tombstones             -> Tombstones, all of this user's
-    GET    /projects                            -> Projects
-    DELETE /projects?project=KEY                -> Projects, without the user's copy of that one
-    POST   /shares       Share                  -> Projects
+    GET    /projects                            -> ProjectList
+    DELETE /projects?project=KEY                -> ProjectList, without the user's copy of that one
+    POST   /shares       Share                  -> ProjectList
     GET    /note?ref=REF                        -> StoredNote
     GET    /checkpoint?session=NAME             -> Checkpoint, that session's latest
-    PUT    /note?ref=REF NoteEdit               -> StoredNote, or 409 if `base` is not its version
+    PUT    /note?ref=REF NoteReplacement        -> StoredNote, or 409 if `base` is not its version
 
     GET    /search?q=    and the rest of what `threadkeep serve` takes, with the same replies
     GET    /sessions
@@ -30,9 +30,13 @@ is private to someone else), 409 (ambiguous, or a conflict), 413, 429 (with Retr
 """
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from datetime import datetime
+from functools import cache, reduce
+from operator import or_
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from msgspec import Meta, Struct, structs
+from msgspec import NODEFAULT, Meta, Struct, defstruct, field, structs
 
 from threadkeep.archive.tombstones import model
 from threadkeep.archive.tombstones.texts import UNMISTAKABLE, Spelling, Text
@@ -62,7 +66,7 @@ class Me(Struct):
 
 
 class Project(Struct, frozen=True):
-    """`repository` is its remote, such as "github.com/acme/shop". `folder` is where this machine has it."""
+    """A `repository`'s remote, such as "github.com/acme/shop", and its `folder` on this machine."""
 
     folder: str | None = None
     repository: str | None = None
@@ -79,7 +83,7 @@ class Project(Struct, frozen=True):
 
 
 class Message(Struct, omit_defaults=True):
-    """Masked. Reading order is by `time`, then `number`. A tool's call and result share an `anchor`.
+    """A masked message. They read by `time`, then `number`. A tool's call and result share an `anchor`.
 
     `prose` numbers a session's messages from 1, passing over the tools', for which it is 0.
     """
@@ -98,7 +102,7 @@ class Message(Struct, omit_defaults=True):
 
 
 class Checkpoint(Struct):
-    """Masked. One with the same `digest` is stored once. Its words also arrive as messages."""
+    """A masked checkpoint, stored once for each `digest`. Its words also arrive as messages."""
 
     digest: str
     time: Time
@@ -111,7 +115,7 @@ class Session(Struct, omit_defaults=True):
     It is stored once for each user, client and id, and a message once for each ref. The description with
     the later `updated` wins, but a project with a repository is never replaced by one without.
     `retired` messages are removed before any are added, so a message in both lists is replaced.
-    `elder` is the session that inherited turns are credited to. A session with a `peer` is never shared.
+    `origin` is the session that inherited turns are credited to. A session with a `peer` is never shared.
     """
 
     client: str
@@ -127,7 +131,7 @@ class Session(Struct, omit_defaults=True):
     peer: str | None = None
     relation: Relation = "root"
     parent: SessionKey | None = None
-    elder: SessionKey | None = None
+    origin: SessionKey | None = field(default=None, name="elder")
     depth: Count = 0
     messages: list[Message] = []
     retired: list[Ref] = []
@@ -149,7 +153,7 @@ class Note(Struct):
 
 
 class Batch(Struct, omit_defaults=True):
-    """Stored in one transaction, less whatever the user's tombstones cover."""
+    """What one request pushes. It is stored in one transaction, less what the user's tombstones cover."""
 
     machine: str
     sessions: list[Session] = []
@@ -157,7 +161,7 @@ class Batch(Struct, omit_defaults=True):
 
 
 class Receipt(Struct):
-    """`stored` counts the new messages, and `refused` the forgotten. `conflicts` are notes' paths."""
+    """What became of a batch: new messages `stored`, forgotten ones `refused`, and notes' `conflicts`."""
 
     stored: int = 0
     refused: int = 0
@@ -234,7 +238,7 @@ class Tombstones(Struct, omit_defaults=True):
         return model.Tombstones(caused, self.versions)
 
     def for_format_1(self) -> "Tombstones":
-        """Without the short texts, with which that release would destroy whole records."""
+        """These without the short texts, with which that release would destroy whole records."""
         return structs.replace(self, texts=[text for text in self.texts if text.length >= UNMISTAKABLE])
 
 
@@ -247,12 +251,12 @@ class HeldProject(Struct):
     teams: list[str] = []
 
 
-class Projects(Struct):
+class ProjectList(Struct):
     projects: list[HeldProject] = []
 
 
 class Share(Struct):
-    """`project` is the key of one of the user's own."""
+    """A request to share a project, named by the key of one of the user's own, or to stop."""
 
     project: str
     team: str
@@ -268,20 +272,41 @@ class StoredNote(Struct):
     version: str
 
 
-class NoteEdit(Struct):
+class NoteReplacement(Struct):
     """The whole new file. Whoever may read a note may edit it."""
 
     text: str
     base: str
 
 
-class Cause(Struct):
+class Error(Struct):
     cause: str
     remedy: str
 
 
 class Failure(Struct):
-    error: Cause
+    error: Error
+
+
+@cache
+def json_type(hint: Any, is_complete: bool = False) -> Any:
+    """A type as `to_json` gives it, for msgspec, which would take each named tuple in it for an array.
+
+    If it `is_complete`, even the fields with a default are required.
+    """
+    if hint is datetime:
+        return Annotated[datetime, Meta(tz=True)]
+    if hasattr(hint, "_fields"):
+        defaults = {} if is_complete else hint._field_defaults
+        fields = [
+            (name, json_type(inner, is_complete), defaults.get(name, NODEFAULT))
+            for name, inner in get_type_hints(hint).items()
+        ]
+        return defstruct(hint.__name__.removesuffix("Reply"), fields)
+    if (origin := get_origin(hint)) in (None, Literal):
+        return hint
+    arguments = tuple(json_type(inner, is_complete) for inner in get_args(hint))
+    return reduce(or_, arguments) if origin in (Union, UnionType) else origin[arguments]
 
 
 def covers_session(tombstones: model.Tombstones, key: SessionKey, project: Project, started: int) -> bool:
@@ -300,5 +325,5 @@ def covers_note(
 
 
 def note_ref(author: str, path: str) -> str:
-    """Such as `note:@ada/projects/shop/redis.md`, which no local note can be."""
+    """A note's ref on the hub, such as `note:@ada/projects/shop/redis.md`. No local note has one."""
     return f"{HUB_NOTE_PREFIX}{author}{path}"

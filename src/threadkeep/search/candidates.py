@@ -84,7 +84,7 @@ class TantivyRetriever:
         return Query.boolean_query([(Occur.Must, query), *unscored]) if unscored else query
 
     def _fetch(self, queries: list[Query], count: int, offset: int = 0) -> list[Candidate]:
-        """Of the pieces of a huge text, only the best counts."""
+        """A page of matches. Of the pieces of a huge text, only the best counts."""
         asked = wanted = offset + count
         while True:
             found = self._top(queries, asked)
@@ -156,7 +156,7 @@ def _words_and_phrases(terms: list[Term], correction: Correction | None = None) 
 
 
 def _merged(answers: list[list[tuple[float, DocAddress]]]) -> list[tuple[float, DocAddress]]:
-    """In tantivy's own order, with each document's last score."""
+    """Several answers as one, in tantivy's own order, with each document's last score."""
     if len(answers) == 1:
         return answers[0]
     matches = {(match[1].segment_ord, match[1].doc): match for answer in answers for match in answer}

@@ -52,7 +52,7 @@ class Period(NamedTuple):
 
 
 def named_period(text: str, words: tuple[str, ...], today: date, latest: Callable[[], date]) -> Period | None:
-    """`words` are the tokens of `text`, which spare most queries the patterns.
+    """The period that `text` names, if any. Its tokens, `words`, spare most queries the patterns.
 
     A month with no year is the last one up to the `latest` day that has history.
     """

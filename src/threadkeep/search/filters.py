@@ -123,7 +123,7 @@ def file_here(file: str, home: str) -> str:
 
 
 def in_project(known: list[Place], project: str, scope: Scope) -> set[int]:
-    """`project` is a project's name or remote, or any folder in it, or a folder of projects."""
+    """The rows in `project`: a project's name or remote, any folder in it, or a folder of projects."""
     name = project.rstrip("/")
     if named := {
         place.row for place in known if name in (os.path.basename(place.project or "/"), place.repository)

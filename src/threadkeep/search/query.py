@@ -48,7 +48,7 @@ class Clause(NamedTuple):
 
 
 class Parsed(NamedTuple):
-    """`literals` are words whose punctuation the index drops, such as `--force` or `C++`."""
+    """A query's terms, and its `literals`: words whose punctuation the index drops, such as `--force`."""
 
     text: str
     terms: list[Term]
@@ -103,7 +103,7 @@ def _terms(word: str) -> Iterator[Term]:
 
 
 def _unspaced_terms(found: tuple[str, ...]) -> Iterator[Term]:
-    """Without spaces to mark words, every pair of neighbouring characters may be one."""
+    """The terms of a script without spaces, where every pair of neighbouring characters may be a word."""
     for unspaced, group in groupby(found, is_unspaced):
         run = tuple(group)
         yield from [Term(run), *map(Term, pairwise(run))] if unspaced else (Term((token,)) for token in run)

@@ -36,7 +36,7 @@ _SATURATION = 1.2
 
 
 def pool_size(terms: list[Term]) -> int:
-    """With few terms, BM25 alone nearly settles the order."""
+    """How many matches to rank. With few terms, BM25 alone nearly settles the order."""
     return 64 if len(terms) > 3 else 24
 
 

@@ -37,7 +37,7 @@ class Repeats:
         return candidate.likeness in self._shown
 
     def stands_for_many(self, candidate: Candidate) -> bool:
-        """If so, the others are hidden from now on."""
+        """Whether a match stands for many alike. If so, the others are hidden from now on."""
         group = self._groups.get(candidate.likeness, [])
         if len(group) >= _FEWEST and (self._is_scheduled(group) or self._is_identical(group)):
             self._shown.add(candidate.likeness)

@@ -70,7 +70,7 @@ class Retriever(Protocol):
     """
 
     def best(self, count: int, offset: int = 0, period: tuple[int, int] | None = None) -> list[Candidate]:
-        """By BM25, which is each one's `match`."""
+        """The best matches by BM25, which is each one's `match`."""
 
     def flagged(self, turns: set[int], terms: "list[Term]") -> list[Candidate]:
         """Those of `turns` that match. Each one's `match` has a bit set for each of `terms` that it holds."""
@@ -104,12 +104,12 @@ class Document(NamedTuple):
 
 
 class IndexWriter(Protocol):
-    """Changes take effect in order, and searches see them once `commit` has returned."""
+    """A writer whose changes take effect in order. Searches see them once `commit` has returned."""
 
     def put(self, document: Document) -> None: ...
 
     def remove_between(self, first: int, last: int) -> None:
-        """Both ids are of one session, and both are removed."""
+        """Remove the documents from one id to another of the same session, both included."""
 
     def commit(self) -> None: ...
 
@@ -117,7 +117,7 @@ class IndexWriter(Protocol):
 
 
 def turn_key(message: int, turn: int) -> int:
-    """`turn` numbers a session's prose from 1, and is 0 for tools and notes."""
+    """A message's turn in the index. `turn` numbers a session's prose from 1; tools and notes have 0."""
     return message_id(session_of(message), FIRST_TURN - 1 + turn) if turn else message | NOT_PROSE
 
 

@@ -19,7 +19,7 @@ _CONTROLS = dict.fromkeys(
 )
 
 
-class Match(NamedTuple):
+class Occurrence(NamedTuple):
     start: int
     end: int
     term: Term
@@ -53,7 +53,7 @@ def stretches(text: str, terms: list[Term]) -> Iterator[tuple[str, bool]]:
     yield text[position:], False
 
 
-def matches(text: str, terms: list[Term]) -> list[Match]:
+def matches(text: str, terms: list[Term]) -> list[Occurrence]:
     """Where the terms occur, in order."""
     folded, original = _folded(text)
     words = [term for term in terms if len(term.tokens) == 1 and not term.required]
@@ -86,7 +86,7 @@ def _folded(text: str) -> tuple[str, Callable[[int], int]]:
     return folded, lambda position: min(position + shifts[bisect_right(marks, position) - 1], len(text))
 
 
-def _occurrences(text: str, folded: str, original: Callable[[int], int], term: Term) -> Iterator[Match]:
+def _occurrences(text: str, folded: str, original: Callable[[int], int], term: Term) -> Iterator[Occurrence]:
     first, *rest = map(_as_written, term.tokens)
     is_exact = bool(rest) or term.required or is_unspaced(first)
     root = first if is_exact else stem(first)
@@ -107,7 +107,7 @@ def _occurrences(text: str, folded: str, original: Callable[[int], int], term: T
                     end += 1
             word = folded[found:end]
             if rest or word == first or (not is_exact and stem(word) == root):
-                yield Match(
+                yield Occurrence(
                     start, original(end), term, term.weight * len(term.tokens) * (10 if term.required else 1)
                 )
         found = folded.find(needle, found + 1)
@@ -128,7 +128,7 @@ def _phrase_end(folded: str, position: int, rest: list[str]) -> int | None:
     return position
 
 
-def _best_stretch(found: list[Match]) -> tuple[int, int]:
+def _best_stretch(found: list[Occurrence]) -> tuple[int, int]:
     """A term that occurs seldom in the message says more about where to look than one all over it."""
     counts: dict[Term, int] = {}
     for match in found:

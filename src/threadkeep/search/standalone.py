@@ -14,7 +14,7 @@ from threadkeep.search.writer import Writer
 
 
 class StandaloneIndex:
-    """Raises `IndexDamaged` if the folder cannot be read, or was made with another schema."""
+    """An index by itself. Raises `IndexDamaged` if its folder cannot be read, or has another schema."""
 
     def __init__(self, folder: str | None) -> None:
         self._folder, self._spread = folder, Spread()
@@ -27,9 +27,10 @@ class StandaloneIndex:
             tantivy.Index(schema(), folder, reuse=not is_new)
             self._index = open_index(folder)
 
-    def writer(self) -> IndexWriter:
+    def writer(self, reloads: bool = False) -> IndexWriter:
+        """A writer. One that `reloads` does so on each commit, so that searches need not."""
         with damage_reported(0):
-            return Writer(self._index, self._folder)
+            return Writer(self._index, self._folder, self.reload if reloads else None)
 
     def reload(self) -> int:
         """Let later retrievers see what has been committed. Returns how many documents that is."""
@@ -42,5 +43,5 @@ class StandaloneIndex:
         return self._index.searcher()
 
     def retriever(self, terms: list[Term], selection: Selection) -> Retriever:
-        """With no groups in the selection, it finds nothing."""
+        """A retriever within the selection's groups. With none, it finds nothing."""
         return GroupRetriever(self._index.searcher(), terms, selection, self._spread)

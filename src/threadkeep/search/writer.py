@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import tantivy
@@ -25,7 +25,7 @@ _HUGE_LENGTH, _PIECE_LENGTH, _OVERLAP_LENGTH = 4 << 20, 16 << 10, 256
 
 
 def open_writer(index: Index, db: Connection) -> "Writer":
-    """Only for the holder of the sync lock."""
+    """The archive's index writer, for the holder of the sync lock alone."""
     generation = generation_of(db)
     index.remove_others(db)
     with damage_reported(generation):
@@ -35,13 +35,15 @@ def open_writer(index: Index, db: Connection) -> "Writer":
 class Writer:
     """An `IndexWriter`, which also removes the archive's chunks and notes."""
 
-    def __init__(self, index: tantivy.Index, folder: str | None) -> None:
+    def __init__(
+        self, index: tantivy.Index, folder: str | None, on_commit: Callable[[], object] | None = None
+    ) -> None:
         """An index in memory has no `folder`."""
         self._writer = index.writer(_HEAP_BYTES, 1)
         for name in os.listdir(folder) if folder else ():
             if name.startswith(".tmp") and name[4:].isalnum():  # tantivy's, from a run that was killed.
                 os.unlink(f"{folder}/{name}")
-        self._folder = folder
+        self._folder, self._on_commit = folder, on_commit
         self._is_dirty = False
         self._waiting: list[Document] = []
         self._waiting_length = 0
@@ -86,6 +88,8 @@ class Writer:
             if self._is_dirty:
                 self._writer.commit()
         self._committing, self._is_dirty = None, False
+        if self._on_commit:
+            self._on_commit()
 
     def close(self) -> None:
         """Drop what is uncommitted, await merges and release tantivy's own lock."""

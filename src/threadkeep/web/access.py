@@ -17,7 +17,7 @@ class Access:
         host, port = bound
         self._token = token
         self._names = {"localhost", "127.0.0.1", "::1", *(_name_in(name) or name for name in names)}
-        self.is_loopback = ip_address(host).is_loopback
+        self._is_loopback = ip_address(host).is_loopback
         host = "127.0.0.1" if host == "0.0.0.0" else "::1" if host == "::" else host
         self.address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         self.link = f"{self.address}/?token={quote(token, safe='')}"
@@ -34,7 +34,7 @@ class Access:
     def answers_to(self, host: str) -> bool:
         """A stranger's name can be made to lead here, and its pages would then count as ours."""
         name = _name_in(host)
-        return name is not None and (name in self._names or (not self.is_loopback and _is_address(name)))
+        return name is not None and (name in self._names or (not self._is_loopback and _is_address(name)))
 
 
 def checked_token(chosen: str) -> str:
@@ -48,7 +48,7 @@ def _same(offered: str, secret: str) -> bool:
 
 
 def _name_in(host: str) -> str | None:
-    """Any port will do, since a tunnel may change it."""
+    """The name in a Host header. Any port will do, since a tunnel may change it."""
     match = _HOST.fullmatch(host.lower())
     return (match[1] or match[2]) if match else None
 

@@ -1,6 +1,5 @@
 """The JSON API. Each route answers as the command of the same name does with `--json`."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from starlette.responses import Response
@@ -10,25 +9,26 @@ from threadkeep.api.maintenance import diagnose
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Hit, Message, Session
 from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
+from threadkeep.remote.wire import PREFIX
 from threadkeep.search.filters import FILTERS, LISTING_FILTERS
 from threadkeep.search.request import Query
 from threadkeep.upkeep.doctor.report import Report
 from threadkeep.web.failures import json_reply
-from threadkeep.web.openapi import PREFIX, Operation, describe
+from threadkeep.web.openapi import Operation, describe
 from threadkeep.web.request import LocalRequest, WebRequest, route
 
 
-class Hits(NamedTuple):
+class HitsReply(NamedTuple):
     hits: list[Hit]
     warnings: list[str]
 
 
-class Sessions(NamedTuple):
+class SessionsReply(NamedTuple):
     sessions: list[Session]
     warnings: list[str]
 
 
-class Shown(NamedTuple):
+class ShownReply(NamedTuple):
     session: Session
     messages: list[Message]
     offset: int
@@ -36,36 +36,36 @@ class Shown(NamedTuple):
     warnings: list[str]
 
 
-class Brief(NamedTuple):
+class BriefReply(NamedTuple):
     brief: str
     warnings: list[str]
 
 
-def search(request: WebRequest) -> Hits:
+def search(request: WebRequest) -> HitsReply:
     """Rank messages and notes by a query's words. It needs `q` or `file`."""
     if not (request.values.get("q") or request.text("file")):
         raise BadRequest("There is nothing to search for", "Add q=… to the request")
     warnings = request.catch_up(0)
     query = Query(request.values.get("q", ""), request.filters(FILTERS), request.count("limit", 10))
     hits = request.corpus.search(query)
-    return Hits(hits, warnings + hits.warnings)
+    return HitsReply(hits, warnings + hits.warnings)
 
 
-def sessions(request: WebRequest) -> Sessions:
+def sessions(request: WebRequest) -> SessionsReply:
     """List sessions, the most recently active first."""
     warnings = request.catch_up(0)
     found = request.corpus.sessions(Query(filters=request.filters(LISTING_FILTERS)))
-    return Sessions(found[: request.count("limit", len(found))], warnings + found.warnings)
+    return SessionsReply(found[: request.count("limit", len(found))], warnings + found.warnings)
 
 
-def family(request: LocalRequest) -> Sessions:
+def family(request: LocalRequest) -> SessionsReply:
     """List every session with its current edges, or one session's tree from the top down."""
     warnings = request.catch_up(0)
     found = request.view.families.sessions(request.text("session"))
-    return Sessions(found, warnings + found.warnings)
+    return SessionsReply(found, warnings + found.warnings)
 
 
-def show(request: WebRequest) -> Shown:
+def show(request: WebRequest) -> ShownReply:
     """Read a session, a note, or the messages around a hit."""
     warnings = request.catch_up(0)
     limit = request.count("limit", 0) if request.text("limit") else None
@@ -75,15 +75,15 @@ def show(request: WebRequest) -> Shown:
         offset=request.count("offset", 0),
         limit=limit,
     )
-    return Shown(found.session, found.messages, found.offset, found.resume, [*warnings, *found.warnings])
+    return ShownReply(**found._replace(warnings=[*warnings, *found.warnings])._asdict())
 
 
-def handoff(request: WebRequest) -> Brief:
+def handoff(request: WebRequest) -> BriefReply:
     """Make a brief for carrying on with a session."""
     warnings = request.catch_up(0)
     tokens = request.count("tokens", DEFAULT_TOKENS)
     brief = request.corpus.brief(request.required("session"), tokens=tokens)
-    return Brief(brief, warnings + brief.warnings)
+    return BriefReply(brief, warnings + brief.warnings)
 
 
 def doctor(request: LocalRequest) -> Report:
@@ -91,29 +91,27 @@ def doctor(request: LocalRequest) -> Report:
     return diagnose(request.store, deep=False)
 
 
-def checked_route(operation: Operation, *more: str) -> Route:
-    known = (*operation.required, *operation.optional, *more)
-    return _route(operation.answer.__name__, operation.answer, known)
+def checked_route(operation: Operation, *more: str, name: str | None = None) -> Route:
+    """The operation's route, which takes no parameters but its own and `more`."""
+    answer, known = operation.answer, (*operation.required, *operation.optional, *more)
 
-
-def _route(name: str, answer: Callable[[LocalRequest], object], known: tuple[str, ...]) -> Route:
     def checked(request: LocalRequest) -> Response:
         # A misspelt filter must not pass for an answer.
         for unknown in request.values.keys() - known:
             raise BadRequest(f"There is no parameter {unknown!r}", f"Use only: {', '.join(known) or 'none'}")
         return json_reply(answer(request))
 
-    return route(f"{PREFIX}/{name}", checked)
+    return route(f"{PREFIX}/{name or answer.__name__}", checked)
 
 
 READING_OPERATIONS = (
-    Operation(search, (), ("q", "limit", *(each.name for each in FILTERS))),
-    Operation(sessions, (), ("limit", *(each.name for each in LISTING_FILTERS))),
-    Operation(show, ("ref",), ("context", "offset", "limit")),
-    Operation(handoff, ("session",), ("tokens",)),
+    Operation(search, optional=("q", "limit", *(each.name for each in FILTERS))),
+    Operation(sessions, optional=("limit", *(each.name for each in LISTING_FILTERS))),
+    Operation(show, required=("ref",), optional=("context", "offset", "limit")),
+    Operation(handoff, required=("session",), optional=("tokens",)),
 )
-_OPERATIONS = (*READING_OPERATIONS, Operation(family, (), ("session",)), Operation(doctor, (), ()))
+_OPERATIONS = (*READING_OPERATIONS, Operation(family, optional=("session",)), Operation(doctor))
 ROUTES = [
     *map(checked_route, _OPERATIONS),
-    _route("openapi.json", lambda request: describe(_OPERATIONS), ()),
+    checked_route(Operation(lambda request: describe(_OPERATIONS)), name="openapi.json"),
 ]

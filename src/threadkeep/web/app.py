@@ -49,7 +49,7 @@ def build_app(
 
 
 def assembled(routes: list[Route], tools: Server[Any]) -> Starlette:
-    """With /mcp, the static files and our way of failing."""
+    """An app of these routes, with /mcp, the static files and our way of failing."""
     # No tool streams or calls back, so nothing need be kept for a client, and a restart loses none.
     agents = StreamableHTTPSessionManager(
         tools,

@@ -47,7 +47,7 @@ class CatchingUp:
         return list(self._warnings)
 
     def lately(self, follower: Follower, stale_seconds: float) -> list[str]:
-        """For pages, which are asked for at every keystroke and must not wait for a long sync."""
+        """Catch up unless that was just done. Pages come at every keystroke, and must not wait long."""
         if self.is_running:
             return [_UNFINISHED]
         # A warning is looked into again sooner, so that it does not outstay its cause.

@@ -19,7 +19,7 @@ _MOST_LINES = 2000
 
 
 class Line(NamedTuple):
-    """`kind` is "added", "removed", "kept" or "heading"."""
+    """A line of a diff. `kind` is "added", "removed", "kept" or "heading"."""
 
     kind: str
     text: str
@@ -34,14 +34,14 @@ def between(old: str, new: str) -> list[Line]:
 
 
 def of_patch(text: str) -> list[Line]:
-    """Empty unless the text holds a patch."""
+    """The lines of the patch in a text, if it holds one."""
     if not _PATCH.search(text):
         return []
     return [Line("heading", line) if line.startswith(_HEADINGS) else _line(line) for line in text.split("\n")]
 
 
 def of_call(text: str) -> list[Line]:
-    """Empty unless a tool call is an edit. An argument that was empty is not in its text."""
+    """The lines of a tool call that is an edit. An argument that was empty is not in its text."""
     marks = list(_ARGUMENT.finditer(text))
     if not any(mark.lastindex for mark in marks):
         return of_patch(text)
@@ -56,7 +56,9 @@ def of_call(text: str) -> list[Line]:
         else:
             edits[-1][mark.lastindex] = value
     for number, edit in enumerate(edits):
-        lines += [Line("heading", "⋯")] * (number > 0) + between(edit.get(1, ""), edit.get(2, ""))
+        if number:
+            lines.append(Line("heading", "⋯"))
+        lines += between(edit.get(1, ""), edit.get(2, ""))
     return lines
 
 

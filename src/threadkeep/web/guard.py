@@ -75,7 +75,7 @@ class Gate(ABC):
             raise Refused(403, "Another site made this request", "Use threadkeep's own page")
 
     def _limit(self, path: str) -> tuple[int, str]:
-        """In MiB, and the setting that raises it."""
+        """The largest body for a path in MiB, and the setting that raises it."""
         # A form spells a byte with up to three. The extra MiB is for what surrounds the content.
         if path == "/mcp":
             return 1 + self._settings.checkpoint_limit_mb, "checkpoint_limit_mb"

@@ -1,15 +1,14 @@
 """The API's description, made from the types that it returns so that the two cannot differ."""
 
-from collections.abc import Callable, Iterable
-from datetime import datetime
-from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, get_type_hints
+
+import msgspec
 
 from threadkeep import __version__
 from threadkeep.base.model import Json
+from threadkeep.remote import wire
 from threadkeep.search.filters import FILTERS
-
-PREFIX = "/api/v1"
 
 _COUNTS = {
     "limit": "The most to return. A search returns 10 by default, and the others all.",
@@ -23,57 +22,34 @@ _TEXTS = {
     **{each.name: each.description for each in FILTERS},
     "session": "Any name of a session.",
 }
-_PLAIN: dict[object, Json] = {
-    str: {"type": "string"},
-    int: {"type": "integer"},
-    float: {"type": "number"},
-    bool: {"type": "boolean"},
-    NoneType: {"type": "null"},
-    datetime: {"type": "string", "format": "date-time"},
-}
 
 
 class Operation(NamedTuple):
-    """`answer` gives its route a name, a summary and a type."""
+    """One route of the API. Its `answer` gives it a name, a summary and a type."""
 
     answer: Callable[[Any], object]
-    required: tuple[str, ...]
-    optional: tuple[str, ...]
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
 
 
-class Error(NamedTuple):
-    cause: str
-    remedy: str
-
-
-class Failure(NamedTuple):
-    error: Error
-
-
-def describe(operations: Iterable[Operation]) -> Json:
-    schemas: dict[str, Json] = {}
-
-    def reply(description: str, kind: object) -> Json:
-        return {
-            "description": description,
-            "content": {"application/json": {"schema": _schema(kind, schemas)}},
-        }
-
+def describe(operations: Sequence[Operation]) -> Json:
+    types = [wire.json_type(get_type_hints(each.answer)["return"], is_complete=True) for each in operations]
+    (failure, *answers), schemas = msgspec.json.schema_components(
+        [wire.Failure, *types], ref_template="#/components/schemas/{name}"
+    )
     paths = {
-        f"{PREFIX}/{answer.__name__}": {
+        f"{wire.PREFIX}/{answer.__name__}": {
             "get": {
                 "operationId": answer.__name__,
                 "summary": answer.__doc__,
                 "parameters": [_parameter(name, name in required) for name in required + optional],
                 "responses": {
-                    "200": reply(
-                        "The answer. Later releases may add fields.", get_type_hints(answer)["return"]
-                    ),
-                    "default": reply("What went wrong, and what to do.", Failure),
+                    "200": _reply("The answer. Later releases may add fields.", schema),
+                    "default": _reply("What went wrong, and what to do.", failure),
                 },
             }
         }
-        for answer, required, optional in operations
+        for (answer, required, optional), schema in zip(operations, answers, strict=True)
     }
     return {
         "openapi": "3.1.0",
@@ -87,24 +63,11 @@ def describe(operations: Iterable[Operation]) -> Json:
     }
 
 
+def _reply(description: str, schema: Json) -> Json:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
 def _parameter(name: str, is_required: bool) -> Json:
     schema = {"type": "integer", "minimum": 0} if name in _COUNTS else {"type": "string"}
     described = (_COUNTS | _TEXTS)[name]
     return {"name": name, "in": "query", "required": is_required, "description": described, "schema": schema}
-
-
-def _schema(kind: Any, schemas: dict[str, Json]) -> Json:
-    origin, inner = get_origin(kind), get_args(kind)
-    if origin is Literal:
-        return {"type": "string", "enum": list(inner)}
-    if origin in (Union, UnionType):
-        return {"anyOf": [_schema(option, schemas) for option in inner]}
-    if origin in (list, tuple):
-        return {"type": "array", "items": _schema(inner[0], schemas)}
-    if origin is dict:
-        return {"type": "object", "additionalProperties": _schema(inner[1], schemas)}
-    if hasattr(kind, "_fields"):
-        fields = {name: _schema(hint, schemas) for name, hint in get_type_hints(kind).items()}
-        schemas[kind.__name__] = {"type": "object", "properties": fields, "required": list(fields)}
-        return {"$ref": f"#/components/schemas/{kind.__name__}"}
-    return _PLAIN.get(kind, {})

@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from ipaddress import ip_address
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -28,6 +29,13 @@ def listen(host: str, port: int) -> socket.socket:
     # asyncio does this only for sockets that it makes. Without it each reply waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def exposure(listener: socket.socket) -> list[str]:
+    """A warning if other machines can reach it."""
+    if ip_address(listener.getsockname()[0]).is_loopback:
+        return []
+    return ["Other machines can reach this port, and nothing is encrypted. Put TLS in front of it."]
 
 
 def run(app: ASGIApp, listener: socket.socket, ready: Callable[[], None]) -> None:

@@ -17,7 +17,7 @@ def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
 
 
 def url(path: str, /, **values: object) -> str:
-    """Names go in the query, where no slash or dot in them can change the route."""
+    """An address. Names go in its query, where no slash or dot in them can change the route."""
     query = urlencode({name: value for name, value in values.items() if value}, safe=":/", errors="replace")
     return f"{path}?{query}" if query else path
 

@@ -47,8 +47,7 @@ class NoteKeeper(Protocol):
 class AnyCaller(Protocol):
     """What a `Caller` and an agent on the hub both offer."""
 
-    @property
-    def notes(self) -> NoteKeeper: ...
+    def note_keeper(self) -> NoteKeeper: ...
 
     def recall(self) -> Recall:
         """The history open to the agent, caught up."""

@@ -34,10 +34,12 @@ class MemoryRemember(SharedTool):
     def run(self, caller: AnyCaller) -> str:
         title, tags = self.title or None, self.tags or ()
         if not self.ref:
-            return caller.notes.remember(self.content, title, tags, self.is_global, self.supersedes or ())
+            return caller.note_keeper().remember(
+                self.content, title, tags, self.is_global, self.supersedes or ()
+            )
         if self.supersedes or self.is_global:
             raise BadRequest("A rewrite takes neither supersedes nor is_global", "Leave them out, or ref")
-        return caller.notes.edit(self.ref, self.version or "", self.content, title, tags)
+        return caller.note_keeper().edit(self.ref, self.version or "", self.content, title, tags)
 
 
 class MemPromote(AgentTool):
@@ -54,7 +56,7 @@ class MemPromote(AgentTool):
         return f"{self.session_path} -> {self.store_path}"
 
     def run(self, caller: Caller) -> str:
-        return caller.workspace.promote(self.session_path, self.store_path, caller.notes)
+        return caller.workspace.promote(self.session_path, self.store_path, caller.note_keeper())
 
 
 class MemSessionLog(AgentTool):

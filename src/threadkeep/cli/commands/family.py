@@ -40,7 +40,7 @@ def run(view: View, options: Namespace) -> int:
 
 
 def _branches(levels: list[int]) -> Iterator[str]:
-    """Worked out from the bottom up, since a line continues only if a later sibling needs it."""
+    """The lines before each row. They are drawn bottom up, as one continues only for a later sibling."""
     continuing: set[int] = set()
     branches = []
     for level in reversed(levels):

@@ -77,7 +77,7 @@ def _forget(view: View, what: dict[str, Any], options: Namespace) -> None:
 
 
 def _list_tombstones(view: View, as_json: bool) -> None:
-    found = list_tombstones(view.store.replica, view.store.is_signed_in)
+    found = list_tombstones(view.store.replica)
     if as_json:
         terminal.print_json({"tombstones": found, "warnings": found.warnings})
         return
@@ -90,15 +90,13 @@ def _list_tombstones(view: View, as_json: bool) -> None:
 
 def _lift(view: View, options: Namespace) -> None:
     name = terminal.read_secret("Text to lift: ") if options.lift == "-" else options.lift
-    found = lift(
-        view.store.replica, view.store.is_signed_in, name, dry_run=not (options.json and options.yes)
-    )
+    found = lift(view.store.replica, name, dry_run=not (options.json and options.yes))
     if options.json:
         terminal.print_json({"tombstones": found, "lifted": options.yes, "warnings": found.warnings})
         return
     preview = f"Will lift {one_line(found[0].name, 400)}: {found[0].description}."
     if _is_confirmed(lambda: print(preview), "Take back what the agents still have?", options.yes):
-        warnings = lift(view.store.replica, view.store.is_signed_in, found[0].name, dry_run=False).warnings
+        warnings = lift(view.store.replica, found[0].name, dry_run=False).warnings
         print("Lifted. What the agents still have is back.")
         terminal.warn(warnings)
 

@@ -11,7 +11,7 @@ from threadkeep.cli import hub_member, hub_operator
 
 
 def configure(parser: ArgumentParser) -> None:
-    """Each action sets `act`, and opens a store only if it needs one."""
+    """Add the actions. Each sets `act`, and opens a store only if it needs one."""
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     hub_member.add_actions(actions)
     hub_operator.add_actions(actions)

@@ -11,15 +11,13 @@ from threadkeep.api.caller import serving
 from threadkeep.api.view import View
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import BadRequest
+from threadkeep.cli import options as shared
 from threadkeep.cli.progress import announce_first_run
 from threadkeep.cli.terminal import DONE, warn
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--tools", default="core", metavar="SETS", help="a comma list of tool sets (core)")
-    parser.add_argument("--project", metavar="DIR", help="where the agent runs, if not in the current folder")
-    parser.add_argument("--session", metavar="NAME", help="the agent's own session, if its host does not say")
-    parser.add_argument("--gateway", action="store_true", help="refuse a call that names no conversation")
+    shared.add_agent(parser)
 
 
 def run(view: View, options: Namespace) -> int:

@@ -31,9 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION")
 
     def action(run: _Action, takes_ref: bool = False) -> ArgumentParser:
-        inner = actions.add_parser(
-            run.__name__[1:], help=run.__doc__, description=run.__doc__, allow_abbrev=False
-        )
+        inner = shared.add_action(actions, run)
         inner.set_defaults(action=run)
         if takes_ref:
             inner.add_argument("ref", metavar="REF", help="a note's ref, or its path in the notes folder")
@@ -189,7 +187,9 @@ def _saved(view: View, options: Namespace, verb: str, note: Note) -> int:
 
 
 def _print_heading(view: View, note: Note, masker: Masker) -> None:
-    states = ["deprecated"] * note.is_deprecated + ["stale"] * note.is_stale
+    states = [
+        state for state, holds in (("deprecated", note.is_deprecated), ("stale", note.is_stale)) if holds
+    ]
     details = (note.ref, _belonging(view, note), when(note.time), f"version {note.version}", *states)
     print(styled(one_line(masker.mask(note.title)), "bold"))
     print("  " + styled(one_line(" · ".join(details), 4096), "dim"))

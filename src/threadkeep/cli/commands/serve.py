@@ -17,18 +17,11 @@ from threadkeep.cli.terminal import DONE, warn
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--port", type=shared.count, default=8377, help="0 takes a free one (%(default)s)")
-    parser.add_argument(
-        "--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen (%(default)s)"
-    )
+    shared.add_address(parser, port=8377)
     parser.add_argument(
         "--allow-host", action="append", default=[], metavar="NAME", help="another name for this server"
     )
-    agents = parser.add_argument_group("agents at /mcp")
-    agents.add_argument("--tools", default="core", metavar="SETS", help="a comma list of tool sets (core)")
-    agents.add_argument("--project", metavar="DIR", help="where they run, if not in the current folder")
-    agents.add_argument("--session", metavar="NAME", help="their own session, if their host does not say")
-    agents.add_argument("--gateway", action="store_true", help="refuse a call that names no conversation")
+    shared.add_agent(parser.add_argument_group("agents at /mcp"))
 
 
 def run(view: View, options: Namespace) -> int:
@@ -49,8 +42,7 @@ def run(view: View, options: Namespace) -> int:
         )
         if not options.demo:
             announce_first_run(store)
-        if not access.is_loopback:
-            warn(["Other machines can reach this port, and nothing is encrypted. Put TLS in front of it."])
+        warn(server.exposure(listener))
         with closing(CatchingUp(store)) as catching_up:
             # Imported only now, so that the first sync has a start on the SDK's slow import.
             from threadkeep.web.app import build_app

@@ -36,19 +36,19 @@ def _read(body: bytes, kind: type[_Body]) -> _Body:
         ) from error
 
 
-def _share(request: HubRequest, body: bytes) -> wire.Projects:
+def _share(request: HubRequest, body: bytes) -> wire.ProjectList:
     request.member.share(_read(body, wire.Share))
     return request.member.projects()
 
 
-def _withdraw(request: HubRequest, body: bytes) -> wire.Projects:
+def _withdraw(request: HubRequest, body: bytes) -> wire.ProjectList:
     # The empty key is that of what belongs to no project.
     request.member.withdraw("" if request.values.get("project") == "" else request.required("project"))
     return request.member.projects()
 
 
 def _write_note(request: HubRequest, body: bytes) -> wire.StoredNote:
-    edit = _read(body, wire.NoteEdit)
+    edit = _read(body, wire.NoteReplacement)
     return request.member.notes.write(request.required("ref"), edit.text, edit.base).stored
 
 

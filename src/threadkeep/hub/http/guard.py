@@ -8,7 +8,7 @@ from starlette.types import ASGIApp
 
 from threadkeep.hub.http.limits import RateLimit
 from threadkeep.hub.hub import Hub
-from threadkeep.hub.member import Member
+from threadkeep.hub.member import HubMember
 from threadkeep.hub.store import accounts
 from threadkeep.hub.store.accounts import Grant
 from threadkeep.hub.store.database import Connection
@@ -24,7 +24,7 @@ _SIGN_IN_MB = 1
 
 
 class HubGuard(Gate):
-    """It needs no list of host names: a stranger's name that leads here is sent no cookie of ours."""
+    """The hub's gate. It needs no list of host names: a stranger's name is sent no cookie of ours."""
 
     def __init__(self, app: ASGIApp, hub: Hub) -> None:
         super().__init__(app, hub.settings)
@@ -46,7 +46,7 @@ class HubGuard(Gate):
                     401, "The token is missing, wrong, expired or revoked", "Ask the hub's operator for one"
                 )
             raise Refused(401, "You are not signed in", "The hub's operator gives out tokens")
-        request.state.user, request.state.member = grant.name, Member(self._hub, grant)
+        request.state.user, request.state.member = grant.name, HubMember(self._hub, grant)
         self._users.spend(grant.person)
         return self._app
 

@@ -47,7 +47,7 @@ class Health:
         self.routes = [Route("/healthz", self._healthz), Route("/metrics", self._metrics)]
 
     def measuring(self, app: ASGIApp, paths: set[str]) -> ASGIApp:
-        """Only known `paths` become labels, as a stranger could make up any number of others."""
+        """Wrap an app to measure it. Only known `paths` become labels, as a stranger can make up others."""
 
         async def measured(scope: Scope, receive: Receive, send: Send) -> None:
             began = time.perf_counter()
@@ -64,7 +64,7 @@ class Health:
         return measured
 
     def _healthz(self, request: Request) -> Response:
-        """Without its index a hub still takes pushes, so a load balancer should keep it."""
+        """Report health. Without its index a hub still takes pushes, so a load balancer should keep it."""
         parts = self._probe()
         status = "ok" if all(parts.values()) else "degraded" if parts["database"] else "down"
         return json_reply({"status": status, **parts}, 200 if parts["database"] else 503)

@@ -98,7 +98,7 @@ def _open_editor(request: HubRequest) -> Response:
 
 
 def _save(request: HubRequest) -> Response:
-    """Whatever goes wrong, the text that was typed comes back in the editor."""
+    """Save a note. Whatever goes wrong, the text that was typed comes back in the editor."""
     notes, text = request.member.notes, request.values.get("body", "").replace("\r\n", "\n")
     form, changes = request.values | {"body": text}, []
     try:

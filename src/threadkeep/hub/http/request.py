@@ -5,7 +5,7 @@ from starlette.responses import Response
 
 from threadkeep.api.corpus import Corpus
 from threadkeep.base.errors import BadRequest
-from threadkeep.hub.member import Member, Reach
+from threadkeep.hub.member import HubMember, Reach
 from threadkeep.web.request import WebRequest
 
 
@@ -15,7 +15,7 @@ class HubRequest(WebRequest):
         if (conversations := self.text("conversations")) not in (None, "yes", "no"):
             raise BadRequest("`conversations` cannot be that", "Give yes or no")
         reach = Reach(conversations=conversations != "no", home=self.text("home"))
-        self.member: Member = http.state.member.within(reach)
+        self.member: HubMember = http.state.member.within(reach)
 
     @property
     def corpus(self) -> Corpus:

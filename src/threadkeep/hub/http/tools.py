@@ -15,9 +15,9 @@ from threadkeep.api.tools.agent import SharedTool
 from threadkeep.api.tools.base import by_name, error_text, parse_call
 from threadkeep.api.tools.notes import MemoryRemember
 from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError
-from threadkeep.base.model import Brief, Hit, Json, Results, Session, Transcript
+from threadkeep.base.model import Brief, Hit, Json, Results, Session
 from threadkeep.hub.checkpoints import as_session
-from threadkeep.hub.member import Member, Reach
+from threadkeep.hub.member import HubMember, Reach
 from threadkeep.hub.notebook import MACHINE
 from threadkeep.hub.store.notes import HeldNote
 from threadkeep.hub.store.selecting import is_called
@@ -55,74 +55,59 @@ def build_server() -> Server[Any]:
     )
 
 
-class _Agent:
-    """An agent on the hub, as the shared tools' caller, corpus and keeper of notes.
+class _Agent(HubMember):
+    """An agent on the hub: the caller of the shared tools. It sees no chat peer's conversation."""
 
-    Its project is its token's, or else the one in its address. It sees no chat peer's conversation.
-    """
-
-    def __init__(self, member: Member, project: str | None) -> None:
-        self._member, self._project = (
-            member.within(Reach(conversations=False)),
-            member.grant.project or project,
-        )
-        self._scope = Scope(member.hub.settings, "", self._project)
-
-    @property
-    def notes(self) -> Self:
-        return self
-
-    def scope(self) -> Scope:
-        return self._scope
-
-    def recall(self) -> Recall:
-        return Recall(self, self._scope)
-
-    def handoff(self, session: str | None, tokens: int) -> Brief:
-        return self.brief(session or self._latest(), tokens)
+    def __init__(self, member: HubMember, project: str | None) -> None:
+        """Act for a member, in its token's project or else in the `project` of its address."""
+        super().__init__(member.hub, member.grant, Reach(conversations=False))
+        self._project = member.grant.project or project
+        self._at_home = self.within(Reach(conversations=False, home=self._project))
 
     def search(self, query: Query) -> Results[Hit]:
-        hits = self._within(query.own_only).search(query)
-        if query.own_only and self._project and len(hits) < query.limit:
-            everywhere = self._member.search(query)
+        if not query.own_only:
+            return super().search(query)
+        hits = self._at_home.search(query)
+        if self._project and len(hits) < query.limit:
+            everywhere = super().search(query)
             if {hit.ref for hit in everywhere} - {hit.ref for hit in hits}:
                 hits.warnings.append("Other projects have matches too. Ask for all projects to see them.")
         return hits
 
     def sessions(self, query: Query) -> Results[Session]:
-        return self._within(query.own_only).sessions(query)
+        return self._at_home.sessions(query) if query.own_only else super().sessions(query)
 
-    def read(
-        self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
-    ) -> Transcript:
-        return self._member.read(name, context, offset, limit)
+    def scope(self) -> Scope:
+        return Scope(self.hub.settings, folder="", project=self._project)
 
-    def brief(self, name: str, tokens: int) -> Brief:
-        return self._member.brief(name, tokens)
+    def recall(self) -> Recall:
+        return Recall(self, self.scope())
 
-    def _within(self, own_only: bool) -> Member:
-        return self._member.within(Reach(False, self._project if own_only else None))
-
-    def _latest(self) -> str:
-        for session in self._within(own_only=True).sessions(Query()):
-            if session.depth == 0 and session.messages and session.author == self._member.grant.name:
-                return f"{session.client}:{session.id}"
+    def handoff(self, session: str | None, tokens: int) -> Brief:
+        if session:
+            return self.brief(session, tokens)
+        for found in self._at_home.sessions(Query()):
+            if found.depth == 0 and found.messages and found.author == self.grant.name:
+                return self.brief(f"{found.client}:{found.id}", tokens)
         raise NotFound(
             "You have no session here to hand off", "Name one; memory_browse lists your team's too"
         )
+
+    def note_keeper(self) -> Self:
+        return self
 
     def remember(
         self, content: str, title: str | None, tags: Sequence[str], is_global: bool, supersedes: Sequence[str]
     ) -> str:
         project = wire.Project() if is_global else self._own_project()
-        return _receipt("Saved", self._member.notes.add(content, title, tags, project, supersedes))
+        return _receipt("Saved", self.notes.add(content, title, tags, project, supersedes))
 
     def edit(self, name: str, version: str, content: str, title: str | None, tags: Sequence[str]) -> str:
-        return _receipt("Changed", self._member.notes.edit(name, version, content, title, tags or None))
+        return _receipt("Changed", self.notes.edit(name, version, content, title, tags or None))
 
     def save_checkpoint(self, name: str, messages: list[Json], /) -> str:
-        session = as_session(name, messages, self._own_project(), self._member.hub.masker)
-        receipt = self._member.store(wire.Batch(MACHINE, [session]))
+        session = as_session(name, messages, self._own_project(), self.hub.masker)
+        receipt = self.store(wire.Batch(MACHINE, [session]))
         if receipt.refused and receipt.refused == len(session.messages):
             raise BadRequest(
                 "The user has had that session forgotten, so nothing was saved", "Use another id"
@@ -132,8 +117,8 @@ class _Agent:
     def _own_project(self) -> wire.Project:
         """A name stands for the one known project that has it."""
         key = self._project or ""
-        if key and not self._member.grant.project and "read" in self._member.grant.scopes:
-            keys = {held.key for held in self._member.projects().projects if is_called(held.key, key)}
+        if key and not self.grant.project and "read" in self.grant.scopes:
+            keys = {held.key for held in self.projects().projects if is_called(held.key, key)}
             if len(keys) > 1 and key not in keys:
                 raise BadRequest(
                     f"Several projects are called {key!r}", f"Use one of: {', '.join(sorted(keys))}"

@@ -10,7 +10,7 @@ from threadkeep.fs.private import make_folder
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.query import Term
-from threadkeep.search.retrieval import Document, IndexWriter, Retriever
+from threadkeep.search.retrieval import IndexWriter, Retriever
 from threadkeep.search.standalone import StandaloneIndex
 
 
@@ -22,7 +22,8 @@ class EmbeddedEngine:
     def __init__(self, folder: str) -> None:
         self._folder, self._lock = folder, Lock()
         self._opened: tuple[str, StandaloneIndex] | None = None
-        self._writer: _Writer | None = None
+        self._writer: IndexWriter | None = None
+        self._written: StandaloneIndex | None = None
 
     def create(self, generation: str) -> None:
         self.close()
@@ -35,9 +36,9 @@ class EmbeddedEngine:
 
     def writer(self, generation: str) -> IndexWriter:
         index = self._open(generation)
-        if not self._writer or self._writer.index is not index:
+        if not self._writer or self._written is not index:
             self.close()
-            self._writer = _Writer(index)
+            self._writer, self._written = index.writer(reloads=True), index
         return self._writer
 
     def retriever(self, generation: str, terms: list[Term], selection: Selection) -> Retriever:
@@ -59,23 +60,3 @@ class EmbeddedEngine:
                     raise IndexDamaged(0, "it is missing")
                 self._opened = generation, StandaloneIndex(f"{self._folder}/{generation}")
             return self._opened[1]
-
-
-class _Writer:
-    """Reloads on commit, so that searches need not."""
-
-    def __init__(self, index: StandaloneIndex) -> None:
-        self.index, self._writer = index, index.writer()
-
-    def put(self, document: Document) -> None:
-        self._writer.put(document)
-
-    def remove_between(self, first: int, last: int) -> None:
-        self._writer.remove_between(first, last)
-
-    def commit(self) -> None:
-        self._writer.commit()
-        self.index.reload()
-
-    def close(self) -> None:
-        self._writer.close()

@@ -13,7 +13,7 @@ class Engine(Protocol):
 
     @property
     def name(self) -> str:
-        """Changes whenever an index made under the old one would no longer do."""
+        """A name that changes whenever an index made under the old one would no longer do."""
 
     @property
     def is_shared(self) -> bool:
@@ -28,7 +28,7 @@ class Engine(Protocol):
     def remove(self, generation: str) -> None: ...
 
     def writer(self, generation: str) -> IndexWriter:
-        """For whoever holds the feeding lock. It stays the engine's to close."""
+        """The writer, for whoever holds the feeding lock. It stays the engine's to close."""
 
     def retriever(self, generation: str, terms: list[Term], selection: Selection) -> Retriever:
         """The selection must have groups: there is no way to ask without that filter."""

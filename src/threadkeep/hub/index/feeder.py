@@ -27,7 +27,7 @@ _log = logging.getLogger("threadkeep.hub")
 
 
 class Feeder:
-    """`problem` says why the last round failed, for the operator."""
+    """The thread that feeds the outbox to the index. `problem` says why its last round failed."""
 
     def __init__(self, database: Database, engine: Engine) -> None:
         self._database, self._engine = database, engine
@@ -50,7 +50,7 @@ class Feeder:
             self._claim.close()
 
     def wait_for(self, entries: list[int]) -> None:
-        """So that what was acknowledged can be found. If the index is down or far behind, searches say so."""
+        """Wait until these entries can be found. If the index is down or far behind, searches say so."""
         deadline = time.monotonic() + _WAIT_SECONDS
         query = f"""
             SELECT EXISTS (SELECT FROM outbox WHERE id = %s)
@@ -85,7 +85,7 @@ class Feeder:
                 self._wanted.wait(_IDLE_SECONDS)
 
     def _try_round(self) -> bool:
-        """Returns whether it did anything."""
+        """Run one round, and return whether it did anything."""
         try:
             self._hold_claim()
             has_worked = self._round()
@@ -140,7 +140,7 @@ class Feeder:
         return True
 
     def _compare(self, db: Connection, generation: str) -> None:
-        """With nothing queued, the two must hold as much. Restoring either from a backup breaks that."""
+        """Check that index and database hold as much. Restoring either from a backup breaks that."""
         query = "SELECT coalesce(sum(documents), 0), EXISTS (SELECT FROM outbox) FROM spaces"
         ((documents, is_queued),) = db.execute(query)
         if not is_queued:
@@ -150,7 +150,7 @@ class Feeder:
                 raise IndexDamaged(0, f"it has {indexed} of {documents} documents")
 
     def _hold_claim(self) -> None:
-        """An embedded index would miss whatever another process took from the outbox."""
+        """Keep other hubs out if the index is embedded: it would miss what they took from the outbox."""
         if self._claim:
             with suppress(psycopg.OperationalError):
                 self._claim.execute("")

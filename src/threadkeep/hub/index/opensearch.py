@@ -70,7 +70,7 @@ class OpenSearchEngine:
         return int(found["hits"]["total"]["value"])
 
     def close(self) -> None:
-        """Nothing outlasts a request."""
+        """Do nothing, as nothing outlasts a request."""
 
 
 class _Writer:
@@ -101,7 +101,7 @@ class _Writer:
             self._send()
 
     def remove_between(self, first: int, last: int) -> None:
-        """By id, since a query would miss what is not refreshed yet. A `put` that follows takes its place."""
+        """Remove by id, as a query would miss what is not refreshed yet. A later `put` overrides this."""
         self._actions |= {number: b'{"delete":{"_id":"%d"}}\n' % number for number in range(first, last + 1)}
 
     def commit(self) -> None:

@@ -91,7 +91,7 @@ class OpenSearchRetriever:
 
     @cached_property
     def _text(self) -> Json:
-        """None if nothing can match."""
+        """The query for the terms, or None if nothing can match."""
         words = [(clause.field, token) for clause in self._clauses for token in clause.tokens]
         # `rarity` will want the stems too, and one request is cheaper than two.
         roots = [("stems", root) for field, token in words if field == "words" for root in stems(token)]

@@ -31,7 +31,7 @@ class Grant(NamedTuple):
     project: str
 
 
-class Token(NamedTuple):
+class TokenSummary(NamedTuple):
     id: int
     label: str
     scopes: list[str]
@@ -43,7 +43,7 @@ class Token(NamedTuple):
 class User(NamedTuple):
     name: str
     teams: list[str]
-    tokens: list[Token]
+    tokens: list[TokenSummary]
 
 
 def add_user(db: Connection, name: str) -> None:
@@ -65,8 +65,10 @@ def users(db: Connection) -> list[User]:
     }
     for person, team in db.execute("SELECT person, team FROM members ORDER BY team"):
         found[person].teams.append(team)
-    for person, *token in db.execute(f"SELECT person, {', '.join(Token._fields)} FROM tokens ORDER BY id"):
-        found[person].tokens.append(Token(*token))
+    for person, *token in db.execute(
+        f"SELECT person, {', '.join(TokenSummary._fields)} FROM tokens ORDER BY id"
+    ):
+        found[person].tokens.append(TokenSummary(*token))
     return list(found.values())
 
 
@@ -90,7 +92,7 @@ def teams_of(db: Connection, person: int) -> list[str]:
 def add_token(
     db: Connection, name: str, scopes: Sequence[str] = (), project: str = "", label: str = "", days: int = 0
 ) -> str:
-    """With no `scopes`, it has all that it can have."""
+    """Make a token. With no `scopes`, it has all that it can have."""
     scopes = scopes or (SCOPES[:2] if project else SCOPES)
     for unknown in set(scopes) - set(SCOPES):
         raise BadRequest(f"There is no scope {unknown!r}", f"Use a comma list of: {', '.join(SCOPES)}")

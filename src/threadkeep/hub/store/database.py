@@ -38,7 +38,7 @@ _DEFAULTS = {
 
 
 class Database:
-    """Opening it brings the schema up to date."""
+    """The hub's pool of connections. Opening it brings the schema up to date."""
 
     def __init__(self, url: str) -> None:
         self._options = _options(url)
@@ -102,7 +102,7 @@ class Database:
             raise Forbidden(OUTSIDE_PROJECT) from error
 
     def _begin(self, identity: str) -> Connection:
-        """After PostgreSQL restarts, every idle connection is dead, and only using it tells."""
+        """Begin on a live connection. After a restart all idle ones are dead, and only using one tells."""
         for _ in range(_CONNECTIONS + 1):
             db = self._pool.getconn()
             try:

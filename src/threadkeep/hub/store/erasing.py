@@ -7,7 +7,7 @@ from threadkeep.hub.store.outbox import Changes
 
 
 def erase_messages(changes: Changes, condition: str, *values: object) -> list[int]:
-    """Returns the sessions that lost any."""
+    """Erase the messages that meet a condition, and return the sessions that lost any."""
     query = f"DELETE FROM messages WHERE {condition} RETURNING space, session, serial"
     losses = []
     for (space, session), rows in groupby(sorted(changes.db.execute(query, values)), lambda row: row[:2]):

@@ -12,7 +12,7 @@ from threadkeep.hub.store import notes
 from threadkeep.hub.store.database import column
 from threadkeep.hub.store.erasing import erase_messages, erase_notes, erase_sessions
 from threadkeep.hub.store.outbox import Changes
-from threadkeep.hub.store.tombstones import Graveyard, add_rows, bury
+from threadkeep.hub.store.tombstones import UserTombstones, add_rows, save_tombstones
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
 
@@ -31,20 +31,20 @@ def forget(changes: Changes, new: Tombstones) -> None:
         query = "SELECT id FROM sessions WHERE owner = me() AND digest = %s"
         if named := column(db, query, wire.digest(str(SessionKey(client, name)))):
             _forget_period(changes, since, until, named)
-    own, graveyard = notes.select(db, "notes.owner = %s", owner), Graveyard(new)
-    covered = (one for one in own if graveyard.covers_note(one.note, one.project, one.began, one.time))
+    own, forgotten = notes.select(db, "notes.owner = %s", owner), UserTombstones(new)
+    covered = (one for one in own if forgotten.covers_note(one.note, one.project, one.began, one.time))
     erase_notes(changes, [one.id for one in covered])
     if new.texts:
         _forget_texts(changes, Tombstones(new.only("text", "words")))
-    bury(db, owner, new)
+    save_tombstones(db, owner, new)
     if projects:
         _drop_empty_projects(changes, [project.value[0] for project in projects])
 
 
 def _forget_sessions(changes: Changes, named: list[Tombstone]) -> list[Tombstone]:
-    """Returns tombstones for the sub-agents that went with them."""
+    """Erase sessions, and return tombstones for the sub-agents that went with them."""
     level = {wire.digest(str(SessionKey(*item.value))): item.identity for item in named}
-    seen, heirs = set(level), list[Tombstone]()
+    seen, descendants = set(level), list[Tombstone]()
     query = """
         SELECT id, digest, parent, client, name FROM sessions WHERE owner = me()
         AND (digest = ANY (%(keys)s) OR (parent = ANY (%(keys)s) AND relation = 'subagent'))
@@ -57,9 +57,9 @@ def _forget_sessions(changes: Changes, named: list[Tombstone]) -> list[Tombstone
             for _, digest, parent, *key in rows
             if digest not in seen
         }
-        heirs += found.values()
-        seen.update(level := {digest: heir.identity for digest, heir in found.items()})
-    return heirs
+        descendants += found.values()
+        seen.update(level := {digest: child.identity for digest, child in found.items()})
+    return descendants
 
 
 def _forget_projects(changes: Changes, tombstones: Tombstones) -> None:
@@ -103,7 +103,7 @@ def _forget_period(changes: Changes, since: int, until: int, sessions: list[int]
 
 
 def _forget_texts(changes: Changes, tombstones: Tombstones) -> None:
-    """Only a digest of each text is known, so all of the person's data is read."""
+    """Erase texts. Only a digest of each is known, so all of the person's data is read."""
     db, texts = changes.db, tombstones.texts
     for session, title in db.execute("SELECT id, title FROM sessions WHERE owner = me()").fetchall():
         if title and (clean := texts.erased(title)) != title:

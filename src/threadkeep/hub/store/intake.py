@@ -16,7 +16,7 @@ from threadkeep.hub.store.erasing import erase_messages, erase_notes
 from threadkeep.hub.store.forgetting import forget
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import space_for
-from threadkeep.hub.store.tombstones import Graveyard
+from threadkeep.hub.store.tombstones import UserTombstones
 from threadkeep.notes.note import parse_note
 from threadkeep.notes.paths import note_path
 from threadkeep.notes.scrubbing import without_texts
@@ -56,20 +56,20 @@ class Intake:
     def __init__(self, changes: Changes, masker: Masker, author: str, machine: str) -> None:
         self._changes, self._db, self._masker = changes, changes.db, masker
         self._author, self._machine = author, machine
-        self._graveyard = Graveyard.load(changes.db, changes.owner)
+        self._forgotten = UserTombstones.load(changes.db, changes.owner)
         self.receipt = wire.Receipt()
 
     def add_session(self, session: wire.Session) -> None:
-        key, gone = SessionKey(session.client, session.id), self._graveyard.tombstones
+        key, gone = SessionKey(session.client, session.id), self._forgotten.tombstones
         is_orphan = session.relation == "subagent" and session.parent in gone.sessions
         if is_orphan and key not in gone.sessions and not gone.is_lifted(f"session:{key}"):
             forget(self._changes, Tombstones([Tombstone("session", key, cause=f"session:{session.parent}")]))
-            self._graveyard = Graveyard.load(self._db, self._changes.owner)
-        is_covered = self._graveyard.covers_session(session)
+            self._forgotten = UserTombstones.load(self._db, self._changes.owner)
+        is_covered = self._forgotten.covers_session(session)
         kept = (
             []
             if is_covered
-            else [one for one in session.messages if not self._graveyard.covers_message(key, one)]
+            else [one for one in session.messages if not self._forgotten.covers_message(key, one)]
         )
         self.receipt.refused += len(session.messages) - len(kept)
         held = self._held(key)
@@ -93,11 +93,11 @@ class Intake:
             elif held:
                 self.receipt.conflicts.append(sent.path)
             return
-        data = without_texts(sent.text.encode(), self._graveyard.tombstones.texts)
+        data = without_texts(sent.text.encode(), self._forgotten.tombstones.texts)
         note = parse_note(path, data, 0, "")
         # It keeps the version that was sent, or the machine would take our masking for a teammate's edit.
         data = self._masker.mask(data.decode(errors="replace")).encode()
-        if self._graveyard.covers_note(note, sent.project, time, time):
+        if self._forgotten.covers_note(note, sent.project, time, time):
             return
         if not held:
             notes.create(self._changes, note, data, sent.project, time, self._machine)
@@ -134,20 +134,20 @@ class Intake:
                 "client": key.client,
                 "name": key.id,
             }
-        names, marks = ", ".join(fields), ", ".join(["%s"] * len(fields))
+        names, slots = ", ".join(fields), ", ".join(["%s"] * len(fields))
         values = [storable(value) if isinstance(value, str) else value for value in fields.values()]
         if held:
-            self._db.execute(f"UPDATE sessions SET ({names}) = ({marks}) WHERE id = %s", (*values, held.id))
+            self._db.execute(f"UPDATE sessions SET ({names}) = ({slots}) WHERE id = %s", (*values, held.id))
             if space != held.space:
                 self._move(held, space)
             return held._replace(space=space)
-        query = f"INSERT INTO sessions ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING RETURNING id"
+        query = f"INSERT INTO sessions ({names}) VALUES ({slots}) ON CONFLICT DO NOTHING RETURNING id"
         if not (made := one(self._db, query, *values)):
             raise Forbidden(OUTSIDE_PROJECT)
         return _Held(made, space, 0, session.updated, project.folder, project.repository, session.peer)
 
     def _description(self, session: wire.Session) -> dict[str, str | int | None]:
-        gone = self._graveyard.tombstones
+        gone = self._forgotten.tombstones
         title = (
             None if gone.covers(session.started, SessionKey(session.client, session.id)) else session.title
         )
@@ -164,7 +164,7 @@ class Intake:
             "depth": session.depth,
             "parent_name": session.parent.id if session.parent else None,
             "parent": _digest(session.parent) if session.parent else None,
-            "elder": _digest(session.elder) if session.elder else None,
+            "elder": _digest(session.origin) if session.origin else None,
         }
 
     def _move(self, held: _Held, space: int) -> None:
@@ -202,7 +202,7 @@ class Intake:
         )
 
     def _add_checkpoint(self, key: SessionKey, held: _Held, saved: wire.Checkpoint) -> None:
-        clean = cleaned_messages(self._graveyard.tombstones, key, saved.messages)
+        clean = cleaned_messages(self._forgotten.tombstones, key, saved.messages)
         data = msgspec.json.encode(self._masker.mask_json(clean))
         self._db.execute(
             "INSERT INTO checkpoints VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",

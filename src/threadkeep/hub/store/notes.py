@@ -117,7 +117,7 @@ def overwrite(
 
 
 def move(changes: Changes, held: HeldNote, project: wire.Project, is_sealed: bool) -> None:
-    """Its revisions stay behind, where only those who could read them still can."""
+    """Move a note to a project. Its revisions stay behind, for those who could read them."""
     space = space_for(changes.db, changes.owner, project, is_sealed)
     if space != held.space:
         names = (name and storable(name) for name in (project.folder, project.repository))

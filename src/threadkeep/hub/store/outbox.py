@@ -13,7 +13,7 @@ _STRETCH = 500
 _LAST_PROSE = NOT_PROSE - 2 * FIRST_TURN
 
 
-class Entry(NamedTuple):
+class OutboxEntry(NamedTuple):
     """A note counts as a session of its own, past `FIRST_NOTE_GROUP`, with the one serial 0."""
 
     id: int
@@ -67,18 +67,18 @@ def queue_everything(db: Connection) -> None:
     """)
 
 
-def oldest(db: Connection, documents: int) -> list[Entry]:
+def oldest(db: Connection, documents: int) -> list[OutboxEntry]:
     """Entries for about that many."""
     entries = []
     query = "SELECT id, session, first, last FROM outbox ORDER BY id LIMIT 1000"
-    for entry in map(Entry._make, db.execute(query).fetchall()):
+    for entry in map(OutboxEntry._make, db.execute(query).fetchall()):
         entries.append(entry)
         if (documents := documents - (entry.last - entry.first + 1)) <= 0:
             break
     return entries
 
 
-def documents(db: Connection, entry: Entry) -> Iterator[Document]:
+def documents(db: Connection, entry: OutboxEntry) -> Iterator[Document]:
     if entry.session >= FIRST_NOTE_GROUP:
         number = message_id(entry.session, 0)
         query = "SELECT space, path, time, text FROM notes WHERE id = %s"

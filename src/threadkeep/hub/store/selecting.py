@@ -77,8 +77,11 @@ def listing(db: Connection, selected: Selected) -> Results[Session]:
     found = sessions.select(
         db, condition, selected.spaces, *rows, selection.until, selection.since, _MOST_LISTED + 1
     )
-    warning = f"Only the latest {count_text(_MOST_LISTED, 'session')} are listed; filter by project or date."
-    return Results((held.session for held in found[:_MOST_LISTED]), [warning] * (len(found) > _MOST_LISTED))
+    listed = Results(held.session for held in found[:_MOST_LISTED])
+    if len(found) > _MOST_LISTED:
+        latest = count_text(_MOST_LISTED, "session")
+        listed.warnings.append(f"Only the latest {latest} are listed; filter by project or date.")
+    return listed
 
 
 def is_called(key: str, name: str) -> bool:
@@ -86,7 +89,7 @@ def is_called(key: str, name: str) -> bool:
 
 
 def _in_folder(db: Connection, name: str) -> dict[int, list[int]]:
-    """By space, the sessions and notes whose folder is that, or is within it, or has that name."""
+    """The sessions and notes of each space whose folder is that, or is within it, or has that name."""
     query = f"""
         SELECT space, array_agg(id) FROM (
             SELECT space, id, folder FROM sessions

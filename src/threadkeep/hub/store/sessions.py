@@ -16,12 +16,20 @@ from threadkeep.hub.store.database import Connection, column, one, storable
 from threadkeep.hub.store.spaces import READABLE
 from threadkeep.remote import wire
 
-COLUMNS = """
-sessions.id, sessions.owner, sessions.space, sessions.parent, elder, sessions.name, client, agent,
-sessions.key, title, cwd, coalesce(folder, repository), relation, parent_name, depth, started, updated,
-messages, channel, peer, people.name, machine, repository
-"""
-
+# The fields of `Session` that the hub has, each with its column.
+_FIELDS = {
+    **{name: name for name in ("client", "agent", "title", "cwd", "relation", "depth", "started", "updated")},
+    **{name: name for name in ("messages", "channel", "peer", "machine", "repository")},
+    "id": "sessions.name",
+    "key": "sessions.key",
+    "project": "coalesce(folder, repository)",
+    "parent": "parent_name",
+    "author": "people.name",
+}
+# The column `elder` holds a session's origin.
+COLUMNS = (
+    f"sessions.id, sessions.owner, sessions.space, sessions.parent, elder, {', '.join(_FIELDS.values())}"
+)
 _IN_ORDER = "ORDER BY time, number, serial"
 _MOST = 1 << 31
 _SHORTEST_PREFIX = 4
@@ -30,22 +38,23 @@ _LATEST_STEPS, _STEP_BYTES, _REPORTS = 240, 8000, 6
 
 
 class Held(NamedTuple):
-    """`parent` and `elder` are the digests of other sessions of the same owner."""
+    """A session's row. `parent` and `origin` are the digests of other sessions of the same owner."""
 
     id: int
     owner: int
     space: int
     parent: str | None
-    elder: str | None
+    origin: str | None
     session: Session
 
     @classmethod
     def of(cls, row: tuple[Any, ...]) -> "Held":
-        """From `COLUMNS`."""
-        started, updated, messages, channel, peer, *origin = row[15:]
-        times = to_datetime(started), to_datetime(updated)
-        session = Session._make((*row[5:15], *times, None, messages, False, channel, peer, None, *origin))
-        return cls._make((*row[:5], session))
+        """The session in a row of `COLUMNS`."""
+        id, owner, space, parent, origin, *values = row
+        fields = dict(zip(_FIELDS, values, strict=True))
+        fields |= {name: to_datetime(fields[name]) for name in ("started", "updated")}
+        session = Session(**fields, path=None, on_disk=False, acp=None)
+        return cls(id=id, owner=owner, space=space, parent=parent, origin=origin, session=session)
 
     @property
     def name(self) -> str:
@@ -58,13 +67,13 @@ def select(db: Connection, condition: str, *values: object) -> list[Held]:
 
 
 def lineage(db: Connection, held: Held) -> list[Held]:
-    """The session, then its elders, as far as they can be seen."""
+    """The session, then each that its turns were inherited from, as far as they can be seen."""
     found = [held]
-    while found[-1].elder and len(found) < DEPTH_LIMIT:
-        elders = select(db, "owner = %s AND digest = %s", held.owner, found[-1].elder)
-        if not elders or elders[0] in found:
+    while found[-1].origin and len(found) < DEPTH_LIMIT:
+        origins = select(db, "owner = %s AND digest = %s", held.owner, found[-1].origin)
+        if not origins or origins[0] in found:
             break
-        found += elders
+        found += origins
     return found
 
 
@@ -107,14 +116,14 @@ def transcript(db: Connection, name: str, context: int | None, offset: int, limi
     )
     rows = db.execute(query, (held.id, limit and min(limit, _MOST), min(offset, _MOST)), binary=True)
     messages = [
-        Message(ref_text(ref), role, label, to_datetime(time), text.decode())
+        Message(ref=ref_text(ref), role=role, label=label, time=to_datetime(time), text=text.decode())
         for ref, role, label, time, text in rows
     ]
-    return Transcript(held.session, messages, offset, None)
+    return Transcript(session=held.session, messages=messages, offset=offset, resume=None)
 
 
 def make_brief(db: Connection, name: str, tokens: int) -> str:
-    """From the same parts of a session as a local brief."""
+    """A brief, from the same parts of a session as a local one."""
     held, _ = locate(db, name)
     rows = db.execute(
         f"SELECT serial, role FROM messages WHERE session = %s {_IN_ORDER}", (held.id,)

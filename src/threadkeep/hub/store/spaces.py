@@ -10,7 +10,7 @@ READABLE = "ANY ((SELECT readable())::integer[])"
 
 
 def space_for(db: Connection, owner: int, project: wire.Project, is_sealed: bool) -> int:
-    """Made if need be, and then private."""
+    """The owner's space for a project. One that has to be made starts private."""
     values = owner, wire.digest(project.key), is_sealed
     found = one(db, "SELECT id FROM spaces WHERE owner = %s AND digest = %s AND is_sealed = %s", *values)
     insert = "INSERT INTO spaces (owner, digest, is_sealed, key) VALUES (%s, %s, %s, %s) RETURNING id"
@@ -25,17 +25,17 @@ def own_spaces(db: Connection, owner: int, key: str) -> list[int]:
     return found
 
 
-def projects(db: Connection) -> wire.Projects:
+def projects(db: Connection) -> wire.ProjectList:
     query = f"""
         SELECT spaces.key, people.name, sum((SELECT count(*) FROM sessions WHERE space = spaces.id))::integer,
             ARRAY(SELECT team FROM shares WHERE space = ANY (array_agg(spaces.id)) ORDER BY team)
         FROM spaces JOIN people ON people.id = owner WHERE spaces.id = {READABLE} GROUP BY 1, 2 ORDER BY 1, 2
     """
-    return wire.Projects([wire.HeldProject(*row) for row in db.execute(query)])
+    return wire.ProjectList([wire.HeldProject(*row) for row in db.execute(query)])
 
 
 def share(db: Connection, owner: int, request: wire.Share) -> None:
-    """Only this changes who sees a project. A push never does, so a stale machine cannot undo it."""
+    """Change who sees a project. A push never does, so a stale machine cannot undo it."""
     own_spaces(db, owner, request.project)
     if request.team not in (teams := accounts.teams_of(db, owner)):
         remedy = f"Use one of: {', '.join(teams)}" if teams else "Ask the hub's operator to add you to one"

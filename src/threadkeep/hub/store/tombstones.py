@@ -24,14 +24,14 @@ _LISTS, _MAPPINGS = (
 )
 
 
-class Graveyard:
+class UserTombstones:
     """One person's tombstones. `gone` has the digests of sessions that went with their project."""
 
     def __init__(self, tombstones: Tombstones, gone: frozenset[str] = frozenset()) -> None:
         self.tombstones, self._gone = tombstones, gone if tombstones.only("project") else frozenset()
 
     @classmethod
-    def load(cls, db: Connection, owner: int) -> "Graveyard":
+    def load(cls, db: Connection, owner: int) -> "UserTombstones":
         kinds: dict[str, list[Json]] = {name: [] for name in (*_LISTS, *_MAPPINGS, "gone")}
         for kind, value in db.execute("SELECT kind, value FROM tombstones WHERE owner = %s", (owner,)):
             kinds[kind].append(msgspec.json.decode(value))
@@ -69,7 +69,7 @@ class Graveyard:
         )
 
 
-def bury(db: Connection, owner: int, tombstones: Tombstones) -> None:
+def save_tombstones(db: Connection, owner: int, tombstones: Tombstones) -> None:
     packed = wire.Tombstones.of(tombstones)
     for kind in _LISTS:
         add_rows(db, owner, kind, getattr(packed, kind))

@@ -15,7 +15,7 @@ class Delivered(NamedTuple):
 
 
 def deliver(link: Link, parts: Iterable[Part], limits: Limits) -> Iterator[Delivered]:
-    """Each batch's marks are saved once the hub has it, so the next push starts after it."""
+    """Send parts in batches, saving each batch's cursors so that the next push starts after it."""
     sending: Future[Delivered] | None = None
     for packed in _packed(parts, limits):
         before = sending and sending.result()
@@ -47,5 +47,5 @@ def _send(link: Link, parts: list[Part]) -> Delivered:
     )
     receipt = link.client.send("POST", "push", batch, wire.Receipt)
     stored = (part for part in parts if getattr(part.content, "path", None) not in receipt.conflicts)
-    link.set_marks({name: value for part in stored for name, value in part.marks.items()})
+    link.save({name: value for part in stored for name, value in part.cursors.items()})
     return Delivered(parts, receipt)

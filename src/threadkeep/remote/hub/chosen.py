@@ -15,10 +15,10 @@ from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand, repository_root
 from threadkeep.notes.note import Note
 from threadkeep.remote import wire
-from threadkeep.remote.projects import Choice, Projects, key_of, key_of_folder, keys_named
+from threadkeep.remote.projects import Choice, KnownProjects, key_of, key_of_folder, keys_named
 
 
-class Listed(NamedTuple):
+class LocalSession(NamedTuple):
     """A session of this store, with its edges by name."""
 
     row: int
@@ -26,7 +26,7 @@ class Listed(NamedTuple):
     session: Session
     place: Place
     parent: SessionKey | None
-    elder: SessionKey | None
+    origin: SessionKey | None
 
 
 class Inventory:
@@ -34,19 +34,19 @@ class Inventory:
 
     def __init__(self, db: Connection, settings: Settings) -> None:
         self._settings, self._scope = settings, Scope(settings)
-        self.projects = Projects(known := places(db))
+        self.projects = KnownProjects(known := places(db))
         self._places = [place for place in map(self.projects.identified, known) if self._scope.admits(place)]
         entries = catalog.entries(db)
         keys = {entry.row: entry.key for entry in entries}
         self.sessions = [
-            Listed(
+            LocalSession(
                 row=entry.row,
                 key=entry.key,
                 session=entry.session,
                 place=self.projects.identified(entry.place),
                 parent=keys.get(entry.parent or 0)
                 or (SessionKey(entry.key.client, entry.session.parent) if entry.session.parent else None),
-                elder=keys.get(entry.elder or 0),
+                origin=keys.get(entry.elder or 0),
             )
             for entry in entries
         ]

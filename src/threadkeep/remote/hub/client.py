@@ -25,7 +25,7 @@ _LONGEST_PAUSE = 60
 
 
 class Down(Unreachable):
-    """It may well answer after `pause` seconds."""
+    """The hub does not answer now, but may well after `pause` seconds."""
 
     def __init__(self, cause: str, remedy: str, pause: int = 0) -> None:
         super().__init__(cause, remedy)
@@ -36,12 +36,12 @@ class Denied(Unreachable):
     """The token is good, but does not allow this."""
 
 
-class TooLarge(Unreachable):
+class RequestTooLarge(Unreachable):
     """The hub, or a proxy before it, takes no request of this size."""
 
 
-class Client(NamedTuple):
-    """It bears `timeout` seconds of silence, and tries `retries` more times while the hub is down."""
+class HubClient(NamedTuple):
+    """A hub's client. It bears `timeout` seconds of silence, and `retries` while the hub is down."""
 
     login: Login
     env: Mapping[str, str]
@@ -132,7 +132,7 @@ class Client(NamedTuple):
                 "Ask its operator for another, and run `threadkeep hub login` with that",
             )
         clash = AmbiguousName if method == "GET" else Conflict
-        kinds = {400: BadRequest, 403: Denied, 404: NotFound, 409: clash, 413: TooLarge}
+        kinds = {400: BadRequest, 403: Denied, 404: NotFound, 409: clash, 413: RequestTooLarge}
         return kinds.get(status, Unreachable)(cause, remedy)
 
     def _quoted(self, text: str) -> str:
@@ -145,7 +145,7 @@ def _trust(file: str | None, folder: str | None) -> ssl.SSLContext:
 
 
 def _proxy_for(host: str, env: Mapping[str, str]) -> str | None:
-    """Only for https: a proxy would read the token in anything else."""
+    """The proxy for https to a host. In anything else, a proxy would read the token."""
     if not (proxy := env.get("https_proxy") or env.get("HTTPS_PROXY")):
         return None
     from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]

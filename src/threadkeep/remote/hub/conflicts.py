@@ -15,7 +15,7 @@ from threadkeep.remote.hub.parts import Limits
 
 
 def resolve(link: Link, name: str, keep: str | None) -> str:
-    """`keep` is "mine", "hub", or None to change nothing. Returns how ours differed from the hub's."""
+    """Keep "mine" or the "hub"'s text, or with None change nothing. Returns how the two differed."""
     replica = link.replica
     path = note_path(name.removeprefix(wire.note_ref(link.user, "") + "/"))
     with locked(replica.archive.lock_path("hub")):

@@ -55,8 +55,7 @@ class HubCorpus:
     def search(self, query: Query) -> Results[Hit]:
         """The best hits. It asks for more while the scope takes away too many."""
         question, limit = self._question(query), query.limit
-        with self._link.replica.archive.reading() as db:
-            text = self._link.replica.syncer.masker(db).mask(well_formed(query.text))
+        text = self._link.replica.masker.mask(well_formed(query.text))
         asked = min(limit, _MOST_HITS + 1)
         while True:
             reply = self._get("search", q=text, limit=asked, **question.values)

@@ -60,7 +60,7 @@ def forget(replica: Replica, request: Request, dry_run: bool) -> Forgotten:
 
 
 def _erase(replica: Replica, beyond: _Beyond, failure: ThreadkeepError | None) -> list[str]:
-    """After a `failure` to look, only a token that cannot read is worth a second wait."""
+    """Erase on the hub. After a `failure` to look, only a token that cannot read is worth another wait."""
     if any(beyond):
         items = [
             *as_of_now("project", beyond.projects),
@@ -88,7 +88,9 @@ def _beyond(link: Link, request: Request, here: Forgotten) -> _Beyond:
     )
     own, projects = [session for session in listed if session.author == link.user], []
     if request.session is not None:
-        going = _with_heirs(here.sessions or [_own_session(link, request.session)], own, request.with_forks)
+        going = _with_descendants(
+            here.sessions or [_own_session(link, request.session)], own, request.with_forks
+        )
     elif request.project is not None:
         projects = [] if here.sessions else _keys_there(link, request.project)
         names = {
@@ -127,14 +129,14 @@ def _keys_there(link: Link, name: str) -> list[str]:
     return []
 
 
-def _with_heirs(found: list[Session], others: list[Session], with_forks: bool) -> list[Session]:
+def _with_descendants(found: list[Session], others: list[Session], with_forks: bool) -> list[Session]:
     ids = {session.id for session in found}
-    heirs = [
+    children = [
         one
         for one in others
         if one.parent in ids and one.id not in ids and (with_forks or one.relation == "subagent")
     ]
-    return _with_heirs(found + heirs, others, with_forks) if heirs else found
+    return _with_descendants(found + children, others, with_forks) if children else found
 
 
 def _key(session: Session) -> SessionKey:

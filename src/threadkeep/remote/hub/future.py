@@ -24,7 +24,7 @@ class Future(Generic[_Result]):
         self._thread.start()
 
     def result(self, timeout: float | None = None) -> _Result:
-        """Raises what the work raised, or TimeoutError `timeout` seconds after its start."""
+        """Wait for the result. Raises what the work raised, or TimeoutError `timeout` s after its start."""
         self._thread.join(None if timeout is None else self._started + timeout - time.monotonic())
         if not self._results:
             raise self._error

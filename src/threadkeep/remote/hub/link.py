@@ -7,18 +7,18 @@ from typing import NamedTuple
 from threadkeep.base.model import Json
 from threadkeep.fs.system import machine_name
 from threadkeep.remote.hub import login
-from threadkeep.remote.hub.client import Client
+from threadkeep.remote.hub.client import HubClient
 from threadkeep.remote.projects import Choice
 from threadkeep.remote.replica import HUB_PEER, Replica
 
 
 class Link(NamedTuple):
     replica: Replica
-    client: Client
+    client: HubClient
 
     @classmethod
     def of(cls, replica: Replica) -> "Link":
-        return cls(replica, Client(login.load(replica.settings.store), replica.settings.env))
+        return cls(replica, HubClient(login.load(replica.settings.store), replica.settings.env))
 
     @property
     def url(self) -> str:
@@ -34,22 +34,22 @@ class Link(NamedTuple):
 
     @property
     def choice(self) -> Choice:
-        return Choice.parse(self.mark("choice"))
+        return Choice.parse(self.saved("choice"))
 
     def choose(self, choice: Choice) -> None:
-        self.set_marks({"choice": json.dumps(choice)})
+        self.save({"choice": json.dumps(choice)})
 
     def waiting(self, timeout: float, retries: int = 0) -> "Link":
         return self._replace(client=self.client._replace(timeout=timeout, retries=retries))
 
-    def mark(self, name: str) -> Json:
-        return self.replica.mark(self._peer, name)
+    def saved(self, name: str) -> Json:
+        return self.replica.saved(self._peer, name)
 
-    def marks(self, prefix: str) -> dict[str, Json]:
-        return self.replica.marks(self._peer, prefix)
+    def saved_under(self, prefix: str) -> dict[str, Json]:
+        return self.replica.saved_under(self._peer, prefix)
 
-    def set_marks(self, values: Mapping[str, str | int | None]) -> None:
-        self.replica.set_marks(self._peer, values)
+    def save(self, values: Mapping[str, str | int | None]) -> None:
+        self.replica.save(self._peer, values)
 
     @property
     def _peer(self) -> str:

@@ -26,7 +26,7 @@ class Login(NamedTuple):
 
 
 def checked(url: str, token: str) -> Login:
-    """As a person types or pastes them. No error repeats either, as they may have been swapped."""
+    """A login from what a person typed. No error repeats either part, as they may have been swapped."""
     url, token = url.strip(), token.strip("\ufeff \t\r\n")
     if not is_web_address(url) or not re.fullmatch(r"[!-~]+", url) or re.search("[@?#]", url):
         raise BadRequest("That is not a hub's address", "Write it like https://hub.example.com")

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from datetime import datetime
 from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -14,7 +13,7 @@ from threadkeep.fs.remotes import remote_name
 from threadkeep.remote import wire
 from threadkeep.remote.hub import login, tombstones
 from threadkeep.remote.hub.chosen import Inventory
-from threadkeep.remote.hub.client import Client, Denied, Down
+from threadkeep.remote.hub.client import Denied, Down, HubClient
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.push import QUEUED, unpushed
 from threadkeep.remote.projects import key_of_folder
@@ -24,8 +23,8 @@ _TIMEOUT_SECONDS = 10
 
 
 def sign_in(replica: Replica, url: str, token: str) -> HubStatus:
-    """Nothing is saved unless the hub accepts the token. No history is sent."""
-    client = Client(login.checked(url, token), replica.settings.env, _TIMEOUT_SECONDS)
+    """Save a login, if the hub accepts its token. No history is sent."""
+    client = HubClient(login.checked(url, token), replica.settings.env, _TIMEOUT_SECONDS)
     try:
         me = client.get("me", wire.Me)
     except NotFound:
@@ -33,14 +32,14 @@ def sign_in(replica: Replica, url: str, token: str) -> HubStatus:
     if me.version != wire.VERSION:
         raise client.not_a_hub()
     link = Link(replica, client._replace(login=client.login._replace(user=me.user)))
-    link.set_marks({tombstones.SINCE: link.mark(tombstones.SINCE) or now_milliseconds()})
+    link.save({tombstones.SINCE: link.saved(tombstones.SINCE) or now_milliseconds()})
     login.save(replica.settings.store, link.client.login)
     deliver_queued(replica)
     return status(link)
 
 
 def sign_out(replica: Replica) -> list[str]:
-    """Returns warnings. What was chosen and pushed is remembered for the next login."""
+    """Remove the login, and return warnings. What was chosen and pushed is remembered for the next."""
     warnings = []
     with suppress(ThreadkeepError):
         deliver_queued(replica)
@@ -58,15 +57,15 @@ def deliver_queued(replica: Replica) -> None:
 
 
 def status(link: Link) -> HubStatus:
-    """It changes nothing. A hub that is merely down is no problem: each machine works alone."""
-    client, pushed = link.waiting(_TIMEOUT_SECONDS).client, link.mark(LAST_PUSH)
+    """The state of a membership. A hub that is merely down is no problem: each machine works alone."""
+    client, pushed = link.waiting(_TIMEOUT_SECONDS).client, link.saved(LAST_PUSH)
     problems, warnings = [], []
     teams: list[str] | None = None
     projects: list[HubProject] = []
     try:
         teams = client.get("me", wire.Me).teams
         with suppress(Denied):
-            projects = _projects(client.get("projects", wire.Projects))
+            projects = _projects(client.get("projects", wire.ProjectList))
     except Down as error:
         warnings.append(str(error))
     except ThreadkeepError as error:
@@ -75,22 +74,31 @@ def status(link: Link) -> HubStatus:
         problems.append(f"{QUEUED}. `threadkeep hub push` sends it, or says why it cannot.")
     if _is_in_the_clear(link.url):
         warnings.append(f"{link.url} is not encrypted, so the network can read your token and history.")
-    last_push: datetime | None = pushed and to_datetime(pushed)
     return HubStatus(
-        *(link.url, link.user, link.machine, teams is not None, teams or [], str(link.choice), last_push),
-        *(unpushed(link), is_queued, projects, problems, warnings),
+        url=link.url,
+        user=link.user,
+        machine=link.machine,
+        reachable=teams is not None,
+        teams=teams or [],
+        chosen=str(link.choice),
+        last_push=pushed and to_datetime(pushed),
+        unpushed_sessions=unpushed(link),
+        forgetting_queued=is_queued,
+        projects=projects,
+        problems=problems,
+        warnings=warnings,
     )
 
 
-class Shared(NamedTuple):
+class Sharing(NamedTuple):
     """The teams that have a project now."""
 
     project: str
     teams: list[str]
 
 
-def share(link: Link, name: str, team: str | None) -> Shared:
-    """Without a `team`, the user's only one."""
+def share(link: Link, name: str, team: str | None) -> Sharing:
+    """Share a project with a team, by default the user's only one."""
     held = own_project(link, name)
     if team is None:
         teams = link.client.get("me", wire.Me).teams
@@ -101,17 +109,17 @@ def share(link: Link, name: str, team: str | None) -> Shared:
                 f"You are in {count_text(len(teams), 'team')}", f"Add --team {' or '.join(teams)}"
             )
         team = teams[0]
-    link.client.send("POST", "shares", wire.Share(held.key, team), wire.Projects)
-    return Shared(held.key, sorted({*held.teams, team}))
+    link.client.send("POST", "shares", wire.Share(held.key, team), wire.ProjectList)
+    return Sharing(held.key, sorted({*held.teams, team}))
 
 
-def unshare(link: Link, name: str, team: str | None) -> Shared:
-    """Without a `team`, from all."""
+def unshare(link: Link, name: str, team: str | None) -> Sharing:
+    """Take a project away from a team, by default from all."""
     held = own_project(link, name)
     leaving = held.teams if team is None else [team]
     for each in leaving:
-        link.client.send("POST", "shares", wire.Share(held.key, each, shared=False), wire.Projects)
-    return Shared(held.key, sorted(set(held.teams) - set(leaving)))
+        link.client.send("POST", "shares", wire.Share(held.key, each, shared=False), wire.ProjectList)
+    return Sharing(held.key, sorted(set(held.teams) - set(leaving)))
 
 
 def withdraw(link: Link, name: str, dry_run: bool) -> HubProject:
@@ -119,19 +127,19 @@ def withdraw(link: Link, name: str, dry_run: bool) -> HubProject:
     with locked(link.replica.archive.lock_path("hub")):
         held = own_project(link, name)
         if not dry_run:
-            link.client.send("DELETE", "projects", None, wire.Projects, project=held.key)
+            link.client.send("DELETE", "projects", None, wire.ProjectList, project=held.key)
             link.choose(link.choice.without(held.key))
     return held
 
 
-def _projects(held: wire.Projects) -> list[HubProject]:
+def _projects(held: wire.ProjectList) -> list[HubProject]:
     return [HubProject(one.key, one.owner, one.sessions, one.teams) for one in held.projects]
 
 
 def own_project(link: Link, name: str) -> HubProject:
-    """By its key or name on the hub, or by any name that it has here."""
+    """The user's project with that key or name on the hub, or with that name here."""
     try:
-        held = _projects(link.client.get("projects", wire.Projects))
+        held = _projects(link.client.get("projects", wire.ProjectList))
     except Down as error:
         raise Unreachable(error.cause, "Nothing was changed; try again when it is up") from error
     own, settings = (

@@ -17,7 +17,7 @@ def merged_hits(
     is_ours: Callable[[Hit], bool],
     by_words: bool,
 ) -> Results[Hit]:
-    """Unless we rank `by_words` alone, as the hub does, each side's best counts as equal."""
+    """Both sides' hits in one order. Unless we rank `by_words` as the hub does, the two best are equal."""
     new = [hit for hit in theirs if not is_ours(hit)]
     our_guess, their_guess = RESPELLED in ours.warnings, RESPELLED in theirs.warnings
     warnings = list(dict.fromkeys([*ours.warnings, *theirs.warnings]))
@@ -35,7 +35,7 @@ def merged_hits(
 
 
 def _share(hits: list[Hit], terms: list[Term]) -> float:
-    """Each side scores by the terms that it knows. So one that knows few overrates its hits by this much."""
+    """The weight of the terms that a side knows. One that knows few overrates its hits by this much."""
     found = {match.term for hit in hits[:SAMPLE] for match in matches(hit.snippet, terms)}
     return max(sum(term.weight for term in terms if term in found and not term.is_pasted), 0.5)
 

@@ -75,7 +75,7 @@ class JoinedNotebook(Notebook):
         return self._fetch(path)[1] if self._is_on_hub(path) else super()._source(path)
 
     def _is_on_hub(self, path: str) -> bool:
-        """By its ref, or by its `path` unless a local folder has such a name."""
+        """Whether this is the ref of a note on the hub, or its `path` and no local folder's name."""
         is_marked = path.startswith((HUB_NOTE_PREFIX, "@"))
         return is_marked and not os.path.lexists(
             f"{self._settings.notes_dir}/{path.removeprefix(NOTE_PREFIX)}"
@@ -96,16 +96,15 @@ class JoinedNotebook(Notebook):
         return note._replace(project=screen.rehomed(place).project), stored.text.encode()
 
     def _put(self, old: Note, data: bytes, base: str) -> Note:
-        with self._replica.archive.reading() as db:
-            text = self._replica.syncer.masker(db).mask(well_formed(front_matter.clean_text(data)))
+        text = self._replica.masker.mask(well_formed(front_matter.clean_text(data)))
         stored = self._link.client.send(
-            "PUT", "note", wire.NoteEdit(text, base), wire.StoredNote, ref=old.ref
+            "PUT", "note", wire.NoteReplacement(text, base), wire.StoredNote, ref=old.ref
         )
         return _parsed(stored)._replace(project=old.project)
 
 
 def _parsed(stored: wire.StoredNote) -> Note:
-    """Its `path` starts with `@` and its author, so that its `ref` is the hub's."""
+    """A stored note, parsed. Its `path` starts with `@` and its author, so its `ref` is the hub's."""
     name = stored.ref.removeprefix(NOTE_PREFIX)
     note = parse_note("/" + name.partition("/")[2], stored.text.encode(), stored.time / 1000, "")
     return note._replace(path=name, version=stored.version)

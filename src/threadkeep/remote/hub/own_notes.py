@@ -23,7 +23,7 @@ from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.parts import Limits, Part
 from threadkeep.remote.pull.notes import gist
 
-_MARK = "note "
+_CURSOR = "note "
 _VERSIONS_REMEMBERED = 20
 
 
@@ -34,7 +34,7 @@ class Agreed(NamedTuple):
     theirs: tuple[str, ...] = ()
 
 
-class Own(NamedTuple):
+class OwnNote(NamedTuple):
     """A note here, its text, and that text as it may leave."""
 
     note: Note
@@ -48,13 +48,12 @@ class Own(NamedTuple):
 
 
 class OwnNotes:
-    """`held` has the hub's version at each path. `taken` lists what was changed here from there."""
+    """The notes' part of one push. `held` has the hub's versions, and `taken` what was changed here."""
 
     def __init__(self, link: Link, gone: Tombstones, held: dict[str, str], warnings: list[str]) -> None:
         self._link, self._settings, self._gone = link, link.replica.settings, gone
-        self._held, self._warnings, self._marks = held, warnings, link.marks(_MARK)
-        with link.replica.archive.reading() as db:
-            self._masker = link.replica.syncer.masker(db)
+        self._held, self._warnings, self._cursors = held, warnings, link.saved_under(_CURSOR)
+        self._masker = link.replica.masker
         self.taken: list[str] = []
         self.conflicts: list[str] = []
 
@@ -81,22 +80,22 @@ class OwnNotes:
                     yield part
         yield from self._deletions()
 
-    def own(self, path: str, project: wire.Project) -> Own:
+    def own(self, path: str, project: wire.Project) -> OwnNote:
         stored = bundle.load(self._settings, path)
         note = parse_note(path, stored.data, stored.modified, self._settings.home)
         whole = well_formed(front_matter.clean_text(stored.data))
-        return Own(note, project, whole, self._outgoing(whole))
+        return OwnNote(note, project, whole, self._outgoing(whole))
 
     def theirs(self, path: str) -> wire.StoredNote:
         return self._link.client.get("note", wire.StoredNote, ref=wire.note_ref(self._link.user, path))
 
-    def over(self, own: Own, base: str | None) -> Part:
+    def over(self, own: OwnNote, base: str | None) -> Part:
         """The part that puts ours in the place of that version."""
         time = max(to_milliseconds(own.note.time), 0)
         sent = wire.Note(own.note.path, own.project, time, own.text, base)
         return Part(sent, len(msgspec.json.encode(sent)), self._agreement(own, own.version))
 
-    def take(self, own: Own, theirs: wire.StoredNote, at_any_cost: bool = False) -> None:
+    def take(self, own: OwnNote, theirs: wire.StoredNote, at_any_cost: bool = False) -> None:
         """Put the hub's text in the place of ours, with our secrets and our project's folder."""
         path, secrets = own.note.path, {self._outgoing(line): line for line in own.whole.split("\n")}
         text = "\n".join(
@@ -109,12 +108,10 @@ class OwnNotes:
             with suppress(BadRequest):
                 data = drafts.revised(new, data, {"project": project})
         self._link.replica.notebook.write(path, data, own.note.version)
-        self._link.set_marks(
-            self._agreement(own._replace(text=self._outgoing(data.decode())), theirs.version)
-        )
+        self._link.save(self._agreement(own._replace(text=self._outgoing(data.decode())), theirs.version))
         self.taken.append(path)
 
-    def _levelled(self, own: Own) -> Part | None:
+    def _levelled(self, own: OwnNote) -> Part | None:
         """What to send, if anything. Raises Conflict if both sides have changed."""
         path = own.note.path
         held, agreed = self._held.get(path), self._agreed(path)
@@ -128,7 +125,7 @@ class OwnNotes:
             return self.over(own, theirs.version)  # The hub was restored from a backup.
         ours_read, theirs_read = (parse_note(path, text.encode(), 0, "") for text in (own.text, theirs.text))
         if gist(ours_read) == gist(theirs_read):
-            self._link.set_marks(self._agreement(own, theirs.version))
+            self._link.save(self._agreement(own, theirs.version))
         elif self._outgoing(theirs.text) == own.text:
             return self.over(own, theirs.version)  # It dates from before a secret was known as one.
         elif (agreed.ours or "").partition(" ")[0] == own.version:
@@ -143,41 +140,41 @@ class OwnNotes:
         here = listing.signatures(folder) if os.path.isdir(folder) and os.listdir(folder) else self._held
         for path in self._held.keys() - here.keys():
             if (agreed := self._agreed(path)).theirs and _is_missing(folder + path):
-                marks: dict[str, str | None] = {_MARK + self._name(path): None}
+                cursors: dict[str, str | None] = {_CURSOR + self._name(path): None}
                 if self._held[path] == agreed.theirs[-1]:
                     sent = wire.Note(path, wire.Project(), 0, None, self._held[path])
-                    yield Part(sent, len(msgspec.json.encode(sent)), marks)
+                    yield Part(sent, len(msgspec.json.encode(sent)), cursors)
                 else:
                     ref = wire.note_ref(self._link.user, path)
                     self._warnings.append(
                         f"{ref} was deleted here but changed on the hub, so it stays there."
                         " `threadkeep notes delete` takes that ref too."
                     )
-                    self._link.set_marks(marks)
+                    self._link.save(cursors)
 
     def _outgoing(self, text: str) -> str:
         return without_texts(self._masker.mask(text).encode(), self._gone.texts).decode()
 
     def _agreed(self, path: str) -> Agreed:
-        ours, theirs = json.loads(self._marks.get(self._name(path), "[null, []]"))
+        ours, theirs = json.loads(self._cursors.get(self._name(path), "[null, []]"))
         return Agreed(ours, tuple(theirs))
 
-    def _agreement(self, own: Own, theirs: str) -> dict[str, str | None]:
+    def _agreement(self, own: OwnNote, theirs: str) -> dict[str, str | None]:
         earlier = [version for version in self._agreed(own.note.path).theirs if version != theirs]
         agreed = Agreed(self._state(own), (*earlier, theirs)[-_VERSIONS_REMEMBERED:])
-        return {_MARK + self._name(own.note.path): json.dumps(agreed)}
+        return {_CURSOR + self._name(own.note.path): json.dumps(agreed)}
 
-    def _state(self, own: Own) -> str:
+    def _state(self, own: OwnNote) -> str:
         """A repository may get its remote while its notes stay as they are."""
         return f"{own.version} {wire.digest(own.project.key)}"
 
     def _name(self, path: str) -> str:
-        """With the folder, so that setting another `notes_dir` deletes nothing."""
+        """The name of a note's cursor. It has the folder, so setting another `notes_dir` deletes nothing."""
         return wire.digest(os.path.relpath(self._settings.notes_dir, self._settings.store) + path)
 
 
 def _is_missing(path: str) -> bool:
-    """Not merely out of reach."""
+    """Whether a file is gone, and not merely out of reach."""
     try:
         os.lstat(path)
     except OSError as error:

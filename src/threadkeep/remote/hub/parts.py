@@ -21,12 +21,12 @@ from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.derive.sieve import cleaned_messages
 from threadkeep.fs.encoding import well_formed
 from threadkeep.remote import wire
-from threadkeep.remote.hub.chosen import Listed, project_of
+from threadkeep.remote.hub.chosen import LocalSession, project_of
 from threadkeep.remote.replica import Replica
 from threadkeep.search.index import generation_of
 from threadkeep.sync.run import DERIVATION
 
-SESSION_MARK = "session "
+SESSION_CURSOR = "session "
 
 _PARTS_IN_A_BATCH = 4
 _ENVELOPE_BYTES = 4096
@@ -34,7 +34,7 @@ _CUT = "\n[The rest is too long for the hub. The machine that pushed this has al
 
 
 class Limits(NamedTuple):
-    """Of one request."""
+    """The most that one request may hold."""
 
     bytes: int
     messages: int
@@ -58,15 +58,15 @@ class Reached(NamedTuple):
 
 
 class Part(NamedTuple):
-    """`marks` hold once the hub has stored it, and every part before it."""
+    """A piece of a push. Its `cursors` hold once the hub has stored it, and every part before it."""
 
     content: wire.Session | wire.Note
     size: int
-    marks: dict[str, str | None]
+    cursors: dict[str, str | None]
     machine: str | None = None
 
 
-class Cutter:
+class PartMaker:
     def __init__(self, replica: Replica, db: Connection, warnings: list[str]) -> None:
         self._masker: Masker = replica.syncer.masker(db)
         self._checkpoints, self._warnings = Checkpoints(replica.settings), warnings
@@ -75,17 +75,17 @@ class Cutter:
         folder = os.path.join(replica.settings.store, files.FOLDER)
         self._checkpointed = set(os.listdir(folder) if os.path.isdir(folder) else ())
 
-    def state(self, db: Connection, listed: Listed) -> str:
-        """Changes whenever there may be something to send. It reads no message."""
+    def state(self, db: Connection, listed: LocalSession) -> str:
+        """A digest that changes whenever there may be something to send. It reads no message."""
         session = listed.session._replace(path=None, on_disk=False)
-        facts = session, listed.place.repository, listed.parent, listed.elder, self._generation
+        facts = session, listed.place.repository, listed.parent, listed.origin, self._generation
         checkpoint = os.path.basename(self._latest_checkpoint(listed))
         return xxh3_64(ascii((*facts, checkpoint, messages.numbered(db, listed.row))).encode()).hexdigest()
 
     def parts(
-        self, db: Connection, listed: Listed, reached: Reached, gone: Tombstones, limits: Limits
+        self, db: Connection, listed: LocalSession, reached: Reached, gone: Tombstones, limits: Limits
     ) -> Iterator[Part]:
-        """There is always one, as the session's description may be all that is new."""
+        """What the hub lacks, in at least one part: the session's description may be all that is new."""
         rows, digest = messages.as_numbered(db, listed.row), xxh3_64()
         for row in rows[: reached.rows]:
             digest.update(self._stamp(row))
@@ -104,8 +104,8 @@ class Cutter:
         size += _size(session.retired)
 
         def part(done: Reached) -> Part:
-            marks = {SESSION_MARK + str(listed.key): json.dumps(done)} if is_whole else {}
-            return Part(session, size, dict(marks), listed.session.machine)
+            cursors = {SESSION_CURSOR + str(listed.key): json.dumps(done)} if is_whole else {}
+            return Part(session, size, dict(cursors), listed.session.machine)
 
         for number, row in enumerate(rows):
             prose += row.role != "tool"
@@ -114,7 +114,8 @@ class Cutter:
                 try:
                     message = self._message(loader, row, prose)
                 except StoreError as error:
-                    self._warnings += [f"Part of {listed.key} was left out: {error}"] * is_whole
+                    if is_whole:
+                        self._warnings.append(f"Part of {listed.key} was left out: {error}")
                     is_whole = False
                     continue
                 length = self._fit(message, room)
@@ -142,25 +143,45 @@ class Cutter:
     def _stamp(self, row: Row) -> bytes:
         return b"%d %d %b;" % (row.ref, row.fingerprint, self._masking if row.masked else b"")
 
-    def _described(self, listed: Listed) -> wire.Session:
+    def _described(self, listed: LocalSession) -> wire.Session:
         session = listed.session
         started, updated = (max(to_milliseconds(moment), 0) for moment in (session.started, session.updated))
         title, agent, key, cwd = (
             text and self._masked(text) for text in (session.title, session.agent, session.key, session.cwd)
         )
         return wire.Session(
-            *(*listed.key, project_of(listed.place), started, updated, title, agent, key, cwd),
-            *(session.channel, session.peer, session.relation, listed.parent, listed.elder, session.depth),
+            client=listed.key.client,
+            id=listed.key.id,
+            project=project_of(listed.place),
+            started=started,
+            updated=updated,
+            title=title,
+            agent=agent,
+            key=key,
+            cwd=cwd,
+            channel=session.channel,
+            peer=session.peer,
+            relation=session.relation,
+            parent=listed.parent,
+            origin=listed.origin,
+            depth=session.depth,
         )
 
     def _message(self, loader: Loader, row: Row, prose: int) -> wire.Message:
         message = loader.load(row)
         kind, failed, touched = loader.details(row)
         return wire.Message(
-            *(message.ref, row.role, max(row.time, 0), message.text, number_of(row.id)),
-            *(0 if row.role == "tool" else prose, row.anchor, message.label),
-            *("checkpoint" if kind == CHECKPOINT else "message", bool(failed)),
-            [self._masked(path) for path in touched if isinstance(path, str)],
+            ref=message.ref,
+            role=row.role,
+            time=max(row.time, 0),
+            text=message.text,
+            number=number_of(row.id),
+            prose=0 if row.role == "tool" else prose,
+            anchor=row.anchor,
+            label=message.label,
+            kind="checkpoint" if kind == CHECKPOINT else "message",
+            failed=bool(failed),
+            files=[self._masked(path) for path in touched if isinstance(path, str)],
         )
 
     def _fit(self, message: wire.Message, room: int) -> int:
@@ -176,11 +197,13 @@ class Cutter:
                 size = _size(message)
         return size + len(message.ref) + 4
 
-    def _latest_checkpoint(self, listed: Listed) -> str:
+    def _latest_checkpoint(self, listed: LocalSession) -> str:
         has_any = self._checkpointed and files.folder_name(listed.key.id) in self._checkpointed
         return (has_any and self._checkpoints.latest_path(listed.key.id)) or ""
 
-    def _checkpoint(self, path: str, listed: Listed, gone: Tombstones, room: int) -> list[wire.Checkpoint]:
+    def _checkpoint(
+        self, path: str, listed: LocalSession, gone: Tombstones, room: int
+    ) -> list[wire.Checkpoint]:
         try:
             saved = files.read_messages(path)
         except StoreError as error:

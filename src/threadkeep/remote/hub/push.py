@@ -12,12 +12,12 @@ from threadkeep.fs.locks import locked
 from threadkeep.remote import wire
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.batches import deliver
-from threadkeep.remote.hub.chosen import Inventory, Listed, project_of
-from threadkeep.remote.hub.client import Down, TooLarge
+from threadkeep.remote.hub.chosen import Inventory, LocalSession, project_of
+from threadkeep.remote.hub.client import Down, RequestTooLarge
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.own_notes import OwnNotes
-from threadkeep.remote.hub.parts import SESSION_MARK, Cutter, Limits, Part, Reached
-from threadkeep.remote.projects import Choice, Request
+from threadkeep.remote.hub.parts import SESSION_CURSOR, Limits, Part, PartMaker, Reached
+from threadkeep.remote.projects import Choice, ChoiceRequest
 from threadkeep.remote.replica import LAST_PUSH
 
 QUEUED = "What was forgotten here is still on the hub"
@@ -29,7 +29,7 @@ _SUGGESTED = 8
 
 
 class Pushed(NamedTuple):
-    """`sessions` counts those with anything to send, and `messages` what was new to the hub."""
+    """What a push did. `sessions` counts those with anything to send, and `messages` what was new."""
 
     chosen: str
     sessions: int
@@ -51,7 +51,7 @@ class Pusher:
         self._conflicts: list[str] = []
         self._messages = self._notes = self._bytes = 0
 
-    def push(self, request: Request) -> Pushed:
+    def push(self, request: ChoiceRequest) -> Pushed:
         """The choice is remembered even if the hub is down."""
         with locked(self._replica.archive.lock_path("hub")):
             inventory = self._inventory()
@@ -63,27 +63,34 @@ class Pusher:
                 self._warnings.append(f"{QUEUED}. {refusal}.")
             if choice.is_empty:
                 raise _nothing_chosen(inventory)
-            self._link.set_marks({LAST_PUSH: now_milliseconds()})
+            self._link.save({LAST_PUSH: now_milliseconds()})
             self._send_in_batches(choice, gone, Limits(me.batch_bytes, me.batch_messages))
-        refs = (
-            [NOTE_PREFIX + path for path in sorted(set(paths))] for paths in (self._taken, self._conflicts)
+        return Pushed(
+            chosen=str(choice),
+            sessions=len(self._sessions),
+            messages=self._messages,
+            notes=self._notes,
+            bytes=self._bytes,
+            updated_notes=[NOTE_PREFIX + path for path in sorted(set(self._taken))],
+            conflicts=[NOTE_PREFIX + path for path in sorted(set(self._conflicts))],
+            forgotten_sessions=len(forgotten.sessions),
+            warnings=list(dict.fromkeys([*self._warnings, *map(_conflict_text, self._conflicts)])),
         )
-        counts = len(self._sessions), self._messages, self._notes, self._bytes
-        warnings = list(dict.fromkeys([*self._warnings, *map(_conflict_text, self._conflicts)]))
-        return Pushed._make((str(choice), *counts, *refs, len(forgotten.sessions), warnings))
 
     def _inventory(self) -> Inventory:
         with self._replica.archive.reading() as db:
             return Inventory(db, self._replica.settings)
 
-    def _choose(self, request: Request, inventory: Inventory) -> Choice:
+    def _choose(self, request: ChoiceRequest, inventory: Inventory) -> Choice:
         before = self._link.choice
         if (choice := request.added_to(before, inventory.keys_named)) != before:
             self._link.choose(choice)
         return choice
 
     def _reached(self) -> dict[str, Reached]:
-        return {name: Reached.parse(stored) for name, stored in self._link.marks(SESSION_MARK).items()}
+        return {
+            name: Reached.parse(stored) for name, stored in self._link.saved_under(SESSION_CURSOR).items()
+        }
 
     def _origins(self, inventory: Inventory) -> tombstones.Origins:
         pushed = {name for name, reached in self._reached().items() if reached.held}
@@ -94,7 +101,7 @@ class Pusher:
         while True:
             try:
                 return self._send(choice, gone, limits)
-            except TooLarge:
+            except RequestTooLarge:
                 if limits.bytes <= _SMALLEST_BATCH:
                     raise
                 limits = limits._replace(bytes=limits.bytes // 2)
@@ -134,26 +141,28 @@ class Pusher:
         self._accept_refusals()
 
     def _parts(
-        self, sessions: list[Listed], held: wire.Holdings, gone: Tombstones, limits: Limits
+        self, sessions: list[LocalSession], held: wire.Holdings, gone: Tombstones, limits: Limits
     ) -> Iterator[Part]:
         # Where the hub has less than it was sent, as after restoring a backup, all is sent again.
-        marks = {name: one for name, one in self._reached().items() if one.held <= held.sessions.get(name, 0)}
+        cursors = {
+            name: one for name, one in self._reached().items() if one.held <= held.sessions.get(name, 0)
+        }
         with self._replica.archive.reading() as db:
-            cutter = Cutter(self._replica, db, self._warnings)
-            marked = ((one, marks.get(str(one.key), Reached())) for one in sessions)
-            behind = [(one, reached) for one, reached in marked if reached.state != cutter.state(db, one)]
+            maker = PartMaker(self._replica, db, self._warnings)
+            marked = ((one, cursors.get(str(one.key), Reached())) for one in sessions)
+            behind = [(one, reached) for one, reached in marked if reached.state != maker.state(db, one)]
         behind.sort(key=lambda pair: pair[0].session.machine or "")  # A batch is from one machine.
         for done, (listed, reached) in enumerate(behind):
             self._progress(done, len(behind))
             with self._replica.archive.reading() as db:
-                yield from cutter.parts(db, listed, reached, gone, limits)
+                yield from maker.parts(db, listed, reached, gone, limits)
 
     def _accept_refusals(self) -> None:
         """What the hub did not keep just now is not missing there, and need not be sent again."""
         held = self._link.client.get("held", wire.Holdings).sessions if self._sessions else {}
-        self._link.set_marks(
+        self._link.save(
             {
-                SESSION_MARK + name: json.dumps(reached._replace(held=held.get(name, 0)))
+                SESSION_CURSOR + name: json.dumps(reached._replace(held=held.get(name, 0)))
                 for name, reached in self._reached().items()
                 if name in self._sessions and held.get(name, 0) < reached.held
             }
@@ -162,17 +171,17 @@ class Pusher:
 
 def unpushed(link: Link) -> int:
     """How many of the chosen sessions have something that no push has taken yet."""
-    choice, marks = link.choice, link.marks(SESSION_MARK)
+    choice, cursors = link.choice, link.saved_under(SESSION_CURSOR)
     with link.replica.archive.reading() as db:
-        inventory, cutter = Inventory(db, link.replica.settings), Cutter(link.replica, db, [])
+        inventory, maker = Inventory(db, link.replica.settings), PartMaker(link.replica, db, [])
         return sum(
-            Reached.parse(marks.get(str(one.key), "[]")).state != cutter.state(db, one)
+            Reached.parse(cursors.get(str(one.key), "[]")).state != maker.state(db, one)
             for one in inventory.sessions
             if inventory.allows(choice, one.place)
         )
 
 
-def _origin(listed: Listed) -> tuple[wire.Project, int]:
+def _origin(listed: LocalSession) -> tuple[wire.Project, int]:
     return project_of(listed.place), to_milliseconds(listed.session.started)
 
 

@@ -7,12 +7,15 @@ from msgspec import Struct
 
 from threadkeep.base.errors import Unreachable
 from threadkeep.base.model import Hit, Json, Message, Session
+from threadkeep.remote import wire
 
 _Record = TypeVar("_Record", Hit, Session, Message)
+_KINDS: tuple[Any, ...] = (Hit, Session, Message)
+_STRUCTS = {kind: wire.json_type(kind) for kind in _KINDS}
 
 
 class Reply(Struct):
-    """Each route fills in its own fields."""
+    """The reply of any reading route, each of which fills in its own fields."""
 
     hits: list[Json] = []
     sessions: list[Json] = []
@@ -21,19 +24,6 @@ class Reply(Struct):
     offset: int = 0
     brief: str = ""
     warnings: list[str] = []
-
-
-def _as_struct(kind: Any) -> type[Struct]:
-    """msgspec takes a named tuple for an array."""
-    defaults = kind._field_defaults
-    fields = [
-        (name, annotation, defaults[name]) if name in defaults else (name, annotation)
-        for name, annotation in kind.__annotations__.items()
-    ]
-    return msgspec.defstruct(kind.__name__, fields)
-
-
-_STRUCTS = {kind: _as_struct(kind) for kind in (Hit, Session, Message)}
 
 
 def record(kind: type[_Record], fields: Json) -> _Record:

@@ -10,7 +10,7 @@ from threadkeep.remote import wire
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
-from threadkeep.remote.projects import Projects
+from threadkeep.remote.projects import KnownProjects
 from threadkeep.search.hits import NOTE
 
 
@@ -18,14 +18,14 @@ class Screen:
     """Holds what the hub returns to a scope, and to what was forgotten here that the hub may still have."""
 
     def __init__(self, link: Link, scope: Scope, delivers_queued: bool) -> None:
-        """If it `delivers_queued`, it first tells the hub of a `forget` that it has missed."""
+        """Make one. If it `delivers_queued`, it first tells the hub of a `forget` that it has missed."""
         self.link, self.scope, self._gone = link, scope, tombstones.queued(link)
         if self._gone and delivers_queued:
             with suppress(Denied):
                 tombstones.tell(link)
         with link.replica.archive.reading() as db:
             self.known, self._masker = places(db), link.replica.syncer.masker(db)
-        self._projects = Projects(self.known)
+        self._projects = KnownProjects(self.known)
 
     @property
     def conversations(self) -> str | None:
@@ -41,7 +41,7 @@ class Screen:
         return place._replace(project=scope.project) if is_own else self._projects.rehomed(place)
 
     def admits(self, place: Place, own_only: bool = False) -> bool:
-        """By its folder on the machine that pushed it, and by its folder here."""
+        """Whether the scope admits a place, both by its folder where it was pushed and by its folder here."""
         scope, here = self.scope, self.rehomed(place)
         is_near = not (own_only and scope.project) or scope.is_own(here)
         return is_near and scope.admits(place) and scope.admits(here)

@@ -1,6 +1,6 @@
 """Telling the hub what was forgotten here, and forgetting here what the user's other machines told it.
 
-The store's own tombstones are the queue: one mark says which revision of them the hub has.
+The store's own tombstones are the queue: one saved value says which revision of them the hub has.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from threadkeep.remote.hub.link import Link
 
 Origins = Mapping[SessionKey, tuple[wire.Project, int]]  # Each session's project and start.
 
-SINCE = "since"  # The mark of the first login.
+SINCE = "since"  # When the first login was.
 _TOLD = "told"
 
 
@@ -25,7 +25,7 @@ class Outdated(Denied):
 
 def queued(link: Link) -> Tombstones | None:
     """All of this store's, if the hub may lack any."""
-    return _ours(link, link.mark(_TOLD))[1] or None
+    return _ours(link, link.saved(_TOLD))[1] or None
 
 
 def ask(link: Link) -> Tombstones:
@@ -36,19 +36,19 @@ def ask(link: Link) -> Tombstones:
 
 
 def tell(link: Link) -> Tombstones:
-    """Returns the same as `ask`."""
+    """Send this store's tombstones, and return the same as `ask`."""
     revision, ours = _ours(link)
     theirs = link.client.send("POST", "tombstones", wire.Tombstones.of(ours), wire.Tombstones)
     if theirs.format < wire.TOMBSTONE_FORMAT and (ours.only("words") or ours.versions):
         raise Outdated(
             "The hub is too old to forget a text or lift a tombstone", "Ask its operator to upgrade it"
         )
-    link.set_marks({_TOLD: revision} if revision != link.mark(_TOLD) else {})
+    link.save({_TOLD: revision} if revision != link.saved(_TOLD) else {})
     return theirs.unpacked()
 
 
 def exchange(link: Link, pushed: Origins) -> tuple[Tombstones, Forgotten, str | None]:
-    """Returns the hub's tombstones, what they took here, and why the hub still lacks ours, if it does.
+    """Swap tombstones. Returns the hub's, what they took here, and why it still lacks ours, if it does.
 
     A period or a project takes only the `pushed` sessions here. The rest merely stays off the hub.
     """
@@ -72,7 +72,7 @@ def exchange(link: Link, pushed: Origins) -> tuple[Tombstones, Forgotten, str | 
 
 
 def _ours(link: Link, unless: str | None = None) -> tuple[str | None, Tombstones]:
-    since = link.mark(SINCE) or 0
+    since = link.saved(SINCE) or 0
     with link.replica.archive.reading() as db:
         if (revision := table.revision(db)) == unless:
             return None, Tombstones()

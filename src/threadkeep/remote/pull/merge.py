@@ -18,7 +18,7 @@ from threadkeep.derive.own_records import OBSERVED, OWN_CLIENT
 from threadkeep.formats.scan import Source
 from threadkeep.formats.spec import Collection, Copied, Owner
 from threadkeep.remote import wire
-from threadkeep.remote.projects import Choice, Projects, Request, keys_named
+from threadkeep.remote.projects import Choice, ChoiceRequest, KnownProjects, keys_named
 from threadkeep.remote.pull import frames, ssh
 from threadkeep.remote.pull.notes import NoteMerger
 from threadkeep.remote.replica import Replica
@@ -45,22 +45,22 @@ class Puller:
         self._warnings: list[str] = []
         self._messages = self._bytes = 0
 
-    def pull(self, request: Request, program: str | None) -> Pulled:
+    def pull(self, request: ChoiceRequest, program: str | None) -> Pulled:
         """Until a project has been named, every project comes."""
         replica = self._replica
-        program = program or replica.mark(self._peer, "program") or "threadkeep"
+        program = program or replica.saved(self._peer, "program") or "threadkeep"
         with ssh.connect(replica.settings, self._host, program) as channel:
             offer = channel.receive()
             assert isinstance(offer, frames.Offer)
             self._warnings += [f"On {self._host}, {warning}" for warning in offer.warnings]
             choice = self._choose(offer, request)
-            replica.set_marks(self._peer, {"program": program, "choice": json.dumps(choice)})
+            replica.save(self._peer, {"program": program, "choice": json.dumps(choice)})
             choice = choice if choice.projects else choice._replace(everything=True)
             forgotten = replica.forgetter.adopt(_tombstones(offer))
             with replica.archive.reading() as db:
-                tombstones, projects = table.load(db), Projects(catalog.places(db))
+                tombstones, projects = table.load(db), KnownProjects(catalog.places(db))
             self._keep_chosen(offer, choice, projects, tombstones)
-            reached = replica.marks(self._peer, _MARK)
+            reached = replica.saved_under(self._peer, _MARK)
             behind = [
                 one for one in offer.sessions if reached.get(str(one.key)) != _mark(one.mark, one.place)
             ]
@@ -71,15 +71,15 @@ class Puller:
         counts = (len(behind), self._messages, len(notes.merged), self._bytes, len(forgotten.sessions))
         return Pulled(str(choice), *counts, self._warnings + notes.merged.warnings)
 
-    def _choose(self, offer: frames.Offer, request: Request) -> Choice:
+    def _choose(self, offer: frames.Offer, request: ChoiceRequest) -> Choice:
         theirs = [one.place for one in offer.sessions] + [one.place for one in offer.notes]
         return request.added_to(
-            Choice.parse(self._replica.mark(self._peer, "choice")),
+            Choice.parse(self._replica.saved(self._peer, "choice")),
             lambda name: keys_named(name, theirs, self._replica.settings, f"on {self._host}"),
         )
 
     def _keep_chosen(
-        self, offer: frames.Offer, choice: Choice, projects: Projects, tombstones: Tombstones
+        self, offer: frames.Offer, choice: Choice, projects: KnownProjects, tombstones: Tombstones
     ) -> None:
         """Leave in the offer only what may enter, each at the place that it will have here."""
         settings = self._replica.settings
@@ -163,7 +163,7 @@ class Puller:
             self._messages += report.messages
             for gap in report.gaps:
                 raise Unreachable(f"What {self._host} sent {gap.cause}", gap.remedy)
-        self._replica.set_marks(self._peer, {_MARK + name: mark for name, mark in done.items()})
+        self._replica.save(self._peer, {_MARK + name: mark for name, mark in done.items()})
 
 
 def _mark(host_mark: str, place: Place) -> str:

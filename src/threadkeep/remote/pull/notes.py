@@ -31,7 +31,7 @@ class NoteMerger:
         self.merged: Results[str] = Results()
 
     def wish(self, offered: list[ListedNote]) -> list[str]:
-        agreed, level = self._replica.marks(self._peer, _MARK), {}
+        agreed, level = self._replica.saved_under(self._peer, _MARK), {}
         for listed in offered:
             name = name_digest(listed.path)
             is_forgotten = self._tombstones.covers_note(listed.path, listed.session, listed.time)
@@ -53,7 +53,7 @@ class NoteMerger:
                         f"{ours.ref} differs here and on {self._host}, and both are kept as they are."
                         " Make them the same, or delete the one to give up."
                     )
-        self._replica.set_marks(self._peer, level)
+        self._replica.save(self._peer, level)
         return list(self._wanted)
 
     def take(self, file: NoteFile) -> None:
@@ -72,5 +72,5 @@ class NoteMerger:
             return
         # A note that states no time has its file's.
         os.utime(settings.notes_dir + file.path, ns=(listed.time * 1_000_000,) * 2, follow_symlinks=False)
-        self._replica.set_marks(self._peer, {_MARK + name_digest(file.path): listed.gist})
+        self._replica.save(self._peer, {_MARK + name_digest(file.path): listed.gist})
         self.merged.append(file.path)

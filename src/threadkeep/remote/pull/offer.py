@@ -18,7 +18,7 @@ from threadkeep.derive.own_records import OBSERVED
 from threadkeep.formats.lines import objects
 from threadkeep.notes import bundle
 from threadkeep.remote import wire
-from threadkeep.remote.projects import Projects
+from threadkeep.remote.projects import KnownProjects
 from threadkeep.remote.pull import frames
 from threadkeep.remote.pull.notes import gist
 from threadkeep.remote.replica import Replica
@@ -50,7 +50,7 @@ def serve(replica: Replica, gaps: int, requests: IO[bytes], replies: IO[bytes]) 
 def _offer(replica: Replica, gaps: int) -> frames.Offer:
     settings, scope, notes = replica.settings, Scope(replica.settings), replica.notebook.all()
     with replica.archive.reading() as db:
-        projects, entries = Projects(catalog.places(db)), catalog.entries(db)
+        projects, entries = KnownProjects(catalog.places(db)), catalog.entries(db)
         keys = {entry.row: entry.key for entry in entries}
         sessions = [
             frames.Listed(

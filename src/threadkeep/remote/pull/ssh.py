@@ -43,7 +43,7 @@ class Channel(NamedTuple):
 
 @contextmanager
 def connect(settings: Settings, host: str, program: str) -> Iterator[Channel]:
-    """Only `program` is on the remote command line. What is asked for travels as data."""
+    """Start `program` on a host. Nothing else is on its command line: what is asked for travels as data."""
     if not re.fullmatch(_HOST, host):
         raise BadRequest(f"{host!r} is not a host", "Write it as for ssh, such as devbox or ada@10.0.0.7")
     there = '"$HOME"/' + shlex.quote(program[2:]) if program.startswith("~/") else shlex.quote(program)

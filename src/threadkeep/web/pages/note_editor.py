@@ -23,7 +23,7 @@ def _open(request: LocalRequest) -> Response:
 
 
 def _save(request: LocalRequest) -> Response:
-    """Whatever goes wrong, the text that was typed comes back in the editor."""
+    """Save a note. Whatever goes wrong, the text that was typed comes back in the editor."""
     typed = {name: request.values.get(name, "").replace("\r\n", "\n") for name in _FIELDS}
     form, changes = request.values | typed, []
     try:

@@ -14,7 +14,7 @@ _NARROWEST, _WIDEST = 24, 130
 
 
 class _Arc(NamedTuple):
-    """It ends at the height `end`, and bulges by `reach`."""
+    """A link's curve, which ends at the height `end` and bulges by `reach`."""
 
     end: int
     reach: int

@@ -8,8 +8,8 @@ from threadkeep.api.maintenance import restore
 from threadkeep.base.model import NOTE_PREFIX
 from threadkeep.continuity.export.documents import document
 from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
+from threadkeep.web.message_groups import grouped
 from threadkeep.web.request import LocalRequest, WebRequest, go_to, route
-from threadkeep.web.steps import steps
 from threadkeep.web.templating import name_of
 
 _PAGE = 60
@@ -17,7 +17,7 @@ _SUFFIXES = {"markdown": "md"}
 
 
 def _read(request: WebRequest) -> Response:
-    """`ref` is a session's name, or a message's ref, which opens the messages around it."""
+    """Show the session that `ref` names, or the messages around the one that it is the ref of."""
     ref, warnings = request.required("ref"), request.catch_up()
     if ref.startswith(NOTE_PREFIX):
         return go_to("/note", ref=ref.removeprefix(NOTE_PREFIX))
@@ -31,7 +31,7 @@ def _read(request: WebRequest) -> Response:
         "session",
         transcript=transcript,
         session=session,
-        steps=list(steps(transcript.messages, ref)),
+        steps=list(grouped(transcript.messages, ref)),
         offset=offset,
         earlier=max(offset - _PAGE, 0),
         later=offset + len(transcript.messages),

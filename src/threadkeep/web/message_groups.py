@@ -17,7 +17,7 @@ _GIST_LENGTH = 160
 _SHELLS = ("bash", "shell", "exec", "exec_command", "run_shell_command", "terminal")
 
 
-class Part(NamedTuple):
+class ShownMessage(NamedTuple):
     """One message. It has `html` or a `diff`, and `left_out` counts the characters cut from its end."""
 
     message: Message
@@ -26,12 +26,12 @@ class Part(NamedTuple):
     left_out: int
 
 
-class Step(NamedTuple):
+class MessageGroup(NamedTuple):
     """A message, or a tool call with its output. `kind` is a role, or "reasoning"."""
 
     kind: str
     gist: str
-    parts: list[Part]
+    parts: list[ShownMessage]
     is_target: bool
 
     @property
@@ -41,11 +41,11 @@ class Step(NamedTuple):
         return self.gist if first.diff and first.message.label != OUTPUT and " " not in self.gist else None
 
 
-def steps(messages: list[Message], target: str) -> Iterator[Step]:
-    """`target` is the ref that the reader came for."""
+def grouped(messages: list[Message], target: str) -> Iterator[MessageGroup]:
+    """The messages in groups. `target` is the ref that the reader came for."""
     for group in _groups(messages):
         first = group[0]
-        yield Step(
+        yield MessageGroup(
             "reasoning" if first.label == "reasoning" else first.role,
             _gist(first.text),
             [_part(message, message.ref == target) for message in group],
@@ -73,12 +73,12 @@ def _gist(text: str) -> str:
     return text[:_GIST_LENGTH].partition("\n")[0]
 
 
-def _part(message: Message, is_target: bool) -> Part:
+def _part(message: Message, is_target: bool) -> ShownMessage:
     is_tool = message.role == "tool"
     text = message.text[: _TARGET_LENGTH if is_target else _TOOL_LENGTH if is_tool else _PROSE_LENGTH]
     left_out = len(message.text) - len(text)
     if not is_tool:
-        return Part(message, markup.prose(text), [], left_out)
+        return ShownMessage(message, markup.prose(text), [], left_out)
     diff = diffs.of_patch(text) if message.label == OUTPUT else diffs.of_call(text)
     html = markup.code(text, "bash") if message.label.lower() in _SHELLS and not diff else escape(text)
-    return Part(message, html, diff, left_out)
+    return ShownMessage(message, html, diff, left_out)

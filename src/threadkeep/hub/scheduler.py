@@ -1,4 +1,4 @@
-"""Taking turns within one process, so that no one kind of request holds every connection."""
+"""Limiting what runs at once in one process, so that no one kind of request holds every connection."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -11,7 +11,7 @@ _TIMEOUT_SECONDS = 10
 _Result = TypeVar("_Result")
 
 
-class Turns:
+class Scheduler:
     def __init__(self, searches_at_once: int) -> None:
         self._searches = ThreadPoolExecutor(searches_at_once, "search")
         self._writers: dict[int, Lock] = {}
@@ -19,13 +19,13 @@ class Turns:
     def close(self) -> None:
         self._searches.shutdown(wait=False, cancel_futures=True)
 
-    def to_search(self, search: Callable[[], _Result]) -> _Result:
-        """In order of arrival. More at once would only contend for the interpreter."""
+    def run_search(self, search: Callable[[], _Result]) -> _Result:
+        """Run a search in its order of arrival. More at once would only contend for the interpreter."""
         running = self._searches.submit(search)
         if not wait([running], _TIMEOUT_SECONDS).done and running.cancel():
             raise Unavailable("The hub has too many searches waiting")
         return running.result()
 
-    def to_write(self, owner: int) -> Lock:
-        """PostgreSQL lets one person's writes through one by one anyway."""
+    def write_lock(self, owner: int) -> Lock:
+        """The lock for one person's writes, which PostgreSQL lets through one by one anyway."""
         return self._writers.setdefault(owner, Lock())
