@@ -9,7 +9,7 @@ import pytest
 from agents import Claude
 
 import threadkeep
-from threadkeep.access.scope import Identity
+from threadkeep.access.identity import Identity
 from threadkeep.api.store import Store
 from threadkeep.api.view import LiveView, View
 from threadkeep.base.settings import load_settings

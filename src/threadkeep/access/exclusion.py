@@ -15,9 +15,11 @@ from threadkeep.base.model import Json
 from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.formats import tail
+from threadkeep.formats.items import SHAPE_ERRORS
 from threadkeep.formats.lines import first_object, objects
 from threadkeep.formats.scan import Source
-from threadkeep.formats.spec import SHAPE_ERRORS, Log, Owner
+from threadkeep.formats.sources import Log, Owner
+from threadkeep.formats.values import string
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import repository_root
 
@@ -91,7 +93,7 @@ class FolderGate:
         return b"".join(line if self._admits(line) else b"\n" for line in split_lines(block))
 
     def _admits(self, line: bytes) -> bool:
-        if folder := CLIENTS[self._client].folder_of(first_object([line])):
+        if folder := string(CLIENTS[self._client].layout.folder_of(first_object([line]))):
             self._is_shut = matches(folder, self._rules)
             self._was_shut |= self._is_shut
         return not self._is_shut

@@ -1,70 +1,18 @@
 """Who may see which session. Every command, tool and hook asks here."""
 
 import os
-from collections.abc import Mapping
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from threadkeep.agents import CLIENTS
+from threadkeep.access.identity import Conversation
 from threadkeep.archive import catalog, indexed_notes
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
-from threadkeep.base.model import Json
 from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand, is_within, repository_root
 from threadkeep.fs.remotes import remote_of
-
-
-class Conversation(NamedTuple):
-    """A gateway's chat with one person or group."""
-
-    client: str
-    channel: str | None
-    peer: str
-
-
-class Identity(NamedTuple):
-    """An agent, as its host describes it. `session` is any name of its own session.
-
-    A session that `is_pinned` came from the operator or from our plugin, and must be known.
-    """
-
-    folder: str
-    session: str | None = None
-    conversation: Conversation | None = None
-    is_gateway: bool = False
-    is_pinned: bool = False
-
-    @property
-    def is_client_named(self) -> bool:
-        """Whether `session` is a `client:id`."""
-        return (self.session or "").partition(":")[0] in CLIENTS
-
-    @classmethod
-    def at_launch(
-        cls, env: Mapping[str, str], folder: str | None, session: str | None, is_gateway: bool
-    ) -> "Identity":
-        folder = os.path.abspath(folder or env.get("CLAUDE_PROJECT_DIR") or ".")
-        if hosted := env.get("CLAUDE_CODE_SESSION_ID"):
-            return cls(folder, f"claude-code:{hosted}", None, is_gateway)
-        session = env.get("THREADKEEP_SESSION") or session
-        return cls(folder, session, None, is_gateway, is_pinned=bool(session))
-
-    def with_request(self, meta: Mapping[str, Json]) -> "Identity":
-        """Codex names its thread in each request. Our plugins send `threadkeep/caller`."""
-        if isinstance(told := meta.get("threadkeep/caller"), dict):
-            client, channel, peer, session, folder = (
-                str(told[name]) if told.get(name) else None
-                for name in ("client", "channel", "peer", "session", "cwd")
-            )
-            conversation = Conversation(client, channel, peer) if client and peer else None
-            named = session and client and f"{client}:{session}"
-            return Identity(folder or self.folder, named or session, conversation, self.is_gateway)
-        if isinstance(thread := meta.get("threadId"), str):
-            return self._replace(session=f"codex:{thread}", is_pinned=False)
-        return self
 
 
 class Scope(NamedTuple):

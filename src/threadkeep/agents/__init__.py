@@ -1,42 +1,42 @@
-"""The agents that threadkeep reads. To add one, write its module and list it here."""
+"""The agents that threadkeep reads. To add one, write its package and list it here."""
 
 import os
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from types import ModuleType
 
-from threadkeep.formats.spec import Agent, Client
+from threadkeep.formats.spec import Files, Spec
 
-# Each name has its class, and the signs of that agent: folders in a home, and how its variables start.
-_REGISTRY = {
-    "claude-code": ("claude_code.ClaudeCode", ".claude", "CLAUDE_"),
-    "codex": ("codex.Codex", ".codex", "CODEX_"),
-    "gemini-cli": ("gemini_cli.GeminiCli", ".gemini", "GEMINI_"),
-    "opencode": ("opencode.OpenCode", ".local/share/opencode", "OPENCODE_", "XDG_DATA_HOME"),
-    "openclaw": ("openclaw.OpenClaw", ".openclaw", ".clawdbot", "OPENCLAW_"),
-    "prime-agent": ("prime_agent.PrimeAgent", ".prime", "PRIME_AGENT_"),
-    "pi": ("pi.Pi", ".pi", "PI_"),
-    "hermes": ("hermes.Hermes", ".hermes", "HERMES_"),
-    "chatgpt": ("imports.web.ChatGpt",),
-    "claude-web": ("imports.web.ClaudeWeb",),
-    "custom": ("imports.plain.Plain",),
+OWN_CLIENT = "custom"
+
+# The signs of each agent: its folders in a home, and how its variables start. A client with none is imported.
+_SIGNS: dict[str, tuple[str, ...]] = {
+    "claude-code": (".claude", "CLAUDE"),
+    "codex": (".codex", "CODEX_"),
+    "gemini-cli": (".gemini", "GEMINI_"),
+    "opencode": (".local/share/opencode", "OPENCODE", "XDG_DATA_HOME"),
+    "openclaw": (".openclaw", ".clawdbot", "OPENCLAW_"),
+    "prime-agent": (".prime", "PRIME_AGENT_"),
+    "pi": (".pi", "PI_"),
+    "hermes": (".hermes", "HERMES_"),
+    "chatgpt": (),
+    "claude-web": (),
+    OWN_CLIENT: (),
 }
 
-_Kind = TypeVar("_Kind", bound=Client)
 
-
-class _LoadedLate(Mapping[str, _Kind]):
-    """Importing every reader would add a sixth to each search."""
+class _Specs(Mapping[str, Spec]):
+    """Specs by name, each imported when first used: importing all would add a sixth to each search."""
 
     def __init__(self, names: list[str]) -> None:
         self._names = names
 
-    def __getitem__(self, name: str) -> _Kind:
+    def __getitem__(self, name: str) -> Spec:
         if name not in self._names:
             raise KeyError(name)
-        loaded: _Kind = _load(name)
-        return loaded
+        spec: Spec = module_of(name).SPEC
+        return spec
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
@@ -48,24 +48,30 @@ class _LoadedLate(Mapping[str, _Kind]):
         return len(self._names)
 
 
-CLIENTS: Mapping[str, Client] = _LoadedLate(list(_REGISTRY))
-AGENTS: Mapping[str, Agent] = _LoadedLate([name for name, (_, *signs) in _REGISTRY.items() if signs])
+CLIENTS: Mapping[str, Spec] = _Specs(list(_SIGNS))
+AGENTS: Mapping[str, Spec] = _Specs([name for name, signs in _SIGNS.items() if signs])
 
 
-def agents_in_sight(home: str, env: Mapping[str, str]) -> list[str]:
-    """Those that may have history in this home and environment. It loads none of them."""
+@cache
+def module_of(client: str, *within: str) -> ModuleType:
+    """A client's package, or a module within it."""
+    return import_module(".".join((__name__, client.replace("-", "_"), *within)))
+
+
+def files_of(agent: str) -> Files:
+    files = AGENTS[agent].files
+    assert files is not None
+    return files
+
+
+def agents_in_sight(home: str | None, env: Mapping[str, str]) -> list[str]:
+    """The agents that show a sign in this environment, or in this home. It loads none of them."""
     try:
-        names = "\0".join(("", *os.listdir(home), *env))
+        names = "\0".join(("", *(() if home is None else os.listdir(home)), *env))
     except OSError:
         return list(AGENTS)
 
     def shows(sign: str) -> bool:
-        return os.path.lexists(f"{home}/{sign}") if "/" in sign else f"\0{sign}" in names
+        return bool(home and os.path.lexists(f"{home}/{sign}")) if "/" in sign else f"\0{sign}" in names
 
-    return [name for name in AGENTS if any(map(shows, _REGISTRY[name][1:]))]
-
-
-@cache
-def _load(name: str) -> Any:
-    module, _, kind = _REGISTRY[name][0].rpartition(".")
-    return getattr(import_module(f"{__name__}.{module}"), kind)()
+    return [name for name in AGENTS if any(map(shows, _SIGNS[name]))]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from threadkeep.agents import AGENTS, CLIENTS, agents_in_sight
+from threadkeep.agents import AGENTS, CLIENTS, agents_in_sight, files_of
 from threadkeep.base.errors import BadSetting
 from threadkeep.base.model import Gap
 from threadkeep.base.rules import matches
@@ -33,7 +33,7 @@ def find_files(
     also: Sequence[Scan] = (),
 ) -> Found:
     """Find the files of these agents. `also` has finished scans to report with them."""
-    scans, roots = _scans(settings, agents)
+    scans, roots = scans_for(settings, agents)
     for scan in scans:
         scan.known, scan.focus = known, focus
     scans = [*map(_run, scans), *also]
@@ -43,15 +43,7 @@ def find_files(
     return _merged(scans, problems, settings.exclude_paths)
 
 
-def prime_folders(settings: Settings) -> list[str]:
-    """Prime Agent's sessions folders, the user's own first."""
-    from threadkeep.agents.prime_agent import PrimeAgent, find_folders
-
-    found = (folder for scan in _scans(settings, [PrimeAgent.name])[0] for folder in find_folders(scan)[1])
-    return [folder for folder in dict.fromkeys(map(os.path.realpath, found)) if os.path.isdir(folder)]
-
-
-def _scans(settings: Settings, agents: Sequence[str]) -> tuple[list[Scan], dict[str, list[Scan]]]:
+def scans_for(settings: Settings, agents: Sequence[str]) -> tuple[list[Scan], dict[str, list[Scan]]]:
     """Every scan to run, and those of each extra root."""
     for name in set(settings.exclude_clients) - CLIENTS.keys():
         raise BadSetting(f"exclude_clients names no client: {name!r}", f"Use one of: {', '.join(CLIENTS)}")
@@ -92,7 +84,7 @@ def _empty_roots(roots: dict[str, list[Scan]], followed: list[str]) -> Iterator[
 
 def _run(scan: Scan) -> Scan:
     try:
-        AGENTS[scan.client].find(scan)
+        files_of(scan.client).find(scan)
     except (OSError, ValueError, RecursionError) as error:
         # An agent's settings can name anything. The other agents must still be found.
         scan.gap(

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
-from threadkeep.access.scope import Conversation, Identity, Scope
+from threadkeep.access.identity import Conversation, Identity
+from threadkeep.access.scope import Scope
 from threadkeep.api.checkpoints import save_for
 from threadkeep.api.recall import Recall
 from threadkeep.api.store import Store

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from threadkeep.access.scope import Identity, place_of_note
+from threadkeep.access.identity import Identity
+from threadkeep.access.scope import place_of_note
 from threadkeep.api.store import Store
 from threadkeep.api.view import View
 from threadkeep.archive import catalog, sources

@@ -1,29 +1,13 @@
 """The current family tree, as one scope may see it and act on it."""
 
-from threadkeep.access.resolver import choose, not_found, resolve
+from threadkeep.access.resolver import not_found, resolve
 from threadkeep.access.scope import Scope
-from threadkeep.agents import AGENTS
-from threadkeep.agents.discovery import prime_folders
 from threadkeep.archive.database import Archive
 from threadkeep.base.errors import NotFound, OutOfReach
-from threadkeep.base.model import Gap, Results, Session, SessionKey
-from threadkeep.base.settings import Settings
-from threadkeep.family.current import PRIME, CurrentTree
+from threadkeep.base.model import Results, Session, SessionKey
+from threadkeep.family.current import CurrentTree
 from threadkeep.family.kin import Kin
-from threadkeep.family.tree import Member, Tree
-from threadkeep.formats.scan import Source
-from threadkeep.sync.run import Syncer
-
-# Prime Agent has a stricter walk of its own.
-_SURVEYED = [name for name in AGENTS if name != PRIME]
-
-
-def current_tree(settings: Settings, archive: Archive, syncer: Syncer, discovers: bool) -> CurrentTree:
-    def find() -> tuple[list[str], list[Source], list[Gap]]:
-        found = syncer.discover(_SURVEYED)
-        return prime_folders(settings) if discovers else [], found.sources, found.gaps
-
-    return CurrentTree(archive, find, syncer.masker)
+from threadkeep.family.tree import Member, Tree, choose
 
 
 class Families:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from threadkeep.agents.imports.plain import SPEAKERS
+from threadkeep.agents import OWN_CLIENT
 from threadkeep.api.store import Store
 from threadkeep.api.view import View
 from threadkeep.archive import appended
@@ -13,8 +13,8 @@ from threadkeep.archive.tombstones import table
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Json, Mail, Relative, SessionKey, now_milliseconds
 from threadkeep.continuity.checkpoints.store import forgotten
-from threadkeep.derive.own_records import OWN_CLIENT
 from threadkeep.derive.sieve import Sieve
+from threadkeep.formats.chat import SPEAKERS
 
 if TYPE_CHECKING:
     from threadkeep.family.kin import Kin

@@ -7,7 +7,7 @@ from threadkeep.api.store import Store
 from threadkeep.archive import catalog, gaps, indexed_notes, messages, queue
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
-from threadkeep.archive.messages import Loader, Row
+from threadkeep.archive.messages import Row
 from threadkeep.base.errors import BadRequest, NotFound, StoreError
 from threadkeep.base.model import (
     NOTE_PREFIX,
@@ -22,6 +22,7 @@ from threadkeep.base.model import (
     to_datetime,
     to_milliseconds,
 )
+from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
 from threadkeep.search.engine import NO_TERMS
 from threadkeep.search.filters import Selection, select

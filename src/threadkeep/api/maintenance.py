@@ -2,11 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from threadkeep.agents import AGENTS, files_of
 from threadkeep.api.store import Store
 from threadkeep.api.view import LiveView, View
 from threadkeep.archive import catalog
 from threadkeep.base.errors import ThreadkeepError
-from threadkeep.base.model import Forgotten, Results
+from threadkeep.base.model import Forgotten, Results, SessionKey
+from threadkeep.formats.scan import Scan
+from threadkeep.formats.spec import StoreChoice
 from threadkeep.search.filters import Filters
 from threadkeep.search.request import Query
 
@@ -66,16 +69,18 @@ def secrets(view: View, filters: Filters) -> "Results[Exposure]":
     return Results(found, [*found.warnings, *gaps])
 
 
-def openclaw_sessions(store: Store, agent: str | None, all_agents: bool, path: str | None) -> set[str]:
-    """The ids of the sessions that OpenClaw's own flags choose."""
-    from threadkeep.agents.openclaw.selection import StoreSelection
-
-    selection = StoreSelection(store.settings.env, store.settings.home, agent, all_agents, path)
-    if extra := selection.sources():
-        store.syncer.take(extra)
-    with store.archive.reading() as db:
-        found = catalog.all_facts(db)
-        return {facts.session for _, client, facts in found if client == "openclaw" and selection.has(facts)}
+def sessions_in_stores(store: Store, choice: StoreChoice) -> set[SessionKey]:
+    """The sessions that a gateway's own flags for its stores choose."""
+    settings, chosen = store.settings, set[SessionKey]()
+    for name in AGENTS:
+        if select := files_of(name).select:
+            selection = select(choice, Scan(name, settings.home, settings.env))
+            if extra := selection.sources():
+                store.syncer.take(extra)
+            with store.archive.reading() as db:
+                found = (one for _, client, one in catalog.all_summaries(db) if client == name)
+                chosen |= {SessionKey(name, one.id) for one in found if selection.has(one)}
+    return chosen
 
 
 def _with_hub(local: "Report", store: Store) -> "Report":

@@ -205,6 +205,6 @@ class _Configured:
 
     @cached_property
     def tree(self) -> "CurrentTree":
-        from threadkeep.api.families import current_tree
+        from threadkeep.family.current import CurrentTree
 
-        return current_tree(self.settings, self._archive, self.syncer, self._discovers)
+        return CurrentTree(self._archive, self.settings, self._discovers)

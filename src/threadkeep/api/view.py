@@ -4,8 +4,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from threadkeep.access.identity import Conversation, Identity
 from threadkeep.access.resolver import resolve
-from threadkeep.access.scope import Conversation, Identity, Scope, agent_scope
+from threadkeep.access.scope import Scope, agent_scope
 from threadkeep.api.corpus import Corpus
 from threadkeep.api.local import LiveCorpus, LocalCorpus
 from threadkeep.api.store import Store

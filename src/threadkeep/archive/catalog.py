@@ -1,13 +1,13 @@
 """The list of sessions, derived from their records."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import Json, Relation, Session, SessionKey, to_datetime
-from threadkeep.formats.spec import Facts
+from threadkeep.formats.summary import Summary
 from threadkeep.fs.encoding import well_formed
 
 
@@ -160,9 +160,9 @@ def touching(db: Connection, file: str) -> set[int]:
     return {row for (row,) in db.execute(query, (file, f"/{file}"))}
 
 
-def load_facts(db: Connection, row: int) -> Facts | None:
+def load_summary(db: Connection, row: int) -> Summary | None:
     found = db.execute("SELECT facts FROM facts WHERE session = ?", (row,)).fetchone()
-    return _facts(found[0]) if found else None
+    return Summary.from_json(json.loads(found[0])) if found else None
 
 
 def row_of(db: Connection, key: SessionKey) -> int | None:
@@ -172,8 +172,8 @@ def row_of(db: Connection, key: SessionKey) -> int | None:
     return int(found[0]) if found else None
 
 
-def facts_of(db: Connection, key: SessionKey) -> Facts | None:
-    return load_facts(db, row_of(db, key) or 0)
+def summary_of(db: Connection, key: SessionKey) -> Summary | None:
+    return load_summary(db, row_of(db, key) or 0)
 
 
 def disputes(db: Connection) -> dict[SessionKey, str]:
@@ -181,32 +181,40 @@ def disputes(db: Connection) -> dict[SessionKey, str]:
     return {SessionKey(client, name): dispute for client, name, dispute in rows}
 
 
-def all_facts(
+def all_summaries(
     db: Connection, mentioning: str = "", unlisted_too: bool = False
-) -> Iterator[tuple[int, str, Facts]]:
-    """Each listed session's row, client and facts."""
+) -> Iterator[tuple[int, str, Summary]]:
+    """Each listed session's row, client and summary."""
     query = (
         "SELECT session, client, facts FROM facts JOIN catalog USING (session)"
         " JOIN sessions ON sessions.id = session WHERE (listed OR ?) AND instr(facts, ?)"
     )
     rows = db.execute(query, (unlisted_too, json.dumps(mentioning)[1:-1] or "{"))
-    return ((row, client, _facts(stored)) for row, client, stored in rows)
+    return ((row, client, Summary.from_json(json.loads(stored))) for row, client, stored in rows)
 
 
-def save(db: Connection, row: int, facts: Facts) -> None:
-    touched, facts.touched = {path for path in facts.touched if isinstance(path, str)}, []
-    messages = facts.numbered - facts.replaced
-    names = (_storable(text) for text in (facts.agent, facts.key, facts.path))
-    acp = json.dumps(facts.acp) if facts.acp else None
+def save(db: Connection, row: int, summary: Summary, files: Iterable[str]) -> None:
+    """Store a session's summary, and more files that it touched."""
+    details, tally = summary.details, summary.tally
+    columns = {
+        "listed": tally.listed,
+        "messages": tally.numbered - tally.replaced,
+        "started": tally.started or 0,
+        "updated": tally.updated or 0,
+        "agent": details.agent,
+        "key": details.key,
+        "path": details.path,
+        "acp": json.dumps(details.acp) if details.acp else None,
+    }
+    names, marks = ", ".join(columns), ", ".join(f":{name}" for name in columns)
     db.execute(
-        "INSERT INTO catalog (session, listed, messages, started, updated, agent, key, path, acp)"
-        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (session) DO UPDATE SET"
-        " (listed, messages, started, updated, agent, key, path, acp) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-        (row, facts.listed, messages, facts.started or 0, facts.updated or 0, *names, acp),
+        f"INSERT INTO catalog (session, {names}) VALUES (:row, {marks})"
+        f" ON CONFLICT (session) DO UPDATE SET ({names}) = ({marks})",
+        {"row": row, **{name: _storable(value) for name, value in columns.items()}},
     )
-    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (row, json.dumps(vars(facts))))
+    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (row, json.dumps(summary.to_json())))
     db.executemany(
-        "INSERT OR IGNORE INTO touches VALUES (?, ?)", ((row, well_formed(path)) for path in touched)
+        "INSERT OR IGNORE INTO touches VALUES (?, ?)", ((row, well_formed(path)) for path in files)
     )
 
 
@@ -230,12 +238,6 @@ def _storable(value: Json) -> Json:
     if isinstance(value, tuple):
         return json.dumps(value) if value else None
     return well_formed(value) if isinstance(value, str) else value
-
-
-def _facts(stored: str) -> Facts:
-    facts = Facts("")
-    vars(facts).update(json.loads(stored))
-    return facts
 
 
 def _session(row: tuple[Json, ...]) -> Session:

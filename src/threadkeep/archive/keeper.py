@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from threadkeep.archive import images
 from threadkeep.archive.database import Connection, get_meta
-from threadkeep.archive.records import REPAIRING, Shape, Span, load_chunk, split_lines, store_chunk
+from threadkeep.archive.records import REPAIRING, Span, load_chunk, split_lines, store_chunk
 from threadkeep.archive.rewriting import Scars
 from threadkeep.base.errors import StoreError
+from threadkeep.formats.sources import Shape
 
 
 class Keeper:

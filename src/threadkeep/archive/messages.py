@@ -1,23 +1,14 @@
-"""Messages: where each one is in the records, and its text, which is read from there on demand."""
+"""The table of messages: where each one is in the records, and what identifies it."""
 
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
 from threadkeep.archive.database import Connection
-from threadkeep.archive.images import STAND_IN_PATTERN
-from threadkeep.archive.records import Chunk, load_chunk
-from threadkeep.base.errors import StoreError
-from threadkeep.base.masking import Masker
-from threadkeep.base.model import Json, Message, Role, to_datetime
-from threadkeep.derive.own_records import read_record
-from threadkeep.formats.spec import Facts, Turn
-from threadkeep.formats.values import parse
-from threadkeep.fs.encoding import decode, well_formed
+from threadkeep.base.model import Role, SessionKey
 
 _NUMBER_BITS = 32
 _LAST_NUMBER = (1 << _NUMBER_BITS) - 1
@@ -30,7 +21,6 @@ _MOVES = """
 WITH RECURSIVE moves (ref) AS (SELECT ? UNION SELECT new FROM moved_refs JOIN moves ON old = moves.ref)
 SELECT ref FROM moves
 """
-_COLOUR_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
 
 
 class Row(NamedTuple):
@@ -78,25 +68,17 @@ def anchor_digest(anchor: object) -> int:
     return digest(str(anchor))
 
 
-def make_ref(session_digest: int, record: bytes, part: int) -> int:
-    """Refs are stored outside the archive, so this must never change."""
-    return xxh3_64_intdigest(record.strip().removeprefix(BOM_UTF8), session_digest + part) >> 1
+def ref_seed(session: SessionKey) -> int:
+    return digest(str(session))
+
+
+def make_ref(seed: int, record: bytes, part: int) -> int:
+    """A message's ref. Refs are stored outside the archive, so this must never change."""
+    return xxh3_64_intdigest(record.strip().removeprefix(BOM_UTF8), seed + part) >> 1
 
 
 def ref_text(ref: int) -> str:
     return f"m{ref:016x}"
-
-
-def parse_record(chunk: Chunk, record: bytes) -> Json:
-    return decode(record) if chunk.shape == "text" else parse(record)
-
-
-def clean_text(turn: Turn) -> str:
-    """A turn's text as it is indexed and shown, before masking."""
-    text = well_formed(turn.text).strip()
-    if "\x1b" in text:
-        text = re.sub(_COLOUR_CODE, "", text)
-    return re.sub(STAND_IN_PATTERN, "[image]", text) if "[image " in text else text
 
 
 def add(db: Connection, rows: Iterable[Row], successions: Iterable[tuple[int, int]]) -> None:
@@ -128,7 +110,7 @@ def first_copy(
         "fingerprint = ? AND id BETWEEN ? AND ? AND role = ? AND time BETWEEN ? AND ? AND successor IS NULL"
         " ORDER BY id LIMIT 1"
     )
-    return next(_select(db, condition, fingerprint, *_range(session), role, since, until), None)
+    return next(_select(db, condition, fingerprint, *id_range(session), role, since, until), None)
 
 
 def has_turn(db: Connection, session: int, fingerprint: int, anchor: int | None) -> bool:
@@ -136,7 +118,7 @@ def has_turn(db: Connection, session: int, fingerprint: int, anchor: int | None)
     query = (
         "SELECT 1 FROM messages WHERE fingerprint = ? AND anchor = coalesce(?, anchor) AND id BETWEEN ? AND ?"
     )
-    return bool(db.execute(query, (fingerprint, anchor, *_range(session))).fetchone())
+    return bool(db.execute(query, (fingerprint, anchor, *id_range(session))).fetchone())
 
 
 def sessions_with_turn(db: Connection, fingerprint: int, anchor: int, time: int) -> list[int]:
@@ -147,16 +129,16 @@ def sessions_with_turn(db: Connection, fingerprint: int, anchor: int, time: int)
 def in_session(db: Connection, session: int, offset: int = 0, limit: int | None = None) -> list[Row]:
     """In reading order. Side files arrive apart from their transcript, so time decides first."""
     page = (-1 if limit is None else min(limit, _LAST_NUMBER), min(offset, _LAST_NUMBER))
-    return list(_select(db, f"{_READABLE} ORDER BY time, id LIMIT ? OFFSET ?", *_range(session), *page))
+    return list(_select(db, f"{_READABLE} ORDER BY time, id LIMIT ? OFFSET ?", *id_range(session), *page))
 
 
 def as_numbered(db: Connection, session: int) -> list[Row]:
     """In the order of their arrival, with those that have grown since."""
-    return list(_select(db, "id BETWEEN ? AND ? ORDER BY id", *_range(session)))
+    return list(_select(db, "id BETWEEN ? AND ? ORDER BY id", *id_range(session)))
 
 
 def in_chunk(db: Connection, session: int, chunk: int) -> list[Row]:
-    return list(_select(db, "id BETWEEN ? AND ? AND chunk = ?", *_range(session), chunk))
+    return list(_select(db, "id BETWEEN ? AND ? AND chunk = ?", *id_range(session), chunk))
 
 
 def former_refs(db: Connection, session: int) -> list[int]:
@@ -168,13 +150,15 @@ def former_refs(db: Connection, session: int) -> list[int]:
 
 def numbered(db: Connection, session: int) -> int:
     """How many `as_numbered` gives."""
-    (last,) = db.execute("SELECT max(id) FROM messages WHERE id BETWEEN ? AND ?", _range(session)).fetchone()
+    (last,) = db.execute(
+        "SELECT max(id) FROM messages WHERE id BETWEEN ? AND ?", id_range(session)
+    ).fetchone()
     return 0 if last is None else number_of(last) + 1
 
 
 def latest(db: Connection, session: int, count: int) -> list[Row]:
     """In reading order."""
-    return list(_select(db, f"{_READABLE} ORDER BY time DESC, id DESC LIMIT ?", *_range(session), count))[
+    return list(_select(db, f"{_READABLE} ORDER BY time DESC, id DESC LIMIT ?", *id_range(session), count))[
         ::-1
     ]
 
@@ -182,24 +166,25 @@ def latest(db: Connection, session: int, count: int) -> list[Row]:
 def said_before(db: Connection, row: Row, role: Role) -> list[Row]:
     """The first and the last message with this role that come before it in reading order."""
     earlier = f"{_READABLE} AND role = ? AND (time, id) < (?, ?) ORDER BY time {{0}}, id {{0}} LIMIT 1"
-    values = (*_range(row.session), role, row.time, row.id)
+    values = (*id_range(row.session), role, row.time, row.id)
     return [found for order in ("ASC", "DESC") for found in _select(db, earlier.format(order), *values)]
 
 
 def position_of(db: Connection, row: Row) -> int:
     """How many messages come before it in reading order."""
     query = f"SELECT count(*) FROM messages WHERE {_READABLE} AND (time, id) < (?, ?)"
-    return int(db.execute(query, (*_range(row.session), row.time, row.id)).fetchone()[0])
+    return int(db.execute(query, (*id_range(row.session), row.time, row.id)).fetchone()[0])
 
 
 def count_within(db: Connection, session: int, since: int, until: int) -> int:
     query = f"SELECT count(*) FROM messages WHERE {_READABLE} AND time BETWEEN ? AND ?"
-    return int(db.execute(query, (*_range(session), since, until)).fetchone()[0])
+    return int(db.execute(query, (*id_range(session), since, until)).fetchone()[0])
 
 
 def last_with_role(db: Connection, session: int, role: Role) -> Row | None:
     return next(
-        _select(db, "id BETWEEN ? AND ? AND role = ? ORDER BY id DESC LIMIT 1", *_range(session), role), None
+        _select(db, "id BETWEEN ? AND ? AND role = ? ORDER BY id DESC LIMIT 1", *id_range(session), role),
+        None,
     )
 
 
@@ -211,52 +196,9 @@ def sessions_holding(db: Connection, anchors: Iterable[int]) -> Iterator[tuple[i
     return db.execute(query, (str(list(anchors)),))
 
 
-def _range(session: int) -> tuple[int, int]:
+def id_range(session: int) -> tuple[int, int]:
     return message_id(session, 0), message_id(session + 1, 0) - 1
 
 
 def _select(db: Connection, condition: str, *values: int | str) -> Iterator[Row]:
     return map(Row._make, db.execute(f"SELECT * FROM messages WHERE {condition}", values).fetchall())
-
-
-class Loader:
-    """Reads messages back from their records, masked."""
-
-    def __init__(self, db: Connection, masker: Masker) -> None:
-        self._db, self._masker = db, masker
-        self._chunk: Chunk | None = None
-        self._record: tuple[int, int] | None = None
-        self._turns: dict[int, Turn] = {}
-        self._facts = Facts("")
-
-    def details(self, row: Row) -> tuple[str, bool, list[str]]:
-        """For the message just loaded: its record's kind, whether it failed, and the files touched."""
-        assert self._chunk is not None
-        return self._chunk.kind, self._turns[row.part].failed, self._facts.touched
-
-    def load(self, row: Row) -> Message:
-        text, label = self._masked(row, self.unmasked(row)), well_formed(str(self._turns[row.part].label))
-        return Message(ref_text(row.ref), row.role, label, to_datetime(row.time), text)
-
-    def unmasked(self, row: Row) -> str:
-        """A message's text with its secrets, which must not be shown."""
-        if self._record != (row.chunk, row.record):
-            self._read(row.chunk, row.record)
-        if not (turn := self._turns.get(row.part)):
-            raise StoreError(f"Message {ref_text(row.ref)} cannot be read back", "Run `threadkeep rebuild`")
-        return clean_text(turn)
-
-    def _read(self, chunk_id: int, number: int) -> None:
-        if self._chunk is None or self._chunk.id != chunk_id:
-            self._chunk = load_chunk(self._db, chunk_id)
-        chunk, self._record, self._turns = self._chunk, (chunk_id, number), {}
-        self._facts = Facts(chunk.session_name)
-        # A flaw was reported when the record was first read. The turns before it still count.
-        with suppress(Exception):
-            record = parse_record(chunk, chunk.record(number))
-            for turn in read_record(chunk.client, chunk.kind, record, self._facts):
-                self._turns[turn.part] = turn
-
-    def _masked(self, row: Row, text: str) -> str:
-        # Most messages are known to hold no secret, which spares a search from loading the patterns.
-        return self._masker.mask(text) if row.masked or self._masker.own_patterns else text

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from threadkeep.archive import messages, versions
 from threadkeep.archive.database import Connection, get_meta
 
 _DERIVED = ("queue", "flaws", "catalog", "facts", "messages", "touches", "notes", "shelves", "supersessions")
@@ -31,3 +32,11 @@ def requeue_all(db: Connection) -> None:
     for table in _DERIVED:
         db.execute(f"DELETE FROM {table}")
     db.execute("INSERT INTO queue SELECT id, size FROM chunks")
+    versions.clear(db)
+
+
+def clear_session(db: Connection, session: int) -> None:
+    """Remove the rows that deriving a session again would repeat."""
+    db.execute("DELETE FROM messages WHERE id BETWEEN ? AND ?", messages.id_range(session))
+    db.execute("DELETE FROM touches WHERE session = ?", (session,))
+    db.execute("DELETE FROM flaws WHERE chunk IN (SELECT id FROM chunks WHERE session = ?)", (session,))

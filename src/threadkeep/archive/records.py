@@ -1,14 +1,14 @@
 """Keeping records, and reading them back."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import zstandard
 
 from threadkeep.archive import images
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import StoreError
-
-Shape = Literal["lines", "json", "text"]
+from threadkeep.base.model import SessionKey
+from threadkeep.formats.sources import Shape
 
 REPAIRING = "repairing"  # In `meta` once some records may lack words that are no longer forgotten.
 
@@ -32,6 +32,10 @@ class Chunk(NamedTuple):
     shape: Shape
     time: int
     data: bytes
+
+    @property
+    def key(self) -> SessionKey:
+        return SessionKey(self.client, self.session_name)
 
     def records(self) -> list[bytes]:
         return split_lines(self.data) if self.shape == "lines" else [self.data]

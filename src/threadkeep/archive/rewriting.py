@@ -15,7 +15,7 @@ _SCAR = re.compile(rb"\\*%s|9{4,}" % re.escape(FORGOTTEN.encode()))
 def rewrite(db: Connection, chunk: Chunk, data: bytes) -> None:
     """`chunk` has its images in place, and `data` as many records as it."""
     before, after = chunk.records(), chunk._replace(data=data).records()
-    seed = messages.digest(f"{chunk.client}:{chunk.session_name}")
+    seed = messages.ref_seed(chunk.key)
     for row in messages.in_chunk(db, chunk.session, chunk.id):
         if (record := after[row.record]) != before[row.record] and record.strip():
             moved = messages.make_ref(seed, images.lift(record)[0], row.part)

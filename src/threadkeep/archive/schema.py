@@ -205,7 +205,7 @@ INSERT INTO meta SELECT 'repairing', 1 WHERE EXISTS (SELECT 1 FROM tombstones WH
 CREATE TEMP TABLE doubts AS SELECT 1 WHERE EXISTS (SELECT 1 FROM tombstones WHERE kind = 'text')
     OR EXISTS (SELECT 1 FROM overreaching) OR EXISTS (SELECT 1 FROM excluded);
 UPDATE sources SET signature = NULL, cursor = NULL
-WHERE present AND client NOT IN ('custom', 'chatgpt', 'claude-web') AND EXISTS (SELECT 1 FROM doubts);
+WHERE present AND client != 'custom' AND EXISTS (SELECT 1 FROM doubts);
 DELETE FROM marks WHERE name LIKE 'session %' AND EXISTS (SELECT 1 FROM doubts);
 DROP TABLE overreaching;
 DROP TABLE doubts;

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import Shape, Span, load_chunk, original
+from threadkeep.archive.records import Span, load_chunk, original
 from threadkeep.base.model import Gap, Json
 from threadkeep.formats.scan import Source
+from threadkeep.formats.sources import Shape
 from threadkeep.formats.tail import stored_cursor
 from threadkeep.formats.values import mapping
 from threadkeep.fs.encoding import well_formed
@@ -200,10 +201,7 @@ def read_again(db: Connection) -> None:
 
     Imports, the ledger and checkpoints keep their cursors: ids and file versions rest on those.
     """
-    db.execute(
-        "UPDATE sources SET signature = NULL, cursor = NULL"
-        " WHERE present AND client NOT IN ('custom', 'chatgpt', 'claude-web')"
-    )
+    db.execute("UPDATE sources SET signature = NULL, cursor = NULL WHERE present AND client != 'custom'")
 
 
 def has_exclusions(db: Connection) -> bool:

@@ -239,6 +239,30 @@ def to_json(value: object) -> Json:
     return value
 
 
+def blank_session(key: SessionKey, started: int, updated: int, path: str | None) -> Session:
+    """A root with no messages, of which only this much is known."""
+    return Session(
+        id=key.id,
+        client=key.client,
+        agent=None,
+        key=None,
+        title=None,
+        cwd=None,
+        project=None,
+        relation="root",
+        parent=None,
+        depth=0,
+        started=to_datetime(started),
+        updated=to_datetime(updated),
+        path=path,
+        messages=0,
+        on_disk=bool(path),
+        channel=None,
+        peer=None,
+        acp=None,
+    )
+
+
 def exact_name(session: Session) -> str:
     """On a hub, two users may hold sessions with the same id."""
     return f"@{session.author}/" * bool(session.author) + f"{session.client}:{session.id}"

@@ -17,8 +17,6 @@ _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", 
 _UNSAFE = (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _VISIBLE = {code: repr(chr(code))[1:-1] for code in _UNSAFE if chr(code) not in "\n\t"}
 _AGES = ((365 * 86400, "year"), (30 * 86400, "month"), (86400, "day"), (3600, "hour"), (60, "minute"))
-# Agents set these for the commands that they run, and store the output in their transcripts.
-_AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE")
 
 
 def is_interactive() -> bool:
@@ -61,7 +59,9 @@ def place(path: str | None, home: str) -> str:
 
 def mark_recall() -> None:
     """Keep output that an agent is about to store from being indexed as new evidence."""
-    if any(name in os.environ for name in _AGENT_VARIABLES):
+    from threadkeep.access.identity import is_run_by_agent
+
+    if is_run_by_agent(os.environ):
         print(RECALL_MARK)
 
 

@@ -1,53 +1,59 @@
-"""Records that threadkeep itself writes about a session, whichever client that session has."""
+"""Reading the records that threadkeep itself writes about a session, whichever client that session has."""
 
 from collections.abc import Iterable, Iterator
 
-from threadkeep.agents import CLIENTS
 from threadkeep.base.model import Json
-from threadkeep.formats.spec import Facts, Turn, UnknownRecord
+from threadkeep.formats.items import (
+    Began,
+    Details,
+    Folder,
+    Item,
+    Links,
+    Parent,
+    Recorded,
+    Title,
+    Turn,
+    UnknownRecord,
+)
+from threadkeep.formats.summary import Summary
 from threadkeep.formats.values import flatten, timestamp
 
-OWN_CLIENT = "custom"
 OBSERVED, SPAWN, CHECKPOINT = "observed", "spawn", "checkpoint"
 
 _RECORDED_NAME = 10  # Outranks any title that the agent gave.
 
 
-def read_record(client: str, kind: str, record: Json, facts: Facts) -> Iterable[Turn]:
-    """Read any kept record."""
-    if kind == OBSERVED:
-        facts.observe(record)
-        facts.machine = None if facts.path else facts.machine
-    elif kind == SPAWN:
-        _note_spawn(record, facts)
-    elif kind == CHECKPOINT:
-        return _read_checkpoint(record, facts)
-    else:
-        if kind == "transcript":
-            facts.ran_in(CLIENTS[client].folder_of(record))
-        return CLIENTS[client].read(kind, record, facts)
-    return ()
+def read_observed(record: Json, session: Summary) -> Iterator[Item]:
+    """What discovery saw. Its keys are kept data: these four, and the fields of `Details`."""
+    yield Details(**{name: record.get(name) for name in Details._fields})
+    yield Links(aliases=record.get("aliases", ()))
+    yield Parent(None, record.get("relation"))
+    yield from (Parent(name, is_surest=False) for name in record.get("parents", ()))
+    yield from (Folder(path, is_visit=True) for path in record.get("visited", ()))
 
 
-def _note_spawn(record: Json, facts: Facts) -> None:
-    facts.name(record.get("name"), _RECORDED_NAME)
-    facts.is_deleted = record["op"] == "delete" or (facts.is_deleted and record["op"] != "spawn")
-    if record["op"] == "spawn":
-        facts.listed = True
-        facts.saw(timestamp(record["at"]))
-        facts.recorded_parent = record.get("parent")
-        facts.observe({name: record.get(name) for name in ("channel", "peer")})
+def read_spawn(record: Json, session: Summary) -> Iterator[Item]:
+    """A line of the ledger."""
+    yield Title(record.get("name"), _RECORDED_NAME)
+    if record["op"] == "delete":
+        yield Recorded(session.lineage.recorded_parent, is_deleted=True)
+    elif record["op"] == "spawn":
+        yield Began(timestamp(record["at"]))
+        yield Recorded(record.get("parent"))
+        yield Details(channel=record.get("channel"), peer=record.get("peer"))
 
 
-def _read_checkpoint(record: Json, facts: Facts) -> Iterator[Turn]:
-    """A checkpoint may hold any JSON. What is not a message is searched as it is."""
-    from threadkeep.agents.imports.plain import read_message, stated_time
+def read_checkpoint(record: Json, session: Summary) -> Iterable[Item]:
+    """A checkpoint's message, which may be any JSON. What is no chat message is searched as it is."""
+    from threadkeep.formats.chat import read_message, stated_time
 
     message = record["message"]
     if isinstance(message, dict) and "role" not in message and isinstance(message.get("message"), dict):
         message = message["message"]
     try:
-        turns = list(read_message(message, facts, stated_time(message), CHECKPOINT))
+        return list(read_message(message, session, stated_time(message), CHECKPOINT))
     except (UnknownRecord, AttributeError, LookupError, TypeError):
-        turns = [Turn(0, "tool", flatten(message), None, CHECKPOINT, CHECKPOINT)]
-    return iter(turns)
+        return [Turn(0, "tool", flatten(message), None, CHECKPOINT, CHECKPOINT)]
+
+
+READERS = {OBSERVED: read_observed, SPAWN: read_spawn, CHECKPOINT: read_checkpoint}

@@ -9,11 +9,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from threadkeep.archive.messages import clean_text
 from threadkeep.archive.tombstones.texts import MARK, UNMISTAKABLE, Span, Text, replaced
 from threadkeep.base.model import SessionKey
-from threadkeep.derive.own_records import CHECKPOINT, read_record
-from threadkeep.formats.spec import SHAPE_ERRORS, Facts, UnknownRecord
+from threadkeep.derive.own_records import CHECKPOINT
+from threadkeep.derive.reading import read_record
+from threadkeep.formats.spec import Layout
+from threadkeep.formats.summary import Summary
 from threadkeep.formats.values import parse
 
 _TOKEN = re.compile(rb'(?s)("[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:)?|-?\d[\d.eE+-]*')
@@ -21,29 +22,25 @@ _IDENTIFIER = re.compile(rb'"[\w$.:-]*"')
 _STRUCTURE = re.compile(
     rb'"(?:(?:\w+_)?(?:ids?|uuids?|type|at|time|reason|version|signature|provider|cwd)'
     rb"|\w+(?:Ids?|ID|Uuids?|Type|At|Time|Reason|Signature|Session|Dir)"
-    rb'|subtype|kind|role|status|model|api|timestamp|directory|project|lastUpdated|encrypted_content)"'
+    rb'|subtype|kind|role|status|model|timestamp|project)"'
 )
 _BASE64 = re.compile(rb"[A-Za-z0-9+/]{512,}")
-_STRUCTURAL_FACTS = (
-    "listed", "agent", "key", "channel", "peer", "relation", "parents", "children", "aliases", "needs",
-    "runs", "created", "started", "folders", "recorded_parent", "is_deleted",
-)  # fmt: skip
 
 
-class Edit(NamedTuple):
+class _Edit(NamedTuple):
     start: int
     end: int
     new: bytes
 
 
-class Reading(NamedTuple):
+class _Reading(NamedTuple):
     """A record as its reader sees it: the text of each turn, and all the rest."""
 
     texts: list[bytes]
     structure: object
 
 
-class Token(NamedTuple):
+class _Token(NamedTuple):
     """A string with its quotes, or a number."""
 
     start: int
@@ -54,18 +51,19 @@ class Token(NamedTuple):
 class Scrubber:
     """For one kind of a session's records."""
 
-    def __init__(self, key: SessionKey, kind: str) -> None:
+    def __init__(self, key: SessionKey, kind: str, layout: Layout) -> None:
         self._key, self._kind = key, kind
+        self._fixed = {f'"{name}"'.encode() for name in layout.fixed_fields}
 
     def without_text(self, record: bytes, text: Text) -> bytes:
         if not (spans := text.spans(record, is_json=True)):
             return record
         if (before := self._read(record)) is None:
             return text.erased(record)  # A garbled line has no structure to keep.
-        wording, structural = _edits(record, spans, text)
+        wording, structural = _edits(record, spans, text, self._fixed)
         expected = list(map(text.erased, before.texts))
 
-        def reads_alike(after: Reading) -> bool:
+        def reads_alike(after: _Reading) -> bool:
             return after.structure == before.structure and list(map(text.erased, after.texts)) == expected
 
         made = self._harmless(record, [], wording, reads_alike)
@@ -79,8 +77,8 @@ class Scrubber:
         if (before := self._read(record)) is None:
             return record
         edits = [
-            Edit(start + 1, end - 1, MARK)
-            for start, end, is_structure in _tokens(record)
+            _Edit(start + 1, end - 1, MARK)
+            for start, end, is_structure in _tokens(record, self._fixed)
             if not is_structure and is_echo(parse(record[start:end]))
         ]
         if self._kind != CHECKPOINT:
@@ -88,8 +86,8 @@ class Scrubber:
         return replaced(record, edits)
 
     def _harmless(
-        self, record: bytes, made: list[Edit], edits: list[Edit], is_fine: Callable[[Reading], bool]
-    ) -> list[Edit]:
+        self, record: bytes, made: list[_Edit], edits: list[_Edit], is_fine: Callable[[_Reading], bool]
+    ) -> list[_Edit]:
         """`made`, and those of `edits` after which the record is fine. Halving keeps the readings few."""
         if not edits or ((after := self._read(replaced(record, made + edits))) and is_fine(after)):
             return made + edits
@@ -98,11 +96,11 @@ class Scrubber:
         return made
 
     def _needed(
-        self, record: bytes, made: list[Edit], edits: list[Edit], text: Text, before: Reading
-    ) -> list[Edit]:
+        self, record: bytes, made: list[_Edit], edits: list[_Edit], text: Text, before: _Reading
+    ) -> list[_Edit]:
         """`made`, and those of `edits` that take the text out of a message, as from a tool's arguments."""
 
-        def shown(edits: list[Edit]) -> int | None:
+        def shown(edits: list[_Edit]) -> int | None:
             after = self._read(replaced(record, edits))
             if after is None or after.structure != before.structure:
                 return None
@@ -118,56 +116,58 @@ class Scrubber:
             made = self._needed(record, made, half, text, before)
         return made
 
-    def _read(self, record: bytes) -> Reading | None:
+    def _read(self, record: bytes) -> _Reading | None:
         """None if it is not JSON."""
         try:
             parsed = parse(record)
         except ValueError:
             return None
-        facts, turns, failure = Facts(self._key.id), [], None
-        try:
-            for turn in read_record(self._key.client, self._kind, parsed, facts):
-                turns.append((turn._replace(text=""), clean_text(turn).encode()))
-        except (UnknownRecord, *SHAPE_ERRORS) as error:
-            failure = type(error)
-        known = [getattr(facts, name) for name in _STRUCTURAL_FACTS]
-        return Reading([text for _, text in turns], ([turn for turn, _ in turns], known, failure))
+        turns, _, after, failure = read_record(
+            self._key.client, self._kind, parsed, Summary(self._key.id, {})
+        )
+        details = after.details._replace(acp=None)
+        links = after.links._replace(child_names={}, leaf_titles={})
+        session = (details, after.lineage._replace(visited=()), links, after.tally)
+        structure = ([turn._replace(text="") for turn in turns], session, type(failure))
+        return _Reading([turn.text.encode() for turn in turns], structure)
 
 
-def _edits(record: bytes, spans: list[Span], text: Text) -> tuple[list[Edit], list[Edit]]:
+def _edits(
+    record: bytes, spans: list[Span], text: Text, fixed: set[bytes]
+) -> tuple[list[_Edit], list[_Edit]]:
     """The edits that would remove the text: from words, and from what looks like structure."""
     images = [found.span() for found in _BASE64.finditer(record)] if text.length < UNMISTAKABLE else []
-    wording: list[Edit] = []
-    structural: list[Edit] = []
+    wording: list[_Edit] = []
+    structural: list[_Edit] = []
     waiting = [span for span in reversed(spans) if not any(a <= span[0] < b for a, b in images)]
-    for start, end, is_structure in _tokens(record):
+    for start, end, is_structure in _tokens(record, fixed):
         inside = []
         while waiting and waiting[-1][0] < end:
             inside.append(waiting.pop())
         if record[start] == ord('"'):
-            edits = [Edit(first, last, MARK) for first, last in inside if start < first and last < end]
+            edits = [_Edit(first, last, MARK) for first, last in inside if start < first and last < end]
             (structural if is_structure else wording).extend(edits)
         elif inside := [
             (first - start, last - start) for first, last in inside if start <= first < last <= end
         ]:
             number = replaced(record[start:end], ((*span, MARK) for span in inside))
-            structural.append(Edit(start, end, b'"%s"' % number))
+            structural.append(_Edit(start, end, b'"%s"' % number))
         if not waiting:
             break
     return wording, structural
 
 
-def _tokens(record: bytes) -> Iterator[Token]:
-    """A key is structure, unless it is no identifier: a path or a question can be a key too."""
+def _tokens(record: bytes, fixed: set[bytes]) -> Iterator[_Token]:
+    """A record's strings and numbers. A key is structure, unless it is a path or a question."""
     key = b""
     for found in _TOKEN.finditer(record):
         if found[2]:
             key = found[1]
-            yield Token(*found.span(1), bool(_IDENTIFIER.fullmatch(key)))
+            yield _Token(*found.span(1), bool(_IDENTIFIER.fullmatch(key)))
         else:
-            yield Token(*found.span(), not found[1] or bool(_STRUCTURE.fullmatch(key)))
+            yield _Token(*found.span(), not found[1] or key in fixed or bool(_STRUCTURE.fullmatch(key)))
 
 
-def _halves(edits: list[Edit]) -> Sequence[list[Edit]]:
+def _halves(edits: list[_Edit]) -> Sequence[list[_Edit]]:
     middle = len(edits) // 2
     return (edits[:middle], edits[middle:]) if middle else ()

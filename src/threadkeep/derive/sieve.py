@@ -2,18 +2,16 @@
 
 import json
 
-from threadkeep.archive.records import Shape, split_lines
+from threadkeep.agents import CLIENTS, OWN_CLIENT
+from threadkeep.archive.records import split_lines
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.derive.own_records import CHECKPOINT, OBSERVED
 from threadkeep.formats.lines import first_object
+from threadkeep.formats.sources import Shape
+from threadkeep.formats.spec import Layout
 from threadkeep.formats.values import mapping, timestamp
 from threadkeep.fs.encoding import decode, wide_encoding
-
-# A period takes what was said in it. What describes a session, such as whom it is sealed to, stays.
-_SAID = ("transcript", "message", "part", "appended", CHECKPOINT, "output", "document")
-_TIME_FIELDS = ("timestamp", "time", "time_created", "created_at", "create_time")
-_HEADERS = ("session", "session_meta")
 
 
 class Sieve:
@@ -30,9 +28,12 @@ class Sieve:
     ) -> None:
         """`time` is when their source last changed."""
         self._key, self._kind, self._shape, self._is_faded = key, kind, shape, is_faded
-        self._periods = tombstones.periods(key) if kind in _SAID else []
+        self._layout = _layout(key.client, kind)
+        # A period takes what was said in it. What describes a session, such as whom it is sealed to, stays.
+        is_said = kind in (CHECKPOINT, *self._layout.said)
+        self._periods = tombstones.periods(key) if is_said else []
         # Retention judges a checkpoint as a whole, by when it was saved.
-        if tombstones.expired_until >= 0 and kind in _SAID and kind != CHECKPOINT:
+        if tombstones.expired_until >= 0 and is_said and kind != CHECKPOINT:
             self._periods.append((0, tombstones.expired_until))
         has_words = kind != OBSERVED
         self._texts = tombstones.texts if has_words and tombstones.only("words", "text") else None
@@ -55,9 +56,9 @@ class Sieve:
             )
         if self._shape == "text":
             return b"\n" if self._is_forgotten else data
-        messages = (document := first_object([data])).get("messages", ())
+        messages = (document := first_object([data])).get(field := self._layout.messages or "", ())
         kept = [message for message in messages if self._keeps(mapping(message))]
-        return data if len(kept) == len(messages) else json.dumps(document | {"messages": kept}).encode()
+        return data if len(kept) == len(messages) else json.dumps(document | {field: kept}).encode()
 
     def _without_words(self, data: bytes) -> bytes:
         found = self._texts.found_in(data, self._shape != "text") if self._texts else []
@@ -68,10 +69,8 @@ class Sieve:
         from threadkeep.archive.tombstones.echoes import digests
         from threadkeep.derive.scrubbing import Scrubber
 
-        scrubber, records = (
-            Scrubber(self._key, self._kind),
-            split_lines(data) if self._shape == "lines" else [data],
-        )
+        scrubber = Scrubber(self._key, self._kind, self._layout)
+        records = split_lines(data) if self._shape == "lines" else [data]
 
         def is_echo(string: str) -> bool:
             return not self._echoes.isdisjoint(digests(self._key, string))
@@ -83,15 +82,27 @@ class Sieve:
         return b"".join(records)
 
     def _keeps(self, record: Json) -> bool:
-        """A record that states no time goes with the one before it."""
-        holders = (record, mapping(record.get("message")))
-        times = (timestamp(holder.get(name)) for holder in holders for name in _TIME_FIELDS)
+        """Whether a record stays. One that states no time goes with the one before it."""
+        times = (timestamp(_at(record, path)) for path in self._layout.times)
         if moment := next(filter(None, times), None):
             self._is_forgotten = self._covers(moment)
-        return not self._is_forgotten or (record.get("type") in _HEADERS and not self._is_faded)
+        return not self._is_forgotten or (
+            record.get("type") in self._layout.header_types and not self._is_faded
+        )
 
     def _covers(self, moment: int) -> bool:
         return any(since <= moment <= until for since, until in self._periods)
+
+
+def _layout(client: str, kind: str) -> Layout:
+    """A checkpoint holds chat messages, whichever client its session has."""
+    return CLIENTS[client if client in CLIENTS and kind != CHECKPOINT else OWN_CLIENT].layout
+
+
+def _at(record: Json, path: str) -> Json:
+    for name in path.split("."):
+        record = mapping(record).get(name)
+    return record
 
 
 def cleaned_messages(tombstones: Tombstones, key: SessionKey, messages: list[Json]) -> list[Json]:

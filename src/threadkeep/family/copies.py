@@ -2,7 +2,7 @@
 
 from threadkeep.archive import messages
 from threadkeep.archive.database import Connection
-from threadkeep.formats.spec import Facts
+from threadkeep.formats.summary import Summary
 
 _Turn = tuple[int, int, int]  # Time, fingerprint and anchor: all survive copying.
 
@@ -10,18 +10,18 @@ _Turn = tuple[int, int, int]  # Time, fingerprint and anchor: all survive copyin
 class Histories:
     """Compares the messages of sessions."""
 
-    def __init__(self, db: Connection, sessions: dict[int, Facts]) -> None:
+    def __init__(self, db: Connection, sessions: dict[int, Summary]) -> None:
         self._db = db
         self._sessions = sessions
         self._loaded: dict[int, set[_Turn]] = {}
 
     def sharing_opening(self, row: int) -> list[int]:
         """Other sessions that hold this one's first message."""
-        if not (opening := self._sessions[row].opening):
+        if not (opening := self._sessions[row].tally.opening):
             return []
         holders = messages.sessions_with_turn(self._db, *opening)
         others = (other for other in holders if other != row and other in self._sessions)
-        return [other for other in others if self._sessions[other].relation != "subagent"]
+        return [other for other in others if self._sessions[other].lineage.relation != "subagent"]
 
     def source_of(self, row: int, candidates: list[int]) -> int | None:
         """The older candidate that shares the most with this session, and of those the oldest."""
@@ -34,11 +34,11 @@ class Histories:
 
     def _age(self, row: int, beside: int) -> tuple[int, str]:
         """With no creation time on record, the session that went its own way first is the older."""
-        facts = self._sessions[row]
-        if facts.created and self._sessions[beside].created:
-            return facts.created, facts.session
+        summary = self._sessions[row]
+        if summary.lineage.created and self._sessions[beside].lineage.created:
+            return summary.lineage.created, summary.id
         own = self._turns(row) - self._turns(beside)
-        return (min(own) if own else max(self._turns(row)))[0], facts.session
+        return (min(own) if own else max(self._turns(row)))[0], summary.id
 
     def _turns(self, row: int) -> set[_Turn]:
         if row not in self._loaded:

@@ -1,98 +1,85 @@
 """The family tree as it is now: the last sync's, with edges refreshed from the files. Nothing is written."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 
-from threadkeep.archive import catalog, queue, sources
+from threadkeep.agents import AGENTS, OWN_CLIENT
+from threadkeep.agents.discovery import Found, find_files, scans_for
+from threadkeep.archive import catalog, patterns, queue, sources
 from threadkeep.archive.catalog import Entry, Standing
 from threadkeep.archive.database import Archive, Connection, get_meta
 from threadkeep.archive.tombstones import table
 from threadkeep.base.masking import Masker
-from threadkeep.base.model import Gap, Session, SessionKey, to_datetime
+from threadkeep.base.model import Json, Session, SessionKey, blank_session
+from threadkeep.base.settings import Settings
+from threadkeep.derive.summaries import masked, updated
+from threadkeep.family.ledger import Ledger
 from threadkeep.family.links import Forest
-from threadkeep.family.prime_files import ProfileFiles
-from threadkeep.family.prime_rules import Node, Topology
 from threadkeep.family.survey import Survey
 from threadkeep.family.tree import Member, Tree
-from threadkeep.formats.scan import Source
-from threadkeep.formats.spec import Facts
-from threadkeep.formats.values import string, timestamp
+from threadkeep.formats.family import FamilyRules, Ruling, Walk
+from threadkeep.formats.items import Began, Details, Parent
+from threadkeep.formats.scan import Scan
+from threadkeep.formats.summary import Summary
 from threadkeep.fs.encoding import well_formed
-
-PRIME = "prime-agent"
-
-_REJECTED_REMEDY = "It takes no part in a family until that is put right"
-
-# Prime Agent's sessions folders, and every other source with what was skipped.
-Finder = Callable[[], tuple[list[str], list[Source], list[Gap]]]
 
 
 class CurrentTree:
     """Remembers the last tree, and gives it again while nothing that it rests on has changed."""
 
-    def __init__(self, archive: Archive, find: Finder, masker: Callable[[Connection], Masker]) -> None:
-        self._archive, self._find, self._masker = archive, find, masker
+    def __init__(self, archive: Archive, settings: Settings, discovers: bool) -> None:
+        self._archive, self._settings, self._agents = archive, settings, list(AGENTS) if discovers else []
         self._lock = threading.Lock()
-        self._profiles: dict[str, tuple[ProfileFiles, Topology]] = {}
+        self._rules: dict[str, FamilyRules] = {}
         self._last: tuple[object, Tree] | None = None
 
     def get(self) -> Tree:
         with self._lock, self._archive.reading() as db:
-            folders, found, skipped = self._find()
-            self._profiles = {folder: self._profile(folder) for folder in folders}
-            state = (
-                get_meta(db, "revision"),
-                [(source.path, source.signature) for source in found],
-                skipped,
-                self._profiles,
-            )
+            walks = self._walks()
+            Ledger(self._settings.store).find(own := Scan(OWN_CLIENT, "", {}))
+            surveyed = [name for name in self._agents if name not in walks]
+            found = find_files(self._settings, surveyed, also=[own])
+            files = [(source.path, source.signature) for source in found.sources]
+            state = get_meta(db, "revision"), files, found.gaps, walks
             if self._last is None or self._last[0] != state:
-                self._last = state, self._build(db, found, skipped)
+                self._last = state, self._build(db, found, walks)
             return self._last[1]
 
-    def _profile(self, folder: str) -> tuple[ProfileFiles, Topology]:
-        known = self._profiles.get(folder)
-        if known and known[0].is_current():
-            return known
-        files = ProfileFiles(folder, known[0] if known else None)
-        return files, Topology(files)
+    def _walks(self) -> dict[str, Walk]:
+        """What each agent that has family rules of its own makes of its files."""
+        scans, _ = scans_for(self._settings, self._agents)
+        for name in {scan.client for scan in scans} - self._rules.keys():
+            if make_rules := AGENTS[name].family:
+                self._rules[name] = make_rules()
+        return {
+            name: rules.walk([scan for scan in scans if scan.client == name])
+            for name, rules in self._rules.items()
+        }
 
-    def _build(self, db: Connection, found: list[Source], skipped: list[Gap]) -> Tree:
-        entries = {SessionKey(entry.session.client, entry.session.id): entry for entry in catalog.entries(db)}
-        masker, walked = self._masker(db), self._walked()
+    def _build(self, db: Connection, found: Found, walks: dict[str, Walk]) -> Tree:
+        entries, masker = (
+            {entry.key: entry for entry in catalog.entries(db)},
+            patterns.masker(db, self._settings),
+        )
+        rulings = {SessionKey(name, one.id): one for name, walk in walks.items() for one in walk.rulings}
         survey = Survey(
-            found if queue.waiting(db) else sources.unsynced(db, found),
-            lambda key: catalog.facts_of(db, key),
+            found.sources if queue.waiting(db) else sources.unsynced(db, found.sources),
+            lambda key: catalog.summary_of(db, key),
             self._archive.store,
         )
-        members = _relinked(db, entries, survey.facts, walked, masker) if survey.facts else _stored(entries)
-        for key, (files, node) in walked.items():
-            members[key] = _judged(members.get(key), files, node, masker)
-        faults = (
-            Gap(PRIME, f"{files.base}/{path}", cause, _REJECTED_REMEDY)
-            for files, topology in self._profiles.values()
-            for path, cause in sorted(topology.faults.items())
-        )
-        unwalked = (
-            key
-            for key, member in members.items()
-            if key.client == PRIME and key not in walked and member.session.path
-        )
-        members |= {key: members[key]._replace(has_reach=False) for key in unwalked}
-        disputes = (f"{key}: {dispute}" for key, dispute in catalog.disputes(db).items())
+        fresh = survey.summaries
+        members = _relinked(db, entries, fresh, rulings, masker) if fresh else _stored(entries)
+        members |= {key: _judged(key, members.get(key), ruling, masker) for key, ruling in rulings.items()}
+        ruled = {name for name in {key.client for key in members} if name in AGENTS and AGENTS[name].family}
+        for key, member in members.items():
+            if key.client in ruled and key not in rulings and member.session.path:
+                members[key] = member._replace(has_reach=False)
         forgotten = table.load(db)
         for key in (*forgotten.sessions, *(forgotten.faded.keys() - entries.keys())):
             members.pop(key, None)
-        return Tree(members.values(), [*map(str, (*skipped, *survey.gaps, *faults)), *disputes])
-
-    def _walked(self) -> dict[SessionKey, tuple[ProfileFiles, Node]]:
-        """A backup repeats ids. The first folder that has one is the agent's own."""
-        walked: dict[SessionKey, tuple[ProfileFiles, Node]] = {}
-        for files, topology in self._profiles.values():
-            for node in topology.nodes.values():
-                if node.id:
-                    walked.setdefault(SessionKey(PRIME, well_formed(node.id)), (files, node))
-        return walked
+        gaps = (*found.gaps, *survey.gaps, *(fault for walk in walks.values() for fault in walk.faults))
+        disputes = (f"{key}: {dispute}" for key, dispute in catalog.disputes(db).items())
+        return Tree(members.values(), [*map(str, gaps), *disputes])
 
 
 def _stored(entries: dict[SessionKey, Entry]) -> dict[SessionKey, Member]:
@@ -113,46 +100,41 @@ def _member(session: Session, source: SessionKey | None, name: str | None, known
 def _relinked(
     db: Connection,
     entries: dict[SessionKey, Entry],
-    fresh: dict[SessionKey, Facts],
-    walked: dict[SessionKey, tuple[ProfileFiles, Node]],
+    fresh: dict[SessionKey, Summary],
+    rulings: dict[SessionKey, Ruling],
     masker: Masker,
 ) -> dict[SessionKey, Member]:
-    """Sessions that no sync has seen get rows below zero."""
-    known = {SessionKey(client, facts.session): (row, facts) for row, client, facts in catalog.all_facts(db)}
-    for key, facts in _unsynced(fresh, walked):
-        if facts.listed and (key in fresh or key not in known):
-            facts.title = facts.title and masker.mask(well_formed(facts.title))
-            facts.leaf_titles, facts.child_names, facts.acp = map(
-                masker.mask_json, (facts.leaf_titles, facts.child_names, facts.acp)
-            )
-            known[key] = (known[key][0] if key in known else -1 - len(known), facts)
+    """Every member, linked with what is not synced. Sessions that no sync has seen get rows below zero."""
+    known = {SessionKey(client, one.id): (row, one) for row, client, one in catalog.all_summaries(db)}
+    for key, summary in _unsynced(fresh, rulings):
+        if summary.tally.listed and (key in fresh or key not in known):
+            known[key] = (known[key][0] if key in known else -1 - len(known), masked(summary, masker))
     keys = {row: key for key, (row, _) in known.items()}
-    standings = Forest(db, {row: (key.client, facts) for key, (row, facts) in known.items()}).standings()
+    standings = Forest(db, {row: (key.client, summary) for key, (row, summary) in known.items()}).standings()
     members = {}
-    for key, (row, facts) in known.items():
+    for key, (row, summary) in known.items():
         standing = standings[row]
-        session = _placed(entries[key].session if key in entries else _unseen(key, facts), standing)
+        session = _placed(entries[key].session if key in entries else _unseen(key, summary), standing)
         members[key] = _member(session, keys.get(standing.parent or 0), standing.chosen_name, standing)
     return members
 
 
 def _unsynced(
-    fresh: dict[SessionKey, Facts], walked: dict[SessionKey, tuple[ProfileFiles, Node]]
-) -> Iterator[tuple[SessionKey, Facts]]:
-    yield from ((key, facts) for key, facts in fresh.items() if key not in walked)
-    for key, (_, node) in walked.items():
-        facts = fresh.get(key) or Facts(key.id)
-        facts.listed, facts.relation = True, node.relation
-        facts.parents = facts.parents or ([node.parent] if node.parent else [])
-        facts.cwd = facts.cwd or string(node.transcript.header.get("cwd"))
-        yield key, facts
+    fresh: Mapping[SessionKey, Summary], rulings: Mapping[SessionKey, Ruling]
+) -> Iterator[tuple[SessionKey, Summary]]:
+    yield from ((key, summary) for key, summary in fresh.items() if key not in rulings)
+    for key, ruling in rulings.items():
+        summary = fresh.get(key) or Summary(key.id, {})
+        parent = Parent(None if summary.lineage.parents else ruling.parent, ruling.relation)
+        for item in (Began(), parent, Details(cwd=summary.details.cwd or ruling.cwd)):
+            summary = updated(summary, item)
+        yield key, summary
 
 
-def _unseen(key: SessionKey, facts: Facts) -> Session:
-    times = to_datetime(facts.started or 0), to_datetime(facts.updated or 0)
-    names = (key.id, key.client, facts.agent, facts.key, None, None, None, "root", None, 0)
-    state = (facts.path, 0, bool(facts.path), None, None, facts.acp)
-    return Session._make((*names, *times, *state, None, None, None))
+def _unseen(key: SessionKey, summary: Summary) -> Session:
+    details, tally = summary.details, summary.tally
+    session = blank_session(key, tally.started or 0, tally.updated or 0, details.path)
+    return session._replace(agent=details.agent, key=details.key, acp=details.acp)
 
 
 def _placed(session: Session, standing: Standing) -> Session:
@@ -163,43 +145,17 @@ def _placed(session: Session, standing: Standing) -> Session:
     return session._replace(parent=standing.parent_name, **shared)
 
 
-def _judged(member: Member | None, files: ProfileFiles, node: Node, masker: Masker) -> Member:
-    """The walk has the last word on a Prime Agent session's edge."""
-    key, path, header = (
-        SessionKey(PRIME, well_formed(node.id)),
-        f"{files.base}/{node.path}",
-        node.transcript.header,
-    )
+def _judged(key: SessionKey, member: Member | None, ruling: Ruling, masker: Masker) -> Member:
+    """A member after its agent's own rules, which have the last word on its edge."""
+    edge: dict[str, Json] = {"relation": ruling.relation, "parent": ruling.parent, "depth": ruling.depth}
     if member is None or not member.session.path:
-        name = (member and member.name) or (node.name and masker.mask(well_formed(node.name)))
-        cwd, updated = string(header.get("cwd")), node.transcript.modified_ms
-        times = to_datetime(timestamp(header.get("timestamp")) or updated), to_datetime(updated)
-        seen = Session(
-            key.id,
-            PRIME,
-            None,
-            None,
-            name,
-            cwd,
-            cwd,
-            node.relation,
-            node.parent,
-            node.depth,
-            *times,
-            path,
-            0,
-            True,
-            None,
-            None,
-            None,
-        )
-        member = Member(seen, member and member.source, name, PRIME, member is None or member.has_reach)
-    folder, has_reach = f"{files.base}/{files.sessions}", member.has_reach and node.verdict == "live"
-    is_ours_to_place = node.relation != "subagent" and member.session.relation == "subagent"  # By our ledger.
-    if node.verdict != "rejected" and (node.parent is None or is_ours_to_place):
-        return member._replace(catalog=folder, has_reach=has_reach)
-    session = member.session
-    if (session.relation, session.parent, session.depth) != (node.relation, node.parent, node.depth):
-        session = session._replace(relation=node.relation, parent=node.parent, depth=node.depth)
-    source = SessionKey(PRIME, node.parent) if node.parent else None
-    return member._replace(session=session, source=source, catalog=folder, has_reach=has_reach)
+        name = (member and member.name) or (ruling.name and masker.mask(well_formed(ruling.name)))
+        seen = blank_session(key, ruling.started, ruling.updated, ruling.path)
+        seen = seen._replace(title=name, cwd=ruling.cwd, project=ruling.cwd, **edge)
+        member = Member(seen, member and member.source, name, key.client, member is None or member.has_reach)
+    member = member._replace(catalog=ruling.namespace, has_reach=member.has_reach and ruling.has_reach)
+    is_placed_by_ledger = ruling.relation != "subagent" and member.session.relation == "subagent"
+    if not ruling.is_rejected and (ruling.parent is None or is_placed_by_ledger):
+        return member
+    source = SessionKey(key.client, ruling.parent) if ruling.parent else None
+    return member._replace(session=member.session._replace(**edge), source=source)

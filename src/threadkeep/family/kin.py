@@ -3,16 +3,14 @@
 import os
 from collections.abc import Callable
 
-from threadkeep.access.resolver import choose
 from threadkeep.access.scope import Scope
-from threadkeep.agents import CLIENTS
+from threadkeep.agents import CLIENTS, OWN_CLIENT
 from threadkeep.archive.database import Archive
 from threadkeep.base.errors import BadRequest, NameTaken, NotFound, OutOfReach
 from threadkeep.base.model import DEPTH_LIMIT, Kinship, Mail, Relative, SessionKey, size_text
-from threadkeep.derive.own_records import OWN_CLIENT
 from threadkeep.family import mail
 from threadkeep.family.ledger import Ledger
-from threadkeep.family.tree import Member, Tree
+from threadkeep.family.tree import Member, Tree, choose
 
 _NAME_LENGTH = 200
 _MAIL_BYTES = 1 << 20

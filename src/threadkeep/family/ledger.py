@@ -12,7 +12,7 @@ from threadkeep.base.model import Json, SessionKey
 from threadkeep.derive.own_records import SPAWN
 from threadkeep.formats.lines import objects
 from threadkeep.formats.scan import Scan
-from threadkeep.formats.spec import Collection, Owner, Rows
+from threadkeep.formats.sources import Collection, Owner, Rows
 from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.fs.locks import holding
 from threadkeep.fs.private import open_regular

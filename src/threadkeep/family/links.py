@@ -10,37 +10,41 @@ from threadkeep.archive.catalog import Standing
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import DEPTH_LIMIT
 from threadkeep.family.copies import Histories
-from threadkeep.formats.spec import Facts
+from threadkeep.formats.summary import Summary
 
 
-def claims(facts: Facts) -> str:
-    """Changes whenever `relink` could come to a different result for this session."""
-    return repr((
-        facts.listed, facts.title, facts.prompt, facts.cwd, facts.project, facts.channel, facts.peer,
-        facts.relation, facts.opening, facts.aliases, facts.parents, facts.children, facts.leaf_titles,
-        facts.child_names, facts.recorded_parent, facts.is_deleted, facts.machine, facts.repository,
-        facts.folders, facts.visited,
-    ))  # fmt: skip
+def claims(summary: Summary) -> object:
+    """A value that changes whenever `relink` could come to a different result for this session."""
+    tally, details = summary.tally, summary.details._replace(acp=None)
+    return (
+        summary.title.text,
+        details,
+        summary.lineage,
+        summary.links,
+        tally.listed,
+        tally.prompt,
+        tally.opening,
+    )
 
 
 def relink(db: Connection) -> None:
-    sessions = {row: (client, facts) for row, client, facts in catalog.all_facts(db)}
+    sessions = {row: (client, summary) for row, client, summary in catalog.all_summaries(db)}
     catalog.save_standings(db, Forest(db, sessions).standings())
 
 
 class Forest:
-    """Takes each row's client and facts. Only our own ledger links sessions of different clients."""
+    """Takes each row's client and summary. Only our own ledger links sessions of different clients."""
 
-    def __init__(self, db: Connection, sessions: dict[int, tuple[str, Facts]]) -> None:
-        ordered = sorted(sessions.items(), key=lambda item: (item[1][1].session, item[1][0]))
-        self._sessions = {row: facts for row, (_, facts) in ordered}
+    def __init__(self, db: Connection, sessions: dict[int, tuple[str, Summary]]) -> None:
+        ordered = sorted(sessions.items(), key=lambda item: (item[1][1].id, item[1][0]))
+        self._sessions = {row: summary for row, (_, summary) in ordered}
         self._clients = {row: client for row, (client, _) in ordered}
         self._named: dict[tuple[str, str], list[int]] = {}
         self._spawners: dict[tuple[str, str], list[int]] = {}
-        for row, (client, facts) in ordered:
-            for name in (facts.session, *facts.aliases):
+        for row, (client, summary) in ordered:
+            for name in (summary.id, *summary.links.aliases):
                 self._named.setdefault((client, name), []).append(row)
-            for name in facts.children:
+            for name in summary.links.children:
                 self._spawners.setdefault((client, name), []).append(row)
         self._disputes: dict[int, str] = {}
         self._parents: dict[int, int] = {}
@@ -52,8 +56,15 @@ class Forest:
         self._excluded = sources.excluded_folders(db)
         self._titles = self._leaf_titles(db)
         # A repository is one project. Its folder is this machine's latest, if this machine has one.
-        ranked = sorted(self._sessions.values(), key=lambda facts: (not facts.machine, facts.started or 0))
-        self._folders = {facts.repository: facts.project for facts in ranked if facts.repository}
+        ranked = sorted(
+            self._sessions.values(),
+            key=lambda summary: (not summary.details.machine, summary.tally.started or 0),
+        )
+        self._folders = {
+            summary.details.repository: summary.details.project
+            for summary in ranked
+            if summary.details.repository
+        }
 
     def standings(self) -> dict[int, Standing]:
         done: dict[int, Standing] = {}
@@ -64,16 +75,18 @@ class Forest:
         return done
 
     def _link_claims(self) -> None:
-        for row, facts in self._sessions.items():
+        for row, summary in self._sessions.items():
             client = self._clients[row]
             spawners = [
                 other
-                for name in (facts.session, *facts.aliases)
+                for name in (summary.id, *summary.links.aliases)
                 for other in self._spawners.get((client, name), ())
             ]
             # A fork repeats the record of a spawn, so the oldest session that has it did the spawning.
             spawners.sort(key=lambda other: self._began(other))
-            claimed = (other for name in facts.parents for other in self._holders((client, name), facts))
+            claimed = (
+                other for name in summary.lineage.parents for other in self._holders((client, name), summary)
+            )
             parent = next((other for other in (*spawners, *claimed) if self._may_link(row, other)), None)
             if parent is not None:
                 self._parents[row] = self._elders[row] = parent
@@ -81,15 +94,15 @@ class Forest:
                     self._spawned.add(row)
 
     def _link_recorded(self) -> None:
-        for row, facts in self._sessions.items():
-            if not facts.recorded_parent:
+        for row, summary in self._sessions.items():
+            if not summary.lineage.recorded_parent:
                 continue
-            client, name = facts.recorded_parent
+            client, name = summary.lineage.recorded_parent
             recorded, claimed = next(iter(self._named.get((client, name), ())), None), self._parents.get(row)
-            is_subagent = facts.relation == "subagent" or row in self._spawned
+            is_subagent = summary.lineage.relation == "subagent" or row in self._spawned
             # A hook may know only the session at the top, which does not contradict a nearer parent.
             if is_subagent and claimed is not None and recorded not in list(self._ancestors(row)):
-                named = self._sessions[claimed].session
+                named = self._sessions[claimed].id
                 self._disputes[row] = f"its file names {named} as its parent, but the ledger names {name}"
             elif not (is_subagent and claimed is not None):
                 self._spawned.add(row)
@@ -97,24 +110,24 @@ class Forest:
                 if recorded is not None and self._may_link(row, recorded):
                     self._parents[row] = self._elders[row] = recorded
 
-    def _holders(self, name: tuple[str, str], child: Facts) -> list[int]:
+    def _holders(self, name: tuple[str, str], child: Summary) -> list[int]:
         """A key outlives resets: the parent is whichever session had it when the child began."""
-        began = child.created or child.started or 0
+        began = child.lineage.created or child.tally.started or 0
         return sorted(
             self._named.get(name, ()), key=lambda row: (self._began(row) > began, -self._began(row))
         )
 
     def _began(self, row: int) -> int:
-        return self._sessions[row].created or self._sessions[row].started or 0
+        return self._sessions[row].lineage.created or self._sessions[row].tally.started or 0
 
     def _link_copies(self, histories: Histories) -> None:
-        for row, facts in self._sessions.items():
+        for row, summary in self._sessions.items():
             unmarked_forks = self._clients[row] in CLIENTS and CLIENTS[self._clients[row]].unmarked_forks
             if (
                 row in self._parents
                 or row in self._spawned
-                or facts.relation == "subagent"
-                or not (unmarked_forks or facts.parents)
+                or summary.lineage.relation == "subagent"
+                or not (unmarked_forks or summary.lineage.parents)
             ):
                 continue
             candidates = [
@@ -124,7 +137,7 @@ class Forest:
             ]
             if (source := histories.source_of(row, candidates)) is not None:
                 self._elders[row] = source
-                if facts.relation == "root":
+                if summary.lineage.relation == "root":
                     self._parents[row] = source
 
     def _may_link(self, child: int, parent: int) -> bool:
@@ -139,8 +152,8 @@ class Forest:
         """Old titles name a message, perhaps in another file. One that names none is its own file's."""
         wanted = {
             messages.anchor_digest(anchor): (row, title)
-            for row, facts in self._sessions.items()
-            for anchor, title in facts.leaf_titles.items()
+            for row, summary in self._sessions.items()
+            for anchor, title in summary.links.leaf_titles.items()
         }
         holders: dict[int, list[int]] = {}
         for anchor, row in messages.sessions_holding(db, wanted) if wanted else ():
@@ -151,27 +164,31 @@ class Forest:
         }
 
     def _standing(self, row: int, parent: int | None, above: Standing | None) -> Standing:
-        facts = self._sessions[row]
-        relation = "subagent" if row in self._spawned else facts.relation
+        summary = self._sessions[row]
+        relation = "subagent" if row in self._spawned else summary.lineage.relation
         if parent is not None and relation == "root":
             relation = "fork"
         parent_name: str | None
         if parent is not None:
-            parent_name = self._sessions[parent].session
+            parent_name = self._sessions[parent].id
         else:
             parent_name = next(
-                (name for name in facts.parents if ":" not in name and relation != "root"), None
+                (name for name in summary.lineage.parents if ":" not in name and relation != "root"), None
             )
         depth = above.depth if above and relation != "fork" else 0
-        placed = above if above and not facts.cwd else facts
+        placed = above if above and not summary.details.cwd else summary.details
         # Whatever descends from a sealed conversation belongs to it.
-        talking = above if above and above.peer and not facts.peer else facts
-        name = facts.title or (self._sessions[parent].child_names.get(facts.session) if parent else None)
+        talking = above if above and above.peer and not summary.details.peer else summary.details
+        name = summary.title.text or (
+            self._sessions[parent].links.child_names.get(summary.id) if parent else None
+        )
         project = placed.project or placed.cwd
         return Standing(
-            title=name or self._titles.get(row) or facts.prompt,
+            title=name or self._titles.get(row) or summary.tally.prompt,
             cwd=placed.cwd,
-            project=self._folders.get(placed.repository or "", project) if facts.machine else project,
+            project=self._folders.get(placed.repository or "", project)
+            if summary.details.machine
+            else project,
             channel=talking.channel,
             peer=talking.peer,
             relation=relation,
@@ -180,9 +197,9 @@ class Forest:
             elder=self._elders.get(row),
             depth=depth + (relation == "subagent"),
             chosen_name=name,
-            stands=not facts.is_deleted and row not in self._disputes,
+            stands=not summary.lineage.is_deleted and row not in self._disputes,
             dispute=self._disputes.get(row),
-            machine=facts.machine,
+            machine=summary.details.machine,
             repository=placed.repository,
             folders=(),
             visited=(),
@@ -190,9 +207,12 @@ class Forest:
 
     def _with_folders(self, row: int, own: Standing, elder: Standing | None) -> Standing:
         """Add the other folders whose seal or exclusion binds a session, which holds words from there."""
-        facts, client = self._sessions[row], self._clients[row]
-        folders = {*facts.folders, *(self._excluded.get((client, name)) for name in facts.parents)}
-        visited = {_anchored(folder, own.cwd) for folder in facts.visited}
+        summary, client = self._sessions[row], self._clients[row]
+        folders = {
+            *summary.lineage.folders,
+            *(self._excluded.get((client, name)) for name in summary.lineage.parents),
+        }
+        visited = {_anchored(folder, own.cwd) for folder in summary.lineage.visited}
         # The user chose where a fork runs, and its copies state their own folders.
         if elder and own.relation != "fork":
             folders |= {elder.project, elder.cwd, *elder.folders}

@@ -1,31 +1,33 @@
 """What headers, side files and session rows say right now, for files that no sync has read yet."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import tee
 
+from threadkeep.agents import CLIENTS
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Gap, Json, SessionKey
-from threadkeep.derive.own_records import read_record
+from threadkeep.derive.own_records import OBSERVED
+from threadkeep.derive.reading import read_record
+from threadkeep.derive.summaries import updated
+from threadkeep.formats.items import SHAPE_ERRORS, Began
 from threadkeep.formats.lines import objects, read_bytes
 from threadkeep.formats.scan import ACCESS_REMEDY, Source
-from threadkeep.formats.spec import SHAPE_ERRORS, Collection, Document, Facts, Log, Owner, Rows, UnknownRecord
+from threadkeep.formats.sources import Collection, Document, Log, Owner, Rows
+from threadkeep.formats.summary import Summary
 from threadkeep.formats.tail import open_lines
 from threadkeep.formats.values import parse
 
 _HEADER_BYTES = 256 << 10
-_BODIES = ("message", "part", "transcript", "checkpoint", "output", "document")
 
 
 class Survey:
-    """`stored` gives a copy of a session's facts as of the last sync, if it has any."""
+    """Summaries of unread files. `stored` gives a session's as of the last sync, if it has one."""
 
     def __init__(
-        self, sources: Iterable[Source], stored: Callable[[SessionKey], Facts | None], scratch: str
+        self, sources: Iterable[Source], stored: Callable[[SessionKey], Summary | None], scratch: str
     ) -> None:
         self._stored, self._scratch = stored, scratch
-        self.facts: dict[SessionKey, Facts] = {}
+        self.summaries: dict[SessionKey, Summary] = {}
         self.gaps: list[Gap] = []
         for source in sources:
             try:
@@ -67,29 +69,28 @@ class Survey:
                 self._read(source, owner, log.kind, records, log.holds_transcript)
 
     def _look_at_rows(self, source: Source, collection: Collection) -> None:
-        if os.path.isdir(source.path):
-            return  # Checkpoints say nothing about kinship.
         for rows in collection.extract(source.path, {}):
             if isinstance(rows, Rows):
-                records = () if rows.kind in _BODIES else rows.records
-                facts = self._read(source, rows.owner, rows.kind, records, collection.holds_transcripts)
-                facts.listed |= rows.kind == "transcript"
+                is_said = rows.kind in CLIENTS[source.client].layout.said
+                records = () if is_said else rows.records
+                key = self._read(source, rows.owner, rows.kind, records, collection.holds_transcripts)
+                if rows.kind == "transcript":
+                    self.summaries[key] = updated(self.summaries[key], Began())
 
     def _read(
         self, source: Source, owner: Owner, kind: str, records: Iterable[Json], is_transcript: bool
-    ) -> Facts:
+    ) -> SessionKey:
+        """Read up to the first turn that has words."""
         key = SessionKey(owner.client or source.client, owner.session)
-        if key not in self.facts:
-            self.facts[key] = self._stored(key) or Facts(key.id)
-        facts = self.facts[key]
-        facts.observe({"path": source.path if is_transcript else None, "cwd": owner.cwd, **owner.observed})
-        if kind in _BODIES and facts.opening:
-            return facts  # The last sync read more than this head.
-        for record in records:
-            with suppress(UnknownRecord, *SHAPE_ERRORS):
-                for turn in read_record(key.client, kind, record, facts):
-                    if turn.text.strip():
-                        facts.listed = True
-                        facts.saw(turn.time)
-                        return facts
-        return facts
+        summary = self.summaries.get(key) or self._stored(key) or Summary(key.id, {})
+        observed = {"path": source.path if is_transcript else None, "cwd": owner.cwd, **owner.observed}
+        summary = read_record(key.client, OBSERVED, observed, summary).summary
+        # The last sync read more than this head.
+        is_known = summary.tally.opening and kind in CLIENTS[source.client].layout.said
+        for record in () if is_known else records:
+            turns, _, summary, _ = read_record(key.client, kind, record, summary)
+            if first := next((turn for turn in turns if turn.text), None):
+                summary = updated(summary, Began(first.time))
+                break
+        self.summaries[key] = summary
+        return key

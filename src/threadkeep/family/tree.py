@@ -1,9 +1,10 @@
 """One immutable view of every session's kin, on which reach and names are decided."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from threadkeep.access.resolver import NameKind, resolve_in
 from threadkeep.archive.catalog import Place, place_of
 from threadkeep.base.model import Kinship, Session, SessionKey
 
@@ -11,7 +12,7 @@ from threadkeep.base.model import Kinship, Session, SessionKey
 class Member(NamedTuple):
     """`source` is the session that this one came from in any way. `name` is a title that someone chose.
 
-    Roots are siblings only within one `catalog`: a client, or one sessions folder of Prime Agent.
+    Roots are siblings only within one `catalog`: a client, or what its own family rules name.
     """
 
     session: Session
@@ -100,3 +101,26 @@ class Tree:
             if member.source:
                 heirs.setdefault(member.source, []).append(member)
         return heirs
+
+
+def choose(name: str, members: Sequence[Member]) -> Member:
+    """Resolve a name among members of a tree, which may hold sessions that no sync has seen."""
+
+    def lookup(kind: NameKind, name: str, client: str | None) -> dict[str, Member]:
+        found = [
+            one for one in members if client in (None, one.session.client) and _has_name(one, kind, name)
+        ]
+        # A key or a name passes on to another session when its holder is gone.
+        live = [one for one in found if (one.session.on_disk if kind == "key" else one.has_reach)]
+        return {str(one.key): one for one in (live if live and kind in ("key", "title") else found)}
+
+    return resolve_in(lookup, name)
+
+
+def _has_name(member: Member, kind: NameKind, name: str) -> bool:
+    session = member.session
+    if kind == "prefix":
+        return session.id.startswith(name)
+    return name in {"key": (session.key,), "id": (session.id,), "title": (member.name, session.title)}.get(
+        kind, ()
+    )

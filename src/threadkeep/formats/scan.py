@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from threadkeep.base.model import Gap
-from threadkeep.formats.spec import Format
+from threadkeep.formats.sources import Format
 from threadkeep.fs.paths import expand, is_within
 
 LINK_REMEDY = "Replace the link with what it points to, or add that place to the `roots` setting"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from threadkeep.base.model import RECALL_MARK, Json
-from threadkeep.formats.spec import Facts, Turn
+from threadkeep.formats.items import Folder, Item, Touched, Turn
+from threadkeep.formats.summary import Summary
 from threadkeep.formats.values import decoded, flatten
 
 OUTPUT = "output"
@@ -20,31 +21,31 @@ _PENDING_LIMIT = 64
 
 
 def tool_call(
-    facts: Facts, part: int, time: int | None, call_id: str | None, name: str, arguments: Json
-) -> Iterator[Turn]:
+    session: Summary, part: int, time: int | None, call_id: str | None, name: str, arguments: Json
+) -> Iterator[Item]:
     """The turn for a call. A call that recalls from threadkeep has none, and nor has its result."""
     if is_recall(name, arguments):
-        facts.state["recalls"] = [*facts.state.get("recalls", ()), call_id][-_PENDING_LIMIT:]
+        session.state["recalls"] = [*session.state.get("recalls", ()), call_id][-_PENDING_LIMIT:]
         return
     text = _call_text(arguments)
-    facts.touched += _touched(arguments, text)
-    _note_visits(facts, arguments)
+    yield from map(Touched, _touched(arguments, text))
+    yield from _visits(arguments)
     yield Turn(part, "tool", text or name, time, call_id, name)
 
 
-def chat_tool_calls(facts: Facts, first_part: int, time: int | None, calls: Json) -> Iterator[Turn]:
+def chat_tool_calls(session: Summary, first_part: int, time: int | None, calls: Json) -> Iterator[Item]:
     """The `tool_calls` of a message in the shape of OpenAI's chat API."""
     for part, call in enumerate(calls or (), start=first_part):
         function = call.get("function", call)
         arguments = decoded(function.get("arguments", function.get("args")))
-        yield from tool_call(facts, part, time, call.get("id"), function["name"], arguments)
+        yield from tool_call(session, part, time, call.get("id"), function["name"], arguments)
 
 
 def tool_result(
-    facts: Facts, part: int, time: int | None, call_id: str | None, text: str, failed: Json = False
+    session: Summary, part: int, time: int | None, call_id: str | None, text: str, failed: Json = False
 ) -> Iterator[Turn]:
-    if not (call_id and call_id in facts.state.get("recalls", ())) and not _is_recalled(text):
-        yield Turn(part, "tool", text, time, call_id, OUTPUT, False, bool(failed))
+    if not (call_id and call_id in session.state.get("recalls", ())) and not _is_recalled(text):
+        yield Turn(part, "tool", text, time, call_id, OUTPUT, failed=bool(failed))
 
 
 def is_recall(name: str, arguments: Json) -> bool:
@@ -72,8 +73,8 @@ def _call_text(arguments: Json) -> str:
     return flatten(arguments)
 
 
-def _note_visits(facts: Facts, arguments: Json) -> None:
-    """Note the folders that a call runs in or changes to. Relative ones count from the session's."""
+def _visits(arguments: Json) -> Iterator[Folder]:
+    """The folders that a call runs in or changes to. Relative ones count from the session's."""
     if not isinstance(arguments, dict):
         return
     command = arguments.get("command") or arguments.get("cmd")
@@ -82,8 +83,7 @@ def _note_visits(facts: Facts, arguments: Json) -> None:
     if isinstance(command, str) and ("cd " in command or "pushd " in command or "git -C" in command):
         named += [word.strip("\"'").replace("\\ ", " ") for word in re.findall(_CHANGE_OF_FOLDER, command)]
     for folder in named:
-        if isinstance(folder, str) and folder not in facts.visited:
-            facts.visited.append(folder)
+        yield Folder(folder, is_visit=True)
 
 
 def _touched(arguments: Json, text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from threadkeep.base.errors import Unreadable
@@ -52,6 +52,23 @@ def decoded(value: Json) -> Json:
         except ValueError:
             pass
     return value
+
+
+def file_name(path: str) -> str:
+    """The last part of a stored path, which may come from another machine, even a Windows one."""
+    return os.path.basename(path.replace("\\", "/"))
+
+
+def content_id(messages: Iterable[Json]) -> str:
+    """An id for a conversation that has none: a digest of its messages as one JSON array."""
+    from hashlib import sha256
+
+    digest = sha256(b"[")
+    for position, message in enumerate(messages):
+        digest.update(b", " if position else b"")
+        digest.update(json.dumps(message, sort_keys=True, default=bytes.hex).encode())
+    digest.update(b"]")
+    return digest.hexdigest()[:16]
 
 
 def string(value: Json) -> str | None:

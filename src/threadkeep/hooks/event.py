@@ -4,12 +4,12 @@ import json
 import os
 from typing import NamedTuple
 
-from threadkeep.access.scope import Conversation
+from threadkeep.access.identity import Conversation
+from threadkeep.agents import AGENTS
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.fs.encoding import decode
 
-_GATEWAYS = ("hermes", "openclaw")
 _REMEDY = "Run `threadkeep setup` again, and upgrade threadkeep if the agent has changed"
 _ID_LENGTH = 1024
 
@@ -49,7 +49,7 @@ def _party(client: str, fields: dict[str, Json]) -> Conversation | None:
     """On a gateway, nobody is taken for the owner unless the plugin says so."""
     if peer := _text(fields, "peer"):
         return Conversation(client, _text(fields, "channel"), peer)
-    if client in _GATEWAYS and fields.get("owner") is not True:
+    if AGENTS[client].host.is_gateway and fields.get("owner") is not True:
         raise BadRequest("This call names no conversation", "Call through the threadkeep plugin")
     return None
 

@@ -1,14 +1,11 @@
 """The hooks that write: a checkpoint, and a sub-agent's place in the ledger."""
 
 import os
-from contextlib import suppress
 
-from threadkeep.agents import CLIENTS
+from threadkeep.agents import AGENTS
 from threadkeep.base.errors import BadRequest, NotFound
-from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.family.ledger import Ledger
-from threadkeep.formats.spec import SHAPE_ERRORS, Facts, UnknownRecord
 from threadkeep.fs.private import make_folder
 from threadkeep.hooks.event import Event
 
@@ -20,7 +17,7 @@ def checkpoint(settings: Settings, event: Event) -> None:
 
     client, session = event.session
     if event.messages is not None:
-        said = [message for message in event.messages if not _is_summary(client, message)]
+        said = [message for message in event.messages if not AGENTS[client].host.is_summary(message)]
         Checkpoints(settings).save(session, said, client, event.cwd, event.conversation)
         return
     try:
@@ -38,12 +35,3 @@ def note_subagent(settings: Settings, event: Event) -> None:
     make_folder(settings.store)
     with Ledger(settings.store).writing() as entries:
         entries.add("spawn", event.session, parent=event.parent, cwd=event.cwd, channel=channel, peer=peer)
-
-
-def _is_summary(client: str, message: Json) -> bool:
-    """Hermes passes an earlier summary off as a turn, which a checkpoint would credit to the user."""
-    with suppress(UnknownRecord, *SHAPE_ERRORS):
-        if client == "hermes":
-            turns = CLIENTS[client].read("message", message, Facts(""))
-            return {turn.role for turn in turns if turn.text.strip()} == {"summary"}
-    return False

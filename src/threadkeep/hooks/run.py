@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from threadkeep.agents import AGENTS
 from threadkeep.base.errors import BadRequest, StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings, load_settings
@@ -22,12 +23,6 @@ EVENTS: dict[str, Callable[[Settings, Event], str | None]] = {
     "subagent": keeping.note_subagent,
 }
 
-# The agents that run a hook themselves, and what they call the events whose output reaches the model.
-_SPEAKING = {
-    "claude-code": {"start": "SessionStart", "prompt": "UserPromptSubmit"},
-    "codex": {"start": "SessionStart", "prompt": "UserPromptSubmit"},
-    "gemini-cli": {"start": "SessionStart", "prompt": "BeforeAgent"},
-}
 _INPUT_SECONDS, _LOCK_SECONDS = 3.0, 1.5
 
 
@@ -40,7 +35,8 @@ class Outcome(NamedTuple):
 
 def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
     """Handle the event on standard input."""
-    hook = f"{client}.{name}"
+    # An agent that runs its hooks itself names their events. Our plugins take plain JSON.
+    hook, events = f"{client}.{name}", AGENTS[client].host.events
     try:
         data = _read_input()
         with watched(_LOCK_SECONDS, StoreError("The store is locked", "Close the program that holds it")):
@@ -48,14 +44,14 @@ def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
             context = None if is_kept_out(settings, event) else EVENTS[name](settings, event)
     except (Exception, KeyboardInterrupt) as error:
         reason, is_recorded = report(env, hook, error)
-        reply = "" if client in _SPEAKING else json.dumps({"ok": False, "error": reason})
+        reply = "" if events else json.dumps({"ok": False, "error": reason})
         return Outcome(reply, "" if is_recorded and not os.isatty(2) else reason)
     hook_failures.clear(settings.store, hook)
-    if client not in _SPEAKING:
+    if not events:
         return Outcome(json.dumps({"ok": True, "context": context}))
     if not context:
         return Outcome("")
-    output = {"hookEventName": _SPEAKING[client][name], "additionalContext": context}
+    output = {"hookEventName": events[name], "additionalContext": context}
     return Outcome(json.dumps({"hookSpecificOutput": output}))
 
 

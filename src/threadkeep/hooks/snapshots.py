@@ -1,27 +1,20 @@
-"""Whether Gemini CLI has compacted a session since its last brief. Its summary is a `<state_snapshot>`."""
+"""Noticing a compaction that its agent does not announce, and briefing it only once."""
 
 import os
 from contextlib import suppress
 
+from threadkeep.agents import AGENTS
 from threadkeep.continuity.checkpoints.files import folder_name
-from threadkeep.formats.spec import SHAPE_ERRORS
-from threadkeep.formats.values import parse, text_of
 from threadkeep.fs.private import make_folder, open_regular
 from threadkeep.hooks.event import Event
-
-_TAG = "<state_snapshot>"
 
 
 def unbriefed(store: str, event: Event) -> str | None:
     """The id of the latest summary, if no brief has followed it."""
     latest = None
-    with suppress(FileNotFoundError), open_regular(event.transcript or "") as file:
-        for line in file:
-            if _TAG.encode() in line:
-                with suppress(*SHAPE_ERRORS):
-                    record = parse(line)
-                    if record["type"] == "user" and text_of(record["content"]).lstrip().startswith(_TAG):
-                        latest = str(record["id"])
+    if last_summary := AGENTS[event.session.client].host.last_summary:
+        with suppress(FileNotFoundError), open_regular(event.transcript or "") as file:
+            latest = last_summary(file)
     with suppress(FileNotFoundError), open_regular(_mark(store, event)) as file:
         return None if file.read().decode(errors="replace") == latest else latest
     return latest

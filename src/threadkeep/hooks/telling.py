@@ -26,7 +26,7 @@ def start(settings: Settings, event: Event) -> str | None:
 
 
 def prompt(settings: Settings, event: Event) -> str | None:
-    """Gemini CLI announces no compaction, so its transcript is asked at each prompt."""
+    """The brief, if the transcript shows a compaction that the agent did not announce."""
     from threadkeep.hooks import snapshots
 
     if not (snapshot := snapshots.unbriefed(settings.store, event)):

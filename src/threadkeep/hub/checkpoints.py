@@ -2,12 +2,14 @@
 
 import msgspec
 
-from threadkeep.archive.messages import anchor_digest, clean_text, digest, make_ref, ref_text
+from threadkeep.agents import OWN_CLIENT
+from threadkeep.archive.messages import anchor_digest, digest, make_ref, ref_text
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json, now_milliseconds
-from threadkeep.derive.own_records import CHECKPOINT, OWN_CLIENT, read_record
-from threadkeep.formats.spec import Facts
+from threadkeep.derive.own_records import CHECKPOINT
+from threadkeep.derive.reading import read_record
+from threadkeep.formats.summary import Summary
 from threadkeep.notes.markdown import first_line
 from threadkeep.remote import wire
 
@@ -19,19 +21,19 @@ def as_session(name: str, saved: list[Json], project: wire.Project, masker: Mask
     """A later checkpoint repeats an earlier one's messages, so a ref stands for the words alone."""
     if not name.strip() or len(name) > _ID_LENGTH:
         raise BadRequest("Checkpoint session ID is required", "Give an id of 1 to 16,384 characters")
-    now, facts, seed = now_milliseconds(), Facts(name), digest(f"{OWN_CLIENT}:{name}")
+    now, summary, seed = now_milliseconds(), Summary(name, {}), digest(f"{OWN_CLIENT}:{name}")
     messages: dict[str, wire.Message] = {}
     prose = 0
     for record in saved:
-        facts.touched = []
-        for turn in read_record(OWN_CLIENT, CHECKPOINT, {"message": record}, facts):
-            text = masker.mask(clean_text(turn))
+        reading = read_record(OWN_CLIENT, CHECKPOINT, {"message": record}, summary)
+        for turn in reading.turns:
+            text = masker.mask(turn.text)
             if text and (ref := ref_text(make_ref(seed, f"{turn.role} {text}".encode(), 0))) not in messages:
                 prose += turn.role != "tool"
                 messages[ref] = wire.Message(
                     *(ref, turn.role, turn.time or now, text, len(messages), prose * (turn.role != "tool")),
                     *(anchor_digest(turn.anchor), str(turn.label), "checkpoint", turn.failed),
-                    [masker.mask(str(path)) for path in facts.touched],
+                    list(map(masker.mask, reading.files)),
                 )
     masked = masker.mask_json(saved)
     prompts = (first_line(one.text, _TITLE_LENGTH, masker) for one in messages.values() if one.role == "user")

@@ -12,11 +12,12 @@ from threadkeep.archive import catalog, indexed_notes, messages
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP, IndexedNote
-from threadkeep.archive.messages import Loader, Row, session_of
+from threadkeep.archive.messages import Row, session_of
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.masking.masker import Masker
 from threadkeep.base.model import Hit, Results, Session
 from threadkeep.base.settings import Settings
+from threadkeep.derive.loading import Loader
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.fs.encoding import well_formed
 from threadkeep.search import ranking

@@ -4,16 +4,17 @@ import json
 from functools import cache
 
 from threadkeep.access.exclusion import Exclusions
+from threadkeep.agents import OWN_CLIENT
 from threadkeep.archive.database import Connection
 from threadkeep.archive.keeper import Keeper
-from threadkeep.archive.records import Shape, client_with, has_kind, session_row
+from threadkeep.archive.records import client_with, has_kind, session_row
 from threadkeep.archive.tombstones import table
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.base.settings import Settings
-from threadkeep.derive.own_records import OBSERVED, OWN_CLIENT
+from threadkeep.derive.own_records import OBSERVED
 from threadkeep.derive.sieve import Sieve
 from threadkeep.formats.scan import Source
-from threadkeep.formats.spec import ANY_CLIENT, Owner
+from threadkeep.formats.sources import ANY_CLIENT, Owner, Shape
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import repository_root
 from threadkeep.fs.remotes import remote_of

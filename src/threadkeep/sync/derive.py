@@ -5,18 +5,22 @@ still queued: their documents are removed and added again under the same ids.
 """
 
 from collections.abc import Iterator
+from contextlib import closing
 
-from threadkeep.archive import gaps, queue
+from threadkeep.archive import catalog, gaps, messages, queue, versions
 from threadkeep.archive.database import Archive, Connection, get_meta, set_meta
 from threadkeep.archive.gaps import Flaw
-from threadkeep.archive.records import load_chunk
+from threadkeep.archive.records import Chunk, load_chunk, outline
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
-from threadkeep.derive.draft import Draft
-from threadkeep.derive.reading import ChunkReader
+from threadkeep.derive.chunks import derive
 from threadkeep.family.links import relink
+from threadkeep.formats.summary import Summary
 from threadkeep.search.index import Index
 from threadkeep.search.writer import Writer, open_writer
+from threadkeep.sync.draft import Draft
+
+_AGAIN_BYTES = 32 << 20
 
 
 class Deriver:
@@ -24,13 +28,16 @@ class Deriver:
 
     def __init__(self, archive: Archive, index: Index, masker: Masker, is_bulk: bool) -> None:
         self._archive, self._index, self._masker = archive, index, masker
-        self._reader = ChunkReader(is_bulk)
+        self._is_bulk = is_bulk
+        self._flaws: list[Flaw] = []
         self._writer: Writer | None = None
         with archive.reading() as db:
             self._left_over = set(queue.waiting(db))
         self._last_chunk = 0
         self._chunks: list[int] = []
         self._drafts: dict[int, Draft] = {}
+        self._clients: set[str] = set()
+        self._replaced: set[int] = set()
         self.messages = 0
 
     @property
@@ -53,6 +60,13 @@ class Deriver:
             self._chunks.append(chunk)
             yield size
 
+    def read_again(self, session: int) -> int:
+        """Derive a session afresh, and give its size. Its old rows answer searches until `commit`."""
+        self._replaced.add(session)
+        with self._archive.reading() as db:
+            self._open_writer(db).remove_between(*messages.id_range(session))
+            return sum(self._read_chunk(db, chunk) for chunk, *_ in outline(db, session))
+
     def start_commit(self) -> None:
         """Let the index write in the background. Read nothing more before `commit`."""
         if self._writer:
@@ -65,9 +79,12 @@ class Deriver:
         drafts = self._drafts.values()
         added = sum(len(draft.rows) for draft in drafts)
         with self._archive.writing() as db:
+            for session in self._replaced:
+                queue.clear_session(db, session)
             for draft in drafts:
-                draft.save(db)
-            gaps.add_flaws(db, self._reader.flaws)
+                draft.save(db, self._masker)
+            gaps.add_flaws(db, self._flaws)
+            versions.note_used(db, self._clients)
             if get_meta(db, "backlog") or any(draft.claims_changed for draft in drafts):
                 relink(db)
             queue.remove(db, self._chunks)
@@ -75,7 +92,7 @@ class Deriver:
             set_meta(db, "backlog", backlog)
             set_meta(db, "revision", get_meta(db, "revision", 0) + 1)
         self.messages += added
-        self._chunks, self._drafts, self._reader.flaws = [], {}, []
+        self._chunks, self._drafts, self._flaws, self._replaced = [], {}, [], set()
 
     def _open_writer(self, db: Connection) -> Writer:
         self._writer = self._writer or open_writer(self._index, db)
@@ -85,13 +102,41 @@ class Deriver:
         try:
             chunk = load_chunk(db, number)
         except StoreError as error:
-            self._reader.flaws.append(Flaw(number, None, "is damaged in the archive", error.remedy))
+            self._flaws.append(Flaw(number, None, "is damaged in the archive", error.remedy))
             return 0
         if number in self._left_over:
             self._open_writer(db).remove_chunk(number)
-        if chunk.session not in self._drafts:
-            self._drafts[chunk.session] = Draft(db, chunk, self._masker)
-        draft = self._drafts[chunk.session]
-        for document in draft.add(db, chunk, self._reader.turns(chunk, draft.facts)):
+        draft = self._draft(db, chunk)
+        derived = derive(chunk, draft.summary, self._masker, self._is_bulk)
+        self._flaws += derived.flaws
+        for document in draft.add(db, chunk, derived):
             self._open_writer(db).put(document)
         return len(chunk.data)
+
+    def _draft(self, db: Connection, chunk: Chunk) -> Draft:
+        if chunk.session not in self._drafts:
+            self._clients.add(chunk.client)
+            version = versions.current(chunk.client)
+            stored = None if chunk.session in self._replaced else catalog.load_summary(db, chunk.session)
+            summary = stored or Summary(chunk.session_name, {}, version=version)
+            # A session is as old as the oldest reader that had a part in it.
+            summary = summary._replace(version=min(summary.version, version))
+            self._drafts[chunk.session] = Draft(chunk.session, summary)
+        return self._drafts[chunk.session]
+
+
+def derive_outdated(archive: Archive, index: Index, masker: Masker) -> None:
+    """Derive again each session that an older reader read, the newest first. Searches go on meanwhile."""
+    with archive.writing() as db:
+        sessions = versions.outdated_sessions(db)
+        set_meta(db, "documents", 0)  # The index may shrink before the database does, which is no damage.
+    with closing(Deriver(archive, index, masker, is_bulk=True)) as deriver:
+        uncommitted = 0
+        for session in sessions:
+            if (uncommitted := uncommitted + deriver.read_again(session)) >= _AGAIN_BYTES:
+                deriver.commit(0)
+                uncommitted = 0
+        deriver.commit(0)
+    with archive.writing() as db:
+        versions.note_current(db)
+        set_meta(db, "documents", db.execute("SELECT count(*) FROM messages").fetchone()[0])

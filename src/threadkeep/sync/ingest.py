@@ -16,9 +16,10 @@ from threadkeep.base.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.base.model import Gap, Json
 from threadkeep.base.settings import Settings
 from threadkeep.formats import tail
+from threadkeep.formats.items import SHAPE_ERRORS
 from threadkeep.formats.lines import objects, read_bytes
 from threadkeep.formats.scan import ACCESS_REMEDY, Source
-from threadkeep.formats.spec import SHAPE_ERRORS, Collection, Copied, Document, Log, Owner, Rows, Stretch
+from threadkeep.formats.sources import Collection, Copied, Document, Log, Owner, Rows, Stretch
 from threadkeep.formats.tail import Cursor
 from threadkeep.sync import stretches
 from threadkeep.sync.admission import Admission, as_line

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from threadkeep.agents import OWN_CLIENT
 from threadkeep.agents.discovery import Found, find_files
 from threadkeep.archive import gaps, indexed_notes, sources
 from threadkeep.archive.database import Connection
@@ -12,10 +13,9 @@ from threadkeep.base.model import Gap
 from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.continuity.checkpoints import source as checkpoints
-from threadkeep.derive.own_records import OWN_CLIENT
 from threadkeep.family.ledger import Ledger
 from threadkeep.formats.scan import Scan, Source
-from threadkeep.formats.spec import Collection, Document
+from threadkeep.formats.sources import Collection, Document
 from threadkeep.notes import listing
 
 _DAY_NS = 86_400 * 10**9

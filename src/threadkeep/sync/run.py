@@ -1,13 +1,14 @@
 """One sync, under the lock that allows a store a single writer."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from threadkeep.agents import AGENTS
 from threadkeep.agents.discovery import Found
-from threadkeep.archive import gaps, indexed_notes, patterns, queue, sources
+from threadkeep.archive import gaps, indexed_notes, patterns, queue, sources, versions
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, paused, set_meta
 from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from threadkeep.search.semantic.state import Semantic
     from threadkeep.sync.embed import VectorSync
 
-# Raise this when a reader, the masking or the analysis changes: stores then rebuild themselves.
+# Raise this when the masking or the analysis changes: stores then rebuild themselves. Readers have their own.
 DERIVATION = 2
 
 _READ_ONLY = "The store is read-only here, so what was said since its last sync is missing."
@@ -60,6 +61,7 @@ class Syncer:
         """Wait for the lock, then take in everything."""
         with self.exclusively():
             report = self._execute(self.plan(retry=True), observer)
+            self._follow_readers()
         return report._replace(gaps=report.gaps + self.embed())
 
     def embed(self, is_stopped: Callable[[], bool] = lambda: False) -> list[Gap]:
@@ -79,7 +81,9 @@ class Syncer:
             return [_READ_ONLY]
         try:
             with self._archive.reading() as db:
-                is_behind = queue.backlog_bytes(db) or indexed_notes.stale(db)
+                is_behind = (
+                    versions.outdated_clients(db) or queue.backlog_bytes(db) or indexed_notes.stale(db)
+                )
                 is_level = not (is_behind or self._is_outdated(db) or self._rules_changed(db))
             if is_level and self.plan().is_empty:
                 return []
@@ -88,6 +92,7 @@ class Syncer:
                     return [self._busy()]
                 self._prepare()
                 self._execute(self.plan(), observer)
+                self._follow_readers()
         except ThreadkeepError as error:
             return [f"Could not catch up, so the newest messages may be missing: {error}"]
         return []
@@ -193,6 +198,19 @@ class Syncer:
         if rules_changed:
             with self._archive.writing() as db:
                 sources.reconsider_exclusions(db)
+
+    def _follow_readers(self) -> None:
+        """Apply newer readers to old history, once all that is new is searchable."""
+        with self._archive.reading() as db:
+            if not versions.outdated_clients(db) or queue.backlog_bytes(db):
+                return
+            masker, folder = self.masker(db), self._index.folder(generation_of(db))
+        from threadkeep.sync.derive import derive_outdated
+
+        if os.path.isdir(f"{folder}/vectors"):
+            self.remake()  # Vectors go by the numbers of messages, and only a whole generation is dropped.
+        else:
+            derive_outdated(self._archive, self._index, masker)
 
     def _is_outdated(self, db: Connection) -> bool:
         new_patterns = set(self._settings.secret_patterns) - set(patterns.stored(db))

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
 from threadkeep.formats import tail
-from threadkeep.formats.spec import Stretch
+from threadkeep.formats.sources import Stretch
 from threadkeep.fs.private import open_regular
 
 

@@ -11,6 +11,7 @@ from threadkeep.base.errors import NotFound, StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Results, to_milliseconds
 from threadkeep.base.settings import Settings
+from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
 from threadkeep.notes import bundle, front_matter
 from threadkeep.search.filters import Filters, Selection, select
@@ -74,7 +75,7 @@ def audit(db: Connection, scope: Scope, filters: Filters) -> Results[Exposure]:
 
 
 def _messages(db: Connection, selection: Selection, warnings: list[str]) -> Iterator[_Text]:
-    loader = messages.Loader(db, _NoMasker())
+    loader = Loader(db, _NoMasker())
     query = "SELECT id FROM messages WHERE masked AND successor IS NULL AND time BETWEEN ? AND ? ORDER BY id"
     for (number,) in db.execute(query, (selection.since, selection.until)).fetchall():
         row = messages.by_id(db, number)

@@ -13,12 +13,12 @@ from typing import IO, TextIO
 
 from threadkeep.agents.imports.items import Items, read_items
 from threadkeep.agents.imports.sessions import plain_sessions, web_sessions
-from threadkeep.agents.imports.shapes import WEB_FIELDS, client_of
+from threadkeep.agents.imports.shapes import EXPORTS, client_of
 from threadkeep.agents.imports.spool import Spooled
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.scan import Source
-from threadkeep.formats.spec import Collection, Rows
+from threadkeep.formats.sources import Collection, Rows
 from threadkeep.fs.encoding import codec_of
 
 _EXPECTED = "Give a ChatGPT or Claude export (zip or JSON), or JSON or JSON lines of {role, content}"
@@ -49,7 +49,7 @@ def import_source(path: str, scratch: str, limit_mb: int) -> Iterator[Source]:
 
         def extract(_: str, marks: dict[str, Json]) -> Iterator[Rows]:
             lost = list(faults)
-            if client in WEB_FIELDS:
+            if client in EXPORTS:
                 yield from web_sessions(client, chain(listed, wholes), lost)
             else:
                 yield from plain_sessions(listed, wholes, marks)
@@ -116,7 +116,7 @@ def _recognise(items: Iterator[Json]) -> str | None:
         if client == "chatgpt":
             return client
         seen.add(client)
-    return next((client for client in (*WEB_FIELDS, "custom") if client in seen), None)
+    return next((client for client in (*EXPORTS, "custom") if client in seen), None)
 
 
 def _summary(faults: list[str]) -> str:

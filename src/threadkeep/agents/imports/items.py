@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple, TextIO
 
-from threadkeep.agents.imports.shapes import LISTS, WEB_FIELDS, client_of, is_conversation
+from threadkeep.agents.imports.shapes import EXPORTS, LISTS, client_of, is_conversation
 from threadkeep.agents.imports.spool import Spooled
 from threadkeep.agents.imports.stream import PADDING, CutOff, JsonStream, TooLarge, is_cut_off
 from threadkeep.base.model import Json
@@ -16,7 +16,9 @@ from threadkeep.formats.values import parse
 
 _CUT_OFF = "is cut off before its JSON ends"
 _WRAPPER = "conversations"
-_CONVERSATION_FIELD = re.compile(f'"({"|".join((*WEB_FIELDS.values(), *LISTS))})"\\s*:')
+_CONVERSATION_FIELD = re.compile(
+    f'"({"|".join((*(export.field for export in EXPORTS.values()), *LISTS))})"\\s*:'
+)
 _LINES_SAMPLED = 1000
 _PIECE = 1 << 16
 

@@ -1,29 +1,21 @@
 """OpenClaw: a gateway with several agents, in JSON-lines files or, since July 2026, in SQLite."""
 
-from collections.abc import Iterator
+from threadkeep.agents.openclaw import discovery, reader
+from threadkeep.agents.openclaw.selection import ChosenStores
+from threadkeep.agents.pi import dialect
+from threadkeep.formats.spec import Files, Host, Spec
 
-from threadkeep.agents.openclaw import discovery, reading
-from threadkeep.base.model import Json, Session
-from threadkeep.formats.scan import Scan
-from threadkeep.formats.spec import Agent, Facts, Turn
-
-
-class OpenClaw(Agent):
-    name = "openclaw"
-
-    def find(self, scan: Scan) -> None:
-        discovery.find(scan)
-
-    def place(self, path: str, scan: Scan) -> str | None:
-        return discovery.place(path, scan)
-
-    def read(self, kind: str, record: Json, facts: Facts) -> Iterator[Turn]:
-        if kind == "transcript":
-            yield from reading.read_line(record, facts)
-        elif kind == "acp":
-            reading.read_acp(record, facts)
-        else:
-            reading.read_entries(record, facts, lists_session=kind == "index")
-
-    def resume(self, session: Session) -> list[str] | None:
-        return ["openclaw", "tui", "--session", session.key] if session.key else None
+SPEC = Spec(
+    title="OpenClaw",
+    version=1,
+    read=reader.read,
+    layout=dialect.LAYOUT,
+    files=Files(
+        discovery.find,
+        ("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH"),
+        place=discovery.place,
+        select=ChosenStores,
+    ),
+    host=Host(is_gateway=True),
+    resume=lambda session: ["openclaw", "tui", "--session", session.key] if session.key else None,
+)

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from threadkeep.agents.openclaw.keys import DEFAULT_AGENT, agent_id
 from threadkeep.base.errors import BadRequest, Unreadable
 from threadkeep.base.model import Json
+from threadkeep.formats.keys import DEFAULT_AGENT, agent_id
 from threadkeep.formats.values import mapping, string
 from threadkeep.fs.encoding import decode
 from threadkeep.fs.paths import expand

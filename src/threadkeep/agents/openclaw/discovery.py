@@ -5,11 +5,11 @@ from functools import partial
 
 from threadkeep.agents.openclaw import config as configuration
 from threadkeep.agents.openclaw.config import Config, Store
-from threadkeep.agents.openclaw.keys import DEFAULT_AGENT, agent_id
 from threadkeep.agents.openclaw.stores import extract_acp, extract_database, extract_index, identify
 from threadkeep.base.errors import Unreadable
+from threadkeep.formats.keys import DEFAULT_AGENT, agent_id
 from threadkeep.formats.scan import Scan
-from threadkeep.formats.spec import Collection, Log
+from threadkeep.formats.sources import Collection, Log
 
 _DATABASE = "openclaw-agent"
 _NOT_TRANSCRIPTS = (".trajectory.", ".checkpoint.", ".bak.", ".acp-stream.")

@@ -1,20 +1,20 @@
 """Choosing sessions by OpenClaw's own flags: --agent, --all-agents and --store."""
 
 import os
-from collections.abc import Mapping
 
 from threadkeep.agents.openclaw import config as configuration
 from threadkeep.agents.openclaw.discovery import database_paths, find_stores
-from threadkeep.agents.openclaw.keys import agent_id, split_key
+from threadkeep.agents.openclaw.reader import stores_of
 from threadkeep.base.errors import BadSetting, NotFound, Unreadable
+from threadkeep.formats.keys import agent_id, split_key
 from threadkeep.formats.scan import Scan, Source
-from threadkeep.formats.spec import Facts
+from threadkeep.formats.spec import StoreChoice
+from threadkeep.formats.summary import Summary
 
 
-class StoreSelection:
-    def __init__(
-        self, env: Mapping[str, str], home: str, agent: str | None, all_agents: bool, store: str | None
-    ):
+class ChosenStores:
+    def __init__(self, choice: StoreChoice, scan: Scan) -> None:
+        (agent, all_agents, store), env, home = choice, scan.env, scan.home
         state = configuration.active_state(env, home)
         try:
             config = configuration.load_config(state, env, home)
@@ -25,7 +25,7 @@ class StoreSelection:
         self._stores = config.select(agent, all_agents, store)
         self._is_one_agent = agent is not None
         self._is_by_path = store is not None
-        self._scan = Scan("openclaw", home, env)
+        self._scan = scan
         named = (path for store in self._stores for path in (store.path, *database_paths(store)))
         self._paths = set(map(os.path.realpath, named))
 
@@ -42,14 +42,14 @@ class StoreSelection:
             )
         return self._scan.sources
 
-    def has(self, facts: Facts) -> bool:
+    def has(self, summary: Summary) -> bool:
         agents = {store.agent for store in self._stores}
-        if self._is_one_agent and split_key(facts.key or "")[0] not in (None, *agents):
+        if self._is_one_agent and split_key(summary.details.key or "")[0] not in (None, *agents):
             return False  # Agents can share one store.
-        if facts.slots:
-            return any(os.path.realpath(path) in self._paths for path in facts.slots)
+        if stores_of(summary):
+            return any(os.path.realpath(path) in self._paths for path in stores_of(summary))
         # No index lists a reset or deleted transcript, so it goes by its agent.
-        return not self._is_by_path and facts.agent in agents
+        return not self._is_by_path and summary.details.agent in agents
 
 
 def _owns(config: configuration.Config, agent: str, store: str) -> bool:

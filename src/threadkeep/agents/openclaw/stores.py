@@ -6,12 +6,12 @@ from itertools import islice
 
 import zstandard
 
-from threadkeep.agents import pi_format
+from threadkeep.agents.pi import dialect
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.database import AgentDatabase, checksum, open_database
 from threadkeep.formats.lines import first_object, read_bytes
-from threadkeep.formats.spec import Owner, Rows
+from threadkeep.formats.sources import Owner, Rows
 from threadkeep.formats.values import decoded, mapping, parse_document, string
 from threadkeep.fs.private import open_regular
 
@@ -40,7 +40,7 @@ Entries = dict[str, dict[str, Json]]  # Session id -> key -> entry.
 
 def identify(agent: str, path: str, records: Iterator[Json], strict: bool = True) -> Owner | None:
     try:
-        header = pi_format.header(path, records)
+        header = dialect.header(path, records)
     except Unreadable:
         if strict:
             raise

@@ -7,7 +7,7 @@ codex "$(threadkeep handoff 'Carts vanish after a deploy')"
 import os
 from argparse import ArgumentParser, Namespace
 
-from threadkeep.access.scope import Identity
+from threadkeep.access.identity import Identity
 from threadkeep.api.view import View
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal

@@ -6,7 +6,7 @@ claude mcp add --scope user threadkeep -- threadkeep mcp
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
-from threadkeep.access.scope import Identity
+from threadkeep.access.identity import Identity
 from threadkeep.api.caller import serving
 from threadkeep.api.view import View
 from threadkeep.archive.patterns import current_masker

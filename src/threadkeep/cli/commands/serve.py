@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(view: View, options: Namespace) -> int:
-    from threadkeep.access.scope import Identity
+    from threadkeep.access.identity import Identity
     from threadkeep.api.caller import serving
     from threadkeep.cli.tool_sets import choose_tools, prepared_for
     from threadkeep.web import server

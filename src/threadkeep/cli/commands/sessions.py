@@ -13,6 +13,7 @@ from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
+from threadkeep.formats.spec import StoreChoice
 from threadkeep.search.request import Query
 
 _SCREENFUL = 30
@@ -24,25 +25,26 @@ def configure(parser: ArgumentParser) -> None:
     )
     shared.add_filters(parser)
     shared.add_json(parser)
-    openclaw = parser.add_argument_group("OpenClaw")
-    openclaw.add_argument("--agent", metavar="ID", help="one configured agent's store")
-    openclaw.add_argument("--all-agents", action="store_true", help="every configured agent's store")
-    openclaw.add_argument("--store", metavar="PATH", help="this store, configured or not")
-    openclaw.add_argument("--acp", action="store_true", help="only sessions with ACP metadata")
+    gateway = parser.add_argument_group("a gateway with several agents")
+    gateway.add_argument("--agent", metavar="ID", help="one configured agent's store")
+    gateway.add_argument("--all-agents", action="store_true", help="every configured agent's store")
+    gateway.add_argument("--store", metavar="PATH", help="this store, configured or not")
+    gateway.add_argument("--acp", action="store_true", help="only sessions with ACP metadata")
 
 
 def run(view: View, options: Namespace) -> int:
     warnings = catch_up(view.store, options.demo)
     chosen = None
     if options.agent is not None or options.all_agents or options.store is not None:
-        chosen = maintenance.openclaw_sessions(view.store, options.agent, options.all_agents, options.store)
+        chosen = maintenance.sessions_in_stores(
+            view.store, StoreChoice(options.agent, options.all_agents, options.store)
+        )
     found = view.sessions(Query(filters=shared.filters(options)))
     warnings += found.warnings
     sessions = [
         session
         for session in found
-        if (chosen is None or (session.client == "openclaw" and session.id in chosen))
-        and (session.acp or not options.acp)
+        if (chosen is None or (session.client, session.id) in chosen) and (session.acp or not options.acp)
     ]
     if options.json:
         terminal.print_json({"sessions": sessions[: options.limit], "warnings": warnings})

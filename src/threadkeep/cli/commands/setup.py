@@ -1,7 +1,7 @@
 """Connect your agents: the MCP server, a checkpoint before compaction and a brief after it.
 
   threadkeep setup
-  threadkeep setup claude-code codex --yes
+  threadkeep setup CLIENT --yes
   threadkeep setup --remove
 
 It shows its changes and asks first. Each file of yours is backed up, and all else in it is kept.
@@ -13,16 +13,18 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from functools import cache
 
+from threadkeep.agents import AGENTS
+from threadkeep.agents.setup.launch import current_launch
+from threadkeep.agents.setup.plan import Context
 from threadkeep.base.errors import BadRequest, BadSetting, NotFound, ThreadkeepError
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings, load_settings
 from threadkeep.cli.terminal import DONE, FAILED, USAGE, note, place, safe, styled, warn
 from threadkeep.upkeep.setup.changes import apply
-from threadkeep.upkeep.setup.launch import current_launch
-from threadkeep.upkeep.setup.plan import Context
-from threadkeep.upkeep.setup.targets import AGENTS, TIMER, Work, default_names, work_for
+from threadkeep.upkeep.setup.targets import TARGETS, TIMER, Work, default_names, work_for
 
-_NAMES = ", ".join((*AGENTS, TIMER))
+_NAMES = ", ".join((*TARGETS, TIMER))
+_FAILING_CLOSED = ", ".join(AGENTS[name].title for name, target in TARGETS.items() if target.can_fail_closed)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,9 +34,13 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-y", "--yes", action="store_true", help="make the changes without asking")
     parser.add_argument("--dry-run", action="store_true", help="only show the changes")
     parser.add_argument("--remove", action="store_true", help="undo them; your history is kept")
-    parser.add_argument("--replace-provider", action="store_true", help="Hermes: displace another provider")
     parser.add_argument(
-        "--fail-closed", action=BooleanOptionalAction, help="Hermes: never compact without a checkpoint"
+        "--replace-provider", action="store_true", help="displace an agent's other memory provider"
+    )
+    parser.add_argument(
+        "--fail-closed",
+        action=BooleanOptionalAction,
+        help=f"never compact without a checkpoint ({_FAILING_CLOSED})",
     )
 
 
@@ -43,16 +49,15 @@ def run_alone(options: Namespace) -> int:
     may_ask = not (options.yes or options.dry_run) and sys.stdin.isatty()
 
     @cache
-    def may_displace(other: str) -> bool:
-        question = f"Hermes takes one memory provider. Replace {other!r} with threadkeep?"
+    def may_displace(question: str) -> bool:
         return bool(options.replace_provider or (may_ask and not options.remove and _agrees(question)))
 
     context = Context(settings, current_launch(settings), _tools, may_displace, options.fail_closed)
     names = list(dict.fromkeys(options.names)) or default_names(context, options.remove)
     if not names:
         raise NotFound("No agent was found", f"Name one: {_NAMES}")
-    if options.fail_closed and "hermes" not in names:
-        raise BadRequest("Only Hermes can be told to fail closed", "Leave out --fail-closed, or name hermes")
+    if options.fail_closed and not any(name in TARGETS and TARGETS[name].can_fail_closed for name in names):
+        raise BadRequest(f"Only {_FAILING_CLOSED} can be told to fail closed", "Leave out --fail-closed")
     works = [work_for(context, name, options.remove) for name in names]
     for work in works:
         _show(work, options.remove, settings.home)
@@ -78,7 +83,7 @@ def _settings() -> Settings:
 
 
 def _name(text: str) -> str:
-    if text not in (*AGENTS, TIMER):
+    if text not in (*TARGETS, TIMER):
         raise ArgumentTypeError(f"{text!r} is not one of {_NAMES}")
     return text
 

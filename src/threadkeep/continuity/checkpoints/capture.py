@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from threadkeep.access.scope import is_excluded
-from threadkeep.archive.records import Shape
 from threadkeep.base.errors import NotFound
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
@@ -14,7 +13,7 @@ from threadkeep.continuity.checkpoints.files import Checkpoint
 from threadkeep.continuity.checkpoints.store import Checkpoints
 from threadkeep.formats.lines import objects
 from threadkeep.formats.scan import Source
-from threadkeep.formats.spec import Collection, Document, Log, Owner, Stretch
+from threadkeep.formats.sources import Collection, Document, Log, Owner, Shape, Stretch
 from threadkeep.formats.tail import checksum
 from threadkeep.fs.paths import repository_root
 from threadkeep.fs.private import open_regular

@@ -17,7 +17,7 @@ from xxhash import xxh3_128_hexdigest
 
 from threadkeep.base.errors import StoreError
 from threadkeep.base.model import Json, to_datetime
-from threadkeep.formats.spec import Owner, Stretch
+from threadkeep.formats.sources import Owner, Stretch
 from threadkeep.fs.private import open_regular
 
 FOLDER = "checkpoints"

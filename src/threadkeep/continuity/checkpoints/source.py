@@ -7,7 +7,7 @@ from threadkeep.base.errors import StoreError, Unreadable
 from threadkeep.base.model import Json
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.formats.scan import Scan
-from threadkeep.formats.spec import ANY_CLIENT, Collection, Owner, Rows, Stretch
+from threadkeep.formats.sources import ANY_CLIENT, Collection, Owner, Rows, Stretch
 from threadkeep.fs.durable import opened_folder, remove_litter
 
 

@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from threadkeep.access.scope import Conversation, is_excluded
+from threadkeep.access.identity import Conversation
+from threadkeep.access.scope import is_excluded
 from threadkeep.archive.tombstones import table
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.errors import BadRequest, NotFound, StoreError
@@ -14,7 +15,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.continuity.checkpoints import files
 from threadkeep.continuity.checkpoints.files import Checkpoint
 from threadkeep.derive.sieve import cleaned_messages
-from threadkeep.formats.spec import Stretch
+from threadkeep.formats.sources import Stretch
 from threadkeep.fs.durable import flush, opened_folder, private_folder, remove_litter, write_file
 from threadkeep.fs.locks import holding
 from threadkeep.fs.paths import repository_root

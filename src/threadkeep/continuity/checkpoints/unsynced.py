@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from threadkeep.access.exclusion import FolderGate
-from threadkeep.agents import AGENTS
+from threadkeep.agents import files_of
 from threadkeep.agents.discovery import find_files
 from threadkeep.archive import sources
 from threadkeep.archive.database import Archive
@@ -16,7 +16,7 @@ from threadkeep.continuity.checkpoints import capture as capturing
 from threadkeep.continuity.checkpoints.files import Checkpoint
 from threadkeep.derive.sieve import Sieve
 from threadkeep.formats.scan import Focus, Source
-from threadkeep.formats.spec import Stretch
+from threadkeep.formats.sources import Stretch
 
 _TIMEOUT_SECONDS = 0.05
 
@@ -46,4 +46,6 @@ def capture(settings: Settings, key: SessionKey, transcript: str | None) -> Chec
 
 def _files(settings: Settings, key: SessionKey, focus: Focus | None) -> list[Source]:
     found = find_files(settings, [key.client], focus=focus).sources
-    return AGENTS[key.client].files_of(key.id, [source for source in found if source.client == key.client])
+    return files_of(key.client).of_session(
+        key.id, [source for source in found if source.client == key.client]
+    )

@@ -2,7 +2,7 @@
 
 import os
 
-from threadkeep.agents import AGENTS
+from threadkeep.agents import files_of
 from threadkeep.agents.discovery import extra_roots, find_files
 from threadkeep.base.settings import Settings
 from threadkeep.formats.scan import Scan
@@ -19,7 +19,7 @@ class Places:
 
     def of(self, path: str, is_in_place: bool) -> str | None:
         """None if that cannot be told. `is_in_place` says that the session still has a file there."""
-        agent, home = AGENTS[self._client], self._settings.home
+        agent, home = files_of(self._client), self._settings.home
         if any(is_within(path, root) for root in self._roots):
             return path
         # The default folder is still read once a variable has moved the agent, which no longer looks there.

@@ -64,10 +64,10 @@ def _needed(db: Connection, entry: Entry) -> list[int]:
     for row in rows:
         rows += [child.row for child in catalog.entries(db, "parent = ? AND relation = 'subagent'", row)]
     for row in rows:
-        facts = catalog.load_facts(db, row)
+        summary = catalog.load_summary(db, row)
         bases = (
             catalog.row_of(db, SessionKey(entry.session.client, name))
-            for name in (facts.needs if facts else ())
+            for name in (summary.links.needs if summary else ())
         )
         rows += [base for base in bases if base and base not in rows]
     return rows

@@ -2,24 +2,23 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from threadkeep.access.exclusion import FolderGate
 from threadkeep.archive import catalog, messages, sources
 from threadkeep.archive.database import Connection
 from threadkeep.archive.images import lift
-from threadkeep.archive.messages import Loader, Row
-from threadkeep.archive.records import split_lines
+from threadkeep.archive.messages import Row
+from threadkeep.archive.records import Chunk
 from threadkeep.archive.tombstones import table
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Role, SessionKey
 from threadkeep.base.settings import Settings
-from threadkeep.derive.own_records import read_record
+from threadkeep.derive.chunks import derive
+from threadkeep.derive.loading import Loader
 from threadkeep.derive.sieve import Sieve
 from threadkeep.formats import tail
-from threadkeep.formats.spec import SHAPE_ERRORS, Facts, UnknownRecord
-from threadkeep.formats.values import parse
+from threadkeep.formats.summary import Summary
 from threadkeep.fs.private import open_regular
 
 _LATEST_MESSAGES = 240
@@ -72,23 +71,18 @@ def unsynced_steps(
     cursor = tail.stored_cursor(stored := sources.cursor_of(db, path))
     gate = FolderGate(settings, key.client, stored)
     sieve = Sieve(table.load(db), key, "transcript", "lines", 0)
-    facts, seed = Facts(key.id), messages.digest(str(key))
-    for line in split_lines(sieve(gate(b"".join(_lines(path, cursor.offset if cursor else 0))))):
-        facts.touched = []
-        with suppress(UnknownRecord, *SHAPE_ERRORS):
-            for turn in read_record(key.client, "transcript", parse(line), facts):
-                if text := messages.clean_text(turn):
-                    ref = messages.ref_text(messages.make_ref(seed, lift(line)[0], turn.part))
-                    anchor = messages.anchor_digest(turn.anchor or turn.time)
-                    yield Step(
-                        ref,
-                        turn.role,
-                        turn.label,
-                        masker.mask(text)[:_TEXT_LENGTH],
-                        anchor,
-                        turn.failed,
-                        facts.touched,
-                    )
+    data = sieve(gate(b"".join(_lines(path, cursor.offset if cursor else 0))))
+    chunk = Chunk(0, 0, key.client, key.id, kind="transcript", shape="lines", time=0, data=lift(data)[0])
+    for found in derive(chunk, Summary(key.id, {}), masker).turns:
+        yield Step(
+            ref=messages.ref_text(found.ref),
+            role=found.turn.role,
+            label=found.turn.label,
+            text=found.shown[:_TEXT_LENGTH],
+            anchor=found.anchor,
+            failed=found.turn.failed,
+            files=found.files,
+        )
 
 
 def _lines(path: str, offset: int) -> list[bytes]:

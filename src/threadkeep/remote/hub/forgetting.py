@@ -104,7 +104,7 @@ def _beyond(link: Link, request: Request, here: Forgotten) -> _Beyond:
         going = own
     erased = set(map(_key, here.sessions))
     with link.replica.archive.reading() as db:
-        lacking = [one for one in going if not (_key(one) in erased or catalog.facts_of(db, _key(one)))]
+        lacking = [one for one in going if not (_key(one) in erased or catalog.summary_of(db, _key(one)))]
     return _Beyond(lacking, projects)
 
 

@@ -10,13 +10,14 @@ from xxhash import xxh3_64
 
 from threadkeep.archive import messages
 from threadkeep.archive.database import Connection
-from threadkeep.archive.messages import Loader, Row, number_of, ref_text
+from threadkeep.archive.messages import Row, number_of, ref_text
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import size_text, to_milliseconds
 from threadkeep.continuity.checkpoints import files
 from threadkeep.continuity.checkpoints.store import Checkpoints
+from threadkeep.derive.loading import Loader
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.derive.sieve import cleaned_messages
 from threadkeep.fs.encoding import well_formed

@@ -13,9 +13,9 @@ import msgspec
 from msgspec import Struct
 
 from threadkeep.archive.catalog import Place
-from threadkeep.archive.records import Shape
 from threadkeep.archive.tombstones.texts import Spelling
 from threadkeep.base.model import SessionKey
+from threadkeep.formats.sources import Shape
 from threadkeep.remote.wire import Tombstones
 
 VERSION = 1

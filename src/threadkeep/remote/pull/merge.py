@@ -7,16 +7,16 @@ from typing import NamedTuple
 import zstandard
 
 from threadkeep.access.scope import Scope, is_sealed
-from threadkeep.agents import CLIENTS
+from threadkeep.agents import CLIENTS, OWN_CLIENT
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.tombstones import table
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.errors import Unreachable
 from threadkeep.base.model import Json, SessionKey, count_text
-from threadkeep.derive.own_records import OBSERVED, OWN_CLIENT
+from threadkeep.derive.own_records import OBSERVED
 from threadkeep.formats.scan import Source
-from threadkeep.formats.spec import Collection, Copied, Owner
+from threadkeep.formats.sources import Collection, Copied, Owner
 from threadkeep.remote import wire
 from threadkeep.remote.projects import Choice, ChoiceRequest, KnownProjects, keys_named
 from threadkeep.remote.pull import frames, ssh
@@ -151,7 +151,9 @@ class Puller:
             own = {
                 key
                 for key in times
-                if (facts := catalog.facts_of(db, key)) and facts.listed and not facts.machine
+                if (summary := catalog.summary_of(db, key))
+                and summary.tally.listed
+                and not summary.details.machine
             }
         # Where a session is comes first, as it decides who may see the rest.
         places = [_whereabouts(wanted[key], time) for key, time in times.items() if key not in own]

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from threadkeep.archive.database import Connection
-from threadkeep.archive.messages import Loader, Row, message_id
+from threadkeep.archive.messages import Row, message_id
 from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import ROLES, count_text, to_milliseconds
 from threadkeep.base.settings import Settings
+from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
 from threadkeep.search.index import generation_of
 from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE

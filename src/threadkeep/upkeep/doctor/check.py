@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from threadkeep.archive import indexed_notes, queue
+from threadkeep.archive import indexed_notes, queue, versions
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta
 from threadkeep.archive.records import load_chunk, original
 from threadkeep.base.errors import StoreError
@@ -58,5 +58,6 @@ def _index_problems(db: Connection, index: Index) -> Iterator[str]:
     (notes,) = db.execute("SELECT count(id) FROM notes").fetchone()
     # After a crash the index may be ahead, by chunks that are still queued.
     is_settled = not (queue.waiting(db) or indexed_notes.stale(db) or get_meta(db, FORGETTING))
-    if stored != get_meta(db, "documents", 0) or (indexed != stored + notes and is_settled):
+    is_miscounted = stored != get_meta(db, "documents", 0) or (indexed != stored + notes and is_settled)
+    if is_miscounted and not versions.outdated_clients(db):
         yield f"The index has {indexed} documents instead of {stored + notes}. Run `threadkeep rebuild`."

@@ -9,7 +9,7 @@ from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import StoreError
 from threadkeep.continuity.export.damage import last_sound, state_of
-from threadkeep.formats.spec import Collection
+from threadkeep.formats.sources import Collection
 from threadkeep.sync.plan import Plan
 
 

@@ -5,13 +5,13 @@ from collections import Counter
 from datetime import datetime
 from typing import NamedTuple
 
-from threadkeep.agents import AGENTS, CLIENTS
+from threadkeep.agents import AGENTS, CLIENTS, files_of
 from threadkeep.agents.discovery import Found
 from threadkeep.archive import catalog, gaps, queue, sources
 from threadkeep.archive.database import Archive, Connection
 from threadkeep.base.model import Gap, HubStatus, Session, count_text, size_text
 from threadkeep.base.settings import Settings
-from threadkeep.formats.spec import Log
+from threadkeep.formats.sources import Log
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.sync.plan import Plan, known_files, make_plan
 from threadkeep.upkeep.doctor import hook_failures
@@ -75,8 +75,8 @@ def _clients(db: Connection, settings: Settings, found: Found, plan: Plan) -> li
     for entry in catalog.entries(db):
         sessions[entry.session.client].append(entry.session)
     unknown: dict[str, Counter[str]] = {name: Counter() for name in CLIENTS}
-    for _, client, facts in catalog.all_facts(db, unlisted_too=True):
-        unknown[client].update(facts.unknown)
+    for _, client, summary in catalog.all_summaries(db, unlisted_too=True):
+        unknown[client].update(summary.tally.unknown)
     waiting = Counter(source.client for source in plan.changed)
     return [
         ClientReport(
@@ -126,7 +126,7 @@ def _has_open_end(path: str) -> bool:
 
 
 def _retention(found: Found) -> list[str]:
-    warnings = (AGENTS[name].retention(store) for name, stores in found.stores.items() for store in stores)
+    warnings = (files_of(name).retention(store) for name, stores in found.stores.items() for store in stores)
     return [f"{warning}. What threadkeep has synced by then is kept." for warning in warnings if warning]
 
 

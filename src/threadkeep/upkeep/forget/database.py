@@ -123,8 +123,7 @@ def _sieve_records(db: Connection, tombstones: Tombstones) -> None:
                 f"{error.cause}, so it cannot be cleaned", "Run `threadkeep salvage` first"
             ) from error
         stream = (chunk.session, chunk.kind) if chunk.shape == "lines" else number
-        key = SessionKey(chunk.client, chunk.session_name)
-        sieve = sieves.setdefault(stream, Sieve(tombstones, key, chunk.kind, chunk.shape, chunk.time))
+        sieve = sieves.setdefault(stream, Sieve(tombstones, chunk.key, chunk.kind, chunk.shape, chunk.time))
         if (clean := sieve(chunk.data)) != chunk.data:
             rewrite(db, chunk, clean)
 

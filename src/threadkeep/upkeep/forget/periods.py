@@ -6,7 +6,6 @@ from contextlib import suppress
 from threadkeep.archive import catalog, messages
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
-from threadkeep.archive.messages import Loader
 from threadkeep.archive.tombstones import echoes, table
 from threadkeep.archive.tombstones.model import RETENTION, Period, Tombstone, Tombstones
 from threadkeep.base.errors import BadRequest, StoreError
@@ -14,6 +13,7 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.model import Forgotten, count_text, now_milliseconds, to_milliseconds
 from threadkeep.base.settings import Settings
 from threadkeep.continuity.checkpoints.store import Checkpoints
+from threadkeep.derive.loading import Loader
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.notes.note import Note
 from threadkeep.search.filters import Filters, unscoped

@@ -68,8 +68,8 @@ def remains(db: Connection, going: list[Entry], others: Iterable[Entry] = ()) ->
     found = [f"The agent's own file: {path}" for path in paths]
     for entry in others:
         if entry.row not in rows and entry.elder in rows:
-            facts = catalog.load_facts(db, entry.row)
-            needs_it = facts and ids.intersection(facts.needs)
+            summary = catalog.load_summary(db, entry.row)
+            needs_it = summary and ids.intersection(summary.links.needs)
             fate = (
                 "can no longer be restored" if needs_it else "may hold copies; include forks to forget it too"
             )

@@ -15,7 +15,7 @@ from threadkeep.archive.tombstones.texts import MARK, SHORTEST, Text, Texts, wei
 from threadkeep.archive.tombstones.views import unescaped
 from threadkeep.base.errors import BadRequest, StoreError
 from threadkeep.base.masking import MASK, Masker
-from threadkeep.base.model import FORGOTTEN, Forgotten, Match, SessionKey, count_text
+from threadkeep.base.model import FORGOTTEN, Forgotten, Match, count_text
 from threadkeep.base.settings import Settings
 from threadkeep.derive.sieve import Sieve
 from threadkeep.notes import bundle
@@ -68,7 +68,7 @@ class _Survey:
         return list(self._matches.values())
 
     def add(self, chunk: Chunk) -> None:
-        key, is_json = SessionKey(chunk.client, chunk.session_name), chunk.shape != "text"
+        key, is_json = chunk.key, chunk.shape != "text"
         clean = Sieve(self.tombstones, key, chunk.kind, chunk.shape, chunk.time)(chunk.data)
         self._spared["structure"] += len(self._text.spans(clean, is_json))
         self._spared["longer"] += len(self._text.spans(clean, is_json, within_words=True))

@@ -8,11 +8,11 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from threadkeep.agents.setup.plan import NAME, Own, Shared, read, text_of
 from threadkeep.base.errors import ThreadkeepError
+from threadkeep.formats.documents.document import Malformed
 from threadkeep.fs.durable import opened_folder, write_file
-from threadkeep.fs.private import make_folder, open_regular
-from threadkeep.upkeep.setup.formats.document import Malformed
-from threadkeep.upkeep.setup.plan import NAME, Own, Shared
+from threadkeep.fs.private import make_folder
 
 _BACKUP = ".threadkeep-backup-"
 
@@ -61,21 +61,6 @@ def apply(shown: Change) -> str | None:
             f"Cannot write {path}: {error.strerror}", "Check its permissions and its disk"
         ) from error
     return backup
-
-
-def read(path: str) -> bytes | None:
-    try:
-        with open_regular(os.path.realpath(path)) as file:
-            return file.read()
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise ThreadkeepError(f"Cannot read {path}: {error.strerror}", "Make it a readable file") from error
-
-
-def text_of(data: bytes | None) -> str:
-    """Bytes that are not UTF-8 are carried through unchanged."""
-    return (data or b"").removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape")
 
 
 def _edited(file: Shared, data: bytes | None, is_removal: bool) -> tuple[bytes | None, list[str]]:

@@ -4,23 +4,14 @@ import os
 import shutil
 from typing import NamedTuple
 
+from threadkeep.agents import AGENTS, module_of
+from threadkeep.agents.setup.plan import Context, Plan, Target
 from threadkeep.base.errors import BadSetting, ThreadkeepError
 from threadkeep.upkeep.setup import timer
-from threadkeep.upkeep.setup.agents import claude_code, codex, gemini_cli, hermes, openclaw, opencode, pi
 from threadkeep.upkeep.setup.changes import Change, prepare
-from threadkeep.upkeep.setup.plan import Context, Plan, Target
 
 TIMER = "timer"
-AGENTS: dict[str, Target] = {
-    "claude-code": claude_code.TARGET,
-    "codex": codex.TARGET,
-    "gemini-cli": gemini_cli.TARGET,
-    "opencode": opencode.TARGET,
-    "openclaw": openclaw.TARGET,
-    "prime-agent": pi.PRIME_AGENT,
-    "pi": pi.PI,
-    "hermes": hermes.TARGET,
-}
+TARGETS: dict[str, Target] = {name: module_of(name, "setup").TARGET for name in AGENTS}
 
 
 class Work(NamedTuple):
@@ -34,11 +25,11 @@ class Work(NamedTuple):
 
 def default_names(context: Context, is_removal: bool) -> list[str]:
     if is_removal:
-        return [*AGENTS, TIMER]
+        return [*TARGETS, TIMER]
     path = context.settings.env.get("PATH", "")
     return [
         name
-        for name, target in AGENTS.items()
+        for name, target in TARGETS.items()
         if name not in context.settings.exclude_clients
         and (os.path.isdir(target.folder(context)) or shutil.which(target.program, path=path))
     ]
@@ -48,7 +39,7 @@ def work_for(context: Context, name: str, is_removal: bool) -> Work:
     if not context.settings.home:
         raise BadSetting("There is no HOME, so the agents' settings have no place", "Set HOME")
     try:
-        plan: Plan = timer.plan(context) if name == TIMER else AGENTS[name].plan(context)
+        plan: Plan = timer.plan(context) if name == TIMER else TARGETS[name].plan(context)
         files = reversed(plan.files) if is_removal else plan.files
         changes = [change for file in files if (change := prepare(file, is_removal))]
     except ThreadkeepError as problem:

@@ -3,8 +3,8 @@
 import plistlib
 import shlex
 
+from threadkeep.agents.setup.plan import Context, Own, Plan
 from threadkeep.fs.system import IS_MACOS
-from threadkeep.upkeep.setup.plan import Context, Own, Plan
 
 _MINUTES = 30
 _UNIT, _LABEL = "threadkeep-sync", "threadkeep.sync"

@@ -1,0 +1,72 @@
+"""Who an agent is. Only its host says so, through the environment or a request's metadata."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from threadkeep.agents import AGENTS, CLIENTS, agents_in_sight
+from threadkeep.base.model import Json
+from threadkeep.formats.spec import Host
+
+
+class Conversation(NamedTuple):
+    """A gateway's chat with one person or group."""
+
+    client: str
+    channel: str | None
+    peer: str
+
+
+class Identity(NamedTuple):
+    """An agent, as its host describes it. `session` is any name of its own session.
+
+    A session that `is_pinned` came from the operator or from our plugin, and must be known.
+    """
+
+    folder: str
+    session: str | None = None
+    conversation: Conversation | None = None
+    is_gateway: bool = False
+    is_pinned: bool = False
+
+    @property
+    def is_client_named(self) -> bool:
+        """Whether `session` is a `client:id`."""
+        return (self.session or "").partition(":")[0] in CLIENTS
+
+    @classmethod
+    def at_launch(
+        cls, env: Mapping[str, str], folder: str | None, session: str | None, is_gateway: bool
+    ) -> "Identity":
+        hosts = _hosts(env)
+        named = (env.get(host.folder_variable or "") for host in hosts.values())
+        folder = os.path.abspath(folder or next(filter(None, named), "."))
+        for client, host in hosts.items():
+            if hosted := env.get(host.session_variable or ""):
+                return cls(folder, f"{client}:{hosted}", None, is_gateway)
+        session = env.get("THREADKEEP_SESSION") or session
+        return cls(folder, session, None, is_gateway, is_pinned=bool(session))
+
+    def with_request(self, meta: Mapping[str, Json]) -> "Identity":
+        """The caller of one request. Some agents name their session in it, and our plugins say more."""
+        if isinstance(told := meta.get("threadkeep/caller"), dict):
+            client, channel, peer, session, folder = (
+                str(told[name]) if told.get(name) else None
+                for name in ("client", "channel", "peer", "session", "cwd")
+            )
+            conversation = Conversation(client, channel, peer) if client and peer else None
+            named = session and client and f"{client}:{session}"
+            return Identity(folder or self.folder, named or session, conversation, self.is_gateway)
+        for name, spec in AGENTS.items() if meta else ():
+            if isinstance(hosted := meta.get(spec.host.session_field or ""), str):
+                return self._replace(session=f"{name}:{hosted}", is_pinned=False)
+        return self
+
+
+def is_run_by_agent(env: Mapping[str, str]) -> bool:
+    """Whether an agent started this command, and will store its output in a transcript."""
+    return any(host.marker_variable in env for host in _hosts(env).values())
+
+
+def _hosts(env: Mapping[str, str]) -> dict[str, Host]:
+    return {name: AGENTS[name].host for name in agents_in_sight(None, env)}

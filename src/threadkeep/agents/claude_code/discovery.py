@@ -1,0 +1,80 @@
+"""Finding Claude Code's files."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+
+from threadkeep.base.model import Json
+from threadkeep.formats.scan import Scan
+from threadkeep.formats.sources import Document, Log, Owner
+from threadkeep.formats.values import read_settings, string
+
+_HEAD_LINES = 200
+_FOREVER_DAYS = 3650
+
+
+def find(scan: Scan) -> None:
+    for folder in scan.folders(".claude", scan.variable("CLAUDE_CONFIG_DIR")):
+        for project in scan.subfolders(f"{folder}/projects"):
+            for entry in scan.entries(project.path):
+                if scan.focus and not scan.focus.covers(entry.path):
+                    continue
+                if entry.name.endswith(".jsonl"):
+                    scan.file(entry.path, _TRANSCRIPT)
+                elif entry.name != "memory" and scan.is_folder(entry):
+                    _find_side_files(scan, entry.path)
+
+
+def place(path: str, scan: Scan) -> str | None:
+    return scan.moved(path, "projects/[^/]+/.+", ".claude", scan.variable("CLAUDE_CONFIG_DIR"))
+
+
+def retention(folder: str) -> str | None:
+    path = f"{folder}/settings.json"
+    days = read_settings(path).get("cleanupPeriodDays", 30)
+    if isinstance(days, int) and days >= _FOREVER_DAYS:
+        return None
+    return f"Claude Code deletes transcripts after {days} days (cleanupPeriodDays in {path})"
+
+
+def _find_side_files(scan: Scan, session_folder: str) -> None:
+    for entry in scan.entries(session_folder):
+        if entry.name == "custom-title.json":
+            scan.file(entry.path, _TITLE)
+        elif entry.name == "subagents" and scan.is_folder(entry):
+            _find_subagents(scan, entry.path)
+        elif entry.name == "tool-results" and scan.is_folder(entry):
+            for output in scan.entries(entry.path):
+                if output.name.endswith((".txt", ".json")):
+                    scan.file(output.path, _OUTPUT)
+
+
+def _find_subagents(scan: Scan, folder: str) -> None:
+    for entry in scan.entries(folder):
+        name = entry.name
+        if name.startswith("agent-") and name.endswith((".jsonl", ".meta.json")):
+            scan.file(entry.path, _TRANSCRIPT if name.endswith(".jsonl") else _META)
+        elif scan.is_folder(entry):
+            _find_subagents(scan, entry.path)
+
+
+def _identify(path: str, records: Iterator[Json]) -> Owner:
+    """The file's name is the id: in old forks, records still carry their parent's."""
+    name = os.path.basename(path).removesuffix(".jsonl")
+    first: Json = next((record for record in islice(records, _HEAD_LINES) if string(record.get("cwd"))), {})
+    if not name.startswith("agent-"):
+        return Owner(name, first.get("cwd"))
+    above, nested, _ = path.rpartition("/subagents/")
+    root = os.path.basename(above) if nested else string(first.get("sessionId"))
+    observed = {"relation": "subagent", "parents": [root] if root else []}
+    return Owner(name.removeprefix("agent-"), first.get("cwd"), observed)
+
+
+def _owner_of_meta(path: str, data: bytes) -> Owner:
+    return Owner(os.path.basename(path).removeprefix("agent-").removesuffix(".meta.json"))
+
+
+_TRANSCRIPT = Log("transcript", _identify)
+_META = Document("meta", _owner_of_meta)
+_TITLE = Document("title", lambda path, data: Owner(path.split("/")[-2]))
+_OUTPUT = Document("output", lambda path, data: Owner(path.split("/")[-3]), is_json=False)

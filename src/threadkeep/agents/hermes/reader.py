@@ -1,0 +1,94 @@
+"""What Hermes's rows mean."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from threadkeep.base.model import Json, Relation
+from threadkeep.formats.items import (
+    SHAPE_ERRORS,
+    Began,
+    Details,
+    Item,
+    Links,
+    Parent,
+    Title,
+    Turn,
+    UnknownRecord,
+)
+from threadkeep.formats.summary import Summary
+from threadkeep.formats.tools import chat_tool_calls, tool_result
+from threadkeep.formats.values import decoded, flatten, mapping, string, text_of, timestamp
+
+_LOCAL_SOURCES = ("cli", "tui", "desktop", "acp", "local", "subagent", "cron", "tool", "batch")
+_SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
+_SUMMARY_END = "--- END OF CONTEXT SUMMARY"
+_PRIOR, _PRIOR_END = "[PRIOR CONTEXT", "[END OF PRIOR CONTEXT"
+_STRUCTURED = "\0json:"
+
+
+def read(kind: str, record: Json, session: Summary) -> Iterator[Item]:
+    return _read_session(record, session) if kind == "session" else _read_message(record, session)
+
+
+def is_summary(message: Json) -> bool:
+    """Whether a turn is only an earlier summary, which a checkpoint would credit to the user."""
+    with suppress(UnknownRecord, *SHAPE_ERRORS):
+        turns = (item for item in _read_message(message, Summary("", {})) if isinstance(item, Turn))
+        return {turn.role for turn in turns if turn.text.strip()} == {"summary"}
+    return False
+
+
+def _read_session(row: Json, session: Summary) -> Iterator[Item]:
+    yield Began(timestamp(row.get("started_at")))
+    yield Title(row.get("title"))
+    if key := string(row.get("session_key")):
+        yield Details(key=key)
+        yield Links(aliases=[f"key:{key}"])
+    source = row.get("source") or "cli"
+    if source not in _LOCAL_SOURCES or row.get("chat_id"):
+        peer, thread = row.get("chat_id") or row.get("user_id") or key or session.id, row.get("thread_id")
+        yield Details(channel=source, peer=f"{peer}:{thread}" if thread else str(peer))
+    if parent := string(row.get("parent_session_id")):
+        # A parent that is resumed loses its end reason, which must not undo what it once showed.
+        yield Parent(parent, _relation(row) or ("subagent" if session.lineage.relation == "root" else None))
+
+
+def _relation(row: Json) -> Relation | None:
+    config = mapping(decoded(row.get("model_config")))
+    if config.get("_delegate_from") or row.get("source") == "subagent":
+        return "subagent"
+    ended_first = row.get("parent_ended_at", 0) <= row.get("started_at", 0)
+    if config.get("_branched_from") or (row.get("parent_end_reason") == "branched" and ended_first):
+        return "fork"
+    return "continuation" if row.get("parent_end_reason") == "compression" else None
+
+
+def _read_message(row: Json, session: Summary) -> Iterator[Item]:
+    role, time, content = row["role"], timestamp(row.get("timestamp")), row.get("content", "")
+    text = text_of(decoded(content.removeprefix(_STRUCTURED))) if content.startswith(_STRUCTURED) else content
+    if role == "tool":
+        yield from tool_result(session, 0, time, row.get("tool_call_id"), flatten(decoded(text)))
+    elif role in ("user", "assistant"):
+        before, summary, after = _split_summary(text)
+        reasoning = row.get("reasoning") or row.get("reasoning_content") or ""
+        yield Turn(1, "assistant", reasoning, time, label="reasoning")
+        if not before.startswith("[ASYNC DELEGATION"):
+            yield Turn(0, role, before, time)
+        yield Turn(2, "summary", summary, time)
+        yield Turn(3, role, after, time)
+        yield from chat_tool_calls(session, 4, time, decoded(row.get("tool_calls")))
+    elif role not in ("system", "session_meta"):
+        raise UnknownRecord(f"{role} message")
+
+
+def _split_summary(text: str) -> tuple[str, str, str]:
+    """The words before a summary, the summary, and those after it. Hermes merges it into a kept row."""
+    before = ""
+    if text.startswith(_PRIOR) and _PRIOR_END in text:
+        before, _, rest = text.partition("\n")[2].partition(_PRIOR_END)
+        text = rest.partition("\n")[2].lstrip()
+    if not text.startswith(_SUMMARY_OPENINGS):
+        return (before, text, "") if before else (text, "", "")
+    older = text.removeprefix(_SUMMARY_OPENINGS[1])
+    summary, _, rest = (older if older != text else text.partition("\n")[2]).partition(_SUMMARY_END)
+    return before, summary, rest.partition("\n")[2]

@@ -1,0 +1,1 @@
+"""What an agent's `setup` module is made of."""

@@ -1,0 +1,130 @@
+"""What an agent's module works with, and what it answers: the files that should change, and how."""
+
+import codecs
+import json
+import os
+from collections.abc import Callable
+from importlib import resources
+from typing import NamedTuple
+
+from threadkeep.agents.setup.launch import PASSED_ON, Launch
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.model import Json
+from threadkeep.base.settings import Settings
+from threadkeep.formats.documents.document import Document
+from threadkeep.fs.paths import expand
+from threadkeep.fs.private import open_regular
+
+NAME = "threadkeep"
+
+
+class Context(NamedTuple):
+    """`tools` lists the MCP tools for plugins, which must declare them before any server runs."""
+
+    settings: Settings
+    launch: Launch
+    tools: Callable[[], list[Json]]
+    may_displace: Callable[[str], bool]  # Asks whether to replace another tool of our kind.
+    fail_closed: bool | None = None
+
+    def variable(self, name: str) -> str | None:
+        """The path in an environment variable."""
+        value = self.settings.env.get(name, "").strip()
+        return expand(value, self.settings.home) if value else None
+
+    def folder(self, variable: str, default: str) -> str:
+        return self.variable(variable) or os.path.join(self.settings.home, default)
+
+
+class Shared(NamedTuple):
+    """A file of the user's, in which we have entries."""
+
+    path: str
+    format: type[Document]
+    add: Callable[[Document], None]
+    remove: Callable[[Document], None]
+
+
+class Own(NamedTuple):
+    """A file that is all ours."""
+
+    path: str
+    text: str
+
+
+class Plan(NamedTuple):
+    """Files are written in this order and removed in the reverse, so none points to a missing one."""
+
+    files: list[Shared | Own]
+    after_adding: list[str]
+    after_removing: tuple[str, ...] = ()
+
+
+class Target(NamedTuple):
+    """An agent is taken to be installed if its `folder` exists, or its `program` is on the PATH."""
+
+    program: str
+    folder: Callable[[Context], str]
+    plan: Callable[[Context], Plan]
+    can_fail_closed: bool = False  # Whether it can be told never to compact without a checkpoint.
+
+
+def entry(path: str, format: type[Document], place: tuple[str, ...], value: dict[str, Json]) -> Shared:
+    """Our table at `place`. What the user has added to it, such as a timeout or `--tools`, stays."""
+
+    def add(document: Document) -> None:
+        if not isinstance(document.get(*place), dict):
+            document.set(place, value)
+        for name, item in value.items():
+            _update(document, (*place, name), item)
+
+    return Shared(path, format, add, lambda document: document.delete(place))
+
+
+def _update(document: Document, place: tuple[str, ...], ours: Json) -> None:
+    present = document.get(*place)
+    if isinstance(ours, dict) and isinstance(present, dict):
+        # One by one, so that the user's own variables, which may hold a key, are never shown.
+        for name, item in ours.items():
+            document.set((*place, name), item)
+        for name in sorted(set(PASSED_ON) - ours.keys()):
+            document.delete((*place, name))
+    elif isinstance(ours, list) and isinstance(present, list) and "mcp" in present:
+        document.set(place, ours + present[present.index("mcp") + 1 :])
+    else:
+        document.set(place, ours)
+
+
+def copied(folder: str, source: str, name: str | None = None) -> Own:
+    """A copy of a file of this package, which `source` names from the package's top."""
+    text = resources.files("threadkeep").joinpath(source).read_text(encoding="utf-8")
+    return Own(f"{folder}/{name or os.path.basename(source)}", text)
+
+
+def json_file(path: str, value: Json) -> Own:
+    return Own(path, json.dumps(value, indent=2) + "\n")
+
+
+def script_plugin(context: Context, folder: str, source: str, **extra: Json) -> list[Own]:
+    """A JavaScript plugin, with the modules that tell it how to reach threadkeep."""
+    launch = json.dumps(context.launch._asdict() | extra, indent=2)
+    return [
+        Own(f"{folder}/launch.mjs", f"// Written by `threadkeep setup`.\nexport default {launch};\n"),
+        copied(folder, "agents/setup/command.mjs"),
+        copied(folder, source, "index.js"),
+    ]
+
+
+def read(path: str) -> bytes | None:
+    try:
+        with open_regular(os.path.realpath(path)) as file:
+            return file.read()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise ThreadkeepError(f"Cannot read {path}: {error.strerror}", "Make it a readable file") from error
+
+
+def text_of(data: bytes | None) -> str:
+    """Bytes that are not UTF-8 are carried through unchanged."""
+    return (data or b"").removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape")

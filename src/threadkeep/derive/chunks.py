@@ -1,0 +1,117 @@
+"""`derive`: from a chunk of records to its messages. It touches no database, index or file."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from threadkeep.archive import messages
+from threadkeep.archive.gaps import Flaw
+from threadkeep.archive.records import Chunk
+from threadkeep.base.masking import Masker
+from threadkeep.base.model import Json
+from threadkeep.derive.reading import read_record
+from threadkeep.formats.items import Turn, UnknownRecord
+from threadkeep.formats.summary import Summary
+from threadkeep.formats.values import leaves, parse
+from threadkeep.fs.encoding import decode, well_formed
+
+_UNKNOWN_TYPES_COUNTED = 50
+_LARGE_BYTES = 1 << 20
+_BLANK = b"\xef\xbb\xbf\x00\x1a \t\r\n"
+_GARBLED_REMEDY = "It is kept but not searchable; repair or delete it to clear this"
+_FORMAT_REMEDY = "It is kept; a newer threadkeep may read it"
+
+
+class DerivedTurn(NamedTuple):
+    """A turn that has words. `shown` is its text masked, and `files` are those of its whole record."""
+
+    turn: Turn
+    shown: str
+    record: int
+    ref: int
+    fingerprint: int
+    anchor: int
+    files: list[str]
+
+
+class Derived(NamedTuple):
+    turns: list[DerivedTurn]
+    files: list[str]
+    flaws: list[Flaw]
+    summary: Summary
+
+
+def derive(chunk: Chunk, summary: Summary, masker: Masker, is_bulk: bool = False) -> Derived:
+    """Read a chunk, given its session's summary before it. `is_bulk` makes a quicker parser worth loading."""
+    summary, seed = summary._replace(state=dict(summary.state)), messages.ref_seed(chunk.key)
+    turns, files, flaws = [], [], []
+    for number, data in enumerate(chunk.records()):
+        try:
+            record = _parse(chunk, data, is_bulk)
+        except ValueError as error:
+            if data.strip(_BLANK):
+                reason = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
+                flaws.append(Flaw(chunk.id, number, f"is not valid JSON ({reason})", _GARBLED_REMEDY))
+            continue
+        reading = read_record(chunk.client, chunk.kind, record, summary)
+        summary = reading.summary
+        files += reading.files
+        for turn in reading.turns:
+            if turn.text:
+                derived = DerivedTurn(
+                    turn=turn,
+                    shown=masker.mask(turn.text),
+                    record=number,
+                    ref=messages.make_ref(seed, data, turn.part),
+                    fingerprint=messages.fingerprint(turn.role, turn.text),
+                    anchor=messages.anchor_digest(turn.anchor or turn.time),
+                    files=reading.files,
+                )
+                turns.append(derived)
+        if isinstance(reading.failure, UnknownRecord):
+            summary = _with_unknown(summary, name := well_formed(str(reading.failure))[:60])
+            if _holds_prose(record):
+                flaws.append(Flaw(chunk.id, number, f"has the unknown type {name!r}", _FORMAT_REMEDY))
+        elif reading.failure:
+            flaws.append(Flaw(chunk.id, number, _shape_fault(reading.failure), _FORMAT_REMEDY))
+    return Derived(turns, files, flaws, summary)
+
+
+def _parse(chunk: Chunk, data: bytes, is_bulk: bool) -> Json:
+    if chunk.shape == "lines" and (is_bulk or len(data) > _LARGE_BYTES):
+        try:
+            return _quick_parser()(data)
+        except (ValueError, RecursionError):
+            pass  # It refuses half an emoji, a BOM and invalid UTF-8, which we repair.
+    return decode(data) if chunk.shape == "text" else parse(data)
+
+
+def _with_unknown(summary: Summary, name: str) -> Summary:
+    counts = summary.tally.unknown
+    if name not in counts and len(counts) >= _UNKNOWN_TYPES_COUNTED:
+        return summary
+    return summary._replace(tally=summary.tally._replace(unknown={**counts, name: counts.get(name, 0) + 1}))
+
+
+def _shape_fault(error: Exception) -> str:
+    """A flaw's cause. An exception's own text may quote the record, and so a secret."""
+    return (
+        f"has an unexpected shape ({'nested too deeply' if 'nested' in str(error) else type(error).__name__})"
+    )
+
+
+@cache
+def _quick_parser() -> Callable[[bytes], Json]:
+    """A parser three times as fast as `json`, in half the memory, but slow to import."""
+    from msgspec.json import decode
+
+    return decode
+
+
+def _holds_prose(record: Json) -> bool:
+    """Whether an unknown record has words to lose. Agents add bookkeeping all the time."""
+    try:
+        return any(text.count(" ") >= 2 or not text.isascii() for text in leaves(record))
+    except ValueError:
+        return True

@@ -1,0 +1,110 @@
+"""What a reader yields: the turns of a record, and what it says about its session."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from threadkeep.base.model import Json, Relation, Role
+
+# What a reader raises on a record of an unexpected shape.
+SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+class UnknownRecord(Exception):
+    """Raised by a reader for a type of record or block that it does not know."""
+
+
+class Turn(NamedTuple):
+    """One message that a reader found in a record.
+
+    `part` tells the turns of one record apart and enters the ref, so it must never change.
+    `anchor` is what stays equal when the agent writes the same turn again, within a session or
+    into a fork; it defaults to the time. A turn that `grows` is replaced by a longer one that starts with it.
+    """
+
+    part: int
+    role: Role
+    text: str
+    time: int | None
+    anchor: str | None = None
+    label: str = ""
+    grows: bool = False
+    failed: bool = False  # For a tool's result.
+
+
+class Touched(NamedTuple):
+    """A file that the session read or changed."""
+
+    path: Json
+
+
+class Folder(NamedTuple):
+    """A folder that the session ran in, or that only a command of it entered."""
+
+    path: Json
+    is_visit: bool = False
+
+
+class Title(NamedTuple):
+    """A title. The highest rank wins, then the latest time, then the one that is read last."""
+
+    text: Json
+    rank: int = 1
+    time: int = 0
+
+
+class Began(NamedTuple):
+    """When the session began. It is then listed, even with no messages."""
+
+    time: int | None = None
+    is_creation: bool = False  # No fork copies this time.
+    lists: bool = True
+
+
+class Details(NamedTuple):
+    """Where a session is, and whose. Each field that is given replaces what was known."""
+
+    cwd: str | None = None
+    project: str | None = None
+    repository: str | None = None  # The project's remote.
+    machine: str | None = None  # Where it was pulled from, unless this machine has its files too.
+    path: str | None = None
+    agent: str | None = None
+    key: str | None = None
+    channel: str | None = None
+    peer: str | None = None
+    acp: dict[str, Json] | None = None
+
+
+class Parent(NamedTuple):
+    """The id or alias of the session that this one came from. One that `is_surest` is tried first."""
+
+    name: str | None
+    relation: Relation | None = None
+    is_surest: bool = True
+
+
+class Links(NamedTuple):
+    """Other names that lead to or from a session. They add to those that are known."""
+
+    aliases: Sequence[str] = ()  # Its own, each as "kind:value".
+    children: Sequence[str] = ()  # Ids or aliases of the sub-agents that it spawned.
+    needs: Sequence[str] = ()  # Sessions without whose files the agent cannot resume this one.
+    runs: Mapping[str, str] = {}  # Run id -> the key of the sub-agent that it started.
+    child_names: Mapping[str, str] = {}
+    leaf_titles: Mapping[str, str] = {}  # Titles for whichever session holds an anchor.
+
+
+class Keys(NamedTuple):
+    """All the keys that name a session now, each with the time of its latest update."""
+
+    updates: Mapping[str, int]
+
+
+class Recorded(NamedTuple):
+    """A spawn or a deletion in threadkeep's own ledger. `parent` is a client and an id."""
+
+    parent: Sequence[str] | None
+    is_deleted: bool = False
+
+
+Item = Turn | Touched | Folder | Title | Began | Details | Parent | Links | Keys | Recorded

@@ -1,1 +1,0 @@
-"""For each agent: what `setup` puts where."""
