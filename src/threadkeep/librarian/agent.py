@@ -4,6 +4,8 @@ import json
 from collections.abc import Generator, Sequence
 from typing import Literal, NamedTuple
 
+from threadkeep.api.tools.base import by_name, parse_call
+from threadkeep.api.tools.history import MemoryRead, MemoryRecall
 from threadkeep.base.errors import AmbiguousName, BadRequest, BadSetting, NotFound, ThreadkeepError
 from threadkeep.fs.encoding import well_formed
 from threadkeep.librarian import prompts
@@ -11,7 +13,7 @@ from threadkeep.librarian.llm.dialogue import ChatRequest, ChatTurn, FunctionCal
 from threadkeep.librarian.llm.model import Model
 from threadkeep.librarian.redactor import without_markers
 from threadkeep.librarian.tools import reading, writing
-from threadkeep.librarian.tools.base import RunContext, parse
+from threadkeep.librarian.tools.base import ConceptTool, RunContext
 from threadkeep.librarian.traces import TraceStep
 
 Purpose = Literal["query", "mutate", "chat"]
@@ -36,12 +38,12 @@ class ModelStopped(ThreadkeepError):
 class ToolLoop:
     def __init__(self, model: Model, context: RunContext, purpose: Purpose, steps: list[TraceStep]) -> None:
         self._model, self._context, self._purpose, self._steps = model, context, purpose, steps
-        offered = (
+        offered: tuple[type[ConceptTool | MemoryRecall | MemoryRead], ...] = (
             *reading.READING,
             *(reading.RECALLING if context.history else ()),
             *(writing.WRITING if purpose != "query" else ()),
         )
-        self._tools = {tool.tool_name: tool for tool in offered}
+        self._tools = by_name(offered)
         self._refusal: str | None = None
 
     def run(self, opening: Sequence[ChatTurn]) -> Generator[Event, None, str]:
@@ -51,9 +53,11 @@ class ToolLoop:
             raise BadSetting("llm_max_steps is 0", "Set it to 1 or more")
         turns = [turn._replace(text=self._context.redactor.hide(turn.text)) for turn in opening]
         request = ChatRequest(
-            prompts.system(self._context, answers=purpose != "mutate", files=purpose != "query", steps=most),
-            turns,
-            [tool.spec() for tool in self._tools.values()],
+            system=prompts.system(
+                self._context, answers=purpose != "mutate", files=purpose != "query", steps=most
+            ),
+            turns=turns,
+            tools=list(self._tools.values()),
             streams=purpose == "chat",
             temperature=_FILING_TEMPERATURE if purpose == "mutate" else None,
         )
@@ -90,11 +94,13 @@ class ToolLoop:
 
     def _answer(self, call: FunctionCall) -> FunctionResult:
         """A mistake goes back to the model, which may correct it. A fault of ours ends the run."""
-        writes = call.name in self._tools and self._tools[call.name].writes
+        writes = call.name in self._tools and not self._tools[call.name].read_only
         step = TraceStep(len(self._steps) + 1, call.name[:100], write=writes)
         self._steps.append(step)
         try:
-            output, step.summary, step.paths = parse(self._tools, call).run(self._context)
+            tool, context = parse_call(self._tools, call.name, call.arguments), self._context
+            result = tool.run(context) if isinstance(tool, ConceptTool) else reading.recalled(tool, context)
+            output, step.summary, step.paths = result.output, result.summary, list(result.paths)
         except ThreadkeepError as error:
             step.error = self._context.concepts.masker.mask(error.cause)[:500]
             if not isinstance(error, BadRequest | NotFound | AmbiguousName):
@@ -102,7 +108,7 @@ class ToolLoop:
             output = f"{step.error}. {error.remedy}."
         if writes:
             self._refusal = step.error or None
-        return FunctionResult(call, output, bool(step.error))
+        return FunctionResult(call, output, failed=bool(step.error))
 
 
 def _well_formed(turn: ChatTurn) -> ChatTurn:

@@ -38,7 +38,7 @@ class Changeset:
     """New concepts are global, unless the caller's conversation or project is kept apart."""
 
     def __init__(self, concepts: Concepts, scope: Scope, session: str | None) -> None:
-        self._concepts, self._scope, self._session = concepts, scope, session
+        self.concepts, self._scope, self._session = concepts, scope, session
         self._settings = concepts.settings
         self._before = dict(concepts.by_path)
         self._changes: dict[str, NoteChange] = {}
@@ -53,7 +53,7 @@ class Changeset:
     def write(self, name: str, fields: Mapping[str, Json], body: str, reason: str) -> str:
         """Create a concept or replace its text, and return its path. Keys that are not named stay."""
         path = self.placed(name)
-        old = self._concepts.by_path.get(path)
+        old = self.concepts.by_path.get(path)
         if old and old.note.fault in (None, NO_FRONT_MATTER):
             return self.patch(path, fields, body, reason)
         if old:
@@ -96,7 +96,7 @@ class Changeset:
     def free_path(self, wanted: str | None, title: str) -> str:
         """Where a new concept goes. `wanted` is a hint: a path, or a folder."""
         hint = (wanted or "").strip().rstrip("/")
-        stem = hint[:-3] if hint.endswith(".md") else f"{hint}/{slug(self._concepts.masker.mask(title))}"
+        stem = hint[:-3] if hint.endswith(".md") else f"{hint}/{slug(self.concepts.masker.mask(title))}"
         if f"{posixpath.basename(stem)}.md".lower() in RESERVED:
             stem += "-note"
         return next(path for path in map(self.placed, numbered(stem)) if is_free(self._settings, path))
@@ -108,7 +108,7 @@ class Changeset:
             raise BadRequest(f"{path} cannot be written", "Choose another path")
 
     def _own(self, name: str) -> Note:
-        note = self._concepts[name].note
+        note = self.concepts[name].note
         if not self._may_change(note):
             raise BadRequest(f"{note.path} belongs to another project", "Leave it, or write a new concept")
         return note
@@ -132,11 +132,11 @@ class Changeset:
         if scope.folder and is_excluded(scope.settings, "", scope.project, scope.folder, None):
             raise BadRequest("The user keeps this folder out of threadkeep", "Save nothing about it")
         if data is None:
-            del self._concepts.by_path[path]
+            del self.concepts.by_path[path]
         else:
             bundle.check_size(path, len(data), self._settings.note_limit_mb)
             note = parse_note(path, data, time.time(), self._settings.home)
-            self._concepts.by_path[path] = Concept(note, self._concepts.masker)
+            self.concepts.by_path[path] = Concept(note, self.concepts.masker)
         before, earlier = self._before.get(path), self._changes.get(path)
         reasons = dict.fromkeys(filter(None, (earlier and earlier.reason, reason.strip())))
         self._changes[path] = NoteChange(

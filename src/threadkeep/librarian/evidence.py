@@ -3,16 +3,14 @@
 import re
 from itertools import zip_longest
 
-from threadkeep.base.model import NOTE_PREFIX, Hit, Results, Role
+from threadkeep.base.model import NOTE_PREFIX, Hit, Results
 from threadkeep.librarian.concepts import Concept, Concepts
 from threadkeep.librarian.ranking import ranked
-from threadkeep.librarian.scoped_history import MESSAGE_REF, ScopedHistory
+from threadkeep.librarian.scoped_history import MESSAGE_REF, ScopedHistory, opening
 from threadkeep.notes.markdown import one_line
 from threadkeep.search.query import QUERY_LIMIT
 
 CITATION = MESSAGE_REF + r"|(?<![\w/:.~-])(?:note:)?/[^\s,;()\[\]<>`'\"*]{1,500}?\.md\b"
-
-_SNIPPET_LENGTH = 300
 
 
 def gather(concepts: Concepts, history: ScopedHistory | None, question: str, limit: int) -> Results[Hit]:
@@ -39,8 +37,8 @@ def sources(concepts: Concepts, history: ScopedHistory | None, answer: str) -> R
     found: Results[Hit] = Results()
     for ref in dict.fromkeys([*named, *re.findall(CITATION, rest)]):
         if concept := concepts.by_path.get(ref):
-            found.append(_hit(concept, 0, one_line(concept.text[: _SNIPPET_LENGTH * 4])[:_SNIPPET_LENGTH]))
-        elif history and not ref.startswith("/") and (hit := next(history.cited(ref), None)):
+            found.append(_hit(concept, 0, opening(concept.text)))
+        elif history and not ref.startswith("/") and (hit := history.cited(ref)):
             found.append(_as_concept(concepts, hit))
         elif not ref.startswith("/") or (has_list and ref in listed):
             found.warnings.append(f"The answer cites {ref}, which does not exist.")
@@ -49,10 +47,18 @@ def sources(concepts: Concepts, history: ScopedHistory | None, answer: str) -> R
 
 def _hit(concept: Concept, score: float, snippet: str) -> Hit:
     note = concept.note
-    role: Role = "assistant" if note.session else "user"
-    title = concept.title or concept.name
     return Hit(
-        "note", note.path, note.path, "note", note.project, role, note.time, snippet, score, title, None
+        kind="note",
+        ref=note.path,
+        session=note.path,
+        client="note",
+        project=note.project,
+        role="assistant" if note.session else "user",
+        time=note.time,
+        snippet=snippet,
+        score=score,
+        title=concept.title or concept.name,
+        root=None,
     )
 
 

@@ -1,6 +1,5 @@
 """Answering and filing for one caller, with a model or without."""
 
-import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -93,32 +92,26 @@ class Librarian:
         return self._mutate(
             content,
             prompts.addition(content, suggested_path),
-            lambda context: without_model.add(context.concepts, context.changeset, content, suggested_path),
+            lambda changeset: without_model.add(changeset, content, suggested_path),
         )
 
     def update(self, instruction: str) -> Work:
         text = self._fitting("instruction", instruction)
         return self._mutate(
-            text,
-            prompts.update(text),
-            lambda context: without_model.update(context.concepts, context.changeset, text),
+            text, prompts.update(text), lambda changeset: without_model.update(changeset, text)
         )
 
     def repair(self) -> Work:
         graph = self.concepts().graph()
-        return self._mutate(
-            "Repair the links", prompts.repair(graph), lambda context: without_model.repair(graph)
-        )
+        return self._mutate("Repair the links", prompts.repair(graph), lambda _: without_model.repair(graph))
 
-    def _mutate(self, subject: str, prompt: str, fallback: Callable[[RunContext], str]) -> Work:
+    def _mutate(self, subject: str, prompt: str, fallback: Callable[[Changeset], str]) -> Work:
         # One at a time, so that each sees what the one before has filed.
-        with locked(
-            os.path.join(self._settings.store, f"librarian-{bundle_name(self._settings.notes_dir)}.lock")
-        ):
+        with locked(f"{self._settings.store}/librarian-{bundle_name(self._settings.notes_dir)}.lock"):
             context = self._context("mutate")
             if self.endpoint:
                 return (yield from self._run("mutate", context, subject, [ChatTurn("user", prompt)]))
-            return LibrarianReply(fallback(context), changes=self._commit(context.changeset))
+            return LibrarianReply(fallback(context.changeset), changes=self._commit(context.changeset))
 
     def _run(
         self,
@@ -145,16 +138,19 @@ class Librarian:
                 self.traces.save(trace)
         sources = evidence.sources(context.concepts, context.history, text)
         return LibrarianReply(
-            text, sources, changes, sources.warnings, model.name, trace.id if is_traced else None
+            text,
+            sources,
+            changes,
+            warnings=sources.warnings,
+            model=model.name,
+            trace=trace.id if is_traced else None,
         )
 
     def _context(self, purpose: Purpose, filters: Filters | None = None) -> RunContext:
         """Filing reads no history, so that none is copied into a bundle that others may share."""
         recalls = purpose != "mutate" and (self._settings.llm_history or not self.endpoint)
-        concepts, history = self.concepts(), ScopedHistory(self._history, self._scope, filters or Filters())
-        return RunContext(
-            concepts, Changeset(concepts, self._scope, self._session), history if recalls else None
-        )
+        history = ScopedHistory(self._history, self._scope, filters or Filters()) if recalls else None
+        return RunContext(Changeset(self.concepts(), self._scope, self._session), history)
 
     def _evidence_for(self, question: str, context: RunContext) -> LibrarianReply:
         hits = evidence.gather(context.concepts, context.history, question, _EVIDENCE)

@@ -1,13 +1,12 @@
 """Session history as the librarian may use it: within one scope, and masked."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 from threadkeep.access.scope import Scope
 from threadkeep.api.corpus import Corpus
 from threadkeep.api.recall import Recall
-from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import NOTE_PREFIX, Hit, Results
 from threadkeep.notes.markdown import one_line
 from threadkeep.search.filters import Filters
@@ -15,38 +14,51 @@ from threadkeep.search.request import Query
 
 MESSAGE_REF = r"\bm[0-9a-f]{16}\b"
 
-_HITS = 8
-_CONTEXT = 3
 _SNIPPET_LENGTH = 300
 
 
-class ScopedHistory:
-    """`filters` are the user's, and the model can only add to them."""
+class ScopedHistory(Recall):
+    """Past sessions for one question. `filters` are the user's, and the model can only add to them."""
 
-    def __init__(self, history: Corpus, scope: Scope, filters: Filters) -> None:
-        self._history, self._scope, self._filters = history, scope, filters
-        self._recall = Recall(history, scope)
+    def __init__(self, corpus: Corpus, scope: Scope, filters: Filters) -> None:
+        super().__init__(corpus, scope)
+        self._filters = filters
 
     def hits(self, query: str, limit: int) -> Results[Hit]:
-        return self._history.search(Query(query, self._filters, limit))
+        return self._corpus.search(Query(query, self._filters, limit))
 
-    def search(self, query: str, offset: int, wanted: Filters) -> str:
-        filters = Filters._make(ours or theirs for ours, theirs in zip(self._filters, wanted, strict=True))
-        return self._recall.search(query, _HITS, offset, filters, self._scope.settings.cross_project)
+    def search(self, text: str, limit: int, offset: int, filters: Filters, all_projects: bool) -> str:
+        """Search every project that is open, as a question is about no project in particular."""
+        both = Filters._make(ours or theirs for ours, theirs in zip(self._filters, filters, strict=True))
+        return super().search(text, limit, offset, both, self._scope.settings.cross_project)
 
-    def read(self, ref: str, start: int) -> str:
-        return self._recall.read(ref, _CONTEXT, 0, start)
+    def read(self, name: str, context: int, offset: int, start: int) -> str:
+        """Read a hit. Reading a session by its name would get round the user's filters."""
+        if not ((ref := name.strip()).startswith(NOTE_PREFIX) or re.fullmatch(MESSAGE_REF, ref)):
+            raise BadRequest(f"{ref[:100]!r} is not a ref", "Give the ref of a hit")
+        return super().read(ref, context, offset, start)
 
-    def cited(self, ref: str) -> Iterator[Hit]:
+    def cited(self, ref: str) -> Hit | None:
         """What a ref names, if the caller may see it."""
         with suppress(ThreadkeepError):
-            session, messages, *_ = self._history.read(ref, 0, 0, 1)
+            session, messages, *_ = self._corpus.read(ref, 0, 0, 1)
             for message in messages:
-                kind = "note" if ref.startswith(NOTE_PREFIX) else "message"
-                text = one_line(message.text[: _SNIPPET_LENGTH * 4])[:_SNIPPET_LENGTH]
-                where = session.id, session.client, session.project
-                yield Hit(kind, ref, *where, message.role, message.time, text, 0, session.title, None)
+                return Hit(
+                    kind="note" if ref.startswith(NOTE_PREFIX) else "message",
+                    ref=ref,
+                    session=session.id,
+                    client=session.client,
+                    project=session.project,
+                    role=message.role,
+                    time=message.time,
+                    snippet=opening(message.text),
+                    score=0,
+                    title=session.title,
+                    root=None,
+                )
+        return None
 
 
-def is_ref(text: str) -> bool:
-    return text.startswith(NOTE_PREFIX) or bool(re.fullmatch(MESSAGE_REF, text))
+def opening(text: str) -> str:
+    """The snippet of a source that an answer cites."""
+    return one_line(text[: _SNIPPET_LENGTH * 4])[:_SNIPPET_LENGTH]

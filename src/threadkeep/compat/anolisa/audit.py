@@ -86,17 +86,6 @@ def logged_sessions(tree: FileTree) -> list[str]:
     return [session for name in names if is_id(session := name.removesuffix(".jsonl"))]
 
 
-def timeline(tree: FileTree, session: str, limit: int) -> str:
-    calls = session_log(tree, session)
-    shown = calls[max(len(calls) - limit, 0) :]
-    lines = [f"Timeline for session {session} ({len(calls)} total entries, showing {len(shown)}):", ""]
-    for call in shown:
-        lines.append(f"[{call.ts}] {'✓' if call.ok else '✗'} {call.tool} {call.path or ''}")
-        if call.error:
-            lines.append(f"       error: {call.error}")
-    return "\n".join(lines) + "\n"
-
-
 def _send(address: str, call: LoggedCall) -> None:
     """In journald's native protocol. A value with a line feed has its length before it."""
     fields = {

@@ -1,7 +1,8 @@
 """Whether the user allows what the server files unasked. A file that cannot be read allows nothing."""
 
-import tomllib
+from typing import Literal
 
+import msgspec
 import tomlkit
 
 from threadkeep.compat.anolisa.errors import Invalid, Missing, ToolFailure
@@ -12,20 +13,23 @@ from threadkeep.notes.front_matter import clean_text
 
 _FILE = "consent.toml"
 _SCOPES = {"consolidation": "auto_consolidation", "capture": "auto_capture"}
-_ANSWERS = ("allow", "deny")
+
+
+class _Consent(msgspec.Struct):
+    auto_consolidation: Literal["allow", "deny"] = "allow"
+    auto_capture: Literal["allow", "deny"] = "allow"
 
 
 def read(tree: FileTree) -> dict[str, str]:
     try:
-        table = tomllib.loads(clean_text(tree.read(f"{META}/{_FILE}")))
+        consent = msgspec.toml.decode(clean_text(tree.read(f"{META}/{_FILE}")), type=_Consent)
     except Missing:
-        table = {}
-    except tomllib.TOMLDecodeError as error:
-        raise _corrupt(error) from error
-    answers = {key: table.get(key, "allow") for key in _SCOPES.values()}
-    if not all(answer in _ANSWERS for answer in answers.values()):
-        raise _corrupt('each value must be "allow" or "deny"')
-    return answers
+        consent = _Consent()
+    except msgspec.DecodeError as error:
+        raise ToolFailure(
+            f"other: {META}/{_FILE} is corrupt ({error}); set the scope all with memory_consent"
+        ) from error
+    return msgspec.structs.asdict(consent)
 
 
 def allows(tree: FileTree, scope: str) -> bool:
@@ -33,7 +37,7 @@ def allows(tree: FileTree, scope: str) -> bool:
 
 
 def change(layout: Layout, tree: FileTree, action: str, scope: str) -> None:
-    if action not in _ANSWERS:
+    if action not in ("allow", "deny"):
         raise Invalid(f"unknown action '{action}'; expected query, allow, or deny")
     if scope == "all":
         answers = dict.fromkeys(_SCOPES.values(), action)
@@ -43,7 +47,3 @@ def change(layout: Layout, tree: FileTree, action: str, scope: str) -> None:
         raise Invalid(f"unknown scope '{scope}'; expected all, consolidation, or capture")
     with layout.meta_folder() as meta:
         write_file(meta, _FILE, [tomlkit.dumps(answers).encode()])
-
-
-def _corrupt(reason: object) -> ToolFailure:
-    return ToolFailure(f"other: {META}/{_FILE} is corrupt ({reason}); set the scope all with memory_consent")

@@ -15,7 +15,6 @@ from threadkeep.compat.anolisa.safety import LabelingRedactor
 from threadkeep.compat.anolisa.search import Finder
 from threadkeep.compat.anolisa.session import start_run
 from threadkeep.compat.anolisa.snapshots import Snapshots
-from threadkeep.compat.anolisa.tasks import Tasks
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import new_id, now
 from threadkeep.notes.scratch.call_log import LoggedCall
@@ -38,7 +37,6 @@ class Mount:
         self._finder = Finder(layout, self.tree, self.redactor) if self.config.index.enabled else None
         self._forgetter = self._finder and TopicForgetter(self.tree, self._finder)
         self.run = start_run(layout, secret_patterns)
-        self.tasks = Tasks(self.tree, self.run.name, self.config.max_write_bytes)
         self._audit = Audit(layout, self.run, self.redactor)
         self._consolidated_at, self._is_closed = 0, False
         if self.config.snapshot_reclaim.enabled:
@@ -85,7 +83,7 @@ class Mount:
         )
         path = f"notes/observed/{new_id()}.md"
         self.tree.write(path, within_limit("mem_write", data, self.config.max_write_bytes))
-        self._audit.record(LoggedCall("mem_write", True, path, len(data)))
+        self._audit.record(LoggedCall("mem_write", ok=True, path=path, bytes=len(data)))
         return path, len(data)
 
     def restore(self, snapshot: str) -> None:

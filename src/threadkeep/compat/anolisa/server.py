@@ -5,9 +5,9 @@ from typing import Any
 
 import anyio
 from mcp import MCPError, types
-from pydantic import ValidationError
 
-from threadkeep.base.errors import faults_in
+from threadkeep.api.tools.base import by_name
+from threadkeep.base.errors import BadRequest
 from threadkeep.compat.anolisa.errors import EXPECTED, Refusal, cause_of
 from threadkeep.compat.anolisa.mount import Mount
 from threadkeep.compat.anolisa.tools import control, files, history, recall, tasks, upkeep
@@ -16,9 +16,7 @@ from threadkeep.fs.encoding import well_formed
 from threadkeep.mcp.server import listing, text_result
 from threadkeep.notes.scratch.call_log import LoggedCall
 
-_TOOLS: dict[str, type[MountTool]] = {
-    tool.tool_name: tool for group in (files, recall, history, upkeep, tasks, control) for tool in group.TOOLS
-}
+_TOOLS = by_name((*files.TOOLS, *recall.TOOLS, *history.TOOLS, *upkeep.TOOLS, *tasks.TOOLS, *control.TOOLS))
 _INSTRUCTIONS = (
     "This is a lasting store of files. Work in it with mem_read, mem_write, mem_edit, mem_list and mem_grep, "
     "by paths relative to its root. The folder .anolisa is reserved."
@@ -56,12 +54,9 @@ class AgentMemory:
         if name not in self._offered:
             raise MCPError(types.METHOD_NOT_FOUND, f"tool '{name}' is not exposed under the Expert profile")
         try:
-            given = {key: value for key, value in arguments.items() if value is not None}
-            return _TOOLS[name].model_validate(given)
-        except ValidationError as error:
-            raise MCPError(
-                types.INVALID_PARAMS, f"invalid arguments of {name}: {faults_in(error)}"
-            ) from error
+            return _TOOLS[name].parse(arguments)
+        except BadRequest as error:
+            raise MCPError(types.INVALID_PARAMS, f"invalid arguments of {name}: {error.cause}") from error
 
     def _run(self, tool: MountTool) -> tuple[str, bool]:
         mount = self._mount
@@ -74,7 +69,9 @@ class AgentMemory:
                     mount.commit(f"{tool.logged_name} {subject or ''}".strip())
         except EXPECTED as error:
             cause = cause_of(error)
-            mount.record(LoggedCall(tool.logged_name, False, tool.subject, error=cause))
+            mount.record(LoggedCall(tool.logged_name, ok=False, path=tool.subject, error=cause))
             return cause if isinstance(error, Refusal) else f"{tool.failure_lead}: {cause}", True
-        mount.record(LoggedCall(tool.logged_name, True, subject, reply.size, reply.tokens))
+        mount.record(
+            LoggedCall(tool.logged_name, ok=True, path=subject, bytes=reply.size, tokens=reply.tokens)
+        )
         return reply.text, False

@@ -43,10 +43,7 @@ def _body(endpoint: Endpoint, request: ChatRequest) -> dict[str, Json]:
         "max_tokens": _MOST_TOKENS,
         "system": request.system,
         "messages": [_message(endpoint, turn) for turn in request.turns],
-        "tools": [
-            {"name": name, "description": description, "input_schema": schema}
-            for name, description, schema in request.tools
-        ],
+        "tools": [transport.declaration(tool, "input_schema") for tool in request.tools],
         "tool_choice": None if request.may_call else {"type": "none"},
         "stream": request.streams or None,
     }

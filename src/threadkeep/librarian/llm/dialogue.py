@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Sequence
 from typing import Literal, NamedTuple
 
+from threadkeep.api.tools.base import Tool
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Json
 
@@ -39,16 +40,10 @@ class ChatTurn(NamedTuple):
     private: Json = None
 
 
-class ToolSpec(NamedTuple):
-    name: str
-    description: str
-    schema: Json
-
-
 class ChatRequest(NamedTuple):
     system: str
     turns: Sequence[ChatTurn]
-    tools: Sequence[ToolSpec]
+    tools: Sequence[type[Tool]]
     may_call: bool = True
     streams: bool = False
     temperature: float | None = None

@@ -51,8 +51,7 @@ def _client(endpoint: Endpoint, seconds: int) -> openai.OpenAI:
 def _body(endpoint: Endpoint, request: ChatRequest) -> dict[str, Json]:
     messages = [message for turn in request.turns for message in _messages(endpoint, turn)]
     tools = [
-        {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
-        for name, description, schema in request.tools
+        {"type": "function", "function": transport.declaration(tool, "parameters")} for tool in request.tools
     ]
     body = {
         "model": endpoint.model,

@@ -7,6 +7,7 @@ from types import ModuleType
 
 import httpx2
 
+from threadkeep.api.tools.base import Tool
 from threadkeep.base.masking import MASK
 from threadkeep.base.model import Json
 from threadkeep.librarian.llm.dialogue import ModelFailed
@@ -43,6 +44,12 @@ def connection(credentials: Mapping[str, str]) -> httpx2.Client:
         request.headers.update({"user-agent": "threadkeep", **credentials})
 
     return httpx2.Client(trust_env=False, follow_redirects=False, event_hooks={"request": [restrict]})
+
+
+def declaration(tool: type[Tool], schema_key: str) -> Json:
+    """A tool as both formats describe it, but for their names for its schema."""
+    schema = tool.input_schema(is_plain=True)
+    return {"name": tool.tool_name, "description": tool.description(), schema_key: schema}
 
 
 def decoded(arguments: Json) -> Json:

@@ -11,14 +11,14 @@ from threadkeep.base.masking import MASK
 from threadkeep.base.model import Json
 from threadkeep.librarian.redactor import without_markers
 from threadkeep.librarian.sections import with_section
-from threadkeep.librarian.tools.base import Result, RunContext, Tool
+from threadkeep.librarian.tools.base import ConceptTool, Result, RunContext
 from threadkeep.librarian.tools.reading import PAGE
 from threadkeep.notes.display import masked
 from threadkeep.notes.front_matter import with_leaves
 
 
-class _Change(Tool):
-    writes = True
+class _Change(ConceptTool):
+    read_only = False
 
     path: str = Field(description="Such as /apis/payments.md.")
     log_summary: str = Field("", description="One sentence for the log: what changed, and why.")
@@ -77,7 +77,7 @@ class WriteConcept(_Edit):
         path = context.changeset.placed(self.path)
         body = self.whole_body(context, path, self.body)
         context.changeset.write(path, self.fields(context, path), body, self.reason)
-        return Result({"written": path}, path, [path])
+        return Result({"written": path}, summary=path, paths=[path])
 
 
 class SectionPatch(BaseModel):
@@ -101,7 +101,7 @@ class PatchConcept(_Edit):
         if section := self.replace_section:
             body = with_section(body or note.body, section.heading, context.redactor.restore(section.content))
         context.changeset.patch(note.path, self.fields(context, note.path), body, self.reason)
-        return Result({"patched": note.path}, note.path, [note.path])
+        return Result({"patched": note.path}, summary=note.path, paths=[note.path])
 
 
 class DeleteConcept(_Change):
@@ -111,7 +111,7 @@ class DeleteConcept(_Change):
 
     def run(self, context: RunContext) -> Result:
         path = context.changeset.delete(self.path, self.reason)
-        return Result({"deleted": path}, path, [path])
+        return Result({"deleted": path}, summary=path, paths=[path])
 
 
-WRITING: tuple[type[Tool], ...] = (WriteConcept, PatchConcept, DeleteConcept)
+WRITING = (WriteConcept, PatchConcept, DeleteConcept)

@@ -4,11 +4,18 @@ from abc import abstractmethod
 from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import ConfigDict, Field
+from pydantic.alias_generators import to_snake
 
 from threadkeep.api.tools.base import Tool
 from threadkeep.compat.anolisa.mount import Mount
 
 Count = Annotated[int, Field(ge=0, lt=1 << 32)]
+
+# Any other tool's failure leaves out the `mem_` or `memory_` of its name.
+_FAIL_BY_FULL_NAME = {
+    "memory_about", "memory_forget", "memory_auto_created", "memory_consent", "memory_sessions",
+    "memory_timeline", "memory_summary", "mem_dream", "mem_log", "mem_revert",
+}  # fmt: skip
 
 
 class MountReply(NamedTuple):
@@ -21,13 +28,19 @@ class MountReply(NamedTuple):
 
 
 class MountTool(Tool):
-    """One that is not `read_only` has the store to itself, and ends with a git commit if it `commits`."""
+    """One of agent-memory's tools, named after its class: `MemRead` is mem_read.
+
+    One that is not `read_only` has the store to itself, and ends with a git commit if it `commits`.
+    """
 
     model_config = ConfigDict(extra="ignore", strict=True)
 
-    prefix: ClassVar[str]
     commits: ClassVar[bool] = False
     is_for_experts: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.tool_name = to_snake(cls.__name__)
 
     @abstractmethod
     def run(self, mount: Mount) -> MountReply | str: ...
@@ -43,7 +56,8 @@ class MountTool(Tool):
 
     @property
     def failure_lead(self) -> str:
-        return f"{self.prefix} failed"
+        name = self.tool_name
+        return f"{name if name in _FAIL_BY_FULL_NAME else name.partition('_')[2]} failed"
 
 
 class ChangingTool(MountTool):

@@ -13,8 +13,6 @@ _SNIPPET_LENGTH = 200
 class MemoryAbout(MountTool):
     """Show the user what is remembered about a topic."""
 
-    tool_name = prefix = "memory_about"
-
     topic: str
     limit: Count = 10
 
@@ -31,7 +29,6 @@ class MemoryAbout(MountTool):
 class MemoryForget(ChangingTool):
     """List the files about a topic. Called again with confirm, it deletes exactly those, for good."""
 
-    tool_name = prefix = "memory_forget"
     is_for_experts = False
 
     topic: str
@@ -44,8 +41,6 @@ class MemoryForget(ChangingTool):
 class MemoryAutoCreated(MountTool):
     """List the memories that were made unasked as JSON, the newest first."""
 
-    tool_name = prefix = "memory_auto_created"
-
     limit: Count = 20
 
     def run(self, mount: Mount) -> str:
@@ -56,7 +51,6 @@ class MemoryAutoCreated(MountTool):
 class MemoryConsent(MountTool):
     """Show or change whether the user allows memories to be made unasked."""
 
-    tool_name = prefix = "memory_consent"
     read_only = is_for_experts = False
 
     action: str = Field("query", description="query, allow or deny.")
@@ -74,8 +68,6 @@ class MemoryConsent(MountTool):
 class MemExport(MountTool):
     """All Markdown files, or those of a category or source, as an archive for mem_import."""
 
-    tool_name, prefix = "mem_export", "export"
-
     category: str | None = None
     source: str | None = None
 
@@ -86,8 +78,6 @@ class MemExport(MountTool):
 
 class MemImport(ChangingTool):
     """Import an archive from mem_export."""
-
-    tool_name, prefix = "mem_import", "import"
 
     json_data: str
     strategy: str = Field(

@@ -1,20 +1,17 @@
 """The tools that work on files."""
 
-from itertools import islice
-
 from pydantic import Field
 
-from threadkeep.compat.anolisa import browsing, session
+from threadkeep.compat.anolisa import session
+from threadkeep.compat.anolisa.errors import Invalid
 from threadkeep.compat.anolisa.mount import Mount, within_limit
 from threadkeep.compat.anolisa.paths import checked
-from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountReply, MountTool
-from threadkeep.compat.anolisa.wire import as_json
+from threadkeep.compat.anolisa.tools.base import ChangingTool, MountReply, MountTool
+from threadkeep.compat.anolisa.tools.browsing import MemDiff, MemGrep, MemList
 
 
 class MemRead(MountTool):
     """Read a text file of the memory store. Paths are relative to its root."""
-
-    tool_name, prefix = "mem_read", "read"
 
     path: str
 
@@ -25,8 +22,6 @@ class MemRead(MountTool):
 
 class MemWrite(ChangingTool):
     """Write a file, making its folders. An existing one is replaced only with overwrite."""
-
-    tool_name, prefix = "mem_write", "write"
 
     path: str
     content: str
@@ -41,8 +36,6 @@ class MemWrite(ChangingTool):
 class MemAppend(ChangingTool):
     """Add text to the end of a file, making it if need be. No newline is added."""
 
-    tool_name, prefix = "mem_append", "append"
-
     path: str
     content: str
 
@@ -55,71 +48,33 @@ class MemAppend(ChangingTool):
 class MemEdit(ChangingTool):
     """Replace old_str, which must occur exactly once in the file, with new_str."""
 
-    tool_name, prefix = "mem_edit", "edit"
-
     path: str
     old_str: str
     new_str: str
 
     def run(self, mount: Mount) -> MountReply:
         text = mount.tree.text(path := checked(self.path), mount.config.max_read_bytes, "edit")
-        data = browsing.edited(text, self.old_str, self.new_str, self.path).encode()
+        data = self._edited(text).encode()
         mount.tree.write(path, within_limit(self.tool_name, data, mount.config.max_write_bytes), True)
         return MountReply(f"edited {self.path}", len(data))
 
-
-class MemList(MountTool):
-    """List a folder, by default the root, as JSON [{path, kind, size}]."""
-
-    tool_name, prefix = "mem_list", "list"
-
-    dir: str = ""
-    recursive: bool = False
-    glob: str | None = Field(None, description="Matched against the whole path, such as **/*.md.")
-
-    def run(self, mount: Mount) -> MountReply:
-        found = browsing.listing(mount.tree, self.dir, self.recursive, self.glob)
-        return MountReply(as_json(found), len(found))
-
-
-class MemGrep(MountTool):
-    """Find lines that match a regular expression, in the files below dir, as JSON [{path, line, text}]."""
-
-    tool_name, prefix = "mem_grep", "grep"
-
-    pattern: str
-    dir: str = ""
-    type: str | None = Field(None, description="A glob that chooses files, such as *.md.")
-    max: Count = 200
-    case_insensitive: bool = False
-
-    def run(self, mount: Mount) -> MountReply:
-        lines = browsing.grep(mount.tree, self.pattern, self.dir, self.type, self.case_insensitive)
-        found = list(islice(lines, self.max))
-        return MountReply(as_json(found), len(found))
-
-
-class MemDiff(MountTool):
-    """Compare two files, as a unified diff."""
-
-    tool_name, prefix = "mem_diff", "diff"
-
-    path1: str
-    path2: str
-
-    @property
-    def subject(self) -> str:
-        return f"{self.path1} <-> {self.path2}"
-
-    def run(self, mount: Mount) -> MountReply:
-        text = browsing.diff(mount.tree, self.path1, self.path2, mount.config.max_read_bytes)
-        return MountReply(text, len(text.encode()))
+    def _edited(self, text: str) -> str:
+        old, new, path = self.old_str, self.new_str, self.path
+        if not old:
+            raise Invalid("old_str must not be empty")
+        if old not in text and "\r" not in old + new:  # A model does not see Windows's line ends.
+            old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
+        if (start := text.find(old)) < 0:
+            raise Invalid(f"old_str not found in '{path}'")
+        if text.find(old, start + 1) >= 0:
+            raise Invalid(
+                f"old_str matches multiple occurrences in '{path}' — provide more context to disambiguate"
+            )
+        return text[:start] + new + text[start + len(old) :]
 
 
 class MemMkdir(ChangingTool):
     """Make a folder and its parents. It may exist already."""
-
-    tool_name, prefix = "mem_mkdir", "mkdir"
 
     path: str
 
@@ -131,8 +86,6 @@ class MemMkdir(ChangingTool):
 class MemRemove(ChangingTool):
     """Remove a file or an empty folder, or with recursive a folder and all within it."""
 
-    tool_name, prefix = "mem_remove", "remove"
-
     path: str
     recursive: bool = False
 
@@ -143,8 +96,6 @@ class MemRemove(ChangingTool):
 
 class MemPromote(ChangingTool):
     """Copy a file from this session's scratch folder into the store. It never overwrites."""
-
-    tool_name, prefix = "mem_promote", "promote"
 
     session_path: str = Field(description="Relative to the scratch folder.")
     store_path: str
@@ -161,8 +112,6 @@ class MemPromote(ChangingTool):
 
 class MemSessionLog(MountTool):
     """List this session's tool calls, one JSON object a line."""
-
-    tool_name, prefix = "mem_session_log", "session_log"
 
     def run(self, mount: Mount) -> MountReply:
         text = session.workspace_of(mount.run).read_log(names_scratch=False)

@@ -1,6 +1,7 @@
 """The tools that look back over sessions and sum up the store."""
 
-from threadkeep.compat.anolisa import audit, overviews
+from threadkeep.compat.anolisa import overviews
+from threadkeep.compat.anolisa.audit import session_log
 from threadkeep.compat.anolisa.dream import dream
 from threadkeep.compat.anolisa.mount import Mount
 from threadkeep.compat.anolisa.tools.base import ChangingTool, Count, MountReply, MountTool
@@ -9,8 +10,6 @@ from threadkeep.compat.anolisa.wire import as_json
 
 class MemorySessions(MountTool):
     """List past sessions as JSON, the newest first."""
-
-    tool_name = prefix = "memory_sessions"
 
     limit: Count = 10
 
@@ -22,19 +21,24 @@ class MemorySessions(MountTool):
 class MemoryTimeline(MountTool):
     """List the last tool calls of a session."""
 
-    tool_name = prefix = "memory_timeline"
-
     session_id: str
     limit: Count = 50
 
     def run(self, mount: Mount) -> str:
-        return audit.timeline(mount.tree, self.session_id, self.limit)
+        calls = session_log(mount.tree, self.session_id)
+        shown = calls[max(len(calls) - self.limit, 0) :]
+        lines = [
+            f"Timeline for session {self.session_id} ({len(calls)} total entries, showing {len(shown)}):\n"
+        ]
+        for call in shown:
+            lines.append(f"[{call.ts}] {'✓' if call.ok else '✗'} {call.tool} {call.path or ''}")
+            if call.error:
+                lines.append(f"       error: {call.error}")
+        return "\n".join(lines) + "\n"
 
 
 class MemorySummary(MountTool):
     """Count the memories by category and source, and name the newest, as JSON."""
-
-    tool_name = prefix = "memory_summary"
 
     recent_limit: Count = 10
 
@@ -45,8 +49,6 @@ class MemorySummary(MountTool):
 class MemorySessionContext(MountTool):
     """Recent sessions and the surest facts, as Markdown to start a session with."""
 
-    tool_name, prefix = "memory_session_context", "session_context"
-
     limit: Count = 5
 
     def run(self, mount: Mount) -> str:
@@ -56,7 +58,6 @@ class MemorySessionContext(MountTool):
 class MemDream(MountTool):
     """Work out the user's preferences, constraints and context from past sessions, and save that profile."""
 
-    tool_name = prefix = "mem_dream"
     read_only = False
 
     def run(self, mount: Mount) -> str:
@@ -65,8 +66,6 @@ class MemDream(MountTool):
 
 class MemIndexRefresh(ChangingTool):
     """Rewrite MEMORY.md, the store's table of contents."""
-
-    tool_name, prefix = "mem_index_refresh", "index_refresh"
 
     def run(self, mount: Mount) -> MountReply:
         count = overviews.refresh_index(mount.tree, mount.redactor)

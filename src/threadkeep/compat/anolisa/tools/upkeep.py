@@ -9,7 +9,6 @@ from threadkeep.compat.anolisa.wire import as_json
 class MemSnapshot(MountTool):
     """Save the whole store as it is now."""
 
-    tool_name, prefix = "mem_snapshot", "snapshot"
     read_only = False
 
     name: str | None = None
@@ -22,16 +21,12 @@ class MemSnapshot(MountTool):
 class MemSnapshotList(MountTool):
     """List the snapshots as JSON, the oldest first."""
 
-    tool_name, prefix = "mem_snapshot_list", "snapshot_list"
-
     def run(self, mount: Mount) -> str:
         return as_json(mount.snapshots.all())
 
 
 class MemSnapshotRestore(ChangingTool):
     """Put the whole store back as a snapshot has it. What that displaces is kept in the trash."""
-
-    tool_name, prefix = "mem_snapshot_restore", "snapshot_restore"
 
     id: str
 
@@ -43,8 +38,6 @@ class MemSnapshotRestore(ChangingTool):
 class MemLog(MountTool):
     """List the git commits of the store or of one file as JSON, the newest first."""
 
-    tool_name = prefix = "mem_log"
-
     limit: Count = 20
     path: str | None = None
 
@@ -55,7 +48,6 @@ class MemLog(MountTool):
 class MemRevert(MountTool):
     """Put a file back as the last git commit has it."""
 
-    tool_name = prefix = "mem_revert"
     read_only = False
 
     path: str
@@ -67,7 +59,6 @@ class MemRevert(MountTool):
 class MemConsolidate(MountTool):
     """File facts about this session's work now, rather than when it ends."""
 
-    tool_name, prefix = "mem_consolidate", "consolidate"
     read_only = is_for_experts = False
 
     def run(self, mount: Mount) -> str:
@@ -77,7 +68,6 @@ class MemConsolidate(MountTool):
 class MemCompact(MountTool):
     """Leave old files that were never used out of searches. Reading or changing one brings it back."""
 
-    tool_name, prefix = "mem_compact", "compact"
     read_only = False
 
     def run(self, mount: Mount) -> str:
