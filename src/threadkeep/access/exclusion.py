@@ -16,10 +16,9 @@ from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.formats import tail
 from threadkeep.formats.items import SHAPE_ERRORS
-from threadkeep.formats.lines import first_object, objects
 from threadkeep.formats.scan import Source
 from threadkeep.formats.sources import Log, Owner
-from threadkeep.formats.values import string
+from threadkeep.formats.values import first_object, objects, string
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import repository_root
 
@@ -72,7 +71,7 @@ class Exclusions:
         return None
 
 
-class FolderGate:
+class FolderFilter:
     """Empties a transcript's lines for as long as it works in an excluded folder."""
 
     def __init__(self, settings: Settings, client: str, cursor: Mapping[str, Json] = {}) -> None:

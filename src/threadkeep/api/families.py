@@ -6,7 +6,7 @@ from threadkeep.archive.database import Archive
 from threadkeep.base.errors import NotFound, OutOfReach
 from threadkeep.base.model import Results, Session, SessionKey
 from threadkeep.family.current import CurrentTree
-from threadkeep.family.kin import Kin
+from threadkeep.family.relatives import Relatives
 from threadkeep.family.tree import Member, Tree, choose
 
 
@@ -46,10 +46,10 @@ class Families:
     def find(self, name: str) -> Member:
         return self._choose(self._current.get(), name)
 
-    def kin(self, me: SessionKey | None) -> Kin:
-        return Kin(self._archive, self._current.get, self._scope, me)
+    def kin(self, me: SessionKey | None) -> Relatives:
+        return Relatives(self._archive, self._current.get, self._scope, me)
 
-    def kin_of(self, caller: str | None) -> Kin:
+    def kin_of(self, caller: str | None) -> Relatives:
         """The relatives of the session that a host names. An unknown caller is refused."""
         try:
             everyone = Families(self._current, self._archive, Scope(self._scope.settings))

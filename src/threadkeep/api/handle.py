@@ -13,11 +13,11 @@ from threadkeep.archive.tombstones import table
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Json, Mail, Relative, SessionKey, now_milliseconds
 from threadkeep.continuity.checkpoints.store import forgotten
-from threadkeep.derive.sieve import Sieve
+from threadkeep.derive.filtering import TombstoneFilter
 from threadkeep.formats.chat import SPEAKERS
 
 if TYPE_CHECKING:
-    from threadkeep.family.kin import Kin
+    from threadkeep.family.relatives import Relatives
 
 
 class SessionHandle:
@@ -53,8 +53,8 @@ class SessionHandle:
         with self._store.archive.writing() as db:
             if self._key in (tombstones := table.load(db)).sessions:
                 raise forgotten(self._key)
-            sieve = Sieve(tombstones, self._key, appended.KIND, "lines", 0)
-            appended.append(db, self._key, number, sieve(f"{line}\n".encode()))
+            clean_up = TombstoneFilter(tombstones, self._key, appended.KIND, "lines", 0)
+            appended.append(db, self._key, number, clean_up(f"{line}\n".encode()))
         self._store.syncer.wrote()
 
     def messages(self) -> list[Json]:
@@ -98,5 +98,5 @@ class SessionHandle:
         """Exactly the messages of the latest checkpoint, or None if there is none."""
         return self._store.checkpoints.latest_messages(self.id)
 
-    def _kin(self) -> "Kin":
+    def _kin(self) -> "Relatives":
         return View(self._store).families.kin(self._key)

@@ -11,10 +11,10 @@ from threadkeep.formats.summary import Summary
 from threadkeep.fs.encoding import well_formed
 
 
-class Standing(NamedTuple):
+class Placement(NamedTuple):
     """What a session is, once its relatives are taken into account.
 
-    `elder` is the session that its inherited turns are credited to: the parent, or failing that
+    `origin` is the session that its inherited turns are credited to: the parent, or failing that
     an older copy of the same history. A session `stands` unless it is deleted or its parent is in dispute.
     """
 
@@ -26,7 +26,7 @@ class Standing(NamedTuple):
     relation: Relation
     parent_name: str | None
     parent: int | None
-    elder: int | None
+    origin: int | None
     depth: int
     chosen_name: str | None
     stands: bool
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 
     row: int
     parent: int | None
-    elder: int | None
+    origin: int | None
     name: str | None
     stands: bool
     session: Session
@@ -79,14 +79,15 @@ class Place(NamedTuple):
 
 _FROM = "FROM catalog JOIN sessions ON sessions.id = session WHERE listed"
 _PLACES = "SELECT session, client, project, cwd, path, channel, peer, machine, repository, folders, visited"
+_AS_STORED = (
+    "client", "agent", "key", "title", "cwd", "project", "relation", "depth", "messages", "channel", "peer",
+    "machine", "repository",
+)  # fmt: skip
 _ENTRIES = f"""
-SELECT session, parent, elder, chosen_name, stands, folders, visited,
-       name, client, agent, key, title, cwd, project, relation, parent_name, depth,
-       started, updated, path, messages, channel, peer, acp, machine, repository,
-       coalesce(
-           (SELECT path FROM sources WHERE session = catalog.session AND present AND is_transcript),
-           (SELECT path FROM sources WHERE path = CAST(catalog.path AS BLOB) AND present AND session IS NULL)
-       )
+SELECT catalog.*, client, name, coalesce(
+    (SELECT path FROM sources WHERE session = catalog.session AND present AND is_transcript),
+    (SELECT path FROM sources WHERE path = CAST(catalog.path AS BLOB) AND present AND session IS NULL)
+) AS present_path
 {_FROM}
 """
 
@@ -94,7 +95,8 @@ SELECT session, parent, elder, chosen_name, stands, folders, visited,
 def entries(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
     """Listed sessions that meet an SQL condition, the latest first."""
     rows = db.execute(f"{_ENTRIES} AND ({condition}) ORDER BY updated DESC, name", values)
-    return [Entry._make((*row[:5], _session(row[7:]), _split(row[5]), _split(row[6]))) for row in rows]
+    names = [column[0] for column in rows.description]
+    return [_entry(dict(zip(names, row, strict=True))) for row in rows]
 
 
 def entry(db: Connection, row: int) -> Entry | None:
@@ -218,10 +220,10 @@ def save(db: Connection, row: int, summary: Summary, files: Iterable[str]) -> No
     )
 
 
-def save_standings(db: Connection, standings: dict[int, Standing]) -> None:
-    columns, marks = ", ".join(Standing._fields), ", ".join("?" * len(Standing._fields))
+def save_placements(db: Connection, placements: dict[int, Placement]) -> None:
+    columns, marks = ", ".join(Placement._fields), ", ".join("?" * len(Placement._fields))
     before = {row[0]: row[1:] for row in db.execute(f"SELECT session, {columns} FROM catalog")}
-    stored = ((*map(_storable, now), row) for row, now in standings.items())
+    stored = ((*map(_storable, now), row) for row, now in placements.items())
     changed = (now for now in stored if before[now[-1]] != now[:-1])
     db.executemany(f"UPDATE catalog SET ({columns}) = ({marks}) WHERE session = ?", changed)
 
@@ -240,21 +242,25 @@ def _storable(value: Json) -> Json:
     return well_formed(value) if isinstance(value, str) else value
 
 
-def _session(row: tuple[Json, ...]) -> Session:
-    (
-        *identity,
-        started,
-        updated,
-        last_path,
-        messages,
-        channel,
-        peer,
-        acp,
-        machine,
-        repository,
-        present_path,
-    ) = row
-    times = (to_datetime(started), to_datetime(updated))
-    path = present_path.decode(errors="replace") if present_path else last_path
-    state = (path, messages, bool(present_path), channel, peer, acp and json.loads(acp))
-    return Session._make((*identity, *times, *state, None, machine, repository))
+def _entry(row: dict[str, Json]) -> Entry:
+    present_path = row["present_path"] and row["present_path"].decode(errors="replace")
+    session = Session(
+        id=row["name"],
+        parent=row["parent_name"],
+        started=to_datetime(row["started"]),
+        updated=to_datetime(row["updated"]),
+        path=present_path or row["path"],
+        on_disk=bool(present_path),
+        acp=row["acp"] and json.loads(row["acp"]),
+        **{name: row[name] for name in _AS_STORED},
+    )
+    return Entry(
+        row=row["session"],
+        parent=row["parent"],
+        origin=row["origin"],
+        name=row["chosen_name"],
+        stands=row["stands"],
+        session=session,
+        folders=_split(row["folders"]),
+        visited=_split(row["visited"]),
+    )

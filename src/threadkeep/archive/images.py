@@ -11,13 +11,13 @@ _STAND_IN_SIZE = len(_STAND_IN % bytes(64))
 STAND_IN_PATTERN = r"\[image [0-9a-f]{64}\]"
 
 
-class Lift(NamedTuple):
+class Extracted(NamedTuple):
     position: int  # Of the stand-in, in the lifted data.
     digest: bytes
     image: bytes
 
 
-def lift(data: bytes) -> tuple[bytes, list[Lift]]:
+def extract(data: bytes) -> tuple[bytes, list[Extracted]]:
     """Replace each image with a stand-in that names it. JSON stays JSON."""
     from hashlib import sha256
 
@@ -28,14 +28,14 @@ def lift(data: bytes) -> tuple[bytes, list[Lift]]:
             image = data[start:end]
             digest = sha256(image).digest()
             lifted += data[position:start]
-            lifts.append(Lift(len(lifted), digest, image))
+            lifts.append(Extracted(len(lifted), digest, image))
             lifted += _STAND_IN % digest.hex().encode()
             position = end
     return (bytes(lifted) + data[position:], lifts) if lifts else (data, [])
 
 
 def put_back(lifted: bytes, places: Iterable[tuple[int, bytes]], load: Callable[[bytes], bytes]) -> bytes:
-    """Undo `lift`. Positions are recorded, so text that imitates a stand-in is left alone."""
+    """Undo `extract`. Positions are recorded, so text that imitates a stand-in is left alone."""
     pieces, position = [], 0
     for start, digest in places:
         pieces += [lifted[position:start], load(digest)]

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from weakref import WeakSet
 
 from threadkeep.base.errors import StoreError
+from threadkeep.fs.paths import database_uri
 
 FileId = tuple[int, int]
 
@@ -107,15 +108,6 @@ class Pool:
     def _close_idle(self) -> None:
         while self._idle:
             self._idle.pop().close()
-
-
-def database_uri(path: str, mode: str, is_read_only: bool) -> str:
-    """A URI that never creates the database. `is_read_only` is said of its folder."""
-    escaped = path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
-    if not is_read_only:
-        return f"file:{escaped}?mode={mode}"
-    # Reading in WAL mode needs side files, which cannot be created here. Without them, nobody is writing.
-    return f"file:{escaped}?mode=ro" + ("" if os.path.exists(f"{path}-wal") else "&immutable=1")
 
 
 _guard = threading.RLock()

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 
-from threadkeep.archive import messages, versions
+from threadkeep.archive import messages, schema, versions
 from threadkeep.archive.database import Connection, get_meta
-
-_DERIVED = ("queue", "flaws", "catalog", "facts", "messages", "touches", "notes", "shelves", "supersessions")
 
 
 def waiting(db: Connection, after: int = 0) -> list[int]:
@@ -29,7 +27,7 @@ def remove(db: Connection, chunks: Iterable[int]) -> None:
 
 def requeue_all(db: Connection) -> None:
     db.execute("INSERT OR IGNORE INTO stale_notes SELECT path FROM notes")
-    for table in _DERIVED:
+    for table in schema.DERIVED_TABLES:
         db.execute(f"DELETE FROM {table}")
     db.execute("INSERT INTO queue SELECT id, size FROM chunks")
     versions.clear(db)

@@ -106,7 +106,7 @@ def original(db: Connection, chunk: Chunk) -> Chunk:
 
 def store_chunk(db: Connection, session: int, kind: str, shape: Shape, time: int, data: bytes) -> Span:
     """Keep whole records as a new chunk, and queue it for the index."""
-    lifted, lifts = images.lift(data)
+    lifted, lifts = images.extract(data)
     values = (session, kind, shape, time, len(lifted), _pack(lifted))
     chunk = db.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
     assert chunk is not None
@@ -117,13 +117,13 @@ def store_chunk(db: Connection, session: int, kind: str, shape: Shape, time: int
 
 def rewrite_chunk(db: Connection, chunk: int, data: bytes) -> None:
     """Only for `rewriting`. `data` must have as many records as the chunk had."""
-    lifted, lifts = images.lift(data)
+    lifted, lifts = images.extract(data)
     db.execute("UPDATE chunks SET size = ?, data = ? WHERE id = ?", (len(lifted), _pack(lifted), chunk))
     db.execute("DELETE FROM lifts WHERE chunk = ?", (chunk,))
     _add_lifts(db, chunk, lifts)
 
 
-def _add_lifts(db: Connection, chunk: int, lifts: list[images.Lift]) -> None:
+def _add_lifts(db: Connection, chunk: int, lifts: list[images.Extracted]) -> None:
     for position, digest, image in lifts:
         if not db.execute("SELECT 1 FROM images WHERE digest = ?", (digest,)).fetchone():
             db.execute("INSERT INTO images VALUES (?, ?)", (digest, _pack(image)))

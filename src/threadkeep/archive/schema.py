@@ -6,6 +6,16 @@ from threadkeep.base.errors import StoreError
 
 APPLICATION_ID = 0x746B6570
 
+# What only the user removes, in an order that satisfies references. The rest is derived or only saves work.
+KEPT_TABLES = (
+    "sessions", "chunks", "images", "lifts", "sources", "spans", "appended", "mail", "tombstones",
+    "tombstone_versions", "moved_refs",
+)  # fmt: skip
+KEYED_TABLES = ("lifts", "appended", "moved_refs")  # Those whose rows are not numbered in sequence.
+DERIVED_TABLES = (
+    "queue", "flaws", "catalog", "facts", "messages", "touches", "notes", "shelves", "supersessions",
+)  # fmt: skip
+
 _KEPT = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
@@ -175,6 +185,7 @@ CREATE TABLE moved_refs (old INTEGER PRIMARY KEY, new INTEGER NOT NULL, session 
 CREATE INDEX moved_refs_by_session ON moved_refs (session);
 
 ALTER TABLE excluded ADD COLUMN folder TEXT;
+ALTER TABLE catalog RENAME COLUMN elder TO origin;
 ALTER TABLE catalog ADD COLUMN folders TEXT;
 ALTER TABLE catalog ADD COLUMN visited TEXT;
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping
 from threadkeep.agents import AGENTS, OWN_CLIENT
 from threadkeep.agents.discovery import Found, find_files, scans_for
 from threadkeep.archive import catalog, patterns, queue, sources
-from threadkeep.archive.catalog import Entry, Standing
+from threadkeep.archive.catalog import Entry, Placement
 from threadkeep.archive.database import Archive, Connection, get_meta
 from threadkeep.archive.tombstones import table
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json, Session, SessionKey, blank_session
 from threadkeep.base.settings import Settings
 from threadkeep.derive.summaries import masked, updated
+from threadkeep.family.headers import HeaderScan
 from threadkeep.family.ledger import Ledger
 from threadkeep.family.links import Forest
-from threadkeep.family.survey import Survey
 from threadkeep.family.tree import Member, Tree
 from threadkeep.formats.family import FamilyRules, Ruling, Walk
 from threadkeep.formats.items import Began, Details, Parent
@@ -62,12 +62,12 @@ class CurrentTree:
             patterns.masker(db, self._settings),
         )
         rulings = {SessionKey(name, one.id): one for name, walk in walks.items() for one in walk.rulings}
-        survey = Survey(
+        headers = HeaderScan(
             found.sources if queue.waiting(db) else sources.unsynced(db, found.sources),
             lambda key: catalog.summary_of(db, key),
             self._archive.store,
         )
-        fresh = survey.summaries
+        fresh = headers.summaries
         members = _relinked(db, entries, fresh, rulings, masker) if fresh else _stored(entries)
         members |= {key: _judged(key, members.get(key), ruling, masker) for key, ruling in rulings.items()}
         ruled = {name for name in {key.client for key in members} if name in AGENTS and AGENTS[name].family}
@@ -77,7 +77,7 @@ class CurrentTree:
         forgotten = table.load(db)
         for key in (*forgotten.sessions, *(forgotten.faded.keys() - entries.keys())):
             members.pop(key, None)
-        gaps = (*found.gaps, *survey.gaps, *(fault for walk in walks.values() for fault in walk.faults))
+        gaps = (*found.gaps, *headers.gaps, *(fault for walk in walks.values() for fault in walk.faults))
         disputes = (f"{key}: {dispute}" for key, dispute in catalog.disputes(db).items())
         return Tree(members.values(), [*map(str, gaps), *disputes])
 
@@ -90,7 +90,9 @@ def _stored(entries: dict[SessionKey, Entry]) -> dict[SessionKey, Member]:
     }
 
 
-def _member(session: Session, source: SessionKey | None, name: str | None, known: Entry | Standing) -> Member:
+def _member(
+    session: Session, source: SessionKey | None, name: str | None, known: Entry | Placement
+) -> Member:
     is_gone = session.machine or (session.path is not None and not session.on_disk)
     return Member(
         session, source, name, session.client, known.stands and not is_gone, known.folders, known.visited
@@ -110,12 +112,14 @@ def _relinked(
         if summary.tally.listed and (key in fresh or key not in known):
             known[key] = (known[key][0] if key in known else -1 - len(known), masked(summary, masker))
     keys = {row: key for key, (row, _) in known.items()}
-    standings = Forest(db, {row: (key.client, summary) for key, (row, summary) in known.items()}).standings()
+    placements = Forest(
+        db, {row: (key.client, summary) for key, (row, summary) in known.items()}
+    ).placements()
     members = {}
     for key, (row, summary) in known.items():
-        standing = standings[row]
-        session = _placed(entries[key].session if key in entries else _unseen(key, summary), standing)
-        members[key] = _member(session, keys.get(standing.parent or 0), standing.chosen_name, standing)
+        placement = placements[row]
+        session = _placed(entries[key].session if key in entries else _unseen(key, summary), placement)
+        members[key] = _member(session, keys.get(placement.parent or 0), placement.chosen_name, placement)
     return members
 
 
@@ -137,12 +141,12 @@ def _unseen(key: SessionKey, summary: Summary) -> Session:
     return session._replace(agent=details.agent, key=details.key, acp=details.acp)
 
 
-def _placed(session: Session, standing: Standing) -> Session:
+def _placed(session: Session, placement: Placement) -> Session:
     shared = {
-        name: getattr(standing, name)
+        name: getattr(placement, name)
         for name in ("title", "cwd", "project", "channel", "peer", "relation", "depth")
     }
-    return session._replace(parent=standing.parent_name, **shared)
+    return session._replace(parent=placement.parent_name, **shared)
 
 
 def _judged(key: SessionKey, member: Member | None, ruling: Ruling, masker: Masker) -> Member:

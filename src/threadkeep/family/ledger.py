@@ -10,9 +10,9 @@ from typing import Literal
 from threadkeep.base.errors import StoreError, Unreadable
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.derive.own_records import SPAWN
-from threadkeep.formats.lines import objects
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.sources import Collection, Owner, Rows
+from threadkeep.formats.values import objects
 from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.fs.locks import holding
 from threadkeep.fs.private import open_regular
@@ -84,16 +84,16 @@ class Entries:
         return size
 
 
-def _extract(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def _extract(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     with open_regular(path) as file:
         lines = file.read().split(b"\n")[:-1]
     by_session: dict[SessionKey, list[Json]] = {}
     for record in objects(lines):
         by_session.setdefault(SessionKey(record["client"], record["session"]), []).append(record)
     for key, records in by_session.items():
-        if marks.get(str(key)) != records[-1]["at"]:
+        if cursor.get(str(key)) != records[-1]["at"]:
             cwd = next((record["cwd"] for record in records if "cwd" in record), None)
             yield Rows(Owner(key.id, cwd, client=key.client), SPAWN, records)
-            marks[str(key)] = records[-1]["at"]
+            cursor[str(key)] = records[-1]["at"]
     if broken := len(lines) - sum(map(len, by_session.values())):
         raise Unreadable(f"has lines that are not valid JSON ({broken})", "Repair or delete them")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog, messages, sources
-from threadkeep.archive.catalog import Standing
+from threadkeep.archive.catalog import Placement
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import DEPTH_LIMIT
 from threadkeep.family.copies import Histories
@@ -29,7 +29,7 @@ def claims(summary: Summary) -> object:
 
 def relink(db: Connection) -> None:
     sessions = {row: (client, summary) for row, client, summary in catalog.all_summaries(db)}
-    catalog.save_standings(db, Forest(db, sessions).standings())
+    catalog.save_placements(db, Forest(db, sessions).placements())
 
 
 class Forest:
@@ -48,7 +48,7 @@ class Forest:
                 self._spawners.setdefault((client, name), []).append(row)
         self._disputes: dict[int, str] = {}
         self._parents: dict[int, int] = {}
-        self._elders: dict[int, int] = {}
+        self._origins: dict[int, int] = {}
         self._spawned: set[int] = set()
         self._link_claims()
         self._link_recorded()
@@ -66,12 +66,12 @@ class Forest:
             if summary.details.repository
         }
 
-    def standings(self) -> dict[int, Standing]:
-        done: dict[int, Standing] = {}
+    def placements(self) -> dict[int, Placement]:
+        done: dict[int, Placement] = {}
         for row in sorted(self._sessions, key=lambda row: len(list(self._ancestors(row)))):
             parent = self._parents.get(row)
-            standing = self._standing(row, parent, done.get(parent) if parent else None)
-            done[row] = self._with_folders(row, standing, done.get(self._elders.get(row, 0)))
+            placement = self._placement(row, parent, done.get(parent) if parent else None)
+            done[row] = self._with_folders(row, placement, done.get(self._origins.get(row, 0)))
         return done
 
     def _link_claims(self) -> None:
@@ -89,7 +89,7 @@ class Forest:
             )
             parent = next((other for other in (*spawners, *claimed) if self._may_link(row, other)), None)
             if parent is not None:
-                self._parents[row] = self._elders[row] = parent
+                self._parents[row] = self._origins[row] = parent
                 if parent in spawners:
                     self._spawned.add(row)
 
@@ -108,7 +108,7 @@ class Forest:
                 self._spawned.add(row)
                 self._parents.pop(row, None)
                 if recorded is not None and self._may_link(row, recorded):
-                    self._parents[row] = self._elders[row] = recorded
+                    self._parents[row] = self._origins[row] = recorded
 
     def _holders(self, name: tuple[str, str], child: Summary) -> list[int]:
         """A key outlives resets: the parent is whichever session had it when the child began."""
@@ -136,7 +136,7 @@ class Forest:
                 if self._clients[other] == self._clients[row] and self._may_link(row, other)
             ]
             if (source := histories.source_of(row, candidates)) is not None:
-                self._elders[row] = source
+                self._origins[row] = source
                 if summary.lineage.relation == "root":
                     self._parents[row] = source
 
@@ -145,8 +145,8 @@ class Forest:
         return child not in above and len(above) <= DEPTH_LIMIT
 
     def _ancestors(self, row: int) -> Iterator[int]:
-        while row in self._elders:
-            yield (row := self._elders[row])
+        while row in self._origins:
+            yield (row := self._origins[row])
 
     def _leaf_titles(self, db: Connection) -> dict[int, str]:
         """Old titles name a message, perhaps in another file. One that names none is its own file's."""
@@ -163,7 +163,7 @@ class Forest:
             row: title for anchor, (_, title) in wanted.items() for row in holders.get(anchor, ())
         }
 
-    def _standing(self, row: int, parent: int | None, above: Standing | None) -> Standing:
+    def _placement(self, row: int, parent: int | None, above: Placement | None) -> Placement:
         summary = self._sessions[row]
         relation = "subagent" if row in self._spawned else summary.lineage.relation
         if parent is not None and relation == "root":
@@ -183,7 +183,7 @@ class Forest:
             self._sessions[parent].links.child_names.get(summary.id) if parent else None
         )
         project = placed.project or placed.cwd
-        return Standing(
+        return Placement(
             title=name or self._titles.get(row) or summary.tally.prompt,
             cwd=placed.cwd,
             project=self._folders.get(placed.repository or "", project)
@@ -194,7 +194,7 @@ class Forest:
             relation=relation,
             parent_name=parent_name,
             parent=parent,
-            elder=self._elders.get(row),
+            origin=self._origins.get(row),
             depth=depth + (relation == "subagent"),
             chosen_name=name,
             stands=not summary.lineage.is_deleted and row not in self._disputes,
@@ -205,7 +205,7 @@ class Forest:
             visited=(),
         )
 
-    def _with_folders(self, row: int, own: Standing, elder: Standing | None) -> Standing:
+    def _with_folders(self, row: int, own: Placement, origin: Placement | None) -> Placement:
         """Add the other folders whose seal or exclusion binds a session, which holds words from there."""
         summary, client = self._sessions[row], self._clients[row]
         folders = {
@@ -214,9 +214,9 @@ class Forest:
         }
         visited = {_anchored(folder, own.cwd) for folder in summary.lineage.visited}
         # The user chose where a fork runs, and its copies state their own folders.
-        if elder and own.relation != "fork":
-            folders |= {elder.project, elder.cwd, *elder.folders}
-            visited |= {*elder.visited}
+        if origin and own.relation != "fork":
+            folders |= {origin.project, origin.cwd, *origin.folders}
+            visited |= {*origin.visited}
         others = sorted(filter(None, folders - {own.cwd, own.project}))
         return own._replace(folders=tuple(others), visited=tuple(sorted(visited - {own.cwd, *others})))
 

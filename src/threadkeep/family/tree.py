@@ -57,7 +57,7 @@ class Tree:
         while pending:
             level, member = pending.pop()
             yield level, member
-            pending += [(level + 1, heir) for heir in reversed(self._heirs.get(member.key, ()))]
+            pending += [(level + 1, child) for child in reversed(self._children.get(member.key, ()))]
 
     def parent(self, member: Member) -> Member | None:
         """Who spawned a session. A fork's ancestry is only history, and a continuation keeps its place."""
@@ -95,12 +95,12 @@ class Tree:
         return member.session.depth, parent.key if parent else (member.session.client, member.session.parent)
 
     @cached_property
-    def _heirs(self) -> dict[SessionKey, list[Member]]:
-        heirs: dict[SessionKey, list[Member]] = {}
+    def _children(self) -> dict[SessionKey, list[Member]]:
+        children: dict[SessionKey, list[Member]] = {}
         for member in sorted(self.members.values(), key=lambda member: (member.session.started, member.key)):
             if member.source:
-                heirs.setdefault(member.source, []).append(member)
-        return heirs
+                children.setdefault(member.source, []).append(member)
+        return children
 
 
 def choose(name: str, members: Sequence[Member]) -> Member:

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from threadkeep.base.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.base.model import Json
 from threadkeep.fs.encoding import decode
+from threadkeep.fs.paths import database_uri
 
 # Up to this size, a database is compared by content, which also finds rows edited in place.
 COMPARED_BYTES = 64 << 20
@@ -53,10 +54,9 @@ def open_database(path: str, allowed: Sequence[str]) -> Iterator[AgentDatabase]:
         denied = action == sqlite3.SQLITE_READ and table not in readable
         return sqlite3.SQLITE_DENY if denied else sqlite3.SQLITE_OK
 
+    uri = database_uri(path, "ro", is_read_only=not os.access(os.path.dirname(path), os.W_OK))
     try:
-        with closing(
-            sqlite3.connect(_uri(path), uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
-        ) as db:
+        with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
             db.text_factory = decode
             db.execute("BEGIN")
             db.set_authorizer(authorize)
@@ -67,10 +67,3 @@ def open_database(path: str, allowed: Sequence[str]) -> Iterator[AgentDatabase]:
 
 def checksum(row: Json) -> int:
     return zlib.crc32(ascii(row).encode())
-
-
-def _uri(path: str) -> str:
-    escaped = path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
-    # On a read-only volume SQLite cannot create the side files that reading in WAL mode needs.
-    frozen = not os.access(os.path.dirname(path), os.W_OK) and not os.path.exists(f"{path}-wal")
-    return f"file:{escaped}?mode=ro" + ("&immutable=1" if frozen else "")

@@ -54,7 +54,7 @@ class Rows(NamedTuple):
     records: Iterable[Json]
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """Bytes of a `Log` or `Document` from `offset` on, with the file's checksum before and after them."""
 
     client: str
@@ -86,7 +86,7 @@ class Collection(NamedTuple):
     got. The dict may be emptied at any time, which must cost only speed.
     """
 
-    extract: Callable[[str, dict[str, Json]], Iterable[Rows | Stretch | Copied]]
+    extract: Callable[[str, dict[str, Json]], Iterable[Rows | Segment | Copied]]
     holds_transcripts: bool = False
 
 

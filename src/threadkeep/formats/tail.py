@@ -10,7 +10,7 @@ import zstandard
 
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
-from threadkeep.formats.lines import objects
+from threadkeep.formats.values import objects
 from threadkeep.fs.encoding import wide_encoding
 from threadkeep.fs.private import open_regular
 

@@ -1,4 +1,4 @@
-"""Reading the JSON values that agents store."""
+"""Reading the JSON that agents store: their small files, lines and values."""
 
 import json
 import os
@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from threadkeep.base.errors import Unreadable
-from threadkeep.base.model import Json, to_milliseconds
+from threadkeep.base.model import Json, size_text, to_milliseconds
 from threadkeep.fs.encoding import decode
+from threadkeep.fs.private import open_regular
 
 NESTING_LIMIT = 200
 _SETTINGS_LIMIT = 16 << 20
@@ -146,3 +147,30 @@ def without(text: str, opening: str, closing: str) -> str:
 
 def between(text: str, opening: str, closing: str) -> str:
     return text.partition(opening)[2].partition(closing)[0]
+
+
+def read_bytes(path: str, limit: int, remedy: str = "Move it away if the agent no longer needs it") -> bytes:
+    with open_regular(path) as file:
+        if file.seek(0, 2) > limit:
+            raise Unreadable(f"is larger than the limit of {size_text(limit)}", remedy)
+        file.seek(0)
+        return file.read()
+
+
+def read_json_lines(path: str, limit: int) -> Iterator[Json]:
+    """The objects in an index of sessions. Like its agent, this passes over a broken line."""
+    return objects(decode(read_bytes(path, limit)).split("\n"))
+
+
+def first_object(lines: Iterable[bytes | str]) -> dict[str, Json]:
+    return next(objects(lines), {})
+
+
+def objects(lines: Iterable[bytes | str]) -> Iterator[dict[str, Json]]:
+    for line in lines:
+        try:
+            record = parse(line)
+        except ValueError:
+            continue
+        if isinstance(record, dict):
+            yield record

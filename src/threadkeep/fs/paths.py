@@ -44,3 +44,12 @@ def _main_work_tree(folder: str, marker: str) -> str:
         return folder  # A submodule is a repository of its own.
     common = os.path.dirname(worktrees)
     return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
+
+
+def database_uri(path: str, mode: str, is_read_only: bool) -> str:
+    """A URI that never creates the database. `is_read_only` is said of its folder."""
+    escaped = path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+    if not is_read_only:
+        return f"file:{escaped}?mode={mode}"
+    # Reading in WAL mode needs side files, which cannot be created here. Without them, nobody is writing.
+    return f"file:{escaped}?mode=ro" + ("" if os.path.exists(f"{path}-wal") else "&immutable=1")

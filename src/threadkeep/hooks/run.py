@@ -6,21 +6,23 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from threadkeep.access.scope import is_excluded
 from threadkeep.agents import AGENTS
+from threadkeep.archive.tombstones import table
 from threadkeep.base.errors import BadRequest, StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings, load_settings
-from threadkeep.hooks import keeping, telling
-from threadkeep.hooks.consent import is_kept_out
+from threadkeep.fs.paths import repository_root
+from threadkeep.hooks import context, saving
 from threadkeep.hooks.event import Event, parse_event
 from threadkeep.hooks.watchdog import watched
 from threadkeep.upkeep.doctor import hook_failures
 
 EVENTS: dict[str, Callable[[Settings, Event], str | None]] = {
-    "start": telling.start,
-    "prompt": telling.prompt,
-    "checkpoint": keeping.checkpoint,
-    "subagent": keeping.note_subagent,
+    "start": context.start,
+    "prompt": context.prompt,
+    "checkpoint": saving.checkpoint,
+    "subagent": saving.note_subagent,
 }
 
 _INPUT_SECONDS, _LOCK_SECONDS = 3.0, 1.5
@@ -41,17 +43,17 @@ def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
         data = _read_input()
         with watched(_LOCK_SECONDS, StoreError("The store is locked", "Close the program that holds it")):
             settings, event = load_settings(env), parse_event(client, data)
-            context = None if is_kept_out(settings, event) else EVENTS[name](settings, event)
+            said = None if _is_kept_out(settings, event) else EVENTS[name](settings, event)
     except (Exception, KeyboardInterrupt) as error:
         reason, is_recorded = report(env, hook, error)
         reply = "" if events else json.dumps({"ok": False, "error": reason})
         return Outcome(reply, "" if is_recorded and not os.isatty(2) else reason)
     hook_failures.clear(settings.store, hook)
     if not events:
-        return Outcome(json.dumps({"ok": True, "context": context}))
-    if not context:
+        return Outcome(json.dumps({"ok": True, "context": said}))
+    if not said:
         return Outcome("")
-    output = {"hookEventName": events[name], "additionalContext": context}
+    output = {"hookEventName": events[name], "additionalContext": said}
     return Outcome(json.dumps({"hookSpecificOutput": output}))
 
 
@@ -86,3 +88,11 @@ def _read_input() -> bytes:
         if not pieces:
             raise
     return b"".join(pieces)
+
+
+def _is_kept_out(settings: Settings, event: Event) -> bool:
+    """Whether a session is excluded or forgotten, although its agent goes on with it."""
+    project = repository_root(event.cwd, settings.home)
+    if is_excluded(settings, event.session.client, project, event.cwd, event.transcript):
+        return True
+    return not table.peek(settings.store).sessions.isdisjoint((event.session, event.parent))

@@ -7,17 +7,17 @@ from threadkeep.base.model import Results
 from threadkeep.fs.paths import expand
 from threadkeep.remote.projects import key_of_folder
 from threadkeep.remote.replica import Replica
-from threadkeep.upkeep.forget.lifting import Listed, lifting, listing
+from threadkeep.upkeep.forget.lifting import ListedTombstone, lifting, listing
 
 _HUB_SECONDS = 10
 
 
-def list_tombstones(replica: Replica) -> Results[Listed]:
+def list_tombstones(replica: Replica) -> Results[ListedTombstone]:
     tombstones, warnings = _all(replica)
     return Results(listing(tombstones), warnings)
 
 
-def lift(replica: Replica, name: str, dry_run: bool) -> Results[Listed]:
+def lift(replica: Replica, name: str, dry_run: bool) -> Results[ListedTombstone]:
     """Lift one act of forgetting, and take back what the agents still have."""
     tombstones, warnings = _all(replica)
     project_names = [expand(name, replica.settings.home), key_of_folder(name, replica.settings)]

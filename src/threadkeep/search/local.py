@@ -150,7 +150,7 @@ class LocalSearch(Search):
 
     def _lineage(self, entry: Entry) -> list[Entry]:
         lineage = [entry]
-        while lineage[-1].elder and (origin := self._entry(lineage[-1].elder)):
+        while lineage[-1].origin and (origin := self._entry(lineage[-1].origin)):
             lineage.append(origin)
         return lineage
 

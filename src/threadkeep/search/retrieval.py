@@ -88,7 +88,7 @@ class Retriever(Protocol):
         """Those of `words` that occur anywhere, the commonest first."""
 
 
-class Document(NamedTuple):
+class IndexDocument(NamedTuple):
     """A message or a note, masked. `turn` is from `turn_key`, and `likeness` from `likeness_of`."""
 
     id: int
@@ -106,7 +106,7 @@ class Document(NamedTuple):
 class IndexWriter(Protocol):
     """A writer whose changes take effect in order. Searches see them once `commit` has returned."""
 
-    def put(self, document: Document) -> None: ...
+    def put(self, document: IndexDocument) -> None: ...
 
     def remove_between(self, first: int, last: int) -> None:
         """Remove the documents from one id to another of the same session, both included."""

@@ -13,7 +13,7 @@ from threadkeep.archive.messages import session_of
 from threadkeep.fs.private import close_to_others
 from threadkeep.search.analysis import identifier_parts, searchable
 from threadkeep.search.index import Index, damage_reported, generation_of, schema, write_errors
-from threadkeep.search.retrieval import Document, shape_of
+from threadkeep.search.retrieval import IndexDocument, shape_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -45,7 +45,7 @@ class Writer:
                 os.unlink(f"{folder}/{name}")
         self._folder, self._on_commit = folder, on_commit
         self._is_dirty = False
-        self._waiting: list[Document] = []
+        self._waiting: list[IndexDocument] = []
         self._waiting_length = 0
         self._committing: Future[int] | None = None
 
@@ -53,7 +53,7 @@ class Writer:
     def is_committing(self) -> bool:
         return self._committing is not None and not self._committing.done()
 
-    def put(self, document: Document) -> None:
+    def put(self, document: IndexDocument) -> None:
         for piece in _pieces(document):
             self._waiting.append(piece)
             self._waiting_length += len(piece.text)
@@ -117,7 +117,7 @@ class Writer:
                 self._writer.add_document(fields)
 
 
-def _fields(document: Document, words: str, parts: str) -> tantivy.Document:
+def _fields(document: IndexDocument, words: str, parts: str) -> tantivy.Document:
     fields = tantivy.Document()
     number, text = fields.add_unsigned, fields.add_text
     number("id", document.id)
@@ -144,7 +144,7 @@ def _fields(document: Document, words: str, parts: str) -> tantivy.Document:
     return fields
 
 
-def _pieces(document: Document) -> Iterator[Document]:
+def _pieces(document: IndexDocument) -> Iterator[IndexDocument]:
     """A huge text becomes many documents of one id, or memory and merges would grow with it.
 
     They overlap, so that a phrase is found across a cut.

@@ -6,13 +6,13 @@ from functools import cache
 from threadkeep.access.exclusion import Exclusions
 from threadkeep.agents import OWN_CLIENT
 from threadkeep.archive.database import Connection
-from threadkeep.archive.keeper import Keeper
 from threadkeep.archive.records import client_with, has_kind, session_row
 from threadkeep.archive.tombstones import table
+from threadkeep.archive.writer import RecordWriter
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.base.settings import Settings
+from threadkeep.derive.filtering import TombstoneFilter
 from threadkeep.derive.own_records import OBSERVED
-from threadkeep.derive.sieve import Sieve
 from threadkeep.formats.scan import Source
 from threadkeep.formats.sources import ANY_CLIENT, Owner, Shape
 from threadkeep.fs.encoding import well_formed
@@ -46,17 +46,21 @@ class Admission:
             place = {"visited": [owner.cwd]} if owner.cwd else {}
         observed = {"path": source.path if is_transcript else None, **place, **owner.observed}
         if known := {fact: value for fact, value in observed.items() if value is not None}:
-            self.keeper(source, session, OBSERVED, "lines").keep(db, as_line(known))
+            self.writer(source, session, OBSERVED, "lines").keep(db, as_line(known))
         return session
 
-    def keeper(self, source: Source, session: int, kind: str, shape: Shape, recalls: bool = True) -> Keeper:
+    def writer(
+        self, source: Source, session: int, kind: str, shape: Shape, recalls: bool = True
+    ) -> RecordWriter:
         """For an admitted session. It leaves out whatever the user has forgotten."""
         modified = source.modified_ns // 1_000_000
-        sieve = Sieve(self._tombstones, self._keys[session], kind, shape, modified, session in self._faded)
-        keeper = Keeper(session, kind, shape, modified, sieve)
+        clean_up = TombstoneFilter(
+            self._tombstones, self._keys[session], kind, shape, modified, session in self._faded
+        )
+        writer = RecordWriter(session, kind, shape, modified, clean_up)
         if recalls:
-            keeper.recall(self._db)
-        return keeper
+            writer.recall(self._db)
+        return writer
 
     def _key(self, source: Source, owner: Owner) -> SessionKey:
         name, client = well_formed(owner.session), owner.client or source.client

@@ -18,7 +18,7 @@ from threadkeep.family.links import relink
 from threadkeep.formats.summary import Summary
 from threadkeep.search.index import Index
 from threadkeep.search.writer import Writer, open_writer
-from threadkeep.sync.draft import Draft
+from threadkeep.sync.pending import PendingSession
 
 _AGAIN_BYTES = 32 << 20
 
@@ -35,7 +35,7 @@ class Deriver:
             self._left_over = set(queue.waiting(db))
         self._last_chunk = 0
         self._chunks: list[int] = []
-        self._drafts: dict[int, Draft] = {}
+        self._pending: dict[int, PendingSession] = {}
         self._clients: set[str] = set()
         self._replaced: set[int] = set()
         self.messages = 0
@@ -76,23 +76,23 @@ class Deriver:
         """Make all that was read searchable, and note how many bytes on disk are still unread."""
         if self._writer:
             self._writer.commit()
-        drafts = self._drafts.values()
-        added = sum(len(draft.rows) for draft in drafts)
+        sessions = self._pending.values()
+        added = sum(len(pending.rows) for pending in sessions)
         with self._archive.writing() as db:
             for session in self._replaced:
                 queue.clear_session(db, session)
-            for draft in drafts:
-                draft.save(db, self._masker)
+            for pending in sessions:
+                pending.save(db, self._masker)
             gaps.add_flaws(db, self._flaws)
             versions.note_used(db, self._clients)
-            if get_meta(db, "backlog") or any(draft.claims_changed for draft in drafts):
+            if get_meta(db, "backlog") or any(pending.claims_changed for pending in sessions):
                 relink(db)
             queue.remove(db, self._chunks)
             set_meta(db, "documents", get_meta(db, "documents", 0) + added)
             set_meta(db, "backlog", backlog)
             set_meta(db, "revision", get_meta(db, "revision", 0) + 1)
         self.messages += added
-        self._chunks, self._drafts, self._flaws, self._replaced = [], {}, [], set()
+        self._chunks, self._pending, self._flaws, self._replaced = [], {}, [], set()
 
     def _open_writer(self, db: Connection) -> Writer:
         self._writer = self._writer or open_writer(self._index, db)
@@ -106,23 +106,23 @@ class Deriver:
             return 0
         if number in self._left_over:
             self._open_writer(db).remove_chunk(number)
-        draft = self._draft(db, chunk)
-        derived = derive(chunk, draft.summary, self._masker, self._is_bulk)
+        pending = self._session_of(db, chunk)
+        derived = derive(chunk, pending.summary, self._masker, self._is_bulk)
         self._flaws += derived.flaws
-        for document in draft.add(db, chunk, derived):
+        for document in pending.add(db, chunk, derived):
             self._open_writer(db).put(document)
         return len(chunk.data)
 
-    def _draft(self, db: Connection, chunk: Chunk) -> Draft:
-        if chunk.session not in self._drafts:
+    def _session_of(self, db: Connection, chunk: Chunk) -> PendingSession:
+        if chunk.session not in self._pending:
             self._clients.add(chunk.client)
             version = versions.current(chunk.client)
             stored = None if chunk.session in self._replaced else catalog.load_summary(db, chunk.session)
             summary = stored or Summary(chunk.session_name, {}, version=version)
             # A session is as old as the oldest reader that had a part in it.
             summary = summary._replace(version=min(summary.version, version))
-            self._drafts[chunk.session] = Draft(chunk.session, summary)
-        return self._drafts[chunk.session]
+            self._pending[chunk.session] = PendingSession(chunk.session, summary)
+        return self._pending[chunk.session]
 
 
 def derive_outdated(archive: Archive, index: Index, masker: Masker) -> None:

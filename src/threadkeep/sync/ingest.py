@@ -6,24 +6,24 @@ from itertools import chain
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from threadkeep.access.exclusion import FolderGate
+from threadkeep.access.exclusion import FolderFilter
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
-from threadkeep.archive.keeper import Keeper
 from threadkeep.archive.records import split_lines
 from threadkeep.archive.sources import Followed
+from threadkeep.archive.writer import RecordWriter
 from threadkeep.base.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.base.model import Gap, Json
 from threadkeep.base.settings import Settings
 from threadkeep.formats import tail
 from threadkeep.formats.items import SHAPE_ERRORS
-from threadkeep.formats.lines import objects, read_bytes
 from threadkeep.formats.scan import ACCESS_REMEDY, Source
-from threadkeep.formats.sources import Collection, Copied, Document, Log, Owner, Rows, Stretch
+from threadkeep.formats.sources import Collection, Copied, Document, Log, Owner, Rows, Segment
 from threadkeep.formats.tail import Cursor
-from threadkeep.sync import stretches
+from threadkeep.formats.values import objects, read_bytes
+from threadkeep.sync import segments
 from threadkeep.sync.admission import Admission, as_line
-from threadkeep.sync.plan import Plan
+from threadkeep.sync.plan import SyncPlan
 
 _RETRY_SECONDS = 60
 _CLOCK_TICK_NS = 12_000_000
@@ -33,13 +33,13 @@ _LIMIT_REMEDY = "Raise the `record_limit_mb` setting to keep it"
 class Ingest:
     """Works within the caller's transaction, which may be committed at every yield."""
 
-    def __init__(self, db: Connection, settings: Settings, plan: Plan) -> None:
+    def __init__(self, db: Connection, settings: Settings, plan: SyncPlan) -> None:
         self._db = db
         self._settings = settings
         self._limit = max(settings.record_limit_mb, 1) << 20
         self._admission = Admission(db, settings, plan.is_asked_for)
         self._admission.exclusions.look_ahead(plan.changed)
-        self._copying: tuple[object, Keeper] | None = None
+        self._copying: tuple[object, RecordWriter] | None = None
 
     def take(self, source: Source) -> Iterator[int]:
         """Yields the bytes read at each step. A failure costs this file, and is noted with it."""
@@ -77,7 +77,7 @@ class Ingest:
         if not owner or not session:
             sources.save_cursor(db, followed, None)
             return
-        keeper = self._admission.keeper(source, session, log.kind, "lines", recalls=False)
+        writer = self._admission.writer(source, session, log.kind, "lines", recalls=False)
         inode = int(source.signature.partition(" ")[0])
         cursor = tail.stored_cursor(followed.cursor)
         same_limit = cursor and (not cursor.oversized or followed.cursor.get("limit") == self._limit)
@@ -85,12 +85,12 @@ class Ingest:
             cursor and same_limit and followed.session == session and tail.still_holds(file, cursor, inode)
         ):
             followed, cursor = sources.start_version(db, followed, session), Cursor()
-            keeper.recall(db)
+            writer.recall(db)
         line, oversized = cursor.line, cursor.oversized
-        gate = FolderGate(self._settings, source.client, followed.cursor)
+        gate = FolderFilter(self._settings, source.client, followed.cursor)
         for block, after in tail.blocks(file, cursor, self._limit):
             if block:
-                line = sources.add_spans(db, followed, line, keeper.keep(db, gate(block)))
+                line = sources.add_spans(db, followed, line, writer.keep(db, gate(block)))
                 line -= not block.endswith(b"\n")
             else:
                 oversized = line = line + 1
@@ -117,41 +117,41 @@ class Ingest:
     def _take_document(self, source: Source, document: Document, followed: Followed, data: bytes) -> int:
         owner = document.identify(source.path, data) if data else None
         if owner and (session := self._admission.admit(source, owner, document.holds_transcript)):
-            keeper = self._admission.keeper(
+            writer = self._admission.writer(
                 source, session, document.kind, "json" if document.is_json else "text"
             )
             followed = sources.start_version(self._db, followed, session)
-            sources.add_spans(self._db, followed, 0, keeper.keep(self._db, data))
+            sources.add_spans(self._db, followed, 0, writer.keep(self._db, data))
             sources.save_cursor(self._db, followed, None, document.holds_transcript)
         return len(data)
 
     def _take_collection(self, source: Source, collection: Collection, followed: Followed) -> Iterator[int]:
-        marks = followed.cursor
+        cursor = followed.cursor
         try:
-            for rows in collection.extract(source.path, marks):
-                if isinstance(rows, Stretch):
-                    yield from self._take_stretch(source, rows)
+            for rows in collection.extract(source.path, cursor):
+                if isinstance(rows, Segment):
+                    yield from self._take_segment(source, rows)
                 elif isinstance(rows, Copied):
                     yield self._take_copied(source, rows)
                 else:
                     yield from self._take_rows(source, rows, collection.holds_transcripts)
         except Unreadable:
-            sources.save_cursor(self._db, followed, marks)
+            sources.save_cursor(self._db, followed, cursor)
             raise
         except SHAPE_ERRORS:
             if not sources.cursor_of(self._db, source.path):
                 raise
-            # The stored marks may be what is wrong.
+            # The stored cursor may be what is wrong.
             sources.save_cursor(self._db, followed, None)
             yield from self._take_collection(source, collection, followed._replace(cursor={}))
         else:
-            sources.save_cursor(self._db, followed, marks)
+            sources.save_cursor(self._db, followed, cursor)
 
     def _take_rows(self, source: Source, rows: Rows, is_transcript: bool) -> Iterator[int]:
         if session := self._admission.admit(source, rows.owner, is_transcript):
-            keeper = self._admission.keeper(source, session, rows.kind, "lines")
+            writer = self._admission.writer(source, session, rows.kind, "lines")
             for block in _as_blocks(rows.records):
-                keeper.keep(self._db, block)
+                writer.keep(self._db, block)
                 yield len(block)
 
     def _take_copied(self, source: Source, copied: Copied) -> int:
@@ -160,27 +160,27 @@ class Ingest:
             # Recalling a session's records for each of its chunks would take quadratic time.
             stream = (session, copied.kind) if copied.shape == "lines" else None
             if not (stream and self._copying and self._copying[0] == stream):
-                self._copying = stream, self._admission.keeper(source, session, copied.kind, copied.shape)
+                self._copying = stream, self._admission.writer(source, session, copied.kind, copied.shape)
             self._copying[1].keep_as_of(self._db, copied.data, copied.time)
         return len(copied.data)
 
-    def _take_stretch(self, checkpoint: Source, stretch: Stretch) -> Iterator[int]:
+    def _take_segment(self, checkpoint: Source, segment: Segment) -> Iterator[int]:
         """Archive a file as a checkpoint saw it, as one more version of that file."""
-        if stretches.is_archived(self._db, stretch):
+        if segments.is_archived(self._db, segment):
             return
-        source = checkpoint._replace(client=stretch.client, path=stretch.path)
+        source = checkpoint._replace(client=segment.client, path=segment.path)
         followed = sources.follow(self._db, source.client, source.path)
-        if stretch.shape == "lines":
+        if segment.shape == "lines":
             with TemporaryFile(dir=self._settings.store) as file:
-                stretches.assemble(self._db, stretch, file)
-                log = Log(stretch.kind, lambda path, records: stretch.owner, stretch.holds_transcript)
+                segments.assemble(self._db, segment, file)
+                log = Log(segment.kind, lambda path, records: segment.owner, segment.holds_transcript)
                 sizes = list(self._take_log(source, log, followed, file))
         else:
-            is_json = stretch.shape == "json"
+            is_json = segment.shape == "json"
             document = Document(
-                stretch.kind, lambda path, data: stretch.owner, is_json, stretch.holds_transcript
+                segment.kind, lambda path, data: segment.owner, is_json, segment.holds_transcript
             )
-            sizes = [self._take_document(source, document, followed, stretch.data)]
+            sizes = [self._take_document(source, document, followed, segment.data)]
         sources.distrust(self._db, source.path)
         yield sum(sizes)
 

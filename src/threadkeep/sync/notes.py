@@ -15,7 +15,7 @@ from threadkeep.fs.encoding import well_formed
 from threadkeep.notes import listing
 from threadkeep.notes.bundle import load_note
 from threadkeep.search.index import Index
-from threadkeep.search.retrieval import Document, turn_key
+from threadkeep.search.retrieval import IndexDocument, turn_key
 from threadkeep.search.writer import open_writer
 
 
@@ -37,5 +37,5 @@ def index_notes(settings: Settings, archive: Archive, index: Index, masker: Mask
             group = indexed_notes.group_of(db, note.project, note.conversation)
             number = indexed_notes.add(db, path, signature, group, note.is_deprecated, note.supersedes)
             time, text = to_milliseconds(note.time), masker.mask(well_formed(note.text))
-            writer.put(Document(number, time, "note", text, turn_key(number, 0), 0, note=path))
+            writer.put(IndexDocument(number, time, "note", text, turn_key(number, 0), 0, note=path))
         writer.commit()

@@ -22,7 +22,7 @@ _DAY_NS = 86_400 * 10**9
 _INDEXES, _TRANSCRIPTS, _SIDE_FILES, _OWN = range(4)  # The order of reading.
 
 
-class Plan(NamedTuple):
+class SyncPlan(NamedTuple):
     """`gaps` is None if they are the same as last time."""
 
     changed: list[Source]
@@ -60,7 +60,7 @@ def known_files(db: Connection, retry: bool) -> dict[str, str]:
     return sources.signatures(db, 1 << 62 if retry else int(time.time()))
 
 
-def make_plan(db: Connection, found: Found, known: Mapping[str, str], settings: Settings) -> Plan:
+def make_plan(db: Connection, found: Found, known: Mapping[str, str], settings: Settings) -> SyncPlan:
     changed = [source for source in found.sources if known.get(source.path) != source.signature]
     unseen = set(known).difference(found.unchanged, (source.path for source in found.sources))
     # Another process may see other folders, through its environment, so unseen is not yet gone.
@@ -69,7 +69,9 @@ def make_plan(db: Connection, found: Found, known: Mapping[str, str], settings: 
     changed.sort(key=lambda source: (_turn(source, guarded), -source.modified_ns))
     notes = listing.survey(settings.notes_dir)
     skipped = found.gaps + notes.gaps
-    return Plan(changed, gone, None if skipped == gaps.skipped(db) else skipped, _changed_notes(db, notes))
+    return SyncPlan(
+        changed, gone, None if skipped == gaps.skipped(db) else skipped, _changed_notes(db, notes)
+    )
 
 
 def _changed_notes(db: Connection, notes: listing.Listing) -> list[str]:

@@ -7,7 +7,7 @@ from threadkeep.archive.sources import read_so_far
 from threadkeep.base.settings import Settings
 from threadkeep.fs.private import free_bytes
 from threadkeep.sync.destinations import destinations
-from threadkeep.sync.plan import Plan
+from threadkeep.sync.plan import SyncPlan
 
 # Archive and index together, over the source, for text-heavy transcripts.
 _STORE_SHARE = 0.75
@@ -23,7 +23,7 @@ class Preview(NamedTuple):
     destinations: list[str]
 
 
-def preview(archive: Archive, plan: Plan, settings: Settings, is_signed_in: bool) -> Preview:
+def preview(archive: Archive, plan: SyncPlan, settings: Settings, is_signed_in: bool) -> Preview:
     with archive.reading() as db:
         kept = read_so_far(db)
     files: dict[str, int] = {}

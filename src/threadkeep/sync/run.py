@@ -20,7 +20,7 @@ from threadkeep.fs.private import free_bytes
 from threadkeep.fs.system import release_memory
 from threadkeep.search.index import Index, IndexDamaged, generation_of
 from threadkeep.sync.batches import Batches, Observer
-from threadkeep.sync.plan import Plan, discover, known_files, make_plan
+from threadkeep.sync.plan import SyncPlan, discover, known_files, make_plan
 
 if TYPE_CHECKING:
     from threadkeep.search.semantic.state import Semantic
@@ -50,7 +50,7 @@ class Syncer:
     def discover(self, agents: Sequence[str] = tuple(AGENTS)) -> Found:
         return discover(self._settings, agents if self._discovers else ())
 
-    def plan(self, retry: bool = False) -> Plan:
+    def plan(self, retry: bool = False) -> SyncPlan:
         with self._archive.reading() as db:
             known = known_files(db, retry)
             found = discover(self._settings, tuple(AGENTS) if self._discovers else (), known)
@@ -71,7 +71,7 @@ class Syncer:
     def take(self, files: list[Source], observer: Observer | None = None) -> SyncReport:
         """Take in only these files, which discovery does not find. The report has only their gaps."""
         with self.exclusively():
-            report = self._execute(Plan(files, [], None, is_asked_for=True), observer)
+            report = self._execute(SyncPlan(files, [], None, is_asked_for=True), observer)
         paths = {source.path for source in files}
         return report._replace(gaps=[gap for gap in report.gaps if gap.path in paths])
 
@@ -135,7 +135,7 @@ class Syncer:
                         sources.unsynced(db, self.discover(()).sources),
                         get_meta(db, "backlog", 0),
                     )
-                self._execute(Plan(changed, [], None), None, unread)
+                self._execute(SyncPlan(changed, [], None), None, unread)
         except ThreadkeepError as error:
             return [f"Could not index the latest writes: {error}"]
         return []
@@ -148,7 +148,7 @@ class Syncer:
                 masker = Masker(self._settings.secret_patterns) if damaged is None else self.masker(db)
             if is_needed:
                 self._start_over(masker)
-            report = self._execute(Plan([], [], None), observer)
+            report = self._execute(SyncPlan([], [], None), observer)
         # Damage is noticed by a search, which must not wait for vectors.
         return report._replace(gaps=report.gaps + self.embed()) if damaged is None else report
 
@@ -164,7 +164,7 @@ class Syncer:
         with self._archive.reading() as db:
             masker = self.masker(db)
         self._start_over(masker)
-        return self._execute(Plan([], [], None), observer)
+        return self._execute(SyncPlan([], [], None), observer)
 
     def masker(self, db: Connection) -> Masker:
         return patterns.masker(db, self._settings)
@@ -240,7 +240,7 @@ class Syncer:
         with self._archive.reading() as db:
             self._index.remove_others(db)
 
-    def _execute(self, plan: Plan, observer: Observer | None, unread: int = 0) -> SyncReport:
+    def _execute(self, plan: SyncPlan, observer: Observer | None, unread: int = 0) -> SyncReport:
         """`unread` counts bytes on disk that are known to be waiting, and are not in this plan."""
         # A search that finds nothing new should not pay for these imports.
         from threadkeep.sync.derive import Deriver
@@ -272,7 +272,7 @@ class Syncer:
 
             index_notes(self._settings, self._archive, self._index, masker)
 
-    def _ingest(self, plan: Plan, batches: Batches) -> None:
+    def _ingest(self, plan: SyncPlan, batches: Batches) -> None:
         from threadkeep.sync.ingest import Ingest
 
         if plan._replace(notes=()).is_empty:

@@ -1,8 +1,8 @@
 """Claude Code: an MCP server and command hooks."""
 
 from threadkeep.agents.setup.command_hooks import TIMEOUT_SECONDS, command_hooks
-from threadkeep.agents.setup.plan import NAME, Context, Plan, Target, entry
-from threadkeep.formats.documents.json5 import Json5
+from threadkeep.agents.setup.plan import NAME, Context, SetupPlan, Target, entry
+from threadkeep.formats.config_files.json5 import Json5
 
 _EVENTS = {
     "SessionStart": "start",
@@ -17,10 +17,10 @@ def _folder(context: Context) -> str:
     return context.folder("CLAUDE_CONFIG_DIR", ".claude")
 
 
-def _plan(context: Context) -> Plan:
+def _plan(context: Context) -> SetupPlan:
     # This one lies beside the default folder, but inside a relocated one.
     servers = f"{context.variable('CLAUDE_CONFIG_DIR') or context.settings.home}/.claude.json"
-    return Plan(
+    return SetupPlan(
         [
             entry(servers, Json5, ("mcpServers", NAME), {"type": "stdio", **context.launch.server()}),
             command_hooks(

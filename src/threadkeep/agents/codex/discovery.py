@@ -10,10 +10,9 @@ from threadkeep.agents.codex.reader import spawner
 from threadkeep.base.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.database import checksum, open_database
-from threadkeep.formats.lines import first_object, read_json_lines
 from threadkeep.formats.scan import Scan, Source
 from threadkeep.formats.sources import Collection, Log, Owner, Rows
-from threadkeep.formats.values import flatten, mapping, string
+from threadkeep.formats.values import first_object, flatten, mapping, read_json_lines, string
 from threadkeep.fs.private import open_regular
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -90,21 +89,21 @@ def _cwd_in(records: Iterator[Json]) -> str | None:
 _ROLLOUT = Log("transcript", _identify)
 
 
-def _indexed_names(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def _indexed_names(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     latest = {
         record["id"]: record for record in read_json_lines(path, _INDEX_LIMIT) if string(record.get("id"))
     }
     for thread, record in latest.items():
-        if marks.get(thread) != checksum(record):
+        if cursor.get(thread) != checksum(record):
             yield Rows(Owner(thread), "name", [record])
-            marks[thread] = checksum(record)
+            cursor[thread] = checksum(record)
 
 
-def _thread_names(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def _thread_names(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     with open_database(path, ["threads"]) as db:
         if "name" not in db.columns("threads"):
             return
         for row in db.rows("SELECT id, name FROM threads WHERE name != ''"):
-            if marks.get(row["id"]) != checksum(row):
+            if cursor.get(row["id"]) != checksum(row):
                 yield Rows(Owner(row["id"]), "thread", [row])
-                marks[row["id"]] = checksum(row)
+                cursor[row["id"]] = checksum(row)

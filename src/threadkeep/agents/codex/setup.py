@@ -1,8 +1,8 @@
 """Codex: an MCP server and command hooks. Trusting a hook is the user's act, so we never record it."""
 
 from threadkeep.agents.setup.command_hooks import TIMEOUT_SECONDS, command_hooks
-from threadkeep.agents.setup.plan import NAME, Context, Plan, Target, entry
-from threadkeep.formats.documents.toml import Toml
+from threadkeep.agents.setup.plan import NAME, Context, SetupPlan, Target, entry
+from threadkeep.formats.config_files.toml import Toml
 
 # No SessionEnd: Codex kills that hook after a second.
 _EVENTS = {
@@ -17,9 +17,9 @@ def _folder(context: Context) -> str:
     return context.folder("CODEX_HOME", ".codex")
 
 
-def _plan(context: Context) -> Plan:
+def _plan(context: Context) -> SetupPlan:
     folder = _folder(context)
-    return Plan(
+    return SetupPlan(
         [
             entry(f"{folder}/config.toml", Toml, ("mcp_servers", NAME), context.launch.server()),
             command_hooks(context, f"{folder}/hooks.json", "codex", _EVENTS, TIMEOUT_SECONDS),

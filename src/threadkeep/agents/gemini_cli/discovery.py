@@ -6,10 +6,9 @@ from itertools import islice
 
 from threadkeep.base.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.base.model import Json
-from threadkeep.formats.lines import read_bytes
 from threadkeep.formats.scan import Scan, Source
 from threadkeep.formats.sources import Document, Log, Owner
-from threadkeep.formats.values import file_name, mapping, parse_document, read_settings, string
+from threadkeep.formats.values import file_name, mapping, parse_document, read_bytes, read_settings, string
 from threadkeep.fs.encoding import decode
 
 _HEAD_LINES = 8

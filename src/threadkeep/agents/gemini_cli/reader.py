@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from threadkeep.base.model import Json
 from threadkeep.formats.items import SHAPE_ERRORS, Item, Parent, Title, Turn, UnknownRecord
-from threadkeep.formats.lines import objects
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import tool_call, tool_result
 from threadkeep.formats.values import (
@@ -15,6 +14,7 @@ from threadkeep.formats.values import (
     flatten,
     leaves,
     mapping,
+    objects,
     string,
     text_of,
     timestamp,

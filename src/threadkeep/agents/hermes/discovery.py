@@ -24,7 +24,7 @@ def find(scan: Scan) -> None:
             scan.database(f"{folder}/state.db", Collection(_extract, holds_transcripts=True))
 
 
-def _extract(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def _extract(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     above, profile = os.path.split(os.path.dirname(path))
     observed = {"agent": profile} if above.endswith("/profiles") else {}
     with open_database(path, ["sessions", "messages"]) as db:
@@ -43,7 +43,7 @@ def _extract(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
                 for column in ("end_reason", "ended_at")
                 if column in parent
             }
-            mark, before = [checksum(record), *states.get(name, (0, 0, 0))], marks.get(name, (None, 0, 0, 0))
+            mark, before = [checksum(record), *states.get(name, (0, 0, 0))], cursor.get(name, (None, 0, 0, 0))
             if mark == before:
                 continue
             owner = Owner(name, _cwd(row, sessions), observed)
@@ -57,7 +57,7 @@ def _extract(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
                 "message",
                 db.rows(f"SELECT * {newer} ORDER BY id", name, before[2] if only_grew else -1),
             )
-            marks[name] = mark
+            cursor[name] = mark
 
 
 def _message_states(db: AgentDatabase, compare_text: bool) -> dict[str, list[int]]:

@@ -3,11 +3,21 @@
 import json
 from contextlib import suppress
 
-from threadkeep.agents.setup.plan import NAME, Context, Plan, Shared, Target, copied, json_file, read, text_of
+from threadkeep.agents.setup.plan import (
+    NAME,
+    Context,
+    SetupPlan,
+    Shared,
+    Target,
+    copied,
+    json_file,
+    read,
+    text_of,
+)
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Json
-from threadkeep.formats.documents.document import Document, Malformed
-from threadkeep.formats.documents.yaml import Yaml
+from threadkeep.formats.config_files.base import ConfigFile, Malformed
+from threadkeep.formats.config_files.yaml import Yaml
 from threadkeep.formats.values import mapping
 
 _PROVIDER, _REQUIRED = ("memory", "provider"), ("compression", "checkpoint_required")
@@ -22,11 +32,11 @@ def _folder(context: Context) -> str:
     return context.folder("HERMES_HOME", ".hermes")
 
 
-def _plan(context: Context) -> Plan:
+def _plan(context: Context) -> SetupPlan:
     config, folder = f"{_folder(context)}/config.yaml", f"{_folder(context)}/plugins/{NAME}"
     replaced = _replaced(context, config, f"{folder}/launch.json")
 
-    def add(document: Document) -> None:
+    def add(document: ConfigFile) -> None:
         other = document.get(*_PROVIDER)
         question = f"Hermes takes one memory provider. Replace {other!r} with threadkeep?"
         if other and other != NAME and not context.may_displace(question):
@@ -40,7 +50,7 @@ def _plan(context: Context) -> Plan:
         elif context.fail_closed is False and document.get(*_REQUIRED):
             document.delete(_REQUIRED)
 
-    def remove(document: Document) -> None:
+    def remove(document: ConfigFile) -> None:
         # Left on with no provider to meet it, the requirement would stop every compaction.
         for place, ours in ((_REQUIRED, True), (_PROVIDER, NAME)):
             if document.get(*place) == ours and (place == _PROVIDER or place[1] in replaced):
@@ -48,7 +58,7 @@ def _plan(context: Context) -> Plan:
                 document.delete(place) if before is None else document.set(place, before)
 
     launch = context.launch._asdict() | {"tools": context.tools(), "replaced": replaced}
-    return Plan(
+    return SetupPlan(
         [
             json_file(f"{folder}/launch.json", launch),
             copied(folder, "agents/hermes/plugin/bridge.py"),

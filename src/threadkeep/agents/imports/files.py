@@ -47,12 +47,12 @@ def import_source(path: str, scratch: str, limit_mb: int) -> Iterator[Source]:
                 raise Unreadable(f"{path}: {_summary(faults)}", _REPAIR)
             raise Unreadable(f"{path} holds no conversation", _EXPECTED)
 
-        def extract(_: str, marks: dict[str, Json]) -> Iterator[Rows]:
+        def extract(_: str, cursor: dict[str, Json]) -> Iterator[Rows]:
             lost = list(faults)
             if client in EXPORTS:
                 yield from web_sessions(client, chain(listed, wholes), lost)
             else:
-                yield from plain_sessions(listed, wholes, marks)
+                yield from plain_sessions(listed, wholes, cursor)
             if lost:
                 raise Unreadable(_summary(lost), f"All else is kept. {_REPAIR}")
 

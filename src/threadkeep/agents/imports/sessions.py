@@ -41,10 +41,12 @@ def _label(item: Json, number: int) -> str:
     return f"conversation {name}" if name else f"item {number}"
 
 
-def plain_sessions(items: Spooled, wholes: list[Json], marks: dict[str, Json]) -> Iterator[Rows]:
+def plain_sessions(items: Spooled, wholes: list[Json], cursor: dict[str, Json]) -> Iterator[Rows]:
     """Conversations of `{role, content}` messages, then the lone messages by the session that they name."""
     for number, (header, messages) in enumerate(_grouped(items, wholes)):
-        name = _named_session(header) or string(header.get("id")) or _lasting_id(messages, marks, str(number))
+        name = (
+            _named_session(header) or string(header.get("id")) or _lasting_id(messages, cursor, str(number))
+        )
         owner = Owner(name, string(header.get("cwd") or header.get("project")))
         if header.get("title") or header.get("name"):
             yield Rows(
@@ -72,11 +74,11 @@ def _named_session(item: dict[str, Json]) -> str | None:
     return next((str(item[name]) for name in _SESSION_FIELDS if isinstance(item.get(name), str | int)), None)
 
 
-def _lasting_id(messages: list[Json] | Spooled, marks: dict[str, Json], slot: str) -> str:
+def _lasting_id(messages: list[Json] | Spooled, cursor: dict[str, Json], slot: str) -> str:
     """Equal content has one id, whatever its file is called. A file that only grew keeps its id."""
-    name, count, digest = marks.get(slot, ("", 0, ""))
+    name, count, digest = cursor.get(slot, ("", 0, ""))
     whole = content_id(messages)
     if digest != content_id(islice(messages, count)):
         name = whole
-    marks[slot] = [name, len(messages), whole]
+    cursor[slot] = [name, len(messages), whole]
     return str(name)

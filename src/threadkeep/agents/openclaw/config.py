@@ -16,7 +16,7 @@ _INCLUDE_DEPTH = 10
 _FILE_NAMES = ("openclaw.json", "clawdbot.json")
 
 
-class Store(NamedTuple):
+class AgentStore(NamedTuple):
     """An agent's index of sessions, by the JSON path that both eras configure."""
 
     agent: str
@@ -31,15 +31,15 @@ class Config(NamedTuple):
     acp_agents: tuple[str, ...] = ()
     default_agent: str = DEFAULT_AGENT
 
-    def store(self, agent: str, template: str | None = None) -> Store:
+    def store(self, agent: str, template: str | None = None) -> AgentStore:
         pattern = template or self.template or f"{self.state}/agents/{{agentId}}/sessions/sessions.json"
-        return Store(agent, expand(pattern.replace("{agentId}", agent), self.home))
+        return AgentStore(agent, expand(pattern.replace("{agentId}", agent), self.home))
 
-    def all_stores(self) -> list[Store]:
+    def all_stores(self) -> list[AgentStore]:
         """Every configured agent's store. Agents that share one each appear, the first first."""
         return [self.store(agent) for agent in dict.fromkeys((*self.agents, *self.acp_agents))]
 
-    def select(self, agent: str | None, all_agents: bool, store: str | None) -> list[Store]:
+    def select(self, agent: str | None, all_agents: bool, store: str | None) -> list[AgentStore]:
         """The stores that `openclaw sessions` lists for the same three flags."""
         if agent is not None and all_agents:
             raise BadRequest("--agent and --all-agents cannot be used together", "Give one of them")

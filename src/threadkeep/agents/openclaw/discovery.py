@@ -4,7 +4,7 @@ import os
 from functools import partial
 
 from threadkeep.agents.openclaw import config as configuration
-from threadkeep.agents.openclaw.config import Config, Store
+from threadkeep.agents.openclaw.config import AgentStore, Config
 from threadkeep.agents.openclaw.stores import extract_acp, extract_database, extract_index, identify
 from threadkeep.base.errors import Unreadable
 from threadkeep.formats.keys import DEFAULT_AGENT, agent_id
@@ -52,7 +52,7 @@ def agents_root(path: str) -> str | None:
     return "/".join(parts[:-3]) if is_shaped else None
 
 
-def database_paths(store: Store) -> list[str]:
+def database_paths(store: AgentStore) -> list[str]:
     """Where the SQLite era keeps the store that a JSON path names."""
     folder, name = os.path.split(store.path)
     if name.endswith(".sqlite"):
@@ -114,7 +114,7 @@ def _find_database(scan: Scan, agent: str, path: str) -> bool:
     return scan.database(path, Collection(partial(extract_database, agent), holds_transcripts=True))
 
 
-def find_stores(scan: Scan, stores: list[Store]) -> None:
+def find_stores(scan: Scan, stores: list[AgentStore]) -> None:
     """Take stores as they are named. Their folders may hold anything else besides transcripts."""
     seen = set()
     for store in stores:

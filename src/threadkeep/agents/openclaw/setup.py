@@ -1,10 +1,19 @@
 """OpenClaw: a plugin that serves the tools itself. A server in its settings could not tell chats apart."""
 
 from threadkeep.agents.openclaw.config import active_state, config_path
-from threadkeep.agents.setup.plan import NAME, Context, Plan, Shared, Target, copied, json_file, script_plugin
+from threadkeep.agents.setup.plan import (
+    NAME,
+    Context,
+    SetupPlan,
+    Shared,
+    Target,
+    copied,
+    json_file,
+    script_plugin,
+)
 from threadkeep.base.errors import ThreadkeepError
-from threadkeep.formats.documents.document import Document
-from threadkeep.formats.documents.json5 import Json5
+from threadkeep.formats.config_files.base import ConfigFile
+from threadkeep.formats.config_files.json5 import Json5
 
 _ENTRY, _ALLOWED = ("plugins", "entries", NAME), ("plugins", "allow")
 
@@ -13,7 +22,7 @@ def _folder(context: Context) -> str:
     return active_state(context.settings.env, context.settings.home)
 
 
-def _plan(context: Context) -> Plan:
+def _plan(context: Context) -> SetupPlan:
     state, tools = _folder(context), context.tools()
     folder = f"{state}/extensions/{NAME}"
     config = config_path(state, context.settings.env, context.settings.home) or f"{state}/openclaw.json"
@@ -26,7 +35,7 @@ def _plan(context: Context) -> Plan:
         "configSchema": {"type": "object", "additionalProperties": False},
     }
     package = {"name": NAME, "private": True, "type": "module", "openclaw": {"extensions": ["./index.js"]}}
-    return Plan(
+    return SetupPlan(
         [
             copied(folder, "agents/setup/server.mjs"),
             copied(folder, "agents/openclaw/openclaw_callers.mjs"),
@@ -44,7 +53,7 @@ def _plan(context: Context) -> Plan:
     )
 
 
-def _add(document: Document) -> None:
+def _add(document: ConfigFile) -> None:
     if document.get("plugins", "$include"):
         raise ThreadkeepError(
             "OpenClaw's `plugins` settings are in an included file",
@@ -57,7 +66,7 @@ def _add(document: Document) -> None:
         document.set((*_ALLOWED, len(allowed)), NAME)
 
 
-def _remove(document: Document) -> None:
+def _remove(document: ConfigFile) -> None:
     # An empty list would allow every plugin.
     if NAME in (allowed := document.items(*_ALLOWED)) and len(allowed) > 1:
         document.delete((*_ALLOWED, allowed.index(NAME)))

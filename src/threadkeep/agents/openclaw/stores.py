@@ -10,9 +10,8 @@ from threadkeep.agents.pi import dialect
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.database import AgentDatabase, checksum, open_database
-from threadkeep.formats.lines import first_object, read_bytes
 from threadkeep.formats.sources import Owner, Rows
-from threadkeep.formats.values import decoded, mapping, parse_document, string
+from threadkeep.formats.values import decoded, first_object, mapping, parse_document, read_bytes, string
 from threadkeep.fs.private import open_regular
 
 _INDEX_LIMIT = 256 << 20
@@ -62,7 +61,7 @@ def _traced_key(path: str) -> str | None:
         return None
 
 
-def extract_index(agent: str, path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def extract_index(agent: str, path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     data = read_bytes(path, _INDEX_LIMIT)
     index = parse_document(data) if data.strip() else {}
     if not isinstance(index, dict):
@@ -73,40 +72,40 @@ def extract_index(agent: str, path: str, marks: dict[str, Json]) -> Iterator[Row
     for key, entry in index.items():
         if session := string(mapping(entry).get("sessionId")):
             entries.setdefault(session, {})[key] = entry
-    yield from _changed_entries(agent, path, entries, marks, "index")
+    yield from _changed_entries(agent, path, entries, cursor, "index")
 
 
 def _changed_entries(
-    agent: str, path: str, entries: Entries, marks: dict[str, Json], kind: str
+    agent: str, path: str, entries: Entries, cursor: dict[str, Json], kind: str
 ) -> Iterator[Rows]:
     """One record for each session whose entries changed. An empty one says that they are gone."""
-    before = mapping(marks.get("entries"))
+    before = mapping(cursor.get("entries"))
     now = {session: checksum(found) for session, found in entries.items()}
     for session in {**before, **now}:
         if before.get(session) != now.get(session):
             record = {"store": path, "agent": agent, "seen": time.time(), "entries": entries.get(session, {})}
             yield Rows(Owner(session), kind, [record])
-    marks["entries"] = now
+    cursor["entries"] = now
 
 
-def extract_database(agent: str, path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def extract_database(agent: str, path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     with open_database(path, _TABLES) as db:
         db.require("session_nodes", "transcript_events")
         # Entries come first: they say whether a conversation is sealed.
-        yield from _changed_entries(agent, path, _database_entries(db), marks, "node")
-        yield from _new_events(agent, db, marks.setdefault("events", {}))
+        yield from _changed_entries(agent, path, _database_entries(db), cursor, "node")
+        yield from _new_events(agent, db, cursor.setdefault("events", {}))
         for table in _ARCHIVES:
             if table in db.tables:
-                yield from _archived(agent, db, table, marks.setdefault(table, {}))
+                yield from _archived(agent, db, table, cursor.setdefault(table, {}))
 
 
-def extract_acp(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def extract_acp(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     """The SQLite era keeps ACP metadata in the gateway's own database, beside its credentials."""
     with open_database(path, ["acp_sessions"]) as db:
         for row in db.rows("SELECT * FROM acp_sessions") if "acp_sessions" in db.tables else ():
-            if (session := string(row.get("session_id"))) and marks.get(session) != checksum(row):
+            if (session := string(row.get("session_id"))) and cursor.get(session) != checksum(row):
                 yield Rows(Owner(session), "acp", [row])
-                marks[session] = checksum(row)
+                cursor[session] = checksum(row)
 
 
 def _database_entries(db: AgentDatabase) -> Entries:
@@ -124,7 +123,7 @@ def _database_entries(db: AgentDatabase) -> Entries:
     return entries
 
 
-def _new_events(agent: str, db: AgentDatabase, marks: dict[str, Json]) -> Iterator[Rows]:
+def _new_events(agent: str, db: AgentDatabase, cursor: dict[str, Json]) -> Iterator[Rows]:
     generations = {}
     if "transcript_rewrite_watermarks" in db.tables:
         query = "SELECT session_id, generation FROM transcript_rewrite_watermarks"
@@ -132,13 +131,13 @@ def _new_events(agent: str, db: AgentDatabase, marks: dict[str, Json]) -> Iterat
     query = "SELECT session_id, count(*), max(seq) FROM transcript_events GROUP BY session_id"
     for session, count, last in list(db.tuples(query)):
         mark = [generations.get(session), count, last]
-        generation, old_count, old_last = marks.get(session, (None, 0, -1))
-        if marks.get(session) != mark:
+        generation, old_count, old_last = cursor.get(session, (None, 0, -1))
+        if cursor.get(session) != mark:
             only_grew = generation == mark[0] and count - old_count == last - old_last > 0
             header = first_object(islice(_events(db, session, -1), 1))
             owner = Owner(session, string(header.get("cwd")), {"agent": agent})
             yield Rows(owner, "transcript", _events(db, session, old_last if only_grew else -1))
-            marks[session] = mark
+            cursor[session] = mark
 
 
 def _events(db: AgentDatabase, session: str, after: int) -> Iterator[bytes]:
@@ -147,9 +146,9 @@ def _events(db: AgentDatabase, session: str, after: int) -> Iterator[bytes]:
         yield row["event_json"].encode() if "event_json" in row else _unpack(row.get("event_zstd", b""))
 
 
-def _archived(agent: str, db: AgentDatabase, table: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def _archived(agent: str, db: AgentDatabase, table: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     for session, generation in list(db.tuples(f"SELECT session_id, generation FROM {table}")):
-        if (name := f"{session} {generation}") in marks:
+        if (name := f"{session} {generation}") in cursor:
             continue
         row = next(
             db.rows(f"SELECT * FROM {table} WHERE session_id = ? AND generation = ?", session, generation)
@@ -159,7 +158,7 @@ def _archived(agent: str, db: AgentDatabase, table: str, marks: dict[str, Json])
             observed = {"agent": agent} | ({"key": row["session_key"]} if "session_key" in row else {})
             cwd = string(first_object(lines[:1]).get("cwd"))
             yield Rows(Owner(session, cwd, observed), "transcript", lines)
-        marks[name] = True
+        cursor[name] = True
 
 
 def _unpack(frame: bytes) -> bytes:

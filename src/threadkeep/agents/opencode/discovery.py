@@ -8,10 +8,9 @@ from functools import partial
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.database import COMPARED_BYTES, AgentDatabase, checksum, open_database
-from threadkeep.formats.lines import read_bytes
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.sources import Collection, Owner, Rows
-from threadkeep.formats.values import decoded, file_name, mapping, parse, parse_document, string
+from threadkeep.formats.values import decoded, file_name, mapping, parse, parse_document, read_bytes, string
 from threadkeep.fs.encoding import decode
 
 _FILE_LIMIT = 256 << 20
@@ -61,7 +60,7 @@ def _json_files(folder: str) -> list[str]:
         return []
 
 
-def _extract_tree(root: str, path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def _extract_tree(root: str, path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     session = parse_document(read_bytes(path, _FILE_LIMIT))
     session.pop("share", None)
     broken: list[str] = []
@@ -91,7 +90,7 @@ def _extract_tree(root: str, path: str, marks: dict[str, Json]) -> Iterator[Rows
         raise Unreadable(f"needs {broken[0]}, which cannot be read as JSON", "Repair or delete that file")
 
 
-def _extract_database(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def _extract_database(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     with open_database(path, ["session", "message", "part", "session_message"]) as db:
         db.require("session", "message", "part")
         sizes = "total(length(data))" if os.path.getsize(path) <= COMPARED_BYTES else "0"
@@ -103,11 +102,11 @@ def _extract_database(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
         for row in list(db.rows(f"SELECT {columns} FROM session ORDER BY time_updated DESC")):
             name = row["id"]
             mark = [checksum(row), states.get(name)]
-            if mark != marks.get(name):
+            if mark != cursor.get(name):
                 owner = Owner(name, string(row.get("directory")))
                 yield Rows(owner, "session", [row])
                 yield Rows(owner, "part", _session_records(db, name, os.path.dirname(path)))
-                marks[name] = mark
+                cursor[name] = mark
         if "session_message" in db.tables:
             _require_parts(db)
 

@@ -2,8 +2,17 @@
 
 import os
 
-from threadkeep.agents.setup.plan import NAME, Context, Own, Plan, Target, entry, json_file, script_plugin
-from threadkeep.formats.documents.json5 import Json5
+from threadkeep.agents.setup.plan import (
+    NAME,
+    Context,
+    Own,
+    SetupPlan,
+    Target,
+    entry,
+    json_file,
+    script_plugin,
+)
+from threadkeep.formats.config_files.json5 import Json5
 
 # OpenCode calls every export of every file in `plugins`, so the modules themselves lie beside that folder.
 _LOADER = f'// Written by `threadkeep setup`.\nexport {{ Threadkeep }} from "../{NAME}/index.js";\n'
@@ -13,7 +22,7 @@ def _folder(context: Context) -> str:
     return f"{context.folder('XDG_CONFIG_HOME', '.config')}/opencode"
 
 
-def _plan(context: Context) -> Plan:
+def _plan(context: Context) -> SetupPlan:
     folder, launch = _folder(context), context.launch
     server = {"type": "local", "command": [*launch.command, "mcp"], "environment": launch.env}
     plain, commented = (
@@ -21,7 +30,7 @@ def _plan(context: Context) -> Plan:
     )
     # Both are read, and the second may have appeared since an earlier setup.
     configs = [plain._replace(add=plain.remove), commented] if os.path.exists(commented.path) else [plain]
-    return Plan(
+    return SetupPlan(
         [
             *script_plugin(context, f"{folder}/{NAME}", "agents/opencode/plugin.js", client="opencode"),
             json_file(f"{folder}/{NAME}/package.json", {"private": True, "type": "module"}),

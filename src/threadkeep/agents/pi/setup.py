@@ -1,18 +1,18 @@
 """pi: an MCP server and one extension."""
 
-from threadkeep.agents.setup.plan import NAME, Context, Plan, Target, entry, script_plugin
-from threadkeep.formats.documents.json5 import Json5
+from threadkeep.agents.setup.plan import NAME, Context, SetupPlan, Target, entry, script_plugin
+from threadkeep.formats.config_files.json5 import Json5
 
 
 def _folder(context: Context) -> str:
     return context.folder("PI_CODING_AGENT_DIR", ".pi/agent")
 
 
-def _plan(context: Context) -> Plan:
+def _plan(context: Context) -> SetupPlan:
     folder = _folder(context)
     # Without this, the model sees a tool only after it has searched for it.
     server = context.launch.server() | {"exposure": "direct"}
-    return Plan(
+    return SetupPlan(
         [
             *script_plugin(context, f"{folder}/extensions/{NAME}", "agents/pi/plugin.js", client="pi"),
             entry(f"{folder}/mcp.json", Json5, ("mcpServers", NAME), server),

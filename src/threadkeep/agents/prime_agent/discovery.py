@@ -8,10 +8,16 @@ from contextlib import suppress
 from threadkeep.agents.pi import dialect
 from threadkeep.agents.pi.discovery import chosen_folders, find_transcripts, session_folders
 from threadkeep.base.model import Json
-from threadkeep.formats.lines import first_object, read_json_lines
 from threadkeep.formats.scan import Scan, Source
 from threadkeep.formats.sources import Collection, Document, Log, Owner, Rows
-from threadkeep.formats.values import file_name, mapping, parse_document, string
+from threadkeep.formats.values import (
+    file_name,
+    first_object,
+    mapping,
+    parse_document,
+    read_json_lines,
+    string,
+)
 from threadkeep.fs.private import open_regular
 
 SESSION_VARIABLES = ("PRIME_AGENT_SESSION_DIR", "PRIME_AGENT_CODING_AGENT_SESSION_DIR")
@@ -97,15 +103,15 @@ def _id_in(path: str) -> Json:
     return None
 
 
-def _ledger_records(path: str, marks: dict[str, Json]) -> Iterator[Rows]:
+def _ledger_records(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     by_child: dict[str, list[Json]] = {}
     for record in read_json_lines(path, _LEDGER_LIMIT):
         if child := child_named_by(record):
             by_child.setdefault(child.session, []).append(record)
     for session, records in by_child.items():
-        if marks.get(session) != len(records):
+        if cursor.get(session) != len(records):
             yield Rows(Owner(session), "ledger", records)
-            marks[session] = len(records)
+            cursor[session] = len(records)
 
 
 _ROOT = Log("transcript", lambda path, records: _identify(path, records, "fork"))

@@ -22,7 +22,7 @@ _FILE_LIMIT = 100_000
 _CLOCK_TICK_NS = 12_000_000
 
 
-class Transcript(NamedTuple):
+class TranscriptHead(NamedTuple):
     """`header` is None if it could not be read."""
 
     header: Json
@@ -35,8 +35,8 @@ class ProfileFiles:
     def __init__(self, sessions: str, earlier: "ProfileFiles | None" = None) -> None:
         """Files that are as they were in `earlier` are not read again."""
         self.base, self.sessions = os.path.split(sessions)
-        self.roots: dict[str, Transcript] = {}
-        self.children: dict[str, Transcript] = {}
+        self.roots: dict[str, TranscriptHead] = {}
+        self.children: dict[str, TranscriptHead] = {}
         self.registries: dict[str, list[Json]] = {}
         self.ledger: list[Json] = []
         self.faults: dict[str, str] = {}
@@ -137,14 +137,14 @@ class ProfileFiles:
             self._fail(path, error)
 
     def _take_transcript(
-        self, found: dict[str, Transcript], folder: int, path: str, name: str, status: os.stat_result
+        self, found: dict[str, TranscriptHead], folder: int, path: str, name: str, status: os.stat_result
     ) -> None:
         if len(self.roots) + len(self.children) >= _FILE_LIMIT:
             self.faults[self.sessions] = f"has more than the limit of {_FILE_LIMIT:,} sessions"
             return
         header = self._read(folder, path, name, status, _HEADER_BYTES, _header)
         if header is not None or f"{path}/{name}" in self.faults:
-            found[f"{path}/{name}"] = Transcript(header, status.st_mtime_ns // 1_000_000)
+            found[f"{path}/{name}"] = TranscriptHead(header, status.st_mtime_ns // 1_000_000)
 
     def _records(
         self, folder: int, path: str, name: str, status: os.stat_result, budget: int, limit: int

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from threadkeep.agents.prime_agent.profile import ARTIFACTS, REGISTRY, ProfileFiles, Transcript
+from threadkeep.agents.prime_agent.profile import ARTIFACTS, REGISTRY, ProfileFiles, TranscriptHead
 from threadkeep.base.model import DEPTH_LIMIT, Json, Relation
 from threadkeep.formats.values import string
 
@@ -20,7 +20,7 @@ _STATUSES = ("running", "completed", "deleted")
 class Node(NamedTuple):
     id: str
     path: str
-    transcript: Transcript
+    transcript: TranscriptHead
     relation: Relation
     parent: str | None
     depth: int
@@ -162,7 +162,7 @@ class Topology:
             else None
         )
 
-    def _add_root(self, path: str, transcript: Transcript) -> None:
+    def _add_root(self, path: str, transcript: TranscriptHead) -> None:
         if (header := transcript.header) is None:
             return
         fault, claimed, source = self._header_fault(header), header.get("parentSession"), None
@@ -196,7 +196,7 @@ class Topology:
             if above == node.id:
                 self._owners[f"{ARTIFACTS}/{node.id}"] = self._add(node, "is its own ancestor")
 
-    def _add_child(self, path: str, transcript: Transcript) -> None:
+    def _add_child(self, path: str, transcript: TranscriptHead) -> None:
         if (header := transcript.header) is None:
             return
         folder = _folder(path)

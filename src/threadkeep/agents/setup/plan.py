@@ -11,7 +11,7 @@ from threadkeep.agents.setup.launch import PASSED_ON, Launch
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
-from threadkeep.formats.documents.document import Document
+from threadkeep.formats.config_files.base import ConfigFile
 from threadkeep.fs.paths import expand
 from threadkeep.fs.private import open_regular
 
@@ -40,9 +40,9 @@ class Shared(NamedTuple):
     """A file of the user's, in which we have entries."""
 
     path: str
-    format: type[Document]
-    add: Callable[[Document], None]
-    remove: Callable[[Document], None]
+    format: type[ConfigFile]
+    add: Callable[[ConfigFile], None]
+    remove: Callable[[ConfigFile], None]
 
 
 class Own(NamedTuple):
@@ -52,7 +52,7 @@ class Own(NamedTuple):
     text: str
 
 
-class Plan(NamedTuple):
+class SetupPlan(NamedTuple):
     """Files are written in this order and removed in the reverse, so none points to a missing one."""
 
     files: list[Shared | Own]
@@ -65,14 +65,14 @@ class Target(NamedTuple):
 
     program: str
     folder: Callable[[Context], str]
-    plan: Callable[[Context], Plan]
+    plan: Callable[[Context], SetupPlan]
     can_fail_closed: bool = False  # Whether it can be told never to compact without a checkpoint.
 
 
-def entry(path: str, format: type[Document], place: tuple[str, ...], value: dict[str, Json]) -> Shared:
+def entry(path: str, format: type[ConfigFile], place: tuple[str, ...], value: dict[str, Json]) -> Shared:
     """Our table at `place`. What the user has added to it, such as a timeout or `--tools`, stays."""
 
-    def add(document: Document) -> None:
+    def add(document: ConfigFile) -> None:
         if not isinstance(document.get(*place), dict):
             document.set(place, value)
         for name, item in value.items():
@@ -81,7 +81,7 @@ def entry(path: str, format: type[Document], place: tuple[str, ...], value: dict
     return Shared(path, format, add, lambda document: document.delete(place))
 
 
-def _update(document: Document, place: tuple[str, ...], ours: Json) -> None:
+def _update(document: ConfigFile, place: tuple[str, ...], ours: Json) -> None:
     present = document.get(*place)
     if isinstance(ours, dict) and isinstance(present, dict):
         # One by one, so that the user's own variables, which may hold a key, are never shown.

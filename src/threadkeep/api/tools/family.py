@@ -8,13 +8,13 @@ from pydantic import Field
 from threadkeep.api.caller import Caller
 from threadkeep.api.tools.agent import AgentTool
 from threadkeep.base.model import Json, to_json
-from threadkeep.family.kin import Kin
 from threadkeep.family.mail import masked
+from threadkeep.family.relatives import Relatives
 
 _RESERVED_BYTES = 300
 
 
-def _kin(caller: Caller) -> Kin:
+def _kin(caller: Caller) -> Relatives:
     return caller.view().families.kin_of(caller.identity.session)
 
 

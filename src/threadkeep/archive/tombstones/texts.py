@@ -14,7 +14,7 @@ from itertools import product
 from typing import NamedTuple
 from unicodedata import category, east_asian_width, normalize
 
-from threadkeep.archive.tombstones.views import fold, views
+from threadkeep.archive.tombstones.decodings import decodings, fold
 from threadkeep.base.model import FORGOTTEN
 
 Span = tuple[int, int]
@@ -63,7 +63,7 @@ class Text(NamedTuple):
             window = data[first:last].decode(errors="surrogateescape")
             spans = sorted(
                 view.origin(*span)
-                for view in views(window, is_json)
+                for view in decodings(window, is_json)
                 for span in self._matches(view.text)
                 if _stands_alone(view.text, *span) != within_words
             )
@@ -208,7 +208,9 @@ def _joins_words(character: str) -> bool:
 @lru_cache(256)
 def _learnt(spelling: bytes) -> list[Text]:
     """A spelling may be the text itself, or the text as JSON writes it."""
-    readings = dict.fromkeys(view.text for view in views(spelling.decode(errors="replace"), is_json=False))
+    readings = dict.fromkeys(
+        view.text for view in decodings(spelling.decode(errors="replace"), is_json=False)
+    )
     return [Text.of(reading) for reading in readings if reading.strip()]
 
 

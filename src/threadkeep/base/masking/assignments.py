@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Iterator
 
-from threadkeep.base.masking.names import TELLING, Place, Sense, is_secret, sense_of
+from threadkeep.base.masking.names import TELLING, Position, Sense, is_secret, sense_of
 from threadkeep.base.masking.rule import Found, Rule, compiled
 
 _QUOTE = r"""\\{0,7}["'`]"""
@@ -83,36 +83,36 @@ def _value_after(data: bytes, middle: int, name_end: int) -> Found | None:
     return sense.value, start, end
 
 
-def _place(name: str, before: bytes, link: re.Match[bytes], is_quoted: bool, after: bytes) -> Place | None:
+def _place(name: str, before: bytes, link: re.Match[bytes], is_quoted: bool, after: bytes) -> Position | None:
     """None where what follows the name is not its value."""
     form, text = link.lastgroup, link.group()
     if name.lower() == "pass" and re.search(_AFTER_WORD, before) and text != b"=":
         return None  # As tests do.
     if form == "element":
-        return Place.LITERAL if re.match(_END_TAG, after) else None
+        return Position.LITERAL if re.match(_END_TAG, after) else None
     if form == "nearby" and name.startswith("-") and text.isspace():
-        return Place.EXPRESSION
+        return Position.EXPRESSION
     if form == "nearby" and (b"," in text or b"(" in text):
         # As in `setenv("TOKEN", "…")` or `setPassword("…")`, but not in any list of arguments.
         is_named = re.match(_QUOTE.encode(), text) if b"," in text else sense_of(name) is not Sense.HINT
-        return Place.NEARBY if is_quoted and is_named else None
+        return Position.NEARBY if is_quoted and is_named else None
     if form in ("nearby", "compared"):
-        return None if name.lower() in _EVERYDAY_WORDS or before.endswith(b"/") else Place.NEARBY
+        return None if name.lower() in _EVERYDAY_WORDS or before.endswith(b"/") else Position.NEARBY
     if form == "assigned" and (b"\n" in text or b"\\n" in text):
         is_whole_line = re.match(_LINE_END, after.lstrip(b"\\\"',;)")) and (
             is_quoted or not text.startswith(b"=")
         )
-        return Place.NEARBY if is_whole_line else None
+        return Position.NEARBY if is_whole_line else None
     if is_quoted or form in ("pair", "block") or _is_setting(name, before, text):
-        return Place.LITERAL
+        return Position.LITERAL
     # Code also assigns on a line of its own, but seldom without indentation.
     if (
         re.match(_LINE_END, after)
         and re.search(_LINE_START, before)
         and (b":" in text or not before[-1:].isspace() or before.endswith(b"\n"))
     ):
-        return Place.LINE
-    return Place.EXPRESSION
+        return Position.LINE
+    return Position.EXPRESSION
 
 
 def _name_start(data: bytes, middle: int, name_end: int) -> int:

@@ -56,7 +56,7 @@ class Sense(Enum):
     HINT = "key"
 
 
-class Place(Enum):
+class Position(Enum):
     """What else could stand where a value does."""
 
     LITERAL = auto()  # Nothing: it is quoted, or the syntax has no expressions.
@@ -83,33 +83,35 @@ def sense_of(name: str) -> Sense | None:
     return Sense.HINT if is_telling or is_of_service else None
 
 
-def is_secret(sense: Sense, value: str, place: Place) -> bool:
+def is_secret(sense: Sense, value: str, place: Position) -> bool:
     """Whether a value is a secret, given its name's sense and its place."""
     if len(value) < _shortest(sense, place) or values.is_stand_in(value):
         return False
     if " " in value:
-        return sense is Sense.PASSWORD and place is Place.LITERAL and _is_passphrase(value)
+        return sense is Sense.PASSWORD and place is Position.LITERAL and _is_passphrase(value)
     if sense is Sense.HINT and values.is_labelled(value):
         return False
     if values.is_generated(value):
-        return place is Place.LITERAL or not values.is_code(value)
+        return place is Position.LITERAL or not values.is_code(value)
     if sense is Sense.HINT or (
-        place is not Place.LITERAL and values.is_code(value) and not _is_plain(value, place)
+        place is not Position.LITERAL and values.is_code(value) and not _is_plain(value, place)
     ):
         return False
     if values.is_mixed(value):
-        is_chosen = sense is Sense.PASSWORD or (sense is Sense.SECRET and place is Place.LITERAL)
+        is_chosen = sense is Sense.PASSWORD or (sense is Sense.SECRET and place is Position.LITERAL)
         return is_chosen or not values.is_words(value)
-    if sense is Sense.TOKEN or (place is Place.LINE and sense is not Sense.PASSWORD):
+    if sense is Sense.TOKEN or (place is Position.LINE and sense is not Sense.PASSWORD):
         return False
     is_name = values.names_a_secret(value) and (value.isupper() or "_" in value or "." in value)
-    return place in (Place.LITERAL, Place.LINE) and not is_name
+    return place in (Position.LITERAL, Position.LINE) and not is_name
 
 
 def is_secret_field(name: str, value: str) -> bool:
     """Whether a string is a secret as a whole, given the name of its field in structured data."""
     sense = sense_of(name[-80:])
-    return sense is not None and "\n" not in value.strip() and is_secret(sense, value.strip(), Place.LITERAL)
+    return (
+        sense is not None and "\n" not in value.strip() and is_secret(sense, value.strip(), Position.LITERAL)
+    )
 
 
 def _sense_at_end(words: list[str]) -> Sense | None:
@@ -125,10 +127,10 @@ def _sense_at_end(words: list[str]) -> Sense | None:
     return Sense.HINT if last in _HINTS or (last == "signature" and before in ("", "amz", "goog")) else None
 
 
-def _shortest(sense: Sense, place: Place) -> int:
+def _shortest(sense: Sense, place: Position) -> int:
     if sense is Sense.PASSWORD:
-        return 6 if place is Place.NEARBY else 4
-    return 14 if sense is Sense.HINT or place is Place.NEARBY else 6
+        return 6 if place is Position.NEARBY else 4
+    return 14 if sense is Sense.HINT or place is Position.NEARBY else 6
 
 
 def _is_passphrase(value: str) -> bool:
@@ -138,8 +140,12 @@ def _is_passphrase(value: str) -> bool:
     return not is_sentence and all(word[:1].isalnum() for word in words) and "pass" not in value.lower()
 
 
-def _is_plain(value: str, place: Place) -> bool:
+def _is_plain(value: str, place: Position) -> bool:
     """Whether it is one lower-case word that ends a line, which is seldom a type."""
     return (
-        place is Place.LINE and len(value) > 5 and value.isalpha() and value.islower() and "pass" not in value
+        place is Position.LINE
+        and len(value) > 5
+        and value.isalpha()
+        and value.islower()
+        and "pass" not in value
     )

@@ -22,7 +22,7 @@ from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.fs.locks import locked
 from threadkeep.search.index import IndexDamaged, damage_reported
 from threadkeep.search.layers import ids_in
-from threadkeep.search.retrieval import Document, IndexWriter, turn_key
+from threadkeep.search.retrieval import IndexDocument, IndexWriter, turn_key
 from threadkeep.search.standalone import StandaloneIndex
 
 _KEPT_TEXTS = 32
@@ -121,8 +121,8 @@ class KeywordIndex:
         writer.commit()
         index.reload()
 
-    def _documents(self, entries: Iterable[IndexedFile]) -> Iterator[Document]:
+    def _documents(self, entries: Iterable[IndexedFile]) -> Iterator[IndexDocument]:
         for entry in entries:
             if (text := self.text(entry)) is not None:
                 time = max(int(entry.modified * 1000), 0)
-                yield Document(entry.id, time, "note", text, turn_key(entry.id, 0), 0)
+                yield IndexDocument(entry.id, time, "note", text, turn_key(entry.id, 0), 0)

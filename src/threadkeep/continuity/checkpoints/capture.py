@@ -11,17 +11,17 @@ from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.continuity.checkpoints.files import Checkpoint
 from threadkeep.continuity.checkpoints.store import Checkpoints
-from threadkeep.formats.lines import objects
 from threadkeep.formats.scan import Source
-from threadkeep.formats.sources import Collection, Document, Log, Owner, Shape, Stretch
+from threadkeep.formats.sources import Collection, Document, Log, Owner, Segment, Shape
 from threadkeep.formats.tail import checksum
+from threadkeep.formats.values import objects
 from threadkeep.fs.paths import repository_root
 from threadkeep.fs.private import open_regular
 
 # For each path: how many of its bytes are archived, and their checksum. None if all are.
 Archived = dict[str, tuple[int, int] | None]
-# Gives the bytes of a stretch, less what is forgotten or excluded.
-Cleaner = Callable[[Stretch], bytes]
+# Gives the bytes of a segment, less what is forgotten or excluded.
+Cleaner = Callable[[Segment], bytes]
 
 
 def capture(
@@ -34,8 +34,8 @@ def capture(
             f"No file of {client}:{session} is on disk", "If it lies elsewhere, add that place to `roots`"
         )
 
-    def new(earlier: list[Json]) -> list[Stretch]:
-        stretches: list[Stretch] = []
+    def new(earlier: list[Json]) -> list[Segment]:
+        segments: list[Segment] = []
         for source in sources:
             if (kept := archived.get(source.path, (0, 0))) is None:
                 continue
@@ -44,15 +44,15 @@ def capture(
                 for saved in earlier
                 if saved["path"] == source.path
             ]
-            stretches += _stretch(source, sorted({*known[-1:], kept, (0, 0)}, reverse=True))
-        if any(_is_excluded(settings, stretch) for stretch in stretches):
+            segments += _segment(source, sorted({*known[-1:], kept, (0, 0)}, reverse=True))
+        if any(_is_excluded(settings, segment) for segment in segments):
             return []
-        return [_with_data(stretch, data) for stretch in stretches if (data := clean(stretch)).strip()]
+        return [_with_data(segment, data) for segment in segments if (data := clean(segment)).strip()]
 
     return Checkpoints(settings).save_tail(session, new)
 
 
-def _stretch(source: Source, known: list[tuple[int, int]]) -> Iterator[Stretch]:
+def _segment(source: Source, known: list[tuple[int, int]]) -> Iterator[Segment]:
     """What follows the longest of the `known` beginnings that the file still has."""
     format = source.format
     assert not isinstance(format, Collection)
@@ -71,13 +71,13 @@ def _stretch(source: Source, known: list[tuple[int, int]]) -> Iterator[Stretch]:
         if data and (owner := _owner(source.path, format, file, data)):
             shape: Shape = "lines" if isinstance(format, Log) else "json" if format.is_json else "text"
             described = (source.client, owner, source.path, format.kind, shape, format.holds_transcript)
-            yield Stretch(*described, offset, before, zlib.crc32(data, before), data)
+            yield Segment(*described, offset, before, zlib.crc32(data, before), data)
 
 
-def _with_data(stretch: Stretch, data: bytes) -> Stretch:
-    if data is stretch.data:
-        return stretch
-    return stretch._replace(data=data, after=zlib.crc32(data, stretch.before))
+def _with_data(segment: Segment, data: bytes) -> Segment:
+    if data is segment.data:
+        return segment
+    return segment._replace(data=data, after=zlib.crc32(data, segment.before))
 
 
 def _owner(path: str, format: Log | Document, file: BinaryIO, data: bytes) -> Owner | None:
@@ -85,8 +85,8 @@ def _owner(path: str, format: Log | Document, file: BinaryIO, data: bytes) -> Ow
     return format.identify(path, objects(file)) if isinstance(format, Log) else format.identify(path, data)
 
 
-def _is_excluded(settings: Settings, stretch: Stretch) -> bool:
-    cwd = stretch.owner.cwd
+def _is_excluded(settings: Settings, segment: Segment) -> bool:
+    cwd = segment.owner.cwd
     return is_excluded(
-        settings, stretch.client, cwd and repository_root(cwd, settings.home), cwd, stretch.path
+        settings, segment.client, cwd and repository_root(cwd, settings.home), cwd, segment.path
     )

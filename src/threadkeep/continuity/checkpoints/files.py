@@ -1,6 +1,6 @@
 """The two kinds of checkpoint file. Each is named `<time in ns>-<digest of its content>`.
 
-`.json` is one object with `messages`. `.tail` is a line of JSON that lists stretches of an agent's
+`.json` is one object with `messages`. `.tail` is a line of JSON that lists segments of an agent's
 files, followed by their bytes as one zstd frame.
 """
 
@@ -17,7 +17,7 @@ from xxhash import xxh3_128_hexdigest
 
 from threadkeep.base.errors import StoreError
 from threadkeep.base.model import Json, to_datetime
-from threadkeep.formats.sources import Owner, Stretch
+from threadkeep.formats.sources import Owner, Segment
 from threadkeep.fs.private import open_regular
 
 FOLDER = "checkpoints"
@@ -81,27 +81,27 @@ def pack_messages(heading: dict[str, Json], messages: bytes) -> bytes:
     return b'%s,\n"messages":%s}\n' % (json.dumps({"format": 1, **heading}).encode()[:-1], messages)
 
 
-def pack_tail(session: str, stretches: Sequence[Stretch]) -> bytes:
+def pack_tail(session: str, segments: Sequence[Segment]) -> bytes:
     listed = [
-        stretch._asdict() | {"data": len(stretch.data), "owner": stretch.owner._asdict()}
-        for stretch in stretches
+        segment._asdict() | {"data": len(segment.data), "owner": segment.owner._asdict()}
+        for segment in segments
     ]
     heading = json.dumps({"format": 1, "session_id": session, "stretches": listed}).encode()
     packer = zstandard.ZstdCompressor(level=1, threads=2)  # A hook is waiting.
-    return heading + b"\n" + packer.compress(b"".join(stretch.data for stretch in stretches))
+    return heading + b"\n" + packer.compress(b"".join(segment.data for segment in segments))
 
 
 def read_messages(path: str) -> Json:
     return json.loads(verified(path))
 
 
-def read_tail(path: str) -> list[Stretch]:
+def read_tail(path: str) -> list[Segment]:
     heading, _, frame = verified(path).partition(b"\n")
-    data, position, stretches = zstandard.decompress(frame), 0, []
+    data, position, segments = zstandard.decompress(frame), 0, []
     for listed in json.loads(heading)["stretches"]:
         own = data[position : (position := position + listed["data"])]
-        stretches.append(Stretch(**listed | {"data": own, "owner": Owner(**listed["owner"])}))
-    return stretches
+        segments.append(Segment(**listed | {"data": own, "owner": Owner(**listed["owner"])}))
+    return segments
 
 
 def verified(path: str) -> bytes:

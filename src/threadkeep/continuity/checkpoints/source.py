@@ -7,7 +7,7 @@ from threadkeep.base.errors import StoreError, Unreadable
 from threadkeep.base.model import Json
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.formats.scan import Scan
-from threadkeep.formats.sources import ANY_CLIENT, Collection, Owner, Rows, Stretch
+from threadkeep.formats.sources import ANY_CLIENT, Collection, Owner, Rows, Segment
 from threadkeep.fs.durable import opened_folder, remove_litter
 
 
@@ -16,14 +16,14 @@ def find(scan: Scan, store: str) -> None:
         scan.folder(folder, Collection(_extract))
 
 
-def _extract(folder: str, marks: dict[str, Json]) -> Iterator[Rows | Stretch]:
+def _extract(folder: str, cursor: dict[str, Json]) -> Iterator[Rows | Segment]:
     from threadkeep.continuity.checkpoints import files
 
     damage = None
     with opened_folder(folder) as descriptor:
         remove_litter(descriptor, names := os.listdir(descriptor))
     names = files.saved_names(names)
-    taken = set(marks.get("taken", ())) & set(names)
+    taken = set(cursor.get("taken", ())) & set(names)
     for name in names:
         path = f"{folder}/{name}"
         try:
@@ -34,7 +34,7 @@ def _extract(folder: str, marks: dict[str, Json]) -> Iterator[Rows | Stretch]:
                 taken.add(name)
         except StoreError as error:
             damage = error if os.path.lexists(path) else damage
-    marks["taken"] = sorted(taken)
+    cursor["taken"] = sorted(taken)
     if damage:
         raise Unreadable(f"has a checkpoint that cannot be used ({damage.cause})", damage.remedy)
 

@@ -14,8 +14,8 @@ from threadkeep.base.model import Json, SessionKey
 from threadkeep.base.settings import Settings
 from threadkeep.continuity.checkpoints import files
 from threadkeep.continuity.checkpoints.files import Checkpoint
-from threadkeep.derive.sieve import cleaned_messages
-from threadkeep.formats.sources import Stretch
+from threadkeep.derive.filtering import cleaned_messages
+from threadkeep.formats.sources import Segment
 from threadkeep.fs.durable import flush, opened_folder, private_folder, remove_litter, write_file
 from threadkeep.fs.locks import holding
 from threadkeep.fs.paths import repository_root
@@ -60,15 +60,15 @@ class Checkpoints:
         assert saved is not None
         return saved
 
-    def save_tail(self, session: str, new: Callable[[list[Json]], list[Stretch]]) -> Checkpoint | None:
-        """Save the stretches that `new` gives for the headings of the session's earlier ones, if any."""
+    def save_tail(self, session: str, new: Callable[[list[Json]], list[Segment]]) -> Checkpoint | None:
+        """Save the segments that `new` gives for the headings of the session's earlier ones, if any."""
 
         def content(earlier: list[str]) -> bytes | None:
             headings: list[Json] = []
             for path in earlier:
                 with suppress(OSError, ValueError, KeyError):
                     headings += files.heading_of(path)["stretches"] if path.endswith(files.TAIL) else []
-            return files.pack_tail(session, stretches) if (stretches := new(headings)) else None
+            return files.pack_tail(session, segments) if (segments := new(headings)) else None
 
         return self._write(session, files.TAIL, content)
 
@@ -96,8 +96,8 @@ class Checkpoints:
             return files.read_messages(paths[-1])["messages"]
         return [
             line
-            for stretch in files.read_tail(paths[-1])
-            for line in stretch.data.decode(errors="replace").split("\n")
+            for segment in files.read_tail(paths[-1])
+            for line in segment.data.decode(errors="replace").split("\n")
             if line
         ]
 

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from threadkeep.access.exclusion import FolderGate
+from threadkeep.access.exclusion import FolderFilter
 from threadkeep.agents import files_of
 from threadkeep.agents.discovery import find_files
 from threadkeep.archive import sources
@@ -14,9 +14,9 @@ from threadkeep.base.model import SessionKey, now_milliseconds
 from threadkeep.base.settings import Settings
 from threadkeep.continuity.checkpoints import capture as capturing
 from threadkeep.continuity.checkpoints.files import Checkpoint
-from threadkeep.derive.sieve import Sieve
+from threadkeep.derive.filtering import TombstoneFilter
 from threadkeep.formats.scan import Focus, Source
-from threadkeep.formats.sources import Stretch
+from threadkeep.formats.sources import Segment
 
 _TIMEOUT_SECONDS = 0.05
 
@@ -35,11 +35,13 @@ def capture(settings: Settings, key: SessionKey, transcript: str | None) -> Chec
     except StoreError:
         archived, tombstones = {}, Tombstones()
 
-    def clean(stretch: Stretch) -> bytes:
-        owner = SessionKey(stretch.client, stretch.owner.session)
-        data = FolderGate(settings, owner.client)(stretch.data) if stretch.shape == "lines" else stretch.data
-        sieve = Sieve(tombstones, owner, stretch.kind, stretch.shape, now_milliseconds())
-        return b"" if owner in tombstones.sessions else sieve(data)
+    def clean(segment: Segment) -> bytes:
+        owner = SessionKey(segment.client, segment.owner.session)
+        data = (
+            FolderFilter(settings, owner.client)(segment.data) if segment.shape == "lines" else segment.data
+        )
+        clean_up = TombstoneFilter(tombstones, owner, segment.kind, segment.shape, now_milliseconds())
+        return b"" if owner in tombstones.sessions else clean_up(data)
 
     return capturing.capture(settings, key.client, key.id, found, archived, clean)
 

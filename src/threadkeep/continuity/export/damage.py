@@ -17,8 +17,7 @@ from threadkeep.archive.records import split_lines
 from threadkeep.archive.sources import Kept
 from threadkeep.base.errors import Unreadable
 from threadkeep.formats import tail
-from threadkeep.formats.lines import objects
-from threadkeep.formats.values import mapping, parse
+from threadkeep.formats.values import mapping, objects, parse
 from threadkeep.fs.private import open_regular
 
 Damage = Literal["emptied", "cut short", "garbled"]

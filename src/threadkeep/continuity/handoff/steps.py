@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from threadkeep.access.exclusion import FolderGate
+from threadkeep.access.exclusion import FolderFilter
 from threadkeep.archive import catalog, messages, sources
 from threadkeep.archive.database import Connection
-from threadkeep.archive.images import lift
+from threadkeep.archive.images import extract
 from threadkeep.archive.messages import Row
 from threadkeep.archive.records import Chunk
 from threadkeep.archive.tombstones import table
@@ -15,8 +15,8 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.model import Role, SessionKey
 from threadkeep.base.settings import Settings
 from threadkeep.derive.chunks import derive
+from threadkeep.derive.filtering import TombstoneFilter
 from threadkeep.derive.loading import Loader
-from threadkeep.derive.sieve import Sieve
 from threadkeep.formats import tail
 from threadkeep.formats.summary import Summary
 from threadkeep.fs.private import open_regular
@@ -69,10 +69,10 @@ def unsynced_steps(
 ) -> Iterator[Step]:
     """From a transcript's lines that no sync has read. Their refs are the ones that a sync will give."""
     cursor = tail.stored_cursor(stored := sources.cursor_of(db, path))
-    gate = FolderGate(settings, key.client, stored)
-    sieve = Sieve(table.load(db), key, "transcript", "lines", 0)
-    data = sieve(gate(b"".join(_lines(path, cursor.offset if cursor else 0))))
-    chunk = Chunk(0, 0, key.client, key.id, kind="transcript", shape="lines", time=0, data=lift(data)[0])
+    gate = FolderFilter(settings, key.client, stored)
+    clean_up = TombstoneFilter(table.load(db), key, "transcript", "lines", 0)
+    data = clean_up(gate(b"".join(_lines(path, cursor.offset if cursor else 0))))
+    chunk = Chunk(0, 0, key.client, key.id, kind="transcript", shape="lines", time=0, data=extract(data)[0])
     for found in derive(chunk, Summary(key.id, {}), masker).turns:
         yield Step(
             ref=messages.ref_text(found.ref),

@@ -12,7 +12,7 @@ from threadkeep.search.analysis import identifier_parts, searchable
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.query import Term, stem, tokens
-from threadkeep.search.retrieval import Document, IndexWriter, Retriever, shape_of
+from threadkeep.search.retrieval import IndexDocument, IndexWriter, Retriever, shape_of
 
 _BULK_BYTES = 4 << 20
 # BM25, less what it takes from the whole index: a query's boost is its word's rarity in the asker's own
@@ -79,7 +79,7 @@ class _Writer:
         self._actions: dict[int, bytes] = {}
         self._bytes = 0
 
-    def put(self, document: Document) -> None:
+    def put(self, document: IndexDocument) -> None:
         words = tokens(document.text)
         fields: dict[str, Json] = {
             "id": document.id,

@@ -7,7 +7,7 @@ import msgspec
 
 from threadkeep.archive.tombstones.model import Tombstone, Tombstones
 from threadkeep.base.model import SessionKey
-from threadkeep.derive.sieve import cleaned_messages
+from threadkeep.derive.filtering import cleaned_messages
 from threadkeep.hub.store import notes
 from threadkeep.hub.store.database import column
 from threadkeep.hub.store.erasing import erase_messages, erase_notes, erase_sessions

@@ -8,7 +8,7 @@ from threadkeep.archive.messages import fingerprint
 from threadkeep.archive.tombstones.model import Tombstone, Tombstones
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import SessionKey
-from threadkeep.derive.sieve import cleaned_messages
+from threadkeep.derive.filtering import cleaned_messages
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
 from threadkeep.hub.store import notes
 from threadkeep.hub.store.database import Connection, column, one, storable

@@ -7,7 +7,7 @@ from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import digest, message_id
 from threadkeep.hub.store.database import WRITING, Connection, column
 from threadkeep.notes.note import parse_note
-from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE, Document, likeness_of, turn_key
+from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE, IndexDocument, likeness_of, turn_key
 
 _STRETCH = 500
 _LAST_PROSE = NOT_PROSE - 2 * FIRST_TURN
@@ -78,13 +78,13 @@ def oldest(db: Connection, documents: int) -> list[OutboxEntry]:
     return entries
 
 
-def documents(db: Connection, entry: OutboxEntry) -> Iterator[Document]:
+def documents(db: Connection, entry: OutboxEntry) -> Iterator[IndexDocument]:
     if entry.session >= FIRST_NOTE_GROUP:
         number = message_id(entry.session, 0)
         query = "SELECT space, path, time, text FROM notes WHERE id = %s"
         for space, path, time, data in db.execute(query, (entry.session - FIRST_NOTE_GROUP,)):
             text = parse_note(path, data, 0, "").text
-            yield Document(number, time, "note", text, turn_key(number, 0), 0, space)
+            yield IndexDocument(number, time, "note", text, turn_key(number, 0), 0, space)
         return
     query = """
         SELECT serial, messages.space, time, role, prose, text, client
@@ -95,7 +95,7 @@ def documents(db: Connection, entry: OutboxEntry) -> Iterator[Document]:
     ).fetchall():
         number, text = message_id(entry.session, serial), data.decode()
         turn = turn_key(number, min(prose, _LAST_PROSE))
-        yield Document(
+        yield IndexDocument(
             number, time, role, text, turn, likeness_of(text, role, digest(f"{client} {space}")), space
         )
 

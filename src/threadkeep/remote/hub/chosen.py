@@ -46,7 +46,7 @@ class Inventory:
                 place=self.projects.identified(entry.place),
                 parent=keys.get(entry.parent or 0)
                 or (SessionKey(entry.key.client, entry.session.parent) if entry.session.parent else None),
-                origin=keys.get(entry.elder or 0),
+                origin=keys.get(entry.origin or 0),
             )
             for entry in entries
         ]

@@ -17,9 +17,9 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.model import size_text, to_milliseconds
 from threadkeep.continuity.checkpoints import files
 from threadkeep.continuity.checkpoints.store import Checkpoints
+from threadkeep.derive.filtering import cleaned_messages
 from threadkeep.derive.loading import Loader
 from threadkeep.derive.own_records import CHECKPOINT
-from threadkeep.derive.sieve import cleaned_messages
 from threadkeep.fs.encoding import well_formed
 from threadkeep.remote import wire
 from threadkeep.remote.hub.chosen import LocalSession, project_of

@@ -15,7 +15,7 @@ from threadkeep.archive.tombstones import table
 from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.base.model import SessionKey, count_text, to_milliseconds
 from threadkeep.derive.own_records import OBSERVED
-from threadkeep.formats.lines import objects
+from threadkeep.formats.values import objects
 from threadkeep.notes import bundle
 from threadkeep.remote import wire
 from threadkeep.remote.projects import KnownProjects

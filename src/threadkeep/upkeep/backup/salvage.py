@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 from threadkeep.archive import patterns, queue, schema
 from threadkeep.archive.database import Archive, Connection, can_write
-from threadkeep.archive.pool import database_uri
 from threadkeep.archive.records import load_chunk, original
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
+from threadkeep.fs.paths import database_uri
 from threadkeep.upkeep.backup.copying import copy_files, new_store
 
-_NUMBERED = ("sessions", "chunks", "images", "sources", "spans", "mail", "tombstones", "tombstone_versions")
-_KEYED = ("lifts", "appended", "moved_refs")
 _LONGEST_DAMAGED_RUN = 20_000
 
 
@@ -53,7 +51,7 @@ def _copy_rows(old: Connection, new: Connection, version: int, damaged: set[str]
     try:
         schema.migrate(new, 0, version or None)
         tables = {name for (name,) in new.execute("SELECT name FROM sqlite_master")}
-        for table in (name for name in (*_NUMBERED, *_KEYED) if name in tables):
+        for table in (name for name in schema.KEPT_TABLES if name in tables):
             for row in _rows(old, table, damaged):
                 with suppress(sqlite3.IntegrityError):
                     new.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
@@ -76,9 +74,9 @@ def _copy_patterns(old: Connection, new: Connection, damaged: set[str]) -> None:
 def _rows(db: Connection, table: str, damaged: set[str]) -> Iterator[tuple[Json, ...]]:
     """One by one, stepping over whatever cannot be read."""
     number = misses = 0
-    while misses < (_LONGEST_DAMAGED_RUN if table in _NUMBERED else 1):
+    while misses < (_LONGEST_DAMAGED_RUN if table not in schema.KEYED_TABLES else 1):
         try:
-            if table in _KEYED:
+            if table in schema.KEYED_TABLES:
                 yield from db.execute(f"SELECT * FROM {table}")
                 return
             if not (

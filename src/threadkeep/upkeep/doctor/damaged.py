@@ -10,10 +10,10 @@ from threadkeep.archive.database import Connection
 from threadkeep.base.errors import StoreError
 from threadkeep.continuity.export.damage import last_sound, state_of
 from threadkeep.formats.sources import Collection
-from threadkeep.sync.plan import Plan
+from threadkeep.sync.plan import SyncPlan
 
 
-def damaged_files(db: Connection, found: Found, plan: Plan, scratch: str) -> Iterator[str]:
+def damaged_files(db: Connection, found: Found, plan: SyncPlan, scratch: str) -> Iterator[str]:
     """A warning for each, with the command that restores it."""
     doubtful = sources.doubtful(db) | {source.path for source in plan.changed}
     for source in found.sources:

@@ -13,7 +13,7 @@ from threadkeep.base.model import Gap, HubStatus, Session, count_text, size_text
 from threadkeep.base.settings import Settings
 from threadkeep.formats.sources import Log
 from threadkeep.search.index import Index, IndexDamaged
-from threadkeep.sync.plan import Plan, known_files, make_plan
+from threadkeep.sync.plan import SyncPlan, known_files, make_plan
 from threadkeep.upkeep.doctor import hook_failures
 from threadkeep.upkeep.doctor.damaged import damaged_files
 from threadkeep.upkeep.doctor.rules import idle_rules
@@ -70,7 +70,7 @@ def report(
     return Report(healthy, settings.store, size, settings.config_path, clients, missing, problems, warnings)
 
 
-def _clients(db: Connection, settings: Settings, found: Found, plan: Plan) -> list[ClientReport]:
+def _clients(db: Connection, settings: Settings, found: Found, plan: SyncPlan) -> list[ClientReport]:
     sessions: dict[str, list[Session]] = {name: [] for name in CLIENTS}
     for entry in catalog.entries(db):
         sessions[entry.session.client].append(entry.session)
@@ -94,7 +94,7 @@ def _clients(db: Connection, settings: Settings, found: Found, plan: Plan) -> li
     ]
 
 
-def _waiting(db: Connection, plan: Plan) -> list[str]:
+def _waiting(db: Connection, plan: SyncPlan) -> list[str]:
     if plan.changed:
         return [
             f"Not yet synced: {count_text(len(plan.changed), 'new or changed file')}. Run `threadkeep sync`."
@@ -103,7 +103,7 @@ def _waiting(db: Connection, plan: Plan) -> list[str]:
     return [f"{size_text(size)} is kept but not yet searchable. Run `threadkeep sync`."] if size else []
 
 
-def _unfinished(db: Connection, found: Found, plan: Plan) -> list[str]:
+def _unfinished(db: Connection, found: Found, plan: SyncPlan) -> list[str]:
     offsets, changed = sources.read_so_far(db), {source.path for source in plan.changed}
     return [
         f"{source.path} ends in half a line, which is read once its agent finishes it."

@@ -10,7 +10,7 @@ from threadkeep.archive.tombstones.model import Tombstone, Tombstones
 from threadkeep.base.model import Forgotten, SessionKey, now_milliseconds, to_milliseconds
 from threadkeep.notes.note import Note
 from threadkeep.upkeep.forget.periods import cut_from, cutting
-from threadkeep.upkeep.forget.plan import Plan, with_heirs
+from threadkeep.upkeep.forget.plan import ForgetPlan, with_descendants
 
 
 def unknown_part(db: Connection, theirs: Tombstones, shared: Collection[SessionKey]) -> Tombstones:
@@ -26,15 +26,15 @@ def unknown_part(db: Connection, theirs: Tombstones, shared: Collection[SessionK
     return ours.news(Tombstones(items, news.versions))
 
 
-def adoption(db: Connection, new: Tombstones, notes: Iterable[Note]) -> Plan:
+def adoption(db: Connection, new: Tombstones, notes: Iterable[Note]) -> ForgetPlan:
     entries = {entry.key: entry for entry in catalog.entries(db)}
     items, lost = new.only("session", "words", "text", "note"), 0
     for told in new.only("session"):
         if entry := entries.get(SessionKey(*told.value)):
-            heirs = with_heirs({entry.row}, list(entries.values()), with_forks=False) - {entry.row}
+            children = with_descendants({entry.row}, list(entries.values()), with_forks=False) - {entry.row}
             cause = told.cause or told.identity
             items += [
-                Tombstone("session", key, cause=cause) for key, one in entries.items() if one.row in heirs
+                Tombstone("session", key, cause=cause) for key, one in entries.items() if one.row in children
             ]
     gone = Tombstones(items).sessions
     for client, name, since, until in (cut.value for cut in new.only("cut")):

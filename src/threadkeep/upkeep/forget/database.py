@@ -13,9 +13,9 @@ from threadkeep.archive.tombstones.texts import Text
 from threadkeep.base.errors import StoreError
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.continuity.checkpoints.files import folder_name
+from threadkeep.derive.filtering import TombstoneFilter
 from threadkeep.derive.own_records import CHECKPOINT
-from threadkeep.derive.sieve import Sieve
-from threadkeep.upkeep.forget.plan import Plan
+from threadkeep.upkeep.forget.plan import ForgetPlan
 
 
 class Unfinished(NamedTuple):
@@ -38,7 +38,7 @@ def unfinished(db: Connection) -> Unfinished | None:
     return work._replace(texts=texts, slugs=[Text(*fields) for fields in work.slugs])
 
 
-def erase(db: Connection, plan: Plan) -> None:
+def erase(db: Connection, plan: ForgetPlan) -> None:
     """In one transaction, which also notes what is left to do outside the database."""
     tombstones = plan.tombstones
     table.save(db, tombstones)
@@ -53,8 +53,8 @@ def erase(db: Connection, plan: Plan) -> None:
         _remove_chunks(db, condition, catalog.row_of(db, key), CHECKPOINT, since, until)
         _reread_checkpoints(db, key)
     if is_everywhere or plan.cut:
-        _sieve_records(db, tombstones)
-        _sieve_mail(db, tombstones)
+        _clean_records(db, tombstones)
+        _clean_mail(db, tombstones)
     db.execute("DELETE FROM images WHERE digest NOT IN (SELECT image FROM lifts)")
     queue.requeue_all(db)
     db.execute("DELETE FROM stale_notes")
@@ -113,8 +113,8 @@ def _remove_chunks(db: Connection, condition: str, *values: Json) -> None:
     db.execute(f"DELETE FROM chunks WHERE {condition}", values)
 
 
-def _sieve_records(db: Connection, tombstones: Tombstones) -> None:
-    sieves: dict[object, Sieve] = {}
+def _clean_records(db: Connection, tombstones: Tombstones) -> None:
+    filters: dict[object, TombstoneFilter] = {}
     for (number,) in db.execute("SELECT id FROM chunks ORDER BY id").fetchall():
         try:
             chunk = original(db, load_chunk(db, number))
@@ -123,12 +123,14 @@ def _sieve_records(db: Connection, tombstones: Tombstones) -> None:
                 f"{error.cause}, so it cannot be cleaned", "Run `threadkeep salvage` first"
             ) from error
         stream = (chunk.session, chunk.kind) if chunk.shape == "lines" else number
-        sieve = sieves.setdefault(stream, Sieve(tombstones, chunk.key, chunk.kind, chunk.shape, chunk.time))
-        if (clean := sieve(chunk.data)) != chunk.data:
+        clean_up = filters.setdefault(
+            stream, TombstoneFilter(tombstones, chunk.key, chunk.kind, chunk.shape, chunk.time)
+        )
+        if (clean := clean_up(chunk.data)) != chunk.data:
             rewrite(db, chunk, clean)
 
 
-def _sieve_mail(db: Connection, tombstones: Tombstones) -> None:
+def _clean_mail(db: Connection, tombstones: Tombstones) -> None:
     for number, time, text in db.execute("SELECT id, time, text FROM mail").fetchall():
         if tombstones.covers(time) or time <= tombstones.expired_until:
             db.execute("DELETE FROM mail WHERE id = ?", (number,))

@@ -14,10 +14,10 @@ from threadkeep.base.model import SessionKey, to_milliseconds
 from threadkeep.base.settings import Settings
 from threadkeep.continuity.checkpoints import files as checkpoints
 from threadkeep.continuity.checkpoints.store import Checkpoints
+from threadkeep.derive.filtering import TombstoneFilter, cleaned_messages
 from threadkeep.derive.own_records import SPAWN
-from threadkeep.derive.sieve import Sieve, cleaned_messages
 from threadkeep.family.ledger import Ledger
-from threadkeep.formats.lines import first_object
+from threadkeep.formats.values import first_object
 from threadkeep.fs.durable import flush, opened_folder, remove_litter, write_file
 from threadkeep.notes import bundle, indexes, listing, log
 from threadkeep.notes.notebook import Notebook
@@ -82,7 +82,7 @@ def _clean_ledger(store: str, tombstones: Tombstones) -> None:
         key = SessionKey(record.get("client", ""), record.get("session", ""))
         if key in tombstones.sessions or record.get("at", 0) * 1000 <= tombstones.faded.get(key, -1):
             return b""
-        return Sieve(tombstones, key, SPAWN, "lines", 0)(line)
+        return TombstoneFilter(tombstones, key, SPAWN, "lines", 0)(line)
 
     Ledger(store).rewrite(lambda lines: list(filter(None, map(cleaned, lines))))
 
@@ -122,7 +122,7 @@ def _holds_text(path: str, tombstones: Tombstones) -> bool:
     """The archive has a tail's bytes, cleaned. The file itself cannot change and stay exact."""
     for one in checkpoints.read_tail(path):
         key = SessionKey(one.client, one.owner.session)
-        if Sieve(tombstones, key, one.kind, one.shape, 0)(one.data) != one.data:
+        if TombstoneFilter(tombstones, key, one.kind, one.shape, 0)(one.data) != one.data:
             return True
     return False
 

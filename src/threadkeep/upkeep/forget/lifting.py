@@ -12,7 +12,7 @@ from threadkeep.base.model import count_text, to_datetime
 _SHORTEST_PREFIX = 4
 
 
-class Listed(NamedTuple):
+class ListedTombstone(NamedTuple):
     """One act of forgetting. It holds no forgotten text or name. One that only a hub has, has no `time`."""
 
     name: str
@@ -21,12 +21,12 @@ class Listed(NamedTuple):
     description: str
 
 
-def listing(tombstones: Tombstones) -> list[Listed]:
+def listing(tombstones: Tombstones) -> list[ListedTombstone]:
     """The oldest first."""
     return [_listed(group) for group in _groups(tombstones)]
 
 
-def lifting(tombstones: Tombstones, name: str, also_called: list[str]) -> tuple[Listed, Tombstones]:
+def lifting(tombstones: Tombstones, name: str, also_called: list[str]) -> tuple[ListedTombstone, Tombstones]:
     """The act that `name` means, and what lifts it. `also_called` are a project's names, if it is one."""
     groups, wanted = _groups(tombstones), name.strip()
     digests = {name_digest(one) for one in (wanted.removeprefix("note:"), *also_called)}
@@ -90,7 +90,7 @@ def _is_begun_by(item: Tombstone, prefix: str) -> bool:
     return len(prefix) >= _SHORTEST_PREFIX and any(name.startswith(prefix) for name in names)
 
 
-def _listed(group: list[Tombstone]) -> Listed:
+def _listed(group: list[Tombstone]) -> ListedTombstone:
     head, kind = group[0], group[0].identity.partition(":")[0]
     description = f"a {kind}"
     if kind == "text":
@@ -102,7 +102,7 @@ def _listed(group: list[Tombstone]) -> Listed:
     along = Counter("session" if item.kind == "cut" else item.kind for item in group[1:])
     if counts := [count_text(along[noun], noun) for noun in ("session", "note") if along[noun]]:
         description += f", with {' and '.join(counts)}"
-    return Listed(_name(head), kind, to_datetime(head.time) if head.time else None, description)
+    return ListedTombstone(_name(head), kind, to_datetime(head.time) if head.time else None, description)
 
 
 def _local(time: int) -> str:

@@ -17,12 +17,12 @@ from threadkeep.derive.loading import Loader
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.notes.note import Note
 from threadkeep.search.filters import Filters, unscoped
-from threadkeep.upkeep.forget.plan import Plan, Request, as_of_now, remains
+from threadkeep.upkeep.forget.plan import ForgetPlan, Request, as_of_now, remains
 
 ALWAYS = 1 << 62
 
 
-def plan_period(db: Connection, request: Request, notes: Iterable[Note]) -> Plan:
+def plan_period(db: Connection, request: Request, notes: Iterable[Note]) -> ForgetPlan:
     """A period ends now at the latest, whatever time a message claims to have."""
     asked, now = unscoped(Filters(since=request.since, until=request.until)), now_milliseconds()
     if asked.since > now:
@@ -52,16 +52,16 @@ def cut_from(db: Connection, entry: Entry, period: Period) -> Iterator[Tombstone
         yield Tombstone("faded", entry.key, cause=cut.identity)
 
 
-def cutting(tombstones: Tombstones) -> Plan:
+def cutting(tombstones: Tombstones) -> ForgetPlan:
     """A checkpoint's messages have no times, so any that was saved since a period began may repeat it."""
     cut = {
         key: (min(since for since, _ in tombstones.periods(key)), ALWAYS)
         for key in tombstones.cut_sessions - tombstones.faded.keys()
     }
-    return Plan(tombstones, Forgotten([], 0, [], []), emptied=list(tombstones.faded), cut=cut)
+    return ForgetPlan(tombstones, Forgotten([], 0, [], []), emptied=list(tombstones.faded), cut=cut)
 
 
-def plan_expiry(db: Connection, settings: Settings, cutoff: int) -> Plan:
+def plan_expiry(db: Connection, settings: Settings, cutoff: int) -> ForgetPlan:
     """It spares notes, and the checkpoints that were saved since `cutoff`."""
     counts, checkpoints = _counts(db, (0, cutoff), cutoff), Checkpoints(settings)
     touched = [entry for entry in catalog.entries(db) if entry.row in counts]
@@ -75,7 +75,7 @@ def plan_expiry(db: Connection, settings: Settings, cutoff: int) -> Plan:
             cut[entry.key] = (0, cutoff)
             items += _echo(db, entry, (0, cutoff), RETENTION)
     summary = Forgotten([entry.session for entry in touched], sum(counts.values()), [], [])
-    return Plan(Tombstones(items), summary, emptied=emptied, cut=cut)
+    return ForgetPlan(Tombstones(items), summary, emptied=emptied, cut=cut)
 
 
 def has_expired(db: Connection, cutoff: int) -> bool:

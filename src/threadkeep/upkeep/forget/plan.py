@@ -24,7 +24,7 @@ class Request(NamedTuple):
     with_forks: bool = False
 
 
-class Plan(NamedTuple):
+class ForgetPlan(NamedTuple):
     """`emptied` sessions lose all their records, and `notes` are deleted.
 
     `cut` sessions lose some records, and the checkpoints that were saved within the period given.
@@ -49,15 +49,15 @@ def as_one_act(items: list[Tombstone]) -> list[Tombstone]:
     return [*items[:1], *(item._replace(cause=items[0].identity) for item in items[1:])]
 
 
-def with_heirs(rows: set[int], entries: list[Entry], with_forks: bool) -> set[int]:
-    while heirs := {
+def with_descendants(rows: set[int], entries: list[Entry], with_forks: bool) -> set[int]:
+    while children := {
         entry.row
         for entry in entries
-        if entry.elder in rows
+        if entry.origin in rows
         and entry.row not in rows
         and (with_forks or entry.session.relation == "subagent")
     }:
-        rows = rows | heirs
+        rows = rows | children
     return rows
 
 
@@ -67,7 +67,7 @@ def remains(db: Connection, going: list[Entry], others: Iterable[Entry] = ()) ->
     paths = sorted({entry.session.path or "" for entry in going if entry.session.on_disk})
     found = [f"The agent's own file: {path}" for path in paths]
     for entry in others:
-        if entry.row not in rows and entry.elder in rows:
+        if entry.row not in rows and entry.origin in rows:
             summary = catalog.load_summary(db, entry.row)
             needs_it = summary and ids.intersection(summary.links.needs)
             fate = (

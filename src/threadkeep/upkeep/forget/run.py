@@ -15,7 +15,7 @@ from threadkeep.sync.run import Syncer
 from threadkeep.upkeep.forget import database, files, retention
 from threadkeep.upkeep.forget.adopt import adoption, unknown_part
 from threadkeep.upkeep.forget.periods import has_expired, plan_expiry, plan_period
-from threadkeep.upkeep.forget.plan import Plan, Request
+from threadkeep.upkeep.forget.plan import ForgetPlan, Request
 from threadkeep.upkeep.forget.sessions import plan_sessions
 from threadkeep.upkeep.forget.texts import plan_text
 
@@ -40,7 +40,7 @@ class Forgetter:
         self._syncer.sync()  # What is on disk but not yet archived must go too.
         notes = self._notes()
 
-        def plan(db: Connection) -> Plan:
+        def plan(db: Connection) -> ForgetPlan:
             if request.text is not None:
                 return plan_text(db, self._settings, request.text, notes)
             if is_period:
@@ -80,7 +80,7 @@ class Forgetter:
     def _notes(self) -> list[Note]:
         return Notebook(self._settings, self._syncer.notes_changed).all()
 
-    def _carry_out(self, make_plan: Callable[[Connection], Plan], dry_run: bool = False) -> Forgotten:
+    def _carry_out(self, make_plan: Callable[[Connection], ForgetPlan], dry_run: bool = False) -> Forgotten:
         with self._syncer.exclusively():
             with self._archive.reading() as db:
                 plan = make_plan(db)

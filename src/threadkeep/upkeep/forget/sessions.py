@@ -16,10 +16,17 @@ from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand, is_within, repository_root
 from threadkeep.notes.note import Note
 from threadkeep.search.filters import in_project
-from threadkeep.upkeep.forget.plan import Plan, Request, as_of_now, as_one_act, remains, with_heirs
+from threadkeep.upkeep.forget.plan import (
+    ForgetPlan,
+    Request,
+    as_of_now,
+    as_one_act,
+    remains,
+    with_descendants,
+)
 
 
-def plan_sessions(db: Connection, settings: Settings, request: Request, notes: Iterable[Note]) -> Plan:
+def plan_sessions(db: Connection, settings: Settings, request: Request, notes: Iterable[Note]) -> ForgetPlan:
     entries, known = catalog.entries(db), places(db)
     if request.session is not None:
         named = {resolve_strictly(db, request.session).row}
@@ -27,7 +34,7 @@ def plan_sessions(db: Connection, settings: Settings, request: Request, notes: I
         named = _project_rows(known, request.project, settings)
     else:
         named = _peer_rows(known, request.peer or "")
-    rows = with_heirs(named, entries, request.with_forks)
+    rows = with_descendants(named, entries, request.with_forks)
     going = [entry for entry in entries if entry.row in rows]
     group_rows = rows - {entry.row for entry in going}
     owners = {_owner(place) for place in known if place.row in group_rows}
@@ -48,7 +55,7 @@ def plan_sessions(db: Connection, settings: Settings, request: Request, notes: I
     items += as_of_now("note", paths)
     messages = sum(entry.session.messages for entry in going)
     summary = Forgotten([entry.session for entry in going], messages, paths, remains(db, going, entries))
-    return Plan(
+    return ForgetPlan(
         table.renewed(db, as_one_act(items)), summary, emptied=[entry.key for entry in going], notes=paths
     )
 

@@ -10,20 +10,20 @@ from threadkeep.archive import catalog, patterns
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import Chunk, load_chunk, original
 from threadkeep.archive.tombstones import table
+from threadkeep.archive.tombstones.decodings import unescaped
 from threadkeep.archive.tombstones.model import Tombstone, Tombstones
 from threadkeep.archive.tombstones.texts import MARK, SHORTEST, Text, Texts, weight
-from threadkeep.archive.tombstones.views import unescaped
 from threadkeep.base.errors import BadRequest, StoreError
 from threadkeep.base.masking import MASK, Masker
 from threadkeep.base.model import FORGOTTEN, Forgotten, Match, count_text
 from threadkeep.base.settings import Settings
-from threadkeep.derive.sieve import Sieve
+from threadkeep.derive.filtering import TombstoneFilter
 from threadkeep.notes import bundle
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import slug
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.upkeep.forget.files import is_note, walk
-from threadkeep.upkeep.forget.plan import Plan, remains
+from threadkeep.upkeep.forget.plan import ForgetPlan, remains
 
 _MATCHES_LISTED = 200
 _CONTEXT = 30
@@ -32,7 +32,7 @@ _QUOTE = r'(?<!\\)"'
 _ATTACHMENT_BYTES = 64 << 20
 
 
-def plan_text(db: Connection, settings: Settings, wording: str, notes: Iterable[Note]) -> Plan:
+def plan_text(db: Connection, settings: Settings, wording: str, notes: Iterable[Note]) -> ForgetPlan:
     if weight(wording := wording.strip()) < SHORTEST or wording.lower() in FORGOTTEN:
         raise BadRequest("That text is too short to forget safely", f"Give at least {SHORTEST} characters")
     known = (Text(*item.value) for item in table.load(db).only("words"))
@@ -51,7 +51,7 @@ def plan_text(db: Connection, settings: Settings, wording: str, notes: Iterable[
     summary = Forgotten(
         [entry.session for entry in holding], survey.records, edited, left, (), survey.matches
     )
-    return Plan(survey.tombstones, summary, slugs=slugs)
+    return ForgetPlan(survey.tombstones, summary, slugs=slugs)
 
 
 class _Survey:
@@ -69,7 +69,7 @@ class _Survey:
 
     def add(self, chunk: Chunk) -> None:
         key, is_json = chunk.key, chunk.shape != "text"
-        clean = Sieve(self.tombstones, key, chunk.kind, chunk.shape, chunk.time)(chunk.data)
+        clean = TombstoneFilter(self.tombstones, key, chunk.kind, chunk.shape, chunk.time)(chunk.data)
         self._spared["structure"] += len(self._text.spans(clean, is_json))
         self._spared["longer"] += len(self._text.spans(clean, is_json, within_words=True))
         if clean == chunk.data:

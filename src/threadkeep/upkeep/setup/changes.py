@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from threadkeep.agents.setup.plan import NAME, Own, Shared, read, text_of
 from threadkeep.base.errors import ThreadkeepError
-from threadkeep.formats.documents.document import Malformed
+from threadkeep.formats.config_files.base import Malformed
 from threadkeep.fs.durable import opened_folder, write_file
 from threadkeep.fs.private import make_folder
 

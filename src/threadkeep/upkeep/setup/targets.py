@@ -5,7 +5,7 @@ import shutil
 from typing import NamedTuple
 
 from threadkeep.agents import AGENTS, module_of
-from threadkeep.agents.setup.plan import Context, Plan, Target
+from threadkeep.agents.setup.plan import Context, SetupPlan, Target
 from threadkeep.base.errors import BadSetting, ThreadkeepError
 from threadkeep.upkeep.setup import timer
 from threadkeep.upkeep.setup.changes import Change, prepare
@@ -39,7 +39,7 @@ def work_for(context: Context, name: str, is_removal: bool) -> Work:
     if not context.settings.home:
         raise BadSetting("There is no HOME, so the agents' settings have no place", "Set HOME")
     try:
-        plan: Plan = timer.plan(context) if name == TIMER else TARGETS[name].plan(context)
+        plan: SetupPlan = timer.plan(context) if name == TIMER else TARGETS[name].plan(context)
         files = reversed(plan.files) if is_removal else plan.files
         changes = [change for file in files if (change := prepare(file, is_removal))]
     except ThreadkeepError as problem:

@@ -18,7 +18,7 @@ _ROSTER_ORDER = ("parent", "sibling", "child")
 _SEEN_FROM_THERE: dict[Kinship, Kinship] = {"parent": "child", "sibling": "sibling", "child": "parent"}
 
 
-class Kin:
+class Relatives:
     """Acts for `me`, or for the owner if that is None. Only the owner acts beyond reach."""
 
     def __init__(

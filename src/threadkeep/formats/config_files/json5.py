@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyjson5
 
 from threadkeep.base.model import Json
-from threadkeep.formats.documents.document import Document, Malformed, Path
+from threadkeep.formats.config_files.base import ConfigFile, Malformed, Path
 
 _TOKEN = re.compile(
     r"""//[^\r\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[][{}:,]|[^][{}:,\s"'/]+""", re.DOTALL
@@ -26,7 +26,7 @@ class _Node(NamedTuple):
     comma: int | None = None
 
 
-class Json5(Document):
+class Json5(ConfigFile):
     def __init__(self, text: str) -> None:
         is_blank = next(_tokens(text), None) is None
         super().__init__(text + "\n" * (text[-1:] not in "\n") + "{}\n" if is_blank else text)

@@ -10,14 +10,14 @@ from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.derive.summaries import masked
 from threadkeep.family.links import claims
 from threadkeep.formats.summary import Summary, Tally
-from threadkeep.search.retrieval import Document, likeness_of, turn_key
+from threadkeep.search.retrieval import IndexDocument, likeness_of, turn_key
 
 _TITLE_LENGTH = 80
 _GROWING_TURNS = 8
 _HOUR = 3_600_000
 
 
-class Draft:
+class PendingSession:
     def __init__(self, session: int, summary: Summary) -> None:
         self.summary, self._session = summary, session
         self._claims = claims(summary)
@@ -32,7 +32,7 @@ class Draft:
     def claims_changed(self) -> bool:
         return claims(self.summary) != self._claims
 
-    def add(self, db: Connection, chunk: Chunk, derived: Derived) -> list[Document]:
+    def add(self, db: Connection, chunk: Chunk, derived: Derived) -> list[IndexDocument]:
         """Take in a chunk's turns, except those that the session has, and give their documents."""
         details, tally = derived.summary.details, derived.summary.tally
         place, prose = messages.digest(f"{chunk.client} {details.project or details.cwd}"), tally.prose
@@ -51,7 +51,9 @@ class Draft:
                 turn_key(row.id, 0 if row.role == "tool" else prose),
                 likeness_of(found.shown, row.role, place),
             )
-            documents.append(Document(row.id, time, row.role, found.shown, turn, likeness, chunk=chunk.id))
+            documents.append(
+                IndexDocument(row.id, time, row.role, found.shown, turn, likeness, chunk=chunk.id)
+            )
             if row.role == "user" and tally.prompt is None:
                 tally = tally._replace(prompt=_shortened(found.shown))
             if found.turn.grows:

@@ -8,10 +8,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from threadkeep.base.model import Json
-from threadkeep.formats.documents.document import Document, Malformed, Path
+from threadkeep.formats.config_files.base import ConfigFile, Malformed, Path
 
 
-class Yaml(Document):
+class Yaml(ConfigFile):
     def _parse(self, text: str) -> Json:
         try:
             with warnings.catch_warnings(action="ignore"):

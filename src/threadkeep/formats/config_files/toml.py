@@ -6,10 +6,10 @@ import tomlkit
 from tomlkit.items import InlineTable
 
 from threadkeep.base.model import Json
-from threadkeep.formats.documents.document import Document, Malformed, Path
+from threadkeep.formats.config_files.base import ConfigFile, Malformed, Path
 
 
-class Toml(Document):
+class Toml(ConfigFile):
     def _parse(self, text: str) -> Json:
         try:
             return tomllib.loads(text)

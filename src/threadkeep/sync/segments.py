@@ -8,32 +8,32 @@ from typing import BinaryIO
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
 from threadkeep.formats import tail
-from threadkeep.formats.sources import Stretch
+from threadkeep.formats.sources import Segment
 from threadkeep.fs.private import open_regular
 
 
-def is_archived(db: Connection, stretch: Stretch) -> bool:
+def is_archived(db: Connection, segment: Segment) -> bool:
     """Whether a sync has read these very bytes from the file itself."""
-    end, cursor = stretch.offset + len(stretch.data), tail.stored_cursor(sources.cursor_of(db, stretch.path))
+    end, cursor = segment.offset + len(segment.data), tail.stored_cursor(sources.cursor_of(db, segment.path))
     if cursor and cursor.offset >= end:
-        with suppress(OSError), open_regular(stretch.path) as file:
+        with suppress(OSError), open_regular(segment.path) as file:
             so_far = tail.checksum(file, 0, end, 0)
             return (
-                so_far == stretch.after and tail.checksum(file, end, cursor.offset, so_far) == cursor.checksum
+                so_far == segment.after and tail.checksum(file, end, cursor.offset, so_far) == cursor.checksum
             )
     return any(
-        _checksum(_beginning(db, version, end)) == stretch.after
-        for version in sources.versions(db, stretch.path)
+        _checksum(_beginning(db, version, end)) == segment.after
+        for version in sources.versions(db, segment.path)
     )
 
 
-def assemble(db: Connection, stretch: Stretch, file: BinaryIO) -> None:
-    """Write the file as it was when `stretch` was saved. If its beginning is lost, the stretch is all."""
-    for version in sources.versions(db, stretch.path) if stretch.offset else ():
-        if _checksum(_beginning(db, version, stretch.offset)) == stretch.before:
-            file.writelines(_beginning(db, version, stretch.offset))
+def assemble(db: Connection, segment: Segment, file: BinaryIO) -> None:
+    """Write the file as it was when `segment` was saved. If its beginning is lost, the segment is all."""
+    for version in sources.versions(db, segment.path) if segment.offset else ():
+        if _checksum(_beginning(db, version, segment.offset)) == segment.before:
+            file.writelines(_beginning(db, version, segment.offset))
             break
-    file.write(stretch.data)
+    file.write(segment.data)
     file.seek(0)
 
 

@@ -7,14 +7,13 @@ from threadkeep.archive.records import split_lines
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.derive.own_records import CHECKPOINT, OBSERVED
-from threadkeep.formats.lines import first_object
 from threadkeep.formats.sources import Shape
 from threadkeep.formats.spec import Layout
-from threadkeep.formats.values import mapping, timestamp
+from threadkeep.formats.values import first_object, mapping, timestamp
 from threadkeep.fs.encoding import decode, wide_encoding
 
 
-class Sieve:
+class TombstoneFilter:
     """Takes one session's records of one kind, in order. A forgotten line stays as an empty one."""
 
     def __init__(
@@ -112,6 +111,6 @@ def cleaned_messages(tombstones: Tombstones, key: SessionKey, messages: list[Jso
     if not (tombstones.only("words", "text") or tombstones.periods(key)):
         return messages
     lines = b"".join(json.dumps({"message": message}).encode() + b"\n" for message in messages)
-    if (clean := Sieve(tombstones, key, CHECKPOINT, "lines", 0)(lines)) == lines:
+    if (clean := TombstoneFilter(tombstones, key, CHECKPOINT, "lines", 0)(lines)) == lines:
         return messages
     return [json.loads(line)["message"] for line in clean.split(b"\n") if line]

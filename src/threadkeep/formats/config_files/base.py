@@ -13,7 +13,7 @@ class Malformed(ValueError):
     """A file cannot be edited. The text never quotes the file, which may hold secrets."""
 
 
-class Document(ABC):
+class ConfigFile(ABC):
     """`edits` says what was changed, for a person."""
 
     def __init__(self, text: str) -> None:

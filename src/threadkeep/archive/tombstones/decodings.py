@@ -23,10 +23,12 @@ _FOLDABLE = re.compile(r"(\s{2,}|[^\x00-\x08\x20-\x7f\x1b])")
 _NESTING = 3  # JSON within JSON within JSON.
 
 
-class View:
+class Decoding:
     """`text`, made from `source` by changing what a pattern splits off."""
 
-    def __init__(self, text: str, source: "View | None" = None, pieces: tuple[list[str], ...] = ()) -> None:
+    def __init__(
+        self, text: str, source: "Decoding | None" = None, pieces: tuple[list[str], ...] = ()
+    ) -> None:
         self.text, self._source, self._pieces = text, source, pieces
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
@@ -40,21 +42,21 @@ class View:
         end = before[last + 1] if last % 2 else before[last] + end - after[last]
         return self._source.origin(start, end)
 
-    def changed(self, pattern: re.Pattern[str], change: Callable[[str], str]) -> "View":
+    def changed(self, pattern: re.Pattern[str], change: Callable[[str], str]) -> "Decoding":
         if len(old := pattern.split(self.text)) == 1:
             return self
         new = old.copy()
         new[1::2] = map(change, old[1::2])
-        return View("".join(new), self, (old, new))
+        return Decoding("".join(new), self, (old, new))
 
     @cached_property
     def _bounds(self) -> list[list[int]]:
         return [list(accumulate(map(len, pieces), initial=0)) for pieces in self._pieces]
 
 
-def views(text: str, is_json: bool) -> Iterator[View]:
+def decodings(text: str, is_json: bool) -> Iterator[Decoding]:
     """Each folded reading of `text`. In JSON, the first layer of escapes is never read as it stands."""
-    view = View(text).changed(_BACKSLASH, _backslashed) if is_json else View(text)
+    view = Decoding(text).changed(_BACKSLASH, _backslashed) if is_json else Decoding(text)
     for _ in range(_NESTING):
         yield _folded(view)
         if (inner := view.changed(_BACKSLASH, _backslashed)) is view:
@@ -65,17 +67,17 @@ def views(text: str, is_json: bool) -> Iterator[View]:
 
 
 def unescaped(text: str) -> str:
-    return View(text).changed(_BACKSLASH, _backslashed).text
+    return Decoding(text).changed(_BACKSLASH, _backslashed).text
 
 
 def fold(text: str) -> str:
     """One spelling for every case, Unicode form and run of white space."""
-    return _folded(View(text)).text
+    return _folded(Decoding(text)).text
 
 
-def _folded(view: View) -> View:
+def _folded(view: Decoding) -> Decoding:
     view = view.changed(_FOLDABLE, _folded_piece)
-    return View(view.text.lower(), view._source, view._pieces)  # Only ASCII is left to lower.
+    return Decoding(view.text.lower(), view._source, view._pieces)  # Only ASCII is left to lower.
 
 
 @lru_cache(4096)

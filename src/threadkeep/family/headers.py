@@ -10,17 +10,16 @@ from threadkeep.derive.own_records import OBSERVED
 from threadkeep.derive.reading import read_record
 from threadkeep.derive.summaries import updated
 from threadkeep.formats.items import SHAPE_ERRORS, Began
-from threadkeep.formats.lines import objects, read_bytes
 from threadkeep.formats.scan import ACCESS_REMEDY, Source
 from threadkeep.formats.sources import Collection, Document, Log, Owner, Rows
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tail import open_lines
-from threadkeep.formats.values import parse
+from threadkeep.formats.values import objects, parse, read_bytes
 
 _HEADER_BYTES = 256 << 10
 
 
-class Survey:
+class HeaderScan:
     """Summaries of unread files. `stored` gives a session's as of the last sync, if it has one."""
 
     def __init__(
