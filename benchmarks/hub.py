@@ -46,7 +46,7 @@ def project_of(user: int, number: int) -> wire.Project:
     return wire.Project(f"/home/dev/{name}", f"example.com/acme/{name}")
 
 
-def make_session(author: Author, name: str, project: wire.Project) -> wire.Session:
+def make_session(author: Author, name: str, project: wire.Project) -> wire.PushedSession:
     """A prompt, a reply, then three calls with their output, over and over."""
     rng, language, messages, prose = author.rng, author.language, [], 0
     began = int(1000 * (FIRST_DAY + rng.uniform(0, 170 * 86_400)))
@@ -64,10 +64,12 @@ def make_session(author: Author, name: str, project: wire.Project) -> wire.Sessi
         else:
             role, label, text = "tool", tool, language.words(rng.randint(2, 12))
         ref, turn = f"m{rng.getrandbits(63):016x}", prose * (step < 2)
-        messages.append(wire.Message(ref, role, began + 8000 * number, text, number, turn, label=label))
+        messages.append(wire.PushedMessage(ref, role, began + 8000 * number, text, number, turn, label=label))
     author.samples += [(name, message.text) for message in messages[1:80:8]]
     title = messages[0].text[:60]
-    return wire.Session("claude-code", name, project, began, messages[-1].time, title, messages=messages)
+    return wire.PushedSession(
+        "claude-code", name, project, began, messages[-1].time, title, messages=messages
+    )
 
 
 def make_history(work: Path, messages: int) -> tuple[Path, Any]:

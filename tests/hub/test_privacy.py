@@ -14,7 +14,7 @@ from threadkeep.hub.store import accounts
 from threadkeep.hub.store.database import Database
 from threadkeep.remote import wire
 
-SAVED = wire.Checkpoint("d", MARCH, [{"role": "user", "content": "quokka"}])
+SAVED = wire.PushedCheckpoint("d", MARCH, [{"role": "user", "content": "quokka"}])
 TOUCH = {"role": "tool", "text": "edit quokka", "files": ["/home/dev/diary/plan.txt"]}
 PRIVATE = (
     session("secret", "the quokka plan", "common words", TOUCH, project=DIARY, checkpoints=[SAVED]),
@@ -61,7 +61,7 @@ WRITES = (
         "POST",
         "/api/v1/tombstones",
         "",
-        wire.Tombstones(sessions=[key("secret")], periods=[(0, MARCH + 10**9)]),
+        wire.PackedTombstones(sessions=[key("secret")], periods=[(0, MARCH + 10**9)]),
     ),
 )
 FORMS = {

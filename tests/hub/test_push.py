@@ -113,6 +113,15 @@ def test_two_authors_of_one_id_are_told_apart(ada, bob, add_user):
     assert texts(cy, f"@{ada.name}/claude-code:same") == [f"by {ada.name}"]
 
 
+def test_a_teammates_key_takes_no_id_and_an_unknown_agent_has_a_name(ada, bob):
+    push(ada, session("mine", "by ada"), session("later", "by a new agent", client="new-agent"))
+    push(bob, session("theirs", "by bob", key="mine"))
+    share(bob, bob.teams[0])
+    assert texts(ada, "mine") == ["by ada"] and texts(ada, f"@{bob.name}/mine") == ["by bob"]
+    assert texts(ada, "new-agent:later") == texts(ada, "ABOUT LATER") == ["by a new agent"]
+    assert ada.get("/api/v1/show", ref="other-agent:later").status == 404
+
+
 def test_a_withdrawn_project_is_gone_and_returns_private(ada, bob):
     push(ada, session("s", "quokka"), note("/n.md", "quokka"))
     share(ada, ada.teams[0])
@@ -137,7 +146,7 @@ def test_a_forgotten_session_takes_its_sub_agents_and_notes_and_stays_gone(ada, 
 
 
 def test_a_forgotten_text_is_nowhere_in_the_database(ada, hub):
-    saved = wire.Checkpoint("d", MARCH, [{"role": "user", "content": "call Zanzibar-Jones"}])
+    saved = wire.PushedCheckpoint("d", MARCH, [{"role": "user", "content": "call Zanzibar-Jones"}])
     pushed = session("s", "call Zanzibar-Jones", "fine", title="On zanzibar-jones", checkpoints=[saved])
     push(ada, pushed, note("/n.md", "first Zanzibar-Jones"))
     push(ada, note("/n.md", "ask Zanzibar-Jones", base=ada.api("GET", "held")["notes"]["/n.md"]))
@@ -184,9 +193,9 @@ def test_a_shared_note_is_edited_from_its_version_and_never_overwritten(ada, bob
     late = wire.NoteReplacement(first["text"].replace("redis", "sqlite"), first["version"])
     assert bob.name in ada.api("PUT", address, late, 409)["error"]["cause"]
     assert push(ada, note("/cache.md", "use files", base=first["version"]))["conflicts"] == ["/cache.md"]
-    assert push(ada, wire.Note("/cache.md", SHOP, MARCH, None, first["version"]))["conflicts"] == [
+    assert push(ada, wire.PushedNote("/cache.md", SHOP, MARCH, None, first["version"]))["conflicts"] == [
         "/cache.md"
     ]
     assert (texts(ada, hit["ref"]), ada.snippets("redis")) == (["use postgres"], [])
-    push(ada, wire.Note("/cache.md", SHOP, MARCH, None, bob.api("GET", address)["version"]))
+    push(ada, wire.PushedNote("/cache.md", SHOP, MARCH, None, bob.api("GET", address)["version"]))
     assert bob.snippets("postgres") == []

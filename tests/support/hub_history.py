@@ -25,20 +25,22 @@ def session(name, *said, project=SHOP, time=MARCH, apart=1000, **fields):
         given |= {"text": each} if isinstance(each, str) else each
         prose += (is_prose := given["role"] != "tool")
         ref = ref_text(digest(f"{name} {number} {given['text']}"))
-        messages.append(wire.Message(ref=ref, number=number, prose=prose * is_prose, **given))
+        messages.append(wire.PushedMessage(ref=ref, number=number, prose=prose * is_prose, **given))
     fields = {"client": "claude-code", "title": f"About {name}", **fields}
     updated = time + len(said) * apart
-    return wire.Session(id=name, project=project, started=time, updated=updated, messages=messages, **fields)
+    return wire.PushedSession(
+        id=name, project=project, started=time, updated=updated, messages=messages, **fields
+    )
 
 
 def note(path, body, project=SHOP, base=None, time=MARCH, head=""):
     text = f"---\ntype: Note\ntitle: {path.strip('/').removesuffix('.md')}\n{head}---\n{body}\n"
-    return wire.Note(path, project, time, text, base)
+    return wire.PushedNote(path, project, time, text, base)
 
 
 def push(user, *items, machine="laptop", status=200):
-    sessions = [item for item in items if isinstance(item, wire.Session)]
-    notes = [item for item in items if isinstance(item, wire.Note)]
+    sessions = [item for item in items if isinstance(item, wire.PushedSession)]
+    notes = [item for item in items if isinstance(item, wire.PushedNote)]
     return user.api("POST", "push", wire.Batch(machine, sessions, notes), status)
 
 
@@ -47,7 +49,7 @@ def share(user, team, project=SHOP, shared=True, status=200):
 
 
 def forget(user, status=200, **tombstones):
-    return user.api("POST", "tombstones", wire.Tombstones(**tombstones), status)
+    return user.api("POST", "tombstones", wire.PackedTombstones(**tombstones), status)
 
 
 def texts(user, name, **values):
@@ -85,10 +87,12 @@ class Mirror:
         said = self.memory.show(f"{one.client}:{one.id}").messages
         turns = accumulate(message.role != "tool" for message in said)
         messages = [
-            wire.Message(ref, role, to_milliseconds(time), text, number, turn * (role != "tool"), label=label)
+            wire.PushedMessage(
+                ref, role, to_milliseconds(time), text, number, turn * (role != "tool"), label=label
+            )
             for number, ((ref, role, label, time, text), turn) in enumerate(zip(said, turns, strict=True))
         ]
         times = map(to_milliseconds, (one.started, one.updated))
-        return wire.Session(
+        return wire.PushedSession(
             one.client, one.id, wire.Project(one.project), *times, one.title, messages=messages
         )

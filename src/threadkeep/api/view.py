@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Self
 from threadkeep.access.identity import Conversation, Identity
 from threadkeep.access.resolver import resolve
 from threadkeep.access.scope import Scope, agent_scope
-from threadkeep.api.corpus import Corpus
 from threadkeep.api.local import LiveCorpus, LocalCorpus
 from threadkeep.api.store import Store
 from threadkeep.base.errors import BadRequest, NotFound, OutOfReach
@@ -17,6 +16,7 @@ from threadkeep.search.request import Query
 
 # Imported when first used, so that a search loads none of them.
 if TYPE_CHECKING:
+    from threadkeep.api.corpus import Corpus
     from threadkeep.api.families import Families
     from threadkeep.api.joined import JoinedCorpus
     from threadkeep.notes.notebook import Notebook
@@ -98,7 +98,7 @@ class View:
         return JoinedNotebook(self.store.replica, self.scope, delivers_queued=self._is_live)
 
     @property
-    def _corpus(self) -> Corpus:
+    def _corpus(self) -> "Corpus":
         return self._joined or self.local
 
     @cached_property

@@ -17,12 +17,12 @@ _ID_LENGTH = 16 << 10
 _TITLE_LENGTH = 80
 
 
-def as_session(name: str, saved: list[Json], project: wire.Project, masker: Masker) -> wire.Session:
-    """A later checkpoint repeats an earlier one's messages, so a ref stands for the words alone."""
+def as_session(name: str, saved: list[Json], project: wire.Project, masker: Masker) -> wire.PushedSession:
+    """A checkpoint as a session. Its refs stand for the words alone, as a later one repeats its messages."""
     if not name.strip() or len(name) > _ID_LENGTH:
         raise BadRequest("Checkpoint session ID is required", "Give an id of 1 to 16,384 characters")
     now, summary, seed = now_milliseconds(), Summary(name, {}), digest(f"{OWN_CLIENT}:{name}")
-    messages: dict[str, wire.Message] = {}
+    messages: dict[str, wire.PushedMessage] = {}
     prose = 0
     for record in saved:
         reading = read_record(OWN_CLIENT, CHECKPOINT, {"message": record}, summary)
@@ -30,20 +30,28 @@ def as_session(name: str, saved: list[Json], project: wire.Project, masker: Mask
             text = masker.mask(turn.text)
             if text and (ref := ref_text(make_ref(seed, f"{turn.role} {text}".encode(), 0))) not in messages:
                 prose += turn.role != "tool"
-                messages[ref] = wire.Message(
-                    *(ref, turn.role, turn.time or now, text, len(messages), prose * (turn.role != "tool")),
-                    *(anchor_digest(turn.anchor), str(turn.label), "checkpoint", turn.failed),
-                    list(map(masker.mask, reading.files)),
+                messages[ref] = wire.PushedMessage(
+                    ref=ref,
+                    role=turn.role,
+                    time=turn.time or now,
+                    text=text,
+                    number=len(messages),
+                    prose=0 if turn.role == "tool" else prose,
+                    anchor=anchor_digest(turn.anchor),
+                    label=str(turn.label),
+                    kind="checkpoint",
+                    failed=turn.failed,
+                    files=list(map(masker.mask, reading.files)),
                 )
     masked = masker.mask_json(saved)
     prompts = (first_line(one.text, _TITLE_LENGTH, masker) for one in messages.values() if one.role == "user")
-    return wire.Session(
-        OWN_CLIENT,
-        name,
-        project,
+    return wire.PushedSession(
+        client=OWN_CLIENT,
+        id=name,
+        project=project,
         started=min((message.time for message in messages.values()), default=now),
         updated=now,
         title=next(prompts, None),
         messages=list(messages.values()),
-        checkpoints=[wire.Checkpoint(f"{digest(msgspec.json.encode(masked)):x}", now, masked)],
+        checkpoints=[wire.PushedCheckpoint(f"{digest(msgspec.json.encode(masked)):x}", now, masked)],
     )

@@ -72,7 +72,7 @@ class HubMember:
         with self.reading() as db:
             return Brief(sessions.make_brief(db, name, tokens))
 
-    def checkpoint(self, session: str) -> wire.Checkpoint:
+    def checkpoint(self, session: str) -> wire.PushedCheckpoint:
         with self.reading() as db:
             return sessions.latest_checkpoint(db, session)
 
@@ -106,7 +106,7 @@ class HubMember:
                 taking.add_note(note)
         return taking.receipt
 
-    def forget(self, told: wire.Tombstones) -> wire.Tombstones:
+    def forget(self, told: wire.PackedTombstones) -> wire.PackedTombstones:
         """Carry out new tombstones, and return all. Each push tells of them, so only news needs `manage`."""
         with self._transaction(*accounts.SCOPES) as db:
             known = UserTombstones.load(db, self.grant.person)
@@ -114,7 +114,7 @@ class HubMember:
             with self.writing(scope="manage") as changes:
                 forget(changes, new)
                 known = UserTombstones.load(changes.db, self.grant.person)
-        reply = wire.Tombstones.of(known.tombstones)
+        reply = wire.PackedTombstones.of(known.tombstones)
         return reply if told.format >= wire.TOMBSTONE_FORMAT else reply.for_format_1()
 
     def share(self, request: wire.Share) -> None:

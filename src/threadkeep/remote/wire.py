@@ -7,12 +7,12 @@ Unknown fields are ignored, so adding one needs no new `VERSION`.
     GET    /me                                  -> Me
     GET    /held                                -> Holdings
     POST   /push         Batch                  -> Receipt
-    POST   /tombstones   Tombstones             -> Tombstones, all of this user's
+    POST   /tombstones   PackedTombstones       -> PackedTombstones, all of this user's
     GET    /projects                            -> ProjectList
     DELETE /projects?project=KEY                -> ProjectList, without the user's copy of that one
     POST   /shares       Share                  -> ProjectList
     GET    /note?ref=REF                        -> StoredNote
-    GET    /checkpoint?session=NAME             -> Checkpoint, that session's latest
+    GET    /checkpoint?session=NAME             -> PushedCheckpoint, that session's latest
     PUT    /note?ref=REF NoteReplacement        -> StoredNote, or 409 if `base` is not its version
 
     GET    /search?q=    and the rest of what `threadkeep serve` takes, with the same replies
@@ -82,7 +82,7 @@ class Project(Struct, frozen=True):
         return {self.key, self.folder or self.key}
 
 
-class Message(Struct, omit_defaults=True):
+class PushedMessage(Struct, omit_defaults=True):
     """A masked message. They read by `time`, then `number`. A tool's call and result share an `anchor`.
 
     `prose` numbers a session's messages from 1, passing over the tools', for which it is 0.
@@ -101,7 +101,7 @@ class Message(Struct, omit_defaults=True):
     files: list[str] = []
 
 
-class Checkpoint(Struct):
+class PushedCheckpoint(Struct):
     """A masked checkpoint, stored once for each `digest`. Its words also arrive as messages."""
 
     digest: str
@@ -109,7 +109,7 @@ class Checkpoint(Struct):
     messages: list[Json]
 
 
-class Session(Struct, omit_defaults=True):
+class PushedSession(Struct, omit_defaults=True):
     """A session with its edge, and some of its messages. A long one spans batches.
 
     It is stored once for each user, client and id, and a message once for each ref. The description with
@@ -133,12 +133,12 @@ class Session(Struct, omit_defaults=True):
     parent: SessionKey | None = None
     origin: SessionKey | None = field(default=None, name="elder")
     depth: Count = 0
-    messages: list[Message] = []
+    messages: list[PushedMessage] = []
     retired: list[Ref] = []
-    checkpoints: list[Checkpoint] = []
+    checkpoints: list[PushedCheckpoint] = []
 
 
-class Note(Struct):
+class PushedNote(Struct):
     """The user's own note: its whole file, masked, or None to delete it.
 
     It is written only if the hub has nothing at `path`, or the version `base`. The same text is no conflict.
@@ -156,8 +156,8 @@ class Batch(Struct, omit_defaults=True):
     """What one request pushes. It is stored in one transaction, less what the user's tombstones cover."""
 
     machine: str
-    sessions: list[Session] = []
-    notes: list[Note] = []
+    sessions: list[PushedSession] = []
+    notes: list[PushedNote] = []
 
 
 class Receipt(Struct):
@@ -178,7 +178,7 @@ class Holdings(Struct):
     notes: dict[str, str] = {}
 
 
-class Tombstones(Struct, omit_defaults=True):
+class PackedTombstones(Struct, omit_defaults=True):
     """What one user has forgotten. It is gone from the hub before the reply, and refused from then on.
 
     A session takes its sub-agents along, and the notes made in it. Their keys join `sessions`.
@@ -204,7 +204,7 @@ class Tombstones(Struct, omit_defaults=True):
     format: int = 1
 
     @classmethod
-    def of(cls, tombstones: model.Tombstones) -> "Tombstones":
+    def of(cls, tombstones: model.Tombstones) -> "PackedTombstones":
         def values(kind: model.Kind) -> list[tuple[Json, ...]]:
             return [item.value for item in tombstones.only(kind)]
 
@@ -237,7 +237,7 @@ class Tombstones(Struct, omit_defaults=True):
         caused = (item._replace(cause=self.causes.get(item.identity)) for item in items)
         return model.Tombstones(caused, self.versions)
 
-    def for_format_1(self) -> "Tombstones":
+    def for_format_1(self) -> "PackedTombstones":
         """These without the short texts, with which that release would destroy whole records."""
         return structs.replace(self, texts=[text for text in self.texts if text.length >= UNMISTAKABLE])
 

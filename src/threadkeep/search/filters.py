@@ -122,6 +122,12 @@ def file_here(file: str, home: str) -> str:
     return expand(file, home) if file.startswith(("~", "../")) else file
 
 
+def folder_here(project: str, scope: Scope) -> str:
+    """The folder that a project filter means if it is a path, which may be relative to the agent's."""
+    path = project if project.startswith("~") else os.path.join(scope.folder or "", project)
+    return expand(path, scope.settings.home)
+
+
 def in_project(known: list[Place], project: str, scope: Scope) -> set[int]:
     """The rows in `project`: a project's name or remote, any folder in it, or a folder of projects."""
     name = project.rstrip("/")
@@ -129,9 +135,8 @@ def in_project(known: list[Place], project: str, scope: Scope) -> set[int]:
         place.row for place in known if name in (os.path.basename(place.project or "/"), place.repository)
     }:
         return named
-    home = scope.settings.home
-    folder = expand(project if project.startswith("~") else os.path.join(scope.folder or "", project), home)
-    root = repository_root(folder, home) if "/" in project or os.path.isdir(folder) else None
+    folder = folder_here(project, scope)
+    root = repository_root(folder, scope.settings.home) if "/" in project or os.path.isdir(folder) else None
     remote = remote_of(root) or next((place.repository for place in known if place.project == folder), None)
     return {
         place.row

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from functools import cache, partial
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 from tantivy import Searcher
 
@@ -40,14 +40,19 @@ _LONGEST_PASSAGE = 600
 _LEAD_IN_WORDS = 20
 
 
-class Snapshot(NamedTuple):
-    """All that a search reads, as of one moment."""
+class Snapshot:
+    """All that a search reads, as of one moment. As a named tuple it would cost a millisecond at start-up."""
 
-    settings: Settings
-    db: Connection
-    searcher: Searcher
-    masker: Masker
-    semantic: "Semantic | None"
+    def __init__(
+        self,
+        settings: Settings,
+        db: Connection,
+        searcher: Searcher,
+        masker: Masker,
+        semantic: "Semantic | None",
+    ) -> None:
+        self.settings, self.db, self.searcher = settings, db, searcher
+        self.masker, self.semantic = masker, semantic
 
 
 class LocalSearch(Search):

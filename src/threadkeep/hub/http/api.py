@@ -57,7 +57,9 @@ ROUTES = [
     _route("GET", "me", lambda request, _: request.member.me()),
     _route("GET", "held", lambda request, _: request.member.holdings()),
     _route("POST", "push", lambda request, body: request.member.push(_read(body, wire.Batch))),
-    _route("POST", "tombstones", lambda request, body: request.member.forget(_read(body, wire.Tombstones))),
+    _route(
+        "POST", "tombstones", lambda request, body: request.member.forget(_read(body, wire.PackedTombstones))
+    ),
     _route("GET", "projects", lambda request, _: request.member.projects()),
     _route("DELETE", "projects", _withdraw),
     _route("POST", "shares", _share),

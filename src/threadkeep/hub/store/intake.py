@@ -59,7 +59,7 @@ class Intake:
         self._forgotten = UserTombstones.load(changes.db, changes.owner)
         self.receipt = wire.Receipt()
 
-    def add_session(self, session: wire.Session) -> None:
+    def add_session(self, session: wire.PushedSession) -> None:
         key, gone = SessionKey(session.client, session.id), self._forgotten.tombstones
         is_orphan = session.relation == "subagent" and session.parent in gone.sessions
         if is_orphan and key not in gone.sessions and not gone.is_lifted(f"session:{key}"):
@@ -84,7 +84,7 @@ class Intake:
             if not gone.covers_checkpoint(key, session.started, saved.time):
                 self._add_checkpoint(key, held, saved)
 
-    def add_note(self, sent: wire.Note) -> None:
+    def add_note(self, sent: wire.PushedNote) -> None:
         path, time = note_path(sent.path), min(sent.time, _LAST_TIME)
         held = notes.at(self._db, self._changes.owner, path)
         if sent.text is None:
@@ -116,7 +116,7 @@ class Intake:
         row = self._db.execute(query, (_digest(key),)).fetchone()
         return _Held(*row) if row else None
 
-    def _describe(self, key: SessionKey, session: wire.Session, held: _Held | None) -> _Held:
+    def _describe(self, key: SessionKey, session: wire.PushedSession, held: _Held | None) -> _Held:
         is_latest = not held or min(session.updated, _LAST_TIME) >= held.updated
         project, peer = session.project, session.peer or (held and held.peer)
         if held and (
@@ -146,7 +146,7 @@ class Intake:
             raise Forbidden(OUTSIDE_PROJECT)
         return _Held(made, space, 0, session.updated, project.folder, project.repository, session.peer)
 
-    def _description(self, session: wire.Session) -> dict[str, str | int | None]:
+    def _description(self, session: wire.PushedSession) -> dict[str, str | int | None]:
         gone = self._forgotten.tombstones
         title = (
             None if gone.covers(session.started, SessionKey(session.client, session.id)) else session.title
@@ -175,7 +175,7 @@ class Intake:
         self._changes.messages(held.space, held.id, serials, -1)
         self._changes.messages(space, held.id, serials, 1)
 
-    def _add_messages(self, held: _Held, messages: list[wire.Message]) -> None:
+    def _add_messages(self, held: _Held, messages: list[wire.PushedMessage]) -> None:
         new = {int(message.ref[1:], 16): message for message in sorted(messages, key=lambda one: one.number)}
         if new and held.numbered:
             query = "SELECT ref FROM messages WHERE session = %s AND ref = ANY (%b::bigint[])"
@@ -191,7 +191,7 @@ class Intake:
         self._changes.messages(held.space, held.id, serials, 1)
         self.receipt.stored += len(new)
 
-    def _row(self, serial: int, ref: int, message: wire.Message) -> tuple[object, ...]:
+    def _row(self, serial: int, ref: int, message: wire.PushedMessage) -> tuple[object, ...]:
         text = self._masker.mask(message.text)
         paths = [storable(self._masker.mask(path)) for path in message.files]
         files = msgspec.json.encode(paths).decode() if paths else None
@@ -201,7 +201,7 @@ class Intake:
             *(storable(message.label), files, text.encode()),
         )
 
-    def _add_checkpoint(self, key: SessionKey, held: _Held, saved: wire.Checkpoint) -> None:
+    def _add_checkpoint(self, key: SessionKey, held: _Held, saved: wire.PushedCheckpoint) -> None:
         clean = cleaned_messages(self._forgotten.tombstones, key, saved.messages)
         data = msgspec.json.encode(self._masker.mask_json(clean))
         self._db.execute(

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
-from threadkeep.access.resolver import not_found
-from threadkeep.archive.messages import ref_text
-from threadkeep.base.errors import AmbiguousName, NotFound
-from threadkeep.base.model import DEPTH_LIMIT, Message, Session, Transcript, to_datetime
+from threadkeep.access.resolver import NameKind, not_found, resolve_in
+from threadkeep.agents import CLIENTS
+from threadkeep.archive.messages import is_ref, ref_text
+from threadkeep.base.errors import NotFound
+from threadkeep.base.model import DEPTH_LIMIT, Message, Session, Transcript, exact_name, to_datetime
 from threadkeep.continuity.handoff import brief
 from threadkeep.continuity.handoff.steps import Step
 from threadkeep.hub.store.database import Connection, column, one, storable
@@ -32,7 +35,13 @@ COLUMNS = (
 )
 _IN_ORDER = "ORDER BY time, number, serial"
 _MOST = 1 << 31
-_SHORTEST_PREFIX = 4
+# A key counts only after an id, or a teammate's could take the name of one's own session.
+_NAMED: dict[NameKind, str] = {
+    "id": "sessions.name = %s",
+    "loose key": f"space = {READABLE} AND sessions.key = %s",
+    "loose title": f"space = {READABLE} AND lower(title) = lower(%s)",
+    "prefix": f"space = {READABLE} AND starts_with(sessions.name, %s)",
+}
 _CANDIDATES_LISTED = 10
 _LATEST_STEPS, _STEP_BYTES, _REPORTS = 240, 8000, 6
 
@@ -90,7 +99,7 @@ def family(db: Connection, held: Held) -> list[int]:
 
 def locate(db: Connection, name: str) -> tuple[Held, int | None]:
     """The session that a name or a message's ref leads to, and that message's serial."""
-    if re.fullmatch("m[0-7][0-9a-f]{15}", ref := name.strip()):
+    if is_ref(ref := name.strip()):
         query = """
             SELECT session, serial FROM messages JOIN sessions ON id = session
             WHERE ref = %s ORDER BY owner <> me(), session LIMIT 1
@@ -144,10 +153,10 @@ def make_brief(db: Connection, name: str, tokens: int) -> str:
     return brief.render(held.name, brief.sections(steps, reports), tokens)
 
 
-def latest_checkpoint(db: Connection, name: str) -> wire.Checkpoint:
+def latest_checkpoint(db: Connection, name: str) -> wire.PushedCheckpoint:
     query = "SELECT digest, time, messages FROM checkpoints WHERE session = %s ORDER BY time DESC LIMIT 1"
     for digest, time, data in db.execute(query, (locate(db, name)[0].id,), binary=True):
-        return wire.Checkpoint(digest, time, msgspec.json.decode(data))
+        return wire.PushedCheckpoint(digest, time, msgspec.json.decode(data))
     raise NotFound(f"{name!r} has no checkpoint", "Name another session")
 
 
@@ -161,33 +170,35 @@ def _steps(db: Connection, condition: str, *values: object) -> Iterator[Step]:
 
 
 def _named(db: Connection, name: str) -> Held:
-    """By id, key, title or the start of an id. `@ada/NAME` is hers; otherwise one's own comes first."""
+    """The session with that name. `@ada/NAME` is hers, and otherwise one's own comes first."""
     bare, author = storable(name).strip(), None
     if prefixed := re.fullmatch(r"@([^/\s]+)/(.+)", bare):
         author, bare = prefixed.groups()
+    lookup = partial(_with_name, db, author)
     client, colon, rest = bare.partition(":")
-    readings = [(client, rest), (None, bare)] if colon else [(None, bare)]
-    attempts = (
-        "sessions.name = %s",
-        f"space = {READABLE} AND sessions.key = %s",
-        f"space = {READABLE} AND lower(title) = lower(%s)",
-        f"space = {READABLE} AND starts_with(sessions.name, %s)",
-    )
-    narrowing = "client = coalesce(%s, client) AND people.name = coalesce(%s, people.name)"
-    order = f"ORDER BY owner <> me(), updated DESC LIMIT {_CANDIDATES_LISTED}"
-    for only_client, text in readings:
-        for attempt in attempts[: None if len(text) >= _SHORTEST_PREFIX else -1] if text else ():
-            if found := select(db, f"{attempt} AND {narrowing} {order}", text, only_client, author):
-                # A key outlives resets, and names its latest holder.
-                return _chosen(db, name, found[:1] if "sessions.key" in attempt else found)
-    raise not_found(name.strip())
+    if (
+        colon and client not in CLIENTS
+    ):  # A newer member may have pushed an agent that this hub does not know.
+        with suppress(NotFound):
+            return resolve_in(lambda kind, text, _: lookup(kind, text, client), rest)
+    try:
+        return resolve_in(lookup, bare)
+    except NotFound:
+        raise not_found(name.strip()) from None
 
 
-def _chosen(db: Connection, name: str, found: list[Held]) -> Held:
+def _with_name(
+    db: Connection, author: str | None, kind: NameKind, name: str, client: str | None
+) -> dict[str, Held]:
+    if kind not in _NAMED:
+        return {}
+    condition = f"""
+        {_NAMED[kind]} AND client = coalesce(%s, client) AND people.name = coalesce(%s, people.name)
+        ORDER BY owner <> me(), updated DESC LIMIT %s
+    """
+    # A key outlives resets, and names its latest holder.
+    found = select(db, condition, name, client, author, 1 if kind == "loose key" else _CANDIDATES_LISTED)
     if len(found) > 1:
         me = one(db, "SELECT me()")
         found = [held for held in found if held.owner == me] or found
-    if len(found) > 1:
-        listed = ", ".join(sorted(f"@{held.session.author}/{held.name}" for held in found))
-        raise AmbiguousName(f"{name!r} is ambiguous: {listed}", "Use one of those")
-    return found[0]
+    return {exact_name(held.session): held for held in found}

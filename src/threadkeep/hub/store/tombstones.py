@@ -38,9 +38,11 @@ class UserTombstones:
         fields = {name: sorted(values) for name, values in kinds.items()}
         # In order, a name's latest time or version comes last and wins.
         latest = {name: dict(fields[name]) for name in _MAPPINGS}
-        return cls(msgspec.convert(fields | latest, wire.Tombstones).unpacked(), frozenset(fields["gone"]))
+        return cls(
+            msgspec.convert(fields | latest, wire.PackedTombstones).unpacked(), frozenset(fields["gone"])
+        )
 
-    def unknown(self, told: wire.Tombstones) -> Tombstones:
+    def unknown(self, told: wire.PackedTombstones) -> Tombstones:
         """The part of `told` that is news."""
         if not (all(map(_is_well_formed, told.texts)) and all(map(_is_well_formed, told.words))):
             raise BadRequest("A text's tombstone is malformed", "Send it as `threadkeep forget` made it")
@@ -53,12 +55,12 @@ class UserTombstones:
             raise BadRequest(f"That makes over {_MOST_TEXTS:,} texts to forget", "Forget whole sessions")
         return news
 
-    def covers_session(self, session: wire.Session) -> bool:
+    def covers_session(self, session: wire.PushedSession) -> bool:
         key = SessionKey(session.client, session.id)
         is_gone = wire.digest(str(key)) in self._gone and not self.tombstones.is_lifted(f"session:{key}")
         return is_gone or wire.covers_session(self.tombstones, key, session.project, session.started)
 
-    def covers_message(self, key: SessionKey, message: wire.Message) -> bool:
+    def covers_message(self, key: SessionKey, message: wire.PushedMessage) -> bool:
         return self.tombstones.covers(message.time, key) or bool(
             self.tombstones.texts.found_in("\n".join((message.text, *message.files)).encode())
         )
@@ -70,7 +72,7 @@ class UserTombstones:
 
 
 def save_tombstones(db: Connection, owner: int, tombstones: Tombstones) -> None:
-    packed = wire.Tombstones.of(tombstones)
+    packed = wire.PackedTombstones.of(tombstones)
     for kind in _LISTS:
         add_rows(db, owner, kind, getattr(packed, kind))
     for kind in _MAPPINGS:

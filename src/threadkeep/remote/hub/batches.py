@@ -29,7 +29,7 @@ def _packed(parts: Iterable[Part], limits: Limits) -> Iterator[list[Part]]:
     packed: list[Part] = []
     size = count = 0
     for part in parts:
-        messages = len(part.content.messages) if isinstance(part.content, wire.Session) else 1
+        messages = len(part.content.messages) if isinstance(part.content, wire.PushedSession) else 1
         size, count = size + part.size + 1, count + max(messages, 1)
         is_full = size > limits.bytes * 15 // 16 or count > limits.messages
         if packed and (is_full or part.machine != packed[0].machine):
@@ -42,8 +42,8 @@ def _packed(parts: Iterable[Part], limits: Limits) -> Iterator[list[Part]]:
 def _send(link: Link, parts: list[Part]) -> Delivered:
     batch = wire.Batch(
         parts[0].machine or link.machine,
-        [part.content for part in parts if isinstance(part.content, wire.Session)],
-        [part.content for part in parts if isinstance(part.content, wire.Note)],
+        [part.content for part in parts if isinstance(part.content, wire.PushedSession)],
+        [part.content for part in parts if isinstance(part.content, wire.PushedNote)],
     )
     receipt = link.client.send("POST", "push", batch, wire.Receipt)
     stored = (part for part in parts if getattr(part.content, "path", None) not in receipt.conflicts)

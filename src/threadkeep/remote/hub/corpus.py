@@ -20,11 +20,11 @@ from threadkeep.base.model import (
     to_milliseconds,
 )
 from threadkeep.fs.encoding import well_formed
-from threadkeep.fs.paths import expand, is_within
+from threadkeep.fs.paths import is_within
 from threadkeep.remote.hub.replies import Reply, record
 from threadkeep.remote.hub.screen import Screen
 from threadkeep.remote.projects import key_of, key_of_folder
-from threadkeep.search.filters import file_here, in_project, unscoped
+from threadkeep.search.filters import file_here, folder_here, in_project, unscoped
 from threadkeep.search.request import Query
 
 _MOST_HITS = 1000
@@ -122,9 +122,7 @@ class HubCorpus:
 
     def _in_project(self, values: dict[str, str | None], name: str) -> _Question:
         scope, known = self._scope, self._screen.known
-        folder = expand(
-            name if name.startswith("~") else os.path.join(scope.folder or "", name), scope.settings.home
-        )
+        folder = folder_here(name, scope)
         rows = in_project(known, name, scope)
         keys = {key_of(self._screen.identified(place)) for place in known if place.row in rows}
         is_folder = os.path.isdir(folder) or name.startswith(("/", "~", "."))

@@ -92,7 +92,7 @@ class OwnNotes:
     def over(self, own: OwnNote, base: str | None) -> Part:
         """The part that puts ours in the place of that version."""
         time = max(to_milliseconds(own.note.time), 0)
-        sent = wire.Note(own.note.path, own.project, time, own.text, base)
+        sent = wire.PushedNote(own.note.path, own.project, time, own.text, base)
         return Part(sent, len(msgspec.json.encode(sent)), self._agreement(own, own.version))
 
     def take(self, own: OwnNote, theirs: wire.StoredNote, at_any_cost: bool = False) -> None:
@@ -142,7 +142,7 @@ class OwnNotes:
             if (agreed := self._agreed(path)).theirs and _is_missing(folder + path):
                 cursors: dict[str, str | None] = {_CURSOR + self._name(path): None}
                 if self._held[path] == agreed.theirs[-1]:
-                    sent = wire.Note(path, wire.Project(), 0, None, self._held[path])
+                    sent = wire.PushedNote(path, wire.Project(), 0, None, self._held[path])
                     yield Part(sent, len(msgspec.json.encode(sent)), cursors)
                 else:
                     ref = wire.note_ref(self._link.user, path)

@@ -61,7 +61,7 @@ class Reached(NamedTuple):
 class Part(NamedTuple):
     """A piece of a push. Its `cursors` hold once the hub has stored it, and every part before it."""
 
-    content: wire.Session | wire.Note
+    content: wire.PushedSession | wire.PushedNote
     size: int
     cursors: dict[str, str | None]
     machine: str | None = None
@@ -144,13 +144,13 @@ class PartMaker:
     def _stamp(self, row: Row) -> bytes:
         return b"%d %d %b;" % (row.ref, row.fingerprint, self._masking if row.masked else b"")
 
-    def _described(self, listed: LocalSession) -> wire.Session:
+    def _described(self, listed: LocalSession) -> wire.PushedSession:
         session = listed.session
         started, updated = (max(to_milliseconds(moment), 0) for moment in (session.started, session.updated))
         title, agent, key, cwd = (
             text and self._masked(text) for text in (session.title, session.agent, session.key, session.cwd)
         )
-        return wire.Session(
+        return wire.PushedSession(
             client=listed.key.client,
             id=listed.key.id,
             project=project_of(listed.place),
@@ -168,10 +168,10 @@ class PartMaker:
             depth=session.depth,
         )
 
-    def _message(self, loader: Loader, row: Row, prose: int) -> wire.Message:
+    def _message(self, loader: Loader, row: Row, prose: int) -> wire.PushedMessage:
         message = loader.load(row)
         kind, failed, touched = loader.details(row)
-        return wire.Message(
+        return wire.PushedMessage(
             ref=message.ref,
             role=row.role,
             time=max(row.time, 0),
@@ -185,7 +185,7 @@ class PartMaker:
             files=[self._masked(path) for path in touched if isinstance(path, str)],
         )
 
-    def _fit(self, message: wire.Message, room: int) -> int:
+    def _fit(self, message: wire.PushedMessage, room: int) -> int:
         """Cuts one that no request could hold. Returns its size, with its place in `retired`."""
         if (size := _size(message)) > room:
             self._warnings.append(
@@ -204,7 +204,7 @@ class PartMaker:
 
     def _checkpoint(
         self, path: str, listed: LocalSession, gone: Tombstones, room: int
-    ) -> list[wire.Checkpoint]:
+    ) -> list[wire.PushedCheckpoint]:
         try:
             saved = files.read_messages(path)
         except StoreError as error:
@@ -216,7 +216,7 @@ class PartMaker:
             return []
         masked = self._masker.mask_json(cleaned_messages(gone, listed.key, saved["messages"]))
         clean = well_formed(json.dumps(masked, ensure_ascii=False)).encode()
-        checkpoint = wire.Checkpoint(files.digest(clean), time, json.loads(clean))
+        checkpoint = wire.PushedCheckpoint(files.digest(clean), time, json.loads(clean))
         if (size := _size(checkpoint)) > room:
             self._warnings.append(
                 f"The checkpoint of {listed.key} is {size_text(size)}, so the hub has only its words."
@@ -228,7 +228,7 @@ class PartMaker:
         return self._masker.mask(well_formed(text))
 
 
-def _blank(head: wire.Session) -> wire.Session:
+def _blank(head: wire.PushedSession) -> wire.PushedSession:
     return msgspec.structs.replace(head, messages=[], retired=[])
 
 

@@ -126,9 +126,9 @@ class Pusher:
         try:
             for sent, receipt in deliver(link, parts, limits):
                 self._sessions |= {
-                    _name(one.content) for one in sent if isinstance(one.content, wire.Session)
+                    _name(one.content) for one in sent if isinstance(one.content, wire.PushedSession)
                 }
-                self._notes += sum(isinstance(one.content, wire.Note) for one in sent) - len(
+                self._notes += sum(isinstance(one.content, wire.PushedNote) for one in sent) - len(
                     receipt.conflicts
                 )
                 self._messages += receipt.stored
@@ -185,7 +185,7 @@ def _origin(listed: LocalSession) -> tuple[wire.Project, int]:
     return project_of(listed.place), to_milliseconds(listed.session.started)
 
 
-def _name(session: wire.Session) -> str:
+def _name(session: wire.PushedSession) -> str:
     return f"{session.client}:{session.id}"
 
 

@@ -31,14 +31,14 @@ def queued(link: Link) -> Tombstones | None:
 def ask(link: Link) -> Tombstones:
     """All that the user has forgotten, on any machine."""
     return link.client.send(
-        "POST", "tombstones", wire.Tombstones.of(Tombstones()), wire.Tombstones
+        "POST", "tombstones", wire.PackedTombstones.of(Tombstones()), wire.PackedTombstones
     ).unpacked()
 
 
 def tell(link: Link) -> Tombstones:
     """Send this store's tombstones, and return the same as `ask`."""
     revision, ours = _ours(link)
-    theirs = link.client.send("POST", "tombstones", wire.Tombstones.of(ours), wire.Tombstones)
+    theirs = link.client.send("POST", "tombstones", wire.PackedTombstones.of(ours), wire.PackedTombstones)
     if theirs.format < wire.TOMBSTONE_FORMAT and (ours.only("words") or ours.versions):
         raise Outdated(
             "The hub is too old to forget a text or lift a tombstone", "Ask its operator to upgrade it"

@@ -16,15 +16,15 @@ from threadkeep.archive.catalog import Place
 from threadkeep.archive.tombstones.texts import Spelling
 from threadkeep.base.model import SessionKey
 from threadkeep.formats.sources import Shape
-from threadkeep.remote.wire import Tombstones
+from threadkeep.remote.wire import PackedTombstones
 
 VERSION = 1
 _PLACE_FIELDS = 9
 GREETING = b"threadkeep-pull"  # Then VERSION and the release, on one line. This must never change.
 
 
-class Listed(Struct):
-    """`mark` changes whenever the session's records do. `spawner` is set for a sub-agent."""
+class OfferedSession(Struct):
+    """A session of the host's. Its `mark` changes with its records, and a sub-agent has a `spawner`."""
 
     key: SessionKey
     place: Place
@@ -33,7 +33,7 @@ class Listed(Struct):
     mark: str
 
 
-class ListedNote(Struct):
+class OfferedNote(Struct):
     path: str
     place: Place
     is_sealed: bool
@@ -46,18 +46,18 @@ class Offer(Struct, tag=True):
     """All that the host has, and all that was forgotten there."""
 
     machine: str
-    sessions: list[Listed]
-    notes: list[ListedNote]
+    sessions: list[OfferedSession]
+    notes: list[OfferedNote]
     warnings: list[str]
     forgotten_sessions: list[SessionKey]
     forgotten_texts: list[Spelling]
     forgotten_notes: dict[str, int]
     cuts: list[tuple[str, str, int, int]]
-    tombstones: Tombstones | None = None  # The four above are for the first release, which lacks this.
+    tombstones: PackedTombstones | None = None  # The four above are for the first release, which lacks this.
 
 
 class Wish(Struct, tag=True):
-    """Each session comes with the mark that the puller has reached, or an empty one."""
+    """What the puller wants. Each session comes with the mark that it has reached, or an empty one."""
 
     sessions: list[tuple[SessionKey, str]]
     notes: list[str]
@@ -72,7 +72,7 @@ class Records(Struct, tag=True):
 
 
 class Sent(Struct, tag=True):
-    """With a `problem`, some of its records could not be read."""
+    """The end of a session. With a `problem`, some of its records could not be read."""
 
     key: SessionKey
     mark: str
@@ -112,7 +112,7 @@ def _as_first_released(offer: Offer) -> Offer:
 
 
 def read(stream: IO[bytes]) -> Frame:
-    """Raises EOFError if the stream ends early, and ValueError if it holds something else."""
+    """The next frame. Raises EOFError if the stream ends early, and ValueError if it holds another thing."""
     length = stream.read(4)
     if len(length) < 4 or len(data := stream.read(size := int.from_bytes(length))) < size:
         raise EOFError

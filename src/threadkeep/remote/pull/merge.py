@@ -28,7 +28,7 @@ _MARK = "session "
 
 
 class Pulled(NamedTuple):
-    """`sessions` counts those with anything to look at, and `messages` and `notes` what was new."""
+    """What a pull did. `sessions` counts those looked at, and `messages` and `notes` what was new."""
 
     chosen: str
     sessions: int
@@ -46,7 +46,7 @@ class Puller:
         self._messages = self._bytes = 0
 
     def pull(self, request: ChoiceRequest, program: str | None) -> Pulled:
-        """Until a project has been named, every project comes."""
+        """Merge what is new in the chosen projects. Until one has been named, every project comes."""
         replica = self._replica
         program = program or replica.saved(self._peer, "program") or "threadkeep"
         with ssh.connect(replica.settings, self._host, program) as channel:
@@ -68,8 +68,15 @@ class Puller:
             from_marks = [(one.key, reached.get(str(one.key), "").partition("\n")[0]) for one in behind]
             channel.send(frames.Wish(from_marks, notes.wish(offer.notes)))
             self._receive(channel, {one.key: one for one in behind}, notes)
-        counts = (len(behind), self._messages, len(notes.merged), self._bytes, len(forgotten.sessions))
-        return Pulled(str(choice), *counts, self._warnings + notes.merged.warnings)
+        return Pulled(
+            chosen=str(choice),
+            sessions=len(behind),
+            messages=self._messages,
+            notes=len(notes.merged),
+            bytes=self._bytes,
+            forgotten_sessions=len(forgotten.sessions),
+            warnings=self._warnings + notes.merged.warnings,
+        )
 
     def _choose(self, offer: frames.Offer, request: ChoiceRequest) -> Choice:
         theirs = [one.place for one in offer.sessions] + [one.place for one in offer.notes]
@@ -85,7 +92,7 @@ class Puller:
         settings = self._replica.settings
         machine, unsealed = offer.machine or self._host.rpartition("@")[2], set()
 
-        def enters(one: frames.Listed | frames.ListedNote) -> bool:
+        def enters(one: frames.OfferedSession | frames.OfferedNote) -> bool:
             is_chosen = choice.covers(one.place, one.is_sealed)
             one.place = projects.rehomed(one.place._replace(machine=one.place.machine or machine))
             if is_chosen and one.is_sealed and not is_sealed(settings, one.place):
@@ -111,7 +118,7 @@ class Puller:
             )
 
     def _receive(
-        self, channel: ssh.Channel, wanted: dict[SessionKey, frames.Listed], notes: NoteMerger
+        self, channel: ssh.Channel, wanted: dict[SessionKey, frames.OfferedSession], notes: NoteMerger
     ) -> None:
         """The store is locked only while a batch is kept, never while the network is awaited."""
         batch: list[Copied] = []
@@ -143,7 +150,7 @@ class Puller:
         self._keep(batch, done, wanted)
 
     def _keep(
-        self, batch: list[Copied], done: dict[str, str], wanted: dict[SessionKey, frames.Listed]
+        self, batch: list[Copied], done: dict[str, str], wanted: dict[SessionKey, frames.OfferedSession]
     ) -> None:
         times = {SessionKey(one.owner.client or "", one.owner.session): one.time for one in batch}
         times = {key: 0 for key in wanted if str(key) in done} | times
@@ -173,7 +180,7 @@ def _mark(host_mark: str, place: Place) -> str:
     return f"{host_mark}\n{place.repository}"
 
 
-def _whereabouts(listed: frames.Listed, time: int) -> Copied:
+def _whereabouts(listed: frames.OfferedSession, time: int) -> Copied:
     place = listed.place
     seen: dict[str, Json] = {
         name: getattr(place, name) for name in ("machine", "cwd", "project", "repository", "channel", "peer")
@@ -190,7 +197,7 @@ def _line_of(key: SessionKey | None, spawners: dict[SessionKey, SessionKey | Non
 
 
 def _tombstones(offer: frames.Offer) -> Tombstones:
-    first_release = wire.Tombstones(
+    first_release = wire.PackedTombstones(
         sessions=offer.forgotten_sessions,
         texts=offer.forgotten_texts,
         notes=offer.forgotten_notes,

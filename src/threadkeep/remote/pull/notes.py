@@ -9,7 +9,7 @@ from threadkeep.base.model import Results
 from threadkeep.notes import drafts
 from threadkeep.notes.note import Note, parse_note
 from threadkeep.notes.scrubbing import without_texts
-from threadkeep.remote.pull.frames import ListedNote, NoteFile
+from threadkeep.remote.pull.frames import NoteFile, OfferedNote
 from threadkeep.remote.replica import Replica
 
 _MARK = "note "
@@ -27,10 +27,10 @@ class NoteMerger:
     def __init__(self, replica: Replica, peer: str, host: str, tombstones: Tombstones) -> None:
         self._replica, self._peer, self._host, self._tombstones = replica, peer, host, tombstones
         self._notebook = replica.notebook
-        self._wanted: dict[str, tuple[ListedNote, str | None]] = {}
+        self._wanted: dict[str, tuple[OfferedNote, str | None]] = {}
         self.merged: Results[str] = Results()
 
-    def wish(self, offered: list[ListedNote]) -> list[str]:
+    def wish(self, offered: list[OfferedNote]) -> list[str]:
         agreed, level = self._replica.saved_under(self._peer, _MARK), {}
         for listed in offered:
             name = name_digest(listed.path)

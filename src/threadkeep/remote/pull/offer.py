@@ -53,7 +53,7 @@ def _offer(replica: Replica, gaps: int) -> frames.Offer:
         projects, entries = KnownProjects(catalog.places(db)), catalog.entries(db)
         keys = {entry.row: entry.key for entry in entries}
         sessions = [
-            frames.Listed(
+            frames.OfferedSession(
                 keys[entry.row],
                 place,
                 is_sealed(settings, place),
@@ -63,9 +63,9 @@ def _offer(replica: Replica, gaps: int) -> frames.Offer:
             for entry in entries
             if scope.admits(place := projects.identified(entry.place))
         ]
-        forgotten = wire.Tombstones.of(table.to_pass_on(db, since=1 << 62))
+        forgotten = wire.PackedTombstones.of(table.to_pass_on(db, since=1 << 62))
     listed_notes = [
-        frames.ListedNote(
+        frames.OfferedNote(
             note.path, place, is_sealed(settings, place), note.session, to_milliseconds(note.time), gist(note)
         )
         for note in notes
@@ -75,15 +75,15 @@ def _offer(replica: Replica, gaps: int) -> frames.Offer:
         [f"its history has {count_text(gaps, 'gap')}; `threadkeep doctor` there says why."] if gaps else []
     )
     return frames.Offer(
-        settings.machine_name,
-        sessions,
-        listed_notes,
-        unread + notes.warnings,
-        forgotten.sessions,
-        forgotten.for_format_1().texts,
-        forgotten.notes,
-        forgotten.cuts,
-        forgotten,
+        machine=settings.machine_name,
+        sessions=sessions,
+        notes=listed_notes,
+        warnings=unread + notes.warnings,
+        forgotten_sessions=forgotten.sessions,
+        forgotten_texts=forgotten.for_format_1().texts,
+        forgotten_notes=forgotten.notes,
+        cuts=forgotten.cuts,
+        tombstones=forgotten,
     )
 
 
