@@ -24,7 +24,9 @@ class IndexedNote(NamedTuple):
 def places(db: Connection) -> list[Place]:
     rows = db.execute("SELECT id, client, project, channel, peer FROM shelves")
     return [
-        Place(row, client or "", project, project, None, channel, peer)
+        Place(
+            row=row, client=client or "", project=project, cwd=project, path=None, channel=channel, peer=peer
+        )
         for row, client, project, channel, peer in rows
     ]
 

@@ -18,7 +18,7 @@ from threadkeep.base.settings import load_settings
 from threadkeep.cli import exit_after
 from threadkeep.cli.terminal import DONE, note, safe
 from threadkeep.compat.anolisa.config import STRATEGIES
-from threadkeep.compat.anolisa.layout import AUDIT_LOG, Layout
+from threadkeep.compat.anolisa.layout import AUDIT_LOG, StoreLayout
 
 if TYPE_CHECKING:
     from threadkeep.mcp.server import Guest
@@ -30,7 +30,7 @@ def main() -> NoReturn:
     exit_after(_run, sys.argv[1:])
 
 
-def arrive(at_end: ExitStack, layout: Layout, secret_patterns: tuple[str, ...]) -> "Guest":
+def arrive(at_end: ExitStack, layout: StoreLayout, secret_patterns: tuple[str, ...]) -> "Guest":
     """Open the store and begin a session, which `at_end` ends."""
     from threadkeep.compat.anolisa.mount import Mount
     from threadkeep.compat.anolisa.server import AgentMemory
@@ -38,14 +38,14 @@ def arrive(at_end: ExitStack, layout: Layout, secret_patterns: tuple[str, ...]) 
     return AgentMemory(at_end.enter_context(closing(Mount(layout, secret_patterns))))
 
 
-def load_layout(env: Mapping[str, str], config_path: str | None = None) -> Layout:
+def load_layout(env: Mapping[str, str], config_path: str | None = None) -> StoreLayout:
     """Read the configuration, and send warnings to stderr from here on, as far as RUST_LOG allows."""
     chosen = re.findall(rf"(?:^|,|agent_memory=)({'|'.join(_LEVELS)})\b", env.get("RUST_LOG", "").lower())
     log = logging.getLogger("threadkeep.compat.anolisa")
     log.setLevel(_LEVELS[chosen[-1] if chosen else "warn"])
     log.addHandler(_Notes())
     log.propagate = False
-    layout = Layout.load(env, config_path)
+    layout = StoreLayout.load(env, config_path)
     for notice in layout.notices():
         log.warning(notice)
     return layout
@@ -70,7 +70,7 @@ def _run(words: list[str]) -> int:
     return DONE
 
 
-def _serve(layout: Layout) -> None:
+def _serve(layout: StoreLayout) -> None:
     from threadkeep.archive.patterns import current_masker
     from threadkeep.fs.signals import closed_at_exit
     from threadkeep.mcp.server import guest_server
@@ -81,7 +81,7 @@ def _serve(layout: Layout) -> None:
         serve_stdio(guest_server(arrive(at_end, layout, patterns)))
 
 
-def _init(layout: Layout) -> None:
+def _init(layout: StoreLayout) -> None:
     from threadkeep.compat.anolisa.mount import open_repository
     from threadkeep.compat.anolisa.tree import FileTree
 
@@ -91,7 +91,7 @@ def _init(layout: Layout) -> None:
     print(f"Profile: {layout.config.profile.title()}")
 
 
-def _info(layout: Layout) -> None:
+def _info(layout: StoreLayout) -> None:
     layout.create()
     facts = {
         "user_id": layout.user,

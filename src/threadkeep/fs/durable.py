@@ -106,7 +106,7 @@ def remove_litter(folder: int, names: Iterable[str]) -> None:
 
 
 def _locked_temporary(folder: int, mode: int) -> tuple[str, int]:
-    """The lock tells a live writer's file from litter. One that was removed before it took hold is remade."""
+    """A new temporary file, whose lock tells it from litter. One removed before it took hold is remade."""
     while True:
         name = f"{TEMPORARY_PREFIX}{os.urandom(8).hex()}"
         descriptor = os.open(name, _NEW_FILE, mode, dir_fd=folder)

@@ -55,3 +55,9 @@ def well_formed(text: str) -> str:
     except UnicodeEncodeError:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text
+
+
+def clipped(text: str, size: int, ending: str = "") -> str:
+    """A text's first `size` bytes, in whole characters, and `ending` if there was more."""
+    data = text[: size + 1].encode()
+    return text if len(data) <= size else data[:size].decode(errors="ignore") + ending

@@ -90,7 +90,7 @@ def _acquire(descriptor: int, timeout: float) -> bool:
 
 @contextmanager
 def _kept_from_children(descriptor: int) -> Iterator[None]:
-    """A forked child shares its parent's locks, and would hold them for as long as it lives."""
+    """Keep a lock from forked children, which would hold it for as long as they live."""
     _held.add(descriptor)
     try:
         yield

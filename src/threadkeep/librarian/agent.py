@@ -36,6 +36,8 @@ class ModelStopped(ThreadkeepError):
 
 
 class ToolLoop:
+    """Calls the model and answers its tool calls, until it has finished."""
+
     def __init__(self, model: Model, context: RunContext, purpose: Purpose, steps: list[TraceStep]) -> None:
         self._model, self._context, self._purpose, self._steps = model, context, purpose, steps
         offered: tuple[type[ConceptTool | MemoryRecall | MemoryRead], ...] = (
@@ -47,7 +49,7 @@ class ToolLoop:
         self._refusal: str | None = None
 
     def run(self, opening: Sequence[ChatTurn]) -> Generator[Event, None, str]:
-        """Returns the model's last words. Its changes are in the context's changeset."""
+        """Run to the model's last words, and return them. Its changes are in the context's changeset."""
         purpose, most = self._purpose, self._context.concepts.settings.llm_max_steps
         if not most:
             raise BadSetting("llm_max_steps is 0", "Set it to 1 or more")
@@ -93,7 +95,7 @@ class ToolLoop:
         return without_markers(text) or "Memory is updated."
 
     def _answer(self, call: FunctionCall) -> FunctionResult:
-        """A mistake goes back to the model, which may correct it. A fault of ours ends the run."""
+        """Run a call. A mistake goes back to the model, to be corrected. A fault of ours ends the run."""
         writes = call.name in self._tools and not self._tools[call.name].read_only
         step = TraceStep(len(self._steps) + 1, call.name[:100], write=writes)
         self._steps.append(step)
@@ -112,6 +114,6 @@ class ToolLoop:
 
 
 def _well_formed(turn: ChatTurn) -> ChatTurn:
-    """A model can write half an emoji, which could be neither saved nor sent back."""
+    """Replace any half of an emoji in a turn, as it could be neither saved nor sent back."""
     calls = json.loads(well_formed(json.dumps(turn.calls, ensure_ascii=False)))
     return turn._replace(text=well_formed(turn.text), calls=list(map(FunctionCall._make, calls)))

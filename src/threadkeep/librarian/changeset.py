@@ -35,7 +35,7 @@ _KEY = re.compile(r"[A-Za-z_][\w-]{0,99}")
 
 
 class Changeset:
-    """New concepts are global, unless the caller's conversation or project is kept apart."""
+    """A run's pending changes. New concepts are global, unless the caller is kept apart."""
 
     def __init__(self, concepts: Concepts, scope: Scope, session: str | None) -> None:
         self.concepts, self._scope, self._session = concepts, scope, session
@@ -47,7 +47,7 @@ class Changeset:
 
     @property
     def changes(self) -> list[NoteChange]:
-        """In the order of their making, without those that come to nothing."""
+        """The changes in the order of their making, without those that come to nothing."""
         return [change for change in self._changes.values() if change.version or change.data]
 
     def write(self, name: str, fields: Mapping[str, Json], body: str, reason: str) -> str:
@@ -83,7 +83,7 @@ class Changeset:
         return path
 
     def placed(self, name: str) -> str:
-        """A caller that is kept apart writes in its own folder, where no other owner's name can be met."""
+        """Where a path leads. A caller that is kept apart has its own folder, and meets no other's names."""
         path = note_path(name)
         if (
             not self.home
@@ -140,7 +140,7 @@ class Changeset:
         before, earlier = self._before.get(path), self._changes.get(path)
         reasons = dict.fromkeys(filter(None, (earlier and earlier.reason, reason.strip())))
         self._changes[path] = NoteChange(
-            path, before.note.version if before else None, data, " ".join(reasons)
+            path=path, version=before.note.version if before else None, data=data, reason=" ".join(reasons)
         )
 
 

@@ -34,7 +34,7 @@ class Concept:
 
     @cached_property
     def title(self) -> str | None:
-        """The one that its front matter states."""
+        """The title, if its front matter states one."""
         return self._line(self.note.title) if self.note.fields.get("title") else None
 
     @cached_property
@@ -73,7 +73,7 @@ class Concept:
 
 
 class Graph(NamedTuple):
-    """An orphan is a concept that none links to."""
+    """The links between concepts. An orphan is a concept that none links to."""
 
     links: list[Edge]
     orphans: list[Concept]
@@ -85,7 +85,7 @@ class Graph(NamedTuple):
 
 
 class Concepts:
-    """As they were when this was made, but for what a changeset puts in `by_path`."""
+    """The visible notes as they were when this was made, but for what a changeset puts in `by_path`."""
 
     def __init__(self, settings: Settings, scope: Scope) -> None:
         self.settings, self.masker = settings, current_masker(settings)
@@ -125,7 +125,11 @@ class Concepts:
                 elif not self._may_exist(link.path):
                     broken.append(Edge(concept.path, self.masker.mask(link.target)))
         targets = {link.target for link in links}
-        return Graph(links, [concept for concept in self if concept.path not in targets], broken)
+        return Graph(
+            links=links,
+            orphans=[concept for concept in self if concept.path not in targets],
+            broken_links=broken,
+        )
 
     def warnings(self) -> list[str]:
         if self.is_restricted and self.unreadable:
@@ -153,7 +157,7 @@ def _is_confined(settings: Settings, scope: Scope) -> bool:
 
 
 def _load(settings: Settings, masker: Masker) -> tuple[dict[str, Concept], dict[str, str]]:
-    """Only files that have changed since the last call are read."""
+    """The concepts, and why any cannot be read. Only files that changed since the last call are read."""
     known = _known(settings.notes_dir, tuple(masker.own_patterns))
     signatures, concepts, unreadable = listing.signatures(settings.notes_dir), {}, {}
     for path, signature in signatures.items():

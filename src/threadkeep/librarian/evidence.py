@@ -4,6 +4,7 @@ import re
 from itertools import zip_longest
 
 from threadkeep.base.model import NOTE_PREFIX, Hit, Results
+from threadkeep.fs.encoding import clipped
 from threadkeep.librarian.concepts import Concept, Concepts
 from threadkeep.librarian.ranking import ranked
 from threadkeep.librarian.scoped_history import MESSAGE_REF, ScopedHistory, opening
@@ -14,8 +15,8 @@ CITATION = MESSAGE_REF + r"|(?<![\w/:.~-])(?:note:)?/[^\s,;()\[\]<>`'\"*]{1,500}
 
 
 def gather(concepts: Concepts, history: ScopedHistory | None, question: str, limit: int) -> Results[Hit]:
-    """Concepts and history take turns, as their scores cannot be compared. A concept's ref is its path."""
-    query = question.encode()[:QUERY_LIMIT].decode(errors="ignore")
+    """Hits among concepts and history, by turns, as their scores cannot be compared."""
+    query = clipped(question, QUERY_LIMIT)
     found = [_hit(*each) for each in ranked(concepts, query, limit)]
     recalled = history.hits(query, limit) if history else Results[Hit]()
     others = (_as_concept(concepts, hit) for hit in recalled)
@@ -30,7 +31,7 @@ def quoted(hits: list[Hit]) -> str:
 
 
 def sources(concepts: Concepts, history: ScopedHistory | None, answer: str) -> Results[Hit]:
-    """With a warning for each that does not exist. Outside its last line, a path may name any file."""
+    """What an answer cites, with a warning for each that is missing. Prose may name any file."""
     _, has_list, listed = answer.rpartition("Sources:")
     named = [concept.path for concept in concepts if " " in concept.path and concept.path in answer]
     rest = re.sub("|".join(map(re.escape, named)), "", answer) if named else answer
@@ -63,7 +64,7 @@ def _hit(concept: Concept, score: float, snippet: str) -> Hit:
 
 
 def _as_concept(concepts: Concepts, hit: Hit) -> Hit:
-    """History has the store's own notes too."""
+    """A hit of history, with its path for its ref if it is one of these concepts."""
     is_concept = hit.kind == "note" and not concepts.settings.guest_bundle
     return hit._replace(ref=hit.ref.removeprefix(NOTE_PREFIX)) if is_concept else hit
 

@@ -13,7 +13,7 @@ _DESCRIPTION_LENGTH = 120
 
 
 def outline(concepts: Concepts, folder: str = "/") -> str:
-    """A large one shows fewer concepts of each directory, and says how many it leaves out."""
+    """The tree below `folder`. A large one shows fewer concepts, and says how many it leaves out."""
     top = folder.strip().strip("/")
     chosen = [concept for concept in concepts if not top or is_within(concept.path, f"/{top}")]
     chosen.sort(key=lambda concept: (concept.path.split("/")[:-1], concept.name))

@@ -30,7 +30,7 @@ _KINDS = {"query": "query", "mutate": "mutation", "chat": "chat"}
 
 
 class LibrarianReply(NamedTuple):
-    """`model` is None if there was none. A source that is a concept has its path as its ref."""
+    """What a run came to. `model` is None if there was none. A concept's ref is its path."""
 
     text: str
     sources: Sequence[Hit] = ()
@@ -81,7 +81,7 @@ class Librarian:
         return outcome._replace(warnings=[*outcome.warnings, *found.warnings])
 
     def chat(self, turns: Sequence[ChatTurn], model: str | None = None) -> Work:
-        """It may answer and file. The last turn is the user's."""
+        """Reply to the last turn, which is the user's. The model may both answer and file."""
         latest, context = _checked("message", turns[-1].text), self._context("chat")
         if not self.endpoint:
             return self._evidence_for(latest, context)
@@ -147,7 +147,7 @@ class Librarian:
         )
 
     def _context(self, purpose: Purpose, filters: Filters | None = None) -> RunContext:
-        """Filing reads no history, so that none is copied into a bundle that others may share."""
+        """What a run works with. Filing reads no history, so that none is copied into a shared bundle."""
         recalls = purpose != "mutate" and (self._settings.llm_history or not self.endpoint)
         history = ScopedHistory(self._history, self._scope, filters or Filters()) if recalls else None
         return RunContext(Changeset(self.concepts(), self._scope, self._session), history)

@@ -29,7 +29,7 @@ class RankedConcept(NamedTuple):
 def ranked(
     concepts: Concepts, query: str, limit: int, type: str | None = None, tags: Sequence[str] = ()
 ) -> list[RankedConcept]:
-    """An empty query gives all that have the type and every tag."""
+    """The best concepts that have the type and every tag. An empty query gives them in order."""
     wanted = {tag.casefold() for tag in tags if tag}
     chosen = [
         concept
@@ -38,7 +38,7 @@ def ranked(
         and wanted <= set(map(str.casefold, concept.note.tags))
     ]
     if not query.strip():
-        return [RankedConcept(concept, 1, "") for concept in chosen[:limit]]
+        return [RankedConcept(concept, score=1, snippet="") for concept in chosen[:limit]]
     terms = parse_query(query).terms
     scores = _scores(chosen, terms)
     superseded = {path for concept in concepts for path in concept.note.supersedes}
@@ -47,7 +47,8 @@ def ranked(
             scores[concept] *= _OBSOLETE_SHARE
     best = sorted(scores, key=lambda concept: (-scores[concept], concept.path))[:limit]
     return [
-        RankedConcept(concept, round(scores[concept], 3), snippet(concept.text, terms)) for concept in best
+        RankedConcept(concept, score=round(scores[concept], 3), snippet=snippet(concept.text, terms))
+        for concept in best
     ]
 
 
@@ -68,7 +69,7 @@ def _scores(concepts: list[Concept], terms: list[Term]) -> dict[Concept, float]:
 
 
 def _counts(concepts: list[Concept], term: Term) -> dict[Concept, int]:
-    """A word that no concept has is looked for within words, as `postgres` in `postgresql`."""
+    """How often each concept has a term. One that none has is sought within words, as in `postgresql`."""
     text = " ".join(term.tokens)
     if len(term.tokens) > 1 or term.required:
         return _occurrences(concepts, f" {text} ")

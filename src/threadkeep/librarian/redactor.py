@@ -10,7 +10,7 @@ _MARKER = re.compile(r"\[masked#\d+\]")
 
 
 class Redactor:
-    """For one run. The same secret always gets the same marker."""
+    """Swaps secrets for numbered markers and back. Within a run, a secret keeps its marker."""
 
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
@@ -20,7 +20,7 @@ class Redactor:
         return self._masker.mask(well_formed(text), self._mark)
 
     def restore(self, text: str) -> str:
-        """Refuses to put a secret where it would no longer be recognised: the next read would show it."""
+        """Put secrets back, but not where they would go unrecognised: the next read would show them."""
         restored, used = text, []
         # A later pattern may have matched across an earlier marker.
         for secret, marker in reversed(self._markers.items()):

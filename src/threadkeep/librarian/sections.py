@@ -14,7 +14,7 @@ class _Heading(NamedTuple):
 
 
 def with_section(body: str, heading: str, content: str) -> str:
-    """The section runs up to the next heading of its level or above. An absent one is appended."""
+    """The body with one section replaced, up to the next heading of its level, or else appended."""
     title, lines, headings = heading.strip().lstrip("#").strip(), body.split("\n"), _headings(body)
     opening = next(iter(_headings(content := content.strip("\n"))), None)
     if opening and opening.start == 0 and opening.name == title.casefold():
@@ -28,7 +28,12 @@ def with_section(body: str, heading: str, content: str) -> str:
 def _headings(text: str) -> list[_Heading]:
     blocks = MarkdownIt("commonmark").parse(text)
     return [
-        _Heading(int(block.tag[1]), block.map[0], block.map[1], inline.content.strip().casefold())
+        _Heading(
+            level=int(block.tag[1]),
+            start=block.map[0],
+            end=block.map[1],
+            name=inline.content.strip().casefold(),
+        )
         for block, inline in pairwise(blocks)
         if block.type == "heading_open" and block.level == 0 and block.map
     ]

@@ -31,7 +31,7 @@ _OVERVIEWS = {"list_directory": "browse layout", "lint_knowledge": "lint graph"}
 
 
 class TraceStep(msgspec.Struct):
-    """`paths` has concepts' paths and messages' refs."""
+    """One tool call of a run. `paths` has concepts' paths and messages' refs."""
 
     seq: int
     tool: str
@@ -82,14 +82,14 @@ class Trace(msgspec.Struct, rename="camel"):
 
 
 class Traces:
-    """Those that another program left in the bundle's `.traces` are read too, and never changed."""
+    """The latest traces. Those that another program left in the bundle are read too, and never changed."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._name = f"@{bundle_name(settings.guest_bundle)}" if settings.guest_bundle else "own"
 
     def save(self, trace: Trace) -> None:
-        """The run is over by now, so a failure here only warns."""
+        """Keep a trace. The run is over by now, so a failure only warns."""
         try:
             with (
                 opened_folder(self._settings.store) as store,

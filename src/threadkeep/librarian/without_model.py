@@ -38,7 +38,7 @@ def add(changeset: Changeset, content: str, suggested_path: str | None) -> str:
 
 
 def update(changeset: Changeset, instruction: str) -> str:
-    """It is kept beside what it may correct, where the same searches will find it."""
+    """File an instruction beside what it may correct, where the same searches will find it."""
     related = [found.concept for found in ranked(changeset.concepts, instruction[:_QUERY_LENGTH], _RELATED)]
     links = "".join(
         f"\n* {link(each.title or each.name, each.path, changeset.concepts.masker)}" for each in related

@@ -24,7 +24,7 @@ from threadkeep.notes.writer import BundleWriter
 
 
 class NoteChange(NamedTuple):
-    """`version` is None for a new note, and `data` None for a deletion. `reason` is for the log."""
+    """One note's change, with a `reason` for the log. A new note has no `version`, a deletion no `data`."""
 
     path: str
     version: str | None
@@ -33,7 +33,7 @@ class NoteChange(NamedTuple):
 
 
 def apply(settings: Settings, changes: Sequence[NoteChange]) -> None:
-    """Raises Conflict if a note is no longer at its version. On any error, no note has changed."""
+    """Make all the changes or none. Raises Conflict if a note is no longer at its version."""
     with bundle.writing(settings) as root, opened_folder(settings.store) as store:
         writer = BundleWriter(settings, current_masker(settings), root)
         _undo(settings, root, store)

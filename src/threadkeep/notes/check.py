@@ -21,7 +21,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Issue(NamedTuple):
-    """An error breaks conformance, a warning needs a look, and advice may be ignored."""
+    """A finding. An error breaks conformance, a warning needs a look, and advice may be ignored."""
 
     path: str
     severity: Literal["error", "warning", "advice"]
@@ -34,7 +34,7 @@ class Edge(NamedTuple):
 
 
 class Review(NamedTuple):
-    """`links` join two notes. An orphan is a note that none links to."""
+    """What a check found. `links` join two notes, and an orphan is a note that none links to."""
 
     conformant: bool
     notes: int

@@ -26,7 +26,7 @@ def masked(value: Json, masker: Masker) -> Json:
 
 
 def _masked_under(key: str, value: Json, masker: Masker) -> Json:
-    """Some secrets are known only by the name that they are assigned to."""
+    """Mask the value of a key. Some secrets are known only by the name that they are assigned to."""
     shown = masked(value, masker)
     if isinstance(shown, str) and not masker.mask(f'{key}: "{shown}"').endswith(f'"{shown}"'):
         return MASK

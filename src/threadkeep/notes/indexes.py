@@ -107,8 +107,8 @@ def _ours(folder: int) -> tuple[bytes, int] | None:
     except (OSError, ThreadkeepError):
         return None
     is_as_written = stored.data.startswith((b"#", b"--")) and b"\r" not in stored.data
-    data, mark, rest = (stored.data if is_as_written else clean_text(stored.data).encode()).rpartition(_SEAL)
-    return (data, stored.mode) if (mark + rest).rstrip() == _seal(data).rstrip() else None
+    data, seal, rest = (stored.data if is_as_written else clean_text(stored.data).encode()).rpartition(_SEAL)
+    return (data, stored.mode) if (seal + rest).rstrip() == _seal(data).rstrip() else None
 
 
 def _seal(data: bytes) -> bytes:

@@ -18,7 +18,7 @@ _FOOTNOTE = re.compile(r"^( {0,3})\[\^[^\]\n]{1,200}\]:", re.M)
 
 
 class NoteLink(NamedTuple):
-    """`target` is as written, and `path` is where it leads: None if that is outside the bundle."""
+    """A link. `target` is as written, and `path` is where it leads: None if that is outside the bundle."""
 
     target: str
     path: str | None

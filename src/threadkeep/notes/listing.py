@@ -40,7 +40,7 @@ def survey(notes_dir: str) -> Listing:
 
 
 def signatures(notes_dir: str) -> dict[str, str]:
-    """Those of `survey`."""
+    """Each note's path, with a string that changes whenever its file does."""
     return survey(notes_dir).signatures
 
 
@@ -56,7 +56,7 @@ def signature(notes_dir: str, path: str) -> str | None:
 
 
 def is_visible(name: str) -> bool:
-    """A name that is not UTF-8 could be neither stored in a ref nor typed."""
+    """Whether a name is not hidden and is UTF-8. Any other could be neither stored in a ref nor typed."""
     if not name or name[0] == ".":
         return False
     return name.isascii() or not any("\ud800" <= character <= "\udfff" for character in name)
@@ -103,7 +103,7 @@ def _walk(folder: int, prefix: str, found: Listing) -> None:
 
 
 def _gap(path: str, cause: str, remedy: str) -> Gap:
-    return Gap("notes", NOTE_PREFIX + path, well_formed(cause), remedy)
+    return Gap(client="notes", path=NOTE_PREFIX + path, cause=well_formed(cause), remedy=remedy)
 
 
 def _signature(status: os.stat_result) -> str:

@@ -1,19 +1,40 @@
 """The bundle's log.md: a heading for each day, the newest entry first. Other people's lines stay."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import date
+from typing import NamedTuple
 from urllib.parse import quote
 
-from threadkeep.fs.durable import write_file
+from threadkeep.base.errors import ThreadkeepError
+from threadkeep.fs.durable import opened_folder, write_file
 from threadkeep.fs.encoding import decode, wide_encoding
 from threadkeep.notes.bundle import Stored, read_file
+from threadkeep.notes.front_matter import clean_text
 
 _NAME = "log.md"
-_NEW = Stored(b"# Notes log\n", 0, 0o600)
+_NEW = Stored(data=b"# Notes log\n", modified=0, mode=0o600)
 _DAY = re.compile(rb"^## +(\d{4}-\d\d-\d\d)\b.*\n?(?:[ \t\r]*\n)*", re.M)
 _ENTRY = re.compile(rb"\* \*\*\w+\*\*: ")
+_LINE = re.compile(r"^(?:## +(\d{4}-\d\d-\d\d)\b.*|[*-] +\*\*(\w+)\*\*:? *(.*))", re.M)
 _LIMIT_MB = 256
+
+
+class LogEntry(NamedTuple):
+    date: str
+    action: str
+    summary: str
+
+
+def entries(notes_dir: str) -> Iterator[LogEntry]:
+    """The log's entries, the newest first, whoever wrote them. A log that cannot be read has none."""
+    text, day = "", None
+    with suppress(OSError, ThreadkeepError), opened_folder(notes_dir) as root:
+        text = clean_text(read_file(root, _NAME, _LIMIT_MB).data)
+    for line in _LINE.finditer(text):
+        if (day := line[1] or day) and line[2]:
+            yield LogEntry(date=day, action=line[2], summary=line[3].strip())
 
 
 def record(root: int, day: date, entry: str) -> None:

@@ -87,7 +87,7 @@ def parse_note(path: str, data: bytes, modified: float, home: str) -> Note:
 
 
 def moment(value: Json) -> datetime | None:
-    """A time without an offset is taken as UTC."""
+    """The time that an ISO 8601 text names, or None. One without an offset is taken as UTC."""
     with suppress(TypeError, ValueError, OverflowError):
         found = datetime.fromisoformat(value)
         return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
@@ -107,7 +107,7 @@ def _read(whole: str) -> tuple[dict[str, Json], str, str | None]:
 
 
 def _opens_with(body: str, line: str) -> bool:
-    """A title taken from the first line would otherwise show twice in every snippet."""
+    """Whether the body starts with this line, which would then show twice in every snippet."""
     opening, line = body[:2000].lstrip("#>*- \t"), line.rstrip("…")
     return opening.startswith(line) and not opening[len(line) : len(line) + 1].strip()
 

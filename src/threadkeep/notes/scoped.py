@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from threadkeep.access.scope import Scope, is_excluded
-from threadkeep.archive.catalog import Place
+from threadkeep.access.scope import Scope, is_excluded, place_of_note
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.base.masking import MASK, Masker
@@ -17,6 +16,8 @@ from threadkeep.notes.paths import CONVERSATIONS, PROJECTS, Conversation, file_p
 
 
 class AgentNotes:
+    """The notebook within one agent's scope. A write returns a receipt for the agent."""
+
     def __init__(self, notebook: Notebook, scope: Scope, session: str | None) -> None:
         self._notebook, self._scope, self._session = notebook, scope, session
 
@@ -115,7 +116,7 @@ class AgentNotes:
         if scope.conversation or note.conversation:
             is_own = note.conversation == scope.conversation
         else:
-            place = Place(0, "", note.project, note.project, None, None, None)
+            place = place_of_note(note.project, None)
             is_own = note.project is None or (scope.is_own(place) and scope.admits(place))
         if not is_own:
             raise absent

@@ -17,7 +17,7 @@ _OWNED_LINE = re.compile(rb"(?m)^(?:%s) *:.*(?:\n[ \t]+.*)*" % "|".join(_STRUCTU
 
 
 def without_texts(data: bytes, texts: Texts) -> bytes:
-    """A note that has to change becomes UTF-8."""
+    """A note with these texts erased. One that has to change becomes UTF-8."""
     if not texts or not texts.found_in((whole := decode(data)).encode()):
         return data
     head, body = front_matter.split(front_matter.with_newlines(whole))

@@ -41,12 +41,14 @@ def exist(settings: Settings, path: str) -> bool:
 
 
 def earlier(settings: Settings, path: str) -> list[Version]:
-    """The newest first."""
+    """The kept versions of a note, the newest first."""
     folder, names = _folder(settings, path), []
     with suppress(FileNotFoundError, NotADirectoryError):
         names = sorted(os.listdir(folder), reverse=True)
     return [
-        Version(match[2], datetime.fromisoformat(match[1]), os.path.join(folder, match[0]))
+        Version(
+            version=match[2], replaced=datetime.fromisoformat(match[1]), file=os.path.join(folder, match[0])
+        )
         for match in map(_NAME.fullmatch, names)
         if match
     ]
@@ -75,6 +77,6 @@ def _folder(settings: Settings, path: str) -> str:
 
 
 def _place(settings: Settings, path: str) -> str:
-    """A guest bundle may have the same paths as the store's own notes."""
+    """The versions' folder within the store. A guest bundle may have the same paths as our own notes."""
     is_guest = settings.notes_dir == settings.guest_bundle
     return FOLDER + (f"/@{bundle_name(settings.notes_dir)}" if is_guest else "") + path

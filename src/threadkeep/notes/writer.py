@@ -25,6 +25,8 @@ _REASON_LENGTH = 500
 
 
 class BundleWriter:
+    """Writes notes below the locked `root`. `finish` then updates the indexes and the log."""
+
     def __init__(self, settings: Settings, masker: Masker, root: int) -> None:
         self._settings, self._masker, self._root = settings, masker, root
         self._entries: list[str] = []

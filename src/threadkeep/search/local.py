@@ -100,7 +100,7 @@ class LocalSearch(Search):
         if not (fusion := self._fusion):
             return super()._pool(period)
         pool, best = ranking.ranked_pool(self._retriever, self._query.terms, period, fusion.related())
-        fusion.add_meaning(pool)
+        fusion.add_similarity(pool)
         fusion.rerank(ranking.in_order(pool), self._passage)
         return ranking.in_order(pool), best
 

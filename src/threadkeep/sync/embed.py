@@ -28,6 +28,8 @@ _LOCK_TIMEOUT = 0.2
 
 
 class VectorSync:
+    """Embeds what the index has and the vectors lack."""
+
     def __init__(self, settings: Settings, archive: Archive, masker: Callable[[Connection], Masker]) -> None:
         self._settings, self._archive, self._masker = settings, archive, masker
         self._level: tuple[int, int] | None = None
@@ -45,7 +47,7 @@ class VectorSync:
                 name = models.reranker_name
                 models.fetch_reranker()
         except SemanticUnavailable as error:
-            return [Gap("", name, error.cause, error.remedy)]
+            return [Gap(client="", path=name, cause=error.cause, remedy=error.remedy)]
         return []
 
     def _top_up(self) -> list[str]:
@@ -77,7 +79,7 @@ class VectorSync:
         return True
 
     def _embed_batch(self, backlog: "Backlog", timeout: float) -> bool:
-        """False if a rebuild has made the backlog pointless."""
+        """Embed one batch. Returns False if a rebuild has made the backlog pointless."""
         with self._archive.reading() as db:
             if generation_of(db) != backlog.generation:
                 return False
@@ -90,7 +92,7 @@ class VectorSync:
         return not self._is_overtaken(backlog)
 
     def _is_overtaken(self, backlog: "Backlog") -> bool:
-        """A batch that was stored while a rebuild erased its folder may stand for forgotten text."""
+        """Whether a rebuild came first. If so its old folder goes, as it may stand for forgotten text."""
         with self._archive.reading() as db:
             if generation_of(db) == backlog.generation:
                 return False

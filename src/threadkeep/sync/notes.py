@@ -20,7 +20,7 @@ from threadkeep.search.writer import open_writer
 
 
 def index_notes(settings: Settings, archive: Archive, index: Index, masker: Masker) -> None:
-    """Only for the holder of the sync lock."""
+    """Index the notes that are stale. Only for the holder of the sync lock."""
     with archive.writing() as db, closing(open_writer(index, db)) as writer:
         for path in indexed_notes.stale(db):
             writer.remove_note(path)

@@ -19,12 +19,12 @@ _MODEL_CLOSE_SECONDS = 2
 
 
 class Follower:
-    """Owns two threads, and one more if there are vectors to make. `close` stops them."""
+    """Keeps a store caught up, with two threads and one more for vectors. `close` stops them."""
 
     def __init__(
         self, syncer: Callable[[], Syncer], catch_up: Callable[[Observer], list[str]], watch_lock: str
     ) -> None:
-        """`syncer` is asked each time, as it changes with the settings."""
+        """Start the threads. `syncer` is asked each time, as it changes with the settings."""
         self._syncer, self._catch_up_once, self._watch_lock = syncer, catch_up, watch_lock
         self._closed = threading.Event()
         self._change = threading.Condition()

@@ -9,7 +9,7 @@ from contextlib import suppress
 import msgspec
 
 from threadkeep.compat.anolisa.errors import Invalid, Missing
-from threadkeep.compat.anolisa.layout import AUDIT_LOG, META, Layout
+from threadkeep.compat.anolisa.layout import AUDIT_LOG, META, StoreLayout
 from threadkeep.compat.anolisa.safety import LabelingRedactor
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import as_json, is_id
@@ -35,9 +35,9 @@ class Logged(msgspec.Struct):
 
 
 class Audit:
-    """A failure to log is reported once, and never fails a call that has already done its work."""
+    """Logs tool calls. A failure to log is reported once, and never fails a call that has done its work."""
 
-    def __init__(self, layout: Layout, run: Run, redactor: LabelingRedactor) -> None:
+    def __init__(self, layout: StoreLayout, run: Run, redactor: LabelingRedactor) -> None:
         self._layout, self._run, self._redactor = layout, run, redactor
         self._reported: set[str] = set()
         self.count = 0
@@ -87,7 +87,7 @@ def logged_sessions(tree: FileTree) -> list[str]:
 
 
 def _send(address: str, call: LoggedCall) -> None:
-    """In journald's native protocol. A value with a line feed has its length before it."""
+    """Send a call in journald's native protocol. A value with a line feed has its length before it."""
     fields = {
         "MESSAGE": " ".join(filter(None, (call.tool, call.path, "ok" if call.ok else "failed"))),
         "PRIORITY": _INFO if call.ok else _WARNING,

@@ -25,7 +25,7 @@ _reported = partial(warned, failures=(Exception,))
 
 
 class BackgroundIndexer:
-    """Its threads make nothing that the next start cannot, so the process may end at any moment."""
+    """The threads that watch, index and embed. The next start redoes whatever they leave unfinished."""
 
     def __init__(self, root: str, catalog: Catalog, index: KeywordIndex, vectors: "Vectors | None") -> None:
         self._root = os.path.realpath(root)

@@ -28,7 +28,7 @@ class IndexedFile(NamedTuple):
 
 
 def entry_of(item: TreeItem) -> IndexedFile | None:
-    """The ledger is left out, as it repeats every fact, superseded or not."""
+    """The entry of a searchable file. The ledger has none, as it repeats every fact, superseded or not."""
     path, status = item
     extension = os.path.splitext(path)[1][1:].lower()
     if not item.is_file or status.st_size > LARGEST or extension not in _EXTENSIONS or path == FACT_LEDGER:
@@ -38,10 +38,12 @@ def entry_of(item: TreeItem) -> IndexedFile | None:
     )
     # To ranking, each file is a group of its own with one note in it.
     id = message_id(FIRST_NOTE_GROUP + (state >> 32) % FIRST_NOTE_GROUP, state % NOT_PROSE)
-    return IndexedFile(path, id, status.st_mtime)
+    return IndexedFile(path=path, id=id, modified=status.st_mtime)
 
 
 class Catalog:
+    """The searchable files, by path and by id. `changes` counts every change to them."""
+
     def __init__(self, tree: FileTree) -> None:
         self._tree = tree
         self._lock, self._scanning = threading.Lock(), threading.Lock()
@@ -83,7 +85,7 @@ class Catalog:
             self.rescan()
 
     def _refresh_file(self, path: str) -> bool:
-        """Returns whether it is a folder, or was one."""
+        """Look again at one path. Returns whether it is a folder, or was one."""
         with self._lock:
             item = None
             with suppress(ToolFailure, OSError):

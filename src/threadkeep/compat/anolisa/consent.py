@@ -6,7 +6,7 @@ import msgspec
 import tomlkit
 
 from threadkeep.compat.anolisa.errors import Invalid, Missing, ToolFailure
-from threadkeep.compat.anolisa.layout import META, Layout
+from threadkeep.compat.anolisa.layout import META, StoreLayout
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.fs.durable import write_file
 from threadkeep.notes.front_matter import clean_text
@@ -36,7 +36,7 @@ def allows(tree: FileTree, scope: str) -> bool:
     return read(tree)[_SCOPES[scope]] == "allow"
 
 
-def change(layout: Layout, tree: FileTree, action: str, scope: str) -> None:
+def change(layout: StoreLayout, tree: FileTree, action: str, scope: str) -> None:
     if action not in ("allow", "deny"):
         raise Invalid(f"unknown action '{action}'; expected query, allow, or deny")
     if scope == "all":

@@ -8,7 +8,7 @@ import tomlkit
 
 from threadkeep.base.model import Json
 from threadkeep.compat.anolisa.audit import WRITES, Logged, logged_sessions, session_log
-from threadkeep.compat.anolisa.layout import Layout
+from threadkeep.compat.anolisa.layout import StoreLayout
 from threadkeep.compat.anolisa.page import read_pages
 from threadkeep.compat.anolisa.rules import topic_of
 from threadkeep.compat.anolisa.safety import LabelingRedactor
@@ -35,7 +35,7 @@ class _Evidence(NamedTuple):
     weight: int = 1
 
 
-def dream(layout: Layout, tree: FileTree, redactor: LabelingRedactor) -> Json:
+def dream(layout: StoreLayout, tree: FileTree, redactor: LabelingRedactor) -> Json:
     logs = [session_log(tree, session) for session in logged_sessions(tree)]
     calls = [call for log in logs for call in log]
     sections: dict[str, dict[str, Json]] = {name: {} for name in _CATEGORIES}
@@ -68,7 +68,10 @@ def _habits(calls: list[Logged]) -> Iterator[_Evidence]:
         for subject, count in Counter(subjects).items():
             if subject and count >= fewest:
                 yield _Evidence(
-                    section, wording.format(subject=subject, count=count), last_seen[subject], count
+                    section,
+                    wording.format(subject=subject, count=count),
+                    time=last_seen[subject],
+                    weight=count,
                 )
 
 
@@ -76,9 +79,9 @@ def _writings(tree: FileTree, redactor: LabelingRedactor) -> Iterator[_Evidence]
     for fact in read_pages(tree, "facts"):
         for section, categories in _CATEGORIES.items():
             if fact.category in categories and not fact.is_superseded:
-                yield _Evidence(section, redactor.shown(fact.body)[:100], fact.value("created_at"))
+                yield _Evidence(section, redactor.shown(fact.body)[:100], time=fact.value("created_at"))
     for note in read_pages(tree, "notes/observed"):
         hint = note.value("hint").lower()
         hinted = next((name for name, words in _HINTS.items() if any(word in hint for word in words)), None)
         excerpt = redactor.shown(note.body)[: 100 if hinted else 80]
-        yield _Evidence(hinted or "context", excerpt, note.value("created_at"))
+        yield _Evidence(hinted or "context", excerpt, time=note.value("created_at"))

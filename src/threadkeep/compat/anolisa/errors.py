@@ -9,11 +9,11 @@ from threadkeep.base.errors import ThreadkeepError
 
 
 class ToolFailure(Exception):
-    """Its text follows `<tool> failed: ` in the reply."""
+    """A failure of a tool. Its text follows `<tool> failed: ` in the reply."""
 
 
 class Refusal(ToolFailure):
-    """Its text is the whole reply."""
+    """A failure whose text is the whole reply."""
 
 
 class Missing(ToolFailure):

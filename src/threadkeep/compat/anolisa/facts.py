@@ -24,7 +24,7 @@ _MOST_COMPARED, _MOST_SUPERSEDED = 20, 5
 def file_facts(
     tree: FileTree, finder: Finder | None, config: ConsolidationConfig, session: str, facts: list[Fact]
 ) -> int:
-    """Returns how many were new: each run rereads the whole log."""
+    """File those that are new, and return how many. Each run rereads the whole log."""
     filed = {
         record.get("content") for _, record in _ledger(tree, session) if record.get("session_id") == session
     }
@@ -60,7 +60,7 @@ def strike(tree: FileTree, paths: Collection[str]) -> None:
 
 
 def tokens_in(text: str) -> int:
-    """Roughly: four ASCII characters make one, and so does any other."""
+    """A rough count of tokens: four ASCII characters make one, and so does any other."""
     plain = len(text.encode("ascii", "ignore"))
     return len(text) - plain + plain // 4
 
@@ -84,7 +84,7 @@ def _ledger(tree: FileTree, mention: str = "") -> Iterator[tuple[bytes, dict[str
 def _rivals(
     tree: FileTree, finder: Finder, config: ConsolidationConfig, session: str, fact: Fact
 ) -> list[Page]:
-    """Facts share their wording, so a high score alone would have any one replace any other."""
+    """The facts that this one supersedes. All share their wording, so a high score is not enough."""
     folder, text = f"facts/{fact.category}/", f"{fact.title} {fact.content[:_COMPARED_LENGTH]}"
     asked = f"{session} {text}" if fact.category == "summary" else text
     in_scope = finder.in_scope()

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from threadkeep.base.errors import StoreError
 from threadkeep.compat.anolisa.catalog import IndexedFile
-from threadkeep.compat.anolisa.layout import Layout
+from threadkeep.compat.anolisa.layout import StoreLayout
 from threadkeep.fs.locks import locked
 
 _TABLE = "CREATE TABLE marks (path TEXT PRIMARY KEY, agent TEXT, is_used INTEGER, chilled REAL) WITHOUT ROWID"
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 class FileState(NamedTuple):
-    """`cold_since` is when the file was found cold. A later change to it warms it."""
+    """A file's agent and use. It is cold from `cold_since` until it next changes."""
 
     agent: str | None = None
     is_used: bool = False
@@ -33,9 +33,9 @@ class FileState(NamedTuple):
 
 
 class FileStates:
-    """Unlike the index, these cannot be remade from the files. agent-memory's are taken over once."""
+    """Every file's state, in SQLite, as it cannot be remade. agent-memory's are taken over once."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: StoreLayout) -> None:
         self._agent, self._lock = layout.agent, threading.RLock()
         self._known: dict[str, FileState] = {}
         self._version = None
@@ -63,11 +63,11 @@ class FileStates:
             return self._known
 
     def claim(self, path: str) -> None:
-        """A new file is its writer's."""
+        """Give a new file to this agent."""
         self._put({path: FileState(self._agent)})
 
     def adopt(self, paths: Iterable[str]) -> None:
-        """A file that no tool wrote belongs to the first agent that sees it."""
+        """Give this agent the files that no tool wrote, and that no other agent saw first."""
         with self._lock:
             known = self.current()
             if rows := [(path, *FileState(self._agent)) for path in paths if path not in known]:
@@ -76,7 +76,7 @@ class FileStates:
                 self._version = None
 
     def use(self, paths: Iterable[str]) -> None:
-        """Never fails a read."""
+        """Record that files were used, which warms them. A failure only warns."""
         try:
             with self._lock:
                 known = self.current()
@@ -124,7 +124,7 @@ class FileStates:
 
 
 def _inherited(path: str) -> list[tuple[str, str | None, bool, float]]:
-    """Older schemas lack some of the columns."""
+    """The rows of agent-memory's database. Its older schemas lack some of the columns."""
     if not os.path.isfile(path):
         return []
     try:
@@ -134,13 +134,9 @@ def _inherited(path: str) -> list[tuple[str, str | None, bool, float]]:
     except sqlite3.Error as error:
         _log.warning("the agent tags and cold flags in %s cannot be read: %s", path, error)
         return []
+    now = time.time()
     return [
-        (
-            row["path"],
-            row.get("agent_id"),
-            bool(row.get("access_count")),
-            time.time() * bool(row.get("is_cold")),
-        )
+        (row["path"], row.get("agent_id"), bool(row.get("access_count")), now if row.get("is_cold") else 0.0)
         for row in rows
         if row.get("path")
     ]

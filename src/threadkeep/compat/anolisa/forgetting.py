@@ -15,7 +15,7 @@ class TopicForgetter:
         self._previews: dict[str, list[IndexedFile]] = {}
 
     def forget(self, topic: str, is_confirmed: bool) -> str:
-        """A confirmation of what nobody has seen is answered with the preview."""
+        """Delete what was previewed for this topic, if that is confirmed. Otherwise give the preview."""
         previewed = self._previews.pop(topic, None)
         return self._delete(topic, previewed) if is_confirmed and previewed else self._preview(topic)
 

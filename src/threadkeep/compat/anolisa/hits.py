@@ -29,11 +29,16 @@ def hit_in(entry: IndexedFile, text: str, found: page.Page, terms: list[Term], s
     # Only the snippet reaches a prompt, so bookkeeping is shown only if nothing else matched.
     is_in_head = found.head and matches(found.head, terms) and not matches(found.rest, terms)
     shown = snippet(_stretch(text if is_in_head else found.body, terms), terms)
-    return FileHit(entry, _highlighted(shown, terms), round(score, 6), is_suspicious(shown, text))
+    return FileHit(
+        entry,
+        snippet=_highlighted(shown, terms),
+        score=round(score, 6),
+        suspicious=is_suspicious(shown, text),
+    )
 
 
 def fused(sides: Iterable[list[FileHit]]) -> list[FileHit]:
-    """By rank alone. Each side has already allowed for age."""
+    """Merge rankings by rank alone. Each side has already allowed for age."""
     hits: dict[str, FileHit] = {}
     scores: defaultdict[str, float] = defaultdict(float)
     for side in sides:
@@ -45,7 +50,7 @@ def fused(sides: Iterable[list[FileHit]]) -> list[FileHit]:
 
 
 def _stretch(text: str, terms: list[Term]) -> str:
-    """Each term costs a pass over the text. Of a long one, this is around the word that first occurs last."""
+    """The part to take a snippet from: of a long text, that around the word which first occurs last."""
     if len(text) < _LONG_TEXT:
         return text
     rarest = max((text.find(term.tokens[0]) for term in terms if term.weight >= 1), default=-1)

@@ -44,7 +44,7 @@ class KeywordIndex:
         self._shown = lru_cache(_KEPT_TEXTS)(self._read)
 
     def text(self, entry: IndexedFile) -> str | None:
-        """As it is indexed and shown. None if it is gone or is not text."""
+        """A file's text as it is indexed and shown. None if it is gone or is not text."""
         try:
             return self._shown(entry)
         except ToolFailure:
@@ -54,7 +54,7 @@ class KeywordIndex:
         return None
 
     def searchers(self) -> list[Searcher]:
-        """Together they hold every file in the catalog."""
+        """Searchers that together hold every file in the catalog."""
         with self._lock:
             news = self._catalog.take_news()
             unsure = news if self._is_level else self._catalog.entries().values()

@@ -26,13 +26,15 @@ The folder `.anolisa` belongs to the server.
 """
 
 
-class Layout(NamedTuple):
+class StoreLayout(NamedTuple):
+    """A user's settings, and the paths that follow from them."""
+
     env: Mapping[str, str]
     user: str
     config: MemoryConfig
 
     @classmethod
-    def load(cls, env: Mapping[str, str], config_path: str | None = None) -> "Layout":
+    def load(cls, env: Mapping[str, str], config_path: str | None = None) -> "StoreLayout":
         path = expand(config_path or "~/.anolisa/memory.toml", env.get("HOME", ""))
         layout = cls(env, *load_config(env, path, is_required=bool(config_path)))
         if layout.config.paths.base_dir.startswith("~") and not layout.home:
@@ -65,8 +67,15 @@ class Layout(NamedTuple):
 
     @property
     def settings(self) -> Settings:
-        """For our own modules. Their store is a folder that agent-memory never looks at."""
-        return Settings(self.env, self.home, os.path.join(self.meta, _OURS), "", b"", "")
+        """Settings for our own modules. Their store is a folder that agent-memory never looks at."""
+        return Settings(
+            env=self.env,
+            home=self.home,
+            store=os.path.join(self.meta, _OURS),
+            config_path="",
+            config_bytes=b"",
+            guest_bundle="",
+        )
 
     @contextmanager
     def meta_folder(self, path: str = "") -> Iterator[int]:

@@ -9,7 +9,7 @@ from threadkeep.compat.anolisa.audit import Audit, session_log
 from threadkeep.compat.anolisa.errors import Invalid, Missing, Off, warned
 from threadkeep.compat.anolisa.facts import file_facts
 from threadkeep.compat.anolisa.forgetting import TopicForgetter
-from threadkeep.compat.anolisa.layout import Layout
+from threadkeep.compat.anolisa.layout import StoreLayout
 from threadkeep.compat.anolisa.rules import facts_in
 from threadkeep.compat.anolisa.safety import LabelingRedactor
 from threadkeep.compat.anolisa.search import Finder
@@ -28,7 +28,7 @@ _TYPES = ("user", "feedback", "project", "reference")
 class Mount:
     """Whatever changes the store runs within `tree.locked`. `close` ends the session."""
 
-    def __init__(self, layout: Layout, secret_patterns: tuple[str, ...] = ()) -> None:
+    def __init__(self, layout: StoreLayout, secret_patterns: tuple[str, ...] = ()) -> None:
         layout.create()
         self.layout, self.config = layout, layout.config
         self.tree, self.redactor = FileTree(layout), LabelingRedactor(secret_patterns)
@@ -67,7 +67,7 @@ class Mount:
         return text
 
     def observe(self, content: str, hint: str | None, type: str, source: str) -> tuple[str, int]:
-        """Returns the note's path and size."""
+        """Save an observation as a new note, and return its path and size."""
         if type.lower() not in _TYPES:
             raise Invalid(f"unknown memory type '{type}'; expected user, feedback, project, or reference")
         if (length := len((hint or "").encode())) > self.config.max_hint_bytes:
@@ -92,13 +92,13 @@ class Mount:
             self._finder.rescan()
 
     def commit(self, message: str) -> None:
-        """The files are safe by now, so a failure only warns. The next commit takes them along."""
+        """Commit to git, if that is on. A failure only warns, and the next commit takes the files along."""
         if self._repository and self.config.git.auto_commit:
             with warned("the git commit"):
                 self._repository.commit(self.redactor.shown(message))
 
     def consolidate(self) -> int:
-        """Returns how many facts were written. It never fails."""
+        """File the facts of this session's log, and return how many were new. It never fails."""
         config, self._consolidated_at = self.config.consolidation, self._audit.count
         # Before the first call there is no log.
         with warned("consolidation"), suppress(Missing):
@@ -134,7 +134,7 @@ def within_limit(tool: str, data: bytes, cap: int) -> bytes:
     return data
 
 
-def open_repository(layout: Layout, tree: FileTree) -> "Repository | None":
+def open_repository(layout: StoreLayout, tree: FileTree) -> "Repository | None":
     if not layout.config.git.enabled:
         return None
     from threadkeep.compat.anolisa.repository import Repository

@@ -15,7 +15,8 @@ from threadkeep.compat.anolisa.page import Page, read_pages
 from threadkeep.compat.anolisa.rules import written_files
 from threadkeep.compat.anolisa.safety import LabelingRedactor
 from threadkeep.compat.anolisa.tree import FileTree
-from threadkeep.compat.anolisa.wire import clipped, instant
+from threadkeep.compat.anolisa.wire import instant
+from threadkeep.fs.encoding import clipped
 
 _GUIDES = ("README.md", "MEMORY.md")
 _AUTOMATIC, _MANUAL = ("auto-consolidation", "auto-capture"), ("manual-observe", "manual-write")
@@ -120,7 +121,7 @@ def _row(one: Page, category: str) -> Json:
 
 
 def _session(tree: FileTree, fact: Page) -> Json:
-    """From the session's log. Without that, from the summary, which agent-memory wrote in Chinese."""
+    """A session's row, from its log or else from its summary, which agent-memory wrote in Chinese."""
     name = fact.value("session_id")
     try:
         calls = session_log(tree, name)

@@ -18,7 +18,7 @@ _ESCAPED = re.compile(r'(?:[^"\\]|\\["\\])*')
 
 
 class Page(NamedTuple):
-    """`fields` keep their quotes. `rest` is all that follows `head`, its opening blank line included."""
+    """A parsed file. `fields` keep their quotes, and `rest` is all after `head`, blank line and all."""
 
     path: str
     head: str | None
@@ -40,7 +40,7 @@ class Page(NamedTuple):
 
     @property
     def is_superseded(self) -> bool:
-        """agent-memory once marked ordinary notes so by mistake."""
+        """Whether it is a fact that another replaced. agent-memory once marked notes so by mistake."""
         return self.path.startswith("facts/") and "superseded_by" in self.fields
 
     def value(self, key: str) -> str:
@@ -61,7 +61,7 @@ def parse(path: str, text: str, size: int = 0) -> Page:
     clean = front_matter.with_newlines(text.removeprefix("\ufeff"))
     head, rest = front_matter.split(clean)
     if head is None or front_matter.is_unclosed(clean):
-        return Page(path, None, {}, clean, size)
+        return Page(path, head=None, fields={}, rest=clean, size=size)
     fields: Fields = {}
     items: list[str] = []
     for line in head.split("\n"):
@@ -71,11 +71,11 @@ def parse(path: str, text: str, size: int = 0) -> Page:
             key, _, value = f"{line} ".partition(": ")
             items = []
             fields[key.strip()] = value.strip() or items
-    return Page(path, head, fields, rest, size)
+    return Page(path, head=head, fields=fields, rest=rest, size=size)
 
 
 def read_pages(tree: FileTree, folder: str = "") -> Iterator[Page]:
-    """A file that cannot be read costs only itself."""
+    """The Markdown files below a folder. One that cannot be read costs only itself."""
     for item in tree.files(folder):
         try:
             yield parse(item.path, tree.text(item.path), item.status.st_size)
@@ -84,7 +84,7 @@ def read_pages(tree: FileTree, folder: str = "") -> Iterator[Page]:
 
 
 def head_of(fields: Mapping[str, str | list[str]]) -> str:
-    """No key or value can break out of its line."""
+    """These fields as front matter. No key or value can break out of its line."""
     lines = []
     for key, value in fields.items():
         is_list = isinstance(value, list)

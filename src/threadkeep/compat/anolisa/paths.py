@@ -63,7 +63,7 @@ def regex(pattern: str, kind: str = "regex") -> Callable[[bytes], object]:
 
 
 def glob(pattern: str | None) -> Callable[[str], bool]:
-    """`*` spans folders, `**/` is any number of them, and `{a,b}` is either."""
+    """A test of paths. `*` spans folders, `**/` is any number of them, and `{a,b}` is either."""
     if not pattern:
         return lambda path: True
     parts, depth = [], 0
@@ -74,8 +74,9 @@ def glob(pattern: str | None) -> Callable[[str], bool]:
         if part in "{}" or (part == "," and depth):
             parts.append({"{": "(?:", "}": ")", ",": "|"}[part])
         elif part[0] == "[":
-            members = "-".join(map(re2.escape, part[1 + (part[1] in "!^") : -1].split("-")))
-            parts.append(f"[{'^' * (part[1] in '!^')}{members}]")
+            opening = "[^" if part[1] in "!^" else "["
+            members = "-".join(map(re2.escape, part[len(opening) : -1].split("-")))
+            parts.append(f"{opening}{members}]")
         else:
             parts.append(_WILDCARDS.get(part) or re2.escape(part[-1]))
     if depth:

@@ -17,7 +17,7 @@ from threadkeep.compat.anolisa.wire import one_line
 
 
 class Repository:
-    """It is opened afresh each time, as other servers and people commit too."""
+    """The store's repository. Each call opens it afresh, as other servers and people commit too."""
 
     def __init__(self, root: str, tree: FileTree) -> None:
         self._root, self._tree = root, tree
@@ -33,7 +33,7 @@ class Repository:
             self.commit("initial commit")
 
     def commit(self, message: str) -> None:
-        """Of all that has changed, if anything has."""
+        """Commit all that has changed, if anything has."""
         self._ignore_meta()
         with self._opened() as repository:
             repository.index.add_all()
@@ -62,7 +62,7 @@ class Repository:
             ]
 
     def revert(self, path: str) -> str:
-        """Returns the commit that the file came from."""
+        """Put a file back as the last commit has it, and return that commit's id."""
         with self._opened() as repository:
             head = None if repository.head_is_unborn else repository.head.peel(pygit2.Commit)
             if head is None or (found := _at(head, path)) is None:

@@ -32,7 +32,7 @@ class Fact(NamedTuple):
 
 
 def facts_in(calls: Sequence[Logged], config: ConsolidationConfig) -> list[Fact]:
-    """The surest first. An agent that saved a note has already said what mattered."""
+    """A session's facts, the surest first. It has none if its agent said what mattered in a note."""
     if (
         not calls
         or len(calls) < config.min_tool_calls
@@ -68,9 +68,9 @@ def _places(calls: Sequence[Logged]) -> Iterator[Fact]:
                 "working-context",
                 title,
                 content,
-                "mem_write",
-                files[:_MOST_LISTED],
-                min(0.7 + 0.05 * len(files), 0.9),
+                source_tool="mem_write",
+                related_paths=files[:_MOST_LISTED],
+                confidence=min(0.7 + 0.05 * len(files), 0.9),
             )
 
 
@@ -79,7 +79,12 @@ def _interests(calls: Sequence[Logged]) -> Iterator[Fact]:
         if topic := topic_of(call):
             content = f"The agent looked into {code(topic)} with `{call.tool}`."
             yield Fact(
-                "interest", f"Searched: {topic}", content, call.tool, [], 0.5 + 0.3 / len(topic.encode())
+                "interest",
+                f"Searched: {topic}",
+                content,
+                source_tool=call.tool,
+                related_paths=[],
+                confidence=0.5 + 0.3 / len(topic.encode()),
             )
 
 
@@ -97,13 +102,18 @@ def _changes(calls: Sequence[Logged]) -> Iterator[Fact]:
                 "change",
                 f"Edited and checked {path}",
                 f"{content}, and read it back.",
-                "mem_edit",
-                [path],
-                0.85,
+                source_tool="mem_edit",
+                related_paths=[path],
+                confidence=0.85,
             )
         elif count > 1:
             yield Fact(
-                "change", f"Edited {path}", f"{content}.", "mem_edit", [path], min(0.6 + 0.1 * count, 0.9)
+                "change",
+                f"Edited {path}",
+                f"{content}.",
+                source_tool="mem_edit",
+                related_paths=[path],
+                confidence=min(0.6 + 0.1 * count, 0.9),
             )
 
 
@@ -112,10 +122,19 @@ def _outcomes(calls: Sequence[Logged]) -> Iterator[Fact]:
         if not call.ok:
             title = f"{call.tool} failed" + (f" on {call.path}" if call.path else "")
             content = f"{_step(call)}: {code(call.error or 'no cause was logged')}."
-            yield Fact("lesson", title, content, call.tool, _paths([call]), 0.6)
+            yield Fact(
+                "lesson", title, content, source_tool=call.tool, related_paths=_paths([call]), confidence=0.6
+            )
         elif call.tool == "mem_promote" and call.path:
             content = f"The agent kept a scratch file: {code(call.path)}."
-            yield Fact("promoted", f"Promoted {call.path}", content, call.tool, _paths([call]), 0.95)
+            yield Fact(
+                "promoted",
+                f"Promoted {call.path}",
+                content,
+                source_tool=call.tool,
+                related_paths=_paths([call]),
+                confidence=0.95,
+            )
 
 
 def _summary(calls: Sequence[Logged]) -> Iterator[Fact]:
@@ -124,7 +143,12 @@ def _summary(calls: Sequence[Logged]) -> Iterator[Fact]:
     failed, tools = sum(not call.ok for call in calls), sorted({call.tool for call in calls})
     content = f"The session took {extent} ({failed} failed). Tools: {_listed(tools)}."
     yield Fact(
-        "summary", f"Session of {extent}", content, "session", written_files(calls)[:_MOST_LISTED], 0.5
+        "summary",
+        f"Session of {extent}",
+        content,
+        source_tool="session",
+        related_paths=written_files(calls)[:_MOST_LISTED],
+        confidence=0.5,
     )
 
 
@@ -133,7 +157,7 @@ def written_files(calls: Sequence[Logged]) -> list[str]:
 
 
 def _episodes(calls: Sequence[Logged], fewest: int) -> list[Fact]:
-    """The longest first. A stretch that lies within another is no episode of its own."""
+    """The episodes, the longest first. A stretch that lies within another is none of its own."""
     stretches = {
         *_patterns(calls),
         *_recoveries(calls),
@@ -162,7 +186,7 @@ def _recoveries(calls: Sequence[Logged]) -> Iterator[range]:
 
 
 def _runs(calls: Sequence[Logged]) -> Iterator[range]:
-    """A listing or a repeated read shows that the agent has turned to something else."""
+    """The stretches of calls on one matter. A listing or a repeated read starts another."""
     start = 0
     for number, call in enumerate(calls):
         if call.tool == "mem_list" or (number and call.tool == calls[number - 1].tool == "mem_read"):
@@ -174,10 +198,15 @@ def _runs(calls: Sequence[Logged]) -> Iterator[range]:
 def _episode(steps: Sequence[Logged]) -> Fact:
     paths = _paths(steps)[:_MOST_LISTED]
     title = f"{count_text(len(steps), 'step')} from {steps[0].tool} to {steps[-1].tool}"
-    lines = [f"{number}. {_step(call)}" for number, call in enumerate(steps[:_MOST_LISTED], 1)]
-    content = "\n".join(lines + ["…"] * (len(steps) > _MOST_LISTED))
+    lines = [f"{number}. {_step(call)}" for number, call in enumerate(steps, 1)]
+    content = "\n".join(_shortened(lines))
     return Fact(
-        "episodic", title, content, steps[0].tool, paths, 0.9 if all(call.ok for call in steps) else 0.7
+        "episodic",
+        title,
+        content,
+        source_tool=steps[0].tool,
+        related_paths=paths,
+        confidence=0.9 if all(call.ok for call in steps) else 0.7,
     )
 
 
@@ -191,4 +220,8 @@ def _step(call: Logged) -> str:
 
 
 def _listed(items: Sequence[str]) -> str:
-    return ", ".join([*map(code, items[:_MOST_LISTED]), *["…"] * (len(items) > _MOST_LISTED)])
+    return ", ".join(_shortened(list(map(code, items))))
+
+
+def _shortened(items: list[str]) -> list[str]:
+    return items if len(items) <= _MOST_LISTED else [*items[:_MOST_LISTED], "…"]

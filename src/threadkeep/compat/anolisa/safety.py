@@ -44,12 +44,12 @@ class LabelingRedactor:
         self._masker = Masker(own_patterns)
 
     def stored(self, text: str) -> str:
-        """For what the server files unasked. Only what is surely a secret is lost."""
+        """Redact what the server files unasked. Only what is surely a secret is lost."""
         data = text.encode()
         return _SECRET.sub(self._label, data).decode(errors="replace") if _SECRET.search(data) else text
 
     def shown(self, text: str) -> str:
-        """For what is indexed, logged, embedded or put into a prompt."""
+        """Redact and mask what is indexed, logged, embedded or put into a prompt."""
         return self._masker.mask(self.stored(text))
 
     def _label(self, match: Any) -> bytes:
@@ -62,7 +62,7 @@ class LabelingRedactor:
 
 
 def is_suspicious(text: str, source: str = "") -> bool:
-    """A snippet is one line, so only its `source` shows where lines start."""
+    """Whether a text tries to give orders. For a snippet, only its `source` shows where lines start."""
     lines = _SYSTEM_LINE.findall(source) if "SYSTEM:" in text else ()
     starts = (" ".join(line.split()) for line in lines)
     return bool(_ORDER.search(text) or _SYSTEM_LINE.search(text)) or any(start in text for start in starts)

@@ -18,7 +18,7 @@ from threadkeep.compat.anolisa.errors import Invalid, Refusal, ToolFailure
 from threadkeep.compat.anolisa.file_states import FileState, FileStates
 from threadkeep.compat.anolisa.hits import FileHit, fused, hit_in
 from threadkeep.compat.anolisa.index import KeywordIndex
-from threadkeep.compat.anolisa.layout import Layout
+from threadkeep.compat.anolisa.layout import StoreLayout
 from threadkeep.compat.anolisa.paths import category_of
 from threadkeep.compat.anolisa.safety import LabelingRedactor
 from threadkeep.compat.anolisa.tree import FileTree
@@ -44,7 +44,9 @@ _log = logging.getLogger(__name__)
 
 
 class Finder:
-    def __init__(self, layout: Layout, tree: FileTree, redactor: LabelingRedactor) -> None:
+    """Searches one store, and owns its catalog, index and vectors."""
+
+    def __init__(self, layout: StoreLayout, tree: FileTree, redactor: LabelingRedactor) -> None:
         self._layout, self._config, self._redactor = layout, layout.config.index, redactor
         self._catalog, self.states = Catalog(tree), FileStates(layout)
         self._index = KeywordIndex(layout.settings.store, tree, self._catalog, redactor)
@@ -71,7 +73,7 @@ class Finder:
         category: str | None = None,
         scope: str | None = None,
     ) -> list[FileHit]:
-        """`deep` is `bm25` over cold files too. With a scope or no vectors, any mode is `bm25`."""
+        """The best hits. `deep` adds cold files. With a scope or no vectors, any mode is `bm25`."""
         self._background.ready.wait()
         is_visible = self._scope(scope)
         states, is_deep = self.states.current(), mode == "deep" or not self._config.exclude_cold_on_search
@@ -87,11 +89,11 @@ class Finder:
         if mode in ("bm25", "deep") or is_visible or not self._vectors:
             hits = self.by_keywords(query, limit, wanted)
         elif mode == "vector":
-            hits = self._by_meaning(self._vectors, query, limit, wanted)
+            hits = self._by_vectors(self._vectors, query, limit, wanted)
         else:
             sides = (
                 self.by_keywords(query, 2 * limit, wanted),
-                self._by_meaning(self._vectors, query, 2 * limit, wanted),
+                self._by_vectors(self._vectors, query, 2 * limit, wanted),
             )
             hits = fused(sides)[:limit]
         self.states.use(hit.path for hit in hits)
@@ -123,7 +125,7 @@ class Finder:
             return self._by_keywords(parse_query(query), limit, wanted, with_superseded)
 
     def similar(self, text: str, wanted: Wanted, most: int) -> list[tuple[str, float]]:
-        """Paths, with plain BM25."""
+        """The paths most like a text, each with its plain BM25 score."""
         terms = [term._replace(required=False) for term in parse_query(text).terms]
         found = LayeredRetriever(self._index.searchers(), terms, self._by_id(wanted)).best(most)
         return [(entry.path, one.match) for one in found if (entry := self._catalog.get(one.id))]
@@ -167,7 +169,7 @@ class Finder:
             seen.update(candidate.id for candidate in candidates)
             yield from sorted(scored, key=lambda pair: (-pair[1], pair[0].path))
 
-    def _by_meaning(self, vectors: "Vectors", query: str, limit: int, wanted: Wanted) -> list[FileHit]:
+    def _by_vectors(self, vectors: "Vectors", query: str, limit: int, wanted: Wanted) -> list[FileHit]:
         if not query.strip():
             raise Invalid("empty search query")
         try:
@@ -199,7 +201,7 @@ class Finder:
         return self._config.time_decay_alpha * math.exp(-self._config.time_decay_lambda * days)
 
     def _scope(self, scope: str | None) -> Callable[[FileState], bool] | None:
-        """None for all files. An agent that is kept apart but has no name sees only those of no agent."""
+        """A test of what an agent sees, or None for all. One with no name sees only the files of no agent."""
         kind: str = self._layout.config.agent_scope
         agent = self._layout.agent
         if scope:

@@ -7,7 +7,7 @@ import tomlkit
 
 from threadkeep.base.errors import BadRequest, NotFound
 from threadkeep.compat.anolisa.errors import Invalid, Missing, Off, Outside
-from threadkeep.compat.anolisa.layout import Layout
+from threadkeep.compat.anolisa.layout import StoreLayout
 from threadkeep.compat.anolisa.wire import is_id, new_id, now
 from threadkeep.notes.errors import NoteTooLarge
 from threadkeep.notes.scratch.run import Run, RunOptions
@@ -18,7 +18,7 @@ _LOG_KB = 1024
 _log = logging.getLogger(__name__)
 
 
-def start_run(layout: Layout, secret_patterns: tuple[str, ...]) -> Run:
+def start_run(layout: StoreLayout, secret_patterns: tuple[str, ...]) -> Run:
     config, name = layout.config, layout.env.get("MEMORY_SESSION_ID", "").strip()
     if not is_id(name):
         if name:
@@ -41,7 +41,11 @@ def start_run(layout: Layout, secret_patterns: tuple[str, ...]) -> Run:
         secret_patterns=secret_patterns,
     )
     is_kept = config.session.end_action == "keep"
-    return Run(settings, _log.warning, RunOptions("anolisa", name, is_kept, tomlkit.dumps(meta).encode()))
+    return Run(
+        settings,
+        _log.warning,
+        RunOptions(product="anolisa", name=name, is_kept=is_kept, meta=tomlkit.dumps(meta).encode()),
+    )
 
 
 def workspace_of(run: Run) -> Workspace:

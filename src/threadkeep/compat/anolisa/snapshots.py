@@ -14,7 +14,7 @@ import msgspec
 from threadkeep.base.model import Json
 from threadkeep.compat.anolisa import tarball
 from threadkeep.compat.anolisa.errors import Invalid, Missing, ToolFailure, warned
-from threadkeep.compat.anolisa.layout import META, Layout
+from threadkeep.compat.anolisa.layout import META, StoreLayout
 from threadkeep.compat.anolisa.paths import is_staged
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import as_json, instant, new_id, now, stamp
@@ -38,7 +38,7 @@ class _Sidecar(msgspec.Struct):
 
 
 class Snapshots:
-    def __init__(self, layout: Layout, tree: FileTree) -> None:
+    def __init__(self, layout: StoreLayout, tree: FileTree) -> None:
         self._layout, self._tree = layout, tree
 
     def take(self, name: str | None) -> Json:
@@ -49,10 +49,10 @@ class Snapshots:
         ):
             tarball.pack(self._tree, file)
             size = file.tell()
-        return self._describe(_Sidecar(id, name or id, now(), size))
+        return self._describe(_Sidecar(id=id, name=name or id, created_at=now(), size=size))
 
     def all(self) -> list[Json]:
-        """The oldest first."""
+        """Every snapshot, the oldest first."""
         ids = (_id_of(item, _ARCHIVE) for item in self._tree.files(_PLACE, _ARCHIVE))
         found = sorted(filter(None, map(self._sidecar, ids)), key=lambda one: instant(one.created_at))
         return [msgspec.structs.asdict(one) for one in found]
@@ -76,7 +76,7 @@ class Snapshots:
 
     @warned("clearing up")
     def reclaim(self) -> None:
-        """A sound archive is never removed: one that has no sidecar is given one."""
+        """Remove what snapshots that were cut short left. A sound archive with no sidecar is given one."""
         cutoff = time.time() - self._layout.config.snapshot_reclaim.min_artifact_age_secs
         with self._lock() as is_ours:
             for place in (META, _PLACE) if is_ours else ():
@@ -108,7 +108,7 @@ class Snapshots:
         return archive is not None and self._is_sound(archive)
 
     def _is_sound(self, archive: TreeItem) -> bool:
-        """Reading every archive would hold up each start, so one of the recorded size is trusted."""
+        """Whether an archive is whole. One of the recorded size is trusted, so that a start reads none."""
         id, size = _id_of(archive, _ARCHIVE), archive.status.st_size
         if (sidecar := self._sidecar(id)) and sidecar.size == size:
             return True
@@ -119,7 +119,12 @@ class Snapshots:
             return False
         if not sidecar:
             self._describe(
-                _Sidecar(id, id, datetime.fromtimestamp(archive.status.st_mtime, UTC).isoformat(), size)
+                _Sidecar(
+                    id=id,
+                    name=id,
+                    created_at=datetime.fromtimestamp(archive.status.st_mtime, UTC).isoformat(),
+                    size=size,
+                )
             )
         return True
 

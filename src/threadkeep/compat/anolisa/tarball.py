@@ -44,7 +44,7 @@ def pack(tree: FileTree, file: BinaryIO) -> None:
 
 
 def verify(file: BinaryIO) -> None:
-    """Raises `Damaged`. Only gzip's last bytes have the checksum, and tar stops short of them."""
+    """Read to gzip's checksum, which tar stops short of. Raises `Damaged`."""
     with _damage_reported(), gzip.open(file) as stream:
         if not stream.read(_PIECE):
             raise EOFError("it is empty")
@@ -54,7 +54,7 @@ def verify(file: BinaryIO) -> None:
 
 
 def unpack(file: BinaryIO, folder: int) -> None:
-    """Into an empty folder, durably."""
+    """Unpack into an empty folder, durably."""
     verify(file)
     with _damage_reported(), tarfile.open(fileobj=file, mode="r|gz") as archive:
         for member in archive:

@@ -8,7 +8,7 @@ import msgspec
 
 from threadkeep.compat.anolisa import page
 from threadkeep.compat.anolisa.errors import EXPECTED, Invalid, Refusal, ToolFailure, cause_of
-from threadkeep.compat.anolisa.layout import META, Layout
+from threadkeep.compat.anolisa.layout import META, StoreLayout
 from threadkeep.compat.anolisa.paths import category_of, checked
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import as_json, now, one_line, stamp
@@ -51,8 +51,10 @@ class _Archive(msgspec.Struct):
     stats: _Stats
 
 
-def export(layout: Layout, tree: FileTree, category: str | None = None, source: str | None = None) -> str:
-    """All or nothing, since it may be someone's only backup."""
+def export(
+    layout: StoreLayout, tree: FileTree, category: str | None = None, source: str | None = None
+) -> str:
+    """The store as an archive. Any unreadable file fails it, since it may be someone's only backup."""
     memories: list[_Entry] = []
     tasks: list[_Entry] = []
     counted = []
@@ -71,15 +73,27 @@ def export(layout: Layout, tree: FileTree, category: str | None = None, source: 
         else:
             memories.append(_exported(found, text))
             counted.append(found)
-    tallies = (Counter(filter(None, (one.value(key) for one in counted))) for key in ("category", "source"))
-    stats = _Stats(dict(next(tallies)), dict(next(tallies)), sum(one.size for one in counted))
-    agent = layout.agent or "unknown"
-    archive = _Archive(_VERSION, _FORMAT, now(), agent, layout.user, len(memories), memories, tasks, stats)
+    stats = _Stats(
+        by_category=dict(Counter(filter(None, (one.value("category") for one in counted)))),
+        by_source=dict(Counter(filter(None, (one.value("source") for one in counted)))),
+        total_bytes=sum(one.size for one in counted),
+    )
+    archive = _Archive(
+        version=_VERSION,
+        format=_FORMAT,
+        exported_at=now(),
+        agent_id=layout.agent or "unknown",
+        user_id=layout.user,
+        total_memories=len(memories),
+        memories=memories,
+        tasks=tasks,
+        stats=stats,
+    )
     return as_json(msgspec.to_builtins(archive))
 
 
-def import_archive(layout: Layout, tree: FileTree, text: str, strategy: str, is_dry: bool) -> str:
-    """`overwrite` leaves only the archive's Markdown files, unless one of its entries cannot be written."""
+def import_archive(layout: StoreLayout, tree: FileTree, text: str, strategy: str, is_dry: bool) -> str:
+    """Write an archive's files. `overwrite` removes all other Markdown, unless an entry fails."""
     if strategy not in ("skip-existing", "overwrite"):
         raise Refusal(f"unknown strategy: {strategy}")
     files, errors = _planned(tree, _parsed(text), layout.config.max_write_bytes)
@@ -101,18 +115,19 @@ def import_archive(layout: Layout, tree: FileTree, text: str, strategy: str, is_
             tree.remove(item.path)
     tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in ("imported", "overwritten", "skipped"))
     listed = "\n\nErrors:" + "".join(f"\n  - {one_line(error)}" for error in errors) if errors else ""
-    return f"{'[DRY RUN] ' * is_dry}import complete: {tally}, {len(errors)} errors{backup}{listed}"
+    lead = "[DRY RUN] " if is_dry else ""
+    return f"{lead}import complete: {tally}, {len(errors)} errors{backup}{listed}"
 
 
 def _exported(found: page.Page, text: str) -> _Entry:
-    """Front matter that the format cannot carry, such as nested YAML or comments, travels as content."""
+    """A file as an entry. Front matter that the format cannot carry, such as comments, goes as content."""
     if not found.fields or page.head_of(found.fields).split() != (found.head or "").split():
-        return _Entry(found.path, {}, text)
+        return _Entry(found.path, frontmatter={}, content=text)
     fields = {
         key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         for key, value in found.fields.items()
     }
-    return _Entry(found.path, fields, found.rest)
+    return _Entry(found.path, frontmatter=fields, content=found.rest)
 
 
 def _parsed(text: str) -> _Archive:
@@ -143,7 +158,7 @@ def _planned(tree: FileTree, archive: _Archive, cap: int) -> tuple[dict[str, byt
     return files, errors
 
 
-def _back_up(layout: Layout, tree: FileTree) -> str:
+def _back_up(layout: StoreLayout, tree: FileTree) -> str:
     name = f"{stamp()}-pre-import.ama.json"
     try:
         with layout.meta_folder("backups") as folder:

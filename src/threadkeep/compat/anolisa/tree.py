@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import BinaryIO
 
 from threadkeep.compat.anolisa.errors import Exists, Invalid, Missing, Outside, ToolFailure, left_out
-from threadkeep.compat.anolisa.layout import Layout
+from threadkeep.compat.anolisa.layout import StoreLayout
 from threadkeep.compat.anolisa.paths import DEEPEST, is_reserved, is_staged
 from threadkeep.compat.anolisa.wire import new_id, stamp
 from threadkeep.fs.durable import append_file, flush, opened_folder, write_file
@@ -44,19 +44,19 @@ def text_of(data: bytes) -> str:
 
 
 class FileTree:
-    """Its paths have been `checked`. Only the holder of `locked` changes anything.
+    """The files at paths that have been `checked`. Only the holder of `locked` changes anything.
 
     `on_creating` is told of a file before it appears, and `on_change` of a file or folder afterwards.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: StoreLayout) -> None:
         self._layout = layout
         self.on_creating: Callable[[str], None] = lambda path: None
         self.on_change: Callable[[str], None] = lambda path: None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """One writer at a time, among all threads and servers."""
+        """Be the only writer, among all threads and servers."""
         with opened_folder(self._layout.root) as root, holding(root):
             yield
 

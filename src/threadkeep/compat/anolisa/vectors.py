@@ -22,7 +22,7 @@ _LONGEST_PASSAGE = 6000
 
 
 class Vectors:
-    """Raises `Unavailable` when the server fails. Each model has its own vectors."""
+    """One model's vectors of the files. Raises `SemanticUnavailable` when its server fails."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class Vectors:
         self._level = -1
 
     def catch_up(self, seconds: float) -> bool:
-        """Start no request after `seconds`. Returns whether every file has its vector."""
+        """Embed what is new, starting no request after `seconds`. Returns whether all is embedded."""
         deadline, changes = time.monotonic() + seconds, self._catalog.changes
         if changes == self._level:
             return True

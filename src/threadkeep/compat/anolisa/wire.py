@@ -25,7 +25,7 @@ def stamp() -> str:
 
 
 def instant(time: str) -> datetime:
-    """For sorting. What is not a time comes before all others."""
+    """A time to sort by. What is not a time comes before all others."""
     return moment(time) or datetime.min.replace(tzinfo=UTC)
 
 
@@ -43,9 +43,3 @@ def is_id(text: str) -> bool:
 
 def one_line(text: str) -> str:
     return re.sub(_CONTROL, " ", text)
-
-
-def clipped(text: str, size: int, ending: str = "") -> str:
-    """Its first `size` bytes, in whole characters, and `ending` if there was more."""
-    data = text[: size + 1].encode()
-    return text if len(data) <= size else data[:size].decode(errors="ignore") + ending

@@ -38,7 +38,7 @@ def tree(concepts: Concepts) -> Json:
 
 
 def concept(concepts: Concepts, name: str) -> Json:
-    """For the owner only. An index or a log can be read too."""
+    """One concept, index or log in full. For the owner only."""
     folder, _, last = name.rpartition("/")
     is_reserved = last in RESERVED
     path = note_path(f"{folder}/any.md").removesuffix("any.md") + last if is_reserved else concepts[name].path
@@ -115,7 +115,7 @@ def trace_summary(trace: Trace) -> Json:
 
 
 def configuration(settings: Settings) -> Json:
-    """No address and no key. The model is empty if it is discovered, and null if there is none."""
+    """The model's settings, but for address and key. It is "" if discovered, and null if there is none."""
     endpoint = endpoints.primary(settings)
     return {
         "model": endpoint and endpoint.model,

@@ -39,7 +39,7 @@ def read_request(body: bytes) -> tuple[list[ChatTurn], str | None]:
 
 
 def stream(store: Store, work: Work, warnings: list[str]) -> Generator[str, None, None]:
-    """Closing it early stops the work, and nothing is saved."""
+    """The work as server-sent events. Closing it early stops the work, and nothing is saved."""
     with closing(work):
         yield from (f"data: {json.dumps(chunk)}\n\n" for chunk in _chunks(store, work, warnings))
     yield "data: [DONE]\n\n"
@@ -111,7 +111,7 @@ class _Message:
 
 
 def _text(message: Json) -> str:
-    """Older clients send `content` instead of `parts`."""
+    """A message's text. Older clients send `content` instead of `parts`."""
     parts = message.get("parts") or message.get("content")
     if not isinstance(parts, list):
         return parts if isinstance(parts, str) else ""

@@ -2,37 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 from urllib.parse import unquote
 
-from threadkeep.base.errors import ThreadkeepError
 from threadkeep.librarian.concepts import Concepts
-from threadkeep.notes import bundle
-from threadkeep.notes.front_matter import clean_text
+from threadkeep.notes import log
+from threadkeep.notes.log import LogEntry
 from threadkeep.notes.paths import resolve
 
-_LINE = re.compile(r"^(?:## +(\d{4}-\d\d-\d\d)\b.*|[*-] +\*\*(\w+)\*\*:? *(.*))", re.M)
 _TARGET = re.compile(r"\]\(([^)\s]+\.md)\)")
-_LIMIT_MB = 256
-
-
-class LogEntry(NamedTuple):
-    date: str
-    action: str
-    summary: str
 
 
 def entries(concepts: Concepts) -> Iterator[LogEntry]:
-    """The newest first. A restricted caller gets only those that link to nothing but what it may see."""
-    try:
-        text = clean_text(bundle.load(concepts.settings._replace(note_limit_mb=_LIMIT_MB), "/log.md").data)
-    except ThreadkeepError:
-        return
-    date = None
-    for line in _LINE.finditer(text):
-        date = line[1] or date
-        if date and line[2] and (not concepts.is_restricted or _is_open(concepts, line[3])):
-            yield LogEntry(date, line[2], concepts.masker.mask(line[3].strip()))
+    """The entries, the newest first. A restricted caller gets those that link only to what it may see."""
+    for entry in log.entries(concepts.settings.notes_dir):
+        if not concepts.is_restricted or _is_open(concepts, entry.summary):
+            yield entry._replace(summary=concepts.masker.mask(entry.summary))
 
 
 def _is_open(concepts: Concepts, summary: str) -> bool:

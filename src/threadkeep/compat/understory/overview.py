@@ -16,7 +16,7 @@ _UNAVAILABLE = "(overview unavailable — use memory_query to explore)"
 
 
 def overview(caller: Caller) -> str:
-    """It never fails, as that would keep a client from starting."""
+    """What memory holds, in brief. It never fails, as that would keep a client from starting."""
     try:
         concepts = Librarian(caller.view()).concepts()
         text = concepts.masker.mask("\n\n".join(_parts(concepts)))

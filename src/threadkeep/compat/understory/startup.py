@@ -19,7 +19,7 @@ _RECEIPTS = "understory-checkpoints"
 
 
 def in_understorys_place(store: Store, warn: Callable[[list[str]], None]) -> Store:
-    """An endpoint that is set wrongly is refused now, rather than at the first call."""
+    """The store under understory's variables. A wrong endpoint is refused now, not at the first call."""
     settings, warnings = translated(store.settings)
     endpoints.primary(settings)
     endpoints.fallback(settings)
@@ -40,7 +40,7 @@ def _take_checkpoints(store: Store) -> Iterator[str]:
 
 
 def _take(store: Store, folder: int, name: str) -> None:
-    """Its receipt keeps a checkpoint from coming back once it has been pruned or forgotten."""
+    """Copy one checkpoint. Its receipt keeps it from coming back once it is pruned or forgotten."""
     settings, status = store.settings, os.stat(name, dir_fd=folder)
     receipt = digest(ascii((name, status.st_size, status.st_mtime_ns)).encode())
     if os.path.exists(os.path.join(settings.store, _RECEIPTS, receipt)):

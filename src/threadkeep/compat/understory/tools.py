@@ -13,6 +13,7 @@ from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import RECALL_MARK
 from threadkeep.compat.understory import browsing, upkeep
 from threadkeep.compat.understory.overview import overview
+from threadkeep.fs.encoding import clipped
 from threadkeep.librarian.librarian import Librarian, LibrarianReply, Work, completed
 
 _ADVICE = (
@@ -50,9 +51,9 @@ class MemoryQuery(_Understory):
         warnings = caller.refresh()
         outcome = _completed(_librarian(caller).ask(self.question))
         # What is quoted from sessions must not be indexed again as part of this one.
-        mark = f"{RECALL_MARK}\n" * any(hit.kind != "note" for hit in outcome.sources)
+        lead = f"{RECALL_MARK}\n" if any(hit.kind != "note" for hit in outcome.sources) else ""
         notes = "".join(f"Note: {warning}\n\n" for warning in (*warnings, *outcome.warnings))
-        return _capped(caller, mark + notes + outcome.text)
+        return _capped(caller, lead + notes + outcome.text)
 
 
 class _Mutation(_Understory):
@@ -144,7 +145,7 @@ def _librarian(caller: Caller) -> Librarian:
 
 
 def _completed(work: Work) -> LibrarianReply:
-    """A call that its client has cancelled stops at its next step, and saves nothing."""
+    """Run work to its end. If its client cancels, it stops at its next step and saves nothing."""
     return completed(work, lambda event: check_cancelled())
 
 
@@ -153,9 +154,8 @@ def _room(caller: Caller) -> int:
 
 
 def _capped(caller: Caller, text: str, ending: str = "") -> str:
-    if len(data := text.encode()) > (room := max(_room(caller) - len(ending.encode()), _RESERVED_BYTES)):
-        text = f"{data[:room].decode(errors='ignore')}\n… (cut: ask for less, or raise reply_limit_kb)"
-    return text + ending
+    room = max(_room(caller) - len(ending.encode()), _RESERVED_BYTES)
+    return clipped(text, room, "\n… (cut: ask for less, or raise reply_limit_kb)") + ending
 
 
 TOOLS = (MemoryQuery, MemoryAdd, MemoryUpdate, MemoryStatus, MemoryMaintain, UnderstoryCheckpointSave)

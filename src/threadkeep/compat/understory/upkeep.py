@@ -21,7 +21,7 @@ _CONCEPTS = ("--", ".", ":(exclude,glob)**/.*/**")
 
 
 def after(store: Store, changes: Sequence[NoteChange]) -> None:
-    """The notes are safe by now, so a failure here only warns."""
+    """Update the indexes, and commit if that is on. The notes are safe by now, so a failure only warns."""
     if not changes:
         return
     library = store.library

@@ -16,7 +16,7 @@ Variables = Mapping[str, str]
 
 
 class _Provider(NamedTuple):
-    """`url` is empty for one whose address is a variable."""
+    """A provider's defaults. `url` is empty for one whose address is a variable."""
 
     url: str
     api: str
@@ -24,18 +24,20 @@ class _Provider(NamedTuple):
 
 
 _PROVIDERS = {
-    "anthropic": _Provider("https://api.anthropic.com/v1", "anthropic", "claude-sonnet-5"),
-    "openrouter": _Provider("https://openrouter.ai/api/v1", "openai", "anthropic/claude-sonnet-5"),
-    "deepseek": _Provider("https://api.deepseek.com/v1", "openai", "deepseek-chat"),
-    "llamacpp": _Provider("", "openai", ""),
-    "local": _Provider("", "openai", "local-model"),
+    "anthropic": _Provider(url="https://api.anthropic.com/v1", api="anthropic", model="claude-sonnet-5"),
+    "openrouter": _Provider(
+        url="https://openrouter.ai/api/v1", api="openai", model="anthropic/claude-sonnet-5"
+    ),
+    "deepseek": _Provider(url="https://api.deepseek.com/v1", api="openai", model="deepseek-chat"),
+    "llamacpp": _Provider(url="", api="openai", model=""),
+    "local": _Provider(url="", api="openai", model="local-model"),
 }
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _IGNORED = ("DREAM_INTERVAL", "QUERY_CACHE_TTL", "HOT_MEMORY_TTL")
 
 
 def translated(settings: Settings) -> tuple[Settings, list[str]]:
-    """With warnings. They win over config.toml, and lose to our own variables."""
+    """The settings with these variables, which beat config.toml but not our own, and any warnings."""
     env = {name: text.strip() for name, text in settings.env.items() if text.strip()}
     if "PROFILES_ROOT" in env:
         raise BadSetting("PROFILES_ROOT is not supported", "Run a server for each bundle, with BUNDLE_ROOT")

@@ -80,7 +80,7 @@ def _turn(endpoint: Endpoint, message: Json) -> ChatTurn:
     return ChatTurn(
         "assistant",
         "".join(block["text"] for block in blocks if block["type"] == "text"),
-        [
+        calls=[
             FunctionCall.of(block.get("id"), block.get("name"), transport.decoded(block.get("input")))
             for block in blocks
             if block["type"] == "tool_use"
@@ -92,7 +92,7 @@ def _turn(endpoint: Endpoint, message: Json) -> ChatTurn:
 
 
 def _assembled(events: Iterable[Json]) -> Generator[str, None, Json]:
-    """The library's own assembler gives up on a call's broken JSON, which the model could correct."""
+    """The message that a stream makes up. The library's assembler gives up on a call's broken JSON."""
     blocks: dict[int, Json] = {}
     reason = None
     for event in events:

@@ -10,7 +10,7 @@ from threadkeep.base.model import Json
 
 
 class FunctionCall(NamedTuple):
-    """`arguments` is whatever the model wrote: text, if that was not JSON."""
+    """A model's call of a tool. `arguments` is whatever it wrote: text, if that was not JSON."""
 
     id: str
     name: str
@@ -18,7 +18,7 @@ class FunctionCall(NamedTuple):
 
     @classmethod
     def of(cls, id: Json, name: Json, arguments: Json) -> "FunctionCall":
-        """Local servers often leave out the id."""
+        """A call from what a server sent. Local ones often leave out the id."""
         return cls(str(id or f"call_{os.urandom(6).hex()}"), str(name or "unnamed"), arguments)
 
 
@@ -29,7 +29,7 @@ class FunctionResult(NamedTuple):
 
 
 class ChatTurn(NamedTuple):
-    """`private` is what the endpoint at `origin` wants back untouched, such as signed reasoning."""
+    """One turn. `private` is what the endpoint at `origin` wants back untouched, such as its reasoning."""
 
     role: Literal["user", "assistant", "tool"]
     text: str = ""
@@ -54,7 +54,7 @@ Replying = Generator[str, None, ChatTurn]
 
 
 class ModelFailed(ThreadkeepError):
-    """`status` is the endpoint's, or None if it gave no answer that could be read."""
+    """A failed call. `status` is the endpoint's, or None if it gave no answer that could be read."""
 
     def __init__(self, cause: str, remedy: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(cause, remedy)

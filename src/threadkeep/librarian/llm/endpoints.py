@@ -14,7 +14,7 @@ _NO_KEY = "not-needed"
 
 
 class Endpoint(NamedTuple):
-    """`url` includes the API's version, and `model` is empty if it must be discovered."""
+    """A model's server. `url` includes the API's version, and `model` is empty if it must be discovered."""
 
     url: str
     api: str
@@ -58,7 +58,7 @@ def _checked(prefix: str, url: str, api: str, key: str, model: str) -> Endpoint 
     if not (key.isascii() and key.isprintable()):
         raise BadSetting(f"{prefix}_key cannot be sent in a header", "Give it as one line of ASCII")
     has_version = re.search(r"/v\d[^/]*(/|$)" if api == "openai" else "/v1$", urlsplit(url).path)
-    return Endpoint(url if has_version else f"{url}/v1", api, key or _NO_KEY, model.strip())
+    return Endpoint(url=url if has_version else f"{url}/v1", api=api, key=key or _NO_KEY, model=model.strip())
 
 
 def _is_plain_address(url: str) -> bool:

@@ -18,7 +18,7 @@ _discovered: dict[Endpoint, tuple[float, str]] = {}
 
 
 class Model:
-    """`chain` names each model that was called, as `<api>:<model>`, and `name` the last to reply."""
+    """A model and its fallback. `chain` names each that was called, and `name` the last to reply."""
 
     def __init__(self, settings: Settings, primary: Endpoint, purpose: str) -> None:
         self._settings, self._primary = settings, primary
@@ -28,7 +28,7 @@ class Model:
         self.name: str | None = None
 
     def reply(self, request: ChatRequest) -> Replying:
-        """Each call starts with the primary. Text that has been passed on cannot be taken back."""
+        """Ask the primary, and then the fallback, unless some text has already been passed on."""
         self._has_spoken = False
         try:
             return (yield from self._insisting(self._primary, request))
@@ -49,7 +49,7 @@ class Model:
         return bool(self._fallback) and not self._has_spoken and (error.is_outage or is_limited)
 
     def _insisting(self, endpoint: Endpoint, request: ChatRequest) -> Replying:
-        """A busy endpoint is asked twice more, unless another can answer now."""
+        """Ask an endpoint, and twice more if it is busy, unless another can answer now."""
         pauses = iter(_PAUSES)
         while True:
             asked = request._replace(temperature=None) if self._refuses_temperature else request
@@ -87,7 +87,7 @@ class Model:
             replying.close()
 
     def _discover(self, endpoint: Endpoint) -> str:
-        """A name is kept only briefly, since local servers swap their models."""
+        """Ask an endpoint for its model. The name is kept only briefly, since local servers swap theirs."""
         until, name = _discovered.get(endpoint, (0, ""))
         if name and time.monotonic() < until:
             return name

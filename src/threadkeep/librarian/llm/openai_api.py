@@ -28,7 +28,7 @@ def reply(endpoint: Endpoint, request: ChatRequest, seconds: int) -> Replying:
 
 
 def loaded_model(endpoint: Endpoint, seconds: int) -> str:
-    """The one that a server such as llama-swap has in memory, or else its first."""
+    """The model that a server such as llama-swap has in memory, or else its first."""
     with transport.explained(openai, endpoint), _client(endpoint, seconds) as client:
         listed: list[Json] = [model.to_dict(warnings=False) for model in client.models.list().data]
         states = ((model, model.get("status")) for model in listed)
@@ -96,7 +96,7 @@ def _turn(endpoint: Endpoint, choice: Json) -> ChatTurn:
     return ChatTurn(
         "assistant",
         content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
-        calls,
+        calls=calls,
         is_cut_short=choice.get("finish_reason") in ("length", "content_filter"),
         origin=endpoint.url,
         private=({name: message[name] for name in _REASONING if message.get(name)}, signatures),
@@ -123,7 +123,7 @@ def _assembled(chunks: Iterable[Json]) -> Generator[str, None, Json]:
 
 
 def _extend(calls: dict[Json, Json], part: Json) -> None:
-    """Some servers number no call, and some give all the same number. So an id comes first."""
+    """Add a streamed piece to its call, by id if it has one: some servers number calls wrongly."""
     numbered = (key for key in reversed(calls) if calls[key].get("index") == part.get("index"))
     call = calls.setdefault(part.get("id") or next(numbered, len(calls)), {**part, "function": {}})
     function, piece = call["function"], part.get("function") or {}

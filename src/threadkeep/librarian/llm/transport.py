@@ -35,7 +35,7 @@ def timeout(seconds: int) -> httpx2.Timeout:
 
 
 def connection(credentials: Mapping[str, str]) -> httpx2.Client:
-    """With no proxy and no redirect, the text and the key reach only the address that was set."""
+    """A client with no proxy and no redirect, so that text and key reach only the address that was set."""
 
     def restrict(request: httpx2.Request) -> None:
         # The libraries add headers from the environment, which are meant for their makers' own servers.
@@ -68,7 +68,7 @@ def as_text(output: Json) -> str:
 
 @contextmanager
 def explained(library: ModuleType, endpoint: Endpoint) -> Iterator[None]:
-    """Both libraries give their errors the same names."""
+    """Turn a library's errors into `ModelFailed`. Both give theirs the same names."""
     subject = f"The model at {endpoint.host}"
     try:
         yield

@@ -36,13 +36,13 @@ class _Edit(_Change):
     @field_validator("frontmatter", "replace_section", mode="before", check_fields=False)
     @classmethod
     def _unquoted(cls, value: Any) -> Any:
-        """Small models write a nested object as a string of JSON."""
+        """Parse a nested object that came as a string of JSON, as small models write it."""
         with suppress(TypeError, ValueError):
             return from_json(value)
         return value
 
     def fields(self, context: RunContext, path: str) -> dict[str, Json]:
-        """A key that comes back as it was shown keeps its real value, secrets and types included."""
+        """The keys to change. One that comes back as it was shown keeps its real value, secrets and all."""
         old = context.concepts.by_path.get(path)
         real = old.note.fields if old and not old.note.fault else {}
         shown = masked(real, context.concepts.masker)

@@ -17,7 +17,7 @@ _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 
 
 class Base(NamedTuple):
-    """`given` is someone else's choice, and is left as it is. The `chosen` names below it must be ours."""
+    """A folder that holds runs. `given` is left as it is, and the `chosen` names below it must be ours."""
 
     given: str
     chosen: tuple[str, ...] = ()
@@ -28,7 +28,7 @@ class Base(NamedTuple):
 
 
 def candidates(settings: Settings, product: str = "threadkeep") -> list[Base]:
-    """In order of preference. Hosts pass a folder that only root can write, so even that is a preference."""
+    """The bases to try, in order. Hosts may name one that only root can write, so none is binding."""
     env, found = settings.env, []
     if configured := settings.session_dir or env.get("MEMORY_SESSION_DIR", "").strip():
         found.append(Base(expand(configured, settings.home)))
@@ -71,7 +71,7 @@ def own_folder(parent: int, name: str) -> Iterator[int]:
 
 
 def _probe(folder: int) -> None:
-    """A read-only folder passes every lesser test."""
+    """Create and remove a file, as a read-only folder passes every lesser test."""
     for number in range(_PROBES):
         name = f".threadkeep-probe-{os.getpid()}-{number}"
         try:

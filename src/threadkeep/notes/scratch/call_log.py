@@ -14,7 +14,7 @@ FOLDER = "session-logs"
 
 
 class LoggedCall(NamedTuple):
-    """`path` is the ref or file that the call was about, and `bytes` the size of its reply."""
+    """A tool call. `path` is the ref or file that it was about, and `bytes` the size of its reply."""
 
     tool: str
     ok: bool
@@ -32,7 +32,7 @@ def line_of(call: LoggedCall) -> bytes:
 
 
 class CallLog:
-    """Each line goes to the run's folder and to the store, where it outlasts even a run that is killed."""
+    """A workspace's log. Each line also goes to the store, where it outlasts even a run that is killed."""
 
     def __init__(self, store: str, name: str) -> None:
         self._store, self._name = store, f"{name}.jsonl"
@@ -43,7 +43,7 @@ class CallLog:
         return os.path.join(self._store, FOLDER, self._name)
 
     def append(self, call: LoggedCall, workspace: AbstractContextManager[int]) -> None:
-        """Raises OSError if the store's copy cannot be written."""
+        """Log a call. Raises OSError if the store's copy cannot be written."""
         line = line_of(call)
         with suppress(OSError), workspace as folder:  # A cleaner of /tmp may have taken it.
             append_file(folder, "log.jsonl", line, as_line=True, synced=False)

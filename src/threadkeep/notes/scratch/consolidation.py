@@ -13,7 +13,7 @@ _MOST_LINES = 20
 
 
 def consolidate(run_name: str, calls: Sequence[LoggedCall], notes: AgentNotes) -> None:
-    """An agent that saved a note has already said what mattered."""
+    """Save a summary of a run's calls, unless its agent has said what mattered in a note of its own."""
     if len(calls) < _FEWEST_CALLS or any(call.ok and call.tool == "memory_remember" for call in calls):
         return
     done = [call for call in calls if call.ok and call.path]

@@ -37,7 +37,7 @@ class RunOptions(NamedTuple):
 
 
 class Run:
-    """Without a usable folder it still opens: only `workspace` fails, and says what was tried."""
+    """A server's workspaces. With no usable folder only `workspace` fails, and says what was tried."""
 
     def __init__(
         self, settings: Settings, warn: Callable[[str], None], options: RunOptions | None = None

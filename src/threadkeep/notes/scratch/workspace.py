@@ -21,7 +21,7 @@ _CALLS_REMEMBERED = 10_000
 
 
 class Workspace:
-    """It is reached from the run's descriptor each time, as a gateway may have thousands."""
+    """A scratch folder and its log. It keeps no descriptor of its own, as a gateway may have thousands."""
 
     def __init__(self, settings: Settings, run: int, run_path: str, run_name: str, name: str | None) -> None:
         self._settings, self._run = settings, run
@@ -37,7 +37,7 @@ class Workspace:
         self._log.append(call, self._opened())
 
     def read_log(self, names_scratch: bool) -> str:
-        """A gateway's instructions cannot name each conversation's folder, so its log does."""
+        """The end of the log. It may name the scratch folder, which a gateway's instructions cannot."""
         try:
             lines, is_cut = self._log.tail((max(self._settings.reply_limit_kb, 2) << 10) - _RESERVED_BYTES)
         except OSError as error:

@@ -63,7 +63,9 @@ class Backlog:
                     texts.append(loader.load(row).text[:_LONGEST_TEXT])
                 except StoreError:
                     continue  # `check` reports a message that cannot be read back.
-                labels.append(Label(message_id(session, number), row.time, ROLES.index(row.role)))
+                labels.append(
+                    Label(turn=message_id(session, number), time=row.time, role=ROLES.index(row.role))
+                )
             if len(rows) < room:
                 self._sessions.pop()
             end = last if len(rows) < room else rows[-1].id

@@ -19,7 +19,7 @@ _MOST_TOKENS = 256
 
 
 class Bert:
-    """`weights` keeps those that lie outside the graph: the embeddings and any head."""
+    """An encoder. `weights` keeps those that lie outside the graph: the embeddings and any head."""
 
     def __init__(self, files: ModelFiles) -> None:
         config = files.config_values

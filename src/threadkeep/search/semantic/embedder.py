@@ -13,7 +13,7 @@ Rarity = Callable[[str], float]
 
 
 class Embedder(Protocol):
-    """Vectors of one `identity` can be compared. A `batch` of texts takes well under a second."""
+    """Makes vectors, which compare within one `identity`. A `batch` takes well under a second."""
 
     identity: str
     batch: int
@@ -25,6 +25,6 @@ class Embedder(Protocol):
 
 
 def unit(vectors: Floats) -> Floats:
-    """Scaled to length 1. A zero vector stays as it is."""
+    """The vectors scaled to length 1. A zero vector stays as it is."""
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
     return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)

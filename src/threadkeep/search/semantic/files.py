@@ -48,7 +48,7 @@ def model_files(name: str, settings: Settings, may_download: bool) -> ModelFiles
     for path in (tokenizer, weights):
         if not os.path.isfile(path):
             raise SemanticUnavailable(f"There is no {path}", f"Name a folder that holds {', '.join(_NAMES)}")
-    return ModelFiles(config if os.path.isfile(config) else None, tokenizer, weights)
+    return ModelFiles(config=config if os.path.isfile(config) else None, tokenizer=tokenizer, weights=weights)
 
 
 def _wordllama() -> ModelFiles:
@@ -58,9 +58,9 @@ def _wordllama() -> ModelFiles:
         raise SemanticUnavailable(f"The package {WORDLLAMA} is not installed", INSTALL)
     folder = os.path.dirname(spec.origin)
     return ModelFiles(
-        None,
-        f"{folder}/tokenizers/l2_supercat_tokenizer_config.json",
-        f"{folder}/weights/l2_supercat_256.safetensors",
+        config=None,
+        tokenizer=f"{folder}/tokenizers/l2_supercat_tokenizer_config.json",
+        weights=f"{folder}/weights/l2_supercat_256.safetensors",
     )
 
 

@@ -27,7 +27,7 @@ _LOWEST_LOGIT = -12.0
 
 
 class Fusion:
-    """`parts` has what was added to each candidate, by its id. `text` is the query, masked."""
+    """The models' part in one search for the masked `text`. `parts` has what each candidate gained."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Fusion:
             self._similarity.nearest()
         )
 
-    def add_meaning(self, page: list[Candidate]) -> None:
+    def add_similarity(self, page: list[Candidate]) -> None:
         if not self._similarity:
             return
         found = [self._similarity.parts(candidate.turn) for candidate in page]
@@ -77,7 +77,7 @@ class Fusion:
             self._add(candidate, {name: factor * value for name, value in parts.items()})
 
     def rerank(self, page: list[Candidate], passage: Callable[[Candidate], str]) -> None:
-        """`page` is in order. Nothing is subtracted, so the reranked stay ahead of the rest."""
+        """Raise the first scores of a sorted page. Nothing is subtracted, so they stay ahead of the rest."""
         if not (self._semantic.is_deep and self._is_on):
             return
         try:

@@ -15,7 +15,7 @@ DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class Models:
-    """Imports what it needs when asked, so that a missing package is reported like a missing model."""
+    """The embedder and the reranker. Each is imported late, so that a missing package can be reported."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -16,7 +16,7 @@ QUERY_TIMEOUT = 5.0
 
 
 class Semantic:
-    """`top_up` embeds what is new for a moment, and returns warnings about the rest."""
+    """A store's models and vectors. `top_up` embeds for a moment, and warns about what is left."""
 
     def __init__(self, settings: Settings, top_up: Callable[[], list[str]]) -> None:
         self.models = Models(settings)
@@ -27,7 +27,7 @@ class Semantic:
     def similarity(
         self, generation: int, text: str, rarity: "Rarity", selection: Selection
     ) -> tuple["Similarity | None", list[str]]:
-        """With warnings. None if nothing is embedded, or the model knows no word of `text`."""
+        """How near each message is to `text`, and any warnings. None if either has no vector."""
         embedder = self.models.embedder()
         # These need numpy, whose absence the line above has reported.
         from threadkeep.search.semantic.similarity import Similarity

@@ -26,7 +26,7 @@ CREATE TABLE notes (
 
 
 class Label(NamedTuple):
-    """`turn` is the index's, and `role` a position in `ROLES`."""
+    """What a vector stands for. `turn` is the index's, and `role` a position in `ROLES`."""
 
     turn: int
     time: int
@@ -47,7 +47,7 @@ class Block(NamedTuple):
 
 
 class VectorStore:
-    """Vectors are kept in blocks of bytes, which load far faster than a row for each would."""
+    """One model's vectors, in blocks of bytes, which load far faster than a row for each would."""
 
     def __init__(self, store: str, generation: int, identity: str) -> None:
         self.path = f"{store}/index/{generation}/vectors/{digest(identity):016x}.sqlite"
@@ -65,12 +65,12 @@ class VectorStore:
         return list(map(_unpacked, self._rows("SELECT id, labels, vectors FROM notes WHERE labels NOT NULL")))
 
     def state(self) -> tuple[int, ...]:
-        """Differs after any change to the vectors."""
+        """A value that differs after any change to the vectors."""
         query = "SELECT (SELECT max(id) FROM blocks), max(id), count(*) FROM notes"
         return next(iter(self._rows(query)), ())
 
     def add(self, labels: list[Label], vectors: Floats | None, progress: dict[int, SessionProgress]) -> None:
-        """Only for the holder of the embedding lock, as is every change."""
+        """Store a batch and the position that it reached. Every change needs the embedding lock."""
         with self._writing() as db:
             if vectors is not None:
                 db.execute("INSERT INTO blocks VALUES (NULL, ?, ?)", _packed(labels, vectors))
@@ -124,11 +124,11 @@ class VectorStore:
 
 
 def _packed(labels: list[Label], vectors: Floats) -> tuple[bytes, bytes]:
-    """A byte for each number. Only a vector's direction matters, so its scale is not kept."""
+    """Labels and vectors as bytes, one for each number. Only direction matters, so scale is not kept."""
     peaks = np.maximum(np.abs(vectors).max(1, keepdims=True), 1e-9)
     return np.array(labels, "<i8").tobytes(), np.rint(vectors * (127 / peaks)).astype(np.int8).tobytes()
 
 
 def _unpacked(row: tuple[int, bytes, bytes]) -> Block:
     labels = np.frombuffer(row[1], "<i8").reshape(-1, len(Label._fields))
-    return Block(row[0], labels, np.frombuffer(row[2], np.int8).reshape(len(labels), -1))
+    return Block(id=row[0], labels=labels, vectors=np.frombuffer(row[2], np.int8).reshape(len(labels), -1))

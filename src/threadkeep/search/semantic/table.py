@@ -71,7 +71,7 @@ class Tables:
         self._state, self._table = (), None
 
     def _extend(self, blocks: list[Block]) -> None:
-        """Only the last segment is ever remade, so a new message costs no copy of all the rest."""
+        """Add blocks. Only the last segment is remade, so a new message costs no copy of all the rest."""
         segments, tail, rows = self._segments[: -1 if self._tail else None], [], 0
         for block in self._tail + blocks:
             tail.append(block)
@@ -85,7 +85,9 @@ class Tables:
 def _joined(blocks: list[Block]) -> _Segment:
     _require_one_width({block.vectors.shape[1] for block in blocks})
     vectors = unit(np.concatenate([block.vectors for block in blocks], dtype=np.float32))
-    return _Segment(np.concatenate([block.labels for block in blocks]), vectors, vectors.sum(0))
+    return _Segment(
+        labels=np.concatenate([block.labels for block in blocks]), vectors=vectors, total=vectors.sum(0)
+    )
 
 
 def _require_one_width(widths: set[int]) -> None:

@@ -10,7 +10,7 @@ from threadkeep.search.semantic.files import ModelFiles
 
 
 class BertEmbedder:
-    """Pools by the mean, as MiniLM and E5 do."""
+    """Embeds by the mean of a text's tokens, as MiniLM and E5 do."""
 
     batch = 4
 

@@ -19,7 +19,7 @@ _FAIL_BY_FULL_NAME = {
 
 
 class MountReply(NamedTuple):
-    """The rest is for the audit log. `path` replaces the tool's `subject`."""
+    """A reply's text, and what the audit log says of it. `path` replaces the tool's `subject`."""
 
     text: str
     size: int | None = None
@@ -28,7 +28,7 @@ class MountReply(NamedTuple):
 
 
 class MountTool(Tool):
-    """One of agent-memory's tools, named after its class: `MemRead` is mem_read.
+    """One of agent-memory's tools. Its name is by default that of its class: `MemRead` is mem_read.
 
     One that is not `read_only` has the store to itself, and ends with a git commit if it `commits`.
     """
@@ -40,7 +40,7 @@ class MountTool(Tool):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls.tool_name = to_snake(cls.__name__)
+        cls.tool_name = vars(cls).get("tool_name") or to_snake(cls.__name__)
 
     @abstractmethod
     def run(self, mount: Mount) -> MountReply | str: ...

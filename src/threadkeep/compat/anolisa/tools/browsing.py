@@ -17,7 +17,8 @@ from threadkeep.compat.anolisa.errors import Invalid, ToolFailure, left_out
 from threadkeep.compat.anolisa.mount import Mount
 from threadkeep.compat.anolisa.tools.base import Count, MountReply, MountTool
 from threadkeep.compat.anolisa.tree import UTF16_BOMS, FileTree
-from threadkeep.compat.anolisa.wire import as_json, clipped
+from threadkeep.compat.anolisa.wire import as_json
+from threadkeep.fs.encoding import clipped
 from threadkeep.fs.folders import TreeItem
 
 _DEPTH = 16
@@ -109,7 +110,7 @@ def _kind(item: TreeItem) -> str:
 
 
 def _lines(tree: FileTree, path: str) -> Iterator[str | None]:
-    """Clipped, and None for one that is not UTF-8."""
+    """A file's lines, clipped, with None for one that is not UTF-8."""
     with tree.opened(path) as file:
         source: BinaryIO = file
         is_wide = file.read(2) in UTF16_BOMS

@@ -94,8 +94,10 @@ class MemRemove(ChangingTool):
         return f"removed {self.path}"
 
 
-class MemPromote(ChangingTool):
+class MountPromote(ChangingTool):
     """Copy a file from this session's scratch folder into the store. It never overwrites."""
+
+    tool_name = "mem_promote"
 
     session_path: str = Field(description="Relative to the scratch folder.")
     store_path: str
@@ -110,8 +112,10 @@ class MemPromote(ChangingTool):
         return MountReply(f"promoted {len(data)} bytes: {self.subject}", len(data))
 
 
-class MemSessionLog(MountTool):
+class MountSessionLog(MountTool):
     """List this session's tool calls, one JSON object a line."""
+
+    tool_name = "mem_session_log"
 
     def run(self, mount: Mount) -> MountReply:
         text = session.workspace_of(mount.run).read_log(names_scratch=False)
@@ -128,6 +132,6 @@ TOOLS = (
     MemDiff,
     MemMkdir,
     MemRemove,
-    MemPromote,
-    MemSessionLog,
+    MountPromote,
+    MountSessionLog,
 )

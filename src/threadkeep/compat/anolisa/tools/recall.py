@@ -66,7 +66,7 @@ class MemoryObserve(ChangingTool):
 
     def run(self, mount: Mount) -> MountReply:
         path, size = mount.observe(self.content, self.hint, self.type, self.source)
-        return MountReply(f"observed at {path}", size, path)
+        return MountReply(f"observed at {path}", size=size, path=path)
 
 
 class MemoryCapture(MemoryObserve):

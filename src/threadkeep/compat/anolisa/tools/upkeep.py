@@ -15,7 +15,7 @@ class MemSnapshot(MountTool):
 
     def run(self, mount: Mount) -> MountReply:
         taken = mount.snapshots.take(self.name)
-        return MountReply(as_json(taken), taken["size"], taken["id"])
+        return MountReply(as_json(taken), size=taken["size"], path=taken["id"])
 
 
 class MemSnapshotList(MountTool):
