@@ -46,14 +46,14 @@ class Families:
     def find(self, name: str) -> Member:
         return self._choose(self._current.get(), name)
 
-    def kin(self, me: SessionKey | None) -> Relatives:
+    def relatives(self, me: SessionKey | None) -> Relatives:
         return Relatives(self._archive, self._current.get, self._scope, me)
 
-    def kin_of(self, caller: str | None) -> Relatives:
+    def relatives_of(self, caller: str | None) -> Relatives:
         """The relatives of the session that a host names. An unknown caller is refused."""
         try:
             everyone = Families(self._current, self._archive, Scope(self._scope.settings))
-            return self.kin(everyone.find(caller or "").key)
+            return self.relatives(everyone.find(caller or "").key)
         except NotFound:
             remedy = "Launch the server with --session, or from a host that names the session"
             raise OutOfReach("The calling session is unknown", remedy) from None

@@ -63,30 +63,30 @@ class SessionHandle:
             return [record["message"] for record in appended.records(db, self._key)]
 
     def spawn(self, name: str) -> "SessionHandle":
-        child = self._kin().spawn(name)
+        child = self._relatives().spawn(name)
         self._store.syncer.wrote()
         return SessionHandle(child, self._store)
 
     def rename(self, name: str) -> None:
-        self._kin().rename(None, name)
+        self._relatives().rename(None, name)
         self._store.syncer.wrote()
 
     def delete(self) -> None:
         """End this session's reach and free its name. Its history stays."""
-        self._kin().delete(str(self._key))
+        self._relatives().delete(str(self._key))
         self._store.syncer.wrote()
 
     def roster(self) -> list[Relative]:
         """Those in reach: the parent, then siblings, then children."""
-        return self._kin().roster()
+        return self._relatives().roster()
 
     def send(self, to: "str | SessionHandle", text: str, *, id: str | None = None) -> int:
         """Mail a relative, named or given as "parent". Sending the same `id` again adds nothing."""
-        return self._kin().send(to if isinstance(to, str) else str(to._key), text, id)
+        return self._relatives().send(to if isinstance(to, str) else str(to._key), text, id)
 
     def inbox(self, acknowledge: int | None = None) -> list[Mail]:
         """Mail that is not yet acknowledged, in order, after acknowledging all up to that id."""
-        return self._kin().inbox(acknowledge)
+        return self._relatives().inbox(acknowledge)
 
     def save_checkpoint(self, messages: Iterable[Json]) -> str:
         """Save messages as this session's checkpoint, and return the path of its file."""
@@ -98,5 +98,5 @@ class SessionHandle:
         """Exactly the messages of the latest checkpoint, or None if there is none."""
         return self._store.checkpoints.latest_messages(self.id)
 
-    def _kin(self) -> "Relatives":
-        return View(self._store).families.kin(self._key)
+    def _relatives(self) -> "Relatives":
+        return View(self._store).families.relatives(self._key)

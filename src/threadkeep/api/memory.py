@@ -133,7 +133,9 @@ class Memory:
         """Start a session for an agent of your own. Its name must be free among its siblings."""
         above = self.open_session(parent) if isinstance(parent, str) else parent
         spawner = SessionKey(above.client, above.id) if above else None
-        key = self._view.families.kin(spawner).spawn(name, cwd=cwd if cwd is None else os.path.abspath(cwd))
+        key = self._view.families.relatives(spawner).spawn(
+            name, cwd=cwd if cwd is None else os.path.abspath(cwd)
+        )
         self._store.syncer.wrote()
         return self._handle(key)
 

@@ -149,11 +149,11 @@ def _hit_text(hit: Hit) -> str:
 
 
 def _session_text(session: Session) -> str:
-    kin = f" | {session.relation} of {session.parent}" if session.parent else ""
-    kin += f" | {origin}" if (origin := whence(session.author, session.machine)) else ""
+    descent = f" | {session.relation} of {session.parent}" if session.parent else ""
+    descent += f" | {origin}" if (origin := whence(session.author, session.machine)) else ""
     heading = (
         f"session {session.client}:{session.id} | {session.updated:%Y-%m-%d %H:%M} UTC"
-        f" | {count_text(session.messages, 'message')} | {session.project or 'no project'}{kin}"
+        f" | {count_text(session.messages, 'message')} | {session.project or 'no project'}{descent}"
     )
     return f"{_line(heading, 400)}\n> {_line(session.title or '(no title)', 120)}"
 

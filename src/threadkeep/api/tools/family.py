@@ -14,8 +14,8 @@ from threadkeep.family.relatives import Relatives
 _RESERVED_BYTES = 300
 
 
-def _kin(caller: Caller) -> Relatives:
-    return caller.view().families.kin_of(caller.identity.session)
+def _relatives(caller: Caller) -> Relatives:
+    return caller.view().families.relatives_of(caller.identity.session)
 
 
 def _fitting(caller: Caller, items: list[Json]) -> list[Json]:
@@ -34,7 +34,7 @@ class SessionFamily(AgentTool):
     def run(self, caller: Caller) -> str:
         roster = [
             {"relation": relation, "name": name[:200], "session": f"{session.client}:{session.id}"}
-            for relation, name, session in _kin(caller).roster()
+            for relation, name, session in _relatives(caller).roster()
         ]
         end = self.offset + len(page := _fitting(caller, roster[self.offset :]))
         return json.dumps({"roster": page, "next_offset": end if end < len(roster) else None})
@@ -52,11 +52,11 @@ class SessionSpawn(AgentTool):
     action: Literal["spawn", "delete"] = "spawn"
 
     def run(self, caller: Caller) -> str:
-        kin = _kin(caller)
+        relatives = _relatives(caller)
         key = (
-            kin.spawn(self.name, self.session)
+            relatives.spawn(self.name, self.session)
             if self.action == "spawn"
-            else kin.delete(self.session or self.name)
+            else relatives.delete(self.session or self.name)
         )
         return json.dumps({"ok": True, "session": str(key), "id": key.id})
 
@@ -71,7 +71,7 @@ class SessionRename(AgentTool):
     session: str | None = Field(None, description="A child. Default: this session.")
 
     def run(self, caller: Caller) -> str:
-        return json.dumps({"ok": True, "session": str(_kin(caller).rename(self.session, self.name))})
+        return json.dumps({"ok": True, "session": str(_relatives(caller).rename(self.session, self.name))})
 
 
 class SessionSend(AgentTool):
@@ -85,7 +85,7 @@ class SessionSend(AgentTool):
     id: str | None = Field(None, description="Sending the same id again adds nothing.")
 
     def run(self, caller: Caller) -> str:
-        return json.dumps({"ok": True, "id": _kin(caller).send(self.to, self.message, self.id)})
+        return json.dumps({"ok": True, "id": _relatives(caller).send(self.to, self.message, self.id)})
 
 
 class SessionInbox(AgentTool):
@@ -99,7 +99,7 @@ class SessionInbox(AgentTool):
     start: int = Field(0, ge=0, description="Characters of the first mail to skip.")
 
     def run(self, caller: Caller) -> str:
-        inbox = masked(_kin(caller).inbox(self.acknowledge), caller.store.settings)
+        inbox = masked(_relatives(caller).inbox(self.acknowledge), caller.store.settings)
         waiting = [to_json(mail) for mail in inbox]
         for first in waiting[:1]:
             whole = first["text"] = first["text"][self.start :]

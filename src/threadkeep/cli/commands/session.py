@@ -45,14 +45,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(view: View, options: Namespace) -> int:
     families = view.families
-    kin = families.kin(None if options.me is None else families.find(options.me).key)
+    relatives = families.relatives(None if options.me is None else families.find(options.me).key)
     acts: dict[str, Callable[[], Json]] = {
-        "roster": lambda: {"roster": kin.roster()},
-        "spawn": lambda: {"session": str(kin.spawn(options.name, options.id))},
-        "rename": lambda: {"session": str(kin.rename(options.session, options.name))},
-        "delete": lambda: {"session": str(kin.delete(options.session))},
-        "send": lambda: {"id": kin.send(options.to, options.text)},
-        "inbox": lambda: {"mail": masked(kin.inbox(options.acknowledge), view.settings)},
+        "roster": lambda: {"roster": relatives.roster()},
+        "spawn": lambda: {"session": str(relatives.spawn(options.name, options.id))},
+        "rename": lambda: {"session": str(relatives.rename(options.session, options.name))},
+        "delete": lambda: {"session": str(relatives.delete(options.session))},
+        "send": lambda: {"id": relatives.send(options.to, options.text)},
+        "inbox": lambda: {"mail": masked(relatives.inbox(options.acknowledge), view.settings)},
     }
     result = acts[options.action]()
     if options.json:

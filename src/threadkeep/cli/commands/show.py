@@ -54,9 +54,11 @@ def run(view: View, options: Namespace) -> int:
 
 def _print_heading(transcript: Transcript, home: str) -> None:
     session = transcript.session
-    kin = f" · {session.relation} of {session.parent}" if session.parent else ""
+    descent = f" · {session.relation} of {session.parent}" if session.parent else ""
     print(styled(one_line(session.title or "(no title)"), "bold"))
-    details = f"{session.client}:{session.id} · {place(session.project, home)} · {when(session.started)}{kin}"
+    details = (
+        f"{session.client}:{session.id} · {place(session.project, home)} · {when(session.started)}{descent}"
+    )
     origin = whence(session.author, session.machine)
     print(styled(one_line(f"{details} · {origin}" if origin else details, 500), "dim"), end="\n\n")
 

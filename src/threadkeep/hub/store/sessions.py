@@ -88,11 +88,11 @@ def lineage(db: Connection, held: Held) -> list[Held]:
 
 def family(db: Connection, held: Held) -> list[int]:
     query = """
-        WITH RECURSIVE kin AS (
+        WITH RECURSIVE tree AS (
             SELECT id, digest, parent FROM sessions WHERE id = %s
-            UNION SELECT other.id, other.digest, other.parent FROM kin JOIN sessions other
-            ON other.owner = %s AND (other.digest = kin.parent OR other.parent = kin.digest)
-        ) SELECT id FROM kin
+            UNION SELECT other.id, other.digest, other.parent FROM tree JOIN sessions other
+            ON other.owner = %s AND (other.digest = tree.parent OR other.parent = tree.digest)
+        ) SELECT id FROM tree
     """
     return column(db, query, held.id, held.owner)
 
