@@ -63,7 +63,7 @@ class Memory:
         return self._store.sync()
 
     def import_file(self, path: str | os.PathLike[str]) -> SyncReport:
-        """Keep a ChatGPT or Claude export, or a file of `{role, content}` messages. Safe to repeat."""
+        """Keep a chat service's data export, or a file of `{role, content}` messages. Safe to repeat."""
         return self._store.import_file(os.fspath(path))
 
     def search(

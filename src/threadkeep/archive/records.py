@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import zstandard
-
 from threadkeep.archive import images
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import StoreError
@@ -131,10 +129,14 @@ def _add_lifts(db: Connection, chunk: int, lifts: list[images.Extracted]) -> Non
 
 
 def _pack(data: bytes) -> bytes:
+    import zstandard
+
     return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(data)
 
 
 def _unpack(packed: bytes, name: str) -> bytes:
+    import zstandard  # Slow to import, and most hooks read no record.
+
     try:
         return zstandard.decompress(packed)
     except (zstandard.ZstdError, TypeError, MemoryError) as error:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
-import zstandard
-
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.values import objects
@@ -64,6 +62,8 @@ def _recoded(file: BinaryIO, encoding: str) -> Iterator[bytes]:
 
 
 def _unpacked(file: BinaryIO) -> Iterator[bytes]:
+    import zstandard
+
     frame = zstandard.ZstdDecompressor().decompressobj()
     try:
         # Small pieces, since each can grow thirty-thousandfold.

@@ -1,12 +1,13 @@
-"""What a sync would do, said before it starts."""
+"""What a sync would keep, and what the settings send elsewhere, for the notice before a first sync."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from threadkeep.archive.database import Archive
 from threadkeep.archive.sources import read_so_far
-from threadkeep.base.settings import Settings
+from threadkeep.base.settings import Settings, is_web_address
 from threadkeep.fs.private import free_bytes
-from threadkeep.sync.destinations import destinations
 from threadkeep.sync.plan import SyncPlan
 
 # Archive and index together, over the source, for text-heavy transcripts.
@@ -32,3 +33,28 @@ def preview(archive: Archive, plan: SyncPlan, settings: Settings, is_signed_in: 
     size = sum(max(source.size - kept.get(source.path, 0), 0) for source in plan.changed)
     estimate, sent = round(size * _STORE_SHARE), list(destinations(settings, is_signed_in))
     return Preview(archive.store, not kept, files, size, estimate, free_bytes(archive.store), sent)
+
+
+def destinations(settings: Settings, is_signed_in: bool) -> Iterator[str]:
+    """A sentence for each. Even an address on this machine counts, as it may be a proxy or a tunnel."""
+    if settings.llm_url.strip():
+        models = " or ".join(
+            _host(url) for url in (settings.llm_url, settings.llm_fallback_url) if url.strip()
+        )
+        yield (
+            f"Questions, and the notes and history that answer them, go to the model at {models}, masked."
+            " `llm_history = false` keeps history from it."
+            if settings.llm_history
+            else f"Questions and notes go to the model at {models}, masked. History does not (`llm_history`)."
+        )
+    if settings.search_mode != "lexical" and (settings.embedding_url or settings.embedding_api):
+        server = _host(settings.embedding_url) if settings.embedding_url else "localhost"
+        yield f"History, notes and searches go to the embedding server at {server}, masked (`embedding_url`)."
+    if is_signed_in:
+        yield "Searches go to the hub that you are signed in to, as do the projects that you push."
+
+
+def _host(url: str) -> str:
+    """Without any password that the address holds."""
+    url = url.strip()
+    return urlsplit(url).netloc.rpartition("@")[2] if is_web_address(url) else "an unusable address"

@@ -1,7 +1,7 @@
 """Print a brief for carrying on with a session, in any agent.
 
 threadkeep handoff
-codex "$(threadkeep handoff 'Carts vanish after a deploy')"
+YOUR-AGENT "$(threadkeep handoff 'Carts vanish after a deploy')"
 """
 
 import os

@@ -1,6 +1,6 @@
 """Handle an event of an agent, given as JSON on standard input. `setup` registers these.
 
-  echo '{"session_id": "new", "cwd": "."}' | threadkeep hook claude-code start
+  echo '{"session_id": "new", "cwd": "."}' | threadkeep hook CLIENT start
 
 It always exits with 0, so that it cannot block the agent. `threadkeep doctor` reports a failure.
 """

@@ -1,12 +1,13 @@
-"""Import a ChatGPT or Claude export (zip or JSON), or JSON or JSON lines of {role, content}.
+"""Import a chat service's data export (zip or JSON), or JSON or JSON lines of {role, content}.
 
-  threadkeep import ~/Downloads/chatgpt-export.zip
+  threadkeep import ~/Downloads/export.zip
 
 Importing the same history again adds nothing.
 """
 
 from argparse import ArgumentParser, Namespace
 
+from threadkeep.agents import CLIENTS
 from threadkeep.api.view import View
 from threadkeep.base.model import count_text
 from threadkeep.cli import options as shared
@@ -15,7 +16,8 @@ from threadkeep.cli.reports import print_report
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE")
+    services = " or ".join(spec.title for spec in CLIENTS.values() if spec.export)
+    parser.add_argument("file", metavar="FILE", help=f"from {services}, or from an agent of your own")
     shared.add_json(parser)
 
 

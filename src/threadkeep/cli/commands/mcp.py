@@ -1,6 +1,8 @@
 """Serve an agent over MCP on stdio. Its tools default to the project that it runs in.
 
-claude mcp add --scope user threadkeep -- threadkeep mcp
+  threadkeep mcp --tools core,family
+
+`threadkeep setup` registers it with your agents.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -15,8 +15,7 @@ from threadkeep.formats.sources import Log
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.sync.plan import SyncPlan, known_files, make_plan
 from threadkeep.upkeep.doctor import hook_failures
-from threadkeep.upkeep.doctor.damaged import damaged_files
-from threadkeep.upkeep.doctor.rules import idle_rules
+from threadkeep.upkeep.doctor.warnings import damaged_files, idle_rules
 
 
 class ClientReport(NamedTuple):
