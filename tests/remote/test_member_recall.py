@@ -178,3 +178,13 @@ def test_two_teammates_sessions_with_one_id_are_told_apart(laptop, desk, join, a
         assert len(memory.sessions()) == 2
     with desk.open() as memory:
         assert [message.text for message in memory.show("twin").messages] == ["said on desk"]
+
+
+def test_a_sessions_gap_is_told_on_a_signed_in_machine(laptop):
+    session = Claude(laptop.home, cwd=laptop.shop).user("a wombat")
+    with session.path.open("a") as file:
+        file.write('{"type": "user", "mess\n')
+    session.assistant("a numbat")
+    laptop.push_shop(status=3)
+    for command in ("show", "handoff"):
+        assert laptop.cli(command, session.id).stderr.count("Part of this session is missing") == 1

@@ -6,7 +6,7 @@ from typing import TypeVar
 from threadkeep.access.scope import Scope, is_sealed
 from threadkeep.api.corpus import Corpus
 from threadkeep.api.local import LocalCorpus
-from threadkeep.archive import messages
+from threadkeep.archive import gaps, messages
 from threadkeep.archive.catalog import place_of
 from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.base.model import (
@@ -78,17 +78,20 @@ class JoinedCorpus:
 
         theirs, warnings = self._if_continued(ours.session, read_there)
         if not theirs:
-            return ours._replace(warnings=warnings)
+            return ours._replace(warnings=[*ours.warnings, *warnings])
         session = ours.session._replace(updated=theirs.session.updated, messages=theirs.session.messages)
-        return theirs._replace(session=session, resume=ours.resume, warnings=warnings)
+        return theirs._replace(session=session, resume=ours.resume, warnings=[*ours.warnings, *warnings])
 
     def brief(self, name: str, tokens: int) -> Brief:
         try:
-            session = self._local.resolve(name).session
+            entry = self._local.resolve(name)
         except NotFound as missing:
             return self._only_there(missing, lambda hub: hub.brief(name, tokens))
-        theirs, warnings = self._if_continued(session, lambda hub, there: hub.brief(there, tokens))
-        return Brief(theirs or self._local.brief(name, tokens), warnings)
+        theirs, warnings = self._if_continued(entry.session, lambda hub, there: hub.brief(there, tokens))
+        # The hub's copy was pushed from here in part, so it may have the same gaps.
+        with self._replica.archive.reading() as db:
+            missing_parts = gaps.session_warnings(db, entry.row)
+        return Brief(theirs or self._local.brief(name, tokens), [*missing_parts, *warnings])
 
     @property
     def user(self) -> str:
