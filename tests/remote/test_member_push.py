@@ -6,12 +6,19 @@ import ssl
 import subprocess
 from datetime import UTC, datetime
 
-from agents import WRITERS, Claude, Codex, OpenClaw
+from agents import WRITERS, Claude, Codex, OpenClaw, Pi
 from hub_history import listed, texts
 from hub_members import Member
 from hub_relay import relaying
 from machines import Machine
 from residue import traces
+
+from threadkeep.agents import pi
+from threadkeep.api.store import Store
+from threadkeep.formats.items import Turn
+from threadkeep.remote.hub.link import Link
+from threadkeep.remote.hub.push import Pusher
+from threadkeep.remote.projects import ChoiceRequest
 
 SECRET = "sk-" + "a1" * 16
 
@@ -199,6 +206,35 @@ def test_a_machine_that_was_offline_catches_up_and_so_does_a_restored_hub(tmp_pa
     assert texts(ada, session.id)[2].startswith("wombat") and texts(ada, f"note:@ada{note.path}") == [
         "New text."
     ]
+
+
+def test_a_new_reader_replaces_only_what_this_machine_pushed(laptop, join, ada, monkeypatch):
+    def push():
+        with Store.open(env=laptop.env) as store:
+            store.sync()
+            return Pusher(Link.of(store.replica), lambda *_: None).push(ChoiceRequest())
+
+    def read(kind, record, session):
+        for item in spec.read(kind, record, session):
+            if not isinstance(item, Turn):
+                yield item
+            elif item.text != "noise":
+                yield item._replace(text=item.text.replace("kiwi", "Kiwi"))
+
+    devbox, spec = join("devbox"), pi.SPEC
+    session = Pi(laptop.home, cwd=laptop.shop).user("a kiwi").assistant("noise").user("a wombat")
+    Claude(laptop.home, cwd=laptop.shop).user("of another agent")
+    laptop.push_shop()
+    session.assistant("only on the devbox")
+    shutil.move(laptop.home / ".pi", devbox.home / ".pi")
+    devbox.push("--all")
+    # Neither the number of messages nor the description tells of this change.
+    monkeypatch.setattr(pi, "SPEC", spec._replace(version=spec.version + 1))
+    assert push().sessions == 1
+    monkeypatch.setattr(pi, "SPEC", spec._replace(version=spec.version + 2, read=read))
+    assert push().sessions == 1 and push().sessions == 0
+    assert texts(ada, session.id) == ["a Kiwi", "a wombat", "only on the devbox"]
+    assert ada.snippets("noise") == []
 
 
 def test_someone_who_is_not_signed_in_loads_none_of_it(home, cli):

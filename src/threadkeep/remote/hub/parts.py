@@ -8,9 +8,10 @@ from typing import NamedTuple
 import msgspec
 from xxhash import xxh3_64
 
-from threadkeep.archive import messages
+from threadkeep.archive import catalog, gaps, messages, versions
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row, number_of, ref_text
+from threadkeep.archive.tombstones import table
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
@@ -23,12 +24,13 @@ from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.fs.encoding import well_formed
 from threadkeep.remote import wire
 from threadkeep.remote.hub.chosen import LocalSession, project_of
-from threadkeep.remote.replica import Replica
+from threadkeep.remote.hub.link import Link
 from threadkeep.search.index import generation_of
 from threadkeep.sync.run import DERIVATION
 
 SESSION_CURSOR = "session "
 
+_READING = "reading "
 _PARTS_IN_A_BATCH = 4
 _ENVELOPE_BYTES = 4096
 _CUT = "\n[The rest is too long for the hub. The machine that pushed this has all of it.]"
@@ -58,6 +60,13 @@ class Reached(NamedTuple):
         return cls(*json.loads(stored))
 
 
+class _Reading(NamedTuple):
+    """What one version of a reader made of a session when it was last pushed: each message's time by ref."""
+
+    reader: int
+    times: dict[str, int]
+
+
 class Part(NamedTuple):
     """A piece of a push. Its `cursors` hold once the hub has stored it, and every part before it."""
 
@@ -68,10 +77,12 @@ class Part(NamedTuple):
 
 
 class PartMaker:
-    def __init__(self, replica: Replica, db: Connection, warnings: list[str]) -> None:
+    def __init__(self, link: Link, db: Connection, warnings: list[str]) -> None:
+        self._link, replica = link, link.replica
         self._masker: Masker = replica.syncer.masker(db)
         self._checkpoints, self._warnings = Checkpoints(replica.settings), warnings
         self._generation = generation_of(db)
+        self._outdated = versions.outdated_clients(db)
         self._masking = json.dumps([DERIVATION, self._masker.own_patterns]).encode()
         folder = os.path.join(replica.settings.store, files.FOLDER)
         self._checkpointed = set(os.listdir(folder) if os.path.isdir(folder) else ())
@@ -81,7 +92,8 @@ class PartMaker:
         session = listed.session._replace(path=None, on_disk=False)
         facts = session, listed.place.repository, listed.parent, listed.origin, self._generation
         checkpoint = os.path.basename(self._latest_checkpoint(listed))
-        return xxh3_64(ascii((*facts, checkpoint, messages.numbered(db, listed.row))).encode()).hexdigest()
+        content = checkpoint, messages.numbered(db, listed.row), self._reader(db, listed)
+        return xxh3_64(ascii((*facts, *content)).encode()).hexdigest()
 
     def parts(
         self, db: Connection, listed: LocalSession, reached: Reached, gone: Tombstones, limits: Limits
@@ -90,7 +102,12 @@ class PartMaker:
         rows, digest = messages.as_numbered(db, listed.row), xxh3_64()
         for row in rows[: reached.rows]:
             digest.update(self._stamp(row))
-        start = reached.rows if digest.hexdigest() == reached.digest else 0
+        reading = _Reading(self._reader(db, listed), {ref_text(row.ref): row.time for row in rows})
+        reading_name = _READING + wire.digest(str(listed.key))
+        stored = self._link.saved(reading_name)
+        before = _Reading(*json.loads(stored)) if stored else reading
+        is_reread = before.reader != reading.reader
+        start = reached.rows if digest.hexdigest() == reached.digest and not is_reread else 0
         digest = digest if start else xxh3_64()
         # The hub's copy may date from before a secret was known as one.
         replaces = bool(reached.rows != start or self._masker.own_patterns)
@@ -102,11 +119,17 @@ class PartMaker:
             ref_text(row.ref) for row in rows if row.successor and number_of(row.successor) >= start
         ]
         session.retired += map(ref_text, messages.former_refs(db, listed.row)) if not start else ()
+        session.retired += _dropped(db, listed, before, reading) if is_reread else ()
         size += _size(session.retired)
 
+        def reached_at(count: int) -> Reached:
+            return Reached(rows=count, digest=digest.hexdigest(), held=held, checkpoint=reached.checkpoint)
+
         def part(done: Reached) -> Part:
-            cursors = {SESSION_CURSOR + str(listed.key): json.dumps(done)} if is_whole else {}
-            return Part(session, size, dict(cursors), listed.session.machine)
+            cursors: dict[str, str | None] = {SESSION_CURSOR + str(listed.key): json.dumps(done)}
+            if done.state:
+                cursors[reading_name] = json.dumps(reading)
+            return Part(session, size, cursors if is_whole else {}, listed.session.machine)
 
         for number, row in enumerate(rows):
             prose += row.role != "tool"
@@ -122,24 +145,28 @@ class PartMaker:
                 length = self._fit(message, room)
                 is_full = len(session.messages) >= limits.messages // _PARTS_IN_A_BATCH
                 if session.messages and (is_full or size + length > room // _PARTS_IN_A_BATCH):
-                    yield part(Reached(number, digest.hexdigest(), held, reached.checkpoint))
+                    yield part(reached_at(number))
                     session, size = _blank(head), empty
                 session.messages.append(message)
-                session.retired += [message.ref] if replaces and row.masked else ()
+                if is_reread or (replaces and row.masked):
+                    session.retired.append(message.ref)
                 size += length
             held += is_wanted
             if number >= start:
                 digest.update(self._stamp(row))
-        done, path = (
-            Reached(len(rows), digest.hexdigest(), held, reached.checkpoint),
-            self._latest_checkpoint(listed),
-        )
+        done, path = reached_at(len(rows)), self._latest_checkpoint(listed)
         if (name := os.path.basename(path)) not in ("", reached.checkpoint):
             yield part(done)
             session = _blank(head)
             session.checkpoints = self._checkpoint(path, listed, gone, room)
             size = _size(session)
         yield part(done._replace(checkpoint=name, state=self.state(db, listed)))
+
+    def _reader(self, db: Connection, listed: LocalSession) -> int:
+        """The version of the reader that made the session's rows. It lags until a sync remakes them."""
+        if listed.key.client in self._outdated and (summary := catalog.load_summary(db, listed.row)):
+            return summary.version
+        return versions.current(listed.key.client)
 
     def _stamp(self, row: Row) -> bytes:
         return b"%d %d %b;" % (row.ref, row.fingerprint, self._masking if row.masked else b"")
@@ -226,6 +253,18 @@ class PartMaker:
 
     def _masked(self, text: str) -> str:
         return self._masker.mask(well_formed(text))
+
+
+def _dropped(db: Connection, listed: LocalSession, before: _Reading, now: _Reading) -> list[str]:
+    """The refs that were pushed from here, and that the new reader no longer yields.
+
+    What was lost here to damage or to `retention_days` is not among them: the hub may have the only copy.
+    """
+    missing = [ref for ref in before.times if ref not in now.times]
+    if not missing or gaps.session_warnings(db, listed.row):
+        return []
+    expired_until = table.load(db).expired_until
+    return [ref for ref in missing if before.times[ref] > expired_until]
 
 
 def _blank(head: wire.PushedSession) -> wire.PushedSession:

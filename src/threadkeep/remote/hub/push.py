@@ -148,7 +148,7 @@ class Pusher:
             name: one for name, one in self._reached().items() if one.held <= held.sessions.get(name, 0)
         }
         with self._replica.archive.reading() as db:
-            maker = PartMaker(self._replica, db, self._warnings)
+            maker = PartMaker(self._link, db, self._warnings)
             marked = ((one, cursors.get(str(one.key), Reached())) for one in sessions)
             behind = [(one, reached) for one, reached in marked if reached.state != maker.state(db, one)]
         behind.sort(key=lambda pair: pair[0].session.machine or "")  # A batch is from one machine.
@@ -173,7 +173,7 @@ def unpushed(link: Link) -> int:
     """How many of the chosen sessions have something that no push has taken yet."""
     choice, cursors = link.choice, link.saved_under(SESSION_CURSOR)
     with link.replica.archive.reading() as db:
-        inventory, maker = Inventory(db, link.replica.settings), PartMaker(link.replica, db, [])
+        inventory, maker = Inventory(db, link.replica.settings), PartMaker(link, db, [])
         return sum(
             Reached.parse(cursors.get(str(one.key), "[]")).state != maker.state(db, one)
             for one in inventory.sessions
