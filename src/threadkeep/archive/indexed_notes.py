@@ -51,9 +51,9 @@ def stale(db: Connection) -> list[str]:
     return [path for (path,) in db.execute("SELECT path FROM stale_notes")]
 
 
-def remove(db: Connection, path: str) -> None:
+def remove(db: Connection, paths: list[str]) -> None:
     for table in ("notes", "stale_notes", "supersessions"):
-        db.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
+        db.executemany(f"DELETE FROM {table} WHERE path = ?", ((path,) for path in paths))
 
 
 def add(

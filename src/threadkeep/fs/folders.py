@@ -4,13 +4,15 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from threadkeep.fs.durable import flush, opened_folder
 
 # How the kernel says that a path leads nowhere, or leads through a file or a symlink.
 ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
 class TreeItem(NamedTuple):
@@ -38,15 +40,19 @@ def item_in(folder: int, name: str, prefix: str = "") -> TreeItem:
 @contextmanager
 def subfolder(top: int | str, path: str, create: bool = False) -> Iterator[int]:
     """Open a folder below `top`, which is a descriptor or a path. One that is created is private."""
-    with ExitStack() as stack:
-        folder = top if isinstance(top, int) else stack.enter_context(opened_folder(top))
+    # A sync comes here twice for each note, and a stack of context managers would slow it.
+    folder = os.dup(top) if isinstance(top, int) else os.open(top, _FOLDER)
+    try:
         for name in filter(None, path.split("/")):
             if create:
                 with suppress(FileExistsError):
                     os.mkdir(name, 0o700, dir_fd=folder)
                     flush(folder)
-            folder = stack.enter_context(opened_folder(name, folder))
+            parent, folder = folder, os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=folder)
+            os.close(parent)
         yield folder
+    finally:
+        os.close(folder)
 
 
 def ensure_folder(path: str) -> None:

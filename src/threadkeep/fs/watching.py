@@ -21,6 +21,7 @@ class Watcher(NamedTuple):
     folders: Callable[[], Set[str]]
     changed: Callable[[set[str] | None], object]
     rescan_seconds: float
+    debounce_ms: int = 500
     skips_unreadable: bool = False
 
     def run(self, stop: Event) -> None:
@@ -37,8 +38,8 @@ class Watcher(NamedTuple):
         began, watched, due = time.thread_time(), self.folders(), 0.0
         period = max(self.rescan_seconds, (time.thread_time() - began) / _RESCAN_SHARE)
         for events in watch(
-            *watched, watch_filter=None, debounce=500, step=100, recursive=False, stop_event=stop,
-            rust_timeout=1000, yield_on_timeout=True, raise_interrupt=False,
+            *watched, watch_filter=None, debounce=self.debounce_ms, step=100, recursive=False,
+            stop_event=stop, rust_timeout=1000, yield_on_timeout=True, raise_interrupt=False,
             ignore_permission_denied=self.skips_unreadable,
         ):  # fmt: skip
             if time.monotonic() >= due or len(events) > _MANY_EVENTS:

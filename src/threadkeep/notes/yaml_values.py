@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from threadkeep.base.model import Json
@@ -13,6 +15,7 @@ _MOST_VALUES = 50_000
 _DISPUTED = re.compile(r"[\x85\u2028\u2029\ufeff]|(?<![^\s\[{,?:])(?:!|&\S)")
 # It also nests on the C stack, with no limit. Each level takes one of these characters.
 _NESTING, _MOST_NESTING = "[{-?:", 500
+_NULLS = ("", "~", "null", "Null", "NULL")
 _BARE = re.compile(r"[A-Za-z/](?:[A-Za-z0-9 ./_-]*[A-Za-z0-9./_-])?")
 _NOT_STRINGS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
@@ -24,7 +27,7 @@ def load(text: str) -> Json:
     is_plain = not _DISPUTED.search(text) and sum(map(text.count, _NESTING)) <= _MOST_NESTING
     if is_plain and yaml.__with_libyaml__:
         with suppress(yaml.YAMLError, RecursionError, StopIteration):
-            return _value_of(yaml.compose(text, yaml.CSafeLoader))
+            return _value_of(_c_parser()(text).get_single_node())
     return load_slowly(text)
 
 
@@ -58,19 +61,33 @@ def dump(value: Json) -> str:
     return "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in quoted)
 
 
+@cache
+def _c_parser() -> Any:
+    from yaml.cyaml import CParser
+
+    class Parser(CParser):  # type: ignore[misc]
+        """Tells only null from text. PyYAML's own resolver would double the time of a parse."""
+
+        def resolve(self, kind: type, value: str | None, implicit: tuple[bool, bool]) -> str:
+            return ":null" if value in _NULLS and implicit[0] else ""
+
+        descend_resolver = ascend_resolver = staticmethod(lambda *_: None)
+
+    return Parser
+
+
 def _value_of(document: Any) -> Json:
     """Convert either library's nodes. Their own loaders would guess at types, and let a key repeat."""
-    allowance = iter(range(_MOST_VALUES))  # Aliases can make a few lines stand for billions of values.
+    return {} if document is None else _converted(document, iter(range(_MOST_VALUES)))
 
-    def convert(node: Any) -> Json:
-        next(allowance)
-        if node.id == "scalar":
-            return None if str(node.tag).endswith(":null") else well_formed(node.value)
-        if node.id == "sequence":
-            return [convert(item) for item in node.value]
-        mapping = {str(key.value): convert(value) for key, value in node.value if key.id == "scalar"}
-        if len(mapping) < len(node.value):
-            raise ValueError("a key is repeated, or is not text")
-        return mapping
 
-    return {} if document is None else convert(document)
+def _converted(node: Any, allowance: Iterator[int]) -> Json:
+    next(allowance)  # Aliases can make a few lines stand for billions of values.
+    if node.id == "scalar":
+        return None if str(node.tag).endswith(":null") else well_formed(node.value)
+    if node.id == "sequence":
+        return [_converted(item, allowance) for item in node.value]
+    pairs = ((key.value, value) for key, value in node.value if key.id == "scalar")
+    if len(mapping := {key: _converted(value, allowance) for key, value in pairs}) < len(node.value):
+        raise ValueError("a key is repeated, or is not text")
+    return mapping

@@ -4,6 +4,7 @@ A path is marked stale before the index is touched, and unmarked after, so a cra
 """
 
 from contextlib import closing
+from functools import cache, partial
 
 from threadkeep.archive import indexed_notes
 from threadkeep.archive.database import Archive
@@ -22,9 +23,11 @@ from threadkeep.search.writer import open_writer
 def index_notes(settings: Settings, archive: Archive, index: Index, masker: Masker) -> None:
     """Index the notes that are stale. Only for the holder of the sync lock."""
     with archive.writing() as db, closing(open_writer(index, db)) as writer:
-        for path in indexed_notes.stale(db):
+        paths, group_of = indexed_notes.stale(db), cache(partial(indexed_notes.group_of, db))
+        indexed_notes.remove(db, paths)
+        for path in paths:
             writer.remove_note(path)
-            indexed_notes.remove(db, path)
+        for path in paths:
             if (signature := listing.signature(settings.notes_dir, path)) is None:
                 continue
             try:
@@ -34,8 +37,9 @@ def index_notes(settings: Settings, archive: Archive, index: Index, masker: Mask
             except ThreadkeepError as error:
                 indexed_notes.add_failed(db, path, signature, error.cause, error.remedy)
                 continue
-            group = indexed_notes.group_of(db, note.project, note.conversation)
+            group = group_of(note.project, note.conversation)
             number = indexed_notes.add(db, path, signature, group, note.is_deprecated, note.supersedes)
             time, text = to_milliseconds(note.time), masker.mask(well_formed(note.text))
-            writer.put(IndexDocument(number, time, "note", text, turn_key(number, 0), 0, note=path))
+            turn = turn_key(number, 0)
+            writer.put(IndexDocument(number, time, role="note", text=text, turn=turn, likeness=0, note=path))
         writer.commit()

@@ -43,7 +43,13 @@ class BackgroundIndexer:
             self._catalog.rescan()
             on_scanned()
         seen = saved = self._catalog.changes
-        watcher = Watcher(self._folders, self._changed, rescan_seconds=_RESCAN_SECONDS, skips_unreadable=True)
+        watcher = Watcher(
+            self._folders,
+            self._changed,
+            rescan_seconds=_RESCAN_SECONDS,
+            debounce_ms=200,
+            skips_unreadable=True,
+        )
         threading.Thread(target=watcher.run, args=[self._closed], daemon=True).start()
         with _reported("indexing"):
             self._index.save()
