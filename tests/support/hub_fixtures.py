@@ -77,10 +77,9 @@ class Hub:
             return User(self, accounts.add_token(db, name))
 
     def operating(self):
-        from threadkeep.base.settings import load_settings
-        from threadkeep.hub.administration import operating
+        from threadkeep.hub.store.database import operating
 
-        return operating(load_settings(self.cli.env))
+        return operating(self.cli.env["THREADKEEP_HUB_DATABASE_URL"])
 
     def get(self, path):
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:

@@ -1,7 +1,8 @@
 """The actions of a machine that uses a hub."""
 
 from argparse import ArgumentParser, Namespace, _SubParsersAction
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from threadkeep.api.store import Store
 from threadkeep.base.model import count_text
@@ -21,7 +22,7 @@ _Act = Callable[[Store, Namespace], int]
 def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
     def action(act: _Act, *arguments: str) -> ArgumentParser:
         parser = shared.add_action(actions, act, *arguments)
-        parser.set_defaults(act=lambda options: _run(act, options))
+        parser.set_defaults(member_action=act)
         shared.add_json(parser)
         return parser
 
@@ -41,27 +42,16 @@ def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
     resolving.add_argument("--keep", choices=("mine", "hub"), help="without it, only show the difference")
 
 
-def _run(act: _Act, options: Namespace) -> int:
-    with Store.open() as store:
-        return act(store, options)
-
-
-def _say(options: Namespace, value: object, *lines: str) -> int:
-    if options.json:
-        terminal.print_json(value)
-    else:
-        print(*(one_line(line, 4096) for line in lines), sep="\n")
-    return DONE
+def _say(options: Namespace, value: object, *lines: str, warnings: Iterable[str] = ()) -> int:
+    return terminal.reply(options.json, value, (one_line(line, 4096) for line in lines), warnings)
 
 
 def _login(store: Store, options: Namespace) -> int:
     """sign this machine in to a hub; no history is sent"""
     token = terminal.read_secret("Token: ") if options.token == "-" else options.token
     status = sign_in(store.replica, options.url, token)
-    onward = "`threadkeep hub push --project DIR` sends it a project"
-    _say(
-        options, status, f"Signed in to {status.url} as {status.user}. Searches now ask it too.", f"{onward}."
-    )
+    said = f"Signed in to {status.url} as {status.user}. Searches now ask it too."
+    _say(options, status, said, "`threadkeep hub push --project DIR` sends it a project.")
     terminal.warn([*status.problems, *status.warnings])
     return DONE
 
@@ -97,9 +87,7 @@ def _push(store: Store, options: Namespace) -> int:
     link = Link.of(store.replica)
     with ProgressLine() as line:
         gaps = store.sync(line).gaps
-        pushed = Pusher(link, lambda done, total: line.count("Pushing", done, total)).push(
-            shared.choice(options)
-        )
+        pushed = Pusher(link, partial(line.count, "Pushing")).push(shared.choice(options))
     new = f"{count_text(pushed.messages, 'new message')} and {count_text(pushed.notes, 'note')}"
     lines = [f"Pushed {new} to {link.url}: {pushed.chosen}."]
     lines += [f"Took the hub's newer text of {ref}." for ref in pushed.updated_notes]
@@ -111,8 +99,7 @@ def _push(store: Store, options: Namespace) -> int:
         pushed.warnings.append(
             f"This machine's history has {count_text(len(gaps), 'gap')}; see `threadkeep doctor`."
         )
-    _say(options, pushed, *lines)
-    terminal.warn([] if options.json else pushed.warnings)
+    _say(options, pushed, *lines, warnings=pushed.warnings)
     return GAPS if pushed.warnings else DONE
 
 

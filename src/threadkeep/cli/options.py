@@ -25,8 +25,13 @@ def add_action(
     actions: "_SubParsersAction[ArgumentParser]", act: Callable[..., object], *arguments: str
 ) -> ArgumentParser:
     """Add the action that a function such as `_add_user` carries out. Its docstring is the help."""
-    name = act.__name__[1:].replace("_", "-")
-    parser = actions.add_parser(name, help=act.__doc__, description=act.__doc__, allow_abbrev=False)
+    return add_named_action(actions, act.__name__[1:].replace("_", "-"), act.__doc__, *arguments)
+
+
+def add_named_action(
+    actions: "_SubParsersAction[ArgumentParser]", name: str, summary: str | None, *arguments: str
+) -> ArgumentParser:
+    parser = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
     for argument in arguments:
         parser.add_argument(argument, metavar=argument.upper())
     return parser

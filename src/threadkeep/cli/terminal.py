@@ -76,6 +76,17 @@ def print_json(value: object) -> None:
     print(json.dumps(to_json(value), indent=2))
 
 
+def reply(as_json: bool, value: object, lines: Iterable[str], warnings: Iterable[str] = ()) -> int:
+    """Print a command's answer: `value` for a script, or else `lines`, which must be safe, and warnings."""
+    if as_json:
+        print_json(value)
+    else:
+        for line in lines:
+            print(line)
+        warn(warnings)
+    return DONE
+
+
 def note(text: str) -> None:
     with suppress(OSError):  # There is nowhere left to say that this failed.
         print(safe(text), file=sys.stderr, flush=True)

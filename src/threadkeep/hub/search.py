@@ -13,7 +13,7 @@ from threadkeep.archive.messages import message_id, ref_text, session_of
 from threadkeep.base.model import Hit, Results, Role, count_text, to_datetime
 from threadkeep.hub.index.engine import Engine
 from threadkeep.hub.store import notes, sessions
-from threadkeep.hub.store.database import Connection, one
+from threadkeep.hub.store.database import Connection, first_record, one
 from threadkeep.hub.store.notes import HeldNote
 from threadkeep.hub.store.selecting import Selected
 from threadkeep.hub.store.sessions import Held
@@ -133,8 +133,7 @@ class _HubSearch(Search):
 
     def _said(self, message: int) -> _Said | None:
         query = "SELECT fingerprint, time FROM messages WHERE session = %s AND serial = %s"
-        row = self._db.execute(query, (session_of(message), _serial(message))).fetchone()
-        return _Said(*row) if row else None
+        return first_record(self._db, _Said, query, session_of(message), _serial(message))
 
     def _last_day(self) -> date:
         latest = one(

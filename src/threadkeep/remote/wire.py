@@ -71,6 +71,10 @@ class Project(Struct, frozen=True):
     folder: str | None = None
     repository: str | None = None
 
+    @classmethod
+    def with_key(cls, key: str) -> "Project":
+        return cls(folder=key) if key.startswith("/") else cls(repository=key or None)
+
     @property
     def key(self) -> str:
         """What makes two of a user's projects one. It is empty for what belongs to no project."""

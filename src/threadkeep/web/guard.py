@@ -64,6 +64,10 @@ class Gate(ABC):
     async def _admit(self, request: Request) -> ASGIApp:
         """What answers the request. Raises `Refused` if nothing may."""
 
+    def _bearer_token(self, request: Request) -> str | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        return token.strip() if scheme.lower() == "bearer" else None
+
     def _check_origin(self, request: Request) -> None:
         headers, host = request.headers, request.headers.get("host", "")
         own = (f"http://{host.lower()}", f"https://{host.lower()}")
@@ -102,16 +106,12 @@ class Guard(Gate):
         self._access = access
 
     async def _admit(self, request: Request) -> ASGIApp:
-        self._check_source(request)
-        return self._sign_in(request) or self._admitted(request)
-
-    def _check_source(self, request: Request) -> None:
-        headers = request.headers
-        if not self._access.answers_to(host := headers.get("host", "")):
+        if not self._access.answers_to(host := request.headers.get("host", "")):
             raise Refused(
                 403, f"The Host {host!r} is not this server", "Use the printed link, or add --allow-host"
             )
         self._check_origin(request)
+        return self._sign_in(request) or self._admitted(request)
 
     def _sign_in(self, request: Request) -> Response | None:
         """Trade a link's token for a cookie, so that the address can be shared."""
@@ -135,8 +135,7 @@ class Guard(Gate):
 
     def _admitted(self, request: Request) -> ASGIApp:
         path = request.scope["path"]
-        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self._access.is_token(offered.strip()):
+        if (offered := self._bearer_token(request)) and self._access.is_token(offered):
             return self._app
         if path.startswith("/static/") and request.method in READING:
             return self._app  # The sign-in page needs them, and they are the same for everyone.

@@ -12,7 +12,7 @@ from threadkeep.api.view import View
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
-from threadkeep.cli.terminal import DONE, one_line
+from threadkeep.cli.terminal import one_line
 from threadkeep.upkeep.backup.copying import backup
 
 
@@ -24,9 +24,5 @@ def configure(parser: ArgumentParser) -> None:
 def run(view: View, options: Namespace) -> int:
     warnings, path = catch_up(view.store, options.demo), os.path.abspath(options.folder)
     backup(view.settings, view.store.archive, path)
-    if options.json:
-        terminal.print_json({"path": path, "warnings": warnings})
-    else:
-        print(f"Copied the store to {one_line(path, 4096)}.")
-        terminal.warn(warnings)
-    return DONE
+    said = f"Copied the store to {one_line(path, 4096)}."
+    return terminal.reply(options.json, {"path": path, "warnings": warnings}, [said], warnings)

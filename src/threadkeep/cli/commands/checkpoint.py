@@ -44,7 +44,7 @@ def run(view: View, options: Namespace) -> int:
     elif options.action == "verify":
         problems = view.store.checkpoints.problems()
         text = terminal.safe("\n".join(problems)) or "Every checkpoint is whole."
-        terminal.print_json({"problems": problems}) if options.json else print(text)
+        terminal.reply(options.json, {"problems": problems}, [text])
         return GAPS if problems else DONE
     elif options.action == "prune":
         _list(checkpoints.prune(view.store, options.session, options.keep), " removed", options.json)

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from threadkeep.api.view import View
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.masking import Masker
-from threadkeep.base.model import Json, count_text, to_json
+from threadkeep.base.model import count_text, to_json
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
@@ -76,7 +76,9 @@ def _list(view: View, options: Namespace) -> int:
     notes, masker = owner.chosen(view.notes, project, options.tag, options.all), view.store.masker
     if options.json:
         summaries = [display.summary(note, masker) for note in notes]
-        return _json({"folder": view.settings.notes_dir, "notes": summaries, "warnings": notes.warnings})
+        folder = view.settings.notes_dir
+        terminal.print_json({"folder": folder, "notes": summaries, "warnings": notes.warnings})
+        return DONE
     terminal.mark_recall()
     for note in notes:
         _print_heading(view, note, masker)
@@ -89,7 +91,8 @@ def _show(view: View, options: Namespace) -> int:
     """Read a note, with its secrets masked."""
     note, masker = view.notes.read(options.ref), view.store.masker
     if options.json:
-        return _json({"note": display.in_full(note, masker)})
+        terminal.print_json({"note": display.in_full(note, masker)})
+        return DONE
     terminal.mark_recall()
     _print_heading(view, note, masker)
     print(f"\n{terminal.safe(masker.mask(note.body))}")
@@ -127,21 +130,19 @@ def _edit(view: View, options: Namespace) -> int:
 def _delete(view: View, options: Namespace) -> int:
     """Remove a note. Its last version is kept."""
     view.notes.delete(options.ref, options.version)
-    if options.json:
-        return _json({"deleted": options.ref})
-    print(f"Deleted {one_line(options.ref, 4096)}. `threadkeep notes restore` brings it back.")
-    return DONE
+    said = f"Deleted {one_line(options.ref, 4096)}. `threadkeep notes restore` brings it back."
+    return terminal.reply(options.json, {"deleted": options.ref}, [said])
 
 
 def _versions(view: View, options: Namespace) -> int:
     """List what was replaced or deleted at a path."""
     versions = view.notes.versions(options.ref)
-    if options.json:
-        return _json({"versions": versions})
-    for kept in versions:
-        print(kept.version, f"replaced {when(kept.replaced)}", styled(one_line(kept.file, 4096), "dim"))
-    print(count_text(len(versions), "earlier version"))
-    return DONE
+    lines = [
+        f"{kept.version} replaced {when(kept.replaced)} {styled(one_line(kept.file, 4096), 'dim')}"
+        for kept in versions
+    ]
+    lines.append(count_text(len(versions), "earlier version"))
+    return terminal.reply(options.json, {"versions": versions}, lines)
 
 
 def _restore(view: View, options: Namespace) -> int:
@@ -153,13 +154,12 @@ def _check(view: View, options: Namespace) -> int:
     """Validate the notes and their links. Exits with 3 unless they conform."""
     review, masker = view.notes.check(), view.store.masker
     if options.json:
-        _json(display.masked(to_json(review), masker))
+        terminal.print_json(display.masked(to_json(review), masker))
         return DONE if review.conformant else GAPS
     for path, severity, message in review.issues:
         if options.all or severity != "advice":
-            print(
-                styled(f"{severity}:", _COLOURS[severity]), one_line(masker.mask(f"{path}: {message}."), 4096)
-            )
+            issue = one_line(masker.mask(f"{path}: {message}."), 4096)
+            print(styled(f"{severity}:", _COLOURS[severity]), issue)
     for path in review.orphans if options.all else ():
         print(styled("orphan:", "dim"), one_line(masker.mask(path), 4096))
     counts = {"note": review.notes, "link": len(review.links), "broken link": len(review.broken_links)}
@@ -171,19 +171,13 @@ def _check(view: View, options: Namespace) -> int:
 def _index(view: View, options: Namespace) -> int:
     """Bring each generated index.md up to date, after editing notes by hand."""
     kept = view.notes.write_indexes()
-    if options.json:
-        return _json({"left_alone": kept})
-    for path in kept:
-        print(f"Left alone, as it is your own: {one_line(path, 4096)}")
-    print("Generated indexes are up to date.")
-    return DONE
+    lines = [f"Left alone, as it is your own: {one_line(path, 4096)}" for path in kept]
+    return terminal.reply(options.json, {"left_alone": kept}, [*lines, "Generated indexes are up to date."])
 
 
 def _saved(view: View, options: Namespace, verb: str, note: Note) -> int:
-    if options.json:
-        return _json({"note": display.summary(note, view.store.masker)})
-    print(f"{verb} {one_line(note.ref, 4096)} ({_belonging(view, note)})")
-    return DONE
+    said = f"{verb} {one_line(note.ref, 4096)} ({_belonging(view, note)})"
+    return terminal.reply(options.json, {"note": display.summary(note, view.store.masker)}, [said])
 
 
 def _print_heading(view: View, note: Note, masker: Masker) -> None:
@@ -203,8 +197,3 @@ def _belonging(view: View, note: Note) -> str:
 
 def _text(view: View, argument: str) -> str:
     return read_text(sys.stdin.buffer, view.settings.note_limit_mb) if argument == "-" else argument
-
-
-def _json(value: Json) -> int:
-    terminal.print_json(value)
-    return DONE

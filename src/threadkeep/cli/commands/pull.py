@@ -39,14 +39,11 @@ def run_alone(options: Namespace) -> int:
         store.sync(line)
         puller = Puller(store.replica, options.host, lambda done, total: line.count("Pulling", done, total))
         pulled = puller.pull(shared.choice(options), options.threadkeep)
-    if options.json:
-        terminal.print_json(pulled)
-    else:
-        new = f"{count_text(pulled.messages, 'new message')} and {count_text(pulled.notes, 'note')}"
-        print(terminal.safe(f"Pulled {new} from {options.host}: {pulled.chosen}."))
-        if pulled.forgotten_sessions:
-            print(f"Forgot {count_text(pulled.forgotten_sessions, 'session')}, as that machine has.")
-        terminal.warn(pulled.warnings)
+    new = f"{count_text(pulled.messages, 'new message')} and {count_text(pulled.notes, 'note')}"
+    lines = [terminal.safe(f"Pulled {new} from {options.host}: {pulled.chosen}.")]
+    if pulled.forgotten_sessions:
+        lines.append(f"Forgot {count_text(pulled.forgotten_sessions, 'session')}, as that machine has.")
+    terminal.reply(options.json, pulled, lines, pulled.warnings)
     return GAPS if pulled.warnings else DONE
 
 

@@ -39,12 +39,8 @@ def run(view: View, options: Namespace) -> int:
         view.store, options.session, to=options.to, replace_damaged=options.replace_damaged
     )
     resume = view.read(options.session, limit=0).resume
-    if options.json:
-        terminal.print_json({"files": files, "resume": resume, "warnings": warnings})
-    else:
-        for file in files:
-            print(f"{_OUTCOMES[file.outcome]}: {one_line(file.path, 4096)}")
-        if resume and not options.to:
-            print(f"Resume: {terminal.safe(resume)}")
-        terminal.warn(warnings)
+    lines = [f"{_OUTCOMES[file.outcome]}: {one_line(file.path, 4096)}" for file in files]
+    if resume and not options.to:
+        lines.append(f"Resume: {terminal.safe(resume)}")
+    terminal.reply(options.json, {"files": files, "resume": resume, "warnings": warnings}, lines, warnings)
     return GAPS if any(file.outcome == "different" for file in files) else DONE

@@ -12,7 +12,7 @@ from threadkeep.base.model import count_text
 from threadkeep.base.settings import load_settings
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
-from threadkeep.cli.terminal import DONE, one_line
+from threadkeep.cli.terminal import one_line
 from threadkeep.upkeep.backup.salvage import salvage
 
 
@@ -24,11 +24,10 @@ def configure(parser: ArgumentParser) -> None:
 def run_alone(options: Namespace) -> int:
     settings = load_settings(os.environ)
     result = salvage(settings, options.folder)
-    if options.json:
-        terminal.print_json(result)
-        return DONE
-    print(f"Saved {count_text(result.chunks, 'chunk')} of records, and found {result.lost_chunks} damaged.")
+    lines = [
+        f"Saved {count_text(result.chunks, 'chunk')} of records, and found {result.lost_chunks} damaged."
+    ]
     if result.damaged_tables:
-        print(f"More was lost in unreadable pages of: {', '.join(result.damaged_tables)}.")
-    print(f"Now move {one_line(settings.store, 4096)} aside, put the new folder there, and sync.")
-    return DONE
+        lines.append(f"More was lost in unreadable pages of: {', '.join(result.damaged_tables)}.")
+    lines.append(f"Now move {one_line(settings.store, 4096)} aside, put the new folder there, and sync.")
+    return terminal.reply(options.json, result, lines)

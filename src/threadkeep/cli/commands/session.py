@@ -14,7 +14,7 @@ from threadkeep.api.view import View
 from threadkeep.base.model import Json, Mail, Relative
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
-from threadkeep.cli.terminal import DONE, one_line, styled, when
+from threadkeep.cli.terminal import one_line, styled, when
 from threadkeep.family.mail import masked
 
 _ACTIONS = {
@@ -55,13 +55,8 @@ def run(view: View, options: Namespace) -> int:
         "inbox": lambda: {"mail": masked(relatives.inbox(options.acknowledge), view.settings)},
     }
     result = acts[options.action]()
-    if options.json:
-        terminal.print_json(result)
-    else:
-        (value,) = result.values()
-        for item in value if isinstance(value, list) else [value]:
-            print(_text(item))
-    return DONE
+    (value,) = result.values()
+    return terminal.reply(options.json, result, map(_text, value if isinstance(value, list) else [value]))
 
 
 def _text(item: Relative | Mail | str | int) -> str:

@@ -93,11 +93,7 @@ def _tools() -> list[Json]:
     from threadkeep.cli.tool_sets import choose_tools
 
     return [
-        {
-            "name": name,
-            "description": tool.description(),
-            "parameters": tool.input_schema(),
-        }
+        {"name": name, "description": tool.description(), "parameters": tool.input_schema()}
         for name, tool in choose_tools("core").items()
     ]
 

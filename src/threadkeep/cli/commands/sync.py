@@ -14,7 +14,6 @@ from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import ProgressLine, announce_first_run, describe
 from threadkeep.cli.reports import print_report
-from threadkeep.cli.terminal import DONE
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -25,15 +24,11 @@ def configure(parser: ArgumentParser) -> None:
 def run(view: View, options: Namespace) -> int:
     if options.dry_run:
         preview = view.store.preview()
-        terminal.print_json(preview) if options.json else print(terminal.safe(describe(preview)))
-        return DONE
+        return terminal.reply(options.json, preview, [terminal.safe(describe(preview))])
     announce_first_run(view.store)
     with ProgressLine() as line:
         report = view.store.sync(line)
     read = f"Read {size_text(report.bytes)} from {count_text(report.files, 'file')}"
-    summary = (
-        f"{read}: {count_text(report.messages, 'new message')}."
-        if report.files or report.messages
-        else "Up to date."
-    )
+    new = count_text(report.messages, "new message")
+    summary = f"{read}: {new}." if report.files or report.messages else "Up to date."
     return print_report(report, summary, options.json)

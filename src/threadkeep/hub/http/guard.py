@@ -1,12 +1,13 @@
 """Who a request is from. Every one is checked against the database, so revoking takes effect at once."""
 
+import math
+import time
 from collections.abc import Callable
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.types import ASGIApp
 
-from threadkeep.hub.http.limits import RateLimit
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.member import HubMember
 from threadkeep.hub.store import accounts
@@ -18,9 +19,9 @@ from threadkeep.web.guard import READING, Gate
 COOKIE = "threadkeep-hub"
 SIGN_IN = "/sign-in"
 
-_OPEN = ("/healthz", "/metrics")
 _FAILURES_PER_MINUTE = 60
 _SIGN_IN_MB = 1
+_MOST_ASKERS = 100_000
 
 
 class HubGuard(Gate):
@@ -35,7 +36,7 @@ class HubGuard(Gate):
     async def _admit(self, request: Request) -> ASGIApp:
         path, request.state.user = request.scope["path"], ""
         self._check_origin(request)
-        if path in _OPEN or path.startswith("/static/") or path == SIGN_IN:
+        if _is_open(path):
             if request.method not in READING:
                 self._strangers.spend(request.client and request.client.host)
             return self._app
@@ -51,16 +52,15 @@ class HubGuard(Gate):
         return self._app
 
     def _limit(self, path: str) -> tuple[int, str]:
-        if path in _OPEN or path.startswith("/static/") or path == SIGN_IN:
+        if _is_open(path):
             return _SIGN_IN_MB, ""
         if path.startswith("/api/"):
             return self._settings.hub_request_limit_mb, "hub_request_limit_mb"
         return super()._limit(path)
 
     async def _grant(self, request: Request) -> Grant | None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return await run_in_threadpool(self._look_up, accounts.grant_of_token, token.strip())
+        if (token := self._bearer_token(request)) is not None:
+            return await run_in_threadpool(self._look_up, accounts.grant_of_token, token)
         if is_for_program(request) or COOKIE not in request.cookies:
             return None
         if request.method not in READING and "origin" not in request.headers:
@@ -70,3 +70,30 @@ class HubGuard(Gate):
     def _look_up(self, find: Callable[[Connection, str], Grant | None], secret: str) -> Grant | None:
         with self._hub.database.as_operator() as db:
             return find(db, secret)
+
+
+class RateLimit:
+    """How often one user, or one address without a valid token, may ask this process.
+
+    A minute's allowance may be spent at once, and comes back evenly. For the event loop's thread only.
+    """
+
+    def __init__(self, per_minute: int) -> None:
+        self._per_minute = per_minute
+        self._whole_at: dict[object, float] = {}
+
+    def spend(self, asker: object) -> None:
+        if not self._per_minute:
+            return
+        now = time.monotonic()
+        whole_at = max(self._whole_at.get(asker, now), now) + 60 / self._per_minute
+        if (wait := math.ceil(round(whole_at - now - 60, 6))) > 0:
+            raise Refused(429, f"That is over {self._per_minute:,} requests a minute", f"Wait {wait} s", wait)
+        if len(self._whole_at) >= _MOST_ASKERS:
+            self._whole_at.clear()
+        self._whole_at[asker] = whole_at
+
+
+def _is_open(path: str) -> bool:
+    """Whether a path needs no token."""
+    return path in ("/healthz", "/metrics", SIGN_IN) or path.startswith("/static/")

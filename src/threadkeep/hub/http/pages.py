@@ -104,8 +104,7 @@ def _save(request: HubRequest) -> Response:
     try:
         if request.text("ref"):
             return go_to("/note", ref=notes.write(_ref(request), text, request.required("version")).ref)
-        key = request.text("project") or ""
-        project = wire.Project(key) if key.startswith("/") else wire.Project(None, key or None)
+        project = wire.Project.with_key(request.text("project") or "")
         return go_to("/note", ref=notes.add(text, request.text("title"), (), project).ref)
     except ThreadkeepError as error:
         if isinstance(error, Conflict):

@@ -124,7 +124,7 @@ class _Agent(HubMember):
                     f"Several projects are called {key!r}", f"Use one of: {', '.join(sorted(keys))}"
                 )
             key = keys.pop() if len(keys) == 1 else key
-        return wire.Project(key) if key.startswith("/") else wire.Project(None, key or None)
+        return wire.Project.with_key(key)
 
 
 def _receipt(verb: str, held: HeldNote) -> str:

@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from threadkeep.base.errors import BadRequest, NameTaken, NotFound
-from threadkeep.hub.store.database import Connection, column, one, storable
+from threadkeep.hub.store.database import Connection, column, first_record, one, records, storable
 
 SCOPES = ("read", "write", "manage")
 SIGN_IN_DAYS = 30
@@ -16,7 +16,7 @@ SIGN_IN_DAYS = 30
 _NAME = r"\w[\w.@+-]{0,63}"
 _LONGEST_DAYS = 36_500
 _GRANT = """
-SELECT tokens.id, person, name, scopes, project FROM tokens JOIN people ON people.id = person
+SELECT tokens.id AS token, person, name, scopes, project FROM tokens JOIN people ON people.id = person
 WHERE (expires IS NULL OR expires > now()) AND
 """
 
@@ -59,17 +59,11 @@ def person_called(db: Connection, name: str) -> int:
 
 
 def users(db: Connection) -> list[User]:
-    found = {
-        person: User(name, [], [])
+    query = f"SELECT {', '.join(TokenSummary._fields)} FROM tokens WHERE person = %s ORDER BY id"
+    return [
+        User(name=name, teams=teams_of(db, person), tokens=records(db, TokenSummary, query, person))
         for person, name in db.execute("SELECT id, name FROM people ORDER BY name").fetchall()
-    }
-    for person, team in db.execute("SELECT person, team FROM members ORDER BY team"):
-        found[person].teams.append(team)
-    for person, *token in db.execute(
-        f"SELECT person, {', '.join(TokenSummary._fields)} FROM tokens ORDER BY id"
-    ):
-        found[person].tokens.append(TokenSummary(*token))
-    return list(found.values())
+    ]
 
 
 def join(db: Connection, team: str, name: str) -> None:
@@ -119,14 +113,12 @@ def revoke(db: Connection, name: str, token: int | None) -> int:
 
 
 def grant_of_token(db: Connection, token: str) -> Grant | None:
-    row = db.execute(f"{_GRANT} digest = %s", (_digest(token),)).fetchone()
-    return Grant(*row) if row else None
+    return first_record(db, Grant, f"{_GRANT} digest = %s", _digest(token))
 
 
 def grant_of_cookie(db: Connection, cookie: str) -> Grant | None:
     query = f"{_GRANT} tokens.id = (SELECT token FROM sign_ins WHERE digest = %s AND expires > now())"
-    row = db.execute(query, (_digest(cookie),)).fetchone()
-    return Grant(*row) if row else None
+    return first_record(db, Grant, query, _digest(cookie))
 
 
 def sign_in(db: Connection, grant: Grant) -> str:

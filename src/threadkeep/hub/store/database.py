@@ -1,13 +1,14 @@
 """Connections, migrations and transactions. Every transaction says who it is for."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import kwargs_row
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from threadkeep.base.errors import BadSetting, StoreError
@@ -21,6 +22,7 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 # The first halves of our advisory locks' keys.
 MIGRATING, SERVING, FEEDING, WRITING = range(0x746B0000, 0x746B0004)
 
+_Record = TypeVar("_Record")
 _ROLE = "threadkeep_hub"
 _CONNECTIONS = 12
 _TIMEOUT_SECONDS = 5
@@ -74,13 +76,14 @@ class Database:
         self, person: int, project: str, conversations: bool, only_reads: bool = False
     ) -> AbstractContextManager[Connection]:
         """PostgreSQL itself hides what the person may not see, and with a key, every other project."""
-        return self._transaction(
-            f"SET LOCAL threadkeep.person = {person:d}; "
-            f"SET LOCAL threadkeep.project = '{project and digest(project)}'; "
-            f"SET LOCAL threadkeep.conversations = {'on' if conversations else 'off'}; "
-            + _ONLY_READS
-            * only_reads
-        )
+        statements = [
+            f"SET LOCAL threadkeep.person = {person:d}",
+            f"SET LOCAL threadkeep.project = '{project and digest(project)}'",
+            f"SET LOCAL threadkeep.conversations = {'on' if conversations else 'off'}",
+        ]
+        if only_reads:
+            statements.append(_ONLY_READS)
+        return self._transaction("; ".join(statements))
 
     def as_operator(self) -> AbstractContextManager[Connection]:
         return self._transaction("SET LOCAL threadkeep.operator = on")
@@ -117,6 +120,13 @@ class Database:
         raise PoolTimeout("no connection works")
 
 
+@contextmanager
+def operating(url: str) -> Iterator[Connection]:
+    """One transaction of the operator's, for a process that is no hub."""
+    with closing(Database(url)) as database, database.as_operator() as db:
+        yield db
+
+
 def storable(text: str) -> str:
     """PostgreSQL's text holds no NUL."""
     return well_formed(text).replace("\0", "\ufffd")
@@ -126,6 +136,15 @@ def one(db: Connection, query: str, *values: object) -> Any:
     """The first column of the first row, or None."""
     row = db.execute(query, values).fetchone()
     return row and row[0]
+
+
+def records(db: Connection, kind: Callable[..., _Record], query: str, *values: object) -> list[_Record]:
+    """The rows as records, whose fields have the names of the columns."""
+    return db.cursor(row_factory=kwargs_row(kind)).execute(query, values).fetchall()
+
+
+def first_record(db: Connection, kind: Callable[..., _Record], query: str, *values: object) -> _Record | None:
+    return next(iter(records(db, kind, query, *values)), None)
 
 
 def column(db: Connection, query: str, *values: object) -> list[Any]:

@@ -11,7 +11,7 @@ from threadkeep.base.model import SessionKey
 from threadkeep.derive.filtering import cleaned_messages
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
 from threadkeep.hub.store import notes
-from threadkeep.hub.store.database import Connection, column, one, storable
+from threadkeep.hub.store.database import Connection, column, first_record, storable
 from threadkeep.hub.store.erasing import erase_messages, erase_notes
 from threadkeep.hub.store.forgetting import forget
 from threadkeep.hub.store.outbox import Changes
@@ -44,6 +44,9 @@ class _Held(NamedTuple):
     peer: str | None
 
 
+_HELD = ", ".join(_Held._fields)
+
+
 def holdings(db: Connection) -> wire.Holdings:
     sessions = db.execute("SELECT client || ':' || name, messages FROM sessions WHERE owner = me()")
     own_notes = db.execute("SELECT path, version FROM notes WHERE owner = me()")
@@ -66,11 +69,8 @@ class Intake:
             forget(self._changes, Tombstones([Tombstone("session", key, cause=f"session:{session.parent}")]))
             self._forgotten = UserTombstones.load(self._db, self._changes.owner)
         is_covered = self._forgotten.covers_session(session)
-        kept = (
-            []
-            if is_covered
-            else [one for one in session.messages if not self._forgotten.covers_message(key, one)]
-        )
+        offered = [] if is_covered else session.messages
+        kept = [one for one in offered if not self._forgotten.covers_message(key, one)]
         self.receipt.refused += len(session.messages) - len(kept)
         held = self._held(key)
         if is_covered or (not (held or kept) and gone.covers(session.started, key)):
@@ -112,9 +112,8 @@ class Intake:
             )
 
     def _held(self, key: SessionKey) -> _Held | None:
-        query = f"SELECT {', '.join(_Held._fields)} FROM sessions WHERE owner = me() AND digest = %s"
-        row = self._db.execute(query, (_digest(key),)).fetchone()
-        return _Held(*row) if row else None
+        query = f"SELECT {_HELD} FROM sessions WHERE owner = me() AND digest = %s"
+        return first_record(self._db, _Held, query, _digest(key))
 
     def _describe(self, key: SessionKey, session: wire.PushedSession, held: _Held | None) -> _Held:
         is_latest = not held or min(session.updated, _LAST_TIME) >= held.updated
@@ -128,12 +127,7 @@ class Intake:
         fields = {"space": space, "folder": project.folder, "repository": project.repository, "peer": peer}
         fields |= self._description(session) if is_latest else {}
         if not held:
-            fields |= {
-                "owner": self._changes.owner,
-                "digest": _digest(key),
-                "client": key.client,
-                "name": key.id,
-            }
+            fields.update(owner=self._changes.owner, digest=_digest(key), client=key.client, name=key.id)
         names, slots = ", ".join(fields), ", ".join(["%s"] * len(fields))
         values = [storable(value) if isinstance(value, str) else value for value in fields.values()]
         if held:
@@ -141,10 +135,10 @@ class Intake:
             if space != held.space:
                 self._move(held, space)
             return held._replace(space=space)
-        query = f"INSERT INTO sessions ({names}) VALUES ({slots}) ON CONFLICT DO NOTHING RETURNING id"
-        if not (made := one(self._db, query, *values)):
+        query = f"INSERT INTO sessions ({names}) VALUES ({slots}) ON CONFLICT DO NOTHING RETURNING {_HELD}"
+        if not (made := first_record(self._db, _Held, query, *values)):
             raise Forbidden(OUTSIDE_PROJECT)
-        return _Held(made, space, 0, session.updated, project.folder, project.repository, session.peer)
+        return made
 
     def _description(self, session: wire.PushedSession) -> dict[str, str | int | None]:
         gone = self._forgotten.tombstones

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from threadkeep.base.errors import NotFound
 from threadkeep.base.model import HUB_NOTE_PREFIX, Session, to_datetime
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
-from threadkeep.hub.store.database import Connection, one, storable
+from threadkeep.hub.store.database import Connection, one, records, storable
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import space_for
 from threadkeep.notes.note import Note, parse_note, version_of
@@ -43,7 +43,14 @@ class HeldNote(NamedTuple):
     @property
     def stored(self) -> wire.StoredNote:
         text = self.data.decode(errors="replace")
-        return wire.StoredNote(self.ref, self.author, self.project, self.time, text, self.version)
+        return wire.StoredNote(
+            ref=self.ref,
+            author=self.author,
+            project=self.project,
+            time=self.time,
+            text=text,
+            version=self.version,
+        )
 
     def as_session(self, note: Note) -> Session:
         """The session that it reads as. `note` is this one, parsed."""
@@ -59,11 +66,11 @@ class Revision(NamedTuple):
 
 def select(db: Connection, condition: str, *values: object) -> list[HeldNote]:
     query = f"""
-        SELECT notes.id, owner, space, name, path, machine, folder, repository, began, time, editor, version,
-            text
+        SELECT notes.id, owner, space, name AS author, path, machine, folder, repository, began, time, editor,
+            version, text AS data
         FROM notes JOIN people ON people.id = owner WHERE {condition}
     """
-    return list(map(HeldNote._make, db.execute(query, values).fetchall()))
+    return records(db, HeldNote, query, *values)
 
 
 def at(db: Connection, owner: int, path: str) -> HeldNote | None:
@@ -79,8 +86,8 @@ def by_ref(db: Connection, ref: str) -> HeldNote:
 
 def revisions(db: Connection, held: HeldNote, limit: int) -> list[Revision]:
     """What it said before, the latest first."""
-    query = "SELECT time, editor, text FROM revisions WHERE note = %s ORDER BY id DESC LIMIT %s"
-    return list(map(Revision._make, db.execute(query, (held.id, limit))))
+    query = "SELECT time, editor, text AS data FROM revisions WHERE note = %s ORDER BY id DESC LIMIT %s"
+    return records(db, Revision, query, held.id, limit)
 
 
 def create(changes: Changes, note: Note, data: bytes, project: wire.Project, time: int, machine: str) -> None:

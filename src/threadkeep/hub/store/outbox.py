@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import digest, message_id
-from threadkeep.hub.store.database import WRITING, Connection, column
+from threadkeep.hub.store.database import WRITING, Connection, column, records
 from threadkeep.notes.note import parse_note
 from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE, IndexDocument, likeness_of, turn_key
 
@@ -71,7 +71,7 @@ def oldest(db: Connection, documents: int) -> list[OutboxEntry]:
     """Entries for about that many."""
     entries = []
     query = "SELECT id, session, first, last FROM outbox ORDER BY id LIMIT 1000"
-    for entry in map(OutboxEntry._make, db.execute(query).fetchall()):
+    for entry in records(db, OutboxEntry, query):
         entries.append(entry)
         if (documents := documents - (entry.last - entry.first + 1)) <= 0:
             break
@@ -84,19 +84,27 @@ def documents(db: Connection, entry: OutboxEntry) -> Iterator[IndexDocument]:
         query = "SELECT space, path, time, text FROM notes WHERE id = %s"
         for space, path, time, data in db.execute(query, (entry.session - FIRST_NOTE_GROUP,)):
             text = parse_note(path, data, 0, "").text
-            yield IndexDocument(number, time, "note", text, turn_key(number, 0), 0, space)
+            yield IndexDocument(
+                id=number,
+                time=time,
+                role="note",
+                text=text,
+                turn=turn_key(number, 0),
+                likeness=0,
+                group=space,
+            )
         return
     query = """
         SELECT serial, messages.space, time, role, prose, text, client
         FROM messages JOIN sessions ON id = session WHERE session = %s AND serial BETWEEN %s AND %s
     """
-    for serial, space, time, role, prose, data, client in db.execute(
-        query, entry[1:], binary=True
-    ).fetchall():
+    rows = db.execute(query, (entry.session, entry.first, entry.last), binary=True).fetchall()
+    for serial, space, time, role, prose, data, client in rows:
         number, text = message_id(entry.session, serial), data.decode()
         turn = turn_key(number, min(prose, _LAST_PROSE))
+        likeness = likeness_of(text, role, digest(f"{client} {space}"))
         yield IndexDocument(
-            number, time, role, text, turn, likeness_of(text, role, digest(f"{client} {space}")), space
+            id=number, time=time, role=role, text=text, turn=turn, likeness=likeness, group=space
         )
 
 

@@ -43,14 +43,15 @@ def select(db: Connection, filters: Filters, home: str | None, is_stalled: bool 
         name = storable(filters.project).rstrip("/")
         in_folders = _in_folder(db, name)
         named = [space for space in spaces if is_called(space[1], name)]
-        if in_folders.keys() <= {space for space, *_ in named}:
+        named_ids = [space for space, *_ in named]
+        if in_folders.keys() <= set(named_ids):
             spaces = named
         else:
             query = f"""
                 SELECT id FROM sessions WHERE space = ANY (%s)
                 UNION SELECT {FIRST_NOTE_GROUP} + id FROM notes WHERE space = ANY (%s)
             """
-            whole = column(db, query, *[[space for space, *_ in named]] * 2)
+            whole = column(db, query, named_ids, named_ids)
             narrowings.append([*whole, *(row for found in in_folders.values() for row in found)])
     if filters.session is not None:
         narrowings.append([sessions.locate(db, filters.session)[0].id])

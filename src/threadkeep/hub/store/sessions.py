@@ -176,9 +176,8 @@ def _named(db: Connection, name: str) -> Held:
         author, bare = prefixed.groups()
     lookup = partial(_with_name, db, author)
     client, colon, rest = bare.partition(":")
-    if (
-        colon and client not in CLIENTS
-    ):  # A newer member may have pushed an agent that this hub does not know.
+    # A newer member may have pushed an agent that this hub does not know.
+    if colon and client not in CLIENTS:
         with suppress(NotFound):
             return resolve_in(lambda kind, text, _: lookup(kind, text, client), rest)
     try:

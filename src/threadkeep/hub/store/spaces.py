@@ -2,7 +2,7 @@
 
 from threadkeep.base.errors import BadRequest, NotFound
 from threadkeep.hub.store import accounts
-from threadkeep.hub.store.database import Connection, column, one, storable
+from threadkeep.hub.store.database import Connection, column, one, records, storable
 from threadkeep.remote import wire
 
 # The policies allow no more. Saying it in a query as well lets PostgreSQL use an index.
@@ -27,11 +27,12 @@ def own_spaces(db: Connection, owner: int, key: str) -> list[int]:
 
 def projects(db: Connection) -> wire.ProjectList:
     query = f"""
-        SELECT spaces.key, people.name, sum((SELECT count(*) FROM sessions WHERE space = spaces.id))::integer,
-            ARRAY(SELECT team FROM shares WHERE space = ANY (array_agg(spaces.id)) ORDER BY team)
+        SELECT spaces.key, people.name AS owner,
+            sum((SELECT count(*) FROM sessions WHERE space = spaces.id))::integer AS sessions,
+            ARRAY(SELECT team FROM shares WHERE space = ANY (array_agg(spaces.id)) ORDER BY team) AS teams
         FROM spaces JOIN people ON people.id = owner WHERE spaces.id = {READABLE} GROUP BY 1, 2 ORDER BY 1, 2
     """
-    return wire.ProjectList([wire.HeldProject(*row) for row in db.execute(query)])
+    return wire.ProjectList(records(db, wire.HeldProject, query))
 
 
 def share(db: Connection, owner: int, request: wire.Share) -> None:
