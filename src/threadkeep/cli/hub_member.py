@@ -11,9 +11,9 @@ from threadkeep.cli import terminal
 from threadkeep.cli.progress import ProgressLine
 from threadkeep.cli.reports import print_hub
 from threadkeep.cli.terminal import DONE, GAPS, one_line
-from threadkeep.remote.hub.conflicts import resolve
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.membership import Sharing, share, sign_in, sign_out, status, unshare, withdraw
+from threadkeep.remote.hub.own_notes import resolve
 from threadkeep.remote.hub.push import Pusher
 
 _Act = Callable[[Store, Namespace], int]

@@ -47,16 +47,22 @@ class Replica(NamedTuple):
             peers = [peer.split() for peer in marks.peers_with(db, LAST_PUSH) if peer.startswith(HUB_PEER)]
         return [f"{url} keeps its copy until you sign in to it again as {user}." for _, url, user in peers]
 
-    def saved(self, peer: str, name: str) -> Json:
-        """A value that is kept about a peer, such as what was chosen for it or how far it has come."""
-        with self.archive.reading() as db:
-            return marks.get(db, peer, name)
 
-    def saved_under(self, peer: str, prefix: str) -> dict[str, Json]:
-        with self.archive.reading() as db:
-            return marks.under(db, peer, prefix)
+class Marks(NamedTuple):
+    """The values that are kept about one peer, such as what was chosen for it or how far it has come."""
 
-    def save(self, peer: str, values: Mapping[str, str | bytes | int | None]) -> None:
+    archive: Archive
+    peer: str
+
+    def get(self, name: str) -> Json:
+        with self.archive.reading() as db:
+            return marks.get(db, self.peer, name)
+
+    def under(self, prefix: str) -> dict[str, Json]:
+        with self.archive.reading() as db:
+            return marks.under(db, self.peer, prefix)
+
+    def save(self, values: Mapping[str, str | bytes | int | None]) -> None:
         if values:
             with self.archive.writing() as db:
-                marks.put(db, peer, values)
+                marks.put(db, self.peer, values)

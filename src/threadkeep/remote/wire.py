@@ -141,6 +141,10 @@ class PushedSession(Struct, omit_defaults=True):
     retired: list[Ref] = []
     checkpoints: list[PushedCheckpoint] = []
 
+    @property
+    def session_key(self) -> SessionKey:
+        return SessionKey(self.client, self.id)
+
 
 class PushedNote(Struct):
     """The user's own note: its whole file, masked, or None to delete it.
@@ -154,6 +158,10 @@ class PushedNote(Struct):
     time: Time
     text: str | None
     base: str | None = None
+
+    @classmethod
+    def deletion(cls, path: str, base: str) -> "PushedNote":
+        return cls(path=path, project=Project(), time=0, text=None, base=base)
 
 
 class Batch(Struct, omit_defaults=True):
@@ -315,10 +323,8 @@ def json_type(hint: Any, is_complete: bool = False) -> Any:
 
 def covers_session(tombstones: model.Tombstones, key: SessionKey, project: Project, started: int) -> bool:
     """A session that was lifted by name is no longer covered by its project."""
-    with_project = tombstones.project_identity(project.names, started) and not tombstones.is_lifted(
-        f"session:{key}"
-    )
-    return key in tombstones.sessions or bool(with_project)
+    with_project = bool(tombstones.project_identity(project.names, started))
+    return key in tombstones.sessions or (with_project and not tombstones.is_lifted(f"session:{key}"))
 
 
 def covers_note(

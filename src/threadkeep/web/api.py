@@ -1,21 +1,86 @@
 """The JSON API. Each route answers as the command of the same name does with `--json`."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, get_type_hints
 
+import msgspec
 from starlette.responses import Response
 from starlette.routing import Route
 
+from threadkeep import __version__
 from threadkeep.api.maintenance import diagnose
 from threadkeep.base.errors import BadRequest
-from threadkeep.base.model import Hit, Message, Session
+from threadkeep.base.model import Hit, Json, Message, Session
 from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
-from threadkeep.remote.wire import PREFIX
+from threadkeep.remote import wire
 from threadkeep.search.filters import FILTERS, LISTING_FILTERS
 from threadkeep.search.request import Query
 from threadkeep.upkeep.doctor.report import Report
 from threadkeep.web.failures import json_reply
-from threadkeep.web.openapi import Operation, describe
 from threadkeep.web.request import LocalRequest, WebRequest, route
+
+_COUNTS = {
+    "limit": "The most to return. A search returns 10 by default, and the others all.",
+    "offset": "Messages of a session to skip.",
+    "context": "Messages on each side of a hit, 3 by default.",
+    "tokens": "The brief's budget.",
+}
+_TEXTS = {
+    "q": 'Words are ranked, and a "quoted phrase" is required.',
+    "ref": "A hit's ref, or any name of a session.",
+    **{each.name: each.description for each in FILTERS},
+    "session": "Any name of a session.",
+}
+
+
+class Operation(NamedTuple):
+    """One route of the API. Its `answer` gives it a name, a summary and a type."""
+
+    answer: Callable[[Any], object]
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+
+
+def describe(operations: Sequence[Operation]) -> Json:
+    """The API's description, made from the types that it returns so that the two cannot differ."""
+    types = [wire.json_type(get_type_hints(each.answer)["return"], is_complete=True) for each in operations]
+    (failure, *answers), schemas = msgspec.json.schema_components(
+        [wire.Failure, *types], ref_template="#/components/schemas/{name}"
+    )
+    paths = {
+        f"{wire.PREFIX}/{answer.__name__}": {
+            "get": {
+                "operationId": answer.__name__,
+                "summary": answer.__doc__,
+                "parameters": [_parameter(name, name in required) for name in required + optional],
+                "responses": {
+                    "200": _reply("The answer. Later releases may add fields.", schema),
+                    "default": _reply("What went wrong, and what to do.", failure),
+                },
+            }
+        }
+        for (answer, required, optional), schema in zip(operations, answers, strict=True)
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "threadkeep", "version": __version__},
+        "security": [{"token": []}],
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _reply(description: str, schema: Json) -> Json:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+def _parameter(name: str, is_required: bool) -> Json:
+    schema = {"type": "integer", "minimum": 0} if name in _COUNTS else {"type": "string"}
+    described = (_COUNTS | _TEXTS)[name]
+    return {"name": name, "in": "query", "required": is_required, "description": described, "schema": schema}
 
 
 class HitsReply(NamedTuple):
@@ -69,12 +134,8 @@ def show(request: WebRequest) -> ShownReply:
     """Read a session, a note, or the messages around a hit."""
     warnings = request.catch_up(0)
     limit = request.count("limit", 0) if request.text("limit") else None
-    found = request.corpus.read(
-        request.required("ref"),
-        context=request.count("context", 3),
-        offset=request.count("offset", 0),
-        limit=limit,
-    )
+    ref, context, offset = request.required("ref"), request.count("context", 3), request.count("offset", 0)
+    found = request.corpus.read(ref, context=context, offset=offset, limit=limit)
     return ShownReply(**found._replace(warnings=[*warnings, *found.warnings])._asdict())
 
 
@@ -101,7 +162,7 @@ def checked_route(operation: Operation, *more: str, name: str | None = None) -> 
             raise BadRequest(f"There is no parameter {unknown!r}", f"Use only: {', '.join(known) or 'none'}")
         return json_reply(answer(request))
 
-    return route(f"{PREFIX}/{name or answer.__name__}", checked)
+    return route(f"{wire.PREFIX}/{name or answer.__name__}", checked)
 
 
 READING_OPERATIONS = (

@@ -46,10 +46,10 @@ def grouped(messages: list[Message], target: str) -> Iterator[MessageGroup]:
     for group in _groups(messages):
         first = group[0]
         yield MessageGroup(
-            "reasoning" if first.label == "reasoning" else first.role,
-            _gist(first.text),
-            [_part(message, message.ref == target) for message in group],
-            any(message.ref == target for message in group),
+            kind="reasoning" if first.label == "reasoning" else first.role,
+            gist=_gist(first.text),
+            parts=[_part(message, message.ref == target) for message in group],
+            is_target=any(message.ref == target for message in group),
         )
 
 

@@ -1,9 +1,9 @@
 """One request, as a page or an API route sees it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
 from starlette.concurrency import run_in_threadpool
@@ -21,6 +21,7 @@ from threadkeep.web.catching_up import CatchingUp
 from threadkeep.web.failures import Refused
 from threadkeep.web.templating import render, url
 
+_Item = TypeVar("_Item")
 _FORM = "application/x-www-form-urlencoded"
 _MOST_FIELDS = 100
 _MOST_DIGITS = 18
@@ -76,6 +77,11 @@ class WebRequest(ABC):
     def changed(self, **values: object) -> str:
         """This address, with other values."""
         return url(self.path, **(self.values | values))
+
+    def paged(self, items: Sequence[_Item], size: int) -> tuple[Sequence[_Item], str | None]:
+        """The items on the page at `offset`, and the next page's address if there is one."""
+        end = (offset := self.count("offset", 0)) + size
+        return items[offset:end], self.changed(offset=end) if end < len(items) else None
 
     def page(self, template: str, status: int = 200, **context: object) -> Response:
         return render(template, status, request=self, **context)

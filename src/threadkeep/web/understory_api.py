@@ -34,12 +34,8 @@ class _Events(StreamingResponse):
             await run_in_threadpool(self._events.close)
 
 
-def _librarian(request: LocalRequest) -> Librarian:
-    return Librarian(request.view)
-
-
 def _concepts(request: LocalRequest) -> Concepts:
-    return _librarian(request).concepts()
+    return Librarian(request.view).concepts()
 
 
 def _search(request: LocalRequest) -> object:
@@ -55,7 +51,7 @@ def _validate(request: LocalRequest) -> object:
 
 def _trace(request: LocalRequest) -> Response:
     try:
-        return json_reply(msgspec.to_builtins(_librarian(request).traces[request.text("id") or ""]))
+        return json_reply(msgspec.to_builtins(Librarian(request.view).traces[request.text("id") or ""]))
     except NotFound:
         return json_reply({"error": "trace not found"}, 404)
 
@@ -64,7 +60,7 @@ async def _chat(http: Request) -> Response:
     request, body = LocalRequest(http, "/api/chat", {}), await http.body()
 
     def begin(request: LocalRequest) -> Response:
-        work = _librarian(request).chat(*chat.read_request(body))
+        work = Librarian(request.view).chat(*chat.read_request(body))
         return _Events(chat.stream(request.store, work, request.catch_up(0)))
 
     return await run_in_threadpool(_replying(begin), request)
@@ -89,7 +85,9 @@ _READING: dict[str, Callable[[LocalRequest], object]] = {
     "types": lambda request: _concepts(request).types(),
     "validate": _validate,
     "graph": lambda request: browsing.link_graph(_concepts(request)),
-    "traces": lambda request: list(map(browsing.trace_summary, _librarian(request).traces.newest_first())),
+    "traces": lambda request: list(
+        map(browsing.trace_summary, Librarian(request.view).traces.newest_first())
+    ),
     "trace": _trace,
     "config": lambda request: browsing.configuration(request.view.settings),
 }

@@ -63,7 +63,7 @@ class Intake:
         self.receipt = wire.Receipt()
 
     def add_session(self, session: wire.PushedSession) -> None:
-        key, gone = SessionKey(session.client, session.id), self._forgotten.tombstones
+        key, gone = session.session_key, self._forgotten.tombstones
         is_orphan = session.relation == "subagent" and session.parent in gone.sessions
         if is_orphan and key not in gone.sessions and not gone.is_lifted(f"session:{key}"):
             forget(self._changes, Tombstones([Tombstone("session", key, cause=f"session:{session.parent}")]))
@@ -142,9 +142,7 @@ class Intake:
 
     def _description(self, session: wire.PushedSession) -> dict[str, str | int | None]:
         gone = self._forgotten.tombstones
-        title = (
-            None if gone.covers(session.started, SessionKey(session.client, session.id)) else session.title
-        )
+        title = None if gone.covers(session.started, session.session_key) else session.title
         return {
             "machine": self._machine,
             "title": title and gone.texts.erased(self._masker.mask(title)),

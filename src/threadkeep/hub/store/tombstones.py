@@ -56,7 +56,7 @@ class UserTombstones:
         return news
 
     def covers_session(self, session: wire.PushedSession) -> bool:
-        key = SessionKey(session.client, session.id)
+        key = session.session_key
         is_gone = wire.digest(str(key)) in self._gone and not self.tombstones.is_lifted(f"session:{key}")
         return is_gone or wire.covers_session(self.tombstones, key, session.project, session.started)
 

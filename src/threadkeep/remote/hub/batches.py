@@ -20,7 +20,8 @@ def deliver(link: Link, parts: Iterable[Part], limits: Limits) -> Iterator[Deliv
     for packed in _packed(parts, limits):
         before = sending and sending.result()
         sending = Future(_send, link, packed)
-        yield from [before] if before else ()
+        if before:
+            yield before
     if sending:
         yield sending.result()
 
@@ -36,7 +37,8 @@ def _packed(parts: Iterable[Part], limits: Limits) -> Iterator[list[Part]]:
             yield packed
             packed, size, count = [], part.size, messages
         packed.append(part)
-    yield from [packed] if packed else ()
+    if packed:
+        yield packed
 
 
 def _send(link: Link, parts: list[Part]) -> Delivered:
@@ -47,5 +49,5 @@ def _send(link: Link, parts: list[Part]) -> Delivered:
     )
     receipt = link.client.send("POST", "push", batch, wire.Receipt)
     stored = (part for part in parts if getattr(part.content, "path", None) not in receipt.conflicts)
-    link.save({name: value for part in stored for name, value in part.cursors.items()})
+    link.marks.save({name: value for part in stored for name, value in part.cursors.items()})
     return Delivered(parts, receipt)

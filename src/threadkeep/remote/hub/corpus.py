@@ -2,14 +2,18 @@
 
 import os
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Struct
 
 from threadkeep.access.resolver import not_found, resolve
 from threadkeep.archive.messages import is_ref
-from threadkeep.base.errors import AmbiguousName, NotFound
+from threadkeep.base.errors import AmbiguousName, NotFound, Unreachable
 from threadkeep.base.model import (
     Brief,
     Hit,
+    Json,
     Message,
     Results,
     Session,
@@ -21,14 +25,38 @@ from threadkeep.base.model import (
 )
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import is_within
-from threadkeep.remote.hub.replies import Reply, record
+from threadkeep.remote import wire
 from threadkeep.remote.hub.screen import Screen
 from threadkeep.remote.projects import key_of, key_of_folder
 from threadkeep.search.filters import file_here, folder_here, in_project, unscoped
 from threadkeep.search.request import Query
 
 _MOST_HITS = 1000
+_KINDS: tuple[Any, ...] = (Hit, Session, Message)
+_STRUCTS = {kind: wire.json_type(kind) for kind in _KINDS}
 _CROWDED = "The hub's best matches are closed to you, so others may be missing; add a word or a filter."
+_Record = TypeVar("_Record", Hit, Session, Message)
+
+
+class Reply(Struct):
+    """The reply of any reading route, as `threadkeep serve` gives it. Each fills in its own fields."""
+
+    hits: list[Json] = []
+    sessions: list[Json] = []
+    session: Json = None
+    messages: list[Json] = []
+    offset: int = 0
+    brief: str = ""
+    warnings: list[str] = []
+
+
+def record(kind: type[_Record], fields: Json) -> _Record:
+    try:
+        return kind(**msgspec.structs.asdict(msgspec.convert(fields, _STRUCTS[kind])))
+    except ValueError as error:
+        raise Unreachable(
+            f"The hub's reply cannot be read ({error})", "Upgrade the older of the hub and this threadkeep"
+        ) from error
 
 
 class _Question(NamedTuple):
@@ -124,7 +152,7 @@ class HubCorpus:
         scope, known = self._scope, self._screen.known
         folder = folder_here(name, scope)
         rows = in_project(known, name, scope)
-        keys = {key_of(self._screen.identified(place)) for place in known if place.row in rows}
+        keys = {key_of(self._screen.projects.identified(place)) for place in known if place.row in rows}
         is_folder = os.path.isdir(folder) or name.startswith(("/", "~", "."))
         own_key = key_of_folder(folder, scope.settings) if is_folder else name
         if len(keys) == 1 and (not is_folder or own_key in keys or not os.path.isdir(folder)):

@@ -10,9 +10,9 @@ from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreac
 from threadkeep.base.model import Forgotten, Session, SessionKey, to_datetime
 from threadkeep.remote.hub import tombstones
 from threadkeep.remote.hub.client import Denied
+from threadkeep.remote.hub.corpus import Reply, record
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.membership import own_project
-from threadkeep.remote.hub.replies import Reply, record
 from threadkeep.remote.replica import Replica
 from threadkeep.search.filters import Filters, unscoped
 from threadkeep.upkeep.forget.plan import Request, as_of_now, as_one_act
@@ -83,20 +83,18 @@ def _erase(replica: Replica, beyond: _Beyond, failure: ThreadkeepError | None) -
 def _beyond(link: Link, request: Request, here: Forgotten) -> _Beyond:
     if request.text is not None:
         return _Beyond([], [])
-    listed = (
-        record(Session, fields) for fields in link.client.get("sessions", Reply, **_dates(request)).sessions
-    )
+    reply = link.client.get("sessions", Reply, **_dates(request))
+    listed = (record(Session, fields) for fields in reply.sessions)
     own, projects = [session for session in listed if session.author == link.user], []
     if request.session is not None:
-        going = _with_descendants(
-            here.sessions or [_own_session(link, request.session)], own, request.with_forks
-        )
+        named = here.sessions or [_own_session(link, request.session)]
+        going = _with_descendants(named, own, request.with_forks)
     elif request.project is not None:
-        projects = [] if here.sessions else _keys_there(link, request.project)
-        names = {
-            *projects,
-            *(name for one in here.sessions for name in (one.project, one.repository) if name),
-        }
+        if not here.sessions:
+            with suppress(NotFound):
+                projects = [own_project(link, request.project).key]
+        names = {name for one in here.sessions for name in (one.project, one.repository) if name}
+        names.update(projects)
         going = [session for session in own if names & {session.project, session.repository}]
     elif request.peer is not None:
         going = [one for one in own if one.peer and request.peer in (one.peer, f"{one.channel}:{one.peer}")]
@@ -121,12 +119,6 @@ def _own_session(link: Link, name: str) -> Session:
     if session.author != link.user:
         raise BadRequest(f"That session is {session.author}'s", "Only they can have the hub forget it")
     return session
-
-
-def _keys_there(link: Link, name: str) -> list[str]:
-    with suppress(NotFound):
-        return [own_project(link, name).key]
-    return []
 
 
 def _with_descendants(found: list[Session], others: list[Session], with_forks: bool) -> list[Session]:

@@ -1,15 +1,13 @@
 """A signed-in store: its hub, and what it remembers about that hub and user."""
 
 import json
-from collections.abc import Mapping
 from typing import NamedTuple
 
-from threadkeep.base.model import Json
 from threadkeep.fs.system import machine_name
 from threadkeep.remote.hub import login
 from threadkeep.remote.hub.client import HubClient
 from threadkeep.remote.projects import Choice
-from threadkeep.remote.replica import HUB_PEER, Replica
+from threadkeep.remote.replica import HUB_PEER, Marks, Replica
 
 
 class Link(NamedTuple):
@@ -34,23 +32,14 @@ class Link(NamedTuple):
 
     @property
     def choice(self) -> Choice:
-        return Choice.parse(self.saved("choice"))
+        return Choice.parse(self.marks.get("choice"))
 
     def choose(self, choice: Choice) -> None:
-        self.save({"choice": json.dumps(choice)})
+        self.marks.save({"choice": json.dumps(choice)})
 
     def waiting(self, timeout: float, retries: int = 0) -> "Link":
         return self._replace(client=self.client._replace(timeout=timeout, retries=retries))
 
-    def saved(self, name: str) -> Json:
-        return self.replica.saved(self._peer, name)
-
-    def saved_under(self, prefix: str) -> dict[str, Json]:
-        return self.replica.saved_under(self._peer, prefix)
-
-    def save(self, values: Mapping[str, str | int | None]) -> None:
-        self.replica.save(self._peer, values)
-
     @property
-    def _peer(self) -> str:
-        return f"{HUB_PEER}{self.url} {self.user}"
+    def marks(self) -> Marks:
+        return Marks(self.replica.archive, f"{HUB_PEER}{self.url} {self.user}")

@@ -6,6 +6,8 @@ from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+import msgspec
+
 from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.base.model import HubProject, HubStatus, count_text, now_milliseconds, to_datetime
 from threadkeep.fs.locks import locked
@@ -32,7 +34,7 @@ def sign_in(replica: Replica, url: str, token: str) -> HubStatus:
     if me.version != wire.VERSION:
         raise client.not_a_hub()
     link = Link(replica, client._replace(login=client.login._replace(user=me.user)))
-    link.save({tombstones.SINCE: link.saved(tombstones.SINCE) or now_milliseconds()})
+    link.marks.save({tombstones.SINCE: link.marks.get(tombstones.SINCE) or now_milliseconds()})
     login.save(replica.settings.store, link.client.login)
     deliver_queued(replica)
     return status(link)
@@ -58,14 +60,14 @@ def deliver_queued(replica: Replica) -> None:
 
 def status(link: Link) -> HubStatus:
     """The state of a membership. A hub that is merely down is no problem: each machine works alone."""
-    client, pushed = link.waiting(_TIMEOUT_SECONDS).client, link.saved(LAST_PUSH)
+    client, pushed = link.waiting(_TIMEOUT_SECONDS).client, link.marks.get(LAST_PUSH)
     problems, warnings = [], []
     teams: list[str] | None = None
     projects: list[HubProject] = []
     try:
         teams = client.get("me", wire.Me).teams
         with suppress(Denied):
-            projects = _projects(client.get("projects", wire.ProjectList))
+            projects = _projects(client)
     except Down as error:
         warnings.append(str(error))
     except ThreadkeepError as error:
@@ -132,20 +134,20 @@ def withdraw(link: Link, name: str, dry_run: bool) -> HubProject:
     return held
 
 
-def _projects(held: wire.ProjectList) -> list[HubProject]:
-    return [HubProject(one.key, one.owner, one.sessions, one.teams) for one in held.projects]
+def _projects(client: HubClient) -> list[HubProject]:
+    return [
+        HubProject(**msgspec.structs.asdict(one)) for one in client.get("projects", wire.ProjectList).projects
+    ]
 
 
 def own_project(link: Link, name: str) -> HubProject:
     """The user's project with that key or name on the hub, or with that name here."""
     try:
-        held = _projects(link.client.get("projects", wire.ProjectList))
+        held = _projects(link.client)
     except Down as error:
         raise Unreachable(error.cause, "Nothing was changed; try again when it is up") from error
-    own, settings = (
-        {one.key: one for one in held if one.owner == link.user and one.key},
-        link.replica.settings,
-    )
+    own = {one.key: one for one in held if one.owner == link.user and one.key}
+    settings = link.replica.settings
     keys = {key for key in own if name in (key, os.path.basename(key)) or key == remote_name(name)}
     if not keys and name.strip():
         with suppress(NotFound), link.replica.archive.reading() as db:

@@ -67,7 +67,7 @@ class JoinedNotebook(Notebook):
         author, slash, rest = note.ref.removeprefix(HUB_NOTE_PREFIX).partition("/")
         if author != link.user:
             raise BadRequest(f"{note.ref} is {author}'s to delete", "You can edit it")
-        gone = wire.PushedNote(slash + rest, wire.Project(), 0, None, version or note.version)
+        gone = wire.PushedNote.deletion(slash + rest, version or note.version)
         if link.client.send("POST", "push", wire.Batch(link.machine, [], [gone]), wire.Receipt).conflicts:
             raise _changed(note)
 

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from difflib import unified_diff
 from typing import NamedTuple
 
 import msgspec
@@ -13,11 +14,15 @@ from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreac
 from threadkeep.base.masking import MASK
 from threadkeep.base.model import size_text, to_milliseconds
 from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.locks import locked
 from threadkeep.notes import bundle, drafts, front_matter, listing
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import Note, parse_note, version_of
+from threadkeep.notes.paths import note_path
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
+from threadkeep.remote.hub.batches import deliver
+from threadkeep.remote.hub.chosen import Inventory, project_of
 from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.parts import Limits, Part
@@ -52,7 +57,7 @@ class OwnNotes:
 
     def __init__(self, link: Link, gone: Tombstones, held: dict[str, str], warnings: list[str]) -> None:
         self._link, self._settings, self._gone = link, link.replica.settings, gone
-        self._held, self._warnings, self._cursors = held, warnings, link.saved_under(_CURSOR)
+        self._held, self._warnings, self._cursors = held, warnings, link.marks.under(_CURSOR)
         self._masker = link.replica.masker
         self.taken: list[str] = []
         self.conflicts: list[str] = []
@@ -92,7 +97,7 @@ class OwnNotes:
     def over(self, own: OwnNote, base: str | None) -> Part:
         """The part that puts ours in the place of that version."""
         time = max(to_milliseconds(own.note.time), 0)
-        sent = wire.PushedNote(own.note.path, own.project, time, own.text, base)
+        sent = wire.PushedNote(path=own.note.path, project=own.project, time=time, text=own.text, base=base)
         return Part(sent, len(msgspec.json.encode(sent)), self._agreement(own, own.version))
 
     def take(self, own: OwnNote, theirs: wire.StoredNote, at_any_cost: bool = False) -> None:
@@ -108,7 +113,9 @@ class OwnNotes:
             with suppress(BadRequest):
                 data = drafts.revised(new, data, {"project": project})
         self._link.replica.notebook.write(path, data, own.note.version)
-        self._link.save(self._agreement(own._replace(text=self._outgoing(data.decode())), theirs.version))
+        self._link.marks.save(
+            self._agreement(own._replace(text=self._outgoing(data.decode())), theirs.version)
+        )
         self.taken.append(path)
 
     def _levelled(self, own: OwnNote) -> Part | None:
@@ -125,7 +132,7 @@ class OwnNotes:
             return self.over(own, theirs.version)  # The hub was restored from a backup.
         ours_read, theirs_read = (parse_note(path, text.encode(), 0, "") for text in (own.text, theirs.text))
         if gist(ours_read) == gist(theirs_read):
-            self._link.save(self._agreement(own, theirs.version))
+            self._link.marks.save(self._agreement(own, theirs.version))
         elif self._outgoing(theirs.text) == own.text:
             return self.over(own, theirs.version)  # It dates from before a secret was known as one.
         elif (agreed.ours or "").partition(" ")[0] == own.version:
@@ -142,7 +149,7 @@ class OwnNotes:
             if (agreed := self._agreed(path)).theirs and _is_missing(folder + path):
                 cursors: dict[str, str | None] = {_CURSOR + self._name(path): None}
                 if self._held[path] == agreed.theirs[-1]:
-                    sent = wire.PushedNote(path, wire.Project(), 0, None, self._held[path])
+                    sent = wire.PushedNote.deletion(path, self._held[path])
                     yield Part(sent, len(msgspec.json.encode(sent)), cursors)
                 else:
                     ref = wire.note_ref(self._link.user, path)
@@ -150,7 +157,7 @@ class OwnNotes:
                         f"{ref} was deleted here but changed on the hub, so it stays there."
                         " `threadkeep notes delete` takes that ref too."
                     )
-                    self._link.save(cursors)
+                    self._link.marks.save(cursors)
 
     def _outgoing(self, text: str) -> str:
         return without_texts(self._masker.mask(text).encode(), self._gone.texts).decode()
@@ -180,3 +187,27 @@ def _is_missing(path: str) -> bool:
     except OSError as error:
         return isinstance(error, FileNotFoundError)
     return False
+
+
+def resolve(link: Link, name: str, keep: str | None) -> str:
+    """Settle a note that differs here and on the hub, and return how the two differed.
+
+    Keep "mine" or the "hub"'s text, or with None change nothing. What gives way is kept as a version.
+    """
+    replica = link.replica
+    path = note_path(name.removeprefix(wire.note_ref(link.user, "") + "/"))
+    with locked(replica.archive.lock_path("hub")):
+        with replica.archive.reading() as db:
+            place = Inventory(db, replica.settings).place_of_note(replica.notebook.read(path))
+        notes = OwnNotes(link, Tombstones(), {}, [])
+        own, theirs = notes.own(path, project_of(place)), notes.theirs(path)
+        if keep == "hub":
+            notes.take(own, theirs, at_any_cost=True)
+        elif keep == "mine":
+            limits = Limits(wire.BATCH_BYTES, wire.BATCH_MESSAGES)
+            (sent,) = deliver(link, [notes.over(own, theirs.version)], limits)
+            if sent.receipt.conflicts:
+                raise Conflict(f"{theirs.ref} has just changed again", "Look at the difference once more")
+    return "\n".join(
+        unified_diff(theirs.text.splitlines(), own.text.splitlines(), "hub", "mine", lineterm="")
+    )

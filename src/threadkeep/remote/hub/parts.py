@@ -55,10 +55,6 @@ class Reached(NamedTuple):
     checkpoint: str = ""
     state: str = ""
 
-    @classmethod
-    def parse(cls, stored: str) -> "Reached":
-        return cls(*json.loads(stored))
-
 
 class _Reading(NamedTuple):
     """What one version of a reader made of a session when it was last pushed: each message's time by ref."""
@@ -104,7 +100,7 @@ class PartMaker:
             digest.update(self._stamp(row))
         reading = _Reading(self._reader(db, listed), {ref_text(row.ref): row.time for row in rows})
         reading_name = _READING + wire.digest(str(listed.key))
-        stored = self._link.saved(reading_name)
+        stored = self._link.marks.get(reading_name)
         before = _Reading(*json.loads(stored)) if stored else reading
         is_reread = before.reader != reading.reader
         start = reached.rows if digest.hexdigest() == reached.digest and not is_reread else 0

@@ -63,7 +63,7 @@ class Pusher:
                 self._warnings.append(f"{QUEUED}. {refusal}.")
             if choice.is_empty:
                 raise _nothing_chosen(inventory)
-            self._link.save({LAST_PUSH: now_milliseconds()})
+            self._link.marks.save({LAST_PUSH: now_milliseconds()})
             self._send_in_batches(choice, gone, Limits(me.batch_bytes, me.batch_messages))
         return Pushed(
             chosen=str(choice),
@@ -87,13 +87,8 @@ class Pusher:
             self._link.choose(choice)
         return choice
 
-    def _reached(self) -> dict[str, Reached]:
-        return {
-            name: Reached.parse(stored) for name, stored in self._link.saved_under(SESSION_CURSOR).items()
-        }
-
     def _origins(self, inventory: Inventory) -> tombstones.Origins:
-        pushed = {name for name, reached in self._reached().items() if reached.held}
+        pushed = {name for name, reached in _reached(self._link).items() if reached.held}
         return {one.key: _origin(one) for one in inventory.sessions if str(one.key) in pushed}
 
     def _send_in_batches(self, choice: Choice, gone: Tombstones, limits: Limits) -> None:
@@ -125,12 +120,9 @@ class Pusher:
         parts = chain(own_notes.parts(chosen_notes, limits), self._parts(sessions, held, gone, limits))
         try:
             for sent, receipt in deliver(link, parts, limits):
-                self._sessions |= {
-                    _name(one.content) for one in sent if isinstance(one.content, wire.PushedSession)
-                }
-                self._notes += sum(isinstance(one.content, wire.PushedNote) for one in sent) - len(
-                    receipt.conflicts
-                )
+                pushed = [part.content for part in sent if isinstance(part.content, wire.PushedSession)]
+                self._sessions |= {str(session.session_key) for session in pushed}
+                self._notes += len(sent) - len(pushed) - len(receipt.conflicts)
                 self._messages += receipt.stored
                 self._bytes += sum(part.size for part in sent)
                 self._conflicts += receipt.conflicts
@@ -145,7 +137,7 @@ class Pusher:
     ) -> Iterator[Part]:
         # Where the hub has less than it was sent, as after restoring a backup, all is sent again.
         cursors = {
-            name: one for name, one in self._reached().items() if one.held <= held.sessions.get(name, 0)
+            name: one for name, one in _reached(self._link).items() if one.held <= held.sessions.get(name, 0)
         }
         with self._replica.archive.reading() as db:
             maker = PartMaker(self._link, db, self._warnings)
@@ -160,10 +152,10 @@ class Pusher:
     def _accept_refusals(self) -> None:
         """What the hub did not keep just now is not missing there, and need not be sent again."""
         held = self._link.client.get("held", wire.Holdings).sessions if self._sessions else {}
-        self._link.save(
+        self._link.marks.save(
             {
                 SESSION_CURSOR + name: json.dumps(reached._replace(held=held.get(name, 0)))
-                for name, reached in self._reached().items()
+                for name, reached in _reached(self._link).items()
                 if name in self._sessions and held.get(name, 0) < reached.held
             }
         )
@@ -171,22 +163,22 @@ class Pusher:
 
 def unpushed(link: Link) -> int:
     """How many of the chosen sessions have something that no push has taken yet."""
-    choice, cursors = link.choice, link.saved_under(SESSION_CURSOR)
+    choice, cursors = link.choice, _reached(link)
     with link.replica.archive.reading() as db:
         inventory, maker = Inventory(db, link.replica.settings), PartMaker(link, db, [])
         return sum(
-            Reached.parse(cursors.get(str(one.key), "[]")).state != maker.state(db, one)
+            cursors.get(str(one.key), Reached()).state != maker.state(db, one)
             for one in inventory.sessions
             if inventory.allows(choice, one.place)
         )
 
 
+def _reached(link: Link) -> dict[str, Reached]:
+    return {name: Reached(*json.loads(stored)) for name, stored in link.marks.under(SESSION_CURSOR).items()}
+
+
 def _origin(listed: LocalSession) -> tuple[wire.Project, int]:
     return project_of(listed.place), to_milliseconds(listed.session.started)
-
-
-def _name(session: wire.PushedSession) -> str:
-    return f"{session.client}:{session.id}"
 
 
 def _conflict_text(path: str) -> str:

@@ -25,20 +25,17 @@ class Screen:
                 tombstones.tell(link)
         with link.replica.archive.reading() as db:
             self.known, self._masker = places(db), link.replica.syncer.masker(db)
-        self._projects = KnownProjects(self.known)
+        self.projects = KnownProjects(self.known)
 
     @property
     def conversations(self) -> str | None:
         """The parameter that keeps an agent from every chat."""
         return None if self.scope.folder is None else "no"
 
-    def identified(self, place: Place) -> Place:
-        return self._projects.identified(place)
-
     def rehomed(self, place: Place) -> Place:
         scope = self.scope
         is_own = place.repository and place.repository == scope.repository
-        return place._replace(project=scope.project) if is_own else self._projects.rehomed(place)
+        return place._replace(project=scope.project) if is_own else self.projects.rehomed(place)
 
     def admits(self, place: Place, own_only: bool = False) -> bool:
         """Whether the scope admits a place, both by its folder where it was pushed and by its folder here."""
@@ -52,11 +49,10 @@ class Screen:
             client="" if is_note else hit.client, machine=hit.machine, repository=hit.repository
         )
         name = hit.ref if is_note else SessionKey(hit.client, hit.session)
-        if not self.admits(place, own_only) or self._is_withheld(
-            name, hit.author, place, to_milliseconds(hit.time)
-        ):
+        time = to_milliseconds(hit.time)
+        if not self.admits(place, own_only) or self._is_withheld(name, hit.author, place, time):
             return None
-        if self.is_forgotten(name, hit.author, to_milliseconds(hit.time)):
+        if self.is_forgotten(name, hit.author, time):
             return None
         snippet, title = self.text(hit.snippet), hit.title and self.text(hit.title)
         return hit._replace(project=self.rehomed(place).project, snippet=snippet, title=title)
@@ -65,11 +61,8 @@ class Screen:
         """A note that is read as a session is one too."""
         is_note = session.client == NOTE
         place = place_of(session)._replace(client="" if is_note else session.client)
-        name = (
-            wire.note_ref(session.author or "", session.id)
-            if is_note
-            else SessionKey(session.client, session.id)
-        )
+        key = SessionKey(session.client, session.id)
+        name = wire.note_ref(session.author or "", session.id) if is_note else key
         started = to_milliseconds(session.started)
         if not self.admits(place, own_only) or self._is_withheld(name, session.author, place, started):
             return None
@@ -90,10 +83,8 @@ class Screen:
 
     def _is_withheld(self, name: SessionKey | str, author: str | None, place: Place, time: int) -> bool:
         """Whether it was forgotten here, or has a copy here that is hidden from this scope."""
-        gone, project = (
-            self._gone if author == self.link.user else None,
-            wire.Project(place.project, place.repository),
-        )
+        gone = self._gone if author == self.link.user else None
+        project = wire.Project(place.project, place.repository)
         if not isinstance(name, SessionKey):
             path = name.removeprefix(f"{HUB_NOTE_PREFIX}{author}")
             return bool(gone and wire.covers_note(gone, path, None, project, time))

@@ -25,25 +25,23 @@ class Outdated(Denied):
 
 def queued(link: Link) -> Tombstones | None:
     """All of this store's, if the hub may lack any."""
-    return _ours(link, link.saved(_TOLD))[1] or None
+    return _ours(link, link.marks.get(_TOLD))[1] or None
 
 
 def ask(link: Link) -> Tombstones:
     """All that the user has forgotten, on any machine."""
-    return link.client.send(
-        "POST", "tombstones", wire.PackedTombstones.of(Tombstones()), wire.PackedTombstones
-    ).unpacked()
+    return _swap(link, Tombstones()).unpacked()
 
 
 def tell(link: Link) -> Tombstones:
     """Send this store's tombstones, and return the same as `ask`."""
     revision, ours = _ours(link)
-    theirs = link.client.send("POST", "tombstones", wire.PackedTombstones.of(ours), wire.PackedTombstones)
+    theirs = _swap(link, ours)
     if theirs.format < wire.TOMBSTONE_FORMAT and (ours.only("words") or ours.versions):
         raise Outdated(
             "The hub is too old to forget a text or lift a tombstone", "Ask its operator to upgrade it"
         )
-    link.save({_TOLD: revision} if revision != link.saved(_TOLD) else {})
+    link.marks.save({_TOLD: revision} if revision != link.marks.get(_TOLD) else {})
     return theirs.unpacked()
 
 
@@ -71,8 +69,12 @@ def exchange(link: Link, pushed: Origins) -> tuple[Tombstones, Forgotten, str | 
     return theirs, forgotten, refusal
 
 
+def _swap(link: Link, ours: Tombstones) -> wire.PackedTombstones:
+    return link.client.send("POST", "tombstones", wire.PackedTombstones.of(ours), wire.PackedTombstones)
+
+
 def _ours(link: Link, unless: str | None = None) -> tuple[str | None, Tombstones]:
-    since = link.saved(SINCE) or 0
+    since = link.marks.get(SINCE) or 0
     with link.replica.archive.reading() as db:
         if (revision := table.revision(db)) == unless:
             return None, Tombstones()

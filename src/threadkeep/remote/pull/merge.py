@@ -21,7 +21,7 @@ from threadkeep.remote import wire
 from threadkeep.remote.projects import Choice, ChoiceRequest, KnownProjects, keys_named
 from threadkeep.remote.pull import frames, ssh
 from threadkeep.remote.pull.notes import NoteMerger
-from threadkeep.remote.replica import Replica
+from threadkeep.remote.replica import Marks, Replica
 
 _BATCH_BYTES = 32 << 20
 _MARK = "session "
@@ -41,30 +41,31 @@ class Pulled(NamedTuple):
 
 class Puller:
     def __init__(self, replica: Replica, host: str, progress: Callable[[int, int], None]) -> None:
-        self._replica, self._host, self._peer, self._progress = replica, host, f"ssh {host}", progress
+        self._replica, self._host, self._progress = replica, host, progress
+        self._marks = Marks(replica.archive, f"ssh {host}")
         self._warnings: list[str] = []
         self._messages = self._bytes = 0
 
     def pull(self, request: ChoiceRequest, program: str | None) -> Pulled:
         """Merge what is new in the chosen projects. Until one has been named, every project comes."""
         replica = self._replica
-        program = program or replica.saved(self._peer, "program") or "threadkeep"
+        program = program or self._marks.get("program") or "threadkeep"
         with ssh.connect(replica.settings, self._host, program) as channel:
             offer = channel.receive()
             assert isinstance(offer, frames.Offer)
             self._warnings += [f"On {self._host}, {warning}" for warning in offer.warnings]
             choice = self._choose(offer, request)
-            replica.save(self._peer, {"program": program, "choice": json.dumps(choice)})
+            self._marks.save({"program": program, "choice": json.dumps(choice)})
             choice = choice if choice.projects else choice._replace(everything=True)
             forgotten = replica.forgetter.adopt(_tombstones(offer))
             with replica.archive.reading() as db:
                 tombstones, projects = table.load(db), KnownProjects(catalog.places(db))
             self._keep_chosen(offer, choice, projects, tombstones)
-            reached = replica.saved_under(self._peer, _MARK)
+            reached = self._marks.under(_MARK)
             behind = [
                 one for one in offer.sessions if reached.get(str(one.key)) != _mark(one.mark, one.place)
             ]
-            notes = NoteMerger(replica, self._peer, self._host, tombstones)
+            notes = NoteMerger(replica, self._marks, self._host, tombstones)
             from_marks = [(one.key, reached.get(str(one.key), "").partition("\n")[0]) for one in behind]
             channel.send(frames.Wish(from_marks, notes.wish(offer.notes)))
             self._receive(channel, {one.key: one for one in behind}, notes)
@@ -81,7 +82,7 @@ class Puller:
     def _choose(self, offer: frames.Offer, request: ChoiceRequest) -> Choice:
         theirs = [one.place for one in offer.sessions] + [one.place for one in offer.notes]
         return request.added_to(
-            Choice.parse(self._replica.saved(self._peer, "choice")),
+            Choice.parse(self._marks.get("choice")),
             lambda name: keys_named(name, theirs, self._replica.settings, f"on {self._host}"),
         )
 
@@ -172,7 +173,7 @@ class Puller:
             self._messages += report.messages
             for gap in report.gaps:
                 raise Unreachable(f"What {self._host} sent {gap.cause}", gap.remedy)
-        self._replica.save(self._peer, {_MARK + name: mark for name, mark in done.items()})
+        self._marks.save({_MARK + name: mark for name, mark in done.items()})
 
 
 def _mark(host_mark: str, place: Place) -> str:

@@ -10,7 +10,7 @@ from threadkeep.notes import drafts
 from threadkeep.notes.note import Note, parse_note
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote.pull.frames import NoteFile, OfferedNote
-from threadkeep.remote.replica import Replica
+from threadkeep.remote.replica import Marks, Replica
 
 _MARK = "note "
 
@@ -24,14 +24,14 @@ def gist(note: Note) -> str:
 class NoteMerger:
     """A note's mark is the gist that the host had when the two last agreed."""
 
-    def __init__(self, replica: Replica, peer: str, host: str, tombstones: Tombstones) -> None:
-        self._replica, self._peer, self._host, self._tombstones = replica, peer, host, tombstones
+    def __init__(self, replica: Replica, marks: Marks, host: str, tombstones: Tombstones) -> None:
+        self._replica, self._marks, self._host, self._tombstones = replica, marks, host, tombstones
         self._notebook = replica.notebook
         self._wanted: dict[str, tuple[OfferedNote, str | None]] = {}
         self.merged: Results[str] = Results()
 
     def wish(self, offered: list[OfferedNote]) -> list[str]:
-        agreed, level = self._replica.saved_under(self._peer, _MARK), {}
+        agreed, level = self._marks.under(_MARK), {}
         for listed in offered:
             name = name_digest(listed.path)
             is_forgotten = self._tombstones.covers_note(listed.path, listed.session, listed.time)
@@ -53,7 +53,7 @@ class NoteMerger:
                         f"{ours.ref} differs here and on {self._host}, and both are kept as they are."
                         " Make them the same, or delete the one to give up."
                     )
-        self._replica.save(self._peer, level)
+        self._marks.save(level)
         return list(self._wanted)
 
     def take(self, file: NoteFile) -> None:
@@ -72,5 +72,5 @@ class NoteMerger:
             return
         # A note that states no time has its file's.
         os.utime(settings.notes_dir + file.path, ns=(listed.time * 1_000_000,) * 2, follow_symlinks=False)
-        self._replica.save(self._peer, {_MARK + name_digest(file.path): listed.gist})
+        self._marks.save({_MARK + name_digest(file.path): listed.gist})
         self.merged.append(file.path)

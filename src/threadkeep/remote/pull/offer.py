@@ -54,11 +54,11 @@ def _offer(replica: Replica, gaps: int) -> frames.Offer:
         keys = {entry.row: entry.key for entry in entries}
         sessions = [
             frames.OfferedSession(
-                keys[entry.row],
-                place,
-                is_sealed(settings, place),
-                keys.get(entry.parent or 0) if entry.session.relation == "subagent" else None,
-                _mark(records.outline(db, entry.row)),
+                key=entry.key,
+                place=place,
+                is_sealed=is_sealed(settings, place),
+                spawner=keys.get(entry.parent or 0) if entry.session.relation == "subagent" else None,
+                mark=_mark(records.outline(db, entry.row)),
             )
             for entry in entries
             if scope.admits(place := projects.identified(entry.place))
@@ -66,7 +66,12 @@ def _offer(replica: Replica, gaps: int) -> frames.Offer:
         forgotten = wire.PackedTombstones.of(table.to_pass_on(db, since=1 << 62))
     listed_notes = [
         frames.OfferedNote(
-            note.path, place, is_sealed(settings, place), note.session, to_milliseconds(note.time), gist(note)
+            path=note.path,
+            place=place,
+            is_sealed=is_sealed(settings, place),
+            session=note.session,
+            time=to_milliseconds(note.time),
+            gist=gist(note),
         )
         for note in notes
         if scope.admits(place := projects.identified(place_of_note(note.project, note.conversation)))

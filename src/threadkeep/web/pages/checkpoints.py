@@ -16,29 +16,26 @@ _ITEM_LENGTH = 20_000
 
 
 def _listing(request: LocalRequest) -> Response:
-    saved, offset = request.store.checkpoints.saved()[::-1], request.count("offset", 0)
-    older = offset + _PAGE < len(saved) and request.changed(offset=offset + _PAGE)
-    return request.page(
-        "checkpoints", saved=saved[offset : offset + _PAGE], titles=_titles(request), older=older
-    )
+    saved, older = request.paged(request.store.checkpoints.saved()[::-1], _PAGE)
+    return request.page("checkpoints", saved=saved, titles=_titles(request), older=older)
 
 
 def _checkpoint(request: LocalRequest) -> Response:
-    session, name, offset = request.required("session"), request.required("name"), request.count("offset", 0)
-    found = next(
-        (each for each in request.store.checkpoints.saved(session) if each.path.endswith(f"/{name}")), None
-    )
+    session, name = request.required("session"), request.required("name")
+    saved = request.store.checkpoints.saved(session)
+    found = next((each for each in saved if each.path.endswith(f"/{name}")), None)
     if found is None:
         raise NotFound("There is no such checkpoint", "It may have been pruned: choose one from the list")
     items = read_masked(request.store, found.path)
+    shown, later = request.paged(items, _PAGE)
     return request.page(
         "checkpoint",
         checkpoint=found,
         title=_titles(request).get(session) or session,
         total=len(items),
-        items=[_readable(item) for item in items[offset : offset + _PAGE]],
+        items=list(map(_readable, shown)),
         longest=_ITEM_LENGTH,
-        later=offset + _PAGE < len(items) and request.changed(offset=offset + _PAGE),
+        later=later,
     )
 
 

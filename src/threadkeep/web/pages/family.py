@@ -22,13 +22,8 @@ def _family(request: LocalRequest) -> Response:
     if ref:
         current = request.view.families.find(ref).session
         return request.page("family", tops=tops, current=current, warnings=warnings)
-    families, offset = [top for top in reversed(tops) if top.children], request.count("offset", 0)
-    return request.page(
-        "families",
-        families=families[offset : offset + _PAGE],
-        older=offset + _PAGE < len(families) and request.changed(offset=offset + _PAGE),
-        warnings=warnings,
-    )
+    families, older = request.paged([top for top in reversed(tops) if top.children], _PAGE)
+    return request.page("families", families=families, older=older, warnings=warnings)
 
 
 def _trees(outline: list[tuple[int, Session]]) -> list[_Node]:

@@ -46,10 +46,10 @@ def _replay(request: LocalRequest) -> Response:
     rows = {ref: _row(ref, number) for number, ref in enumerate(refs, start=1)}
     stops = [
         _Stop(
-            step,
-            number * _COLUMN + _COLUMN // 2,
-            [rows[ref].y for ref in step.paths[:_HITS_DRAWN]],
-            step.paths != [step.summary],
+            step=step,
+            x=number * _COLUMN + _COLUMN // 2,
+            marks=[rows[ref].y for ref in step.paths[:_HITS_DRAWN]],
+            is_search=step.paths != [step.summary],
         )
         for number, step in enumerate(trace.steps)
     ]

@@ -39,11 +39,8 @@ def _note(request: LocalRequest) -> Response:
 
 def _history(request: LocalRequest) -> Response:
     """What changed between one earlier version and the note as it is now."""
-    path, settings, mask = (
-        note_path(request.required("ref")),
-        request.view.settings,
-        request.store.masker.mask,
-    )
+    path, settings = note_path(request.required("ref")), request.view.settings
+    mask = request.store.masker.mask
     kept = request.view.notes.versions(path)
     try:
         now = decode(bundle.load(settings, path).data)
@@ -62,11 +59,10 @@ def _history(request: LocalRequest) -> Response:
 
 def _log(request: LocalRequest) -> Response:
     try:
-        lines = request.store.masker.mask(
-            decode(bundle.load(request.view.settings, "/log.md").data)
-        ).splitlines()
+        text = decode(bundle.load(request.view.settings, "/log.md").data)
     except NotFound:
-        lines = []
+        text = ""
+    lines = request.store.masker.mask(text).splitlines()
     body = markup.prose("\n".join(lines[:_LOG_LINES]), "/log.md")
     return request.page("notes_log", body=body, left_out=len(lines[_LOG_LINES:]))
 

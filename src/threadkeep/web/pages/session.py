@@ -46,10 +46,8 @@ def _whole_message(request: WebRequest) -> Response:
 
 
 def _handoff(request: WebRequest) -> Response:
-    session, tokens = (
-        request.corpus.read(request.required("ref"), limit=0).session,
-        request.count("tokens", DEFAULT_TOKENS),
-    )
+    session = request.corpus.read(request.required("ref"), limit=0).session
+    tokens = request.count("tokens", DEFAULT_TOKENS)
     brief = request.corpus.brief(name_of(session), tokens=tokens)
     return request.page("handoff", session=session, brief=brief, tokens=tokens)
 
