@@ -90,3 +90,9 @@ def test_every_command_has_an_example_and_is_in_the_manual(cli):
     for command in commands:
         assert cli(command, "--help").stdout.count(f"threadkeep {command}") > 1
         assert f"threadkeep {command}" in manual
+
+
+@pytest.mark.parametrize("command", ["checkpoint", "notes"])
+def test_flags_count_before_and_after_an_action(cli, command):
+    for words in (["--json", "list"], ["list", "--json"], ["list", "--json", "--demo"]):
+        assert cli(command, *words).stdout.startswith("{")

@@ -186,5 +186,7 @@ def test_a_sessions_gap_is_told_on_a_signed_in_machine(laptop):
         file.write('{"type": "user", "mess\n')
     session.assistant("a numbat")
     laptop.push_shop(status=3)
-    for command in ("show", "handoff"):
+    for command in ("show", "handoff", "export"):
         assert laptop.cli(command, session.id).stderr.count("Part of this session is missing") == 1
+    with serve(laptop.cli) as page:
+        assert "Part of this session is missing" in page.get("/session/handoff", ref=session.id).text

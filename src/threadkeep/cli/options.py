@@ -1,6 +1,13 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer, _SubParsersAction
+from argparse import (
+    SUPPRESS,
+    ArgumentParser,
+    ArgumentTypeError,
+    Namespace,
+    _ActionsContainer,
+    _SubParsersAction,
+)
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -11,6 +18,12 @@ if TYPE_CHECKING:
 
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+
+def inherit_flags(action: ArgumentParser) -> None:
+    """Let an action take its command's --json and --demo. A default would undo one given before it."""
+    action.add_argument("--json", action="store_true", default=SUPPRESS, help="print JSON, for scripts")
+    action.add_argument("--demo", action="store_true", default=SUPPRESS, help=SUPPRESS)
 
 
 def add_filters(parser: ArgumentParser, offered: Iterable["Filter"] | None = None) -> None:

@@ -32,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     prune.add_argument("session", nargs="?", metavar="SESSION")
     prune.add_argument("--keep", type=shared.count, default=1, metavar="N", help="for each session (1)")
     for action in actions.choices.values():
-        shared.add_json(action)
+        shared.inherit_flags(action)
 
 
 def run(view: View, options: Namespace) -> int:

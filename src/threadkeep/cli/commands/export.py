@@ -28,7 +28,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(view: View, options: Namespace) -> int:
     terminal.warn(catch_up(view.store, options.demo))
     format = options.format or (options.output or "").rpartition(".")[2]
-    text = document(view.read(options.session), format if format in FORMATS else "markdown")
+    transcript = view.read(options.session)
+    terminal.warn(transcript.warnings)
+    text = document(transcript, format if format in FORMATS else "markdown")
     if options.output:
         _save(os.path.abspath(options.output), text)
     elif terminal.is_interactive():

@@ -7,7 +7,7 @@ threadkeep notes check
 """
 
 import sys
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from threadkeep.api.view import View
@@ -35,9 +35,7 @@ def configure(parser: ArgumentParser) -> None:
         inner.set_defaults(action=run)
         if takes_ref:
             inner.add_argument("ref", metavar="REF", help="a note's ref, or its path in the notes folder")
-        # Without a default, these do not undo the same option given before the action.
-        inner.add_argument("--json", action="store_true", default=SUPPRESS, help="print JSON, for scripts")
-        inner.add_argument("--demo", action="store_true", default=SUPPRESS, help=SUPPRESS)
+        shared.inherit_flags(inner)
         return inner
 
     listing = action(_list)

@@ -9,6 +9,7 @@ What was forgotten there is forgotten here.
 
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from functools import partial
 
 from threadkeep import __version__
 from threadkeep.api.store import Store
@@ -37,7 +38,7 @@ def run_alone(options: Namespace) -> int:
         raise BadRequest("There is no host to pull from", "Try: threadkeep pull devbox")
     with Store.open() as store, ProgressLine() as line:
         store.sync(line)
-        puller = Puller(store.replica, options.host, lambda done, total: line.count("Pulling", done, total))
+        puller = Puller(store.replica, options.host, partial(line.count, "Pulling"))
         pulled = puller.pull(shared.choice(options), options.threadkeep)
     new = f"{count_text(pulled.messages, 'new message')} and {count_text(pulled.notes, 'note')}"
     lines = [terminal.safe(f"Pulled {new} from {options.host}: {pulled.chosen}.")]

@@ -18,6 +18,5 @@ def build_app(hub: Hub) -> ASGIApp:
     health = Health(hub)
     app: Starlette = assembled([*ROUTES, *health.routes], tools.build_server())
     app.state.hub, app.state.request_type = hub, HubRequest
-    return health.measuring(
-        HubGuard(app, hub), {route.path for route in app.routes if isinstance(route, Route)}
-    )
+    paths = {route.path for route in app.routes if isinstance(route, Route)}
+    return health.measuring(HubGuard(app, hub), paths)

@@ -18,10 +18,8 @@ from threadkeep.remote import wire
 _HEX = "(?:[0-9a-f]{2}){1,16}"
 _MOST_TEXTS = 10_000
 _LONGEST_TEXT = 1 << 24
-_LISTS, _MAPPINGS = (
-    ("sessions", "texts", "words", "periods", "cuts"),
-    ("projects", "notes", "causes", "versions"),
-)
+_LISTS = ("sessions", "texts", "words", "periods", "cuts")
+_MAPPINGS = ("projects", "notes", "causes", "versions")
 
 
 class UserTombstones:

@@ -16,9 +16,8 @@ def _health(request: LocalRequest) -> Response:
 
 
 def _progress(request: LocalRequest) -> Response:
-    return request.page(
-        "progress", is_syncing=request.site.catching_up.is_running, sync=request.site.catching_up
-    )
+    sync = request.site.catching_up
+    return request.page("progress", is_syncing=sync.is_running, sync=sync)
 
 
 def _sync(request: LocalRequest) -> Response:
