@@ -208,12 +208,14 @@ def test_a_machine_that_was_offline_catches_up_and_so_does_a_restored_hub(tmp_pa
     ]
 
 
-def test_a_new_reader_replaces_only_what_this_machine_pushed(laptop, join, ada, monkeypatch):
-    def push():
-        with Store.open(env=laptop.env) as store:
-            store.sync()
-            return Pusher(Link.of(store.replica), lambda *_: None).push(ChoiceRequest())
+def push_in_this_process(machine):
+    """Unlike a command, this uses a reader that a test has put in place."""
+    with Store.open(env=machine.env) as store:
+        store.sync()
+        return Pusher(Link.of(store.replica), lambda *_: None).push(ChoiceRequest())
 
+
+def test_a_new_reader_replaces_only_what_this_machine_pushed(laptop, join, ada, monkeypatch):
     def read(kind, record, session):
         for item in spec.read(kind, record, session):
             if not isinstance(item, Turn):
@@ -230,11 +232,24 @@ def test_a_new_reader_replaces_only_what_this_machine_pushed(laptop, join, ada, 
     devbox.push("--all")
     # Neither the number of messages nor the description tells of this change.
     monkeypatch.setattr(pi, "SPEC", spec._replace(version=spec.version + 1))
-    assert push().sessions == 1
+    assert push_in_this_process(laptop).sessions == 1
     monkeypatch.setattr(pi, "SPEC", spec._replace(version=spec.version + 2, read=read))
-    assert push().sessions == 1 and push().sessions == 0
+    assert push_in_this_process(laptop).sessions == 1 and push_in_this_process(laptop).sessions == 0
     assert texts(ada, session.id) == ["a Kiwi", "a wombat", "only on the devbox"]
     assert ada.snippets("noise") == []
+
+
+def test_a_new_reader_leaves_on_the_hub_what_has_expired_here(laptop, ada, monkeypatch):
+    session = Pi(laptop.home, cwd=laptop.shop, at=datetime(2020, 1, 1, tzinfo=UTC)).user("an old wombat")
+    laptop.push_shop()
+    session.at = datetime.now(UTC)
+    session.user("a new wombat")
+    laptop.env["THREADKEEP_RETENTION_DAYS"] = "30"
+    monkeypatch.setattr(pi, "SPEC", pi.SPEC._replace(version=pi.SPEC.version + 1))
+    assert push_in_this_process(laptop).sessions == 1
+    with laptop.open(THREADKEEP_HUB_PATIENCE_MS="0") as memory:
+        assert [hit.snippet for hit in memory.search("wombat")] == ["a new wombat"]
+    assert texts(ada, session.id) == ["an old wombat", "a new wombat"]
 
 
 def test_someone_who_is_not_signed_in_loads_none_of_it(home, cli):
