@@ -1,5 +1,7 @@
 """This machine's history, as one scope sees it."""
 
+from typing import TYPE_CHECKING
+
 from threadkeep.access.resolver import not_found, resolve
 from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.agents import CLIENTS
@@ -32,6 +34,9 @@ from threadkeep.search.local import LocalSearch, Snapshot, read_note
 from threadkeep.search.query import Parsed, parse_query
 from threadkeep.search.request import Query
 from threadkeep.search.secret_queries import HOLDS_SECRET, MAY_BE_SECRET, may_be_secret, without_secrets
+
+if TYPE_CHECKING:
+    from threadkeep.derive.work import SessionWork
 
 _MOST_HITS = 100_000
 _LOOKED_AT = 50  # The best hits of all projects, to say which others have any.
@@ -92,6 +97,13 @@ class LocalCorpus:
                 resume=_resume_command(db, entry),
                 warnings=gaps.session_warnings(db, entry.row),
             )
+
+    def work(self, name: str) -> "SessionWork":
+        from threadkeep.derive.work import session_work
+
+        entry = self.resolve(name)
+        with self._archive.reading() as db:
+            return session_work(db, self._syncer.masker(db), entry.row, self._scope.rows(db))
 
     def brief(self, name: str, tokens: int) -> Brief:
         from threadkeep.continuity.handoff.make import make_brief

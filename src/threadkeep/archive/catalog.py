@@ -1,7 +1,7 @@
 """The list of sessions, derived from their records."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -195,8 +195,7 @@ def all_summaries(
     return ((row, client, Summary.from_json(json.loads(stored))) for row, client, stored in rows)
 
 
-def save(db: Connection, row: int, summary: Summary, files: Iterable[str]) -> None:
-    """Store a session's summary, and more files that it touched."""
+def save(db: Connection, row: int, summary: Summary) -> None:
     details, tally = summary.details, summary.tally
     columns = {
         "listed": tally.listed,
@@ -215,9 +214,6 @@ def save(db: Connection, row: int, summary: Summary, files: Iterable[str]) -> No
         {"row": row, **{name: _storable(value) for name, value in columns.items()}},
     )
     db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (row, json.dumps(summary.to_json())))
-    db.executemany(
-        "INSERT OR IGNORE INTO touches VALUES (?, ?)", ((row, well_formed(path)) for path in files)
-    )
 
 
 def save_placements(db: Connection, placements: dict[int, Placement]) -> None:

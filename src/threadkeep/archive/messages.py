@@ -36,7 +36,8 @@ class Row(NamedTuple):
     fingerprint: int
     anchor: int
     masked: bool
-    successor: int | None  # The longer message that this one grew into.
+    successor: int | None  # The message that took its place, such as a longer one that it grew into.
+    is_reasoning: bool
 
     @property
     def session(self) -> int:
@@ -83,7 +84,7 @@ def ref_text(ref: int) -> str:
 
 def add(db: Connection, rows: Iterable[Row], successions: Iterable[tuple[int, int]]) -> None:
     """`successions` pairs a message with the one that it replaces."""
-    db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany("UPDATE messages SET successor = ? WHERE id = ?", successions)
 
 

@@ -36,5 +36,6 @@ def requeue_all(db: Connection) -> None:
 def clear_session(db: Connection, session: int) -> None:
     """Remove the rows that deriving a session again would repeat."""
     db.execute("DELETE FROM messages WHERE id BETWEEN ? AND ?", messages.id_range(session))
-    db.execute("DELETE FROM touches WHERE session = ?", (session,))
+    for table in schema.SESSION_TABLES:
+        db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
     db.execute("DELETE FROM flaws WHERE chunk IN (SELECT id FROM chunks WHERE session = ?)", (session,))

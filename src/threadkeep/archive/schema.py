@@ -12,8 +12,9 @@ KEPT_TABLES = (
     "tombstone_versions", "moved_refs",
 )  # fmt: skip
 KEYED_TABLES = ("lifts", "appended", "moved_refs")  # Those whose rows are not numbered in sequence.
+SESSION_TABLES = ("touches", "calls", "call_files", "commits", "branches", "usage", "nested")
 DERIVED_TABLES = (
-    "queue", "flaws", "catalog", "facts", "messages", "touches", "notes", "shelves", "supersessions",
+    "queue", "flaws", "catalog", "facts", "messages", "notes", "shelves", "supersessions", *SESSION_TABLES,
 )  # fmt: skip
 
 _KEPT = """
@@ -188,6 +189,51 @@ ALTER TABLE excluded ADD COLUMN folder TEXT;
 ALTER TABLE catalog RENAME COLUMN elder TO origin;
 ALTER TABLE catalog ADD COLUMN folders TEXT;
 ALTER TABLE catalog ADD COLUMN visited TEXT;
+
+-- The work in a session. Its texts are read back from the messages that these rows point at.
+ALTER TABLE messages ADD COLUMN is_reasoning INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE touches ADD COLUMN is_changed INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE calls (
+    session INTEGER,
+    anchor INTEGER,
+    message INTEGER,
+    kind TEXT,
+    result INTEGER,
+    failed INTEGER,  -- NULL until it has an outcome.
+    exit_code INTEGER,
+    PRIMARY KEY (session, anchor)
+) WITHOUT ROWID;
+-- `number` counts within the work of the call `message`.
+CREATE TABLE call_files (
+    session INTEGER,
+    message INTEGER,
+    number INTEGER,
+    path TEXT NOT NULL,
+    is_edit INTEGER NOT NULL,
+    PRIMARY KEY (session, message, number)
+) WITHOUT ROWID;
+CREATE TABLE commits (
+    session INTEGER, hash TEXT, anchor INTEGER NOT NULL, branch TEXT, PRIMARY KEY (session, hash, anchor)
+) WITHOUT ROWID;
+CREATE TABLE branches (session INTEGER, name TEXT, UNIQUE (session, name));
+CREATE TABLE usage (
+    session INTEGER,
+    key INTEGER,
+    model TEXT,
+    time INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    cache_write_hour INTEGER NOT NULL,
+    reasoning INTEGER NOT NULL,
+    cost REAL,
+    PRIMARY KEY (session, key)
+) WITHOUT ROWID;
+-- Chunks that repeat lines of a sub-agent's transcript, until those have been looked at.
+CREATE TABLE nested (
+    session INTEGER, child TEXT, chunk INTEGER, PRIMARY KEY (session, child, chunk)
+) WITHOUT ROWID;
 
 -- A period that reached beyond the time at which it was forgotten is lifted, and replaced by its past.
 CREATE TEMP TABLE overreaching AS

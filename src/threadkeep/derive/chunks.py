@@ -1,6 +1,7 @@
 """`derive`: from a chunk of records to its messages. It touches no database, index or file."""
 
 import json
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -11,20 +12,27 @@ from threadkeep.archive.records import Chunk
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json
 from threadkeep.derive.reading import read_record
-from threadkeep.formats.items import Turn, UnknownRecord
+from threadkeep.formats.items import Aside, Touched, Turn, UnknownRecord
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.values import leaves, parse
+from threadkeep.formats.tools import OUTPUT
+from threadkeep.formats.values import leaves, parse_line, string
 from threadkeep.fs.encoding import decode, well_formed
+from threadkeep.fs.paths import resolved
 
 _UNKNOWN_TYPES_COUNTED = 50
 _LARGE_BYTES = 1 << 20
+# The end of a record whose start is lost, with only ids and times left in it.
+_WORDLESS_END = rb'[\w.:-]*"?(?:,"\w+":(?:"[\w.:+-]*"|[\w.]+))+}+\s*'
 _BLANK = b"\xef\xbb\xbf\x00\x1a \t\r\n"
 _GARBLED_REMEDY = "It is kept but not searchable; repair or delete it to clear this"
 _FORMAT_REMEDY = "It is kept; a newer threadkeep may read it"
 
 
 class DerivedTurn(NamedTuple):
-    """A turn that has words. `shown` is its text masked, and `files` are those of its whole record."""
+    """A turn that has words, or is a call's outcome. `shown` is its text masked.
+
+    `files` are those of its whole record, and `folder` is where its session was then.
+    """
 
     turn: Turn
     shown: str
@@ -33,11 +41,14 @@ class DerivedTurn(NamedTuple):
     fingerprint: int
     anchor: int
     files: list[str]
+    folder: str | None
 
 
 class Derived(NamedTuple):
+    """The paths in `asides` are whole, as far as the session's folder is known."""
+
     turns: list[DerivedTurn]
-    files: list[str]
+    asides: list[Aside]
     flaws: list[Flaw]
     summary: Summary
 
@@ -45,20 +56,26 @@ class Derived(NamedTuple):
 def derive(chunk: Chunk, summary: Summary, masker: Masker, is_bulk: bool = False) -> Derived:
     """Read a chunk, given its session's summary before it. `is_bulk` makes a quicker parser worth loading."""
     summary, seed = summary._replace(state=dict(summary.state)), messages.ref_seed(chunk.key)
-    turns, files, flaws = [], [], []
+    turns, flaws = [], []
+    asides: list[Aside] = []
     for number, data in enumerate(chunk.records()):
         try:
             record = _parse(chunk, data, is_bulk)
         except ValueError as error:
-            if data.strip(_BLANK):
+            if data.strip(_BLANK) and not re.fullmatch(_WORDLESS_END, data):
                 reason = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
                 flaws.append(Flaw(chunk.id, number, f"is not valid JSON ({reason})", _GARBLED_REMEDY))
             continue
         reading = read_record(chunk.client, chunk.kind, record, summary)
         summary = reading.summary
-        files += reading.files
+        folder = summary.tally.folder or summary.details.cwd
+        for aside in reading.asides:
+            if not isinstance(aside, Touched):
+                asides.append(aside)
+            elif string(aside.path):
+                asides.append(aside._replace(path=resolved(aside.path, folder)))
         for turn in reading.turns:
-            if turn.text:
+            if turn.text or turn.label == OUTPUT:
                 derived = DerivedTurn(
                     turn=turn,
                     shown=masker.mask(turn.text),
@@ -66,7 +83,8 @@ def derive(chunk: Chunk, summary: Summary, masker: Masker, is_bulk: bool = False
                     ref=messages.make_ref(seed, data, turn.part),
                     fingerprint=messages.fingerprint(turn.role, turn.text),
                     anchor=messages.anchor_digest(turn.anchor or turn.time),
-                    files=reading.files,
+                    files=reading.files if turn.role == "tool" else [],
+                    folder=folder,
                 )
                 turns.append(derived)
         if isinstance(reading.failure, UnknownRecord):
@@ -75,7 +93,7 @@ def derive(chunk: Chunk, summary: Summary, masker: Masker, is_bulk: bool = False
                 flaws.append(Flaw(chunk.id, number, f"has the unknown type {name!r}", _FORMAT_REMEDY))
         elif reading.failure:
             flaws.append(Flaw(chunk.id, number, _shape_fault(reading.failure), _FORMAT_REMEDY))
-    return Derived(turns, files, flaws, summary)
+    return Derived(turns, asides, flaws, summary)
 
 
 def _parse(chunk: Chunk, data: bytes, is_bulk: bool) -> Json:
@@ -84,7 +102,7 @@ def _parse(chunk: Chunk, data: bytes, is_bulk: bool) -> Json:
             return _quick_parser()(data)
         except (ValueError, RecursionError):
             pass  # It refuses half an emoji, a BOM and invalid UTF-8, which we repair.
-    return decode(data) if chunk.shape == "text" else parse(data)
+    return decode(data) if chunk.shape == "text" else parse_line(data)
 
 
 def _with_unknown(summary: Summary, name: str) -> Summary:
@@ -112,6 +130,12 @@ def _quick_parser() -> Callable[[bytes], Json]:
 def _holds_prose(record: Json) -> bool:
     """Whether an unknown record has words to lose. Agents add bookkeeping all the time."""
     try:
-        return any(text.count(" ") >= 2 or not text.isascii() for text in leaves(record))
+        return any(map(_is_prose, leaves(record)))
     except ValueError:
         return True
+
+
+def _is_prose(text: str) -> bool:
+    """Whether it is no id, path or address. Some scripts need no spaces."""
+    is_path = text[:1] in "/~" or text[1:3] in (":\\", ":/") or ("://" in text and " " not in text)
+    return not is_path and (text.count(" ") >= 2 or not text.isascii())

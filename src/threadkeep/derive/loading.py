@@ -1,6 +1,8 @@
 """Reading a message's text back from its record, since it is stored nowhere else."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row, ref_text
@@ -11,8 +13,11 @@ from threadkeep.base.model import Message, to_datetime
 from threadkeep.derive.reading import read_record
 from threadkeep.formats.items import Turn
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.values import parse
+from threadkeep.formats.values import parse_line
 from threadkeep.fs.encoding import decode, well_formed
+
+if TYPE_CHECKING:
+    from threadkeep.formats.work import Work
 
 
 class Loader:
@@ -29,6 +34,11 @@ class Loader:
         """For the message just loaded: its record's kind, whether it failed, and the files touched."""
         assert self._chunk is not None
         return self._chunk.kind, self._turns[row.part].failed, self._files
+
+    def work(self, row: Row) -> "Sequence[Work]":
+        """What a call does, with its secrets, which must not be shown."""
+        self.unmasked(row)
+        return self._turns[row.part].work or ()
 
     def load(self, row: Row) -> Message:
         text, label = self._masked(row, self.unmasked(row)), well_formed(str(self._turns[row.part].label))
@@ -49,7 +59,7 @@ class Loader:
         # A flaw was reported when the record was first read. The turns before it still count.
         with suppress(ValueError):
             data = chunk.record(number)
-            record = decode(data) if chunk.shape == "text" else parse(data)
+            record = decode(data) if chunk.shape == "text" else parse_line(data)
             reading = read_record(chunk.client, chunk.kind, record, Summary(chunk.session_name, {}))
             self._turns, self._files = {turn.part: turn for turn in reading.turns}, reading.files
 

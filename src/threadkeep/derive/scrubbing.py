@@ -15,7 +15,7 @@ from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.derive.reading import read_record
 from threadkeep.formats.spec import Layout
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.values import parse
+from threadkeep.formats.values import parse, parse_line
 
 _TOKEN = re.compile(rb'(?s)("[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:)?|-?\d[\d.eE+-]*')
 _IDENTIFIER = re.compile(rb'"[\w$.:-]*"')
@@ -119,7 +119,7 @@ class Scrubber:
     def _read(self, record: bytes) -> _Reading | None:
         """None if it is not JSON."""
         try:
-            parsed = parse(record)
+            parsed = parse_line(record)
         except ValueError:
             return None
         turns, _, after, failure = read_record(
@@ -128,7 +128,7 @@ class Scrubber:
         details = after.details._replace(acp=None)
         links = after.links._replace(child_names={}, leaf_titles={})
         session = (details, after.lineage._replace(visited=()), links, after.tally)
-        structure = ([turn._replace(text="") for turn in turns], session, type(failure))
+        structure = ([turn._replace(text="", work=None) for turn in turns], session, type(failure))
         return _Reading([turn.text.encode() for turn in turns], structure)
 
 

@@ -4,7 +4,18 @@ from collections.abc import Mapping
 
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json
-from threadkeep.formats.items import Began, Details, Folder, Item, Keys, Links, Parent, Recorded, Title
+from threadkeep.formats.items import (
+    Began,
+    Continues,
+    Details,
+    Folder,
+    Item,
+    Keys,
+    Links,
+    Parent,
+    Recorded,
+    Title,
+)
 from threadkeep.formats.summary import Lineage, Summary
 from threadkeep.fs.encoding import well_formed
 
@@ -15,8 +26,11 @@ def updated(summary: Summary, item: Item) -> Summary:
     match item:
         case Folder(str(path), is_visit=True) if path and path not in lineage.visited:
             return summary._replace(lineage=lineage._replace(visited=[*lineage.visited, path]))
-        case Folder(str(path), is_visit=False) if path and path not in lineage.folders:
-            return summary._replace(lineage=lineage._replace(folders=[*lineage.folders, path]))
+        case Folder(str(path), is_visit=False) if path:
+            lineage = (
+                lineage if path in lineage.folders else lineage._replace(folders=[*lineage.folders, path])
+            )
+            return summary._replace(lineage=lineage, tally=summary.tally._replace(folder=path))
         case Title(str(text), rank, time) if text.strip() and (rank, time) >= summary.title[1:]:
             return summary._replace(title=item)
         case Began(time, is_creation, lists):
@@ -31,6 +45,8 @@ def updated(summary: Summary, item: Item) -> Summary:
             return summary._replace(details=details._replace(machine=None) if details.path else details)
         case Parent():
             return summary._replace(lineage=_with_parent(lineage, item))
+        case Continues(session) if not lineage.continues:
+            return summary._replace(lineage=lineage._replace(continues=session))
         case Links():
             return summary._replace(links=Links(*map(_joined, summary.links, item)))
         case Keys(updates):

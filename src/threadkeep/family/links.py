@@ -33,7 +33,7 @@ def relink(db: Connection) -> None:
 
 
 class Forest:
-    """Takes each row's client and summary. Only our own ledger links sessions of different clients."""
+    """Takes each row's client and summary. Only our ledger and our briefs link different clients."""
 
     def __init__(self, db: Connection, sessions: dict[int, tuple[str, Summary]]) -> None:
         ordered = sorted(sessions.items(), key=lambda item: (item[1][1].id, item[1][0]))
@@ -50,8 +50,10 @@ class Forest:
         self._parents: dict[int, int] = {}
         self._origins: dict[int, int] = {}
         self._spawned: set[int] = set()
+        self._briefed: set[int] = set()
         self._link_claims()
         self._link_recorded()
+        self._link_continuations()
         self._link_copies(Histories(db, self._sessions))
         self._excluded = sources.excluded_folders(db)
         self._titles = self._leaf_titles(db)
@@ -110,6 +112,16 @@ class Forest:
                 if recorded is not None and self._may_link(row, recorded):
                     self._parents[row] = self._origins[row] = recorded
 
+    def _link_continuations(self) -> None:
+        """Link each session that opened with our brief. Anyone can paste one, so it inherits nothing."""
+        for row, summary in self._sessions.items():
+            if summary.lineage.continues and row not in self._parents and row not in self._spawned:
+                client, _, name = summary.lineage.continues.partition(":")
+                source = next(iter(self._named.get((client, name), ())), None)
+                if source is not None and self._may_link(row, source):
+                    self._parents[row] = self._origins[row] = source
+                    self._briefed.add(row)
+
     def _holders(self, name: tuple[str, str], child: Summary) -> list[int]:
         """A key outlives resets: the parent is whichever session had it when the child began."""
         began = child.lineage.created or child.tally.started or 0
@@ -164,10 +176,10 @@ class Forest:
         }
 
     def _placement(self, row: int, parent: int | None, above: Placement | None) -> Placement:
-        summary = self._sessions[row]
+        summary, above = self._sessions[row], None if row in self._briefed else above
         relation = "subagent" if row in self._spawned else summary.lineage.relation
         if parent is not None and relation == "root":
-            relation = "fork"
+            relation = "continuation" if row in self._briefed else "fork"
         parent_name: str | None
         if parent is not None:
             parent_name = self._sessions[parent].id
@@ -214,7 +226,7 @@ class Forest:
         }
         visited = {_anchored(folder, own.cwd) for folder in summary.lineage.visited}
         # The user chose where a fork runs, and its copies state their own folders.
-        if origin and own.relation != "fork":
+        if origin and own.relation != "fork" and row not in self._briefed:
             folders |= {origin.project, origin.cwd, *origin.folders}
             visited |= {*origin.visited}
         others = sorted(filter(None, folders - {own.cwd, own.project}))

@@ -61,7 +61,7 @@ class Tree:
 
     def parent(self, member: Member) -> Member | None:
         """Who spawned a session. A fork's ancestry is only history, and a continuation keeps its place."""
-        for above in self.lineage(member.key):
+        for above in self.lineage(member.key) if member.session.depth else ():
             if above.session.relation != "continuation":
                 return (
                     self.members.get(above.source)

@@ -1,9 +1,12 @@
 """What a reader yields: the turns of a record, and what it says about its session."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from threadkeep.base.model import Json, Relation, Role
+
+if TYPE_CHECKING:
+    from threadkeep.formats.work import Work
 
 # What a reader raises on a record of an unexpected shape.
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
@@ -28,13 +31,49 @@ class Turn(NamedTuple):
     anchor: str | None = None
     label: str = ""
     grows: bool = False
-    failed: bool = False  # For a tool's result.
+    failed: bool = False  # For a tool's result, which shares its call's anchor and counts even with no text.
+    exit_code: int | None = None
+    work: "Sequence[Work] | None" = None  # What a tool's call does. None for any other turn.
+    is_provisional: bool = False  # A later turn with the same role and text takes its place.
 
 
 class Touched(NamedTuple):
-    """A file that the session read or changed."""
+    """A file that the session had to do with, apart from the `work` of its calls."""
 
     path: Json
+    is_changed: bool = False
+
+
+class Usage(NamedTuple):
+    """One model call. The counts do not overlap, and `key` is the same in every file that copies the call.
+
+    Of several with one key, that with the most output holds. `reasoning` is a part of `output`, and
+    `cache_write_hour` of `cache_write`. `cost` is in dollars, if the agent recorded one.
+    """
+
+    key: str
+    model: str | None
+    time: int | None
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_hour: int = 0
+    reasoning: int = 0
+    cost: float | None = None
+
+
+class Branch(NamedTuple):
+    """The git branch that the session is on from now."""
+
+    name: Json
+
+
+class Nested(NamedTuple):
+    """A line of a sub-agent's transcript, repeated in its parent's. It is used if that file is missing."""
+
+    session: str
+    record: Json
 
 
 class Folder(NamedTuple):
@@ -83,6 +122,12 @@ class Parent(NamedTuple):
     is_surest: bool = True
 
 
+class Continues(NamedTuple):
+    """The `client:id` of the session whose brief this one opened with."""
+
+    session: str
+
+
 class Links(NamedTuple):
     """Other names that lead to or from a session. They add to those that are known."""
 
@@ -92,6 +137,7 @@ class Links(NamedTuple):
     runs: Mapping[str, str] = {}  # Run id -> the key of the sub-agent that it started.
     child_names: Mapping[str, str] = {}
     leaf_titles: Mapping[str, str] = {}  # Titles for whichever session holds an anchor.
+    spawns: Mapping[str, str] = {}  # A sub-agent's id or alias -> the id of the call that started it.
 
 
 class Keys(NamedTuple):
@@ -107,4 +153,6 @@ class Recorded(NamedTuple):
     is_deleted: bool = False
 
 
-Item = Turn | Touched | Folder | Title | Began | Details | Parent | Links | Keys | Recorded
+# Items that become rows of their own, and those that add to a session's summary.
+Aside = Touched | Usage | Branch | Nested
+Item = Turn | Aside | Folder | Title | Began | Details | Parent | Continues | Links | Keys | Recorded

@@ -13,6 +13,7 @@ class Lineage(NamedTuple):
     relation: Relation = "root"
     parents: Sequence[str] = ()  # Ids or aliases, the surest first.
     recorded_parent: Sequence[str] | None = None
+    continues: str | None = None
     is_deleted: bool = False
     created: int | None = None
     folders: Sequence[str] = ()
@@ -28,7 +29,10 @@ class Tally(NamedTuple):
     numbered: int = 0  # Its messages, of which some were `replaced` by longer ones.
     replaced: int = 0
     prose: int = 0
-    prompt: str | None = None  # Its first, shortened.
+    prompt: str | None = None  # The first that says most, as a title.
+    prompt_rank: int = 0
+    folder: str | None = None  # The one that it is in now.
+    provisional: Sequence[Sequence[int]] = ()  # The id and fingerprint of each turn that may be replaced.
     opening: Sequence[int] | None = None  # The fingerprint, anchor and time of its first message.
     growing: Sequence[Sequence[int]] = ()  # The latest turns that may still grow.
     unknown: Mapping[str, int] = {}  # Record types that its reader does not know.

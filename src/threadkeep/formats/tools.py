@@ -9,10 +9,11 @@ from threadkeep.formats.summary import Summary
 from threadkeep.formats.values import decoded, flatten
 
 OUTPUT = "output"
+NOTICE = "notice"  # The label of what an agent's harness files under the user's name.
+MAIL = "mail"  # The label of another agent's words.
 
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "filename")
 _MAIN_ARGUMENTS = ("command", "cmd", "code", *_PATH_ARGUMENTS)
-_PATCHED_FILE = r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)"
 _FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory")
 _CHANGE_OF_FOLDER = r"""(?:^|[\s;&|(])(?:cd|pushd|git -C)[ \t]+("[^"\n]+"|'[^'\n]+'|(?:\\ |[^\s;&|)])+)"""
 _OWN_TOOLS = ("memory_recall", "memory_read", "memory_browse", "memory_handoff")
@@ -28,9 +29,12 @@ def tool_call(
         session.state["recalls"] = [*session.state.get("recalls", ()), call_id][-_PENDING_LIMIT:]
         return
     text = _call_text(arguments)
-    yield from map(Touched, _touched(arguments, text))
+    if isinstance(arguments, dict):
+        yield from (Touched(arguments[field]) for field in _PATH_ARGUMENTS if field in arguments)
     yield from _visits(arguments)
-    yield Turn(part, "tool", text or name, time, call_id, name)
+    from threadkeep.formats.calls import work_of
+
+    yield Turn(part, "tool", text or name, time, call_id, name, work=work_of(name, arguments))
 
 
 def chat_tool_calls(session: Summary, first_part: int, time: int | None, calls: Json) -> Iterator[Item]:
@@ -42,10 +46,18 @@ def chat_tool_calls(session: Summary, first_part: int, time: int | None, calls: 
 
 
 def tool_result(
-    session: Summary, part: int, time: int | None, call_id: str | None, text: str, failed: Json = False
+    session: Summary,
+    part: int,
+    time: int | None,
+    call_id: str | None,
+    text: str,
+    failed: Json = False,
+    exit_code: Json = None,
 ) -> Iterator[Turn]:
+    """The turn for a result. Yield it even if it has no text, since it is its call's outcome."""
+    code = exit_code if type(exit_code) is int and abs(exit_code) < 1 << 32 else None
     if not (call_id and call_id in session.state.get("recalls", ())) and not _is_recalled(text):
-        yield Turn(part, "tool", text, time, call_id, OUTPUT, failed=bool(failed))
+        yield Turn(part, "tool", text, time, call_id, OUTPUT, failed=bool(failed or code), exit_code=code)
 
 
 def is_recall(name: str, arguments: Json) -> bool:
@@ -84,10 +96,3 @@ def _visits(arguments: Json) -> Iterator[Folder]:
         named += [word.strip("\"'").replace("\\ ", " ") for word in re.findall(_CHANGE_OF_FOLDER, command)]
     for folder in named:
         yield Folder(folder, is_visit=True)
-
-
-def _touched(arguments: Json, text: str) -> list[str]:
-    paths = re.findall(_PATCHED_FILE, text) if "*** Begin Patch" in text else []
-    if isinstance(arguments, dict):
-        paths += [path for name in _PATH_ARGUMENTS if isinstance(path := arguments.get(name), str)]
-    return [path.strip() for path in paths if path.strip()]

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from threadkeep.base.errors import Unreadable
@@ -13,15 +14,41 @@ from threadkeep.fs.private import open_regular
 NESTING_LIMIT = 200
 _SETTINGS_LIMIT = 16 << 20
 _LAST_MILLISECOND = 253_402_128_000_000  # Within year 9999 in every time zone.
-_parse = json.JSONDecoder(strict=False).decode
+_decoder = json.JSONDecoder(strict=False)
 
 
 def parse(data: bytes | str) -> Json:
     """Parse JSON in any common encoding. Raises ValueError."""
     try:
-        return _parse(decode(data) if isinstance(data, bytes) else data)
+        return _decoder.decode(decode(data) if isinstance(data, bytes) else data)
     except RecursionError:
         raise ValueError(f"nested more than {NESTING_LIMIT} levels deep") from None
+
+
+class Several(list[Json]):
+    """Records that share a line, because two writers met."""
+
+
+def parse_line(data: bytes) -> Json:
+    """Parse a line of a transcript, which is `Several` if objects follow each other. Raises ValueError."""
+    try:
+        return parse(data)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise
+        text, records, position = error.doc.rstrip(), Several(), 0
+        with suppress(ValueError, RecursionError):
+            while (start := text.find("{", position)) >= 0 and not text[position:start].strip():
+                record, position = _decoder.raw_decode(text, start)
+                records.append(record)
+        if position < len(text):
+            raise
+        return records
+
+
+def count(value: Json) -> int:
+    """A number of tokens. Anything else is none."""
+    return value if type(value) is int and 0 < value < 1 << 53 else 0
 
 
 def parse_document(data: bytes) -> Json:
@@ -169,8 +196,10 @@ def first_object(lines: Iterable[bytes | str]) -> dict[str, Json]:
 def objects(lines: Iterable[bytes | str]) -> Iterator[dict[str, Json]]:
     for line in lines:
         try:
-            record = parse(line)
+            record = parse_line(line if isinstance(line, bytes) else line.encode(errors="replace"))
         except ValueError:
             continue
         if isinstance(record, dict):
             yield record
+        elif isinstance(record, Several):
+            yield from record

@@ -10,6 +10,21 @@ def expand(path: str, home: str) -> str:
     return os.path.abspath(path)
 
 
+def portable(path: str) -> str:
+    """A recorded path with forward slashes. One from Windows then starts with its drive, as in `D:/`."""
+    if path[1:3] in (":\\", ":/") and path[0].isalpha():
+        return path[0].upper() + path[1:].replace("\\", "/")
+    return path.replace("\\", "/") if path.startswith("\\\\") else path
+
+
+def resolved(path: str, folder: str | None) -> str:
+    """A recorded path made whole against the folder that it was recorded in, on whichever system."""
+    path, folder = portable(path.strip()), portable(folder or "")
+    if folder[1:3] == ":/" or folder.startswith("//"):
+        path = path.replace("\\", "/")
+    return os.path.normpath(path if path[1:3] == ":/" or path.startswith("~") else os.path.join(folder, path))
+
+
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 

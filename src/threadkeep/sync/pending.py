@@ -5,15 +5,17 @@ from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
 from threadkeep.archive.records import Chunk
 from threadkeep.base.masking import Masker
+from threadkeep.derive import titles
 from threadkeep.derive.chunks import Derived, DerivedTurn
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.derive.summaries import masked
 from threadkeep.family.links import claims
 from threadkeep.formats.summary import Summary, Tally
 from threadkeep.search.retrieval import IndexDocument, likeness_of, turn_key
+from threadkeep.sync.pending_work import PendingWork
 
-_TITLE_LENGTH = 80
 _GROWING_TURNS = 8
+_WAITING_TURNS = 32
 _HOUR = 3_600_000
 
 
@@ -24,7 +26,7 @@ class PendingSession:
         self._has_stored = summary.tally.numbered > 0
         self._turns: set[tuple[int, int]] = set()
         self._texts: set[int] = set()
-        self._files: set[str] = set()
+        self._work = PendingWork(session)
         self._successors: list[tuple[int, int]] = []
         self.rows: list[Row] = []
 
@@ -38,8 +40,9 @@ class PendingSession:
         place, prose = messages.digest(f"{chunk.client} {details.project or details.cwd}"), tally.prose
         rows: list[Row] = []  # Those that `tally` has yet to count.
         documents = []
-        for found in derived.turns:
-            if self._is_copy(db, chunk, found):
+        for found in _without_replaced(derived.turns):
+            if not found.shown or self._is_copy(db, chunk, found):
+                self._work.add_turn(found, None)
                 continue
             if not (time := found.turn.time):
                 tally, rows = _counted(tally, chunk, rows), []
@@ -54,17 +57,23 @@ class PendingSession:
             documents.append(
                 IndexDocument(row.id, time, row.role, found.shown, turn, likeness, chunk=chunk.id)
             )
-            if row.role == "user" and tally.prompt is None:
-                tally = tally._replace(prompt=_shortened(found.shown))
+            if row.role == "tool":
+                self._work.add_turn(found, row.id)
+            if (row.role == "user" or found.turn.label == "brief") and tally.prompt_rank < titles.BEST:
+                tally = _prompted(tally, found.shown)
+            if tally.provisional or found.turn.is_provisional:
+                tally = self._confirmed(tally, row, found.turn.is_provisional)
             if found.turn.grows:
                 tally = self._grown(tally, row, found.turn.text)
-        self._files.update(derived.files)
-        self.summary = derived.summary._replace(tally=_counted(tally, chunk, rows)._replace(prose=prose))
+        tally = _counted(tally, chunk, rows)._replace(prose=prose)
+        self._work.add_asides(chunk, derived.asides, tally.updated or chunk.time)
+        self.summary = derived.summary._replace(tally=tally)
         return documents
 
     def save(self, db: Connection, masker: Masker) -> None:
         messages.add(db, self.rows, self._successors)
-        catalog.save(db, self._session, masked(self.summary, masker), self._files)
+        catalog.save(db, self._session, masked(self.summary, masker))
+        self._work.save(db)
 
     def _is_copy(self, db: Connection, chunk: Chunk, found: DerivedTurn) -> bool:
         # A checkpoint repeats the transcript without its ids and times.
@@ -88,7 +97,20 @@ class PendingSession:
             anchor=found.anchor,
             masked=found.shown is not found.turn.text,
             successor=None,
+            is_reasoning=found.turn.label == "reasoning",
         )
+
+    def _confirmed(self, tally: Tally, row: Row, is_provisional: bool) -> Tally:
+        """The tally once a turn has taken the place of a provisional one like it, or has become one."""
+        if is_provisional:
+            return tally._replace(
+                provisional=[*tally.provisional, [row.id, row.fingerprint]][-_WAITING_TURNS:]
+            )
+        if not (waiting := next((one for one in tally.provisional if one[1] == row.fingerprint), None)):
+            return tally
+        self._successors.append((row.id, waiting[0]))
+        left = [one for one in tally.provisional if one is not waiting]
+        return tally._replace(provisional=left, replaced=tally.replaced + 1)
 
     def _grown(self, tally: Tally, row: Row, text: str) -> Tally:
         """The tally once a turn that may grow has replaced those that it starts with."""
@@ -121,6 +143,18 @@ def _estimated_time(chunk: Chunk, tally: Tally) -> int:
     return chunk.time if chunk.shape != "lines" and started <= chunk.time <= updated + _HOUR else updated
 
 
-def _shortened(prompt: str) -> str:
-    line = " ".join(prompt[: 4 * _TITLE_LENGTH].split())
-    return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1].rstrip() + "…"
+def _prompted(tally: Tally, text: str) -> Tally:
+    title, rank = titles.from_prompt(text)
+    return tally._replace(prompt=title, prompt_rank=rank) if rank > tally.prompt_rank else tally
+
+
+def _without_replaced(turns: list[DerivedTurn]) -> list[DerivedTurn]:
+    """The turns, less each provisional one whose replacement is among them."""
+    waiting: dict[int, list[int]] = {}
+    replaced = set()
+    for position, found in enumerate(turns):
+        if found.turn.is_provisional:
+            waiting.setdefault(found.fingerprint, []).append(position)
+        elif waiting and (earlier := waiting.get(found.fingerprint)):
+            replaced.add(earlier.pop())
+    return [found for position, found in enumerate(turns) if position not in replaced] if replaced else turns

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from threadkeep.sync.embed import VectorSync
 
 # Raise this when the masking or the analysis changes: stores then rebuild themselves. Readers have their own.
-DERIVATION = 2
+DERIVATION = 3
 
 _READ_ONLY = "The store is read-only here, so what was said since its last sync is missing."
 _SETTLE_SECONDS = 2
@@ -211,6 +211,7 @@ class Syncer:
             self.remake()  # Vectors go by the numbers of messages, and only a whole generation is dropped.
         else:
             derive_outdated(self._archive, self._index, masker)
+            self._execute(SyncPlan([], [], None), None)
 
     def _is_outdated(self, db: Connection) -> bool:
         new_patterns = set(self._settings.secret_patterns) - set(patterns.stored(db))
@@ -254,10 +255,22 @@ class Syncer:
             if batches.derive():
                 self._ingest(plan, batches)
             batches.finish()
+            self._adopt_nested(batches)
         with self._archive.reading() as db:
             report = SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.all_gaps(db))
             has_healed = not get_meta(db, "derivation")
         return report._replace(gaps=self.remake(observer).gaps) if has_healed else report
+
+    def _adopt_nested(self, batches: Batches) -> None:
+        """Once every file has been read, it is known which sub-agents have none."""
+        with self._archive.reading() as db:
+            if queue.backlog_bytes(db) or not db.execute("SELECT 1 FROM nested").fetchone():
+                return
+        from threadkeep.sync.nested import adopt_nested
+
+        adopt_nested(self._archive)
+        batches.derive()
+        batches.finish()
 
     def _index_notes(self, changed: Sequence[str], masker: Masker) -> None:
         written = set(self._written_notes)

@@ -5,7 +5,7 @@ from threadkeep.formats.spec import Files, Host, Layout, Spec
 
 SPEC = Spec(
     title="Claude Code",
-    version=1,
+    version=2,
     read=reader.read,
     layout=Layout(said=("transcript", "output"), folder_of=lambda record: record.get("cwd")),
     files=Files(discovery.find, ("CLAUDE_CONFIG_DIR",), place=discovery.place, retention=discovery.retention),

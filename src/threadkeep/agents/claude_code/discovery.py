@@ -6,23 +6,18 @@ from itertools import islice
 
 from threadkeep.base.model import Json
 from threadkeep.formats.scan import Scan
-from threadkeep.formats.sources import Document, Log, Owner
-from threadkeep.formats.values import read_settings, string
+from threadkeep.formats.sources import Collection, Document, Log, Owner, Rows
+from threadkeep.formats.values import mapping, read_json_lines, read_settings, string
 
 _HEAD_LINES = 200
+_CALLS_LIMIT = 256 << 20
 _FOREVER_DAYS = 3650
 
 
 def find(scan: Scan) -> None:
     for folder in scan.folders(".claude", scan.variable("CLAUDE_CONFIG_DIR")):
         for project in scan.subfolders(f"{folder}/projects"):
-            for entry in scan.entries(project.path):
-                if scan.focus and not scan.focus.covers(entry.path):
-                    continue
-                if entry.name.endswith(".jsonl"):
-                    scan.file(entry.path, _TRANSCRIPT)
-                elif entry.name != "memory" and scan.is_folder(entry):
-                    _find_side_files(scan, entry.path)
+            _find_sessions(scan, project.path, is_nested=False)
 
 
 def place(path: str, scan: Scan) -> str | None:
@@ -35,6 +30,19 @@ def retention(folder: str) -> str | None:
     if isinstance(days, int) and days >= _FOREVER_DAYS:
         return None
     return f"Claude Code deletes transcripts after {days} days (cleanupPeriodDays in {path})"
+
+
+def _find_sessions(scan: Scan, folder: str, is_nested: bool) -> None:
+    """A folder here is a session's, or one level of a project's folder that was copied into itself."""
+    for entry in scan.entries(folder):
+        if scan.focus and not scan.focus.covers(entry.path):
+            continue
+        if entry.name.endswith(".jsonl"):
+            scan.file(entry.path, _TRANSCRIPT)
+        elif entry.name != "memory" and scan.is_folder(entry):
+            _find_side_files(scan, entry.path)
+            if not (is_nested or _is_uuid(entry.name)):
+                _find_sessions(scan, entry.path, is_nested=True)
 
 
 def _find_side_files(scan: Scan, session_folder: str) -> None:
@@ -54,6 +62,8 @@ def _find_subagents(scan: Scan, folder: str) -> None:
         name = entry.name
         if name.startswith("agent-") and name.endswith((".jsonl", ".meta.json")):
             scan.file(entry.path, _TRANSCRIPT if name.endswith(".jsonl") else _META)
+        elif name == "calls.jsonl.record":
+            scan.file(entry.path, Collection(_side_calls))
         elif scan.is_folder(entry):
             _find_subagents(scan, entry.path)
 
@@ -68,6 +78,22 @@ def _identify(path: str, records: Iterator[Json]) -> Owner:
     root = os.path.basename(above) if nested else string(first.get("sessionId"))
     observed = {"relation": "subagent", "parents": [root] if root else []}
     return Owner(name.removeprefix("agent-"), first.get("cwd"), observed)
+
+
+def _is_uuid(name: str) -> bool:
+    return len(name) == 36 and name.count("-") == 4 and name[8] == "-"
+
+
+def _side_calls(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
+    """The usage of model calls that no transcript has, such as a compaction's."""
+    records, model = [], None
+    for line in read_json_lines(path, _CALLS_LIMIT):
+        call = mapping(line.get("attachment"))
+        model, came = mapping(call.get("sent")).get("model", model), mapping(call.get("came"))
+        if "usage" in came:
+            name, time = came.get("requestId") or line.get("uuid"), line.get("timestamp")
+            records.append({"id": name, "timestamp": time, "model": model, "usage": came["usage"]})
+    yield Rows(Owner(os.path.basename(path.rpartition("/subagents/")[0])), "usage", records)
 
 
 def _owner_of_meta(path: str, data: bytes) -> Owner:

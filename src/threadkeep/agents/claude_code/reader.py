@@ -3,27 +3,40 @@
 import re
 from collections.abc import Iterator
 
-from threadkeep.base.model import Json, Role
-from threadkeep.formats.items import Details, Item, Links, Parent, Title, Turn, UnknownRecord
+from threadkeep.agents.claude_code.speech import PLAN, PLAN_TRAILER, reply_in, speech_of
+from threadkeep.base.model import Json
+from threadkeep.formats.items import (
+    Branch,
+    Details,
+    Item,
+    Links,
+    Nested,
+    Parent,
+    Title,
+    Turn,
+    UnknownRecord,
+    Usage,
+)
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.tools import tool_call, tool_result
-from threadkeep.formats.values import between, blocks, flatten, mapping, string, text_of, timestamp, without
+from threadkeep.formats.tools import MAIL, tool_call, tool_result
+from threadkeep.formats.values import blocks, flatten, mapping, string, text_of, timestamp, without
 
 _BOOKKEEPING = frozenset((
-    "agent-color", "agent-name", "agent-setting", "atis-latch", "attachment", "call-started", "cost-state",
-    "last-prompt", "mode", "permission-mode", "pr-link", "progress", "queue-operation", "system", "tag",
-    "tools-used", "worktree-state",
+    "agent-color", "agent-name", "agent-setting", "atis-latch", "attribution-snapshot", "call-started",
+    "content-replacement", "cost-state", "frame-link", "last-prompt", "mode", "permission-mode", "pr-link",
+    "relocated", "speculation-accept", "tag", "task-summary", "tools-used", "worktree-state",
 ))  # fmt: skip
 _BOOKKEEPING_FAMILIES = ("api-request", "file-history-")
-_WORDLESS_BLOCKS = ("image", "document", "redacted_thinking", "tool_reference")
-_HARNESS_OPENINGS = ("<local-command-", "[Request interrupted by user", "<user-prompt-submit-hook>")
-_CONTEXT_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
+_WORDLESS_BLOCKS = ("image", "document", "fallback", "redacted_thinking", "tool_reference")
 _SUMMARY_OPENING = "This session is being continued from a previous conversation"
 _SUMMARY_CLOSINGS = (
     "\nIf you need specific details from before compaction",
     "\nContinue the conversation from where it left off",
     "\nPlease continue the conversation from where we left",
 )
+_SPAWNING_TOOLS = ("Agent", "Task")
+_SPAWNS_REMEMBERED = 32
+_FIRST_REPLY = 1000  # The part of a person's words within a tool's result, after that result's own.
 _DESCRIPTION, _GENERATED, _CHOSEN = 1, 2, 3
 
 
@@ -34,30 +47,68 @@ def read(kind: str, record: Json, session: Summary) -> Iterator[Item]:
         yield from tool_result(session, 0, None, None, record)
     elif kind == "title":
         yield Title(record.get("customTitle"), _CHOSEN)
+    elif kind == "usage":
+        yield _usage(record, timestamp(record.get("timestamp")))
     elif kind == "meta":
         yield Title(record.get("description"), _DESCRIPTION)
         yield Details(agent=string(record.get("agentType")))
         yield Parent(string(record.get("parentAgentId")))
+        if call := string(record.get("toolUseId")):
+            yield Links(spawns={session.id: call})
 
 
 def _read_line(record: Json, session: Summary) -> Iterator[Item]:
     kind = record.get("type")
     if kind in ("user", "assistant"):
         yield from _fork_source(record, session)
-        if not (record.get("isMeta") or _is_warm_up(record, session)):
+        if (branch := record.get("gitBranch")) != session.state.get("branch") and branch != "HEAD":
+            session.state["branch"] = branch
+            yield Branch(branch)
+        # Most of what is marked as meta is a skill's text or an expanded command.
+        if ("origin" in record or not record.get("isMeta")) and not _is_warm_up(record, session):
             yield from _read_message(record, session)
+    elif kind == "progress":
+        if (data := mapping(record.get("data"))).get("type") == "agent_progress":
+            yield from _read_progress(record, data, session)
     elif kind == "custom-title":
         yield Title(record.get("customTitle"), _CHOSEN)
     elif kind == "ai-title":
         yield Title(record.get("aiTitle"), _GENERATED)
     elif kind == "summary":
         yield Links(leaf_titles={str(record.get("leafUuid")): str(record["summary"])})
-    elif kind == "attachment" and mapping(record.get("attachment")).get("type") == "queued_command":
-        # A prompt typed while the agent is working is stored nowhere else.
-        role, text = _typed(text_of(record["attachment"].get("prompt")))
-        yield Turn(0, role, text, timestamp(record.get("timestamp")), record.get("uuid"))
+    elif kind in ("attachment", "queue-operation", "system"):
+        yield from _read_interjection(record)
     elif kind not in _BOOKKEEPING and not str(kind).startswith(_BOOKKEEPING_FAMILIES):
         raise UnknownRecord(kind)
+
+
+def _read_interjection(record: Json) -> Iterator[Turn]:
+    """What was said while the agent worked, or while the person was away."""
+    attachment, anchor = mapping(record.get("attachment")), record.get("uuid")
+    if attachment.get("type") == "queued_command":
+        role, text, label = speech_of(text_of(attachment.get("prompt")), attachment)
+        yield Turn(0, role, text, timestamp(record.get("timestamp")), anchor, label)
+    elif record.get("operation") == "enqueue":
+        # The queue alone has a prompt that the agent took in mid-turn. Any other comes again as a message.
+        role, text, label = speech_of(text_of(record.get("content")), record)
+        yield Turn(0, role, text, timestamp(record.get("timestamp")), label=label, is_provisional=True)
+    elif record.get("subtype") == "away_summary":
+        text = text_of(record.get("content")).removesuffix("(disable recaps in /config)")
+        yield Turn(0, "summary", text, timestamp(record.get("timestamp")), anchor, "recap")
+
+
+def _read_progress(record: Json, data: Json, session: Summary) -> Iterator[Item]:
+    line = mapping(data.get("message"))
+    if (child := string(data.get("agentId"))) and child != session.id and "message" in line:
+        yield from _spawned(child, record.get("parentToolUseID"), session)
+        place = {name: record[name] for name in ("cwd", "gitBranch") if name in record}
+        yield Nested(child, {**line, **place, "isSidechain": True})
+
+
+def _spawned(child: str, call: Json, session: Summary) -> Iterator[Links]:
+    if string(call) and child not in session.links.spawns:
+        task = session.state.get("tasks", {}).get(call)
+        yield Links(spawns={child: call}, child_names={child: task} if task else {})
 
 
 def _fork_source(record: Json, session: Summary) -> Iterator[Parent]:
@@ -89,44 +140,73 @@ def _read_message(record: Json, session: Summary) -> Iterator[Item]:
         return
     if message.get("model") == "<synthetic>":
         return
+    if "usage" in message and "id" in message:
+        yield _usage(message, time)
     unknown = None
     for part, block in enumerate(blocks(content)):
         kind = block["type"]
-        if kind == "text":
-            role, text = _typed(text_of(block)) if record["type"] == "user" else ("assistant", text_of(block))
-            yield Turn(part, role, text, time, anchor)
+        if kind == "text" and record["type"] == "user":
+            yield from _read_prompt(record, Turn(part, "user", text_of(block), time, anchor), session)
+        elif kind == "text":
+            yield Turn(part, "assistant", text_of(block), time, anchor)
         elif kind == "thinking":
             yield Turn(part, "assistant", block["thinking"], time, anchor, "reasoning")
         elif kind.endswith("tool_use"):
+            _note_task(block, session)
             yield from tool_call(session, part, time, block.get("id"), block["name"], block.get("input"))
         elif kind.endswith("tool_result"):
-            yield from tool_result(
-                session, part, time, block.get("tool_use_id"), _result(block), block.get("is_error")
-            )
+            yield from _read_result(block, record.get("toolUseResult"), part, time, session)
         elif kind not in _WORDLESS_BLOCKS:
             unknown = kind
     if unknown:
         raise UnknownRecord(f"{unknown} block")
 
 
-def _typed(text: str) -> tuple[Role, str]:
-    """Tell what a person typed from what the harness files under their name."""
-    if "<" in text:
-        for tag in _CONTEXT_TAGS:
-            text = without(text, f"<{tag}>", f"</{tag}>")
-    text = text.strip()
-    if text.startswith(_HARNESS_OPENINGS):
-        return "user", ""
-    if text.startswith(("<command-name>", "<command-message>")):
-        arguments = between(text, "<command-args>", "</command-args>").strip()
-        return "user", arguments and f"{between(text, '<command-name>', '</command-name>')} {arguments}"
-    if text.startswith("<bash-input>"):
-        return "user", between(text, "<bash-input>", "</bash-input>")
-    if text.startswith(("<bash-stdout>", "<bash-stderr>")):
-        return "tool", re.sub(r"</?bash-std(?:out|err)>", "\n", text)
-    if text.startswith("<task-notification>"):
-        return "tool", "\n".join(between(text, f"<{tag}>", f"</{tag}>") for tag in ("summary", "result"))
-    return "user", text
+def _read_prompt(record: Json, turn: Turn, session: Summary) -> Iterator[Item]:
+    role, text, label = speech_of(turn.text, record)
+    # A teammate's first mail is its task.
+    is_task = label == MAIL and session.lineage.relation == "subagent" and "tasked" not in session.state
+    if session.lineage.relation == "subagent":
+        session.state["tasked"] = True
+    yield turn._replace(role="user" if is_task else role, text=text, label=label)
+    if label == PLAN and session.lineage.relation == "root":
+        source = re.search(r"([\w-]+)\.jsonl", turn.text.partition(PLAN_TRAILER)[2])
+        if source and source[1] != session.id:
+            yield Parent(source[1], "continuation")
+
+
+def _read_result(block: Json, details: Json, part: int, time: int | None, session: Summary) -> Iterator[Item]:
+    call, text, failed = block.get("tool_use_id"), _result(block), block.get("is_error")
+    text, speech = reply_in(text, details) or (text, None)
+    code = re.match(r"(?:Error: )?Exit code (\d{1,3})\b", text) if failed else None
+    yield from tool_result(session, part, time, call, text, failed, code and int(code[1]))
+    if speech:
+        yield Turn(_FIRST_REPLY + part, speech.role, speech.text, time, call, speech.label)
+    if child := string(mapping(details).get("agentId")):
+        yield from _spawned(child, call, session)
+
+
+def _note_task(call: Json, session: Summary) -> None:
+    """Remember what a sub-agent was asked to do, until a record names it."""
+    if call["name"] in _SPAWNING_TOOLS and (task := string(mapping(call.get("input")).get("description"))):
+        earlier = list(session.state.get("tasks", {}).items())[-_SPAWNS_REMEMBERED:]
+        session.state["tasks"] = dict([*earlier, (str(call.get("id")), task)])
+
+
+def _usage(message: Json, time: int | None) -> Usage:
+    """A reply's lines each repeat its usage, with the output so far."""
+    counts = mapping(message["usage"])
+    return Usage(
+        key=message["id"],
+        model=message.get("model"),
+        time=time,
+        input=counts.get("input_tokens", 0),
+        output=counts.get("output_tokens", 0),
+        cache_read=counts.get("cache_read_input_tokens", 0),
+        cache_write=counts.get("cache_creation_input_tokens", 0),
+        cache_write_hour=mapping(counts.get("cache_creation")).get("ephemeral_1h_input_tokens", 0),
+        reasoning=mapping(counts.get("output_tokens_details")).get("thinking_tokens", 0),
+    )
 
 
 def _summary(text: str) -> str:

@@ -26,11 +26,16 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--all", action="store_true", help="the hit's whole session")
     parser.add_argument("--full", action="store_true", help="on a terminal, do not fold long tool output")
+    parser.add_argument("--work", action="store_true", help="its commands, edits, commits, tasks and tokens")
     shared.add_json(parser)
 
 
 def run(view: View, options: Namespace) -> int:
     warnings = catch_up(view.store, options.demo)
+    if options.work:
+        from threadkeep.cli.work import show_work
+
+        return show_work(view, options.name, options.json, warnings)
     transcript = view.read(options.name, context=None if options.all else options.context)
     warnings += transcript.warnings
     if options.json:

@@ -74,6 +74,8 @@ def unsynced_steps(
     data = clean_up(gate(b"".join(_lines(path, cursor.offset if cursor else 0))))
     chunk = Chunk(0, 0, key.client, key.id, kind="transcript", shape="lines", time=0, data=extract(data)[0])
     for found in derive(chunk, Summary(key.id, {}), masker).turns:
+        if not found.shown:
+            continue
         yield Step(
             ref=messages.ref_text(found.ref),
             role=found.turn.role,

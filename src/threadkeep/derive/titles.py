@@ -1,0 +1,61 @@
+"""Making a title of a prompt, for a session that its agent has not named."""
+
+import re
+
+from threadkeep.base.model import RECALL_MARK
+
+BEST = 3
+
+_LENGTH = 80
+_LOOKED_AT = 4000
+_FEWEST_WORDS = 3
+# Words that could open any session.
+_FILLER = frozenset(
+    """a again ahead all also am an and any are back be can carry check continue could did do done for from
+    go going good got great hello help here hey hi i if in is it just keep last left let let's lets like look
+    me morning next no now of off ok okay on one or our out please proceed quick question ready resume right
+    run s see so start still sure thank thanks that the then there this to try u up us was we were what
+    what's where with work working would yeah yep yes you""".split()  # noqa: SIM905
+)
+_POLITE_OPENING = r"(?i)^(?:(?:hi|hey|hello|ok|okay|so|please)\b[,!. ]+|(?:can|could|would) (?:you|we) )+"
+_GENERIC_HEADING = r"(?i)^(?:implementation )?plan\b[: -]*"
+_FIELD = r"(?mi)^\s*(?:title|subject|problem[ _]statement|issue|task|goal):\s*(\S.*)"
+
+
+def from_prompt(prompt: str) -> tuple[str, int]:
+    """A title, and from 1 to `BEST`, how well it says what a session is about."""
+    gist = _gist(prompt[:_LOOKED_AT])
+    # The start of an address or a path says least, and would fill the line.
+    text = re.sub(
+        r"(?:https?://|(?<![\w.])~?/)(?:[^\s/]+/){2,}(?=[^\s/]+/[^\s/])", "…/", gist or prompt[:_LOOKED_AT]
+    )
+    line = " ".join(text[: 4 * _LENGTH].split())
+    if len(line) > _LENGTH:
+        line = re.sub(_POLITE_OPENING, "", line) or line
+    title = line if len(line) <= _LENGTH else line[: _LENGTH - 1].rstrip() + "…"
+    return title, BEST if gist else _rank(line)
+
+
+def _gist(prompt: str) -> str | None:
+    """The part of a prompt that names its subject: a brief's goal, a plan's heading, or a form's title."""
+    if prompt.startswith(RECALL_MARK):
+        goal = re.search(r"(?m)^> (.*?)(?: \[m\w+\])?$", prompt)
+        return goal[1] if goal else "A handoff"
+    opening, _, rest = prompt.partition("\n")
+    if opening.rstrip().endswith(":") or opening.startswith("#"):
+        headings = (
+            re.sub(_GENERIC_HEADING, "", text)
+            for text in re.findall(r"(?m)\A\s*#{1,2} +(.+)", prompt if opening[0] == "#" else rest)
+        )
+        fields = re.findall(_FIELD, rest[:400])
+        return next(filter(None, (*headings, *fields)), None)
+    return None
+
+
+def _rank(line: str) -> int:
+    words = re.findall(r"[^\W\d_][\w'-]*", line.lower())
+    telling = [word for word in words if word not in _FILLER]
+    if not telling:
+        return 1
+    is_unspaced = not line.isascii() and sum(map(len, telling)) >= 6
+    return BEST if len(words) >= _FEWEST_WORDS or line.startswith("/") or is_unspaced else 2

@@ -1,0 +1,109 @@
+"""Reading a shell command for what it plainly does. Nothing is expanded or run."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from threadkeep.base.model import Json
+from threadkeep.formats.work import Edit
+
+# As git reports a commit that it has made.
+COMMIT_LINE = r"(?m)^\[(detached HEAD|[^\s\]]+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.*)"
+
+_QUOTED = r"'[^']*'|" + r'"(?:[^"\\]|\\.)*"'
+_WORD = rf"""(?:{_QUOTED}|\\.|[^\s;&|<>()'"\\])+"""
+_TOKEN = rf"(?s)#[^\n]*|\d?[<>]&[\d-]|[\d&]?>>?|<<[<-]?|<|&&|\|\||[;&|()\n]|{_WORD}"
+_SEPARATORS = ("&&", "||", ";", "&", "|", "(", ")", "\n")
+_COMMITS = r"\bgit\b[^\n;&|]*? (?:commit|cherry-pick|revert|am|rebase)\b"
+_LONGEST = 1 << 20
+
+
+def command_line(command: Json) -> str | None:
+    """The line that a command stands for, whether it is one already or a list of words."""
+    if not isinstance(command, list):
+        return command if isinstance(command, str) and command.strip() else None
+    words = list(map(str, command))
+    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc", "-Command") else " ".join(words)
+
+
+def makes_commits(command: str) -> bool:
+    return "git" in command and bool(re.search(_COMMITS, command))
+
+
+def writes(command: str) -> Iterator[Edit]:
+    """The files that a command writes by redirection, `tee` or `sed -i`, with their text if it shows that."""
+    if len(command) > _LONGEST or not (">" in command or "tee " in command or "sed " in command):
+        return
+    folder, piped = "", None
+    for words, targets, document, separator in _simple_commands(command):
+        program, arguments = os.path.basename(words[0]) if words else "", words[1:]
+        names = [word for word in arguments if word and not word.startswith("-")]
+        text = _output(program, arguments, piped if document is None else document)
+        if program == "cd" and names:
+            folder = os.path.join(folder, names[0])
+        elif program == "tee":
+            targets += [(">>" if "-a" in arguments else ">", name) for name in names]
+        elif program == "sed" and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in arguments):
+            scripts = sum(word in ("-e", "-f") for word in arguments) or 1
+            targets += [("sed", name) for name in names[scripts:]]
+        for operator, name in targets:
+            if not re.search(r"[$`*]|^/dev/", path := os.path.join(folder, name)):
+                kind: Json = {">": "write", ">>": "append", "sed": "replace"}[operator]
+                yield Edit(path, kind, after=None if operator == "sed" else text)
+        piped = text if separator == "|" else None
+
+
+def _output(program: str, arguments: list[str], given: str | None) -> str | None:
+    """What a command prints, if that is plain to see. `given` is its input."""
+    if program == "tee" or (program == "cat" and not arguments):
+        return given
+    if program == "echo" and not any(word.startswith("-") or "$" in word for word in arguments):
+        return " ".join(arguments) + "\n"
+    return None
+
+
+def _simple_commands(command: str) -> Iterator[tuple[list[str], list[tuple[str, str]], str | None, str]]:
+    """Each one's words, the files that its output goes to, its here-document, and what ends it."""
+    tokens, position = re.compile(_TOKEN), 0
+    words: list[str] = []
+    targets: list[tuple[str, str]] = []
+    document = operator = None
+    resume = 0  # Where the next line starts, past the here-documents of this one.
+    while found := tokens.search(command, position):
+        token, position = found[0], found.end()
+        if token in _SEPARATORS:
+            yield words, targets, document, token
+            words, targets, document, operator = [], [], None, None
+            position = max(position, resume) if token == "\n" else position
+        elif re.fullmatch(r"[\d&]?>>?|<<[<-]?|<", token):
+            operator = token
+        elif operator in ("<<", "<<-"):
+            document, resume = _here_document(command, max(command.find("\n", position) + 1, resume), token)
+            operator = None
+        elif operator:
+            if (writing := operator.lstrip("1&")) in (">", ">>"):
+                targets.append((writing, _unquoted(token)))
+            operator = None
+        elif not re.match(r"#|\d?[<>]&|\\\n$", token) and (words or token != "sudo"):
+            words.append(_unquoted(token))
+    yield words, targets, document, ""
+
+
+def _here_document(command: str, start: int, delimiter: str) -> tuple[str, int]:
+    """Its text, and where the command goes on."""
+    end = re.compile(rf"(?m)^\t*{re.escape(_unquoted(delimiter))}[ \r]*$\n?").search(command, start)
+    return (command[start : end.start()], end.end()) if end else (command[start:], len(command))
+
+
+def _unquoted(word: str) -> str:
+    def plain(found: re.Match[str]) -> str:
+        piece = found[0]
+        return (
+            piece[1]
+            if piece[0] == "\\"
+            else piece[1:-1].replace('\\"', '"')
+            if piece[0] == '"'
+            else piece[1:-1]
+        )
+
+    return re.sub(rf"(?s){_QUOTED}|\\.", plain, word)

@@ -1,0 +1,49 @@
+"""What a tool call does, as far as its arguments say. Its result says whether it succeeded."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+
+class Command(NamedTuple):
+    """A shell command. `folder` is None if it runs in the session's."""
+
+    text: str
+    folder: str | None = None
+
+
+class Edit(NamedTuple):
+    """A change to one file. Either text is None where the call does not show it.
+
+    A `replace` has a stretch of the file before and after, and a `write` all of its new content.
+    """
+
+    path: str
+    kind: Literal["replace", "write", "append", "delete"]
+    before: str | None = None
+    after: str | None = None
+
+
+class FileRead(NamedTuple):
+    path: str
+
+
+class Task(NamedTuple):
+    """An item of a task list. One with no text changes the status of the task that has its `id`."""
+
+    text: str | None
+    status: Literal["pending", "in_progress", "completed", "cancelled"] | None = "pending"
+    id: str | None = None
+
+
+class Tasks(NamedTuple):
+    """The whole list, or if not `is_whole`, tasks that are added or changed."""
+
+    tasks: Sequence[Task]
+    is_whole: bool = True
+
+
+class Plan(NamedTuple):
+    text: str
+
+
+Work = Command | Edit | FileRead | Tasks | Plan

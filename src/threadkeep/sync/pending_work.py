@@ -1,0 +1,98 @@
+"""The rows of one session's work while a batch is under way."""
+
+import re
+
+from threadkeep.archive.database import Connection
+from threadkeep.archive.messages import digest
+from threadkeep.archive.records import Chunk
+from threadkeep.derive.chunks import DerivedTurn
+from threadkeep.formats.items import Aside, Branch, Nested, Touched, Usage
+from threadkeep.formats.shell import COMMIT_LINE, makes_commits
+from threadkeep.formats.tools import OUTPUT
+from threadkeep.formats.values import count, string
+from threadkeep.formats.work import Command, Edit, FileRead, Plan, Tasks, Work
+from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.paths import resolved
+
+_KINDS = {Command: "command", Edit: "edit", FileRead: "read", Tasks: "tasks", Plan: "plan"}
+_COUNTS = "input, output, cache_read, cache_write, cache_write_hour, reasoning"
+_STATEMENTS = {
+    "call": "INSERT INTO calls (session, anchor, message, kind) VALUES (?1, ?2, ?3, ?4)"
+    " ON CONFLICT DO UPDATE SET message = ?3, kind = ?4",
+    # A result may come in pieces, or first without its failure.
+    "result": "INSERT INTO calls (session, anchor, result, failed, exit_code) VALUES (?1, ?2, ?3, ?4, ?5)"
+    " ON CONFLICT DO UPDATE SET result = coalesce(?3, result), failed = max(?4, coalesce(failed, 0)),"
+    " exit_code = coalesce(?5, exit_code)",
+    "file": "INSERT OR IGNORE INTO call_files VALUES (?, ?, ?, ?, ?)",
+    "touch": "INSERT INTO touches VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET is_changed = 1 WHERE ?3",
+    "commit": "INSERT OR IGNORE INTO commits VALUES (?, ?, ?, ?)",
+    "branch": "INSERT OR IGNORE INTO branches VALUES (?, ?)",
+    "nested": "INSERT OR IGNORE INTO nested VALUES (?, ?, ?)",
+    "usage": "INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+    " ON CONFLICT DO UPDATE SET"
+    f" (model, {_COUNTS}, cost) = (coalesce(?3, model), ?5, ?6, ?7, ?8, ?9, ?10, ?11) WHERE ?6 >= output",
+}
+
+
+class PendingWork:
+    def __init__(self, session: int) -> None:
+        self._session = session
+        # Dicts, to keep the order and drop repeats.
+        self._rows: dict[str, dict[tuple[object, ...], None]] = {name: {} for name in _STATEMENTS}
+
+    def add_turn(self, found: DerivedTurn, message: int | None) -> None:
+        """Note a tool's call or result. `message` is None if it has no text, or is a copy."""
+        turn = found.turn
+        if turn.label == OUTPUT:
+            if turn.anchor or turn.time:
+                self._add("result", found.anchor, message, turn.failed, turn.exit_code)
+            for branch, name, _ in re.findall(COMMIT_LINE, turn.text) if "] " in turn.text else ():
+                self._add("commit", name, found.anchor, None if " " in branch else branch)
+        elif message is not None and turn.work is not None:
+            self._add("call", found.anchor, message, _kind(turn.work[0]) if turn.work else None)
+            self._add_files(found, message)
+
+    def add_asides(self, chunk: Chunk, asides: list[Aside], time: int) -> None:
+        """`time` is for usage that states none."""
+        for aside in asides:
+            match aside:
+                case Usage():
+                    counts = [count(number) for number in aside[3:9]]
+                    cost = (
+                        aside.cost if isinstance(aside.cost, int | float) and 0 < aside.cost < 1e9 else None
+                    )
+                    if any(counts):
+                        key, model = digest(f"{chunk.client} {aside.key}"), _text(aside.model)
+                        self._add("usage", key, model, aside.time or time, *counts, cost)
+                case Touched(path, is_changed):
+                    self._add("touch", well_formed(path), is_changed)
+                case Branch(name) if string(name):
+                    self._add("branch", well_formed(name))
+                case Nested(child):
+                    self._add("nested", well_formed(child), chunk.id)
+
+    def save(self, db: Connection) -> None:
+        for name, rows in self._rows.items():
+            if rows:
+                db.executemany(_STATEMENTS[name], rows)
+
+    def _add_files(self, found: DerivedTurn, message: int) -> None:
+        folder = found.folder
+        for number, work in enumerate(found.turn.work or ()):
+            if isinstance(work, Command) and work.folder:
+                folder = resolved(work.folder, folder)
+            elif isinstance(work, Edit | FileRead):
+                path = well_formed(resolved(work.path, folder))
+                self._add("file", message, number, path, isinstance(work, Edit))
+                self._add("touch", path, False)
+
+    def _add(self, table: str, *values: object) -> None:
+        self._rows[table][self._session, *values] = None
+
+
+def _kind(work: Work) -> str:
+    return "commit" if isinstance(work, Command) and makes_commits(work.text) else _KINDS[type(work)]
+
+
+def _text(value: object) -> str | None:
+    return well_formed(value) if isinstance(value, str) and value else None
