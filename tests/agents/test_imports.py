@@ -177,3 +177,88 @@ def test_memory_does_not_grow_with_the_file(tmp_path, memory):
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
     finally:
         tracemalloc.stop()
+
+
+def said_in(tmp_path, memory, conversation):
+    (tmp_path / "conversations.json").write_text(json.dumps([conversation]))
+    assert memory.import_file(tmp_path / "conversations.json").gaps == []
+    return [(message.role, message.text) for message in memory.show("c").messages]
+
+
+def chat(*messages):
+    nodes = {
+        str(number): {"parent": str(number - 1), "children": [str(number + 1)], "message": message}
+        for number, message in enumerate(messages)
+    }
+    return {"id": "c", "mapping": nodes}
+
+
+def outcomes(cli):
+    shown = cli.json("show", "c", "--work")
+    return [(call["tool"], bool(call["result"]), call["failed"]) for call in shown["calls"]]
+
+
+def test_chatgpt_markers_code_output_and_calls(tmp_path, memory, cli):
+    def message(name, role, content, **extra):
+        return node(name, None, [], role, content, **extra)["message"]
+
+    marked = (
+        '\ue203See \ue200entity\ue202["city","Tartu",0]\ue201\ue204 on '
+        "\ue200url\ue202the map\ue202turn0search2\ue201.\ue200cite\ue202turn0search1\ue201"
+    )
+    conversation = chat(
+        message("a", "assistant", words(marked)),
+        message("b", "assistant", {"content_type": "code", "text": "find()"}, recipient="files"),
+        message("c", "tool", {"content_type": "citable_code_output", "output_str": "two bills"}),
+        message("d", "assistant", {"content_type": "code", "text": "1/0"}, recipient="python"),
+        message(
+            "e", "tool", {"content_type": "system_error", "text": "crashed"}, metadata={"parent_id": "d"}
+        ),
+        message("f", "assistant", {"content_type": "code", "text": ""}, recipient="all"),
+        message("g", "assistant", {"content_type": "code"}, metadata={"search_queries": [{"q": "ferries"}]}),
+    )
+    assert said_in(tmp_path, memory, conversation) == [
+        ("assistant", "See Tartu on the map."),
+        *(("tool", text) for text in ("find()", "two bills", "1/0", "crashed", "ferries")),
+    ]
+    assert outcomes(cli) == [("files", True, False), ("python", True, True), ("web", False, None)]
+
+
+def test_claude_calls_with_no_ids_are_paired_in_order(tmp_path, memory, cli):
+    content = [
+        {"type": "tool_use", "name": "repl", "input": {"code": "1/0"}},
+        {"type": "tool_result", "content": [{"type": "text", "text": "no"}], "is_error": True},
+        {"type": "tool_use", "name": "artifacts", "input": {"title": "Chart"}},
+        {"type": "tool_result", "content": []},
+    ]
+    messages = [
+        {"uuid": "1", "sender": "human", "text": "Draw it", "content": [{"type": "text", "text": ""}]},
+        {"uuid": "2", "sender": "assistant", "content": content},
+    ]
+    assert said_in(tmp_path, memory, {"uuid": "c", "chat_messages": messages})[0] == ("user", "Draw it")
+    assert outcomes(cli) == [("repl", True, True), ("artifacts", False, False)]
+
+
+@pytest.mark.parametrize(
+    "conversation",
+    [
+        chat(*[{"author": {"role": "user"}, "content": words("yes")}] * 3),
+        {"uuid": "c", "chat_messages": [{"sender": "human", "text": "yes"}] * 3},
+        {"id": "c", "messages": [{"role": "user", "content": "yes"}] * 3},
+    ],
+)
+def test_a_repeated_yes_with_no_id_is_kept_and_imported_once(tmp_path, memory, conversation):
+    for _ in range(2):
+        assert said_in(tmp_path, memory, conversation) == [("user", "yes")] * 3
+
+
+def test_zips_within_a_zip_are_read_and_a_broken_one_costs_only_itself(tmp_path, memory):
+    with zipfile.ZipFile(tmp_path / "inner.zip", "w", zipfile.ZIP_DEFLATED) as inner:
+        inner.writestr("conversations-000.json", json.dumps(CHATGPT))
+    with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as outer:
+        outer.writestr("Activity/Conversations_1.zip", "PK, and nothing more")
+        outer.write(tmp_path / "inner.zip", "Activity/Conversations_2.zip")
+        outer.writestr("Activity/Files_1.zip", "never opened")
+    (gap,) = memory.import_file(tmp_path / "export.zip").gaps
+    assert "Conversations_1.zip" in gap.cause and "Files" not in gap.cause
+    assert snippets(memory, "starter") == ["Weak starter."]

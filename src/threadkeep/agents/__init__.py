@@ -14,7 +14,7 @@ OWN_CLIENT = "custom"
 _SIGNS: dict[str, tuple[str, ...]] = {
     "claude-code": (".claude", "CLAUDE"),
     "codex": (".codex", "CODEX_"),
-    "gemini-cli": (".gemini", "GEMINI_"),
+    "gemini-cli": (".gemini", ".cache/.gemini", "GEMINI_"),
     "opencode": (".local/share/opencode", "OPENCODE", "XDG_DATA_HOME"),
     "openclaw": (".openclaw", ".clawdbot", "OPENCLAW_"),
     "prime-agent": (".prime", "PRIME_AGENT_"),

@@ -17,7 +17,7 @@ PATH_ARGUMENTS = (
     "filename",
     "target_file",
 )
-FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory")
+FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory", "working_directory")
 
 _SHELL_TOOL = r"bash|shell|exec|terminal|command|cmd"
 _READ_TOOL = r"read|view|open_file"
@@ -33,7 +33,7 @@ _STATUSES: Mapping[str, Json] = {
 
 def work_of(name: str, arguments: Json) -> list[Work]:
     """What a call does. Another server's tools are left alone: their `path` or `command` may be anything."""
-    if name.startswith("mcp__"):
+    if name.startswith("mcp_"):
         return []
     if isinstance(arguments, str):
         return list(patches.edits(arguments))

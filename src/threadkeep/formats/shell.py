@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from threadkeep.base.model import Json
-from threadkeep.formats.work import Edit
+from threadkeep.formats.work import Edit, FileRead
 
 # As git reports a commit that it has made.
 COMMIT_LINE = r"(?m)^\[(detached HEAD|[^\s\]]+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.*)"
@@ -15,6 +15,7 @@ _WORD = rf"""(?:{_QUOTED}|\\.|[^\s;&|<>()'"\\])+"""
 _TOKEN = rf"(?s)#[^\n]*|\d?[<>]&[\d-]|[\d&]?>>?|<<[<-]?|<|&&|\|\||[;&|()\n]|{_WORD}"
 _SEPARATORS = ("&&", "||", ";", "&", "|", "(", ")", "\n")
 _COMMITS = r"\bgit\b[^\n;&|]*? (?:commit|cherry-pick|revert|am|rebase)\b"
+_PRINTERS = ("cat", "head", "tail", "nl", "sed")
 _LONGEST = 1 << 20
 
 
@@ -51,6 +52,21 @@ def writes(command: str) -> Iterator[Edit]:
                 kind: Json = {">": "write", ">>": "append", "sed": "replace"}[operator]
                 yield Edit(path, kind, after=None if operator == "sed" else text)
         piped = text if separator == "|" else None
+
+
+def reads(command: str) -> Iterator[FileRead]:
+    """The files that a command prints, with `cat`, `sed -n` and their like."""
+    if len(command) > _LONGEST or not re.search(rf"\b(?:{'|'.join(_PRINTERS)}) ", command):
+        return
+    folder = ""
+    for words, targets, _, _ in _simple_commands(command):
+        program = os.path.basename(words[0]) if words else ""
+        names = [word for word in words[1:] if word and not re.match(r"-|\+?\d+$", word)]
+        if program == "cd" and names:
+            folder = os.path.join(folder, names[0])
+        elif program in _PRINTERS and not targets and (program != "sed" or words[1:2] == ["-n"]):
+            paths = (os.path.join(folder, name) for name in names[program == "sed" :])
+            yield from (FileRead(path) for path in paths if not re.search(r"[$`*{]|^/dev/", path))
 
 
 def _output(program: str, arguments: list[str], given: str | None) -> str | None:

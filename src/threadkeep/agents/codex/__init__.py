@@ -1,11 +1,20 @@
 """Codex: rollout files, of which one thread may have several, with titles kept apart from them."""
 
 from threadkeep.agents.codex import discovery, reader
+from threadkeep.base.model import Session
 from threadkeep.formats.spec import Files, Host, Layout, Spec
+
+
+def _resume(session: Session) -> list[str] | None:
+    """A sub-agent takes no prompts of its own, and an archived thread needs `codex unarchive` first."""
+    if session.relation == "subagent" or "/archived_sessions/" in (session.path or ""):
+        return None
+    return ["codex", "resume", session.id]
+
 
 SPEC = Spec(
     title="Codex",
-    version=1,
+    version=2,
     read=reader.read,
     layout=Layout(
         header_types=("session_meta",), fixed_fields=("encrypted_content",), folder_of=reader.folder_of
@@ -21,5 +30,5 @@ SPEC = Spec(
         session_field="threadId",
         events={"start": "SessionStart", "prompt": "UserPromptSubmit"},
     ),
-    resume=lambda session: ["codex", "resume", session.id],
+    resume=_resume,
 )

@@ -22,7 +22,7 @@ def read(kind: str, record: Json, session: Summary) -> Iterator[Item]:
 
 SPEC = Spec(
     title="Your own agent",
-    version=1,
+    version=2,
     read=read,
     layout=Layout(said=("message", "appended"), times=("time", *(f"message.{name}" for name in TIME_FIELDS))),
 )

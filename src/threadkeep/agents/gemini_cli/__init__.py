@@ -1,11 +1,21 @@
 """Gemini CLI: a change log for each session, and before that one JSON document."""
 
 from threadkeep.agents.gemini_cli import discovery, reader
+from threadkeep.base.model import Session
 from threadkeep.formats.spec import Files, Host, Layout, Spec
+
+
+def _resume(session: Session) -> list[str] | None:
+    """Gemini CLI looks only among the sessions of its folder, and those of the sandbox only when in it."""
+    if session.relation == "subagent" or not session.cwd:
+        return None
+    is_sandboxed = f"/{discovery.SANDBOXED}/" in (session.path or "")
+    return ["gemini", *(["--sandbox"] if is_sandboxed else []), "--resume", session.id]
+
 
 SPEC = Spec(
     title="Gemini CLI",
-    version=1,
+    version=2,
     read=reader.read,
     layout=Layout(
         said=("transcript", "document", "output"), messages="messages", fixed_fields=("lastUpdated",)
@@ -22,5 +32,5 @@ SPEC = Spec(
         events={"start": "SessionStart", "prompt": "BeforeAgent"},
         last_summary=reader.last_summary,
     ),
-    resume=lambda session: None if session.relation == "subagent" else ["gemini", "--resume", session.id],
+    resume=_resume,
 )

@@ -11,12 +11,16 @@ from threadkeep.formats.sources import Document, Log, Owner
 from threadkeep.formats.values import file_name, mapping, parse_document, read_bytes, read_settings, string
 from threadkeep.fs.encoding import decode
 
+SANDBOXED = ".cache/.gemini"  # Under macOS's sandbox, which may not write to the usual folder.
+
 _HEAD_LINES = 8
 
 
 def find(scan: Scan) -> None:
     home = scan.variable("GEMINI_CLI_HOME")
-    for folder in scan.folders(".gemini", home and f"{home}/.gemini"):
+    for folder in (
+        found for name in (".gemini", SANDBOXED) for found in scan.folders(name, home and f"{home}/{name}")
+    ):
         for project in scan.subfolders(f"{folder}/tmp"):
             for entry in scan.entries(project.path):
                 if entry.name == "chats" and scan.is_folder(entry):
@@ -27,7 +31,8 @@ def find(scan: Scan) -> None:
 
 def place(path: str, scan: Scan) -> str | None:
     home = scan.variable("GEMINI_CLI_HOME")
-    return scan.moved(path, "tmp/[^/]+/(?:chats|tool-outputs)/.+", ".gemini", home and f"{home}/.gemini")
+    name = SANDBOXED if f"/{SANDBOXED}/" in path else ".gemini"
+    return scan.moved(path, "tmp/[^/]+/(?:chats|tool-outputs)/.+", name, home and f"{home}/{name}")
 
 
 def files_of(session: str, found: list[Source]) -> list[Source]:
@@ -36,7 +41,7 @@ def files_of(session: str, found: list[Source]) -> list[Source]:
 
 
 def retention(folder: str) -> str | None:
-    path = f"{folder}/settings.json"
+    path = f"{folder}/settings.json".replace(f"/{SANDBOXED}/settings", "/.gemini/settings")
     rule = mapping(mapping(read_settings(path).get("general")).get("sessionRetention"))
     if rule.get("enabled") is False:
         return None

@@ -1,54 +1,47 @@
 """What Gemini CLI's records mean. Removals are ignored, since compaction removes what we mean to keep."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from threadkeep.agents.gemini_cli import compaction
+from threadkeep.agents.gemini_cli.speech import SNAPSHOT, speeches_in, words_of
+from threadkeep.agents.gemini_cli.tools import read_tools
 from threadkeep.base.model import Json
-from threadkeep.formats.items import SHAPE_ERRORS, Item, Parent, Title, Turn, UnknownRecord
+from threadkeep.formats.copies import place_of
+from threadkeep.formats.items import SHAPE_ERRORS, Item, Parent, Title, Turn, UnknownRecord, Usage
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.tools import tool_call, tool_result
-from threadkeep.formats.values import (
-    blocks,
-    file_name,
-    flatten,
-    leaves,
-    mapping,
-    objects,
-    string,
-    text_of,
-    timestamp,
-    without,
-)
+from threadkeep.formats.tools import tool_result
+from threadkeep.formats.values import blocks, count, file_name, mapping, objects, text_of, timestamp
 
 _NOTICES = ("info", "error", "warning")
-_ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
-_FILE_EXPANSION = "--- Content from referenced files ---"
-_SNAPSHOT = "<state_snapshot>"
 _IMPORTED = "Imported session from "
-_SHELL_TRAILER = r"\n(?:Process Group PGID|Background PIDs): .*"
 _PARTS_PER_MESSAGE = 1000
-_TAIL_MILLISECONDS = 20
+_PRINTED = _PARTS_PER_MESSAGE - 1  # The part of what a person's own command printed.
 
 
 def read(kind: str, record: Json, session: Summary) -> Iterator[Item]:
     if kind == "output":
         yield from tool_result(session, 0, None, None, record)
-    elif "$set" in record or "sessionId" in record:
+        return
+    if "$set" in record or "sessionId" in record:
         yield from _read_header(record.get("$set", record), session)
     elif "$patch" in record:
+        compaction.end(session)
         yield from _read_messages(record["$patch"].get("updates") or (), session)
-    elif "id" in record and "type" in record:
-        yield from _read_messages([record], session)
+    elif "type" in record and ("id" in record or "content" in record):
+        anchor = record.get("id") or place_of(session, timestamp(record.get("timestamp")))
+        yield from _read_message(record, anchor, session)
+        return
     elif "$rewindTo" not in record:
         raise UnknownRecord(record.get("type") or next(iter(record), "empty"))
+    compaction.end(session)
 
 
 def last_summary(lines: Iterator[bytes]) -> str | None:
     latest = None
-    for record in objects(line for line in lines if _SNAPSHOT.encode() in line):
+    for record in objects(line for line in lines if SNAPSHOT.encode() in line):
         with suppress(*SHAPE_ERRORS):
-            if record["type"] == "user" and text_of(record["content"]).lstrip().startswith(_SNAPSHOT):
+            if record["type"] == "user" and text_of(record["content"]).lstrip().startswith(SNAPSHOT):
                 latest = str(record["id"])
     return latest
 
@@ -61,87 +54,62 @@ def _read_header(header: Json, session: Summary) -> Iterator[Item]:
 
 def _read_messages(messages: Json, session: Summary) -> Iterator[Item]:
     for number, message in enumerate(messages):
-        for item in _read_message(message, session):
-            if not isinstance(item, Turn):
-                yield item
-                continue
-            # Compaction writes the turns that it keeps again, under new ids and the summary's time.
-            is_repeat = item.time and 0 <= item.time - session.state.get("compacted", 0) <= _TAIL_MILLISECONDS
-            if item.role == "summary" or not is_repeat:
-                yield item._replace(part=number * _PARTS_PER_MESSAGE + item.part)
+        for item in _read_message(
+            message, message.get("id") or f"{message.get('timestamp')}#{number}", session
+        ):
+            yield (
+                item._replace(part=number * _PARTS_PER_MESSAGE + item.part)
+                if isinstance(item, Turn)
+                else item
+            )
 
 
-def _read_message(message: Json, session: Summary) -> Iterator[Item]:
-    time, anchor = timestamp(message.get("timestamp")), message.get("id")
-    content = blocks(message.get("content"))
+def _read_message(message: Json, anchor: str, session: Summary) -> Iterator[Item]:
+    time, content = timestamp(message.get("timestamp")), blocks(message.get("content"))
     # A patch does not say whose message it changes.
     prompts = session.state.get("prompts", [])
     kind = message.get("type") or ("user" if str(anchor)[-8:] in prompts else "gemini")
     if kind in _NOTICES:
-        # A copy of a copy repeats its source's notice after its own.
-        if (notice := text_of(content)).startswith(_IMPORTED) and not session.state.get("imported"):
-            session.state["imported"] = True
-            if not session.lineage.parents:
-                yield Parent(f"file:{file_name(notice.removeprefix(_IMPORTED))}", "fork")
+        yield from _read_notice(text_of(content), session)
         return
     if kind not in ("user", "gemini"):
         raise UnknownRecord(kind)
+    if tokens := mapping(message.get("tokens")):
+        yield _usage(message.get("id") or f"{session.id} {anchor}", message.get("model"), time, tokens)
+    said = [
+        Turn(_PRINTED if number else 0, role, text, time, anchor, label)
+        for number, (role, text, label) in enumerate(speeches_in(message, is_prompt=kind == "user"))
+    ]
+    if kind == "user" and said and str(anchor)[-8:] not in prompts:
+        session.state["prompts"] = [*prompts, str(anchor)[-8:]]
+    if said and said[0].role == "summary":
+        compaction.begin(session)
+    elif "type" in message and compaction.is_copy(session, message, words_of(content) if said else ""):
+        return
     thoughts = [
         f"**{item.get('subject') or ''}** {item.get('description') or ''}"
         for item in message.get("thoughts") or ()
     ]
     thoughts = thoughts or [text_of(part) for part in content if part.get("thought")]
     yield Turn(1, "assistant", "\n".join(thoughts).replace("****", ""), time, anchor, "reasoning")
-    text = _words(blocks(message.get("displayContent")) or content)
-    if text.startswith(_SNAPSHOT):
-        session.state["compacted"] = time or 0
-        yield Turn(0, "summary", re.sub(r"</?[a-z_]+>", "\n", text), time, anchor)
-    elif text and text != _ACKNOWLEDGEMENT:
-        if kind == "user" and str(anchor)[-8:] not in prompts:
-            session.state["prompts"] = [*prompts, str(anchor)[-8:]]
-        yield Turn(0, "user" if kind == "user" else "assistant", text, time, anchor)
-    yield from _read_tools(message.get("toolCalls") or [], content, session, time)
+    yield from said
+    yield from read_tools(message.get("toolCalls") or [], content, session, time)
 
 
-def _words(content: list[Json]) -> str:
-    text = text_of([part for part in content if not part.get("thought")]).partition(_FILE_EXPANSION)[0]
-    for tag in ("session_context", "hook_context"):
-        text = without(text, f"<{tag}>", f"</{tag}>")
-    return text.strip()
+def _read_notice(notice: str, session: Summary) -> Iterator[Parent]:
+    # A copy of a copy repeats its source's notice after its own.
+    if notice.startswith(_IMPORTED) and not session.state.get("imported"):
+        session.state["imported"] = True
+        if not session.lineage.parents:
+            yield Parent(f"file:{file_name(notice.removeprefix(_IMPORTED))}", "fork")
 
 
-def _read_tools(calls: list[Json], content: list[Json], session: Summary, time: int | None) -> Iterator[Item]:
-    asked = [part["functionCall"] for part in content if "functionCall" in part]
-    by_id = {call.get("id"): call for call in asked}
-    # A patch gives only a call's id and result.
-    calls = [by_id.get(call.get("id"), {}) | call for call in calls] or asked
-    for number, call in enumerate(calls, start=1):
-        if call.get("name") == "complete_task":
-            yield Turn(2 * number, "assistant", "\n".join(leaves(call.get("args"))), time, call.get("id"))
-            continue
-        if "name" in call:
-            yield from tool_call(session, 2 * number, time, call.get("id"), call["name"], call.get("args"))
-        text = "\n".join(map(_output, _own_result(call))) or string(call.get("resultDisplay")) or ""
-        yield from tool_result(
-            session, 2 * number + 1, time, call.get("id"), text, call.get("status") == "error"
-        )
-    for number, part in enumerate(content, start=2 * len(calls) + 2):
-        if (response := part.get("functionResponse")) and response.get("name") != "complete_task":
-            yield from tool_result(session, number, time, response.get("id"), _output(part))
-
-
-def _own_result(call: Json) -> list[Json]:
-    """After a resume, each of a turn's calls has the results of all of them."""
-    parts = blocks(call.get("result"))
-    ids = [mapping(part.get("functionResponse")).get("id") for part in parts]
-    if call.get("id") not in ids:
-        return parts
-    return [part for part, id in zip(parts, ids, strict=True) if id in (call.get("id"), None)]
-
-
-def _output(part: Json) -> str:
-    response = mapping(part.get("functionResponse")).get("response")
-    text = (string(mapping(response).get("output")) or flatten(response) or text_of(part)).strip()
-    if text.startswith("<untrusted_context>"):
-        text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
-    return re.sub(_SHELL_TRAILER, "", text.removeprefix("Output: ")) if text.startswith("Output: ") else text
+def _usage(key: str, model: str | None, time: int | None, tokens: dict[str, Json]) -> Usage:
+    """The API counts cached tokens within the input, but thoughts and tools' prompts apart."""
+    whole_input, cached, tool, output, thoughts = (
+        count(tokens.get(name)) for name in ("input", "cached", "tool", "output", "thoughts")
+    )
+    fresh = max(whole_input - cached, 0) + tool
+    return Usage(
+        key, model, time, input=fresh, output=output + thoughts, cache_read=cached, reasoning=thoughts
+    )

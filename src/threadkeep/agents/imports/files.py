@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -24,6 +25,8 @@ from threadkeep.fs.encoding import codec_of
 _EXPECTED = "Give a ChatGPT or Claude export (zip or JSON), or JSON or JSON lines of {role, content}"
 _REPAIR = "Export or download it again, and import that"
 _FAULTS_NAMED = 20
+_ZIP_DEPTH = 2
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError)
 
 
 @contextmanager
@@ -36,7 +39,7 @@ def import_source(path: str, scratch: str, limit_mb: int) -> Iterator[Source]:
         raise Unreadable(f"{path} is not a file", "Check the path")
     with TemporaryFile(dir=scratch) as file:
         status, listed = os.stat(path), Spooled(file)
-        parts = _read_parts(path, listed, max(limit_mb, 1) << 20)
+        parts = _read_parts(path, scratch, listed, max(limit_mb, 1) << 20)
         for part in parts:
             listed.extend(part.listed)
         wholes = [part.whole for part in parts if part.whole]
@@ -62,7 +65,7 @@ def import_source(path: str, scratch: str, limit_mb: int) -> Iterator[Source]:
         )
 
 
-def _read_parts(path: str, spool: Spooled, limit: int) -> list[Items]:
+def _read_parts(path: str, scratch: str, spool: Spooled, limit: int) -> list[Items]:
     """The items of the file, or of each file of conversations in a zip."""
     try:
         with open(path, "rb") as file:
@@ -75,11 +78,8 @@ def _read_parts(path: str, spool: Spooled, limit: int) -> list[Items]:
         if not zipfile.is_zipfile(path):
             raise Unreadable(f"{path} is a zip file that is cut off", "Download it again")
         with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if _is_conversations(member.filename)]
-            parts = [
-                read_items(partial(_as_text, partial(archive.open, one)), spool, limit) for one in members
-            ]
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            return list(_zip_parts(archive, scratch, spool, limit, _ZIP_DEPTH))
+    except _ZIP_ERRORS as error:
         raise Unreadable(
             f"{path} is a zip file that cannot be opened ({error})", "Download it again"
         ) from error
@@ -90,10 +90,37 @@ def _read_parts(path: str, spool: Spooled, limit: int) -> list[Items]:
         ) from error
     except MemoryError:
         raise Unreadable(f"{path} has a conversation that does not fit in memory", "Allow more") from None
-    return [
-        part._replace(faults=[f"{os.path.basename(member.filename)} {fault}" for fault in part.faults])
-        for member, part in zip(members, parts, strict=True)
-    ]
+
+
+def _zip_parts(
+    archive: zipfile.ZipFile, scratch: str, spool: Spooled, limit: int, depth: int
+) -> Iterator[Items]:
+    """The items of each file of conversations. A privacy portal's export has them in further zips."""
+    members = [member for member in archive.infolist() if _is_conversations(member.filename)]
+    for member in members:
+        yield _named(member, read_items(partial(_as_text, partial(archive.open, member)), spool, limit))
+    # Beside conversations, a zip is something that the person uploaded.
+    inner = (
+        []
+        if members or not depth
+        else [one for one in archive.infolist() if one.filename.lower().endswith(".zip")]
+    )
+    for member in [
+        one for one in inner if "conversations" in os.path.basename(one.filename).lower()
+    ] or inner:
+        # Copied out, since seeking back within a packed member unpacks it again.
+        with TemporaryFile(dir=scratch) as copy:
+            try:
+                with archive.open(member) as packed:
+                    shutil.copyfileobj(packed, copy)
+                with zipfile.ZipFile(copy) as nested:
+                    yield from _zip_parts(nested, scratch, spool, limit, depth - 1)
+            except _ZIP_ERRORS:
+                yield _named(member, Items(spool.sibling(), None, ["is a zip file that cannot be opened"]))
+
+
+def _named(member: zipfile.ZipInfo, part: Items) -> Items:
+    return part._replace(faults=[f"{os.path.basename(member.filename)} {fault}" for fault in part.faults])
 
 
 def _is_conversations(member: str) -> bool:
