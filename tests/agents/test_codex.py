@@ -25,7 +25,7 @@ def script(thread, call_id, source, **numbered):
     return thread.line("response_item", item, **numbered)
 
 
-def completed(thread, kind, **item):
+def completed(thread, kind, /, **item):
     return thread.line(
         "event_msg", {"type": "item_completed", "item": {"type": kind, "id": new_id(), **item}}
     )

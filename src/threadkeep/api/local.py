@@ -228,7 +228,9 @@ def _resume_command(db: Connection, entry: Entry) -> str | None:
         return None
     command = CLIENTS[entry.session.client].resume(entry.session)
     if command is None:
-        parent = catalog.entry(db, entry.parent) if entry.parent else None
+        parent = (
+            catalog.entry(db, entry.parent) if entry.parent and entry.session.relation == "subagent" else None
+        )
         return parent and _resume_command(db, parent)
     folder = f"cd {shlex.quote(entry.session.cwd)} && " if entry.session.cwd else ""
     return folder + shlex.join(command)

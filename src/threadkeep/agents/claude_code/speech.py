@@ -1,9 +1,9 @@
 """Who spoke, in all that Claude Code files under the user's name."""
 
 import re
-from typing import NamedTuple
 
-from threadkeep.base.model import Json, Role
+from threadkeep.base.model import Json
+from threadkeep.formats.speech import Speech
 from threadkeep.formats.tools import MAIL, NOTICE
 from threadkeep.formats.values import between, mapping, string, without
 
@@ -30,12 +30,6 @@ _BUILT_IN = frozenset((
 _REFUSAL = r"(?s).{0,600}?[Tt]he user said:\s*(.+)"
 _REFUSAL_TRAILER = "\n\nNote: The user's next message"
 _ANSWERED = ("User has answered your questions:", "Your questions have been answered:")
-
-
-class Speech(NamedTuple):
-    role: Role
-    text: str
-    label: str = ""
 
 
 def speech_of(text: str, holder: Json) -> Speech:

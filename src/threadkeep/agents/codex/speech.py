@@ -25,7 +25,7 @@ _TOLD_TAGS = (
     "subagent_notification", "codex_delegation", "user_shell_command", "realtime_delegation",
     "send_user_message_question_reply",
 )  # fmt: skip
-_ELEMENT = rf"(?s)\s*<({'|'.join((*_SILENT_TAGS, *_NOTICE_TAGS, *_TOLD_TAGS))})( [^>]*)?>(.*?)</\1>"
+_ELEMENT = rf"(?s)\s*<({'|'.join((*_SILENT_TAGS, *_NOTICE_TAGS, *_TOLD_TAGS))})( [^>]*)?>(.*)</\1>"
 _SILENT = r"(?s)</?image(?: [^>]*)?>$|# AGENTS\.md instructions"
 _WARNINGS = (
     "Warning: The maximum number of unified exec processes",
