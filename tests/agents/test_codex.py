@@ -212,6 +212,15 @@ def test_output_that_only_starts_like_an_events_is_kept(home, memory):
     assert len(snippets(memory, "quota tapir")) == 2
 
 
+def test_an_output_in_two_wrappers_has_its_exit_code(home, memory, cli):
+    thread = call(Codex(home), "exec_command", "a", cmd="apply_patch < p")
+    output(
+        thread, "a", "Exit code: 1\nWall time: 0 seconds\nOutput:\nNo such file", "Original token count: 3"
+    )
+    assert fields(work(cli, thread)["commands"], "failed", "exit_code") == [(True, 1)]
+    assert texts(memory, thread.id)[-1] == "No such file"
+
+
 def test_edits_count_once_whoever_tells_of_them(home, cli):
     thread = Codex(home).user("go")
     hunk = {"type": "update", "unified_diff": "@@ -1 +1 @@\n-float\n+Decimal\n"}

@@ -34,11 +34,13 @@ def unwrapped(raw: str) -> Output:
     heading = found[0] if (found := re.match(_HEADING, raw)) else ""
     code = re.search(r"(?:Exit code:|exited with code) (-?\d{1,10})$", heading, re.M)
     running = re.search(r"running with session ID (\d+)", heading)
-    value = decoded(raw[len(heading) :])
+    value = decoded(body := raw[len(heading) :])
     fields, failed = mapping(value), bool(re.match(_FAILURE, raw))
     output = Output("", failed, code and int(code[1]), running and running[1], fields)
     # What a command printed is its own, even if it looks like a wrapper.
     is_printed = bool(code or running)
+    if heading and not is_printed and re.match(rf"{_HEADING}\s*\S", body):
+        return unwrapped(body)._replace(failed=failed)  # A patch that the shell was asked to apply.
     if not is_printed and isinstance(fields.get("output"), str) and fields.keys() <= _SHELL_FIELDS:
         exit_code = fields.get("exit_code", mapping(fields.get("metadata")).get("exit_code"))
         return output._replace(text=fields["output"].strip(), exit_code=exit_code)
