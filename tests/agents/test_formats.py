@@ -82,7 +82,7 @@ def test_pi_upgrading_a_version_1_file_in_place_repeats_nothing(home, memory):
     for text in ("".join(map(line, old)), upgraded):
         session.path.write_text(text)
         memory.sync()
-        assert texts(memory, session.id) == ["old words", "ls", "a.txt"]
+        assert texts(memory, session.id) == ["old words", "!ls", "ls", "a.txt"]
 
 
 def test_pi_sessions_folder_from_its_settings(home, memory):

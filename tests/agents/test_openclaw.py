@@ -9,6 +9,7 @@ import zstandard
 from agents import Claude, OpenClaw, OpenClawDatabase, Pi
 from agents.files import save
 from helpers import by_id, holders, kept_bytes
+from readings import labelled, outcomes, spawned
 
 from threadkeep import AmbiguousName, NotFound
 
@@ -206,3 +207,79 @@ def test_keys_that_share_an_id(home, open_memory, updates, winner):
     else:
         with pytest.raises(AmbiguousName, match=", ".join(list(updates)[:2])):
             restarted.show("run-dup")
+
+
+REPORT = (
+    "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\nPrivate.\n<<<BEGIN_UNTRUSTED_CHILD_RESULT>>>\nkudu found\n"
+    "<<<END_UNTRUSTED_CHILD_RESULT>>>\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
+)
+
+
+@pytest.mark.parametrize(
+    ("stored", "words", "label"),
+    [
+        ("System: [2026-03-14 12:00] Exec done\nSystem: kudu built\n\nship it", "ship it", "notice"),
+        (f"[Inter-session message] sourceTool=subagent_announce isUser=false\n{REPORT}", None, "mail"),
+        ("[Sat 2026-03-14 12:00 UTC] [System Message] A task ended: kudu", None, "notice"),
+        ("[cron:7 Morning count] count the kudu", None, "notice"),
+        ("Pre-compaction memory flush. Store the kudu now.", None, "notice"),
+        ("ship it\n\n[System: The kudu API refused.]", "ship it", "notice"),
+        (
+            'Replied message (untrusted, for context):\n```json\n{"body": "kudu?"}\n```\n\nyes',
+            "yes",
+            "notice",
+        ),
+        ("[Bootstrap pending]\nRead it.\n\n[Sat 2026-03-14 12:00 UTC] hello kudu", "hello kudu", ""),
+        ("[Subagent Context] See [Subagent Task].\n\n[Subagent Task]: count kudu", "count kudu", ""),
+        ("[kudu](https://example.com) is down", "[kudu](https://example.com) is down", ""),
+    ],
+)
+def test_only_what_was_typed_is_the_users(home, memory, stored, words, label):
+    found = labelled(memory, Pi.user(OpenClaw(home), stored))
+    assert [text for role, _, text in found if role == "user"] == ([words] if words else [])
+    assert [name for _, name, text in found if "kudu" in text] == [label]
+
+
+def test_a_chat_is_sealed_by_the_context_beside_a_bare_prompt(home, memory):
+    session = Pi.user(OpenClaw(home, key="agent:main:main"), "my locker code")
+    context = 'Conversation info (untrusted metadata):\n```json\n{"chat_id": "telegram:42"}\n```'
+    session.entry("custom_message", customType="openclaw.runtime-context", content=context, display=False)
+    memory.sync()
+    assert [(one.channel, one.peer) for one in memory.sessions()] == [("telegram", "42")]
+
+
+def test_a_slow_command_gets_its_outcome_from_a_later_poll(home, cli):
+    session = OpenClaw(home)
+    session.tool(
+        "exec", {"command": "make"}, "Still running", details={"status": "running", "sessionId": "p"}
+    )
+    session.tool("exec", {"command": "false"}, "", details={"status": "completed", "exitCode": 1})
+    session.tool("process", {"action": "poll"}, "no rule", details={"sessionId": "p", "exitCode": 2})
+    assert outcomes(cli, session) == [("make", True, 2), ("false", True, 1)]
+
+
+def test_results_that_come_through_tool_call_are_unwrapped(home, memory, cli):
+    parent = OpenClawDatabase(home).user("go")
+    child = OpenClawDatabase(home, parent=parent).user("task")
+    for name, arguments, details in (
+        ("exec", {"command": "make"}, {"exitCode": 2}),
+        ("sessions_spawn", {"task": "task"}, {"childSessionKey": child.key}),
+    ):
+        result = {"content": [{"type": "text", "text": "one\ntwo"}], "details": details}
+        wrapper = json.dumps({"tool": {"name": name}, "result": result})
+        parent.tool("tool_call", {"id": name, "args": arguments}, wrapper)
+    assert ("tool", "output", "one\ntwo") in labelled(memory, parent)
+    assert (outcomes(cli, parent), spawned(cli, parent)) == ([("make", True, 2)], [None, child.id])
+
+
+def test_a_subagent_with_its_parents_context_is_titled_by_its_task(home, memory):
+    parent = OpenClaw(home).user("plan the spring menu")
+    child = OpenClaw(home, parent=parent, fork_of=parent).user("price three kinds of flour")
+    memory.sync()
+    assert memory.show(child.id).session.title == "price three kinds of flour"
+
+
+def test_an_acp_session_is_listed_before_it_has_an_id(home, cli):
+    entry = {"updatedAt": 1773489600000, "acp": {"backend": "acpx", "state": "running"}}
+    save(home / ".openclaw/agents/main/sessions/sessions.json", {"agent:main:acp:1": entry})
+    assert [one["key"] for one in cli.json("sessions", "--acp")["sessions"]] == ["agent:main:acp:1"]

@@ -1,7 +1,7 @@
 """Finding the files of every agent, in the home and in the extra roots."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from threadkeep.agents import AGENTS, CLIENTS, agents_in_sight, files_of
@@ -31,11 +31,12 @@ def find_files(
     known: Mapping[str, str] = {},
     focus: Focus | None = None,
     also: Sequence[Scan] = (),
+    projects: Callable[[], Sequence[str]] = tuple,
 ) -> Found:
     """Find the files of these agents. `also` has finished scans to report with them."""
     scans, roots = scans_for(settings, agents)
     for scan in scans:
-        scan.known, scan.focus = known, focus
+        scan.known, scan.focus, scan.projects = known, focus, projects
     scans = [*map(_run, scans), *also]
     followed = [target for scan in scans for target in scan.followed]
     # One agent's absence from a root says nothing about the others.

@@ -80,7 +80,12 @@ class JoinedCorpus:
         if not theirs:
             return ours._replace(warnings=[*ours.warnings, *warnings])
         session = ours.session._replace(updated=theirs.session.updated, messages=theirs.session.messages)
-        return theirs._replace(session=session, resume=ours.resume, warnings=[*ours.warnings, *warnings])
+        return theirs._replace(
+            session=session,
+            resume=ours.resume,
+            no_resume=ours.no_resume,
+            warnings=[*ours.warnings, *warnings],
+        )
 
     def brief(self, name: str, tokens: int) -> Brief:
         try:

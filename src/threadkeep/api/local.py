@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from threadkeep.access.resolver import not_found, resolve
 from threadkeep.access.scope import Scope, place_of_note
-from threadkeep.agents import CLIENTS
+from threadkeep.api.resumption import resumption
 from threadkeep.api.store import Store
 from threadkeep.archive import catalog, gaps, indexed_notes, messages, queue
 from threadkeep.archive.catalog import Entry
@@ -90,11 +90,13 @@ class LocalCorpus:
                 limit = position + context + 1 - offset
             loader = Loader(db, self._syncer.masker(db))
             rows = messages.in_session(db, entry.row, offset, limit)
+            resume = resumption(db, entry)
             return Transcript(
                 session=entry.session,
                 messages=[_load_or_explain(loader, row) for row in rows],
                 offset=offset,
-                resume=_resume_command(db, entry),
+                resume=resume.command,
+                no_resume=resume.obstacle,
                 warnings=gaps.session_warnings(db, entry.row),
             )
 
@@ -218,22 +220,6 @@ def _load_or_explain(loader: Loader, row: Row) -> Message:
         return loader.load(row)
     except StoreError as error:
         return Message(messages.ref_text(row.ref), row.role, "damaged", to_datetime(row.time), f"[{error}]")
-
-
-def _resume_command(db: Connection, entry: Entry) -> str | None:
-    """A sub-agent that cannot be resumed by itself is reached through its parent."""
-    import shlex
-
-    if entry.session.machine:
-        return None
-    command = CLIENTS[entry.session.client].resume(entry.session)
-    if command is None:
-        parent = (
-            catalog.entry(db, entry.parent) if entry.parent and entry.session.relation == "subagent" else None
-        )
-        return parent and _resume_command(db, parent)
-    folder = f"cd {shlex.quote(entry.session.cwd)} && " if entry.session.cwd else ""
-    return folder + shlex.join(command)
 
 
 def _warnings(db: Connection) -> list[str]:

@@ -86,7 +86,8 @@ _AS_STORED = (
 _ENTRIES = f"""
 SELECT catalog.*, client, name, coalesce(
     (SELECT path FROM sources WHERE session = catalog.session AND present AND is_transcript),
-    (SELECT path FROM sources WHERE path = CAST(catalog.path AS BLOB) AND present AND session IS NULL)
+    (SELECT path FROM sources WHERE path = CAST(catalog.path AS BLOB) AND present AND session IS NULL
+        AND NOT EXISTS (SELECT 1 FROM departed WHERE session = catalog.session AND source = sources.id))
 ) AS present_path
 {_FROM}
 """
@@ -145,6 +146,12 @@ def family_of(db: Connection, row: int) -> set[int]:
         return top(parents[row]) if parents.get(row) else row
 
     return {other for other in parents if top(other) == top(row)}
+
+
+def local_folders(db: Connection) -> list[str]:
+    """Those that sessions on this machine began in."""
+    query = "SELECT DISTINCT cwd FROM catalog WHERE cwd IS NOT NULL AND machine IS NULL"
+    return [folder for (folder,) in db.execute(query)]
 
 
 def last_day(db: Connection) -> date:

@@ -235,6 +235,10 @@ CREATE TABLE nested (
     session INTEGER, child TEXT, chunk INTEGER, PRIMARY KEY (session, child, chunk)
 ) WITHOUT ROWID;
 
+-- Sessions that were deleted from an agent's database. Each database is looked at again, for those.
+CREATE TABLE departed (session INTEGER, source INTEGER, PRIMARY KEY (session, source)) WITHOUT ROWID;
+UPDATE sources SET signature = NULL WHERE present AND session IS NULL AND client != 'custom';
+
 -- A period that reached beyond the time at which it was forgotten is lifted, and replaced by its past.
 CREATE TEMP TABLE overreaching AS
 SELECT json_extract(value, '$[#-2]') AS since, json_extract(value, '$[#-1]') AS until, min(time) AS made

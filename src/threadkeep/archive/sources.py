@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
@@ -188,6 +188,21 @@ def finish(
 def mark_gone(db: Connection, paths: Iterable[str]) -> None:
     query = "UPDATE sources SET present = 0, cause = NULL, remedy = NULL WHERE path = ?"
     db.executemany(query, ((os.fsencode(path),) for path in paths))
+
+
+def note_departures(db: Connection, source: Followed, held: Set[str]) -> None:
+    """Note which sessions a database no longer has. One that is yet to be derived may be from there too."""
+    query = """
+        SELECT sessions.id, name, departed.session IS NOT NULL FROM sources JOIN sessions USING (client)
+        LEFT JOIN catalog ON catalog.session = sessions.id
+        LEFT JOIN departed ON (departed.session, source) = (sessions.id, sources.id)
+        WHERE sources.id = ? AND (catalog.path IS NULL OR CAST(catalog.path AS BLOB) = sources.path)
+    """
+    for session, name, has_departed in db.execute(query, (source.id,)).fetchall():
+        if has_departed and name in held:
+            db.execute("DELETE FROM departed WHERE session = ? AND source = ?", (session, source.id))
+        elif not has_departed and name not in held:
+            db.execute("INSERT INTO departed VALUES (?, ?)", (session, source.id))
 
 
 def distrust(db: Connection, path: str) -> None:

@@ -76,13 +76,17 @@ class Message(NamedTuple):
 
 
 class Transcript(NamedTuple):
-    """A run of a session's messages. `offset` counts the messages before the first one here."""
+    """A run of a session's messages. `offset` counts the messages before the first one here.
+
+    `resume` is the agent's own command to go on with it, and `no_resume` says why there is none.
+    """
 
     session: Session
     messages: list[Message]
     offset: int
     resume: str | None
     warnings: Sequence[str] = ()
+    no_resume: str | None = None
 
 
 class Hit(NamedTuple):

@@ -42,6 +42,14 @@ def work_of(name: str, arguments: Json) -> list[Work]:
         text := shell.command_line(fields.get("command") or fields.get("cmd"))
     ):
         return command_work(Command(text, _first(fields, FOLDER_ARGUMENTS)))
+    if name == "ipython":
+        return [
+            work
+            for text in _escaped(string(fields.get("code")) or "")
+            for work in command_work(Command(text))
+        ]
+    if name.startswith("skill"):  # Their paths count from a skill's own folder.
+        return []
     if patch := _first(fields, ("patch", "patchText", "input")):
         return list(patches.edits(patch))
     if path := _first(fields, PATH_ARGUMENTS):
@@ -52,6 +60,12 @@ def work_of(name: str, arguments: Json) -> list[Work]:
 def command_work(command: Command) -> list[Work]:
     """A command, and the files that it plainly writes."""
     return [command, *shell.writes(command.text), *patches.edits(command.text)]
+
+
+def _escaped(cell: str) -> list[str]:
+    """The shell commands in a notebook's cell."""
+    whole = re.match(r"(?s)\s*%%(?:ba)?sh\b[^\n]*\n(.+)", cell)
+    return [whole[1].strip()] if whole else re.findall(r"(?m)^!(?!=)(\S.*)", cell)
 
 
 def _file_work(name: str, path: str, fields: dict[str, Json]) -> Iterator[Work]:

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -58,6 +58,8 @@ class Scan:
         # A link to a folder is followed only into a root, which the user has named.
         self.roots: Sequence[str] = ()
         self.followed: set[str] = set()
+        # The folders that sessions are known to have run in, for an agent that may keep history there.
+        self.projects: Callable[[], Sequence[str]] = tuple
 
     def variable(self, name: str) -> str | None:
         """The path in an environment variable."""

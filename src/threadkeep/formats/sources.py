@@ -1,6 +1,6 @@
 """The kinds of file that an agent keeps, and how records are taken from each."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Literal, NamedTuple
 
 from threadkeep.base.model import Json
@@ -54,6 +54,12 @@ class Rows(NamedTuple):
     records: Iterable[Json]
 
 
+class Contents(NamedTuple):
+    """All the sessions that a `Collection` holds now. Any other that came from it is only ours."""
+
+    sessions: Set[str]
+
+
 class Segment(NamedTuple):
     """Bytes of a `Log` or `Document` from `offset` on, with the file's checksum before and after them."""
 
@@ -86,7 +92,7 @@ class Collection(NamedTuple):
     got. The dict may be emptied at any time, which must cost only speed.
     """
 
-    extract: Callable[[str, dict[str, Json]], Iterable[Rows | Segment | Copied]]
+    extract: Callable[[str, dict[str, Json]], Iterable[Rows | Contents | Segment | Copied]]
     holds_transcripts: bool = False
 
 

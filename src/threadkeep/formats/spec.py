@@ -102,5 +102,6 @@ class Spec(NamedTuple):
     export: Export | None = None
     host: Host = Host()
     resume: Callable[[Session], list[str] | None] = lambda session: None  # The agent's own command.
+    resumes_by_key: bool = False  # Whether that command names a key, which may pass to another session.
     unmarked_forks: bool = False  # Whether only copied messages reveal some of its forks.
     family: "Callable[[], FamilyRules] | None" = None  # If its edges need a stricter walk of its files.

@@ -18,7 +18,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.formats import tail
 from threadkeep.formats.items import SHAPE_ERRORS
 from threadkeep.formats.scan import ACCESS_REMEDY, Source
-from threadkeep.formats.sources import Collection, Copied, Document, Log, Owner, Rows, Segment
+from threadkeep.formats.sources import Collection, Contents, Copied, Document, Log, Owner, Rows, Segment
 from threadkeep.formats.tail import Cursor
 from threadkeep.formats.values import objects, read_bytes
 from threadkeep.sync import segments
@@ -131,6 +131,8 @@ class Ingest:
             for rows in collection.extract(source.path, cursor):
                 if isinstance(rows, Segment):
                     yield from self._take_segment(source, rows)
+                elif isinstance(rows, Contents):
+                    sources.note_departures(self._db, followed, rows.sessions)
                 elif isinstance(rows, Copied):
                     yield self._take_copied(source, rows)
                 else:

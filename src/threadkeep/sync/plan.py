@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from threadkeep.agents import OWN_CLIENT
@@ -47,12 +47,17 @@ class SyncPlan(NamedTuple):
         return sum(source.size for source in transcripts if source.modified_ns > since)
 
 
-def discover(settings: Settings, agents: Sequence[str], known: Mapping[str, str] = {}) -> Found:
+def discover(
+    settings: Settings,
+    agents: Sequence[str],
+    known: Mapping[str, str] = {},
+    projects: Callable[[], Sequence[str]] = tuple,
+) -> Found:
     """Find the files of these agents, and threadkeep's own ledger and checkpoints."""
     own = Scan(OWN_CLIENT, "", {})
     Ledger(settings.store).find(own)
     checkpoints.find(own, settings.store)
-    return find_files(settings, agents, known, also=[own])
+    return find_files(settings, agents, known, also=[own], projects=projects)
 
 
 def known_files(db: Connection, retry: bool) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from threadkeep.agents import AGENTS
 from threadkeep.agents.discovery import Found
-from threadkeep.archive import gaps, indexed_notes, patterns, queue, sources, versions
+from threadkeep.archive import catalog, gaps, indexed_notes, patterns, queue, sources, versions
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, paused, set_meta
 from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
@@ -48,12 +48,21 @@ class Syncer:
         self.semantic: Semantic | None = self._embedding.semantic if self._embedding else None
 
     def discover(self, agents: Sequence[str] = tuple(AGENTS)) -> Found:
-        return discover(self._settings, agents if self._discovers else ())
+        return discover(self._settings, agents if self._discovers else (), projects=self._projects)
+
+    def _projects(self) -> list[str]:
+        with self._archive.reading() as db:
+            return catalog.local_folders(db)
 
     def plan(self, retry: bool = False) -> SyncPlan:
         with self._archive.reading() as db:
             known = known_files(db, retry)
-            found = discover(self._settings, tuple(AGENTS) if self._discovers else (), known)
+            found = discover(
+                self._settings,
+                tuple(AGENTS) if self._discovers else (),
+                known,
+                lambda: catalog.local_folders(db),
+            )
             plan = make_plan(db, found, known, self._settings)
         return plan if self._discovers else plan._replace(gone=[], gaps=None)
 

@@ -99,6 +99,7 @@ class ShownReply(NamedTuple):
     offset: int
     resume: str | None
     warnings: list[str]
+    no_resume: str | None
 
 
 class BriefReply(NamedTuple):

@@ -33,7 +33,8 @@ class Hermes(Database, Writer):
     schema = """
         CREATE TABLE IF NOT EXISTS sessions (
             id TEXT PRIMARY KEY, source, user_id, session_key, chat_id, chat_type, model_config,
-            system_prompt, parent_session_id, started_at, ended_at, end_reason, cwd, title);
+            system_prompt, parent_session_id, started_at, ended_at, end_reason, cwd, title, git_branch,
+            model, billing_base_url, input_tokens, output_tokens);
         CREATE TABLE IF NOT EXISTS messages (
             id INTEGER PRIMARY KEY AUTOINCREMENT, session_id, role, content, tool_call_id, tool_calls,
             timestamp, reasoning, active DEFAULT 1, compacted DEFAULT 0);
@@ -52,7 +53,16 @@ class Hermes(Database, Writer):
 
     def message(self, **row):
         self.records.append(row)
-        return self.insert("messages", session_id=self.id, timestamp=self.now().timestamp(), **row)
+        return self.insert("messages", **{"session_id": self.id, "timestamp": self.now().timestamp()} | row)
+
+    def spend(self, model, task="", **columns):
+        """Set a running total. Older releases have no such table."""
+        self.execute(
+            "CREATE TABLE IF NOT EXISTS session_model_usage (session_id, model, task, billing_base_url,"
+            " input_tokens, output_tokens, cache_read_tokens, estimated_cost_usd, actual_cost_usd,"
+            " PRIMARY KEY (session_id, model, task))"
+        )
+        return self.insert("session_model_usage", session_id=self.id, model=model, task=task, **columns)
 
     def set(self, **columns):
         for name, value in columns.items():
@@ -68,10 +78,12 @@ class Hermes(Database, Writer):
     def reason(self, text):
         return self.message(role="assistant", content="", reasoning=text)
 
-    def tool(self, name, arguments, output):
+    def tool(self, name, arguments, output, after="", **fields):
         call = {"id": new_id(), "function": {"name": name, "arguments": json.dumps(arguments)}}
         self.message(role="assistant", content="", tool_calls=json.dumps([call]))
-        return self.message(role="tool", content=json.dumps({"output": output}), tool_call_id=call["id"])
+        return self.message(
+            role="tool", content=json.dumps({"output": output, **fields}) + after, tool_call_id=call["id"]
+        )
 
     def compact(self, summary):
         kept = self.records[-2:]

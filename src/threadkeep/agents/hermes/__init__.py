@@ -12,7 +12,7 @@ def _resume(session: Session) -> list[str]:
 
 SPEC = Spec(
     title="Hermes",
-    version=1,
+    version=2,
     read=reader.read,
     layout=Layout(said=("message",)),
     files=Files(discovery.find, ("HERMES_HOME",)),

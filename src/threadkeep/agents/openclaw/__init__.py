@@ -7,7 +7,7 @@ from threadkeep.formats.spec import Files, Host, Spec
 
 SPEC = Spec(
     title="OpenClaw",
-    version=1,
+    version=2,
     read=reader.read,
     layout=dialect.LAYOUT,
     files=Files(
@@ -18,4 +18,5 @@ SPEC = Spec(
     ),
     host=Host(is_gateway=True),
     resume=lambda session: ["openclaw", "tui", "--session", session.key] if session.key else None,
+    resumes_by_key=True,
 )

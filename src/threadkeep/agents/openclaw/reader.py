@@ -3,26 +3,24 @@
 import re
 from collections.abc import Iterator
 
-from threadkeep.agents.openclaw.wrappers import OWNER_CHANNELS, unwrap
+from threadkeep.agents.openclaw import speech
+from threadkeep.agents.openclaw.wrappers import OWNER_CHANNELS, Unwrapped, unwrap
 from threadkeep.agents.pi import dialect
 from threadkeep.base.model import Json, Relation
 from threadkeep.formats.items import Began, Details, Item, Keys, Links, Parent, Title, Turn
 from threadkeep.formats.keys import conversation_in, preferred_keys, split_key
+from threadkeep.formats.prompts import recurring_notice
 from threadkeep.formats.summary import Summary
+from threadkeep.formats.tools import tool_result
 from threadkeep.formats.values import decoded, mapping, string, text_of, timestamp
 
-_SCHEDULED = (
-    "[cron:",
-    "Read HEARTBEAT.md",
-    "[OpenClaw heartbeat poll]",
-    "[OpenClaw cron wake]",
-    "[OpenClaw session event]",
-    "A new session was started via /new",
-)
 _SILENT_REPLIES = ("HEARTBEAT_OK", "NO_REPLY", "ANNOUNCE_SKIP", "REPLY_SKIP")
-_TASK_END = "Begin. Execute the assigned task to completion."
+_REPLY_TAG = r"\A\s*\[\[\s*reply_to[^\]\n]*\]\]\s*(?=\S)"
+_RUNTIME_CONTEXT = "openclaw.runtime-context"
+_RUNNING_REMEMBERED = 32
+_TITLE_LENGTH = 80
 _UNKNOWN_PEER = "unknown:"
-_GENERATED, _LABEL = 2, 3
+_TASK, _GENERATED, _LABEL = 1, 2, 3
 
 
 def read(kind: str, record: Json, session: Summary) -> Iterator[Item]:
@@ -41,14 +39,19 @@ def _read_line(entry: Json, session: Summary) -> Iterator[Item]:
     if entry.get("type") == "session":
         yield from _read_header(entry, session)
     elif message.get("role") == "toolResult":
+        entry = entry | {"message": (message := _inner_result(message))}
         yield from _read_spawn(message)
-    for item in dialect.read_entry(entry, session):
-        if not isinstance(item, Turn):
+        yield from _read_process(message, timestamp(entry.get("timestamp")), session)
+    elif (custom := message or entry).get("customType") == _RUNTIME_CONTEXT:
+        # Later releases leave a prompt bare, and keep its wrappers here.
+        found = unwrap(text_of(custom.get("content")))
+        yield from _sealed(found, session)
+        yield recurring_notice(1, "\n".join(found.context), timestamp(entry.get("timestamp")))
+    for item in dialect.read_entry(entry, session, lambda turn: _read_prompt(turn, message, session)):
+        if not (isinstance(item, Turn) and item.role == "assistant"):
             yield item
-        elif message.get("role") == "user":
-            yield from _unwrapped(item, session)
-        elif not (item.role == "assistant" and item.text.strip() in _SILENT_REPLIES):
-            yield item
+        elif item.text.strip() not in _SILENT_REPLIES:
+            yield item._replace(text=re.sub(_REPLY_TAG, "", item.text))
 
 
 def _read_entries(record: Json, session: Summary, lists_session: bool) -> Iterator[Item]:
@@ -93,6 +96,7 @@ def _read_header(header: Json, session: Summary) -> Iterator[Item]:
         yield Links(aliases=[f"key:{key}"])
         yield _conversation(key, {}, session.details)
     if source := string(header.get("parentSession")):
+        session.state["inherits"] = True
         parent = source.split(":")[2] if source.startswith("sqlite:") else dialect.id_in_name(source)
         yield Parent(parent.partition("-topic-")[0], _fork_unless_subagent(session))
 
@@ -116,6 +120,21 @@ def _fork_unless_subagent(session: Summary) -> Relation:
     return "subagent" if session.lineage.relation == "subagent" else "fork"
 
 
+def _inner_result(message: Json) -> Json:
+    """The result of a tool that was called through `tool_call`, which wraps it in JSON."""
+    if message.get("toolName") != "tool_call":
+        return message
+    wrapper = mapping(decoded(text_of(message.get("content"))))
+    if not (inner := mapping(wrapper.get("result"))):
+        return message
+    return message | {
+        "toolName": mapping(wrapper.get("tool")).get("name"),
+        "content": text_of(inner.get("content")) or message["content"],
+        "details": inner.get("details"),
+        "isError": message.get("isError") or inner.get("isError"),
+    }
+
+
 def _read_spawn(result: Json) -> Iterator[Links]:
     details = mapping(result.get("details"))
     if "childSessionKey" not in details and result.get("toolName") in ("sessions_spawn", "tool_call"):
@@ -123,6 +142,20 @@ def _read_spawn(result: Json) -> Iterator[Links]:
     if child := string(details.get("childSessionKey")):
         run = string(details.get("runId"))
         yield Links(children=[f"key:{child}"], runs={run: child} if run else {})
+        if call := string(result.get("toolCallId")):
+            yield Links(spawns={f"key:{child}": call})
+
+
+def _read_process(result: Json, time: int | None, session: Summary) -> Iterator[Turn]:
+    """A slow command returns while it runs. Its outcome comes with a later call that polls it."""
+    details, running = mapping(result.get("details")), mapping(session.state.get("running"))
+    if not (process := string(details.get("sessionId"))):
+        return
+    if result.get("toolName") == "exec" and details.get("status") == "running":
+        earlier = list(running.items())[-_RUNNING_REMEMBERED:]
+        session.state["running"] = dict([*earlier, (process, result.get("toolCallId"))])
+    elif process in running and details.get("exitCode") is not None:
+        yield from tool_result(session, 2, time, running[process], "", exit_code=details["exitCode"])
 
 
 def _conversation(key: str, entry: Json, known: Details) -> Details:
@@ -145,15 +178,22 @@ def _conversation(key: str, entry: Json, known: Details) -> Details:
     return Details(channel=channel or known.channel, peer=peer)
 
 
-def _unwrapped(turn: Turn, session: Summary) -> Iterator[Item]:
-    """A user message's own words, and whom its wrapper says they came from."""
-    text, is_chat, channel, peer = unwrap(turn.text)
-    if is_chat and session.details.peer in (None, unknown := _UNKNOWN_PEER + session.id):
+def _read_prompt(turn: Turn, message: Json, session: Summary) -> Iterator[Item]:
+    found = unwrap(turn.text)
+    yield from _sealed(found, session)
+    yield from speech.turns_of(turn, found, message)
+    is_first, session.state["opened"] = "opened" not in session.state, True
+    if is_first and (job := re.match(r"\s*\[cron:\S+ ([^\]\n]+)\]", found.words)):
+        yield Title(job[1], _TASK)
+    elif "inherits" in session.state and (task := speech.task_in(found.words)):
+        from textwrap import shorten
+
+        # Its first prompt is a copy of its parent's.
+        yield Title(shorten(task, _TITLE_LENGTH, placeholder="…"), _TASK)
+
+
+def _sealed(found: Unwrapped, session: Summary) -> Iterator[Details]:
+    """Whom a wrapper says that a message came from."""
+    if found.is_chat and session.details.peer in (None, unknown := _UNKNOWN_PEER + session.id):
         # Nobody calls from a conversation of that name, so only the owner sees it.
-        yield Details(channel=channel, peer=peer or unknown)
-    text = text.strip()
-    if text.startswith("[Subagent Context]"):
-        text = text.partition("\n[Subagent Task]\n")[2].rstrip().removesuffix(_TASK_END)
-    elif text.startswith(_SCHEDULED):
-        text = ""
-    yield turn._replace(text=text)
+        yield Details(channel=found.channel, peer=found.peer or unknown)

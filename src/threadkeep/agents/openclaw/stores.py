@@ -10,7 +10,7 @@ from threadkeep.agents.pi import dialect
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.database import AgentDatabase, checksum, open_database
-from threadkeep.formats.sources import Owner, Rows
+from threadkeep.formats.sources import Contents, Owner, Rows
 from threadkeep.formats.values import decoded, first_object, mapping, parse_document, read_bytes, string
 from threadkeep.fs.private import open_regular
 
@@ -70,7 +70,8 @@ def extract_index(agent: str, path: str, cursor: dict[str, Json]) -> Iterator[Ro
         )
     entries: Entries = {}
     for key, entry in index.items():
-        if session := string(mapping(entry).get("sessionId")):
+        # An ACP session that has not begun has no id yet, and goes by its key.
+        if session := string(mapping(entry).get("sessionId")) or ("acp" in mapping(entry) and key):
             entries.setdefault(session, {})[key] = entry
     yield from _changed_entries(agent, path, entries, cursor, "index")
 
@@ -88,15 +89,24 @@ def _changed_entries(
     cursor["entries"] = now
 
 
-def extract_database(agent: str, path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
+def extract_database(agent: str, path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents]:
     with open_database(path, _TABLES) as db:
         db.require("session_nodes", "transcript_events")
         # Entries come first: they say whether a conversation is sealed.
-        yield from _changed_entries(agent, path, _database_entries(db), cursor, "node")
+        yield from _changed_entries(agent, path, entries := _database_entries(db), cursor, "node")
         yield from _new_events(agent, db, cursor.setdefault("events", {}))
         for table in _ARCHIVES:
             if table in db.tables:
                 yield from _archived(agent, db, table, cursor.setdefault(table, {}))
+        yield Contents(_held(db, entries))
+
+
+def _held(db: AgentDatabase, entries: Entries) -> set[str]:
+    """The sessions that have a transcript here, live or archived, and ACP sessions, which need none."""
+    held = {session for session, keys in entries.items() if any("acp" in entry for entry in keys.values())}
+    for table in db.tables.intersection(("transcript_events", *_ARCHIVES)):
+        held.update(session for (session,) in db.tuples(f"SELECT DISTINCT session_id FROM {table}"))
+    return held
 
 
 def extract_acp(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
@@ -115,10 +125,13 @@ def _database_entries(db: AgentDatabase) -> Entries:
             entry = {name: window[column] for column, name in _ENTRY_COLUMNS.items() if column in window}
             entries[window["session_id"]] = {window["session_key"]: entry | {"former": True}}
     for node in db.rows("SELECT * FROM session_nodes"):
-        keys = entries.setdefault(node.get("current_session_id", ""), {})
+        stored = mapping(decoded(node.get("entry_json")))
+        keys = entries.setdefault(
+            node.get("current_session_id") or (node["session_key"] if "acp" in stored else ""), {}
+        )
         window = {name: item for name, item in keys.get(node["session_key"], {}).items() if name != "former"}
         columns = {name: node[column] for column, name in _ENTRY_COLUMNS.items() if column in node}
-        keys[node["session_key"]] = window | mapping(decoded(node.get("entry_json"))) | columns
+        keys[node["session_key"]] = window | stored | columns
     entries.pop("", None)
     return entries
 

@@ -5,7 +5,7 @@ from threadkeep.formats.spec import Files, Host, Layout, Spec
 
 SPEC = Spec(
     title="OpenCode",
-    version=1,
+    version=2,
     read=reader.read,
     layout=Layout(
         said=("part",),

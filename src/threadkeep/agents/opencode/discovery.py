@@ -9,7 +9,7 @@ from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.database import COMPARED_BYTES, AgentDatabase, checksum, open_database
 from threadkeep.formats.scan import Scan
-from threadkeep.formats.sources import Collection, Owner, Rows
+from threadkeep.formats.sources import Collection, Contents, Owner, Rows
 from threadkeep.formats.values import decoded, file_name, mapping, parse, parse_document, read_bytes, string
 from threadkeep.fs.encoding import decode
 
@@ -90,16 +90,20 @@ def _extract_tree(root: str, path: str, cursor: dict[str, Json]) -> Iterator[Row
         raise Unreadable(f"needs {broken[0]}, which cannot be read as JSON", "Repair or delete that file")
 
 
-def _extract_database(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
+def _extract_database(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents]:
     with open_database(path, ["session", "message", "part", "session_message"]) as db:
         db.require("session", "message", "part")
         sizes = "total(length(data))" if os.path.getsize(path) <= COMPARED_BYTES else "0"
-        query = f"SELECT session_id, count(*), total(time_updated), {sizes} FROM part GROUP BY session_id"
-        states = {name: state for name, *state in db.tuples(query)}
+        states: dict[str, list[float]] = {}
+        for table in ("part", "message"):  # A message gets its usage after its last part.
+            query = f"SELECT session_id, count(*), total(time_updated), {sizes} FROM {table} GROUP BY 1"
+            for name, *state in db.tuples(query):
+                states.setdefault(name, []).extend(state)
         columns = ", ".join(
             f'"{name}"' for name in sorted(db.columns("session")) if name not in _SECRET_COLUMNS
         )
-        for row in list(db.rows(f"SELECT {columns} FROM session ORDER BY time_updated DESC")):
+        sessions = list(db.rows(f"SELECT {columns} FROM session ORDER BY time_updated DESC"))
+        for row in sessions:
             name = row["id"]
             mark = [checksum(row), states.get(name)]
             if mark != cursor.get(name):
@@ -107,6 +111,7 @@ def _extract_database(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
                 yield Rows(owner, "session", [row])
                 yield Rows(owner, "part", _session_records(db, name, os.path.dirname(path)))
                 cursor[name] = mark
+        yield Contents({row["id"] for row in sessions})
         if "session_message" in db.tables:
             _require_parts(db)
 

@@ -5,7 +5,7 @@ from threadkeep.formats.spec import Files, Spec
 
 SPEC = Spec(
     title="pi",
-    version=1,
+    version=2,
     read=lambda kind, record, session: dialect.read_entry(record, session),
     layout=dialect.LAYOUT,
     files=Files(

@@ -1,30 +1,13 @@
 """Prime Agent: roots and forks in one flat folder, sub-agents nested under session-artifacts."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from threadkeep.agents.pi import dialect
-from threadkeep.agents.prime_agent import discovery
-from threadkeep.base.model import Json
-from threadkeep.formats.items import Item, Links, Title
+from threadkeep.agents.prime_agent import discovery, reader
 from threadkeep.formats.spec import Files, Spec
-from threadkeep.formats.summary import Summary
-from threadkeep.formats.values import string
 
 if TYPE_CHECKING:
     from threadkeep.formats.family import FamilyRules
-
-_SPAWN_NAME = 0  # Ranks below a name in the transcript itself.
-
-
-def read(kind: str, record: Json, session: Summary) -> Iterator[Item]:
-    if kind == "transcript":
-        yield from dialect.read_entry(record, session)
-    elif kind == "registry":
-        if (child := discovery.child_named_by(record)) and (name := string(record.get("sessionName"))):
-            yield Links(child_names={child.session: name})
-    else:
-        yield Title(record.get("sessionName") or record.get("name"), _SPAWN_NAME)
 
 
 def _family() -> "FamilyRules":
@@ -35,8 +18,8 @@ def _family() -> "FamilyRules":
 
 SPEC = Spec(
     title="Prime Agent",
-    version=1,
-    read=read,
+    version=2,
+    read=reader.read,
     layout=dialect.LAYOUT,
     files=Files(
         discovery.find,

@@ -83,6 +83,8 @@ def _find_artifacts(scan: Scan, folder: str, is_child: bool) -> None:
         elif name == "session-artifacts" and scan.is_folder(entry):
             for artifacts in scan.subfolders(entry.path):
                 _find_artifacts(scan, artifacts.path, is_child=False)
+        elif os.path.lexists(f"{entry.path}/{name}.jsonl") and scan.is_folder(entry):
+            _find_artifacts(scan, entry.path, is_child=True)  # Its child id is its session id.
 
 
 def _identify(path: str, records: Iterator[Json], relation: str) -> Owner | None:

@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from threadkeep.base.model import DEPTH_LIMIT, Json, size_text
@@ -87,12 +88,12 @@ class ProfileFiles:
             self._enter(folder, path, name, status, self._list_children)
 
     def _list_children(self, folder: int, path: str) -> None:
-        for name, status in self._entries(folder, path, _may_hold_topology):
+        for name, status in self._entries(folder, path, partial(_may_hold_topology, folder)):
             if name == REGISTRY:
                 records = self._records(folder, path, name, status, _REGISTRY_BYTES, _REGISTRY_RECORDS)
                 self.registries[f"{path}/{name}"] = records
             elif name.endswith(".jsonl"):
-                if path.rpartition("/")[2].startswith("sub-"):
+                if path.split("/")[-2] != ARTIFACTS:
                     self._take_transcript(self.children, folder, path, name, status)
             else:
                 visit = self._list_artifacts if name == ARTIFACTS else self._list_children
@@ -123,7 +124,7 @@ class ProfileFiles:
         path = f"{path}/{name}"
         if not stat.S_ISDIR(status.st_mode):
             return
-        if path.count("/") > DEPTH_LIMIT + 1 and name.startswith("sub-"):
+        if path.count("/") > DEPTH_LIMIT + 1 and ARTIFACTS not in path.split("/")[-2:]:
             self.faults[path] = f"is nested more than the limit of {DEPTH_LIMIT} levels"
             return
         try:
@@ -202,8 +203,10 @@ class ProfileFiles:
             self.faults[path] = f"cannot be read ({error.strerror})"
 
 
-def _may_hold_topology(name: str) -> bool:
-    return name.endswith(".jsonl") or name.startswith("sub-") or name == ARTIFACTS
+def _may_hold_topology(folder: int, name: str) -> bool:
+    """A child's folder is named `sub-…`, or else after the transcript in it."""
+    is_named = name.endswith(".jsonl") or name.startswith("sub-") or name == ARTIFACTS
+    return is_named or os.access(f"{name}/{name}.jsonl", os.F_OK, dir_fd=folder)
 
 
 def _header(data: bytes) -> Json:

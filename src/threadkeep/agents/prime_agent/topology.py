@@ -78,10 +78,11 @@ class Topology:
             latest = {}
             for record in records:
                 is_known = record.get("type") == "rlm_subagent" and record.get("status") in _STATUSES
+                child_id, file = string(record.get("childId")) or "", string(record.get("sessionFile"))
                 if (
                     is_known
-                    and _CHILD_ID.fullmatch(str(record.get("childId")))
-                    and string(record.get("sessionFile"))
+                    and file
+                    and (_CHILD_ID.fullmatch(child_id) or _name(file) == f"{child_id}.jsonl")
                 ):
                     latest[record["childId"]] = record
                 else:

@@ -34,10 +34,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(view: View, options: Namespace) -> int:
-    warnings = catch_up(view.store, options.demo)
+    catch_up(view.store, options.demo)
     files = maintenance.restore(
         view.store, options.session, to=options.to, replace_damaged=options.replace_damaged
     )
+    warnings = catch_up(view.store, options.demo)  # The command depends on where the files are now.
     resume = view.read(options.session, limit=0).resume
     lines = [f"{_OUTCOMES[file.outcome]}: {one_line(file.path, 4096)}" for file in files]
     if resume and not options.to:

@@ -51,6 +51,8 @@ def run(view: View, options: Namespace) -> int:
         print(styled(f"Messages {shown} of {transcript.session.messages}. Add --all for the rest.", "dim"))
     if transcript.resume:
         print(f"Resume: {terminal.safe(transcript.resume)}")
+    elif transcript.no_resume:
+        print(f"No resume command: {terminal.safe(transcript.no_resume)}")
     if not (transcript.session.on_disk or transcript.session.machine):
         print("The agent no longer has this session. Only threadkeep's copy remains.")
     terminal.warn(warnings)

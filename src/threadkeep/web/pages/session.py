@@ -67,6 +67,7 @@ def _export(request: WebRequest) -> Response:
 
 def _restore(request: LocalRequest) -> Response:
     files = restore(request.store, ref := request.required("ref"))
+    request.catch_up(0)  # The resume command depends on where the files are now.
     found = request.corpus.read(ref, limit=0)
     return request.page("restored", session=found.session, resume=found.resume, files=files)
 
