@@ -56,6 +56,19 @@ def test_claude_code_carries_on_after_compaction(stage, claude, store):
     assert stage.cli.json("search", '"Handoff from"')["hits"] == []
 
 
+def test_the_server_acts_as_the_new_session_after_clear(stage, claude, store):
+    session = str(uuid.uuid4())
+    streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    with stage.talking(*claude, *streams, "--session-id", session) as agent:
+        eventually(lambda: has_tools(agent), 120)
+        for text in (GOAL, "/clear", LATEST, call("memory_remember", content="Carts live in Postgres.")):
+            say(agent, text)
+    (cleared,) = {path.stem for path in stage.home.glob(".claude/projects/*/*.jsonl")} - {session}
+    assert [note["session"] for note in stage.cli.json("notes", "list")["notes"]] == [
+        f"claude-code:{cleared}"
+    ]
+
+
 def test_claude_code_resumes_a_restored_transcript(stage, claude):
     session = str(uuid.uuid4())
     # With no server, nothing syncs: the hooks' checkpoints are the only copy.

@@ -1,11 +1,12 @@
 """Who an agent is. Only its host says so, through the environment or a request's metadata."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from threadkeep.agents import AGENTS, CLIENTS, agents_in_sight
 from threadkeep.base.model import Json
+from threadkeep.formats.scan import Scan
 from threadkeep.formats.spec import Host
 
 
@@ -28,6 +29,7 @@ class Identity(NamedTuple):
     conversation: Conversation | None = None
     is_gateway: bool = False
     is_pinned: bool = False
+    present_session: Callable[[], str | None] | None = None  # Its id now, if the host may have moved on.
 
     @property
     def is_client_named(self) -> bool:
@@ -43,7 +45,9 @@ class Identity(NamedTuple):
         folder = os.path.abspath(folder or next(filter(None, named), "."))
         for client, host in hosts.items():
             if hosted := env.get(host.session_variable or ""):
-                return cls(folder, f"{client}:{hosted}", None, is_gateway)
+                follow, scan = host.follow_session, Scan(client, env.get("HOME", ""), env)
+                present = follow(scan, hosted) if follow else None
+                return cls(folder, f"{client}:{hosted}", is_gateway=is_gateway, present_session=present)
         session = env.get("THREADKEEP_SESSION") or session
         return cls(folder, session, None, is_gateway, is_pinned=bool(session))
 
@@ -60,6 +64,8 @@ class Identity(NamedTuple):
         for name, spec in AGENTS.items() if meta else ():
             if isinstance(hosted := meta.get(spec.host.session_field or ""), str):
                 return self._replace(session=f"{name}:{hosted}", is_pinned=False)
+        if self.session and self.present_session and (present := self.present_session()):
+            return self._replace(session=f"{self.session.partition(':')[0]}:{present}")
         return self
 
 

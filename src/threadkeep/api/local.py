@@ -65,7 +65,7 @@ class LocalCorpus:
                 hits.warnings.append(NO_TERMS)
             if not (has_secret or hits) and may_be_secret(query.text):
                 hits.warnings.append(MAY_BE_SECRET)
-            hits.warnings += _warnings(db)
+            hits.warnings += self._warnings(db, query, parsed)
             return hits
 
     def sessions(self, query: Query) -> Results[Session]:
@@ -73,7 +73,10 @@ class LocalCorpus:
             selection = select(db, query.filters, self._scope)
             selection = _own_part(db, selection, self._scope) if query.own_only else selection
             chosen = (entry.session for entry in catalog.entries(db) if selection.has(entry.row))
-            return Results((session for session in chosen if _overlaps(session, selection)), _warnings(db))
+            return Results(
+                (session for session in chosen if _overlaps(session, selection)),
+                self._warnings(db, query, None),
+            )
 
     def read(
         self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
@@ -122,6 +125,23 @@ class LocalCorpus:
         """The session that a name or a ref leads to."""
         with self._archive.reading() as db:
             return _locate(db, name, self._scope.rows(db))[0]
+
+    def _warnings(self, db: Connection, query: Query, parsed: Parsed | None) -> list[str]:
+        """What may be missing from a search, or without `parsed`, from a listing."""
+        warnings = []
+        if backlog := queue.backlog_bytes(db):
+            warnings.append(f"{size_text(backlog)} of history is not searchable yet.")
+        if found := gaps.open_gaps(db):
+            from threadkeep.search.relevant_gaps import could_affect
+
+            selection, client = select(db, query.filters, self._scope), query.filters.client
+            selection = _own_part(db, selection, self._scope) if query.own_only else selection
+            if paths := {gap.path for gap in found if could_affect(db, gap, selection, client, parsed)}:
+                files = count_text(len(paths), "file")
+                warnings.append(
+                    f"Some history is not searchable, in {files}; `threadkeep doctor` says which and why."
+                )
+        return warnings
 
     def _hits(self, db: Connection, query: Query, parsed: Parsed) -> Results[Hit]:
         scope, limit = self._scope, min(query.limit, _MOST_HITS)
@@ -220,15 +240,3 @@ def _load_or_explain(loader: Loader, row: Row) -> Message:
         return loader.load(row)
     except StoreError as error:
         return Message(messages.ref_text(row.ref), row.role, "damaged", to_datetime(row.time), f"[{error}]")
-
-
-def _warnings(db: Connection) -> list[str]:
-    warnings = []
-    if backlog := queue.backlog_bytes(db):
-        warnings.append(f"{size_text(backlog)} of history is not searchable yet.")
-    if found := gaps.all_gaps(db):
-        files = count_text(len({gap.path for gap in found}), "file")
-        warnings.append(
-            f"Some history is not searchable, in {files}; `threadkeep doctor` says which and why."
-        )
-    return warnings

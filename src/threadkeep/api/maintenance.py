@@ -1,15 +1,17 @@
 """What only a store's owner does to it: forget, restore, check, diagnose and audit."""
 
+import os
 from typing import TYPE_CHECKING
 
 from threadkeep.agents import AGENTS, files_of
 from threadkeep.api.store import Store
 from threadkeep.api.view import LiveView, View
-from threadkeep.archive import catalog
-from threadkeep.base.errors import ThreadkeepError
+from threadkeep.archive import catalog, gaps
+from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.model import Forgotten, Results, SessionKey
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.spec import StoreChoice
+from threadkeep.fs.paths import is_within
 from threadkeep.search.filters import Filters
 from threadkeep.search.request import Query
 
@@ -60,13 +62,23 @@ def diagnose(store: Store, deep: bool) -> "Report":
     return _with_hub(local, store) if store.is_signed_in else local
 
 
+def acknowledge_gaps(store: Store, path: str | None) -> None:
+    """Warn no more of the present gaps, or of those in one file or folder."""
+    found, place = diagnose(store, deep=False).gaps, path and os.path.abspath(path)
+    chosen = [gap for gap in found if not place or gap.path == path or is_within(gap.path, place)]
+    if path and not chosen:
+        raise NotFound(f"No gap is in {path}", "`threadkeep doctor` lists them")
+    with store.archive.writing() as db:
+        gaps.acknowledge(db, chosen)
+
+
 def secrets(view: View, filters: Filters) -> "Results[Exposure]":
     from threadkeep.upkeep.secrets import audit
 
-    gaps = view.local.sessions(Query(filters=filters)).warnings
+    missing = view.local.sessions(Query(filters=filters)).warnings
     with view.store.archive.reading() as db:
         found = audit(db, view.scope, filters)
-    return Results(found, [*found.warnings, *gaps])
+    return Results(found, [*found.warnings, *missing])
 
 
 def sessions_in_stores(store: Store, choice: StoreChoice) -> set[SessionKey]:

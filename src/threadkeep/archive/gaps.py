@@ -4,11 +4,13 @@ import json
 import os
 from typing import NamedTuple
 
-from threadkeep.archive.database import Connection
+from threadkeep.archive.database import Connection, get_meta, set_meta
+from threadkeep.archive.messages import digest
 from threadkeep.base.model import NOTE_PREFIX, Gap
 from threadkeep.fs.encoding import well_formed
 
 _LINES_NAMED = 5
+_ACKNOWLEDGED = "acknowledged_gaps"
 
 # A flaw in a line counts while a file on disk still has that line. Rows have no such place.
 _FLAWS = """
@@ -47,6 +49,23 @@ def add_flaws(db: Connection, flaws: list[Flaw]) -> None:
     db.executemany("INSERT INTO flaws VALUES (?, ?, ?, ?)", flaws)
 
 
+def open_gaps(db: Connection) -> list[Gap]:
+    """Those that the user has not acknowledged."""
+    found = all_gaps(db)
+    return unacknowledged(db, found) if found else found
+
+
+def unacknowledged(db: Connection, found: list[Gap]) -> list[Gap]:
+    known = set(json.loads(get_meta(db, _ACKNOWLEDGED, "[]")))
+    return [gap for gap in found if _identity(gap) not in known]
+
+
+def acknowledge(db: Connection, found: list[Gap]) -> None:
+    """Warn of these no more. A file that goes wrong in another way, or in more lines, is a new gap."""
+    known = {*json.loads(get_meta(db, _ACKNOWLEDGED, "[]")), *map(_identity, found)}
+    set_meta(db, _ACKNOWLEDGED, json.dumps(sorted(known)))
+
+
 def all_gaps(db: Connection) -> list[Gap]:
     failed = _gaps(db, "SELECT client, path, cause, remedy FROM sources WHERE cause IS NOT NULL")
     lines: dict[Gap, list[int | None]] = {}
@@ -58,16 +77,23 @@ def all_gaps(db: Connection) -> list[Gap]:
     return sorted(skipped(db) + failed + flawed + notes)
 
 
+def has_gaps(db: Connection, session: int) -> bool:
+    """Whether some of a session could not be read, acknowledged or not."""
+    flawed = "SELECT 1 FROM flaws JOIN chunks ON chunks.id = chunk WHERE session = ?1"
+    failed = "SELECT 1 FROM sources WHERE session = ?1 AND cause IS NOT NULL"
+    return bool(db.execute(f"{flawed} UNION ALL {failed}", (session,)).fetchone())
+
+
 def session_warnings(db: Connection, session: int) -> list[str]:
     """A warning if some of one session could not be read."""
     query = "SELECT path FROM sources WHERE session = ?1 UNION SELECT path FROM catalog WHERE session = ?1"
     paths = {os.fsdecode(path) for (path,) in db.execute(query, (session,)) if path}
-    flawed = "SELECT 1 FROM flaws JOIN chunks ON chunks.id = chunk WHERE session = ?1"
-    failed = "SELECT 1 FROM sources WHERE session = ?1 AND cause IS NOT NULL"
-    if not db.execute(f"{flawed} UNION ALL {failed}", (session,)).fetchone():
-        return []
-    found = [gap for gap in all_gaps(db) if gap.path in paths]
+    found = [gap for gap in open_gaps(db) if gap.path in paths] if has_gaps(db, session) else []
     return [f"Part of this session is missing: {gap.cause}. See `threadkeep doctor`." for gap in found[:3]]
+
+
+def _identity(gap: Gap) -> int:
+    return digest(f"{gap.path}\0{gap.cause}")
 
 
 def _gaps(db: Connection, query: str) -> list[Gap]:

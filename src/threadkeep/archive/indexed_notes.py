@@ -11,6 +11,7 @@ from typing import NamedTuple
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import message_id
+from threadkeep.base.model import Json
 
 # Groups are numbered from here, so that they share the index's `session` field with sessions.
 FIRST_NOTE_GROUP = 1 << 30
@@ -19,6 +20,7 @@ FIRST_NOTE_GROUP = 1 << 30
 class IndexedNote(NamedTuple):
     path: str
     is_current: bool
+    parsed: dict[str, dict[str, Json]]  # Its front matter, by the version that had it.
 
 
 def places(db: Connection) -> list[Place]:
@@ -56,21 +58,22 @@ def remove(db: Connection, paths: list[str]) -> None:
         db.executemany(f"DELETE FROM {table} WHERE path = ?", ((path,) for path in paths))
 
 
-def add(
-    db: Connection, path: str, signature: str, row: int, is_deprecated: bool, supersedes: Iterable[str]
-) -> int:
+def add(db: Connection, note: IndexedNote, signature: str, row: int, supersedes: Iterable[str]) -> int:
     """Record a note in the group `row`, and return its id in the index."""
     query = "SELECT coalesce(max(id) + 1, ?1) FROM notes WHERE id BETWEEN ?1 AND ?2"
-    (note,) = db.execute(query, (message_id(row, 0), message_id(row + 1, 0) - 1)).fetchone()
-    db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, NULL)", (path, note, signature, is_deprecated))
+    (number,) = db.execute(query, (message_id(row, 0), message_id(row + 1, 0) - 1)).fetchone()
+    values = (note.path, number, signature, not note.is_current, json.dumps(note.parsed))
+    db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, NULL, ?)", values)
     db.executemany(
-        "INSERT OR IGNORE INTO supersessions VALUES (?, ?)", ((path, older) for older in supersedes)
+        "INSERT OR IGNORE INTO supersessions VALUES (?, ?)", ((note.path, older) for older in supersedes)
     )
-    return int(note)
+    return int(number)
 
 
 def add_failed(db: Connection, path: str, signature: str, cause: str, remedy: str) -> None:
-    db.execute("INSERT INTO notes VALUES (?, NULL, ?, 0, ?)", (path, signature, json.dumps([cause, remedy])))
+    db.execute(
+        "INSERT INTO notes VALUES (?, NULL, ?, 0, ?, NULL)", (path, signature, json.dumps([cause, remedy]))
+    )
 
 
 def in_group(db: Connection, row: int) -> list[int]:
@@ -82,7 +85,7 @@ def in_group(db: Connection, row: int) -> list[int]:
 def by_id(db: Connection, note: int) -> IndexedNote | None:
     query = (
         "SELECT path, NOT is_deprecated AND NOT EXISTS (SELECT 1 FROM supersessions WHERE older = notes.path)"
-        " FROM notes WHERE id = ?"
+        ", parsed FROM notes WHERE id = ?"
     )
     found = db.execute(query, (note,)).fetchone()
-    return IndexedNote._make(found) if found else None
+    return IndexedNote(found[0], found[1], json.loads(found[2] or "{}")) if found else None

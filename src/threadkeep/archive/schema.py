@@ -190,6 +190,9 @@ ALTER TABLE catalog RENAME COLUMN elder TO origin;
 ALTER TABLE catalog ADD COLUMN folders TEXT;
 ALTER TABLE catalog ADD COLUMN visited TEXT;
 
+-- A note's front matter as JSON, by the note's version, which spares a search from loading YAML.
+ALTER TABLE notes ADD COLUMN parsed TEXT;
+
 -- The work in a session. Its texts are read back from the messages that these rows point at.
 ALTER TABLE messages ADD COLUMN is_reasoning INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE touches ADD COLUMN is_changed INTEGER NOT NULL DEFAULT 0;

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
-UNKNOWN_FORMAT = "Upgrade threadkeep, as the agent may have changed its format, or add it to `exclude_paths`"
+ACKNOWLEDGE = "`threadkeep doctor --acknowledge` stops this warning"
+UNKNOWN_FORMAT = f"Upgrade threadkeep, as the agent may have changed its format. {ACKNOWLEDGE}"
+REREAD = f"It is read again when its agent changes it. {ACKNOWLEDGE}"
 
 
 class ThreadkeepError(Exception):

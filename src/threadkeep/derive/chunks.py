@@ -9,6 +9,7 @@ from typing import NamedTuple
 from threadkeep.archive import messages
 from threadkeep.archive.gaps import Flaw
 from threadkeep.archive.records import Chunk
+from threadkeep.base.errors import ACKNOWLEDGE
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json
 from threadkeep.derive.reading import read_record
@@ -24,7 +25,7 @@ _LARGE_BYTES = 1 << 20
 # The end of a record whose start is lost, with only ids and times left in it.
 _WORDLESS_END = rb'[\w.:-]*"?(?:,"\w+":(?:"[\w.:+-]*"|[\w.]+))+}+\s*'
 _BLANK = b"\xef\xbb\xbf\x00\x1a \t\r\n"
-_GARBLED_REMEDY = "It is kept but not searchable; repair or delete it to clear this"
+_GARBLED_REMEDY = f"It is kept, but not searchable. {ACKNOWLEDGE}"
 _FORMAT_REMEDY = "It is kept; a newer threadkeep may read it"
 
 

@@ -8,9 +8,18 @@ from threadkeep.archive.images import STAND_IN_PATTERN
 from threadkeep.base.model import RECALL_MARK, Json
 from threadkeep.derive import own_records
 from threadkeep.derive.summaries import updated
-from threadkeep.formats.items import SHAPE_ERRORS, Aside, Continues, Folder, Touched, Turn, UnknownRecord
+from threadkeep.formats.items import (
+    SHAPE_ERRORS,
+    Aside,
+    Branch,
+    Continues,
+    Folder,
+    Touched,
+    Turn,
+    UnknownRecord,
+)
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.values import Several
+from threadkeep.formats.values import Several, string
 from threadkeep.fs.encoding import well_formed
 
 _PARTS_PER_RECORD = 1 << 24
@@ -59,6 +68,8 @@ def read_record(client: str, kind: str, record: Json, summary: Summary) -> Readi
                     turns[-1:], summary = _with_brief(turn, summary)
             elif isinstance(item, Aside):
                 asides.append(item)
+                if type(item) is Branch and not summary.tally.branch:
+                    summary = summary._replace(tally=summary.tally._replace(branch=string(item.name)))
             else:
                 summary = updated(summary, item)
     except (UnknownRecord, *SHAPE_ERRORS) as failure:

@@ -127,7 +127,7 @@ class Scrubber:
         )
         details = after.details._replace(acp=None)
         links = after.links._replace(child_names={}, leaf_titles={})
-        session = (details, after.lineage._replace(visited=()), links, after.tally)
+        session = (details, after.lineage._replace(visited=()), links, after.tally._replace(branch=None))
         structure = ([turn._replace(text="", work=None) for turn in turns], session, type(failure))
         return _Reading([turn.text.encode() for turn in turns], structure)
 

@@ -61,6 +61,7 @@ def masked(summary: Summary, masker: Masker) -> Summary:
     title, details, links = summary.title, summary.details, summary.links
     return summary._replace(
         title=title._replace(text=title.text and masker.mask(well_formed(title.text))),
+        tally=summary.tally._replace(branch=masker.mask_json(summary.tally.branch)),
         details=details._replace(acp=masker.mask_json(details.acp)),
         links=links._replace(
             child_names=_masked_titles(links.child_names, masker),

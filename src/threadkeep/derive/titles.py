@@ -3,6 +3,7 @@
 import re
 
 from threadkeep.base.model import RECALL_MARK
+from threadkeep.formats.summary import Summary
 
 BEST = 3
 
@@ -17,6 +18,14 @@ _FILLER = frozenset(
     run s see so start still sure thank thanks that the then there this to try u up us was we were what
     what's where with work working would yeah yep yes you""".split()  # noqa: SIM905
 )
+# Words for work of any kind, which need something beside them to say what it was on.
+_ROUTINE = frozenset(
+    """address against at branch change changes check code comment comments commit commits current failing
+    failures feedback find fix github issue issues local main make merge my pr problem pull push quickly
+    rebase request respond review take test tests them unit valid""".split()  # noqa: SIM905
+)
+_TRUNK = ("main", "master", "develop", "trunk")
+_PERSONA = r"(?s)\AYou are an? [^\n]*?(?:[.!] |\n)\s*(?=\S.{20})"
 _POLITE_OPENING = r"(?i)^(?:(?:hi|hey|hello|ok|okay|so|please)\b[,!. ]+|(?:can|could|would) (?:you|we) )+"
 _GENERIC_HEADING = r"(?i)^(?:implementation )?plan\b[: -]*"
 _FIELD = r"(?mi)^\s*(?:title|subject|problem[ _]statement|issue|task|goal):\s*(\S.*)"
@@ -27,13 +36,33 @@ def from_prompt(prompt: str) -> tuple[str, int]:
     gist = _gist(prompt[:_LOOKED_AT])
     # The start of an address or a path says least, and would fill the line.
     text = re.sub(
-        r"(?:https?://|(?<![\w.])~?/)(?:[^\s/]+/){2,}(?=[^\s/]+/[^\s/])", "…/", gist or prompt[:_LOOKED_AT]
+        r"(?:https?://|(?<![\w.])~?/)(?:[^\s/]+/){2,}(?=[^\s/]+/[^\s/])",
+        "…/",
+        gist or re.sub(_PERSONA, "", prompt[:_LOOKED_AT]),
     )
     line = " ".join(text[: 4 * _LENGTH].split())
     if len(line) > _LENGTH:
         line = re.sub(_POLITE_OPENING, "", line) or line
     title = line if len(line) <= _LENGTH else line[: _LENGTH - 1].rstrip() + "…"
     return title, BEST if gist else _rank(line)
+
+
+def of_session(summary: Summary, of_message: str | None, of_unknown_message: str | None) -> str | None:
+    """The title of a session that nobody has named.
+
+    Its agent may have titled one of its messages. The title of a message that no session has may be
+    another session's, so it must fit the prompt.
+    """
+    tally = summary.tally
+    if of_message or not tally.prompt:
+        return of_message or of_unknown_message
+    subject = {word[:5] for word in _telling(tally.prompt) if word not in _ROUTINE}
+    if of_unknown_message and (
+        tally.prompt_rank < BEST or subject & {word[:5] for word in _telling(of_unknown_message)}
+    ):
+        return of_unknown_message
+    branch = summary.tally.branch
+    return f"{tally.prompt} ({branch})" if branch and branch not in _TRUNK and not subject else tally.prompt
 
 
 def _gist(prompt: str) -> str | None:
@@ -52,10 +81,12 @@ def _gist(prompt: str) -> str | None:
     return None
 
 
+def _telling(line: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W\d_][\w']*", line.lower()) if word not in _FILLER]
+
+
 def _rank(line: str) -> int:
-    words = re.findall(r"[^\W\d_][\w'-]*", line.lower())
-    telling = [word for word in words if word not in _FILLER]
-    if not telling:
+    if not (telling := _telling(line)):
         return 1
     is_unspaced = not line.isascii() and sum(map(len, telling)) >= 6
-    return BEST if len(words) >= _FEWEST_WORDS or line.startswith("/") or is_unspaced else 2
+    return BEST if len(line.split()) >= _FEWEST_WORDS or line.startswith("/") or is_unspaced else 2

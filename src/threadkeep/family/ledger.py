@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from threadkeep.base.errors import StoreError, Unreadable
+from threadkeep.base.errors import ACKNOWLEDGE, StoreError, Unreadable
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.derive.own_records import SPAWN
 from threadkeep.formats.scan import Scan
@@ -96,4 +96,4 @@ def _extract(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
             yield Rows(Owner(key.id, cwd, client=key.client), SPAWN, records)
             cursor[str(key)] = records[-1]["at"]
     if broken := len(lines) - sum(map(len, by_session.values())):
-        raise Unreadable(f"has lines that are not valid JSON ({broken})", "Repair or delete them")
+        raise Unreadable(f"has lines that are not valid JSON ({broken})", ACKNOWLEDGE)

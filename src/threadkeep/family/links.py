@@ -9,6 +9,7 @@ from threadkeep.archive import catalog, messages, sources
 from threadkeep.archive.catalog import Placement
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import DEPTH_LIMIT
+from threadkeep.derive import titles
 from threadkeep.family.copies import Histories
 from threadkeep.formats.summary import Summary
 
@@ -56,7 +57,7 @@ class Forest:
         self._link_continuations()
         self._link_copies(Histories(db, self._sessions))
         self._excluded = sources.excluded_folders(db)
-        self._titles = self._leaf_titles(db)
+        self._titles, self._stray_titles = self._leaf_titles(db)
         # A repository is one project. Its folder is this machine's latest, if this machine has one.
         ranked = sorted(
             self._sessions.values(),
@@ -160,8 +161,8 @@ class Forest:
         while row in self._origins:
             yield (row := self._origins[row])
 
-    def _leaf_titles(self, db: Connection) -> dict[int, str]:
-        """Old titles name a message, perhaps in another file. One that names none is its own file's."""
+    def _leaf_titles(self, db: Connection) -> tuple[dict[int, str], dict[int, str]]:
+        """Old titles, by the session that has their message, and those of no known message, by their own."""
         wanted = {
             messages.anchor_digest(anchor): (row, title)
             for row, summary in self._sessions.items()
@@ -170,10 +171,9 @@ class Forest:
         holders: dict[int, list[int]] = {}
         for anchor, row in messages.sessions_holding(db, wanted) if wanted else ():
             holders.setdefault(anchor, []).append(row)
-        titles = {row: title for anchor, (row, title) in wanted.items() if anchor not in holders}
-        return titles | {
-            row: title for anchor, (_, title) in wanted.items() for row in holders.get(anchor, ())
-        }
+        strays = {row: title for anchor, (row, title) in wanted.items() if anchor not in holders}
+        held = {row: title for anchor, (_, title) in wanted.items() for row in holders.get(anchor, ())}
+        return held, strays
 
     def _placement(self, row: int, parent: int | None, above: Placement | None) -> Placement:
         summary, above = self._sessions[row], None if row in self._briefed else above
@@ -196,7 +196,7 @@ class Forest:
         )
         project = placed.project or placed.cwd
         return Placement(
-            title=name or self._titles.get(row) or summary.tally.prompt,
+            title=name or titles.of_session(summary, self._titles.get(row), self._stray_titles.get(row)),
             cwd=placed.cwd,
             project=self._folders.get(placed.repository or "", project)
             if summary.details.machine

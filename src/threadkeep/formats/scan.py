@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from threadkeep.base.errors import ACKNOWLEDGE
 from threadkeep.base.model import Gap
 from threadkeep.formats.sources import Format
 from threadkeep.fs.paths import expand, is_within
 
-LINK_REMEDY = "Replace the link with what it points to, or add that place to the `roots` setting"
-FILE_LINK_REMEDY = "Replace the link with the file that it points to, or add it to `exclude_paths`"
+LINK_REMEDY = "Add the place that it leads to, to the `roots` setting"
+FILE_LINK_REMEDY = f"Add the agent's folder that it leads into to the `roots` setting. {ACKNOWLEDGE}"
 ACCESS_REMEDY = "Make it readable, or add it to `exclude_paths`"
 
 
@@ -148,7 +149,7 @@ class Scan:
             if stat.S_ISLNK(status.st_mode):
                 self.gap(path, "is a symlink, which is not followed", FILE_LINK_REMEDY)
             else:
-                self.gap(path, "is not a regular file", "Remove it, or add it to `exclude_paths`")
+                self.gap(path, "is not a regular file", ACKNOWLEDGE)
             return False
         size, modified, changed = status.st_size, status.st_mtime_ns, status.st_ctime_ns
         # ctime catches a rewrite that keeps both the size and the mtime.

@@ -80,6 +80,8 @@ class Host(NamedTuple):
 
     marker_variable: str | None = None  # Set for its commands, whose output it stores.
     session_variable: str | None = None
+    # If that variable can go out of date: given its value, a function for the present session.
+    follow_session: Callable[[Scan, str], Callable[[], str | None]] | None = None
     folder_variable: str | None = None
     session_field: str | None = None  # In the `_meta` of an MCP request.
     is_gateway: bool = False  # It talks to other people than its owner.

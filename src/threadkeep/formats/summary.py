@@ -31,6 +31,7 @@ class Tally(NamedTuple):
     prose: int = 0
     prompt: str | None = None  # The first that says most, as a title.
     prompt_rank: int = 0
+    branch: str | None = None  # Its first.
     folder: str | None = None  # The one that it is in now.
     provisional: Sequence[Sequence[int]] = ()  # The id and fingerprint of each turn that may be replaced.
     opening: Sequence[int] | None = None  # The fingerprint, anchor and time of its first message.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from threadkeep.base.errors import Unreadable
+from threadkeep.base.errors import ACKNOWLEDGE, REREAD, Unreadable
 from threadkeep.base.model import Json, size_text, to_milliseconds
 from threadkeep.fs.encoding import decode
 from threadkeep.fs.private import open_regular
@@ -55,9 +55,7 @@ def parse_document(data: bytes) -> Json:
     try:
         return parse(data)
     except ValueError as error:
-        raise Unreadable(
-            f"is not valid JSON ({error})", "Repair it; it is read again when it changes"
-        ) from error
+        raise Unreadable(f"is not valid JSON ({error})", REREAD) from error
 
 
 def read_settings(path: str) -> dict[str, Json]:
@@ -176,7 +174,7 @@ def between(text: str, opening: str, closing: str) -> str:
     return text.partition(opening)[2].partition(closing)[0]
 
 
-def read_bytes(path: str, limit: int, remedy: str = "Move it away if the agent no longer needs it") -> bytes:
+def read_bytes(path: str, limit: int, remedy: str = ACKNOWLEDGE) -> bytes:
     with open_regular(path) as file:
         if file.seek(0, 2) > limit:
             raise Unreadable(f"is larger than the limit of {size_text(limit)}", remedy)

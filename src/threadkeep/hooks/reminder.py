@@ -69,7 +69,7 @@ def _notes(db: Connection, scope: Scope, masker: Masker) -> Iterator[tuple[str, 
             if not (indexed := indexed_notes.by_id(db, number)) or not indexed.is_current:
                 continue
             try:
-                note = load_note(scope.settings, indexed.path)
+                note = load_note(scope.settings, indexed.path, indexed.parsed)
             except ThreadkeepError:
                 continue  # Removed or damaged since the last sync, which will report it.
             # The file may have changed owners since it was indexed.

@@ -4,11 +4,12 @@ import errno
 import os
 import posixpath
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
 from threadkeep.base.errors import BadRequest, NotFound, StoreError
+from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder
 from threadkeep.fs.encoding import decode, wide_encoding
@@ -69,9 +70,9 @@ def load(settings: Settings, path: str) -> Stored:
         ) from error
 
 
-def load_note(settings: Settings, path: str) -> Note:
+def load_note(settings: Settings, path: str, parsed: Mapping[str, dict[str, Json]] = {}) -> Note:
     stored = load(settings, path)
-    return parse_note(path, stored.data, stored.modified, settings.home)
+    return parse_note(path, stored.data, stored.modified, settings.home, parsed)
 
 
 def contents(

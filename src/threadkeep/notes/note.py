@@ -1,6 +1,7 @@
 """What a note's file means. Versions 0.1 and 0.2 of the format read alike, and nothing is refused."""
 
 import posixpath
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -56,9 +57,12 @@ def version_of(data: bytes) -> str:
     return sha256(data).hexdigest()[:16]
 
 
-def parse_note(path: str, data: bytes, modified: float, home: str) -> Note:
+def parse_note(
+    path: str, data: bytes, modified: float, home: str, parsed: Mapping[str, dict[str, Json]] = {}
+) -> Note:
+    """`parsed` has front matter that is known already, by the version of its note."""
     whole = front_matter.clean_text(data)
-    fields, body, fault = _read(whole)
+    fields, body, fault = _read(whole, parsed.get(version := version_of(data)))
     title, description = _text(fields.get("title")), _text(fields.get("description"))
     tags = _texts(fields.get("tags"))
     if isinstance(fields.get("tags"), str):
@@ -77,7 +81,7 @@ def parse_note(path: str, data: bytes, modified: float, home: str) -> Note:
         session=_text(fields.get("session")),
         supersedes=tuple(each for each in replaced if each and each != path),
         is_deprecated=(_text(fields.get("status")) or "").lower() == "deprecated" or "deprecated" in tags,
-        version=version_of(data),
+        version=version,
         type=_text(fields.get("type")),
         description=description,
         tags=tags,
@@ -94,14 +98,14 @@ def moment(value: Json) -> datetime | None:
     return None
 
 
-def _read(whole: str) -> tuple[dict[str, Json], str, str | None]:
+def _read(whole: str, known: dict[str, Json] | None) -> tuple[dict[str, Json], str, str | None]:
     head, body = front_matter.split(whole)
     if head is None:
         return {}, whole.strip("\n"), NO_FRONT_MATTER
     try:
         if not body and front_matter.is_unclosed(whole):
             raise front_matter.BadFrontMatter("it has no closing ---")
-        return front_matter.parse(head), body.strip("\n"), None
+        return known or front_matter.parse(head), body.strip("\n"), None
     except front_matter.BadFrontMatter as error:
         return front_matter.salvage(head), whole.strip("\n"), f"Its front matter is not valid YAML: {error}"
 

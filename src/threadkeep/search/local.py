@@ -15,7 +15,7 @@ from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP, IndexedNote
 from threadkeep.archive.messages import Row, session_of
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.masking.masker import Masker
-from threadkeep.base.model import Hit, Results, Session
+from threadkeep.base.model import Hit, Json, Results, Session
 from threadkeep.base.settings import Settings
 from threadkeep.derive.loading import Loader
 from threadkeep.derive.own_records import CHECKPOINT
@@ -166,14 +166,16 @@ class LocalSearch(Search):
 
     def _note_hit(self, indexed: IndexedNote) -> tuple[Hit, str]:
         masker = self._snapshot.masker
-        note, session = read_note(self._snapshot.settings, masker, indexed.path)
+        note, session = read_note(self._snapshot.settings, masker, indexed.path, indexed.parsed)
         return note_hit(note, note.ref, session, indexed.is_current), masker.mask(well_formed(note.text))
 
 
-def read_note(settings: Settings, masker: Masker, path: str) -> tuple["Note", Session]:
+def read_note(
+    settings: Settings, masker: Masker, path: str, parsed: Mapping[str, dict[str, Json]] = {}
+) -> tuple["Note", Session]:
     """A note of this machine's, and the session that it reads as."""
     from threadkeep.notes.bundle import load_note
 
-    note = load_note(settings, path)
+    note = load_note(settings, path, parsed)
     title = masker.mask(well_formed(note.title))
     return note, note_session(note, title, note.project, note.time, settings.notes_dir + note.path)

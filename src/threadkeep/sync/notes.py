@@ -8,6 +8,7 @@ from functools import cache, partial
 
 from threadkeep.archive import indexed_notes
 from threadkeep.archive.database import Archive
+from threadkeep.archive.indexed_notes import IndexedNote
 from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import to_milliseconds
@@ -38,7 +39,10 @@ def index_notes(settings: Settings, archive: Archive, index: Index, masker: Mask
                 indexed_notes.add_failed(db, path, signature, error.cause, error.remedy)
                 continue
             group = group_of(note.project, note.conversation)
-            number = indexed_notes.add(db, path, signature, group, note.is_deprecated, note.supersedes)
+            indexed = IndexedNote(
+                path, not note.is_deprecated, {} if note.fault else {note.version: note.fields}
+            )
+            number = indexed_notes.add(db, indexed, signature, group, note.supersedes)
             time, text = to_milliseconds(note.time), masker.mask(well_formed(note.text))
             turn = turn_key(number, 0)
             writer.put(IndexDocument(number, time, role="note", text=text, turn=turn, likeness=0, note=path))

@@ -266,7 +266,7 @@ class Syncer:
             batches.finish()
             self._adopt_nested(batches)
         with self._archive.reading() as db:
-            report = SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.all_gaps(db))
+            report = SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.open_gaps(db))
             has_healed = not get_meta(db, "derivation")
         return report._replace(gaps=self.remake(observer).gaps) if has_healed else report
 

@@ -12,6 +12,7 @@ SPEC = Spec(
     host=Host(
         marker_variable="CLAUDECODE",
         session_variable="CLAUDE_CODE_SESSION_ID",
+        follow_session=discovery.follow_session,
         folder_variable="CLAUDE_PROJECT_DIR",
         events={"start": "SessionStart", "prompt": "UserPromptSubmit"},
     ),

@@ -1,7 +1,7 @@
 """Finding Claude Code's files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from threadkeep.base.model import Json
@@ -30,6 +30,23 @@ def retention(folder: str) -> str | None:
     if isinstance(days, int) and days >= _FOREVER_DAYS:
         return None
     return f"Claude Code deletes transcripts after {days} days (cleanupPeriodDays in {path})"
+
+
+def follow_session(scan: Scan, launched: str) -> Callable[[], str | None]:
+    """Follow the file in which the process that started us, in the session `launched`, names its session.
+
+    Its servers outlive `/clear` and `/resume`, and are told of neither.
+    """
+    folder = f"{scan.variable('CLAUDE_CONFIG_DIR') or f'{scan.home}/.claude'}/sessions"
+    parent = f"{folder}/{os.getppid()}.json"
+    # A launcher may stand between that process and this one.
+    paths = (parent, *(entry.path for entry in scan.entries(folder) if entry.name.endswith(".json")))
+    path = next((path for path in paths if _session_in(path) == launched), parent)
+    return lambda: _session_in(path)
+
+
+def _session_in(path: str) -> str | None:
+    return string(read_settings(path).get("sessionId"))
 
 
 def _find_sessions(scan: Scan, folder: str, is_nested: bool) -> None:

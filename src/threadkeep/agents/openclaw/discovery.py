@@ -6,7 +6,7 @@ from functools import partial
 from threadkeep.agents.openclaw import config as configuration
 from threadkeep.agents.openclaw.config import AgentStore, Config
 from threadkeep.agents.openclaw.stores import extract_acp, extract_database, extract_index, identify
-from threadkeep.base.errors import Unreadable
+from threadkeep.base.errors import ACKNOWLEDGE, Unreadable
 from threadkeep.formats.keys import DEFAULT_AGENT, agent_id
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.sources import Collection, Log
@@ -82,7 +82,7 @@ def _find_agents(scan: Scan, root: str) -> None:
     for folder in sorted(scan.subfolders(root), key=lambda entry: entry.name):
         agent = agent_id(folder.name)
         if agent == DEFAULT_AGENT and folder.name.strip().lower() != DEFAULT_AGENT:
-            scan.gap(folder.path, "is not named like an agent, so OpenClaw ignores it", "Rename the folder")
+            scan.gap(folder.path, "is not named like an agent, so OpenClaw ignores it", ACKNOWLEDGE)
             continue
         for entry in scan.entries(folder.path):
             if entry.name == "sessions" and scan.is_folder(entry):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from threadkeep.base.errors import Unreadable
+from threadkeep.base.errors import REREAD, Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.database import COMPARED_BYTES, AgentDatabase, checksum, open_database
 from threadkeep.formats.scan import Scan
@@ -87,7 +87,7 @@ def _extract_tree(root: str, path: str, cursor: dict[str, Json]) -> Iterator[Row
     yield Rows(owner, "session", [session])
     yield Rows(owner, "part", records())
     if broken:
-        raise Unreadable(f"needs {broken[0]}, which cannot be read as JSON", "Repair or delete that file")
+        raise Unreadable(f"needs {broken[0]}, which cannot be read as JSON", REREAD)
 
 
 def _extract_database(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents]:

@@ -20,10 +20,19 @@ from threadkeep.upkeep.doctor.report import ClientReport, Report
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--deep", action="store_true", help="also read and verify the whole store")
+    parser.add_argument(
+        "--acknowledge",
+        nargs="?",
+        const="",
+        metavar="PATH",
+        help="warn no more of the gaps, or of one file's",
+    )
     shared.add_json(parser)
 
 
 def run(view: View, options: Namespace) -> int:
+    if options.acknowledge is not None:
+        maintenance.acknowledge_gaps(view.store, options.acknowledge)
     report = maintenance.diagnose(view.store, options.deep)
     terminal.print_json(report) if options.json else _print(report, view.settings.home)
     return DONE if report.healthy else GAPS
@@ -42,8 +51,10 @@ def _print(report: Report, home: str) -> None:
         print(styled("note:", "yellow"), one_line(warning, 4096))
     for problem in report.problems:
         print(styled("problem:", "red"), one_line(problem, 4096))
+    for gap in report.acknowledged:
+        print(styled(one_line(f"acknowledged: {gap.path}: {gap.cause}", 4096), "dim"))
     print_gaps(report.gaps)
-    if report.healthy:
+    if report.healthy and not report.acknowledged:
         is_behind = any(client.files_waiting for client in report.clients)
         print(styled("No gaps in what is synced so far." if is_behind else "No gaps.", "green"))
 

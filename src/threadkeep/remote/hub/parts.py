@@ -257,7 +257,7 @@ def _dropped(db: Connection, listed: LocalSession, before: _Reading, now: _Readi
     What was lost here to damage or to `retention_days` is not among them: the hub may have the only copy.
     """
     missing = [ref for ref in before.times if ref not in now.times]
-    if not missing or gaps.session_warnings(db, listed.row):
+    if not missing or gaps.has_gaps(db, listed.row):
         return []
     expired_until = table.load(db).expired_until
     return [ref for ref in missing if before.times[ref] > expired_until]

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -43,6 +44,7 @@ class Report(NamedTuple):
     problems: list[str]
     warnings: list[str]
     hub: HubStatus | None = None
+    acknowledged: Sequence[Gap] = ()
 
 
 def report(
@@ -53,11 +55,12 @@ def report(
         plan = make_plan(db, found, known_files(db, retry=False), settings)
         stale = {*gaps.skipped(db), *(gap for gap in gaps.all_gaps(db) if gap.path in plan.gone)}
         skipped = gaps.skipped(db) if plan.gaps is None else plan.gaps
-        missing = sorted({*(set(gaps.all_gaps(db)) - stale), *skipped})
+        known = sorted({*(set(gaps.all_gaps(db)) - stale), *skipped})
+        missing = gaps.unacknowledged(db, known)
         clients = _clients(db, settings, found, plan)
         warnings = [*_waiting(db, plan), *_unfinished(db, found, plan), *_retention(found)]
         warnings += [*damaged_files(db, found, plan, settings.store), *idle_rules(db, settings)]
-        named = tuple(f"{gap.path}: " for gap in missing)
+        named = tuple(f"{gap.path}: " for gap in known)
         rejected = (warning for warning in kinship if not warning.startswith(named))
         problems = [*problems, *rejected, *hook_failures.recent(settings.store)]
         try:
@@ -66,7 +69,17 @@ def report(
             problems = list(dict.fromkeys([*problems, str(damage)]))
     size = sum(_size(f"{folder}/{name}") for folder, _, names in os.walk(settings.store) for name in names)
     healthy = not missing and not problems
-    return Report(healthy, settings.store, size, settings.config_path, clients, missing, problems, warnings)
+    return Report(
+        healthy=healthy,
+        store=settings.store,
+        store_bytes=size,
+        config=settings.config_path,
+        clients=clients,
+        gaps=missing,
+        problems=problems,
+        warnings=warnings,
+        acknowledged=sorted(set(known) - set(missing)),
+    )
 
 
 def _clients(db: Connection, settings: Settings, found: Found, plan: SyncPlan) -> list[ClientReport]:
