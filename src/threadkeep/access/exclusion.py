@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
 
-from threadkeep.access.scope import is_excluded
+from threadkeep.access.projects import Projects
+from threadkeep.access.scope import excludes, peek_at_projects, place_on_disk
 from threadkeep.agents import CLIENTS
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import split_lines
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
-from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.formats import tail
 from threadkeep.formats.items import SHAPE_ERRORS
@@ -20,7 +19,6 @@ from threadkeep.formats.scan import Source
 from threadkeep.formats.sources import Log, Owner
 from threadkeep.formats.values import first_object, objects, string
 from threadkeep.fs.encoding import well_formed
-from threadkeep.fs.paths import repository_root
 
 _CWD = re.compile(rb'"cwd": ?"[^"\\]*(?:\\.[^"\\]*)*"')
 
@@ -29,7 +27,7 @@ class Exclusions:
     def __init__(self, db: Connection, settings: Settings) -> None:
         self._db, self._settings = db, settings
         self._folders = sources.excluded_folders(db)
-        self._repository = cache(lambda cwd: repository_root(cwd, settings.home))
+        self.projects = Projects.load(db, settings)
 
     @property
     def sessions(self) -> Iterable[tuple[str, str]]:
@@ -39,10 +37,11 @@ class Exclusions:
         """Whether a session is excluded, or came from one that is. It is remembered if so."""
         if self._folders.get((client, well_formed(owner.session))):
             return True
-        project = self._repository(owner.cwd) if owner.cwd else None
+        place = place_on_disk(self.projects, client, owner.cwd)
         origins = [(client, name) for name in (*owner.observed.get("parents", ()), owner.origin)]
-        if is_excluded(self._settings, client, project, owner.cwd, None):
-            folder = project if matches(project, self._settings.exclude_projects) else owner.cwd
+        if excludes(self._settings, self.projects, place):
+            is_whole = self.projects.fits(self._settings.exclude_projects, place.project)
+            folder = place.project if is_whole else owner.cwd
         elif origin := next((key for key in origins if key in self._folders), None):
             folder = self._folders[origin]
         else:
@@ -74,9 +73,16 @@ class Exclusions:
 class FolderFilter:
     """Empties a transcript's lines for as long as it works in an excluded folder."""
 
-    def __init__(self, settings: Settings, client: str, cursor: Mapping[str, Json] = {}) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        client: str,
+        cursor: Mapping[str, Json] = {},
+        projects: Projects | None = None,
+    ) -> None:
         """`cursor` has the `state` that an earlier gate reached in the same file."""
         self._rules, self._client = settings.exclude_projects, client
+        self._settings, self._projects = settings, projects
         self._is_shut, self._was_shut = bool(cursor.get("is_excluded")), bool(cursor.get("was_excluded"))
 
     @property
@@ -87,12 +93,17 @@ class FolderFilter:
         if not self._rules:
             return block
         named = (first_object([b"{%s}" % field]).get("cwd") for field in set(_CWD.findall(block)))
-        if not (self._is_shut or any(matches(folder, self._rules) for folder in named)):
+        if not (self._is_shut or any(self._is_excluded(string(folder)) for folder in named)):
             return block
         return b"".join(line if self._admits(line) else b"\n" for line in split_lines(block))
 
+    def _is_excluded(self, folder: str | None) -> bool:
+        projects = self._projects = self._projects or peek_at_projects(self._settings)
+        held = projects.holder(folder) if folder else None
+        return projects.fits(self._rules, folder, held and projects.key_of_checkout(held))
+
     def _admits(self, line: bytes) -> bool:
         if folder := string(CLIENTS[self._client].layout.folder_of(first_object([line]))):
-            self._is_shut = matches(folder, self._rules)
+            self._is_shut = self._is_excluded(folder)
             self._was_shut |= self._is_shut
         return not self._is_shut

@@ -1,28 +1,49 @@
 """Who may see which session. Every command, tool and hook asks here."""
 
 import os
-from functools import cache
+from contextlib import suppress
 from itertools import chain
-from typing import NamedTuple
 
 from threadkeep.access.identity import Conversation
+from threadkeep.access.projects import Projects, is_folder
 from threadkeep.archive import catalog, indexed_notes
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
+from threadkeep.base.errors import StoreError
 from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
-from threadkeep.fs.paths import expand, is_within, repository_root
-from threadkeep.fs.remotes import remote_of
+from threadkeep.fs.paths import comparable, expand, native, part_below
 
 
-class Scope(NamedTuple):
-    """The owner's view, or an agent's: it has the `folder` that it runs in."""
+class Scope:
+    """The owner's view, or an agent's: it has the `folder` that it runs in. Make one for each request."""
 
-    settings: Settings
-    folder: str | None = None
-    project: str | None = None
-    conversation: Conversation | None = None
-    repository: str | None = None
+    def __init__(
+        self,
+        settings: Settings,
+        folder: str | None = None,
+        project: str | None = None,
+        conversation: Conversation | None = None,
+        repository: str | None = None,
+        projects: Projects | None = None,
+    ) -> None:
+        self.settings, self.folder, self.project = settings, folder, project
+        self.conversation, self.repository, self._projects = conversation, repository, projects
+        self._here = Place(0, "", project, folder, None, None, None, repository=repository)
+
+    @property
+    def projects(self) -> Projects:
+        self._projects = self._projects or Projects.of_store(self.settings)
+        return self._projects
+
+    @property
+    def is_in_excluded_folder(self) -> bool:
+        return self._is_excluded(self._here)
+
+    @property
+    def is_kept_apart(self) -> bool:
+        """Whether what this agent writes must stay in its project, or else its folder."""
+        return not self.settings.cross_project or self.is_sealed(self._here)
 
     @property
     def sees_everything(self) -> bool:
@@ -32,11 +53,7 @@ class Scope(NamedTuple):
         )
 
     def admits(self, place: Place) -> bool:
-        if place.machine and place.repository:
-            place = place._replace(project=self._restricted_clone(place.repository) or place.project)
-        if is_excluded(self.settings, place.client, place.project, place.cwd, place.path):
-            return False
-        if any(matches(folder, self.settings.exclude_projects) for folder in place.folders):
+        if self._is_excluded(place):
             return False
         if self.folder is None:
             return True
@@ -50,19 +67,33 @@ class Scope(NamedTuple):
 
     def is_own(self, place: Place) -> bool:
         """Whether a session is in the project that the agent runs in."""
-        if place.machine and place.repository and self.repository:
-            return place.repository == self.repository
         if place.project is None or self.project is None:
-            return place.project == self.folder or _is_global(place)
-        if place.project == self.project:
+            is_same_remote = bool(place.repository) and place.repository == self.repository
+            return place.project == self.folder or is_same_remote or _is_global(place)
+        key = self.projects.key_of(place) or ""
+        if key in (self.projects.key_of(self._here), comparable(self.project)):
             return True
+        if not (is_folder(key) or (place.machine and not self.repository)):
+            return False
         # A subfolder that was archived before `git init`, or on another machine, is its own project.
-        return is_within(place.project, self.project) and not os.path.exists(f"{place.project}/.git")
+        parts = [part_below(name, self.project) for name in self.projects.names(place.project, key)]
+        if place.machine and parts[0] == "":
+            return True
+        return any(parts) and not os.path.exists(f"{native(place.project)}/.git")
+
+    def is_sealed(self, place: Place) -> bool:
+        """Whether a session or note has been in any sealed folder."""
+        seals = self.settings.sealed_projects
+        return bool(seals) and (self.projects.covers(seals, place) or bool(self._entered(place, seals)))
+
+    def is_wholly_sealed(self, place: Place) -> bool:
+        """Whether a seal covers its whole project, and not only a folder that it has been in."""
+        seals = self.settings.sealed_projects
+        return bool(seals) and self.projects.covers(seals, place._replace(cwd=None))
 
     def may_add_to(self, place: Place) -> bool:
         """Whether this agent's words may join a session: it is the agent's project's, and sealed alike."""
-        here = place_of_note(self.project, None)._replace(cwd=self.folder)
-        is_alike = is_sealed(self.settings, here) == is_sealed(self.settings, place)
+        is_alike = self.is_sealed(self._here) == self.is_sealed(place)
         return is_alike and self.admits(place) and (self.is_own(place) or not place.project)
 
     def rows(self, db: Connection) -> set[int] | None:
@@ -79,36 +110,45 @@ class Scope(NamedTuple):
 
     def _gathered(self, db: Connection) -> list[tuple[Place, list[int]]]:
         settings = self.settings
+        self._projects = self._projects or Projects.load(db, settings)
         by_folders = bool(settings.sealed_projects or settings.exclude_projects)
         sessions = catalog.gathered(db, bool(settings.exclude_paths), by_folders)
         return [*sessions, *((place, [place.row]) for place in indexed_notes.places(db))]
 
-    def _restricted_clone(self, repository: str) -> str | None:
-        """A rule for a folder here holds for its repository, wherever another machine keeps that."""
+    def _is_excluded(self, place: Place) -> bool:
         settings = self.settings
-        rules = (*settings.exclude_projects, *settings.exclude_paths, *settings.sealed_projects)
-        return _clones(rules).get(repository) if rules else None
+        if not (settings.exclude_projects or settings.exclude_paths):
+            return place.client in settings.exclude_clients
+        key = self.projects.key_of(place)
+        return excludes(settings, self.projects, place) or any(
+            self.projects.fits(settings.exclude_projects, folder, key) for folder in place.folders
+        )
+
+    def _entered(self, place: Place, seals: tuple[str, ...]) -> list[str]:
+        """The sealed folders that a session went on to."""
+        key = self.projects.key_of(place)
+        return [one for one in _other_folders(self.settings, place) if self.projects.fits(seals, one, key)]
 
     def _is_sealed_elsewhere(self, place: Place) -> bool:
-        for seal in self.settings.sealed_projects:
-            starts_inside = matches(place.project, [seal]) or matches(place.cwd, [seal])
-            entered = [one for one in _other_folders(self.settings, place) if matches(one, [seal])]
+        for seal in ((rule,) for rule in self.settings.sealed_projects):
+            starts_inside, entered = self.projects.covers(seal, place), self._entered(place, seal)
             if not (starts_inside or entered):
                 continue
-            if not (matches(self.project, [seal]) or matches(self.folder, [seal])):
+            if not self.projects.covers(seal, self._here):
                 return True
             # One rule may seal several projects, each from the others too.
-            own = self.project or self.folder or ""
-            if (starts_inside and not self.is_own(place)) or not all(
-                is_within(folder, own) or is_within(own, folder) for folder in entered
-            ):
+            if starts_inside and not self.is_own(place):
+                return True
+            if not all(self._overlaps_own(folder, place) for folder in entered):
                 return True
         return False
 
-
-def is_sealed(settings: Settings, place: Place) -> bool:
-    """Whether a session or note has been in any sealed folder."""
-    return any(matches(folder, settings.sealed_projects) for folder in folders_of(settings, place))
+    def _overlaps_own(self, folder: str, place: Place) -> bool:
+        own = self.project or self.folder or ""
+        return any(
+            part_below(name, own) is not None or part_below(own, name) is not None
+            for name in self.projects.names(folder, self.projects.key_of(place))
+        )
 
 
 def folders_of(settings: Settings, place: Place) -> list[str | None]:
@@ -120,23 +160,16 @@ def _other_folders(settings: Settings, place: Place) -> list[str]:
     return [*place.folders, *(expand(one, settings.home) if one[:1] == "~" else one for one in place.visited)]
 
 
-@cache
-def _clones(rules: tuple[str, ...]) -> dict[str | None, str]:
-    """The repositories that these paths name, or hold at their top, by their remotes."""
-    from glob import glob
-
-    folders = (found for rule in rules if rule[0] == "/" for found in (*glob(f"{rule}/*"), *glob(rule), rule))
-    return {remote_of(folder): folder for folder in folders}
-
-
 def places(db: Connection) -> list[Place]:
     """Every session, and every group of notes."""
     return catalog.places(db) + indexed_notes.places(db)
 
 
-def place_of_note(project: str | None, conversation: tuple[str, str | None, str] | None) -> Place:
+def place_of_note(
+    project: str | None, conversation: tuple[str, str | None, str] | None, repository: str | None = None
+) -> Place:
     client, channel, peer = conversation or ("", None, None)
-    return Place(0, client, project, project, None, channel, peer)
+    return Place(0, client, project, project, None, channel, peer, repository=repository)
 
 
 def _is_global(place: Place) -> bool:
@@ -146,19 +179,40 @@ def _is_global(place: Place) -> bool:
 
 def agent_scope(db: Connection, settings: Settings, folder: str, conversation: Conversation | None) -> Scope:
     """Outside a repository, a folder is a project if agents have worked there before."""
-    project = repository_root(folder, settings.home)
-    if project is None and folder not in ("/", settings.home) and catalog.is_project(db, folder):
-        project = folder
-    return Scope(settings, folder, project, conversation, remote_of(project))
+    projects = Projects.load(db, settings, with_worktrees=False)
+    if here := projects.look(folder):
+        return Scope(settings, folder, here.project, conversation, here.remote or None, projects)
+    is_moved_to = any(move.new == folder for move in projects.moves)
+    is_project = folder not in ("/", settings.home) and (is_moved_to or catalog.is_project(db, folder))
+    return Scope(settings, folder, folder if is_project else None, conversation, None, projects)
 
 
-def is_excluded(
-    settings: Settings, client: str, project: str | None, cwd: str | None, path: str | None
-) -> bool:
+def place_on_disk(projects: Projects, client: str, cwd: str | None, path: str | None = None) -> Place:
+    """For a session that is not in the catalog yet."""
+    held = projects.holder(cwd) if cwd else None
+    project, remote = (held.project, held.remote or None) if held else (None, None)
+    return Place(0, client, project, cwd, path, None, None, repository=remote)
+
+
+def excludes(settings: Settings, projects: Projects, place: Place) -> bool:
     """Whether the user keeps a session out of the archive. One archived earlier is hidden."""
-    if client in settings.exclude_clients:
-        return True
-    folders = (*settings.exclude_projects, *settings.exclude_paths)
-    return bool(folders) and (
-        matches(project, folders) or matches(cwd, folders) or matches(path, settings.exclude_paths)
+    return (
+        place.client in settings.exclude_clients
+        or projects.covers((*settings.exclude_projects, *settings.exclude_paths), place)
+        or (bool(settings.exclude_paths) and matches(place.path, settings.exclude_paths))
     )
+
+
+def is_excluded(settings: Settings, client: str, cwd: str | None, path: str | None) -> bool:
+    """The same for a hook or a checkpoint."""
+    if not (settings.exclude_projects or settings.exclude_paths):
+        return client in settings.exclude_clients
+    projects = peek_at_projects(settings)
+    return excludes(settings, projects, place_on_disk(projects, client, cwd, path))
+
+
+def peek_at_projects(settings: Settings) -> Projects:
+    """For what must not depend on the database. Sync keeps out whatever this misses."""
+    with suppress(StoreError):
+        return Projects.of_store(settings)
+    return Projects(settings)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from threadkeep.access.scope import Scope, is_sealed
+from threadkeep.access.scope import Scope
 from threadkeep.api.corpus import Corpus
 from threadkeep.api.local import LocalCorpus
 from threadkeep.archive import gaps, messages
@@ -161,7 +161,7 @@ class JoinedCorpus:
         try:
             place = KnownProjects(()).identified(place_of(ours))
             choice = Link.of(self._replica).choice
-            if ours.client == "note" or not choice.covers(place, is_sealed(self._scope.settings, place)):
+            if ours.client == "note" or not choice.covers(place, self._scope.is_sealed(place)):
                 return None, []
             return self._await(self._start(ask_if_later, self._timeout), self._timeout)
         except NotFound:

@@ -93,7 +93,7 @@ class LocalCorpus:
                 limit = position + context + 1 - offset
             loader = Loader(db, self._syncer.masker(db))
             rows = messages.in_session(db, entry.row, offset, limit)
-            resume = resumption(db, entry)
+            resume = resumption(db, self._scope.settings, entry)
             return Transcript(
                 session=entry.session,
                 messages=[_load_or_explain(loader, row) for row in rows],
@@ -172,7 +172,7 @@ class LocalCorpus:
             note, session = read_note(self._scope.settings, masker, note_path(ref))
         except NotFound:
             raise not_found(ref) from None
-        if not self._scope.admits(place_of_note(note.project, note.conversation)):
+        if not self._scope.admits(place_of_note(note.project, note.conversation, note.repository)):
             raise not_found(ref)
         return note_transcript(note, ref, session, masker.mask(well_formed(note.body)))
 

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from threadkeep.access.projects import Projects
 from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog, sources
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
+from threadkeep.base.settings import Settings
 
 
 class Resumption(NamedTuple):
@@ -15,7 +17,7 @@ class Resumption(NamedTuple):
     obstacle: str | None = None
 
 
-def resumption(db: Connection, entry: Entry) -> Resumption:
+def resumption(db: Connection, settings: Settings, entry: Entry) -> Resumption:
     """A deleted transcript is restored first. A sub-agent may be reached only through its parent."""
     import shlex
 
@@ -34,10 +36,11 @@ def resumption(db: Connection, entry: Entry) -> Resumption:
         fate = "its key now names another session" if holder else "no key names this one any more"
         return Resumption(obstacle=f"{spec.title} opens a session by its key, and {fate}.")
     if command:
-        steps += [["cd", session.cwd], command] if session.cwd else [command]
+        folder = Projects.load(db, settings).folder_now(entry.place)
+        steps += [["cd", folder], command] if folder else [command]
         return Resumption(" && ".join(map(shlex.join, steps)))
     if session.relation == "subagent" and (parent := catalog.entry(db, entry.parent or 0)):
-        above = resumption(db, parent)
+        above = resumption(db, settings, parent)
         return above._replace(
             obstacle=above.obstacle and "It is resumed through its parent, which cannot be."
         )

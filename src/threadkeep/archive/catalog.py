@@ -9,6 +9,7 @@ from threadkeep.archive.database import Connection
 from threadkeep.base.model import Json, Relation, Session, SessionKey, to_datetime
 from threadkeep.formats.summary import Summary
 from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.paths import is_from_windows
 
 
 class Placement(NamedTuple):
@@ -159,14 +160,18 @@ def last_day(db: Connection) -> date:
 
 
 def is_project(db: Connection, folder: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM catalog WHERE project = ?", (well_formed(folder),)).fetchone())
+    """Whether a session has that project, as this machine or as Windows spells it."""
+    folder = well_formed(folder)
+    query = "SELECT 1 FROM catalog WHERE project = ?1"
+    if folder.startswith("/mnt/") and is_from_windows(folder):
+        query += " COLLATE NOCASE OR project = substr(?1, 6, 1) || ':' || substr(?1, 7) COLLATE NOCASE"
+    return bool(db.execute(query, (folder,)).fetchone())
 
 
-def touching(db: Connection, file: str) -> set[int]:
-    """Sessions that touched a path: the whole of it, or its last components."""
-    file = well_formed(file).removeprefix("./")
-    query = "SELECT session FROM touches WHERE path = ?1 OR substr(path, -length(?2)) = ?2"
-    return {row for (row,) in db.execute(query, (file, f"/{file}"))}
+def touched_like(db: Connection, name: str) -> Iterator[tuple[int, str]]:
+    """Each session and path where the path holds `name` in any case, and perhaps a few more."""
+    pattern = "".join(letter if letter.isascii() else "_" for letter in name)
+    return db.execute("SELECT session, path FROM touches WHERE path LIKE ?", (f"%{pattern}%",))
 
 
 def load_summary(db: Connection, row: int) -> Summary | None:

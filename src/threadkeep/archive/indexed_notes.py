@@ -24,20 +24,23 @@ class IndexedNote(NamedTuple):
 
 
 def places(db: Connection) -> list[Place]:
-    rows = db.execute("SELECT id, client, project, channel, peer FROM shelves")
+    rows = db.execute("SELECT id, client, project, channel, peer, repository FROM shelves")
     return [
-        Place(
-            row=row, client=client or "", project=project, cwd=project, path=None, channel=channel, peer=peer
-        )
-        for row, client, project, channel, peer in rows
+        Place(row, client or "", project, project, None, channel, peer, repository=repository)
+        for row, client, project, channel, peer, repository in rows
     ]
 
 
-def group_of(db: Connection, project: str | None, conversation: tuple[str, str | None, str] | None) -> int:
-    values = (project, *(conversation or (None, None, None)))
-    query = "SELECT id FROM shelves WHERE (project, client, channel, peer) IS (?, ?, ?, ?)"
+def group_of(
+    db: Connection,
+    project: str | None,
+    conversation: tuple[str, str | None, str] | None,
+    repository: str | None,
+) -> int:
+    values = (project, *(conversation or (None, None, None)), repository)
+    query = "SELECT id FROM shelves WHERE (project, client, channel, peer, repository) IS (?, ?, ?, ?, ?)"
     row = f"coalesce(max(id) + 1, {FIRST_NOTE_GROUP})"
-    insert = f"INSERT INTO shelves SELECT {row}, ?, ?, ?, ? FROM shelves RETURNING id"
+    insert = f"INSERT INTO shelves SELECT {row}, ?, ?, ?, ?, ? FROM shelves RETURNING id"
     return int((db.execute(query, values).fetchone() or db.execute(insert, values).fetchone())[0])
 
 

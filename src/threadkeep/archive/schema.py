@@ -9,7 +9,7 @@ APPLICATION_ID = 0x746B6570
 # What only the user removes, in an order that satisfies references. The rest is derived or only saves work.
 KEPT_TABLES = (
     "sessions", "chunks", "images", "lifts", "sources", "spans", "appended", "mail", "tombstones",
-    "tombstone_versions", "moved_refs",
+    "tombstone_versions", "moved_refs", "checkouts", "moves",
 )  # fmt: skip
 KEYED_TABLES = ("lifts", "appended", "moved_refs")  # Those whose rows are not numbered in sequence.
 SESSION_TABLES = ("touches", "calls", "call_files", "commits", "branches", "usage", "nested")
@@ -184,6 +184,21 @@ CREATE TABLE tombstone_versions (identity TEXT PRIMARY KEY, version INTEGER NOT 
 -- The ref that a message got when its record was changed.
 CREATE TABLE moved_refs (old INTEGER PRIMARY KEY, new INTEGER NOT NULL, session INTEGER NOT NULL);
 CREATE INDEX moved_refs_by_session ON moved_refs (session);
+
+-- Where each repository has been seen, the latest last, and where the user says that a project went.
+CREATE TABLE checkouts (
+    folder TEXT NOT NULL,
+    project TEXT NOT NULL,
+    remote TEXT NOT NULL,
+    stamp TEXT NOT NULL,
+    UNIQUE (folder, project, remote, stamp)
+);
+CREATE INDEX main_checkouts ON checkouts (folder) WHERE folder = project;
+INSERT INTO checkouts SELECT project, project, repository, '' FROM catalog
+WHERE machine IS NULL AND project IS NOT NULL AND repository IS NOT NULL
+GROUP BY project, repository ORDER BY max(started);
+CREATE TABLE moves (old TEXT NOT NULL, new TEXT NOT NULL, time INTEGER NOT NULL);
+ALTER TABLE shelves ADD COLUMN repository TEXT;
 
 ALTER TABLE excluded ADD COLUMN folder TEXT;
 ALTER TABLE catalog RENAME COLUMN elder TO origin;

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from threadkeep.base.model import FORGOTTEN
-from threadkeep.fs.paths import is_within
+from threadkeep.fs.paths import is_within, native
 
 
 def matches(path: str | None, rules: Iterable[str]) -> bool:
@@ -15,7 +15,7 @@ def matches(path: str | None, rules: Iterable[str]) -> bool:
     """
     if not path:
         return False
-    path = _folded(path)
+    path = _folded(native(path))
     for rule in (form for each in rules for form in _forms(each)):
         if is_within(path, rule) or (rule[:1] != "/" and f"/{rule}/" in f"{path}/"):
             return True
@@ -34,7 +34,7 @@ def matches(path: str | None, rules: Iterable[str]) -> bool:
 @cache
 def _forms(rule: str) -> frozenset[str]:
     """A path also stands for what it links to, and `/**/` for no folder at all."""
-    forms = {rule, os.path.realpath(rule)} if rule.startswith("/") else {rule}
+    forms = {rule, os.path.realpath(rule)} if rule.startswith("/") else {rule, rule.replace("\\", "/")}
     return frozenset(_folded(each) for form in forms for each in (form, form.replace("/**/", "/")))
 
 

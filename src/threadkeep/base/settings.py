@@ -9,7 +9,7 @@ from typing import NamedTuple
 from threadkeep.base.errors import BadSetting
 from threadkeep.base.model import Json
 from threadkeep.fs.encoding import decode
-from threadkeep.fs.paths import expand
+from threadkeep.fs.paths import expand, native
 from threadkeep.fs.system import IS_MACOS
 
 SEARCH_MODES = ("lexical", "hybrid", "deep")
@@ -193,6 +193,7 @@ def _rule(setting: str, written: str, env: Mapping[str, str]) -> str:
         return found
 
     rule = re.sub(r"^\$(?:(\w+)|\{(\w+)\})(?=/|$)", value, written) if "$" in written else written
+    rule = native(rule)
     while rule.endswith(("/*", "/**")):
         rule = rule.rstrip("*").removesuffix("/") or "/"
     if rule.startswith(("~", "/")):

@@ -1,17 +1,17 @@
 """Turning what each session claims into edges. The result does not depend on reading order."""
 
-import os
 import re
 from collections.abc import Iterator
 
 from threadkeep.agents import CLIENTS
-from threadkeep.archive import catalog, messages, sources
+from threadkeep.archive import catalog, checkouts, messages, sources
 from threadkeep.archive.catalog import Placement
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import DEPTH_LIMIT
 from threadkeep.derive import titles
 from threadkeep.family.copies import Histories
 from threadkeep.formats.summary import Summary
+from threadkeep.fs.paths import is_from_windows, native, part_below, portable, resolved
 
 
 def claims(summary: Summary) -> object:
@@ -57,6 +57,7 @@ class Forest:
         self._link_continuations()
         self._link_copies(Histories(db, self._sessions))
         self._excluded = sources.excluded_folders(db)
+        self._moves = checkouts.moves(db)
         self._titles, self._stray_titles = self._leaf_titles(db)
         # A repository is one project. Its folder is this machine's latest, if this machine has one.
         ranked = sorted(
@@ -195,6 +196,8 @@ class Forest:
             self._sessions[parent].links.child_names.get(summary.id) if parent else None
         )
         project = placed.project or placed.cwd
+        if project and not (placed.repository or summary.details.machine):
+            project = self._moved(_project_name(project), self._began(row))
         return Placement(
             title=name or titles.of_session(summary, self._titles.get(row), self._stray_titles.get(row)),
             cwd=placed.cwd,
@@ -217,6 +220,13 @@ class Forest:
             visited=(),
         )
 
+    def _moved(self, project: str, began: int) -> str:
+        """The folder that the user has since pointed a project to."""
+        for move in self._moves:
+            if began <= move.time and (part := part_below(project, move.old)) is not None:
+                project = move.new + part
+        return project
+
     def _with_folders(self, row: int, own: Placement, origin: Placement | None) -> Placement:
         """Add the other folders whose seal or exclusion binds a session, which holds words from there."""
         summary, client = self._sessions[row], self._clients[row]
@@ -236,4 +246,11 @@ class Forest:
 def _anchored(folder: str, cwd: str | None) -> str:
     """A folder that a command names, from the root or from `~`."""
     folder = re.sub(r"^\$(?:HOME|\{HOME\})(?=/|$)", "~", folder)
-    return os.path.normpath(folder if folder.startswith("~") else os.path.join(cwd or "", folder))
+    if cwd and portable(cwd)[1:3] == ":/":
+        folder = re.sub(r"^/([a-zA-Z])(?:/|$)", r"\1:/", folder)  # As Git Bash names a drive.
+    return resolved(folder, cwd)
+
+
+def _project_name(folder: str) -> str:
+    """A folder on Windows keeps its drive. One that Windows reached in WSL is this machine's own."""
+    return portable(folder) if is_from_windows(folder) else native(folder)

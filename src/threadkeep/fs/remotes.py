@@ -1,7 +1,8 @@
-"""A repository's remote, which is its name on every machine."""
+"""What tells repositories apart: a remote on every machine, and a stamp on this one."""
 
 import os
 import re
+from contextlib import suppress
 
 from threadkeep.fs.encoding import decode
 
@@ -20,6 +21,19 @@ def remote_of(root: str | None) -> str | None:
             urls = _urls(path)
             return remote_name(urls.get('remote "origin"') or next(iter(urls.values()), ""))
     return None
+
+
+def stamp_of(root: str) -> str:
+    """What a clone keeps through a rename and a change of remote, and shares with no other. It may be "".
+
+    Git writes `description` when it makes a repository, and never again.
+    """
+    for folder in (".git", ".bare", "."):
+        with suppress(OSError, ValueError):
+            os.stat(f"{root}/{folder}/HEAD")
+            status = os.stat(f"{root}/{folder}/description")
+            return f"{status.st_ino}:{status.st_mtime_ns}"
+    return ""
 
 
 def remote_name(url: str) -> str | None:

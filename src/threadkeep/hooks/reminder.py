@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from threadkeep.access.scope import Scope, agent_scope
+from threadkeep.access.scope import Scope, agent_scope, place_of_note
 from threadkeep.archive import catalog, indexed_notes
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
@@ -73,8 +73,7 @@ def _notes(db: Connection, scope: Scope, masker: Masker) -> Iterator[tuple[str, 
             except ThreadkeepError:
                 continue  # Removed or damaged since the last sync, which will report it.
             # The file may have changed owners since it was indexed.
-            client, channel, peer = note.conversation or ("", None, None)
-            if _is_relevant(scope, Place(0, client, note.project, note.project, None, channel, peer)):
+            if _is_relevant(scope, place_of_note(note.project, note.conversation, note.repository)):
                 yield "note", masker.mask(well_formed(note.title)), note.ref
 
 

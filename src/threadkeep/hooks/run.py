@@ -12,7 +12,6 @@ from threadkeep.archive.tombstones import table
 from threadkeep.base.errors import BadRequest, StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings, load_settings
-from threadkeep.fs.paths import repository_root
 from threadkeep.hooks import context, saving
 from threadkeep.hooks.event import Event, parse_event
 from threadkeep.hooks.watchdog import watched
@@ -92,7 +91,6 @@ def _read_input() -> bytes:
 
 def _is_kept_out(settings: Settings, event: Event) -> bool:
     """Whether a session is excluded or forgotten, although its agent goes on with it."""
-    project = repository_root(event.cwd, settings.home)
-    if is_excluded(settings, event.session.client, project, event.cwd, event.transcript):
+    if is_excluded(settings, event.session.client, event.cwd, event.transcript):
         return True
     return not table.peek(settings.store).sessions.isdisjoint((event.session, event.parent))

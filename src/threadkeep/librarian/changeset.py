@@ -6,10 +6,9 @@ import re
 import time
 from collections.abc import Mapping
 
-from threadkeep.access.scope import Scope, is_excluded, place_of_note
+from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Json
-from threadkeep.base.rules import matches
 from threadkeep.fs.paths import is_within
 from threadkeep.librarian.concepts import Concept, Concepts, is_in_owners_folder
 from threadkeep.notes import bundle, drafts
@@ -23,6 +22,7 @@ from threadkeep.notes.writer import is_free
 # Whose a note is, where it came from and who vouched for it are not for a model to say.
 _PROTECTED = (
     "project",
+    "project_remote",
     "conversation",
     "session",
     "edited_in",
@@ -58,6 +58,7 @@ class Changeset:
             return self.patch(path, fields, body, reason)
         if old:
             owner = drafts.owned(self._own(path).project, old.note.conversation)
+            owner["project_remote"] = old.note.repository
         else:
             self._check_is_free(path)
             owner = drafts.owned(self._project, self._scope.conversation)
@@ -118,7 +119,7 @@ class Changeset:
         if scope.folder is None or scope.conversation:
             return scope.folder is None or note.conversation == scope.conversation
         is_global = not (note.project or "").startswith("/")  # Other writers use the key for a mere label.
-        return is_global or scope.is_own(place_of_note(note.project, None))
+        return is_global or scope.is_own(place_of_note(note.project, None, note.repository))
 
     def _data(self, note: Note) -> bytes:
         staged = self._changes.get(note.path)
@@ -129,7 +130,7 @@ class Changeset:
 
     def _stage(self, path: str, data: bytes | None, reason: str) -> None:
         scope = self._scope
-        if scope.folder and is_excluded(scope.settings, "", scope.project, scope.folder, None):
+        if scope.folder and scope.is_in_excluded_folder:
             raise BadRequest("The user keeps this folder out of threadkeep", "Save nothing about it")
         if data is None:
             del self.concepts.by_path[path]
@@ -147,11 +148,7 @@ class Changeset:
 def _project_kept_apart(scope: Scope) -> str | None:
     if scope.folder is None or scope.conversation:
         return None
-    sealed = scope.settings.sealed_projects
-    is_apart = (
-        not scope.settings.cross_project or matches(scope.folder, sealed) or matches(scope.project, sealed)
-    )
-    return (scope.project or scope.folder) if is_apart else None
+    return (scope.project or scope.folder) if scope.is_kept_apart else None
 
 
 def _checked(fields: Mapping[str, Json], old: Note | None) -> dict[str, Json]:

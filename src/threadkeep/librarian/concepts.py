@@ -90,12 +90,14 @@ class Concepts:
     def __init__(self, settings: Settings, scope: Scope) -> None:
         self.settings, self.masker = settings, current_masker(settings)
         everything, self.unreadable = _load(settings, self.masker)
-        owners = {(each.note.project, each.note.conversation) for each in everything.values()}
+        owners = {
+            (each.note.project, each.note.conversation, each.note.repository) for each in everything.values()
+        }
         open_ones = {owner for owner in owners if scope.admits(place_of_note(*owner))}
         self.by_path = {
             path: concept
             for path, concept in everything.items()
-            if (concept.note.project, concept.note.conversation) in open_ones
+            if (concept.note.project, concept.note.conversation, concept.note.repository) in open_ones
         }
         self._on_disk = set(everything)
         self.hidden = self._on_disk - self.by_path.keys()

@@ -1,4 +1,4 @@
-"""The bytes of a new or changed note. Nothing here touches the disk."""
+"""The bytes of a new or changed note. Nothing here writes to the disk."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -9,6 +9,7 @@ from threadkeep.base.errors import BadRequest
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json
 from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.remotes import remote_of
 from threadkeep.notes import front_matter
 from threadkeep.notes.markdown import first_line
 from threadkeep.notes.note import NO_FRONT_MATTER, Note, parse_note
@@ -44,9 +45,14 @@ def described(title: str | None, description: str | None, tags: Iterable[str] | 
 
 def owned(project: str | None, conversation: Conversation | None) -> dict[str, Json]:
     if conversation is None:
-        return {"project": project and well_formed(project), "conversation": None}
+        folder = project and well_formed(project)
+        return {"project": folder, "project_remote": remote_of(project), "conversation": None}
     parts = zip(("client", "channel", "peer"), conversation, strict=True)
-    return {"project": None, "conversation": {name: part for name, part in parts if part is not None}}
+    return {
+        "project": None,
+        "project_remote": None,
+        "conversation": {name: part for name, part in parts if part is not None},
+    }
 
 
 def stamped(session: str | None, key: str = "session") -> dict[str, Json]:

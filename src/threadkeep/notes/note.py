@@ -46,6 +46,11 @@ class Note(NamedTuple):
         return NOTE_PREFIX + self.path
 
     @property
+    def repository(self) -> str | None:
+        """The remote that its project had when it was written, by which it follows that to other folders."""
+        return _text(self.fields.get("project_remote")) if self.project else None
+
+    @property
     def is_stale(self) -> bool:
         expiry = moment(self.fields.get("stale_after"))
         return expiry is not None and expiry <= datetime.now(UTC)

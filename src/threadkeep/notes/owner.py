@@ -3,10 +3,11 @@
 import os
 from contextlib import suppress
 
+from threadkeep.access.scope import Scope
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import Results
 from threadkeep.base.settings import Settings
-from threadkeep.fs.paths import expand, is_within, repository_root
+from threadkeep.fs.paths import expand, part_below, repository_root
 from threadkeep.notes.note import Note
 from threadkeep.notes.notebook import Notebook
 
@@ -24,12 +25,23 @@ def project_at(settings: Settings, folder: str | None) -> str | None:
     return repository_root(path, settings.home) or os.path.realpath(path)
 
 
-def chosen(notebook: Notebook, project: str | None, tag: str | None, obsolete_too: bool) -> Results[Note]:
+def chosen(
+    notebook: Notebook, scope: Scope, project: str | None, tag: str | None, obsolete_too: bool
+) -> Results[Note]:
+    """`project` is a folder that `project_at` gave. Global notes belong to every project."""
     notes = notebook.all()
     superseded = {path for note in notes for path in note.supersedes}
 
+    def is_in(note: Note, project: str) -> bool:
+        here = scope.projects.look(project)
+        key = scope.projects.key(note.project, note.repository)
+        if not note.project or (here and key == scope.projects.key_of_checkout(here)):
+            return True
+        part = part_below(note.project, project)
+        return bool(part) or (part == "" and not (here and note.repository))
+
     def is_wanted(note: Note) -> bool:
-        if project and (note.conversation or not is_within(note.project or project, project)):
+        if project and (note.conversation or not is_in(note, project)):
             return False
         if tag and tag.casefold() not in map(str.casefold, note.tags):
             return False

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from threadkeep.access.scope import Scope, is_excluded, place_of_note
+from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.base.masking import MASK, Masker
 from threadkeep.base.model import HUB_NOTE_PREFIX
-from threadkeep.base.rules import matches
 from threadkeep.fs.paths import is_within
 from threadkeep.notes import drafts
 from threadkeep.notes.note import Note
@@ -94,9 +93,9 @@ class AgentNotes:
             return None, None
         project = scope.project
         # Where projects are kept apart, a folder that is not yet one must not write to them all.
-        if not scope.settings.cross_project or matches(scope.folder, scope.settings.sealed_projects):
+        if scope.is_kept_apart:
             project = project or scope.folder
-        if is_excluded(scope.settings, "", project, scope.folder, None):
+        if scope.is_in_excluded_folder:
             raise BadRequest(
                 "The user keeps this folder out of threadkeep", "Save nothing about it, or ask the user"
             )
@@ -116,7 +115,7 @@ class AgentNotes:
         if scope.conversation or note.conversation:
             is_own = note.conversation == scope.conversation
         else:
-            place = place_of_note(note.project, None)
+            place = place_of_note(note.project, None, note.repository)
             is_own = note.project is None or (scope.is_own(place) and scope.admits(place))
         if not is_own:
             raise absent

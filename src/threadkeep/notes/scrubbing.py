@@ -9,7 +9,7 @@ from threadkeep.notes import front_matter
 
 _STRUCTURE = (
     "project", "conversation", "session", "type", "status", "generated", "timestamp",
-    "stale_after", "okf_version",
+    "stale_after", "okf_version", "project_remote",
 )  # fmt: skip
 # Of a link within the bundle, all but the name of a note, since nothing else is renamed.
 _PLACE = re.compile(rb"\]\((?:[^\s):]*/(?=[^\s)/]*\.md\b)|(?![^\s)]*\.md\b)[^\s):]*\))|\A/projects/[^/]*/")

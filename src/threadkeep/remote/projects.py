@@ -12,7 +12,7 @@ from threadkeep.base.errors import AmbiguousName, NotFound
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand, repository_root
 from threadkeep.fs.remotes import remote_name, remote_of
-from threadkeep.search.filters import in_project
+from threadkeep.search.places import in_project
 
 _LISTED = 12
 

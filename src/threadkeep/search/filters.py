@@ -4,21 +4,18 @@ A new one takes a field of `Filters`, a row of `FILTERS` and a branch of `select
 hub in `hub/store/selecting.py`, and an argument of `Memory.search`. All else is built from the table.
 """
 
-import os
 from collections.abc import Collection, Mapping
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from threadkeep.access.resolver import resolve
-from threadkeep.access.scope import Scope, places
+from threadkeep.access.scope import Scope
 from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog
-from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import ROLES, Role, to_milliseconds
-from threadkeep.fs.paths import expand, is_within, repository_root
-from threadkeep.fs.remotes import remote_of
+from threadkeep.search.places import narrowed_to, touching
 
 Moment = str | date | datetime
 
@@ -56,8 +53,8 @@ class Filter(NamedTuple):
 
 FILTERS = (
     Filter("client", "NAME", f"one of: {', '.join(CLIENTS)}", choices=CLIENTS),
-    Filter("project", "DIR", "a project's name, or any folder in it"),
-    Filter("file", "PATH", "only sessions that touched this file"),
+    Filter("project", "DIR", "a project's name, or a folder in it to narrow to"),
+    Filter("file", "PATH", "only sessions that touched this file, or this folder/"),
     Filter("since", "DATE", "such as 2026-03-14, yesterday or 7d"),
     Filter("until", "DATE", "a date without a time includes that whole day"),
     Filter("role", "ROLE", f"one of: {', '.join(ROLES)}", choices=ROLES, type=Role, is_for_listings=False),
@@ -109,40 +106,12 @@ def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
     if filters.family is not None:
         narrowings.append(catalog.family_of(db, resolve(db, filters.family, visible).row))
     if filters.file:
-        narrowings.append(catalog.touching(db, file_here(filters.file, scope.settings.home)))
+        narrowings.append(touching(db, filters.file, scope))
     if filters.client:
         narrowings.append({place.row for place in catalog.places(db) if place.client == filters.client})
     if filters.project:
-        narrowings.append(in_project(places(db), filters.project, scope))
+        narrowings.append(narrowed_to(db, filters.project, scope, visible))
     return selection._replace(rows=set.intersection(*narrowings) if narrowings else None)
-
-
-def file_here(file: str, home: str) -> str:
-    """A file filter as a path's last components, or as a whole path if it means one only on this machine."""
-    return expand(file, home) if file.startswith(("~", "../")) else file
-
-
-def folder_here(project: str, scope: Scope) -> str:
-    """The folder that a project filter means if it is a path, which may be relative to the agent's."""
-    path = project if project.startswith("~") else os.path.join(scope.folder or "", project)
-    return expand(path, scope.settings.home)
-
-
-def in_project(known: list[Place], project: str, scope: Scope) -> set[int]:
-    """The rows in `project`: a project's name or remote, any folder in it, or a folder of projects."""
-    name = project.rstrip("/")
-    if named := {
-        place.row for place in known if name in (os.path.basename(place.project or "/"), place.repository)
-    }:
-        return named
-    folder = folder_here(project, scope)
-    root = repository_root(folder, scope.settings.home) if "/" in project or os.path.isdir(folder) else None
-    remote = remote_of(root) or next((place.repository for place in known if place.project == folder), None)
-    return {
-        place.row
-        for place in known
-        if place.project and (is_within(place.project, root or folder) or is_within(place.cwd or "", folder))
-    } | {place.row for place in known if place.machine and remote and place.repository == remote}
 
 
 def _period(moment: Moment) -> tuple[int, int]:

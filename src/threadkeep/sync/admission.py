@@ -1,10 +1,10 @@
 """Whose records may enter the archive: none that the user has excluded or forgotten."""
 
 import json
-from functools import cache
 
 from threadkeep.access.exclusion import Exclusions
 from threadkeep.agents import OWN_CLIENT
+from threadkeep.archive import checkouts
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import client_with, has_kind, session_row
 from threadkeep.archive.tombstones import table
@@ -16,8 +16,6 @@ from threadkeep.derive.own_records import OBSERVED
 from threadkeep.formats.scan import Source
 from threadkeep.formats.sources import ANY_CLIENT, Owner, Shape
 from threadkeep.fs.encoding import well_formed
-from threadkeep.fs.paths import repository_root
-from threadkeep.fs.remotes import remote_of
 
 
 class Admission:
@@ -25,22 +23,28 @@ class Admission:
         """What `is_asked_for`, such as an import, enters however old it is."""
         self._db, self.exclusions = db, Exclusions(db, settings)
         self._tombstones = table.load(db).under_retention(0 if is_asked_for else settings.retention_days)
-        self._repository = cache(lambda cwd: repository_root(cwd, settings.home))
-        self._remote = cache(remote_of)
         self._keys: dict[int, SessionKey] = {}
         self._faded: set[int] = set()
 
     def admit(self, source: Source, owner: Owner, is_transcript: bool) -> int | None:
         """The row of the owner, with what was observed about it kept. None if it must stay out."""
         db, key = self._db, self._key(source, owner)
-        if self.exclusions.keeps_out(key.client, owner) or self._is_forgotten(source, key, owner):
+        if self._is_forgotten(source, key, owner):
+            return None
+        projects, is_kept_out = self.exclusions.projects, self.exclusions.keeps_out(key.client, owner)
+        held = projects.holder(owner.cwd) if owner.cwd else None
+        # An excluded repository's too, so that it is known again under another name.
+        checkouts.save(db, projects.take_unsaved(), self._tombstones.texts.erased)
+        if is_kept_out:
             return None
         session = session_row(db, *key)
         self._keys[session] = key
         if key in self._tombstones.faded and not has_kind(db, session, "transcript"):
             self._faded.add(session)
-        project = self._repository(owner.cwd) if owner.cwd else None
-        place: dict[str, Json] = {"cwd": owner.cwd, "project": project, "repository": self._remote(project)}
+        place: dict[str, Json] = {"cwd": owner.cwd}
+        # A session stays with the repository that it began in, whatever is in that folder now.
+        if held and not (projects.was_reused(held) and has_kind(db, session, OBSERVED)):
+            place |= {"project": held.project, "repository": held.remote or None}
         if owner.client and has_kind(db, session, OBSERVED):
             # The agent's own files know better than our ledger or a checkpoint, but no seal may be missed.
             place = {"visited": [owner.cwd]} if owner.cwd else {}

@@ -87,7 +87,9 @@ class Ingest:
             followed, cursor = sources.start_version(db, followed, session), Cursor()
             writer.recall(db)
         line, oversized = cursor.line, cursor.oversized
-        gate = FolderFilter(self._settings, source.client, followed.cursor)
+        gate = FolderFilter(
+            self._settings, source.client, followed.cursor, self._admission.exclusions.projects
+        )
         for block, after in tail.blocks(file, cursor, self._limit):
             if block:
                 line = sources.add_spans(db, followed, line, writer.keep(db, gate(block)))

@@ -38,7 +38,7 @@ def index_notes(settings: Settings, archive: Archive, index: Index, masker: Mask
             except ThreadkeepError as error:
                 indexed_notes.add_failed(db, path, signature, error.cause, error.remedy)
                 continue
-            group = group_of(note.project, note.conversation)
+            group = group_of(note.project, note.conversation, note.repository)
             indexed = IndexedNote(
                 path, not note.is_deprecated, {} if note.fault else {note.version: note.fields}
             )

@@ -71,7 +71,7 @@ def run(view: View, options: Namespace) -> int:
 def _list(view: View, options: Namespace) -> int:
     """List current notes, the newest first."""
     project = options.project and owner.project_at(view.settings, options.project)
-    notes, masker = owner.chosen(view.notes, project, options.tag, options.all), view.store.masker
+    notes, masker = owner.chosen(view.notes, view.scope, project, options.tag, options.all), view.store.masker
     if options.json:
         summaries = [display.summary(note, masker) for note in notes]
         folder = view.settings.notes_dir

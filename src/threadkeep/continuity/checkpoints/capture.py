@@ -15,7 +15,6 @@ from threadkeep.formats.scan import Source
 from threadkeep.formats.sources import Collection, Document, Log, Owner, Segment, Shape
 from threadkeep.formats.tail import checksum
 from threadkeep.formats.values import objects
-from threadkeep.fs.paths import repository_root
 from threadkeep.fs.private import open_regular
 
 # For each path: how many of its bytes are archived, and their checksum. None if all are.
@@ -86,7 +85,4 @@ def _owner(path: str, format: Log | Document, file: BinaryIO, data: bytes) -> Ow
 
 
 def _is_excluded(settings: Settings, segment: Segment) -> bool:
-    cwd = segment.owner.cwd
-    return is_excluded(
-        settings, segment.client, cwd and repository_root(cwd, settings.home), cwd, segment.path
-    )
+    return is_excluded(settings, segment.client, segment.owner.cwd, segment.path)

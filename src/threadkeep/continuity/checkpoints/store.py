@@ -18,7 +18,6 @@ from threadkeep.derive.filtering import cleaned_messages
 from threadkeep.formats.sources import Segment
 from threadkeep.fs.durable import flush, opened_folder, private_folder, remove_litter, write_file
 from threadkeep.fs.locks import holding
-from threadkeep.fs.paths import repository_root
 from threadkeep.fs.private import make_folder
 
 _ID_LENGTH = 16 << 10
@@ -130,7 +129,7 @@ class Checkpoints:
 
     def _require_wanted(self, key: SessionKey, cwd: str | None, tombstones: Tombstones) -> None:
         settings = self._settings
-        if is_excluded(settings, key.client, cwd and repository_root(cwd, settings.home), cwd, None):
+        if is_excluded(settings, key.client, cwd, None):
             raise BadRequest("Nothing was saved: the user excludes this project or agent", "Go on without it")
         for gone in tombstones.sessions:
             if gone.id == key.id and key.client in ("", gone.client):

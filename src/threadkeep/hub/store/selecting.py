@@ -9,6 +9,7 @@ from threadkeep.hub.store import sessions
 from threadkeep.hub.store.database import Connection, column, storable
 from threadkeep.hub.store.spaces import READABLE
 from threadkeep.search.filters import Filters, Selection, unscoped
+from threadkeep.search.places import without_line
 
 _MOST_LISTED = 10_000
 _SPACES = f"""
@@ -61,7 +62,7 @@ def select(db: Connection, filters: Filters, home: str | None, is_stalled: bool 
         query = f"SELECT id FROM sessions WHERE space = {READABLE} AND client = %s"
         narrowings.append(column(db, query, filters.client))
     if filters.file:
-        narrowings.append(_touching(db, storable(filters.file).removeprefix("./")))
+        narrowings.append(_touching(db, storable(without_line(filters.file)).removeprefix("./")))
     chosen = set.intersection(*map(set, narrowings)) if narrowings else None
     groups = {space: documents for space, _, documents in spaces}
     return Selected(selection._replace(rows=chosen, groups=groups), generation, backlog or 0)
@@ -103,9 +104,11 @@ def _in_folder(db: Connection, name: str) -> dict[int, list[int]]:
 
 
 def _touching(db: Connection, file: str) -> list[int]:
-    """Sessions that touched a path: the whole of it, or its last components."""
+    """Sessions that touched a path: the whole of it, or its last components. A folder ends in a slash."""
     query = f"""
         SELECT DISTINCT session FROM messages, jsonb_array_elements_text(files) AS path
-        WHERE files IS NOT NULL AND space = {READABLE} AND (path = %s OR right(path, %s) = %s)
+        WHERE files IS NOT NULL AND space = {READABLE}
+        AND (path = %s OR right(path, %s) = %s OR strpos('/' || path, %s) > 0)
     """
-    return column(db, query, file, len(file) + 1, f"/{file}")
+    folder = f"/{file}" if file.endswith("/") else None
+    return column(db, query, file, len(file) + 1, f"/{file}", folder)

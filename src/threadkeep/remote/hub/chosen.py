@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from threadkeep.access.scope import Scope, is_sealed, place_of_note, places
+from threadkeep.access.scope import Scope, place_of_note, places
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import NotFound
 from threadkeep.base.model import Session, SessionKey
-from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand, repository_root
 from threadkeep.notes.note import Note
@@ -52,12 +51,12 @@ class Inventory:
         ]
 
     def place_of_note(self, note: Note) -> Place:
-        return self.projects.identified(place_of_note(note.project, note.conversation))
+        return self.projects.identified(place_of_note(note.project, note.conversation, note.repository))
 
     def allows(self, choice: Choice, place: Place) -> bool:
         """Naming a project does not open a sealed folder within it."""
-        sealed = is_sealed(self._settings, place)
-        if sealed and not matches(place.project, self._settings.sealed_projects):
+        sealed = self._scope.is_sealed(place)
+        if sealed and not self._scope.is_wholly_sealed(place):
             return False
         return choice.covers(place, sealed) and self._scope.admits(place)
 
@@ -75,8 +74,7 @@ class Inventory:
         return keys if len(keys) == 1 and is_named else keys - self.sealed(keys)
 
     def sealed(self, keys: Iterable[str]) -> set[str]:
-        rules = self._settings.sealed_projects
-        return {key_of(place) for place in self._places if matches(place.project, rules)} & set(keys)
+        return {key_of(place) for place in self._places if self._scope.is_wholly_sealed(place)} & set(keys)
 
     def keys(self) -> list[str]:
         """The most recently active first."""

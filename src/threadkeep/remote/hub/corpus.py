@@ -28,7 +28,8 @@ from threadkeep.fs.paths import is_within
 from threadkeep.remote import wire
 from threadkeep.remote.hub.screen import Screen
 from threadkeep.remote.projects import key_of, key_of_folder
-from threadkeep.search.filters import file_here, folder_here, in_project, unscoped
+from threadkeep.search.filters import unscoped
+from threadkeep.search.places import file_here, folder_here, in_project
 from threadkeep.search.request import Query
 
 _MOST_HITS = 1000

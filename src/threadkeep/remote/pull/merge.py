@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import zstandard
 
-from threadkeep.access.scope import Scope, is_sealed
+from threadkeep.access.scope import Scope
 from threadkeep.agents import CLIENTS, OWN_CLIENT
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Place
@@ -90,15 +90,15 @@ class Puller:
         self, offer: frames.Offer, choice: Choice, projects: KnownProjects, tombstones: Tombstones
     ) -> None:
         """Leave in the offer only what may enter, each at the place that it will have here."""
-        settings = self._replica.settings
+        scope = Scope(self._replica.settings)
         machine, unsealed = offer.machine or self._host.rpartition("@")[2], set()
 
         def enters(one: frames.OfferedSession | frames.OfferedNote) -> bool:
             is_chosen = choice.covers(one.place, one.is_sealed)
             one.place = projects.rehomed(one.place._replace(machine=one.place.machine or machine))
-            if is_chosen and one.is_sealed and not is_sealed(settings, one.place):
+            if is_chosen and one.is_sealed and not scope.is_sealed(one.place):
                 unsealed.add(one.place.project)
-            return is_chosen and Scope(settings).admits(one.place)
+            return is_chosen and scope.admits(one.place)
 
         spawners = {one.key: one.spawner for one in offer.sessions}
         offer.notes = list(filter(enters, offer.notes))

@@ -17,7 +17,9 @@ _MARK = "note "
 
 def gist(note: Note) -> str:
     """The same for two copies that differ only in where their project is."""
-    fields = sorted(f"{name}: {value}" for name, value in note.fields.items() if name != "project")
+    fields = sorted(
+        f"{name}: {value}" for name, value in note.fields.items() if name not in ("project", "project_remote")
+    )
     return name_digest(f"{note.body}\0{fields}")
 
 

@@ -8,7 +8,7 @@ from typing import IO
 import zstandard
 from xxhash import xxh3_64_hexdigest
 
-from threadkeep.access.scope import Scope, is_sealed, place_of_note
+from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.archive import catalog, records
 from threadkeep.archive.database import Connection
 from threadkeep.archive.tombstones import table
@@ -56,7 +56,7 @@ def _offer(replica: Replica, gaps: int) -> frames.Offer:
             frames.OfferedSession(
                 key=entry.key,
                 place=place,
-                is_sealed=is_sealed(settings, place),
+                is_sealed=scope.is_sealed(place),
                 spawner=keys.get(entry.parent or 0) if entry.session.relation == "subagent" else None,
                 mark=_mark(records.outline(db, entry.row)),
             )
@@ -68,13 +68,15 @@ def _offer(replica: Replica, gaps: int) -> frames.Offer:
         frames.OfferedNote(
             path=note.path,
             place=place,
-            is_sealed=is_sealed(settings, place),
+            is_sealed=scope.is_sealed(place),
             session=note.session,
             time=to_milliseconds(note.time),
             gist=gist(note),
         )
         for note in notes
-        if scope.admits(place := projects.identified(place_of_note(note.project, note.conversation)))
+        if scope.admits(
+            place := projects.identified(place_of_note(note.project, note.conversation, note.repository))
+        )
     ]
     unread = (
         [f"its history has {count_text(gaps, 'gap')}; `threadkeep doctor` there says why."] if gaps else []

@@ -8,7 +8,7 @@ from shlex import quote
 
 from threadkeep.access.scope import folders_of, places
 from threadkeep.agents.discovery import Found
-from threadkeep.archive import sources
+from threadkeep.archive import checkouts, sources
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import StoreError
 from threadkeep.base.rules import matches
@@ -41,6 +41,7 @@ def idle_rules(db: Connection, settings: Settings) -> Iterator[str]:
     known = places(db)
     folders = {folder for place in known for folder in folders_of(settings, place)}
     folders |= {*sources.excluded_folders(db).values(), *(place.path for place in known)}
+    folders |= {one.folder for one in checkouts.load(db, with_worktrees=True)}
     for setting in ("sealed_projects", "exclude_projects", "exclude_paths"):
         for rule in getattr(settings, setting):
             if not (_is_on_disk(rule) or any(matches(folder, [rule]) for folder in folders)):

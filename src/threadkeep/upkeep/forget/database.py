@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from threadkeep.archive import catalog, queue
+from threadkeep.archive import catalog, checkouts, queue
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, set_meta
 from threadkeep.archive.records import load_chunk, original
 from threadkeep.archive.rewriting import rewrite
@@ -47,6 +47,7 @@ def erase(db: Connection, plan: ForgetPlan) -> None:
         return
     for key in plan.emptied:
         _remove_session(db, key)
+    checkouts.remove(db, plan.folders)
     for key, (since, until) in plan.cut.items():
         # A chunk's time is that of the latest checkpoint when it was read.
         condition = "session = ? AND kind = ? AND time BETWEEN ? AND ?"
@@ -55,6 +56,7 @@ def erase(db: Connection, plan: ForgetPlan) -> None:
     if is_everywhere or plan.cut:
         _clean_records(db, tombstones)
         _clean_mail(db, tombstones)
+        checkouts.erase(db, tombstones.texts.erased)
     db.execute("DELETE FROM images WHERE digest NOT IN (SELECT image FROM lifts)")
     queue.requeue_all(db)
     db.execute("DELETE FROM stale_notes")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Entry
+from threadkeep.archive.checkouts import Checkout, Move
 from threadkeep.archive.database import Connection
 from threadkeep.archive.tombstones.model import Kind, Period, Tombstone, Tombstones, name_digest
 from threadkeep.archive.tombstones.texts import Text
@@ -28,7 +29,7 @@ class ForgetPlan(NamedTuple):
     """`emptied` sessions lose all their records, and `notes` are deleted.
 
     `cut` sessions lose some records, and the checkpoints that were saved within the period given.
-    `slugs` are a text as the name of a note's file spells it.
+    `slugs` are a text as the name of a note's file spells it. `folders` are those of projects that go whole.
     """
 
     tombstones: Tombstones
@@ -37,6 +38,7 @@ class ForgetPlan(NamedTuple):
     cut: Mapping[SessionKey, Period] = {}
     notes: Sequence[str] = ()
     slugs: Sequence[Text] = ()
+    folders: Sequence[Checkout | Move] = ()
 
 
 def as_of_now(kind: Kind, names: Iterable[str], cause: str | None = None) -> list[Tombstone]:
