@@ -29,6 +29,7 @@ class Scope:
     ) -> None:
         self.settings, self.folder, self.project = settings, folder, project
         self.conversation, self.repository, self._projects = conversation, repository, projects
+        self._owners: dict[tuple[str | None, str | None, str | None, bool], bool] = {}
         self._here = Place(0, "", project, folder, None, None, None, repository=repository)
 
     @property
@@ -67,6 +68,12 @@ class Scope:
 
     def is_own(self, place: Place) -> bool:
         """Whether a session is in the project that the agent runs in."""
+        # The start hook asks this of one session after another, and thousands have only a few projects.
+        if (owner := (place.project, place.repository, place.machine, not place.client)) not in self._owners:
+            self._owners[owner] = self._is_own(place)
+        return self._owners[owner]
+
+    def _is_own(self, place: Place) -> bool:
         if place.project is None or self.project is None:
             is_same_remote = bool(place.repository) and place.repository == self.repository
             return place.project == self.folder or is_same_remote or _is_global(place)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from threadkeep.access.projects import Projects, is_folder
-from threadkeep.access.scope import Scope, places
+from threadkeep.access.scope import Scope
 from threadkeep.archive import catalog, indexed_notes
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
@@ -83,15 +83,22 @@ def narrowed_to(db: Connection, project: str, scope: Scope, visible: set[int] | 
     A folder below a project's top gives the sessions that ran or touched files in it, and the project's
     notes. If there are no such sessions, or it is given as ".", it gives the whole project.
     """
-    known = [place for place in places(db) if visible is None or place.row in visible]
+    # One place stands for all the sessions that share it.
+    gathered = catalog.gathered(db, by_path=False, by_folders=False)
+    gathered += [(place, [place.row]) for place in indexed_notes.places(db)]
+    shared = [(place, rows if visible is None else visible.intersection(rows)) for place, rows in gathered]
+    known = [place._replace(row=number) for number, (place, rows) in enumerate(shared) if rows]
+
+    def rows_at(numbers: Iterable[int]) -> set[int]:
+        return {row for number in numbers for row in shared[number][1]}
+
     projects = Projects.load(db, scope.settings)
     whole, parts = in_project(known, project, scope, projects), _parts(known, project, scope, projects)
     if not parts:
-        return whole
-    whole |= _rows_of(known, parts.keys(), projects)
+        return rows_at(whole)
+    whole = rows_at(whole | _rows_of(known, parts.keys(), projects))
     folders = [top + part for key, part in parts.items() for top in _tops(known, key, projects)]
-    is_inside = cache(lambda cwd: any(part_below(cwd, folder) is not None for folder in folders))
-    ran = {place.row for place in known if place.cwd and is_inside(place.cwd)}
+    ran = rows_at(place.row for place in known if _is_in_any(place.cwd or "", folders))
     notes = {row for row in whole if row >= indexed_notes.FIRST_NOTE_GROUP}
     there = (ran | _touching_any(db, folders)) & whole - notes
     return there | notes if there else whole
@@ -176,7 +183,11 @@ def _at(project: str | None, repository: str | None = None, machine: str | None 
 
 def _touching_any(db: Connection, paths: list[str]) -> set[int]:
     """The sessions that touched one of these whole paths, or anything below one."""
-    return _touching(db, paths, lambda path: any(part_below(path, one) is not None for one in paths))
+    return _touching(db, paths, lambda path: _is_in_any(path, paths))
+
+
+def _is_in_any(path: str, folders: list[str]) -> bool:
+    return any(part_below(path, folder) is not None for folder in folders)
 
 
 def _touching(db: Connection, paths: list[str], fits: Callable[[str], bool]) -> set[int]:
