@@ -133,6 +133,20 @@ def test_a_subagent_is_read_once_even_if_only_its_parents_progress_has_it(home, 
     assert cli.json("show", parent.id, "--work")["calls"][0]["subagent"] == f"claude-code:{child.id}"
 
 
+@pytest.mark.parametrize("is_also_alone", [False, True])
+def test_its_remarks_are_read_from_the_history_in_a_progress_record(home, memory, is_also_alone):
+    parent = Claude(home).user("tidy the shop")
+    child = Claude(home, id="a1b2", parent=parent).user("count them").assistant("I will use wc.")
+    child.shell("wc carts", "7").assistant("Now the rest.").shell("wc orders", "9")
+    child.path.unlink()
+    for count, record in enumerate(child.records, 1):
+        if is_also_alone or record["type"] == "user" or "tool_use" in str(record["message"]["content"]):
+            data = {"agentId": child.id, "message": record, "normalizedMessages": child.records[1:count]}
+            parent.write({"type": "progress", "data": {"type": "agent_progress", **data}})
+    texts = [text for _, text in said(memory, child)]
+    assert texts == ["count them", "I will use wc.", "wc carts", "7", "Now the rest.", "wc orders", "9"]
+
+
 def test_such_a_subagent_stays_forgotten(home, memory):
     _, child = spawn(home)
     child.path.unlink()

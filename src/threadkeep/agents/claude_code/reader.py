@@ -102,7 +102,21 @@ def _read_progress(record: Json, data: Json, session: Summary) -> Iterator[Item]
     if (child := string(data.get("agentId"))) and child != session.id and "message" in line:
         yield from _spawned(child, record.get("parentToolUseID"), session)
         place = {name: record[name] for name in ("cwd", "gitBranch") if name in record}
-        yield Nested(child, {**line, **place, "isSidechain": True})
+        for one in (*_remarks_before(line, data.get("normalizedMessages")), line):
+            yield Nested(child, {**one, **place, "isSidechain": True})
+
+
+def _remarks_before(line: Json, history: Json) -> list[Json]:
+    """What a sub-agent said just before a call. That gets no progress record, but is in the call's history."""
+    remarks: list[Json] = []
+    for earlier in map(mapping, reversed(history if isinstance(history, list) else ())):
+        if earlier.get("uuid") == line.get("uuid") or "message" not in earlier:
+            continue
+        parts = blocks(mapping(earlier["message"]).get("content"))
+        if earlier.get("type") != "assistant" or any(mapping(part).get("type") == "tool_use" for part in parts):
+            break
+        remarks.insert(0, earlier)
+    return remarks
 
 
 def _spawned(child: str, call: Json, session: Summary) -> Iterator[Links]:
