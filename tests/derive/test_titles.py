@@ -36,6 +36,21 @@ def test_a_request_that_could_be_any_sessions_gets_its_branch(home, memory):
     }
 
 
+@pytest.mark.parametrize(
+    ("prompt", "title"),
+    [
+        ("why does this method fail on Windows?", "why does this method fail on Windows? (fix/carts)"),
+        ("/workflows:audit", "/workflows:audit (fix/carts)"),
+        ("rebase this fix/carts branch", "rebase this fix/carts branch"),
+        ("why does the import stall?", "why does the import stall?"),
+    ],
+)
+def test_a_request_that_points_at_the_screen_gets_its_branch(home, memory, prompt, title):
+    Claude(home).user(prompt, gitBranch="fix/carts")
+    memory.sync()
+    assert memory.sessions()[0].title == title
+
+
 @pytest.mark.parametrize(("stray", "is_used"), [("Faster cart import", True), ("Editor colours", False)])
 def test_an_old_title_of_an_unknown_message_must_fit(home, memory, stray, is_used):
     prompt = "why does the import stall?"

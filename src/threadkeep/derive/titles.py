@@ -25,6 +25,8 @@ _ROUTINE = frozenset(
     rebase request respond review take test tests them unit valid""".split()  # noqa: SIM905
 )
 _TRUNK = ("main", "master", "develop", "trunk")
+# A command, or words that point at what was on the screen.
+_POINTS_ELSEWHERE = r"(?i)^/[\w:-]+(?: |$)|\bth(?:is|ese)\b"
 _PERSONA = r"(?s)\AYou are an? [^\n]*?(?:[.!] |\n)\s*(?=\S.{20})"
 _POLITE_OPENING = r"(?i)^(?:(?:hi|hey|hello|ok|okay|so|please)\b[,!. ]+|(?:can|could|would) (?:you|we) )+"
 _GENERIC_HEADING = r"(?i)^(?:implementation )?plan\b[: -]*"
@@ -61,8 +63,9 @@ def of_session(summary: Summary, of_message: str | None, of_unknown_message: str
         tally.prompt_rank < BEST or subject & {word[:5] for word in _telling(of_unknown_message)}
     ):
         return of_unknown_message
-    branch = summary.tally.branch
-    return f"{tally.prompt} ({branch})" if branch and branch not in _TRUNK and not subject else tally.prompt
+    is_vague = not subject or re.search(_POINTS_ELSEWHERE, tally.prompt)
+    is_named = tally.branch and tally.branch not in _TRUNK and tally.branch not in tally.prompt
+    return f"{tally.prompt} ({tally.branch})" if is_vague and is_named else tally.prompt
 
 
 def _gist(prompt: str) -> str | None:
