@@ -13,7 +13,7 @@ import re
 import sqlite3
 import tempfile
 from collections import Counter, defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -36,17 +36,17 @@ def pairs(text):
 def strings(value, field=""):
     """Every string in a record with the way to it, through JSON that is stored as text."""
     if isinstance(value, str) and value[:1] in ("{", "["):
-        try:
+        with suppress(ValueError):
             value = json.loads(value)
-        except ValueError:
-            pass
     if isinstance(value, str):
         yield field, value
     elif isinstance(value, list):
         for item in value:
             yield from strings(item, field)
     elif isinstance(value, dict):
-        kind = next((value[key] for key in ("subtype", "type", "role") if isinstance(value.get(key), str)), "")
+        kind = next(
+            (value[key] for key in ("subtype", "type", "role") if isinstance(value.get(key), str)), ""
+        )
         for key, item in value.items():
             name = key if re.fullmatch(r"[A-Za-z_$]+", key) else "*"
             yield from strings(item, f"{field}{f'({kind[:30]})' if kind else ''}.{name}")

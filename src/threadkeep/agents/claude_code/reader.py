@@ -107,13 +107,15 @@ def _read_progress(record: Json, data: Json, session: Summary) -> Iterator[Item]
 
 
 def _remarks_before(line: Json, history: Json) -> list[Json]:
-    """What a sub-agent said just before a call. That gets no progress record, but is in the call's history."""
+    """What a sub-agent said just before a call. Only the history in the call's record has it."""
     remarks: list[Json] = []
     for earlier in map(mapping, reversed(history if isinstance(history, list) else ())):
         if earlier.get("uuid") == line.get("uuid") or "message" not in earlier:
             continue
         parts = blocks(mapping(earlier["message"]).get("content"))
-        if earlier.get("type") != "assistant" or any(mapping(part).get("type") == "tool_use" for part in parts):
+        if earlier.get("type") != "assistant" or any(
+            mapping(part).get("type") == "tool_use" for part in parts
+        ):
             break
         remarks.insert(0, earlier)
     return remarks
