@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, TypeVar, get_args
 
 from threadkeep.agents import CLIENTS
-from threadkeep.archive import catalog
+from threadkeep.archive import catalog, messages
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
+from threadkeep.archive.messages import Row
 from threadkeep.base.errors import AmbiguousName, NotFound
 from threadkeep.formats.keys import preferred_keys, split_key
 from threadkeep.formats.summary import Summary
@@ -42,12 +43,23 @@ def resolve_in(lookup: Lookup[_Found], name: str) -> _Found:
 
 def resolve(db: Connection, name: str, visible: set[int] | None) -> Entry:
     """Resolve in the catalog. A session outside `visible` is treated exactly like one that does not exist."""
-    return resolve_in(_CatalogLookup(db, visible), name)
+    return locate(db, name, visible)[0]
+
+
+def locate(db: Connection, name: str, visible: set[int] | None) -> tuple[Entry, Row | None]:
+    """The session that a name or a ref leads to, and the ref's message."""
+    row = messages.by_ref(db, name.strip())
+    if row and (visible is None or row.session in visible) and (entry := catalog.entry(db, row.session)):
+        return entry, row
+    return resolve_in(_CatalogLookup(db, visible), name), None
 
 
 def resolve_strictly(db: Connection, name: str) -> Entry:
-    """Resolve for what cannot be undone: a name must be an id, or else fit only one session in any way."""
-    entry = resolve(db, name, None)
+    """Resolve for what cannot be undone: a name must be an id, or else fit only one session in any way.
+
+    A ref will not do, since whoever gives one may mean only its message.
+    """
+    entry = resolve_in(_CatalogLookup(db, None), name)
     if (name := well_formed(name).strip()) not in (entry.key.id, str(entry.key)):
         keys = {key for found in _attempts(_CatalogLookup(db, None), name) for key in found}
         if len(keys) > 1:

@@ -27,6 +27,7 @@ from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.screen import Screen
 from threadkeep.remote.projects import KnownProjects
 from threadkeep.remote.replica import Replica
+from threadkeep.search.places import UNKNOWN_PROJECT
 from threadkeep.search.request import Query
 
 _Answer = TypeVar("_Answer")
@@ -126,11 +127,14 @@ class JoinedCorpus:
         except NotFound as missing:
             return Results(), self._instead(missing, future, self._timeout)
         try:
-            return ours, self._await(future, self._timeout)
+            theirs = self._await(future, self._timeout)
         except NotFound:
             return ours, Results()
         except ThreadkeepError as error:
             return ours, Results((), [_fallback(error)])
+        if theirs:
+            ours.warnings[:] = [text for text in ours.warnings if not text.startswith(UNKNOWN_PROJECT)]
+        return ours, theirs
 
     def _only_there(self, missing: NotFound, ask: Callable[[HubCorpus], _Answer]) -> _Answer:
         timeout = self._timeout * _WITHOUT_FALLBACK

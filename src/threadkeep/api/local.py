@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from threadkeep.access.resolver import not_found, resolve
+from threadkeep.access.resolver import locate, not_found, resolve
 from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.api.resumption import resumption
 from threadkeep.api.store import Store
@@ -31,6 +31,7 @@ from threadkeep.search.filters import Selection, select
 from threadkeep.search.hits import note_transcript
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.local import LocalSearch, Snapshot, read_note
+from threadkeep.search.places import unknown_project
 from threadkeep.search.query import Parsed, parse_query
 from threadkeep.search.request import Query
 from threadkeep.search.secret_queries import HOLDS_SECRET, MAY_BE_SECRET, may_be_secret, without_secrets
@@ -65,6 +66,7 @@ class LocalCorpus:
                 hits.warnings.append(NO_TERMS)
             if not (has_secret or hits) and may_be_secret(query.text):
                 hits.warnings.append(MAY_BE_SECRET)
+            hits.warnings += [] if hits else self._unknown_project(db, query)
             hits.warnings += self._warnings(db, query, parsed)
             return hits
 
@@ -73,10 +75,9 @@ class LocalCorpus:
             selection = select(db, query.filters, self._scope)
             selection = _own_part(db, selection, self._scope) if query.own_only else selection
             chosen = (entry.session for entry in catalog.entries(db) if selection.has(entry.row))
-            return Results(
-                (session for session in chosen if _overlaps(session, selection)),
-                self._warnings(db, query, None),
-            )
+            found = [session for session in chosen if _overlaps(session, selection)]
+            unknown = [] if found else self._unknown_project(db, query)
+            return Results(found, [*unknown, *self._warnings(db, query, None)])
 
     def read(
         self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
@@ -86,7 +87,7 @@ class LocalCorpus:
         with self._archive.reading() as db:
             if name.startswith(NOTE_PREFIX):
                 return self._read_note(db, name)
-            entry, target = _locate(db, name, self._scope.rows(db))
+            entry, target = locate(db, name, self._scope.rows(db))
             if target and context is not None:
                 position = messages.position_of(db, target)
                 offset = max(position - context, 0)
@@ -124,7 +125,11 @@ class LocalCorpus:
     def resolve(self, name: str) -> Entry:
         """The session that a name or a ref leads to."""
         with self._archive.reading() as db:
-            return _locate(db, name, self._scope.rows(db))[0]
+            return resolve(db, name, self._scope.rows(db))
+
+    def _unknown_project(self, db: Connection, query: Query) -> list[str]:
+        project = query.filters.project
+        return unknown_project(db, project, self._scope) if project else []
 
     def _warnings(self, db: Connection, query: Query, parsed: Parsed | None) -> list[str]:
         """What may be missing from a search, or without `parsed`, from a listing."""
@@ -159,7 +164,7 @@ class LocalCorpus:
         search = LocalSearch(snapshot, parsed, own, query.explain)
         best = LocalSearch(snapshot, parsed, selection).rows(_LOOKED_AT) if own != selection else []
         if not (others := [row for row in best if not own.has(row)]):
-            return search.hits_or_near_spellings(limit)
+            return search.hits_or_nearest(limit)
         hits = search.hits(limit)
         hits.warnings.append(_elsewhere(db, others))
         return hits
@@ -225,13 +230,6 @@ def _overlaps(session: Session, selection: Selection) -> bool:
         to_milliseconds(session.started) <= selection.until
         and to_milliseconds(session.updated) >= selection.since
     )
-
-
-def _locate(db: Connection, name: str, visible: set[int] | None) -> tuple[Entry, Row | None]:
-    row = messages.by_ref(db, name.strip())
-    if row and (visible is None or row.session in visible) and (entry := catalog.entry(db, row.session)):
-        return entry, row
-    return resolve(db, name, visible), None
 
 
 def _load_or_explain(loader: Loader, row: Row) -> Message:

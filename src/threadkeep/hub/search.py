@@ -64,7 +64,7 @@ def search(db: Connection, engine: Engine, selected: Selected, query: Parsed, li
         return Results((), [NO_TERMS])
     if not selected.spaces:
         return Results()
-    hits = _HubSearch(db, engine, selected, query).hits_or_near_spellings(limit)
+    hits = _HubSearch(db, engine, selected, query).hits_or_nearest(limit)
     if selected.backlog:
         hits.warnings.append(f"The hub has yet to index {count_text(selected.backlog, 'message')}.")
     return hits
@@ -72,7 +72,9 @@ def search(db: Connection, engine: Engine, selected: Selected, query: Parsed, li
 
 class _HubSearch(Search):
     def __init__(self, db: Connection, engine: Engine, selected: Selected, query: Parsed) -> None:
-        super().__init__(query, engine.retriever(selected.generation, query.terms, selected.selection))
+        super().__init__(
+            query, lambda terms: engine.retriever(selected.generation, terms, selected.selection)
+        )
         self._db, self._engine, self._selected, self._selection = db, engine, selected, selected.selection
         self._lineages: dict[int, list[Held]] = {}
 

@@ -10,13 +10,15 @@ from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.model import Hit, Results
 from threadkeep.search import ranking
 from threadkeep.search.dates import Period
-from threadkeep.search.query import Parsed, Term, misspellings
+from threadkeep.search.query import Parsed, Term, misspellings, without_phrases
 from threadkeep.search.repeats import Repeats, Said
 from threadkeep.search.retrieval import Candidate, Retriever
 from threadkeep.search.snippets import snippet
 
 NO_TERMS = "The query has no letters or digits; punctuation alone is not indexed."
 RESPELLED = "Nothing matched as typed, so these match a near spelling."
+UNQUOTED = "Nothing has the quoted phrase, so these match some of its words."
+GUESSES = frozenset((RESPELLED, UNQUOTED))
 
 _LITERAL_POOL = 50
 _LITERAL_BOOST = 4.0
@@ -35,8 +37,11 @@ class Confirmed(NamedTuple):
 class Search(ABC):
     """One query, run once. A subclass says how its database confirms a match."""
 
-    def __init__(self, query: Parsed, retriever: Retriever, explain: bool = False) -> None:
-        self._query, self._retriever, self._explain = query, retriever, explain
+    def __init__(
+        self, query: Parsed, retriever: Callable[[list[Term]], Retriever], explain: bool = False
+    ) -> None:
+        self._query = ranking.most_telling(query, retriever([])) if query.candidates else query
+        self._retriever, self._explain = retriever(self._query.terms), explain
         self._warnings: list[str] = []
 
     def hits(self, limit: int) -> Results[Hit]:
@@ -55,12 +60,15 @@ class Search(ABC):
         hits.sort(key=lambda hit: -hit.score)
         return Results(hits[:limit], self._warnings)
 
-    def hits_or_near_spellings(self, limit: int) -> Results[Hit]:
+    def hits_or_nearest(self, limit: int) -> Results[Hit]:
+        """The hits, or if there are none, those of the query without its quotes or with a near spelling."""
         hits = self.hits(limit)
-        if not hits and not hits.warnings and (respelled := self._respelled()):
-            hits = respelled.hits(limit)
-            if hits:
-                hits.warnings.append(RESPELLED)
+        if hits or hits.warnings:
+            return hits
+        is_quoted = any(term.required for term in self._query.terms)
+        nearest = self._for_query(without_phrases(self._query)) if is_quoted else self._respelled()
+        if nearest and (hits := nearest.hits(limit)):
+            hits.warnings.append(UNQUOTED if is_quoted else RESPELLED)
         return hits
 
     @abstractmethod

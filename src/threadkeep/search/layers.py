@@ -44,8 +44,8 @@ class LayeredRetriever:
     def alike(self, likeness: int) -> int:
         return sum(layer.alike(likeness) for layer in self._layers)
 
-    def rarity(self, term: Term) -> float:
-        return self._layers[0].rarity(term) if self._layers else 0.0
+    def rarities(self, terms: Sequence[Term]) -> list[float]:
+        return self._layers[0].rarities(terms) if self._layers else [0.0] * len(terms)
 
     def known(self, words: Iterable[str]) -> list[str]:
         return self._layers[0].known(words) if self._layers else []

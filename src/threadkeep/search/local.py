@@ -60,7 +60,7 @@ class LocalSearch(Search):
         self, snapshot: Snapshot, query: Parsed, selection: Selection, explain: bool = False
     ) -> None:
         self._snapshot, self._db, self._selection = snapshot, snapshot.db, selection
-        retriever = TantivyRetriever(snapshot.searcher, generation_of(self._db), query.terms, selection)
+        retriever = partial(TantivyRetriever, snapshot.searcher, generation_of(self._db), selection=selection)
         super().__init__(query, retriever, explain)
         self._loader = Loader(self._db, snapshot.masker)
         self._entry = cache(partial(catalog.entry, self._db))
@@ -112,7 +112,7 @@ class LocalSearch(Search):
         snapshot, query = self._snapshot, self._query
         if not snapshot.semantic:
             return None
-        is_unknown = not any(map(self._retriever.rarity, query.terms))
+        is_unknown = not any(self._retriever.rarities(query.terms))
         if is_unknown and (respelled := self._respelled()) and respelled.rows(1):
             return None
         from threadkeep.search.semantic.fusion import Fusion

@@ -1,7 +1,9 @@
 """From what a person types to what the index is asked. Nothing is a syntax error."""
 
+import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -9,7 +11,7 @@ from typing import NamedTuple
 from tantivy import Occur, Query
 
 from threadkeep.base.errors import BadRequest
-from threadkeep.fs.encoding import well_formed
+from threadkeep.fs.encoding import clipped, well_formed
 from threadkeep.search.analysis import identifier_parts, is_unspaced, searchable
 from threadkeep.search.english import STOP_WORDS, irregular_forms
 from threadkeep.search.index import analyzer, schema
@@ -24,6 +26,12 @@ _SHORTEST_TYPO, _LONGEST_TYPO = 5, 24
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _PASTED_WORDS, _PASTED_WEIGHT = 4, 2.0
 _MOST_TERMS = 96
+_MOST_TYPED_WORDS = 24
+_MOST_CANDIDATES = 2000
+_HASH = r"(?=.*\d)(?=.*[a-f])[0-9a-f]{4,64}"
+_ABBREVIATED = range(7, 13)  # How long git prints a hash.
+# The words that a prefix stands for are not counted, so it scores as a fairly rare one.
+PREFIX_RARITY = 6.0
 
 # A factor for the weight of some tokens in a field.
 Correction = Callable[[str, tuple[str, ...]], float]
@@ -36,6 +44,7 @@ class Term(NamedTuple):
     weight: float = 1.0
     required: bool = False
     is_pasted: bool = False
+    is_prefix: bool = False
 
 
 class Clause(NamedTuple):
@@ -45,14 +54,19 @@ class Clause(NamedTuple):
     tokens: tuple[str, ...]
     weight: float
     required: bool = False
+    is_prefix: bool = False
 
 
 class Parsed(NamedTuple):
-    """A query's terms, and its `literals`: words whose punctuation the index drops, such as `--force`."""
+    """A query's terms, and its `literals`: words whose punctuation the index drops, such as `--force`.
+
+    A long text has more terms than are worth asking for. A search chooses among its `candidates`.
+    """
 
     text: str
     terms: list[Term]
     literals: list[str]
+    candidates: Sequence[Term] = ()
 
 
 def parse_query(text: str) -> Parsed:
@@ -62,20 +76,71 @@ def parse_query(text: str) -> Parsed:
     pieces = text.translate(_QUOTES).split('"')
     if len(pieces) % 2 == 0:
         pieces[-2:] = [" ".join(pieces[-2:])]  # The last quote never closes.
-    phrases = [Term(found, required=True) for piece in pieces[1::2] if (found := tokens(piece))]
     unquoted = " ".join(pieces[::2])
+    if "\n" in unquoted.strip() or len(unquoted.split()) > _MOST_TYPED_WORDS:
+        return _long_text(" ".join(pieces))
+    phrases = [Term(found, required=True) for piece in pieces[1::2] if (found := tokens(piece))]
     words = unquoted.split()
     terms = [term for word in words for term in _terms(word)]
-    telling = [term for term in terms if len(term.tokens) > 1 or term.tokens[0] not in STOP_WORDS]
-    weights: dict[tuple[str, ...], float] = {}
-    for term in telling if telling or phrases else terms:
-        weights[term.tokens] = max(term.weight, weights.get(term.tokens, 0))
-    ranked = [Term(*weighted) for weighted in weights.items()][:_MOST_TERMS]
+    prefixes = [term for word in words for term in _prefix_terms(word)]
+    telling = [*filter(_is_telling, terms)]
+    ranked = _distinct(telling if telling or phrases or prefixes else terms)
     bare = (word.strip(_SENTENCE_MARKS).rstrip(".").lower() for word in words)
     literals = [word for word in bare if word.isascii() and re.search(r"^[-#.@$/]+\w|\w[+#]+$", word)]
-    if len(pasted := tokens(unquoted)) >= _PASTED_WORDS and not text.rstrip().endswith("?"):
-        ranked.append(Term(pasted[:_MOST_TERMS], _PASTED_WEIGHT, is_pasted=True))  # Such as an error message.
-    return Parsed(unquoted, [*dict.fromkeys(phrases), *ranked], literals)
+    optional = [*dict.fromkeys([*ranked, *prefixes])][:_MOST_TERMS]
+    return Parsed(unquoted, [*dict.fromkeys(phrases), *optional, *_as_pasted(unquoted)], literals)
+
+
+def without_phrases(query: Parsed) -> Parsed:
+    """The query as if it had no quotes."""
+    phrases = (" ".join(term.tokens) for term in query.terms if term.required)
+    return parse_query(clipped(" ".join((*phrases, query.text)), QUERY_LIMIT))
+
+
+def fitted(text: str) -> str:
+    """A text of any length as a query. A report says most at its start, and a log at its end."""
+    data, half = well_formed(text).encode(), QUERY_LIMIT // 2 - 1
+    return text if len(data) <= QUERY_LIMIT else (data[:half] + b"\n" + data[-half:]).decode(errors="ignore")
+
+
+def _long_text(text: str) -> Parsed:
+    """A pasted text, whose quotes and stars are its own. A term weighs more the more often it comes."""
+    terms = [term for word in text.split() for term in _terms(word)]
+    terms = [*filter(_is_telling, terms)] or terms
+    counts = Counter(term.tokens for term in terms)
+    weighted = [
+        term._replace(weight=term.weight * (1 + math.log(counts[term.tokens]))) for term in _distinct(terms)
+    ]
+    candidates = sorted(weighted, key=lambda term: -counts[term.tokens])[:_MOST_CANDIDATES]
+    return Parsed(text, [*candidates[:_MOST_TERMS], *_as_pasted(text)], [], candidates)
+
+
+def _is_telling(term: Term) -> bool:
+    return len(term.tokens) > 1 or term.tokens[0] not in STOP_WORDS
+
+
+def _distinct(terms: list[Term]) -> list[Term]:
+    weights: dict[tuple[str, ...], float] = {}
+    for term in terms:
+        weights[term.tokens] = max(term.weight, weights.get(term.tokens, 0))
+    return [Term(*weighted) for weighted in weights.items()]
+
+
+def _as_pasted(text: str) -> list[Term]:
+    """All of a text as one phrase, if it may be something like an error message."""
+    if len(found := tokens(text)) < _PASTED_WORDS or text.rstrip().endswith("?"):
+        return []
+    return [Term(found[:_MOST_TERMS], _PASTED_WEIGHT, is_pasted=True)]
+
+
+def _prefix_terms(word: str) -> Iterator[Term]:
+    """The terms for `prefix*`, and for a commit's hash, which history may hold at another length."""
+    found = tokens(word)
+    if found and re.fullmatch(r"[^*]*[^\W_]{2}\*", word) and not is_unspaced(found[-1]):
+        yield Term(found[-1:], is_prefix=True)
+    elif len(found) == 1 and re.fullmatch(_HASH, found[0]):
+        yield Term(found, is_prefix=True)
+        yield from (Term((found[0][:length],)) for length in _ABBREVIATED if length < len(found[0]))
 
 
 def tokens(text: str) -> tuple[str, ...]:
@@ -111,7 +176,10 @@ def _unspaced_terms(found: tuple[str, ...]) -> Iterator[Term]:
 
 def text_query(terms: Iterable[Term], correction: Correction | None = None) -> Query:
     parts = []
-    for field, found, weight, required in (clause for term in terms for clause in clauses(term)):
+    for field, found, weight, required, is_prefix in (clause for term in terms for clause in clauses(term)):
+        if is_prefix:
+            parts.append((Occur.Should, Query.const_score_query(_starting(found[0]), weight * PREFIX_RARITY)))
+            continue
         if len(found) > 1:
             query = Query.phrase_query(schema(), field, list(found))
         else:
@@ -123,6 +191,8 @@ def text_query(terms: Iterable[Term], correction: Correction | None = None) -> Q
 
 def presence_query(term: Term) -> Query:
     """Matches whatever holds a term, in any form unless it is quoted."""
+    if term.is_prefix:
+        return _starting(term.tokens[0])
     if len(term.tokens) > 1:
         return Query.phrase_query(schema(), "words", list(term.tokens))
     if term.required:
@@ -130,6 +200,10 @@ def presence_query(term: Term) -> Query:
     (token,) = term.tokens
     forms = [("words", token), ("parts", stem(token)), *(("stems", root) for root in stems(token))]
     return Query.boolean_query([(Occur.Should, Query.term_query(schema(), *form, "basic")) for form in forms])
+
+
+def _starting(prefix: str) -> Query:
+    return Query.regex_query(schema(), "words", f"{prefix}.*")  # A token has no punctuation to escape.
 
 
 def stems(token: str) -> list[str]:
@@ -150,8 +224,8 @@ def misspellings(word: str) -> set[str]:
 
 
 def clauses(term: Term) -> Iterator[Clause]:
-    yield Clause("words", term.tokens, term.weight, term.required)
-    if len(term.tokens) == 1 and not term.required:
+    yield Clause("words", term.tokens, term.weight, term.required, term.is_prefix)
+    if len(term.tokens) == 1 and not (term.required or term.is_prefix):
         (token,) = term.tokens
         root = stem(token)
         yield from (Clause("stems", (other,), term.weight) for other in stems(token))

@@ -33,6 +33,14 @@ _STEPS = (-2, -1, 0, 1, 2)
 _FULL_WORDS = 60
 _LONG_WORDS = 150  # A longer text holds many terms by chance.
 _SATURATION = 1.2
+_TELLING_TERMS = MOST_FLAGS - 1
+
+
+def most_telling(query: Parsed, retriever: Retriever) -> Parsed:
+    """A long text cut to the terms that are frequent in it and rare in history."""
+    worth = dict(zip(query.candidates, retriever.rarities(query.candidates), strict=True))
+    best = sorted(filter(worth.get, worth), key=lambda term: -term.weight * worth[term])[:_TELLING_TERMS]
+    return query._replace(terms=[*best, *(term for term in query.terms if term.is_pasted)], candidates=())
 
 
 def pool_size(terms: list[Term]) -> int:
@@ -112,9 +120,8 @@ class _Context:
         period: Period | None,
         related: Sequence[Candidate],
     ) -> None:
-        rarest = sorted(
-            ((retriever.rarity(term), term) for term in terms if not term.is_pasted), reverse=True
-        )[: MOST_FLAGS - 1]
+        words = [term for term in terms if not term.is_pasted]
+        rarest = sorted(zip(retriever.rarities(words), words, strict=True), reverse=True)[: MOST_FLAGS - 1]
         pasted = [term for term in terms if term.is_pasted]
         # Coverage counts terms almost equally, where BM25 lets one rare word outweigh the rest.
         shares = [term.weight * rarity**0.3 for rarity, term in rarest]

@@ -1,7 +1,7 @@
 """What ranking asks of an index, and what an index is given: the same for tantivy and OpenSearch."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from threadkeep.archive.messages import digest, message_id, session_of
@@ -81,8 +81,8 @@ class Retriever(Protocol):
     def alike(self, likeness: int) -> int:
         """How many matches have this likeness."""
 
-    def rarity(self, term: "Term") -> float:
-        """The inverse document frequency of its rarest word, on BM25's scale. 0 if nothing has it."""
+    def rarities(self, terms: "Sequence[Term]") -> list[float]:
+        """The inverse document frequency of each one's rarest word, on BM25's scale. 0 if nothing has it."""
 
     def known(self, words: Iterable[str]) -> list[str]:
         """Those of `words` that occur anywhere, the commonest first."""

@@ -88,7 +88,7 @@ def _folded(text: str) -> tuple[str, Callable[[int], int]]:
 
 def _occurrences(text: str, folded: str, original: Callable[[int], int], term: Term) -> Iterator[Occurrence]:
     first, *rest = map(_as_written, term.tokens)
-    is_exact = bool(rest) or term.required or is_unspaced(first)
+    is_exact = bool(rest) or term.required or term.is_prefix or is_unspaced(first)
     root = first if is_exact else stem(first)
     needle = first if is_exact else root if first.startswith(root) else root[:-1] or first
     found = folded.find(needle)
@@ -106,7 +106,7 @@ def _occurrences(text: str, folded: str, original: Callable[[int], int], term: T
                 ):
                     end += 1
             word = folded[found:end]
-            if rest or word == first or (not is_exact and stem(word) == root):
+            if rest or word == first or term.is_prefix or (not is_exact and stem(word) == root):
                 yield Occurrence(
                     start, original(end), term, term.weight * len(term.tokens) * (10 if term.required else 1)
                 )

@@ -2,8 +2,10 @@
 
 threadkeep search "why did we drop redis?"
 threadkeep search '"connection reset" deploy' --project shop --since 7d
+make 2>&1 | threadkeep search -
 """
 
+import sys
 import time
 from argparse import ArgumentParser, Namespace
 
@@ -14,7 +16,9 @@ from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import ProgressLine, catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
+from threadkeep.fs.encoding import decode
 from threadkeep.search.filters import FILTERS
+from threadkeep.search.query import fitted
 from threadkeep.search.request import Query
 from threadkeep.search.snippets import highlights
 from threadkeep.sync.batches import Progress
@@ -24,7 +28,7 @@ _EARLY_HITS = 3
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("query", nargs="*", metavar="QUERY")
+    parser.add_argument("query", nargs="*", metavar="QUERY", help="words, or - to read a text from stdin")
     parser.add_argument("--limit", type=shared.count, default=10, metavar="N", help="hits to show (10)")
     shared.add_filters(parser, FILTERS)
     parser.add_argument("--explain", action="store_true", help="show the parts of each score")
@@ -32,7 +36,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(view: View, options: Namespace) -> int:
-    if not options.query and not options.file:
+    if options.query == ["-"]:
+        options.query = [fitted(decode(sys.stdin.buffer.read()))]
+    if not any(options.query) and not options.file:
         raise BadRequest("There is nothing to search for", 'Try: threadkeep search "why did we drop redis?"')
     is_watched = terminal.is_interactive() and not options.json
     warnings = catch_up(view.store, options.demo, _EarlyHits(view, options) if is_watched else None)

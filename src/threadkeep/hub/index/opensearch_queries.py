@@ -8,7 +8,7 @@ from threadkeep.archive.messages import digest
 from threadkeep.base.model import Json
 from threadkeep.hub.index.cluster import Cluster
 from threadkeep.search.filters import Selection
-from threadkeep.search.query import Clause, Term, clauses, stem, stems
+from threadkeep.search.query import PREFIX_RARITY, Clause, Term, clauses, stem, stems
 from threadkeep.search.retrieval import COMMON, COMMON_SECONDS, Candidate, inverse_frequency
 
 _Word = tuple[str, str]  # A field and a token.
@@ -77,11 +77,14 @@ class OpenSearchRetriever:
         found = self._search({"filter": conditions}, {"size": 0, "track_total_hits": True}, "hits.total")
         return int(found["hits"]["total"]["value"])
 
-    def rarity(self, term: Term) -> float:
-        forms = [[("words", token), *(("stems", root) for root in stems(token))] for token in term.tokens]
-        counts = self._count(word for words in forms for word in words)
-        rarest = min(max(counts[word] for word in words) for words in forms)
-        return inverse_frequency(rarest, self._total) if rarest else 0.0
+    def rarities(self, terms: Sequence[Term]) -> list[float]:
+        counts = self._count(word for term in terms for token in term.tokens for word in _forms(token))
+
+        def rarity(term: Term) -> float:
+            rarest = min(max(counts[word] for word in _forms(token)) for token in term.tokens)
+            return inverse_frequency(rarest, self._total) if rarest else 0.0
+
+        return [PREFIX_RARITY if term.is_prefix else rarity(term) for term in terms]
 
     def known(self, words: Iterable[str]) -> list[str]:
         words = list(words)
@@ -93,7 +96,7 @@ class OpenSearchRetriever:
     def _text(self) -> Json:
         """The query for the terms, or None if nothing can match."""
         words = [(clause.field, token) for clause in self._clauses for token in clause.tokens]
-        # `rarity` will want the stems too, and one request is cheaper than two.
+        # `rarities` will want the stems too, and one request is cheaper than two.
         roots = [("stems", root) for field, token in words if field == "words" for root in stems(token)]
         counts = self._count((*words, *roots))
         occurs: dict[str, list[Json]] = {"must": [], "should": []}
@@ -101,7 +104,10 @@ class OpenSearchRetriever:
             found = [counts[clause.field, token] for token in clause.tokens]
             if not all(found) and clause.required:
                 return None
-            if all(found) and sum(map(len, occurs.values())) < _MOST_CLAUSES:
+            if clause.is_prefix:
+                scored = {"filter": _starting(clause.tokens[0]), "boost": clause.weight * PREFIX_RARITY}
+                occurs["should"].append({"constant_score": scored})
+            elif all(found) and sum(map(len, occurs.values())) < _MOST_CLAUSES:
                 rarity = sum(inverse_frequency(count, self._total) for count in found)
                 occurs["must" if clause.required else "should"].append(_scored(clause, rarity))
         return {"bool": occurs} if any(occurs.values()) else None
@@ -145,11 +151,21 @@ def _scored(clause: Clause, rarity: float) -> Json:
 
 def _presence(term: Term) -> Json:
     """Matches whatever holds a term, in any form unless it is quoted."""
+    if term.is_prefix:
+        return _starting(term.tokens[0])
     if len(term.tokens) > 1 or term.required:
         return {"match_phrase": {"words": indexable(term.tokens)}}
     (token,) = term.tokens
     forms = [("words", token), ("parts", stem(token)), *(("stems", root) for root in stems(token))]
     return {"bool": {"should": [_holds(*form) for form in forms]}}
+
+
+def _forms(token: str) -> list[_Word]:
+    return [("words", token), *(("stems", root) for root in stems(token))]
+
+
+def _starting(prefix: str) -> Json:
+    return {"prefix": {"words": indexable([prefix])}}
 
 
 def _holds(field: str, token: str) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from threadkeep.base.model import Hit, Results, Session
-from threadkeep.search.engine import RESPELLED
+from threadkeep.search.engine import GUESSES
 from threadkeep.search.query import Term
 from threadkeep.search.snippets import matches
 
@@ -19,12 +19,12 @@ def merged_hits(
 ) -> Results[Hit]:
     """Both sides' hits in one order. Unless we rank `by_words` as the hub does, the two best are equal."""
     new = [hit for hit in theirs if not is_ours(hit)]
-    our_guess, their_guess = RESPELLED in ours.warnings, RESPELLED in theirs.warnings
+    our_guess, their_guess = (not GUESSES.isdisjoint(side.warnings) for side in (ours, theirs))
     warnings = list(dict.fromkeys([*ours.warnings, *theirs.warnings]))
     if ours and new and our_guess != their_guess:
-        return Results(new if our_guess else ours, [text for text in warnings if text != RESPELLED])
+        return Results(new if our_guess else ours, [text for text in warnings if text not in GUESSES])
     if not new:
-        return Results(ours, [text for text in warnings if our_guess or text != RESPELLED])
+        return Results(ours, [text for text in warnings if our_guess or text not in GUESSES])
     factor = 1.0
     if ours and by_words:
         factor = _share(theirs, terms) / _share(ours, terms)
