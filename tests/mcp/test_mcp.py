@@ -110,6 +110,7 @@ def test_forbidden_project_answers_as_if_it_did_not_exist(home, cli, shop, bank,
                 server.call("memory_recall", query="kiwi"),
                 server.call("memory_recall", query="kiwi", all_projects=True),
                 server.call("memory_recall", query="kiwi", project=str(bank)),
+                server.call("memory_recall", query="kiwi", project=f"{bank.name}k"),
                 server.call("memory_browse", all_projects=True),
             ]
             assert not re.search(f"vault|{bank}|{secret.id}", "".join(replies))

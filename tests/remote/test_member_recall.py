@@ -190,3 +190,11 @@ def test_a_sessions_gap_is_told_on_a_signed_in_machine(laptop):
         assert laptop.cli(command, session.id).stderr.count("Part of this session is missing") == 1
     with serve(laptop.cli) as page:
         assert "Part of this session is missing" in page.get("/session/handoff", ref=session.id).text
+
+
+def test_the_hub_takes_a_folder_or_a_line_as_a_file(laptop, join):
+    devbox = join("devbox")
+    Claude(devbox.home, cwd=devbox.shop).user("wombat").tool("Read", {"file_path": "api/limit.py"}, "ok")
+    devbox.push_shop()
+    for file, count in (("api/", 1), ("api/limit.py:8", 1), ("pi/", 0), ("api", 0)):
+        assert len(laptop.search("wombat", file=file)) == count

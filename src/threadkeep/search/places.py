@@ -13,7 +13,7 @@ from threadkeep.archive.database import Connection
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import comparable, expand, is_from_windows, native, part_below, portable
 
-UNKNOWN_PROJECT = "This machine has no history of a project called"
+UNKNOWN_PROJECT = "This machine has no history of a project"
 
 
 def without_line(file: str) -> str:
@@ -119,7 +119,8 @@ def unknown_project(db: Connection, project: str, scope: Scope) -> list[str]:
     }
     nearest = get_close_matches(os.path.basename(portable(project).rstrip("/")).casefold(), names, 1)
     hint = f"The nearest is {names[nearest[0]]}" if nearest else "`threadkeep projects` lists them"
-    return [f"{UNKNOWN_PROJECT} {project!r}. {hint}."]
+    which = "in that folder" if portable(project).startswith(("/", "~", ".")) else f"called {project!r}"
+    return [f"{UNKNOWN_PROJECT} {which}. {hint}."]
 
 
 def keys_called(known: Iterable[Place], name: str, projects: Projects) -> set[str | None]:
