@@ -7,7 +7,7 @@ from tantivy import DocAddress, FieldType, Occur, Query, Searcher
 
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import damage_reported, schema
-from threadkeep.search.query import PREFIX_RARITY, Correction, Term, presence_query, stems, text_query
+from threadkeep.search.query import Correction, Term, presence_query, rarity, text_query
 from threadkeep.search.retrieval import Candidate, inverse_frequency
 
 
@@ -58,18 +58,11 @@ class TantivyRetriever:
         return self._matching(self._narrowed(self._text, same))
 
     def rarities(self, terms: Sequence[Term]) -> list[float]:
-        return [PREFIX_RARITY if term.is_prefix else self._rarity(term) for term in terms]
+        return [rarity(term, self._count, self._total) for term in terms]
 
     def known(self, words: Iterable[str]) -> list[str]:
         counts = [(self._count("words", word), word) for word in words]
         return [word for count, word in sorted(counts, reverse=True) if count]
-
-    def _rarity(self, term: Term) -> float:
-        rarest = min(
-            max(self._count("words", token), *(self._count("stems", root) for root in stems(token)))
-            for token in term.tokens
-        )
-        return inverse_frequency(rarest, self._total) if rarest else 0.0
 
     def _count(self, field: str, token: str) -> int:
         """How many documents hold a token."""

@@ -15,6 +15,7 @@ from threadkeep.fs.encoding import clipped, well_formed
 from threadkeep.search.analysis import identifier_parts, is_unspaced, searchable
 from threadkeep.search.english import STOP_WORDS, irregular_forms
 from threadkeep.search.index import analyzer, schema
+from threadkeep.search.retrieval import inverse_frequency
 
 QUERY_LIMIT = 16 << 10
 
@@ -209,6 +210,19 @@ def _starting(prefix: str) -> Query:
 def stems(token: str) -> list[str]:
     """The stem of a word, and then those of its irregular forms."""
     return [stem(form) for form in (token, *irregular_forms(token))]
+
+
+def counted_forms(token: str) -> list[tuple[str, str]]:
+    """The fields and tokens whose counts say how rare a word is."""
+    return [("words", token), *(("stems", root) for root in stems(token))]
+
+
+def rarity(term: Term, count: Callable[[str, str], int], total: int) -> float:
+    """One of `Retriever.rarities`, given how many of `total` documents hold a field's token."""
+    if term.is_prefix:
+        return PREFIX_RARITY
+    rarest = min(max(count(*form) for form in counted_forms(token)) for token in term.tokens)
+    return inverse_frequency(rarest, total) if rarest else 0.0
 
 
 def misspellings(word: str) -> set[str]:

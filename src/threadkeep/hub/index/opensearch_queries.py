@@ -8,7 +8,7 @@ from threadkeep.archive.messages import digest
 from threadkeep.base.model import Json
 from threadkeep.hub.index.cluster import Cluster
 from threadkeep.search.filters import Selection
-from threadkeep.search.query import PREFIX_RARITY, Clause, Term, clauses, stem, stems
+from threadkeep.search.query import PREFIX_RARITY, Clause, Term, clauses, counted_forms, rarity, stem, stems
 from threadkeep.search.retrieval import COMMON, COMMON_SECONDS, Candidate, inverse_frequency
 
 _Word = tuple[str, str]  # A field and a token.
@@ -78,13 +78,8 @@ class OpenSearchRetriever:
         return int(found["hits"]["total"]["value"])
 
     def rarities(self, terms: Sequence[Term]) -> list[float]:
-        counts = self._count(word for term in terms for token in term.tokens for word in _forms(token))
-
-        def rarity(term: Term) -> float:
-            rarest = min(max(counts[word] for word in _forms(token)) for token in term.tokens)
-            return inverse_frequency(rarest, self._total) if rarest else 0.0
-
-        return [PREFIX_RARITY if term.is_prefix else rarity(term) for term in terms]
+        counts = self._count(word for term in terms for token in term.tokens for word in counted_forms(token))
+        return [rarity(term, lambda field, token: counts[field, token], self._total) for term in terms]
 
     def known(self, words: Iterable[str]) -> list[str]:
         words = list(words)
@@ -108,8 +103,8 @@ class OpenSearchRetriever:
                 scored = {"filter": _starting(clause.tokens[0]), "boost": clause.weight * PREFIX_RARITY}
                 occurs["should"].append({"constant_score": scored})
             elif all(found) and sum(map(len, occurs.values())) < _MOST_CLAUSES:
-                rarity = sum(inverse_frequency(count, self._total) for count in found)
-                occurs["must" if clause.required else "should"].append(_scored(clause, rarity))
+                summed = sum(inverse_frequency(count, self._total) for count in found)
+                occurs["must" if clause.required else "should"].append(_scored(clause, summed))
         return {"bool": occurs} if any(occurs.values()) else None
 
     def _count(self, words: Iterable[_Word]) -> dict[_Word, int]:
@@ -142,8 +137,8 @@ class OpenSearchRetriever:
         return self._cluster.search(self._index, {"track_total_hits": False, **body, "query": query}, wanted)
 
 
-def _scored(clause: Clause, rarity: float) -> Json:
-    text, boost = indexable(clause.tokens), clause.weight * rarity
+def _scored(clause: Clause, rarity_of_all: float) -> Json:
+    text, boost = indexable(clause.tokens), clause.weight * rarity_of_all
     if len(clause.tokens) > 1:
         return {"match_phrase": {clause.field: {"query": text, "boost": boost}}}
     return {"term": {clause.field: {"value": text, "boost": boost}}}
@@ -158,10 +153,6 @@ def _presence(term: Term) -> Json:
     (token,) = term.tokens
     forms = [("words", token), ("parts", stem(token)), *(("stems", root) for root in stems(token))]
     return {"bool": {"should": [_holds(*form) for form in forms]}}
-
-
-def _forms(token: str) -> list[_Word]:
-    return [("words", token), *(("stems", root) for root in stems(token))]
 
 
 def _starting(prefix: str) -> Json:
