@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from threadkeep.base.model import Hit, Message, Role, Session, Transcript
+from threadkeep.base.model import Hit, Message, Role, Session, SessionKey, Transcript, blank_session
 
 if TYPE_CHECKING:
     from threadkeep.notes.note import Note
@@ -45,25 +45,15 @@ def note_hit(note: "Note", ref: str, session: Session, is_current: bool) -> Hit:
 def note_session(note: "Note", title: str, project: str | None, time: datetime, path: str | None) -> Session:
     """A note as a session of one message, so that whatever reads a hit can read a note."""
     _, channel, peer = note.conversation or ("", None, None)
-    return Session(
-        id=note.path,
-        client=NOTE,
-        agent=None,
-        key=None,
+    return blank_session(SessionKey(NOTE, note.path), 0, 0, path)._replace(
         title=title,
         cwd=project,
         project=project,
-        relation="root",
-        parent=None,
-        depth=0,
         started=time,
         updated=time,
-        path=path,
         messages=1,
-        on_disk=path is not None,
         channel=channel,
         peer=peer,
-        acp=None,
     )
 
 

@@ -108,11 +108,11 @@ def narrowed_to(db: Connection, project: str, scope: Scope, visible: set[int] | 
 
 def unknown_project(db: Connection, project: str, scope: Scope) -> list[str]:
     """A warning if a project filter selects nothing. It names only a project that the caller may see."""
-    from difflib import get_close_matches
-
     visible = scope.rows(db)
     if narrowed_to(db, project, scope, visible):
         return []
+    from difflib import get_close_matches
+
     seen = (place for place in catalog.places(db) if visible is None or place.row in visible)
     names = {
         os.path.basename(portable(place.project)).casefold(): place.project for place in seen if place.project
