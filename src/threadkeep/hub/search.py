@@ -32,7 +32,7 @@ FROM unnest(%(sessions)s::integer[], %(serials)s::integer[], %(holders)s::intege
 CROSS JOIN LATERAL (
     SELECT copy.* FROM messages found JOIN messages copy USING (fingerprint)
     WHERE found.session = wanted.session AND found.serial = wanted.serial AND copy.session = holder
-    AND (copy.role = found.role OR (%(any_role)s AND copy.role = 'summary'))
+    AND (copy.role = found.role OR (%(with_summaries)s AND copy.role = 'summary'))
     AND copy.time BETWEEN %(since)s AND %(until)s ORDER BY copy.role <> 'summary', copy.serial LIMIT 1
 ) copy
 CROSS JOIN LATERAL (SELECT * FROM sessions WHERE id = holder LIMIT 1) sessions  -- Never a scan of them all.
@@ -113,7 +113,7 @@ class _HubSearch(Search):
             "sessions": [session_of(message) for message, _ in wanted],
             "serials": [_serial(message) for message, _ in wanted],
             "holders": [holder for _, holder in wanted],
-            "any_role": not selection.role,
+            "with_summaries": selection.has_role("summary"),
             "since": selection.since,
             "until": selection.until,
         }

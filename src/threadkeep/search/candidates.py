@@ -22,8 +22,8 @@ class TantivyRetriever:
         self._halves = _words_and_phrases(terms)
         if selection.rows is not None:
             self._conditions.append(Query.term_set_query(schema(), "session", list(selection.rows)))
-        if selection.role:
-            self._conditions.append(Query.term_query(schema(), "role", selection.role, "basic"))
+        if selection.roles:
+            self._conditions.append(Query.term_set_query(schema(), "role", list(selection.roles)))
         if not selection.is_timeless:
             self._conditions.append(_between(selection.since, selection.until))
 
@@ -50,7 +50,7 @@ class TantivyRetriever:
     def admits(self, neighbour: Candidate) -> bool:
         selection = self._selection
         return (
-            not (self._has_phrase or selection.role) and selection.since <= neighbour.time <= selection.until
+            not (self._has_phrase or selection.roles) and selection.since <= neighbour.time <= selection.until
         )
 
     def alike(self, likeness: int) -> int:

@@ -73,13 +73,16 @@ class Selection(NamedTuple):
     """
 
     rows: set[int] | None
-    role: str | None
+    roles: tuple[str, ...]  # Empty for every role.
     since: int
     until: int
     groups: Mapping[int, int] | None = None
 
     def has(self, row: int) -> bool:
         return self.rows is None or row in self.rows
+
+    def has_role(self, role: str) -> bool:
+        return not self.roles or role in self.roles
 
     @property
     def is_timeless(self) -> bool:
@@ -95,7 +98,7 @@ def unscoped(filters: Filters) -> Selection:
     until = _ALL_TIME[1] if filters.until is None else _period(filters.until)[1]
     if since > until:
         raise BadRequest("The period ends before it starts", "Swap `since` and `until`")
-    return Selection(rows=None, role=filters.role, since=since, until=until)
+    return Selection(rows=None, roles=(filters.role,) if filters.role else (), since=since, until=until)
 
 
 def select(db: Connection, filters: Filters, scope: Scope) -> Selection:

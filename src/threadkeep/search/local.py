@@ -144,7 +144,11 @@ class LocalSearch(Search):
 
     def _first_copy(self, row: Row, entry: Entry) -> tuple[Row, Entry]:
         selection = self._selection
-        roles = ("summary", row.role) if row.role == "assistant" and not selection.role else (row.role,)
+        roles = (
+            ("summary", row.role)
+            if row.role == "assistant" and selection.has_role("summary")
+            else (row.role,)
+        )
         for holder in reversed(self._lineage(entry)):
             for role in roles if selection.has(holder.row) else ():
                 if first := messages.first_copy(

@@ -51,8 +51,8 @@ class OpenSearchRetriever:
         self._conditions: list[Json] = []
         if selection.rows is not None:
             self._conditions.append(_any_of("session", selection.rows))
-        if selection.role:
-            self._conditions.append({"term": {"role": selection.role}})
+        if selection.roles:
+            self._conditions.append({"terms": {"role": list(selection.roles)}})
         if not selection.is_timeless:
             self._conditions.append(_between(selection.since, selection.until))
 
@@ -70,7 +70,7 @@ class OpenSearchRetriever:
 
     def admits(self, neighbour: Candidate) -> bool:
         selection, has_phrase = self._selection, any(clause.required for clause in self._clauses)
-        return not (has_phrase or selection.role) and selection.since <= neighbour.time <= selection.until
+        return not (has_phrase or selection.roles) and selection.since <= neighbour.time <= selection.until
 
     def alike(self, likeness: int) -> int:
         conditions = [self._text, *self._conditions, {"term": {"likeness": likeness}}]

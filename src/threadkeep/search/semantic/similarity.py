@@ -23,8 +23,8 @@ class Similarity:
         for step, weight in _NEIGHBOURS.items():
             nearby += weight * np.roll(cosines, -step) * (np.roll(turns, -step) == turns + step)
         chosen = (table.times >= selection.since) & (table.times <= selection.until)
-        if selection.role:
-            chosen &= table.roles == ROLES.index(selection.role)
+        if selection.roles:
+            chosen &= np.isin(table.roles, [ROLES.index(role) for role in selection.roles])
         if selection.rows is not None:
             chosen &= np.isin(turns >> 32, list(selection.rows))
         self._chosen, self._nearby = chosen, nearby
