@@ -4,10 +4,16 @@ import threading
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode
 
 
 class Relay(ThreadingHTTPServer):
-    """`fault` is given each request's route and body. It gives a status, "drop", "stall", "lose" or None."""
+    """`fault` is given each request's route and body. It gives a status, "drop", "stall", "lose" or None.
+
+    If it `is_old`, the hub seems to be of release 0.1.0, which heeded only the last value of a parameter.
+    """
+
+    is_old = False
 
     def __init__(self, hub, context=None):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -41,9 +47,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.answer(fault, b"<html>From the proxy</html>")
         if fault in (None, "lose"):
             with closing(HTTPConnection("127.0.0.1", relay.hub.port, timeout=120)) as connection:
-                connection.request(self.command, self.path, body, dict(self.headers))
+                connection.request(
+                    self.command,
+                    _last_values(self.path) if relay.is_old else self.path,
+                    body,
+                    dict(self.headers),
+                )
                 reply = connection.getresponse()
                 data = reply.read()
+            if relay.is_old:
+                data = data.replace(b',"takes_repeated_filters":true', b"")
             if not fault:
                 self.answer(reply.status, data)
 
@@ -58,6 +71,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def _last_values(target):
+    path, _, query = target.partition("?")
+    return f"{path}?{urlencode(dict(parse_qsl(query, True)))}"
 
 
 @contextmanager

@@ -34,7 +34,7 @@ class Server:
             return Reply(reply.status, reply.headers, reply.read().decode())
 
     def get(self, path, /, **values):
-        return self.send("GET", f"{path}?{urlencode(values)}")
+        return self.send("GET", f"{path}?{urlencode(values, doseq=True)}")
 
     def post(self, path, /, headers=None, signed=True, **values):
         form = {"Content-Type": "application/x-www-form-urlencoded"}

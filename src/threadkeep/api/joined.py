@@ -1,11 +1,11 @@
 """History on this machine and on the hub, as one. A hub that is down or slow costs only its own part."""
 
+import posixpath
 from collections.abc import Callable
 from typing import TypeVar
 
 from threadkeep.access.scope import Scope
-from threadkeep.api.corpus import Corpus
-from threadkeep.api.local import LocalCorpus
+from threadkeep.api.local import LocalCorpus, LocalResults
 from threadkeep.archive import gaps, messages
 from threadkeep.archive.catalog import place_of
 from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError, Unreachable
@@ -27,11 +27,11 @@ from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.screen import Screen
 from threadkeep.remote.projects import KnownProjects
 from threadkeep.remote.replica import Replica
-from threadkeep.search.places import UNKNOWN_PROJECT
+from threadkeep.search.filters import Filters
 from threadkeep.search.request import Query
 
 _Answer = TypeVar("_Answer")
-_Item = TypeVar("_Item")
+_Item = TypeVar("_Item", Hit, Session)
 _WITHOUT_FALLBACK = 5  # How many times as long to wait for what only the hub has.
 
 
@@ -47,8 +47,10 @@ class JoinedCorpus:
     def search(self, query: Query) -> Results[Hit]:
         if not (terms := query.parsed().terms):
             return self._local.search(query)
+        if query.filters.not_on_hub:
+            return _without_hub(self._local.search(query), query.filters)
         sampling = query._replace(limit=max(query.limit, merging.SAMPLE))
-        ours, theirs = self._both(lambda corpus: corpus.search(sampling))
+        ours, theirs = self._both(sampling, self._local.search, HubCorpus.search)
         shown = {hit.ref for hit in ours}
         with self._replica.archive.reading() as db:
 
@@ -64,7 +66,9 @@ class JoinedCorpus:
         return hits
 
     def sessions(self, query: Query) -> Results[Session]:
-        return merging.merged_sessions(*self._both(lambda corpus: corpus.sessions(query)))
+        if query.filters.not_on_hub:
+            return _without_hub(self._local.sessions(query), query.filters)
+        return merging.merged_sessions(*self._both(query, self._local.sessions, HubCorpus.sessions))
 
     def read(
         self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
@@ -119,22 +123,47 @@ class JoinedCorpus:
                 f"The hub gave no answer in {timeout:g} s", "`hub_patience_ms` sets that wait"
             ) from None
 
-    def _both(self, ask: Callable[[Corpus], Results[_Item]]) -> tuple[Results[_Item], Results[_Item]]:
+    def _both(
+        self,
+        query: Query,
+        ask_here: Callable[[Query], LocalResults[_Item]],
+        ask_there: Callable[[HubCorpus, Query], Results[_Item]],
+    ) -> tuple[Results[_Item], Results[_Item]]:
         """This machine's answer and the hub's. A filter may name a session that only one side has."""
-        future = self._start(ask, self._timeout)
+        future = self._start(lambda hub: ask_there(hub, query), self._timeout)
         try:
-            ours = ask(self._local)
+            ours = ask_here(query)
         except NotFound as missing:
-            return Results(), self._instead(missing, future, self._timeout)
+            here = self._named_here(query.filters)
+            ours_too = ask_here(query._replace(filters=here)) if here else Results()
+            return ours_too, self._instead(missing, future, self._timeout)
         try:
             theirs = self._await(future, self._timeout)
         except NotFound:
             return ours, Results()
         except ThreadkeepError as error:
             return ours, Results((), [_fallback(error)])
-        if theirs:
-            ours.warnings[:] = [text for text in ours.warnings if not text.startswith(UNKNOWN_PROJECT)]
+        is_only_project = len(query.filters.project) == 1
+        for unknown, warning in ours.unknown.items():
+            if any(is_only_project or _is_from(found, unknown.value) for found in theirs):
+                ours.warnings.remove(warning)
         return ours, theirs
+
+    def _named_here(self, filters: Filters) -> Filters | None:
+        """The filters without the sessions that only the hub has, or None if they then select nothing."""
+
+        def is_here(name: str) -> bool:
+            try:
+                self._local.resolve(name)
+            except NotFound as error:
+                self._only_there(error, lambda hub: hub.session(name))  # It raises if neither side has it.
+                return False
+            return True
+
+        session, family = (tuple(filter(is_here, names)) for names in (filters.session, filters.family))
+        if (filters.session and not session) or (filters.family and not family):
+            return None
+        return filters._replace(session=session, family=family)
 
     def _only_there(self, missing: NotFound, ask: Callable[[HubCorpus], _Answer]) -> _Answer:
         timeout = self._timeout * _WITHOUT_FALLBACK
@@ -172,6 +201,19 @@ class JoinedCorpus:
             return None, []
         except ThreadkeepError as error:
             return None, [_fallback(error)]
+
+
+def _without_hub(ours: Results[_Item], filters: Filters) -> Results[_Item]:
+    names = " or ".join(filters.not_on_hub)
+    ours.warnings.append(
+        f"The hub was left out, as it knows no session's {names}. Drop that filter to ask it too."
+    )
+    return ours
+
+
+def _is_from(found: Hit | Session, project: str) -> bool:
+    places = [place for place in (found.project, found.repository) if place]
+    return project.rstrip("/") in (*places, *map(posixpath.basename, places))
 
 
 def _fallback(error: ThreadkeepError) -> str:

@@ -1,6 +1,7 @@
 """This machine's history, as one scope sees it."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
 
 from threadkeep.access.resolver import locate, not_found, resolve
 from threadkeep.access.scope import Scope, place_of_note
@@ -27,11 +28,10 @@ from threadkeep.base.model import (
 from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
 from threadkeep.search.engine import NO_TERMS
-from threadkeep.search.filters import Selection, select
+from threadkeep.search.filters import FilterValue, Selection, select, unknown_warnings
 from threadkeep.search.hits import note_transcript
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.local import LocalSearch, Snapshot, read_note
-from threadkeep.search.places import unknown_project
 from threadkeep.search.query import Parsed, parse_query
 from threadkeep.search.request import Query
 from threadkeep.search.secret_queries import HOLDS_SECRET, MAY_BE_SECRET, may_be_secret, without_secrets
@@ -39,8 +39,19 @@ from threadkeep.search.secret_queries import HOLDS_SECRET, MAY_BE_SECRET, may_be
 if TYPE_CHECKING:
     from threadkeep.derive.work import SessionWork
 
+_Item = TypeVar("_Item")
 _MOST_HITS = 100_000
 _LOOKED_AT = 50  # The best hits of all projects, to say which others have any.
+
+
+class LocalResults(Results[_Item]):
+    """Results that know which of their warnings are about `unknown` values, which a hub may yet have."""
+
+    def __init__(
+        self, items: Iterable[_Item], warnings: Iterable[str], unknown: dict[FilterValue, str]
+    ) -> None:
+        super().__init__(items, [*unknown.values(), *warnings])
+        self.unknown = unknown
 
 
 class LocalCorpus:
@@ -54,30 +65,29 @@ class LocalCorpus:
             scope,
         )
 
-    def search(self, query: Query) -> Results[Hit]:
+    def search(self, query: Query) -> LocalResults[Hit]:
         parsed = query.parsed()
         with self._archive.reading() as db:
             harmless = without_secrets(query.text, self._syncer.masker(db))
             has_secret = harmless is not query.text
-            hits = self._hits(db, query, parse_query(harmless) if has_secret else parsed)
+            selection, own = self._selections(db, query)
+            hits = self._hits(db, query, parse_query(harmless) if has_secret else parsed, selection, own)
             if has_secret:
                 hits.warnings.append(HOLDS_SECRET)
             elif not parsed.terms:
                 hits.warnings.append(NO_TERMS)
             if not (has_secret or hits) and may_be_secret(query.text):
                 hits.warnings.append(MAY_BE_SECRET)
-            hits.warnings += [] if hits else self._unknown_project(db, query)
-            hits.warnings += self._warnings(db, query, parsed)
-            return hits
+            warnings = [*hits.warnings, *_missing_history(db, query, own, parsed)]
+            return LocalResults(hits, warnings, unknown_warnings(db, selection, self._scope))
 
-    def sessions(self, query: Query) -> Results[Session]:
+    def sessions(self, query: Query) -> LocalResults[Session]:
         with self._archive.reading() as db:
-            selection = select(db, query.filters, self._scope)
-            selection = _own_part(db, selection, self._scope) if query.own_only else selection
+            _, selection = self._selections(db, query)
             chosen = (entry.session for entry in catalog.entries(db) if selection.has(entry.row))
             found = [session for session in chosen if _overlaps(session, selection)]
-            unknown = [] if found else self._unknown_project(db, query)
-            return Results(found, [*unknown, *self._warnings(db, query, None)])
+            warnings = _missing_history(db, query, selection, None)
+            return LocalResults(found, warnings, unknown_warnings(db, selection, self._scope))
 
     def read(
         self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
@@ -127,33 +137,17 @@ class LocalCorpus:
         with self._archive.reading() as db:
             return resolve(db, name, self._scope.rows(db))
 
-    def _unknown_project(self, db: Connection, query: Query) -> list[str]:
-        project = query.filters.project
-        return unknown_project(db, project, self._scope) if project else []
+    def _selections(self, db: Connection, query: Query) -> tuple[Selection, Selection]:
+        """What the filters select, and the part of it that the query asks about."""
+        selection = select(db, query.filters, self._scope)
+        return selection, _own_part(db, selection, self._scope) if query.own_only else selection
 
-    def _warnings(self, db: Connection, query: Query, parsed: Parsed | None) -> list[str]:
-        """What may be missing from a search, or without `parsed`, from a listing."""
-        warnings = []
-        if backlog := queue.backlog_bytes(db):
-            warnings.append(f"{size_text(backlog)} of history is not searchable yet.")
-        if found := gaps.open_gaps(db):
-            from threadkeep.search.relevant_gaps import could_affect
-
-            selection, client = select(db, query.filters, self._scope), query.filters.client
-            selection = _own_part(db, selection, self._scope) if query.own_only else selection
-            if paths := {gap.path for gap in found if could_affect(db, gap, selection, client, parsed)}:
-                files = count_text(len(paths), "file")
-                warnings.append(
-                    f"Some history is not searchable, in {files}; `threadkeep doctor` says which and why."
-                )
-        return warnings
-
-    def _hits(self, db: Connection, query: Query, parsed: Parsed) -> Results[Hit]:
-        scope, limit = self._scope, min(query.limit, _MOST_HITS)
-        selection, searcher = select(db, query.filters, scope), self._index.searcher(db)
+    def _hits(
+        self, db: Connection, query: Query, parsed: Parsed, selection: Selection, own: Selection
+    ) -> Results[Hit]:
+        scope, limit, searcher = self._scope, min(query.limit, _MOST_HITS), self._index.searcher(db)
         if not (parsed.terms and searcher):
             return Results()
-        own = _own_part(db, selection, scope) if query.own_only else selection
         snapshot = Snapshot(
             settings=scope.settings,
             db=db,
@@ -185,7 +179,7 @@ class LocalCorpus:
 class LiveCorpus(LocalCorpus):
     """One that first has the store index what was just handed to it, and has it mend a damaged index."""
 
-    def search(self, query: Query) -> Results[Hit]:
+    def search(self, query: Query) -> LocalResults[Hit]:
         unsettled = self._syncer.settle()
         try:
             hits = super().search(query)
@@ -195,7 +189,7 @@ class LiveCorpus(LocalCorpus):
         hits.warnings += unsettled
         return hits
 
-    def sessions(self, query: Query) -> Results[Session]:
+    def sessions(self, query: Query) -> LocalResults[Session]:
         self._syncer.settle()
         return super().sessions(query)
 
@@ -208,6 +202,23 @@ class LiveCorpus(LocalCorpus):
     def resolve(self, name: str) -> Entry:
         self._syncer.settle()
         return super().resolve(name)
+
+
+def _missing_history(db: Connection, query: Query, selection: Selection, parsed: Parsed | None) -> list[str]:
+    """Warnings of what may be missing from a search, or without `parsed`, from a listing."""
+    warnings = []
+    if backlog := queue.backlog_bytes(db):
+        warnings.append(f"{size_text(backlog)} of history is not searchable yet.")
+    if found := gaps.open_gaps(db):
+        from threadkeep.search.relevant_gaps import could_affect
+
+        clients = query.filters.client
+        if paths := {gap.path for gap in found if could_affect(db, gap, selection, clients, parsed)}:
+            files = count_text(len(paths), "file")
+            warnings.append(
+                f"Some history is not searchable, in {files}; `threadkeep doctor` says which and why."
+            )
+    return warnings
 
 
 def _own_part(db: Connection, selection: Selection, scope: Scope) -> Selection:

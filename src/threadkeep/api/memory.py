@@ -18,7 +18,7 @@ from threadkeep.base.model import (
     Transcript,
 )
 from threadkeep.base.settings import Settings, load_settings
-from threadkeep.search.filters import Filters, Moment
+from threadkeep.search.filters import Filters, Moment, Names, Paths
 from threadkeep.search.request import Query
 
 # Imported when first used, so that a search loads none of them.
@@ -71,43 +71,53 @@ class Memory:
         query: str,
         limit: int = 10,
         *,
-        client: str | None = None,
-        project: str | os.PathLike[str] | None = None,
-        role: str | None = None,
-        file: str | os.PathLike[str] | None = None,
-        session: str | None = None,
+        client: Names | None = None,
+        project: Paths | None = None,
+        role: Names | None = None,
+        file: Paths | None = None,
+        session: Names | None = None,
         since: Moment | None = None,
         until: Moment | None = None,
-        family: str | None = None,
+        family: Names | None = None,
         explain: bool = False,
+        branch: Names | None = None,
+        model: Names | None = None,
+        sort: str = "best",
     ) -> Results[Hit]:
         """Rank messages by the query's words. A "quoted phrase" is required.
 
         `file` keeps the sessions that touched that file. A date without a time is a whole local day.
+        A sequence means any of its values. The `sort` "newest" gives the good matches, the newest first.
         """
-        filters = Filters(
+        filters = Filters.of(
             client=client,
-            project=_text(project),
+            project=project,
             role=role,
-            file=_text(file),
+            file=file,
             session=session,
             since=since,
             until=until,
             family=family,
+            branch=branch,
+            model=model,
         )
-        return self._view.search(Query(query, filters, limit, explain=explain))
+        return self._view.search(Query(query, filters, limit, explain=explain, sort=sort))
 
     def sessions(
         self,
         *,
-        client: str | None = None,
-        project: str | os.PathLike[str] | None = None,
-        file: str | os.PathLike[str] | None = None,
+        client: Names | None = None,
+        project: Paths | None = None,
+        file: Paths | None = None,
         since: Moment | None = None,
         until: Moment | None = None,
+        branch: Names | None = None,
+        model: Names | None = None,
     ) -> Results[Session]:
         """Every session, sub-agents included, the most recently active first."""
-        filters = Filters(client=client, project=_text(project), file=_text(file), since=since, until=until)
+        filters = Filters.of(
+            client=client, project=project, file=file, since=since, until=until, branch=branch, model=model
+        )
         return self._view.sessions(Query(filters=filters))
 
     def show(

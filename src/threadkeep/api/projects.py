@@ -138,19 +138,17 @@ def _selected(
     projects: Projects,
     keys: set[str | None],
 ) -> list[tuple[Place, datetime]]:
-    """A note has no client and no files, so those filters leave the notes of the projects with `keys`."""
+    """The filters that only a session can pass leave the notes of the projects with `keys`."""
     selection = unscoped(filters)
-    rows = (
-        in_project([place for place, _ in notes], filters.project, scope, projects)
-        if filters.project
-        else None
-    )
+    places = [place for place, _ in notes]
+    rows = {row for project in filters.project for row in in_project(places, project, scope, projects)}
+    needs_session = filters.client or filters.file or filters.branch or filters.model
     return [
         (place, time)
         for place, time in notes
         if scope.admits(place) and selection.since <= to_milliseconds(time) <= selection.until
         if projects.key_of(place) in keys
-        or (not (filters.client or filters.file) and (rows is None or place.row in rows))
+        or (not needs_session and (not filters.project or place.row in rows))
     ]
 
 

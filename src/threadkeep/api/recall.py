@@ -21,8 +21,10 @@ class Recall:
     def __init__(self, corpus: Corpus, scope: Scope, warnings: Sequence[str] = ()) -> None:
         self._corpus, self._scope, self._warnings = corpus, scope, warnings
 
-    def search(self, text: str, limit: int, offset: int, filters: Filters, all_projects: bool) -> str:
-        query = Query(text, filters, offset + limit + 1, own_only=_is_own_only(filters, all_projects))
+    def search(
+        self, text: str, limit: int, offset: int, filters: Filters, all_projects: bool, sort: str
+    ) -> str:
+        query = Query(text, filters, offset + limit + 1, _is_own_only(filters, all_projects), sort=sort)
         hits, where = self._corpus.search(query), _where(self._scope, query.own_only)
         reply = self._reply(*self._refusal(filters, all_projects), *hits.warnings)
         shown = reply.add_all(map(_hit_text, hits[offset:][:limit]))

@@ -13,6 +13,7 @@ from threadkeep.base.errors import BadRequest, NotFound, OutOfReach
 from threadkeep.base.model import Brief, Hit, Results, Session, Transcript, exact_name
 from threadkeep.search.filters import Filters
 from threadkeep.search.request import Query
+from threadkeep.search.sorting import sorted_hits
 
 # Imported when first used, so that a search loads none of them.
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class View:
         return cls(store, scope)
 
     def search(self, query: Query) -> Results[Hit]:
-        return self._corpus.search(query)
+        return sorted_hits(self._corpus.search, query)
 
     def sessions(self, query: Query) -> Results[Session]:
         return self._corpus.sessions(query)
@@ -70,7 +71,9 @@ class View:
 
         Teammates' come after the user's own, and `other_than` comes last.
         """
-        found = self.sessions(Query(filters=Filters(project=project), own_only=self.scope.folder is not None))
+        found = self.sessions(
+            Query(filters=Filters.of(project=project), own_only=self.scope.folder is not None)
+        )
         candidates = [one for one in found if one.depth == 0 and one.messages]
         if not candidates:
             raise NotFound(" ".join((*found.warnings, "There is no session here to hand off")), "Name one")

@@ -31,7 +31,13 @@ def add_filters(parser: ArgumentParser, offered: Iterable["Filter"] | None = Non
     from threadkeep.search.filters import LISTING_FILTERS
 
     for each in offered or LISTING_FILTERS:
-        parser.add_argument(f"--{each.name}", metavar=each.metavar, help=each.help)
+        told = f"{each.help}; repeatable" if each.is_repeatable else each.help
+        parser.add_argument(
+            f"--{each.name}",
+            action="append" if each.is_repeatable else "store",
+            metavar=each.metavar,
+            help=told,
+        )
 
 
 def add_action(
@@ -84,7 +90,7 @@ def choice(options: Namespace) -> "ChoiceRequest":
 def filters(options: Namespace) -> "Filters":
     from threadkeep.search.filters import Filters
 
-    return Filters(**{name: getattr(options, name, None) for name in Filters._fields})
+    return Filters.of(**{name: getattr(options, name, None) for name in Filters._fields})
 
 
 def count(text: str) -> int:

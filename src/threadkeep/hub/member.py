@@ -22,6 +22,7 @@ from threadkeep.search.hits import note_transcript
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.query import Parsed
 from threadkeep.search.request import Query
+from threadkeep.search.sorting import sorted_hits
 from threadkeep.web.failures import Refused
 
 _MOST_HITS = 1000
@@ -46,14 +47,11 @@ class HubMember:
     def me(self) -> wire.Me:
         with self._transaction() as db:
             teams = accounts.teams_of(db, self.grant.person)
-        return wire.Me(self.grant.name, teams, batch_bytes=self.hub.settings.hub_request_limit_mb << 20)
+        batch_bytes = self.hub.settings.hub_request_limit_mb << 20
+        return wire.Me(self.grant.name, teams, batch_bytes=batch_bytes, takes_repeated_filters=True)
 
     def search(self, query: Query) -> Results[Hit]:
-        parsed, limit = query.parsed(), min(query.limit, _MOST_HITS)
-        hits = self.hub.scheduler.run_search(lambda: self._search(parsed, limit, query.filters))
-        if len(hits) == _MOST_HITS < query.limit:
-            hits.warnings.append(f"The hub gives at most {_MOST_HITS:,} hits.")
-        return hits
+        return sorted_hits(self._best_hits, query)
 
     def sessions(self, query: Query) -> Results[Session]:
         with self.reading() as db:
@@ -136,6 +134,13 @@ class HubMember:
             yield (changes := Changes(db, owner))
             entries = changes.queue()
         self.hub.feeder.wait_for(entries)
+
+    def _best_hits(self, query: Query) -> Results[Hit]:
+        parsed, limit = query.parsed(), min(query.limit, _MOST_HITS)
+        hits = self.hub.scheduler.run_search(lambda: self._search(parsed, limit, query.filters))
+        if len(hits) == _MOST_HITS < query.limit:
+            hits.warnings.append(f"The hub gives at most {_MOST_HITS:,} hits.")
+        return hits
 
     def _search(self, query: Parsed, limit: int, filters: Filters) -> Results[Hit]:
         try:

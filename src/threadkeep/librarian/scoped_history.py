@@ -27,10 +27,12 @@ class ScopedHistory(Recall):
     def hits(self, query: str, limit: int) -> Results[Hit]:
         return self._corpus.search(Query(query, self._filters, limit))
 
-    def search(self, text: str, limit: int, offset: int, filters: Filters, all_projects: bool) -> str:
+    def search(
+        self, text: str, limit: int, offset: int, filters: Filters, all_projects: bool, sort: str
+    ) -> str:
         """Search every project that is open, as a question is about no project in particular."""
         both = Filters._make(ours or theirs for ours, theirs in zip(self._filters, filters, strict=True))
-        return super().search(text, limit, offset, both, self._scope.settings.cross_project)
+        return super().search(text, limit, offset, both, self._scope.settings.cross_project, sort)
 
     def read(self, name: str, context: int, offset: int, start: int) -> str:
         """Read a hit. Reading a session by its name would get round the user's filters."""

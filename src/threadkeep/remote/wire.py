@@ -23,7 +23,8 @@ Unknown fields are ignored, so adding one needs no new `VERSION`.
 In those four, hits and sessions have `author`, `machine` and `repository`, and `project` is the folder
 on the machine that pushed. The filter `project` takes a key, a name or a folder. `search` and `sessions`
 also take `conversations=no`, which leaves out every session that has a `peer`, and `home=KEY`,
-which leaves only that project and what belongs to none.
+which leaves only that project and what belongs to none. They refuse `branch` and `model`.
+Repeat a filter only if `Me` says that the hub takes it: an older one silently heeds only the last value.
 
 A failure is a `Failure`, with the status 400, 401 (the token), 403 (its scope), 404 (also for whatever
 is private to someone else), 409 (ambiguous, or a conflict), 413, 429 (with Retry-After) or 503.
@@ -63,6 +64,7 @@ class Me(Struct):
     version: int = VERSION
     batch_bytes: int = BATCH_BYTES
     batch_messages: int = BATCH_MESSAGES
+    takes_repeated_filters: bool = False
 
 
 class Project(Struct, frozen=True):

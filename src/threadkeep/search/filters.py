@@ -4,8 +4,10 @@ A new one takes a field of `Filters`, a row of `FILTERS` and a branch of `select
 hub in `hub/store/selecting.py`, and an argument of `Memory.search`. All else is built from the table.
 """
 
-from collections.abc import Collection, Mapping
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 from threadkeep.access.resolver import resolve
@@ -15,24 +17,48 @@ from threadkeep.archive import catalog
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import ROLES, Role, to_milliseconds
+from threadkeep.search.branches import on_branch, sessions_by_branch
+from threadkeep.search.models import answered_by, sessions_by_model
 from threadkeep.search.places import narrowed_to, touching
 
 Moment = str | date | datetime
+Names = str | Sequence[str]
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _ALL_TIME = (0, 1 << 62)
 _AGO = {"h": "hours", "d": "days", "w": "weeks"}
+# A script passes an unset variable for these, and means no filter.
+_MAY_BE_EMPTY = ("project", "file", "branch", "model")
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 class Filters(NamedTuple):
-    client: str | None = None
-    project: str | None = None
-    role: str | None = None
-    file: str | None = None
-    session: str | None = None
+    """All of these must hold, each for any one of its values."""
+
+    client: tuple[str, ...] = ()
+    project: tuple[str, ...] = ()
+    role: tuple[str, ...] = ()
+    file: tuple[str, ...] = ()
+    session: tuple[str, ...] = ()
     since: Moment | None = None
     until: Moment | None = None
-    family: str | None = None
+    family: tuple[str, ...] = ()
+    branch: tuple[str, ...] = ()
+    model: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, **given: Paths | Moment | None) -> "Filters":
+        """Filters as a front end has them: None, one value or several. Of several moments, the last holds."""
+        fields: dict[str, Any] = {}
+        for each in FILTERS:
+            if values := _listed(given.get(each.name)):
+                fields[each.name] = _texts(each.name, values) if each.is_repeatable else values[-1]
+        return cls(**fields)
+
+    @property
+    def not_on_hub(self) -> list[str]:
+        """The names of those given that a hub has nothing to check against."""
+        return [each.name for each in FILTERS if not each.is_on_hub and getattr(self, each.name)]
 
 
 class Filter(NamedTuple):
@@ -45,6 +71,8 @@ class Filter(NamedTuple):
     type: Any = str  # In a tool's schema.
     is_for_listings: bool = True
     is_for_agents: bool = True
+    is_repeatable: bool = True
+    is_on_hub: bool = True
 
     @property
     def description(self) -> str:
@@ -55,8 +83,10 @@ FILTERS = (
     Filter("client", "NAME", f"one of: {', '.join(CLIENTS)}", choices=CLIENTS),
     Filter("project", "DIR", "a project's name, or a folder in it to narrow to"),
     Filter("file", "PATH", "only sessions that touched this file, or this folder/"),
-    Filter("since", "DATE", "such as 2026-03-14, yesterday or 7d"),
-    Filter("until", "DATE", "a date without a time includes that whole day"),
+    Filter("since", "DATE", "such as 2026-03-14, yesterday or 7d", is_repeatable=False),
+    Filter("until", "DATE", "a date without a time includes that whole day", is_repeatable=False),
+    Filter("branch", "NAME", "only sessions on this git branch", is_on_hub=False),
+    Filter("model", "NAME", "only sessions with this model, such as opus", is_on_hub=False),
     Filter("role", "ROLE", f"one of: {', '.join(ROLES)}", choices=ROLES, type=Role, is_for_listings=False),
     Filter("session", "NAME", "only within this session", is_for_listings=False),
     Filter(
@@ -66,10 +96,16 @@ FILTERS = (
 LISTING_FILTERS = tuple(each for each in FILTERS if each.is_for_listings)
 
 
+class FilterValue(NamedTuple):
+    name: str
+    value: str
+
+
 class Selection(NamedTuple):
     """Filters and a scope, worked out. `rows` is None for every session. Both times are inclusive.
 
     On a hub, `groups` has those that the user may see, each with its number of documents.
+    `unknown` has the projects, branches and models that the scope has no history of.
     """
 
     rows: set[int] | None
@@ -77,6 +113,7 @@ class Selection(NamedTuple):
     since: int
     until: int
     groups: Mapping[int, int] | None = None
+    unknown: tuple[FilterValue, ...] = ()
 
     def has(self, row: int) -> bool:
         return self.rows is None or row in self.rows
@@ -92,29 +129,65 @@ class Selection(NamedTuple):
 def unscoped(filters: Filters) -> Selection:
     """Check the filters, and work out those that name no sessions."""
     for each in FILTERS:
-        if each.choices and (value := getattr(filters, each.name)) not in (None, *each.choices):
-            raise BadRequest(f"There is no {each.name} {value!r}", f"Use one of: {', '.join(each.choices)}")
+        for value in getattr(filters, each.name) if each.choices else ():
+            if value not in each.choices:
+                raise BadRequest(
+                    f"There is no {each.name} {value!r}", f"Use one of: {', '.join(each.choices)}"
+                )
     since = _ALL_TIME[0] if filters.since is None else _period(filters.since)[0]
     until = _ALL_TIME[1] if filters.until is None else _period(filters.until)[1]
     if since > until:
         raise BadRequest("The period ends before it starts", "Swap `since` and `until`")
-    return Selection(rows=None, roles=(filters.role,) if filters.role else (), since=since, until=until)
+    return Selection(rows=None, roles=filters.role, since=since, until=until)
 
 
 def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
     selection, visible = unscoped(filters), scope.rows(db)
     narrowings = [] if visible is None else [visible]
-    if filters.session is not None:
-        narrowings.append({resolve(db, filters.session, visible).row})
-    if filters.family is not None:
-        narrowings.append(catalog.family_of(db, resolve(db, filters.family, visible).row))
-    if filters.file:
-        narrowings.append(touching(db, filters.file, scope))
+    unknown: list[FilterValue] = []
+
+    def narrow(name: str, rows_of: Callable[[str], set[int]], names_unknown: bool = False) -> None:
+        if found := {value: rows_of(value) for value in getattr(filters, name)}:
+            narrowings.append(set().union(*found.values()))
+            unknown.extend(FilterValue(name, value) for value in found if names_unknown and not found[value])
+
+    narrow("session", lambda name: {resolve(db, name, visible).row})
+    narrow("family", lambda name: catalog.family_of(db, resolve(db, name, visible).row))
+    narrow("file", lambda file: touching(db, file, scope))
+    narrow("project", lambda project: narrowed_to(db, project, scope, visible), names_unknown=True)
     if filters.client:
-        narrowings.append({place.row for place in catalog.places(db) if place.client == filters.client})
-    if filters.project:
-        narrowings.append(narrowed_to(db, filters.project, scope, visible))
-    return selection._replace(rows=set.intersection(*narrowings) if narrowings else None)
+        narrowings.append({place.row for place in catalog.places(db) if place.client in filters.client})
+    if filters.branch:
+        narrow("branch", partial(on_branch, sessions_by_branch(db, visible)), names_unknown=True)
+    if filters.model:
+        narrow("model", partial(answered_by, sessions_by_model(db, visible)), names_unknown=True)
+    rows = set.intersection(*narrowings) if narrowings else None
+    return selection._replace(rows=rows, unknown=tuple(unknown))
+
+
+def unknown_warnings(db: Connection, selection: Selection, scope: Scope) -> dict[FilterValue, str]:
+    """A warning for each of a selection's `unknown` values."""
+    if not selection.unknown:
+        return {}
+    from threadkeep.search.unknown_values import unknown_warning
+
+    return {one: unknown_warning(db, one.name, one.value, scope) for one in selection.unknown}
+
+
+def _listed(given: object) -> list[object]:
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def _texts(name: str, values: list[object]) -> tuple[str, ...]:
+    texts = []
+    for value in values:
+        if not isinstance(value, str | os.PathLike):
+            raise BadRequest(f"`{name}` cannot be {value!r}", "Give a string, or a sequence of strings")
+        if value or name not in _MAY_BE_EMPTY:
+            texts.append(os.fspath(value))
+    return tuple(dict.fromkeys(texts))
 
 
 def _period(moment: Moment) -> tuple[int, int]:

@@ -13,8 +13,6 @@ from threadkeep.archive.database import Connection
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import comparable, expand, is_from_windows, native, part_below, portable
 
-UNKNOWN_PROJECT = "This machine has no history of a project"
-
 
 def without_line(file: str) -> str:
     """`api/limit.py` for `api/limit.py:8`, `:8:14` or `:8-20`."""
@@ -104,23 +102,6 @@ def narrowed_to(db: Connection, project: str, scope: Scope, visible: set[int] | 
     notes = {row for row in whole if row >= indexed_notes.FIRST_NOTE_GROUP}
     there = (ran | _touching_any(db, folders)) & whole - notes
     return there | notes if there else whole
-
-
-def unknown_project(db: Connection, project: str, scope: Scope) -> list[str]:
-    """A warning if a project filter selects nothing. It names only a project that the caller may see."""
-    visible = scope.rows(db)
-    if narrowed_to(db, project, scope, visible):
-        return []
-    from difflib import get_close_matches
-
-    seen = (place for place in catalog.places(db) if visible is None or place.row in visible)
-    names = {
-        os.path.basename(portable(place.project)).casefold(): place.project for place in seen if place.project
-    }
-    nearest = get_close_matches(os.path.basename(portable(project).rstrip("/")).casefold(), names, 1)
-    hint = f"The nearest is {names[nearest[0]]}" if nearest else "`threadkeep projects` lists them"
-    which = "in that folder" if portable(project).startswith(("/", "~", ".")) else f"called {project!r}"
-    return [f"{UNKNOWN_PROJECT} {which}. {hint}."]
 
 
 def keys_called(known: Iterable[Place], name: str, projects: Projects) -> set[str | None]:

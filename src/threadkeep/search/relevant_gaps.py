@@ -22,10 +22,10 @@ _STEM_LENGTH = 4
 
 
 def could_affect(
-    db: Connection, gap: Gap, selection: Selection, client: str | None, query: Parsed | None
+    db: Connection, gap: Gap, selection: Selection, clients: tuple[str, ...], query: Parsed | None
 ) -> bool:
     """Whether a gap may hide a match for `query`, or without one, a session from a listing."""
-    if client and gap.client and gap.client != client:
+    if clients and gap.client and gap.client not in clients:
         return False
     if gap.client == "notes":
         return query is not None

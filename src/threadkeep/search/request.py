@@ -1,10 +1,13 @@
 """What a search or a listing asks for, whoever answers it."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from threadkeep.base.errors import BadRequest
 from threadkeep.search.filters import Filters
 from threadkeep.search.query import Parsed, parse_query
+
+Sort = Literal["best", "newest"]
+SORTS: tuple[str, ...] = get_args(Sort)
 
 
 class Query(NamedTuple):
@@ -15,9 +18,10 @@ class Query(NamedTuple):
     limit: int = 10
     own_only: bool = False  # Only the agent's own project, with a warning if others have matches too.
     explain: bool = False
+    sort: str = "best"  # One of `SORTS`. Only `sorting.py` heeds it.
 
     def parsed(self) -> Parsed:
-        """The terms to search for: the text's, or else those of the file's path. It checks the limit too."""
+        """The terms to search for: the text's, or else those of the files' paths. It checks the limit too."""
         if self.limit < 1:
             raise BadRequest(f"The limit is {self.limit}", "Ask for at least one hit")
-        return parse_query(self.text if self.text.strip() else self.filters.file or "")
+        return parse_query(self.text if self.text.strip() else " ".join(self.filters.file))

@@ -14,7 +14,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
 from threadkeep.notes import bundle, front_matter
-from threadkeep.search.filters import Filters, Selection, select
+from threadkeep.search.filters import Filters, Selection, select, unknown_warnings
 
 ADVICE = (
     "Rotate each one that is real: an agent has seen it, and probably its model's provider too. "
@@ -56,7 +56,7 @@ class _NoMasker(Masker):
 def audit(db: Connection, scope: Scope, filters: Filters) -> Results[Exposure]:
     """What is in the scope and passes the filters, the latest first. It reads only messages with a mask."""
     masker, selection = patterns.masker(db, scope.settings), select(db, filters, scope)
-    found: Results[Exposure] = Results()
+    found: Results[Exposure] = Results((), unknown_warnings(db, selection, scope).values())
     sightings: dict[tuple[str, str, str], list[tuple[_Text, int]]] = {}
     for texts in (
         _messages(db, selection, found.warnings),

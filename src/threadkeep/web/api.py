@@ -14,7 +14,7 @@ from threadkeep.base.model import Hit, Json, Message, Session
 from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
 from threadkeep.remote import wire
 from threadkeep.search.filters import FILTERS, LISTING_FILTERS
-from threadkeep.search.request import Query
+from threadkeep.search.request import SORTS, Query
 from threadkeep.upkeep.doctor.report import Report
 from threadkeep.web.failures import json_reply
 from threadkeep.web.request import LocalRequest, WebRequest, route
@@ -27,6 +27,7 @@ _COUNTS = {
 }
 _TEXTS = {
     "q": 'Words are ranked, and a "quoted phrase" is required.',
+    "sort": "`best` by default. `newest` gives the good matches, the newest first.",
     "ref": "A hit's ref, or any name of a session.",
     **{each.name: each.description for each in FILTERS},
     "session": "Any name of a session.",
@@ -52,7 +53,10 @@ def describe(operations: Sequence[Operation]) -> Json:
             "get": {
                 "operationId": answer.__name__,
                 "summary": answer.__doc__,
-                "parameters": [_parameter(name, name in required) for name in required + optional],
+                "parameters": [
+                    _parameter(name, name in required, answer in (search, sessions))
+                    for name in required + optional
+                ],
                 "responses": {
                     "200": _reply("The answer. Later releases may add fields.", schema),
                     "default": _reply("What went wrong, and what to do.", failure),
@@ -77,9 +81,14 @@ def _reply(description: str, schema: Json) -> Json:
     return {"description": description, "content": {"application/json": {"schema": schema}}}
 
 
-def _parameter(name: str, is_required: bool) -> Json:
-    schema = {"type": "integer", "minimum": 0} if name in _COUNTS else {"type": "string"}
+def _parameter(name: str, is_required: bool, takes_filters: bool) -> Json:
+    schema: Json = {"type": "integer", "minimum": 0} if name in _COUNTS else {"type": "string"}
     described = (_COUNTS | _TEXTS)[name]
+    if name == "sort":
+        schema["enum"] = SORTS
+    elif takes_filters and any(each.name == name and each.is_repeatable for each in FILTERS):
+        schema = {"anyOf": [schema, {"type": "array", "items": schema}]}
+        described += " Repeat it for any of several."
     return {"name": name, "in": "query", "required": is_required, "description": described, "schema": schema}
 
 
@@ -109,10 +118,11 @@ class BriefReply(NamedTuple):
 
 def search(request: WebRequest) -> HitsReply:
     """Rank messages and notes by a query's words. It needs `q` or `file`."""
-    if not (request.values.get("q") or request.text("file")):
+    text, filters = request.values.get("q", ""), request.filters(FILTERS)
+    if not (text or filters.file):
         raise BadRequest("There is nothing to search for", "Add q=… to the request")
     warnings = request.catch_up(0)
-    query = Query(request.values.get("q", ""), request.filters(FILTERS), request.count("limit", 10))
+    query = Query(text, filters, request.count("limit", 10), sort=request.text("sort") or "best")
     hits = request.corpus.search(query)
     return HitsReply(hits, warnings + hits.warnings)
 
@@ -167,7 +177,7 @@ def checked_route(operation: Operation, *more: str, name: str | None = None) -> 
 
 
 READING_OPERATIONS = (
-    Operation(search, optional=("q", "limit", *(each.name for each in FILTERS))),
+    Operation(search, optional=("q", "limit", "sort", *(each.name for each in FILTERS))),
     Operation(sessions, optional=("limit", *(each.name for each in LISTING_FILTERS))),
     Operation(show, required=("ref",), optional=("context", "offset", "limit")),
     Operation(handoff, required=("session",), optional=("tokens",)),

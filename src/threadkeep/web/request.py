@@ -34,10 +34,16 @@ class Site(NamedTuple):
 
 
 class WebRequest(ABC):
-    """A request that a hub answers too. `values` come from a POST's form, or else from the address."""
+    """A request that a hub answers too. `values` come from a POST's form, or else from the address.
 
-    def __init__(self, path: str, values: dict[str, str]) -> None:
-        self.path, self.values = path, values
+    They have the last value of a name that is repeated.
+    """
+
+    def __init__(self, path: str, pairs: Iterable[tuple[str, str]]) -> None:
+        self._all_values: dict[str, list[str]] = {}
+        for name, value in pairs:
+            self._all_values.setdefault(name, []).append(value)
+        self.path, self.values = path, {name: values[-1] for name, values in self._all_values.items()}
 
     @property
     @abstractmethod
@@ -49,9 +55,7 @@ class WebRequest(ABC):
 
     def text(self, name: str) -> str | None:
         """A form sends its empty fields too, and they count as not given."""
-        if "\0" in (value := self.values.get(name, "")):
-            raise BadRequest(f"`{name}` holds a NUL character", "Leave that out")
-        return value if value.strip() else None
+        return _text(name, self.values.get(name, ""))
 
     def required(self, name: str) -> str:
         if (value := self.text(name)) is None:
@@ -64,11 +68,18 @@ class WebRequest(ABC):
             raise BadRequest(f"`{name}` cannot be {value[:40]!r}", "Give a whole number, 0 or more")
         return int(value)
 
-    def given(self, filters: Iterable[Filter]) -> dict[str, str]:
-        return {each.name: value for each in filters if (value := self.text(each.name))}
+    def given(self, filters: Iterable[Filter]) -> dict[str, list[str]]:
+        """The values of each filter that has any."""
+        found: dict[str, list[str]] = {}
+        for each in filters:
+            values = self._all_values.get(each.name, [])
+            for value in dict.fromkeys(values) if each.is_repeatable else values[-1:]:
+                if _text(each.name, value):
+                    found.setdefault(each.name, []).append(value)
+        return found
 
     def filters(self, offered: Iterable[Filter]) -> Filters:
-        return Filters(**self.given(offered))
+        return Filters.of(**self.given(offered))
 
     def catch_up(self, stale_seconds: float = 2) -> list[str]:
         """Catch up, and return warnings. A hub has no files to catch up with."""
@@ -76,7 +87,8 @@ class WebRequest(ABC):
 
     def changed(self, **values: object) -> str:
         """This address, with other values."""
-        return url(self.path, **(self.values | values))
+        kept = {name: old for name, old in self._all_values.items() if any(old)}
+        return url(self.path, **(kept | values))
 
     def paged(self, items: Sequence[_Item], size: int) -> tuple[Sequence[_Item], str | None]:
         """The items on the page at `offset`, and the next page's address if there is one."""
@@ -88,8 +100,8 @@ class WebRequest(ABC):
 
 
 class LocalRequest(WebRequest):
-    def __init__(self, http: Request, path: str, values: dict[str, str]) -> None:
-        super().__init__(path, values)
+    def __init__(self, http: Request, path: str, pairs: Iterable[tuple[str, str]]) -> None:
+        super().__init__(path, pairs)
         self.site: Site = http.app.state.site
         self.store: Store = self.site.store
 
@@ -115,6 +127,12 @@ class LocalRequest(WebRequest):
         )
 
 
+def _text(name: str, value: str) -> str | None:
+    if "\0" in value:
+        raise BadRequest(f"`{name}` holds a NUL character", "Leave that out")
+    return value if value.strip() else None
+
+
 def go_to(path: str, **values: object) -> Response:
     return RedirectResponse(url(path, **values), 303)
 
@@ -123,8 +141,8 @@ def route(path: str, answer: Callable[[Any], Response], method: str = "GET") -> 
     """A route whose `answer` gets the app's kind of `WebRequest`, on a thread: the store's calls block."""
 
     async def endpoint(request: Request) -> Response:
-        values = await form_of(request) if method == "POST" else dict(request.query_params)
-        return await run_in_threadpool(answer, request.app.state.request_type(request, path, values))
+        pairs = (await form_of(request)).items() if method == "POST" else request.query_params.multi_items()
+        return await run_in_threadpool(answer, request.app.state.request_type(request, path, pairs))
 
     return Route(path, endpoint, methods=[method])
 

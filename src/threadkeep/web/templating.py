@@ -18,7 +18,8 @@ def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
 
 def url(path: str, /, **values: object) -> str:
     """An address. Names go in its query, where no slash or dot in them can change the route."""
-    query = urlencode({name: value for name, value in values.items() if value}, safe=":/", errors="replace")
+    given = {name: value for name, value in values.items() if value}
+    query = urlencode(given, doseq=True, safe=":/", errors="replace")
     return f"{path}?{query}" if query else path
 
 

@@ -57,7 +57,7 @@ def _trace(request: LocalRequest) -> Response:
 
 
 async def _chat(http: Request) -> Response:
-    request, body = LocalRequest(http, "/api/chat", {}), await http.body()
+    request, body = LocalRequest(http, "/api/chat", ()), await http.body()
 
     def begin(request: LocalRequest) -> Response:
         work = Librarian(request.view).chat(*chat.read_request(body))

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
+from types import GenericAlias
 from typing import Any, TypeVar
 
 from pydantic import Field, create_model
@@ -9,6 +10,7 @@ from pydantic import Field, create_model
 from threadkeep.api.recall import Recall
 from threadkeep.api.tools.agent import AnyCaller, SharedTool
 from threadkeep.search.filters import FILTERS, LISTING_FILTERS, Filter, Filters
+from threadkeep.search.request import Sort
 
 _MOST = 100
 _Tool = TypeVar("_Tool", bound="_Narrowed")
@@ -30,13 +32,16 @@ class _Narrowed(HistoryTool):
 
     def filters(self) -> Filters:
         # Models fill in optional arguments with empty strings.
-        return Filters(**{name: getattr(self, name, None) or None for name in Filters._fields})
+        return Filters.of(**{name: getattr(self, name, None) or None for name in Filters._fields})
 
 
 def _taking(filters: Iterable[Filter]) -> Callable[[type[_Tool]], type[_Tool]]:
-    """A decorator that gives a tool an optional argument for each of these filters."""
+    """A decorator that gives a tool an optional argument for each of these filters: a value, or a list."""
     fields: dict[str, Any] = {
-        each.name: (each.type | None, Field(None, description=each.description))
+        each.name: (
+            each.type | GenericAlias(list, each.type) if each.is_repeatable else each.type,
+            Field(None, description=each.description),
+        )
         for each in filters
         if each.is_for_agents
     }
@@ -55,10 +60,11 @@ class MemoryRecall(_Narrowed):
         description='A question, words, an identifier or an error. A "quoted phrase" is required.'
     )
     limit: int = Field(8, ge=1)
+    sort: Sort = Field("best", description="newest: the good matches, the latest first.")
 
     def answer(self, recall: Recall) -> str:
         return recall.search(
-            self.query, min(self.limit, _MOST), self.offset, self.filters(), self.all_projects
+            self.query, min(self.limit, _MOST), self.offset, self.filters(), self.all_projects, self.sort
         )
 
 

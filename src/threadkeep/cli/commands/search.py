@@ -2,6 +2,7 @@
 
 threadkeep search "why did we drop redis?"
 threadkeep search '"connection reset" deploy' --project shop --since 7d
+threadkeep search flaky --branch main --branch release --model opus --sort newest
 make 2>&1 | threadkeep search -
 """
 
@@ -19,7 +20,7 @@ from threadkeep.cli.terminal import DONE, one_line, place, styled, when
 from threadkeep.fs.encoding import decode
 from threadkeep.search.filters import FILTERS
 from threadkeep.search.query import fitted
-from threadkeep.search.request import Query
+from threadkeep.search.request import SORTS, Query
 from threadkeep.search.snippets import highlights
 from threadkeep.sync.batches import Progress
 
@@ -31,6 +32,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("query", nargs="*", metavar="QUERY", help="words, or - to read a text from stdin")
     parser.add_argument("--limit", type=shared.count, default=10, metavar="N", help="hits to show (10)")
     shared.add_filters(parser, FILTERS)
+    parser.add_argument(
+        "--sort", choices=SORTS, default="best", help="newest: the good matches, by time (best)"
+    )
     parser.add_argument("--explain", action="store_true", help="show the parts of each score")
     shared.add_json(parser)
 
@@ -38,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(view: View, options: Namespace) -> int:
     if options.query == ["-"]:
         options.query = [fitted(decode(sys.stdin.buffer.read()))]
-    if not any(options.query) and not options.file:
+    if not any(options.query) and not shared.filters(options).file:
         raise BadRequest("There is nothing to search for", 'Try: threadkeep search "why did we drop redis?"')
     is_watched = terminal.is_interactive() and not options.json
     warnings = catch_up(view.store, options.demo, _EarlyHits(view, options) if is_watched else None)
@@ -62,7 +66,13 @@ def run(view: View, options: Namespace) -> int:
 
 def _search(view: View, options: Namespace, limit: int) -> Results[Hit]:
     return view.search(
-        Query(" ".join(options.query), shared.filters(options), limit, explain=options.explain)
+        Query(
+            " ".join(options.query),
+            shared.filters(options),
+            limit,
+            explain=options.explain,
+            sort=options.sort,
+        )
     )
 
 

@@ -19,7 +19,7 @@ _Body = TypeVar("_Body")
 
 def _route(method: str, name: str, answer: Callable[[HubRequest, bytes], object]) -> Route:
     async def endpoint(http: Request) -> Response:
-        request = HubRequest(http, path, dict(http.query_params))
+        request = HubRequest(http, path, http.query_params.multi_items())
         reply = await run_in_threadpool(answer, request, await http.body())
         return Response(msgspec.json.encode(reply), media_type="application/json")
 

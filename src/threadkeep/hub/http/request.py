@@ -1,5 +1,7 @@
 """One signed-in request, in the shape that the local server's pages and routes take."""
 
+from collections.abc import Iterable
+
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -10,8 +12,8 @@ from threadkeep.web.request import WebRequest
 
 
 class HubRequest(WebRequest):
-    def __init__(self, http: Request, path: str, values: dict[str, str]) -> None:
-        super().__init__(path, values)
+    def __init__(self, http: Request, path: str, pairs: Iterable[tuple[str, str]]) -> None:
+        super().__init__(path, pairs)
         if (conversations := self.text("conversations")) not in (None, "yes", "no"):
             raise BadRequest("`conversations` cannot be that", "Give yes or no")
         reach = Reach(conversations=conversations != "no", home=self.text("home"))

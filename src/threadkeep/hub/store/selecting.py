@@ -4,6 +4,7 @@ import posixpath
 from typing import NamedTuple
 
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
+from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Results, Session, count_text
 from threadkeep.hub.store import sessions
 from threadkeep.hub.store.database import Connection, column, storable
@@ -12,6 +13,7 @@ from threadkeep.search.filters import Filters, Selection, unscoped
 from threadkeep.search.places import without_line
 
 _MOST_LISTED = 10_000
+_MOST_VALUES = 100  # Each costs a query.
 _SPACES = f"""
 SELECT id, key, documents, (SELECT generation FROM search_index),
     (SELECT sum(last - first + 1) FROM outbox WHERE %s OR queued < now() - interval '1 s')
@@ -36,16 +38,17 @@ def select(db: Connection, filters: Filters, home: str | None, is_stalled: bool 
 
     A write of the last second is still unacknowledged, so it is late only if the index `is_stalled`.
     """
+    _check(filters)
     selection, rows = unscoped(filters), db.execute(_SPACES, (is_stalled,)).fetchall()
     generation, backlog = rows[0][3:] if rows else ("", 0)
     spaces = [row[:3] for row in rows if not (home and row[1]) or is_called(row[1], home)]
     narrowings: list[list[int]] = []
     if filters.project:
-        name = storable(filters.project).rstrip("/")
-        in_folders = _in_folder(db, name)
-        named = [space for space in spaces if is_called(space[1], name)]
+        names = [storable(project).rstrip("/") for project in filters.project]
+        in_folders = [found for name in names for found in _in_folder(db, name).items()]
+        named = [space for space in spaces if any(is_called(space[1], name) for name in names)]
         named_ids = [space for space, *_ in named]
-        if in_folders.keys() <= set(named_ids):
+        if {space for space, _ in in_folders} <= set(named_ids):
             spaces = named
         else:
             query = f"""
@@ -53,16 +56,18 @@ def select(db: Connection, filters: Filters, home: str | None, is_stalled: bool 
                 UNION SELECT {FIRST_NOTE_GROUP} + id FROM notes WHERE space = ANY (%s)
             """
             whole = column(db, query, named_ids, named_ids)
-            narrowings.append([*whole, *(row for found in in_folders.values() for row in found)])
-    if filters.session is not None:
-        narrowings.append([sessions.locate(db, filters.session)[0].id])
-    if filters.family is not None:
-        narrowings.append(sessions.family(db, sessions.locate(db, filters.family)[0]))
+            narrowings.append([*whole, *(row for _, rows in in_folders for row in rows)])
+    if filters.session:
+        narrowings.append([sessions.locate(db, name)[0].id for name in filters.session])
+    if filters.family:
+        members = (sessions.locate(db, name)[0] for name in filters.family)
+        narrowings.append([row for member in members for row in sessions.family(db, member)])
     if filters.client:
-        query = f"SELECT id FROM sessions WHERE space = {READABLE} AND client = %s"
-        narrowings.append(column(db, query, filters.client))
+        query = f"SELECT id FROM sessions WHERE space = {READABLE} AND client = ANY (%s)"
+        narrowings.append(column(db, query, list(filters.client)))
     if filters.file:
-        narrowings.append(_touching(db, storable(without_line(filters.file)).removeprefix("./")))
+        files = (storable(without_line(file)).removeprefix("./") for file in filters.file)
+        narrowings.append([row for file in files for row in _touching(db, file)])
     chosen = set.intersection(*map(set, narrowings)) if narrowings else None
     groups = {space: documents for space, _, documents in spaces}
     return Selected(selection._replace(rows=chosen, groups=groups), generation, backlog or 0)
@@ -88,6 +93,16 @@ def listing(db: Connection, selected: Selected) -> Results[Session]:
 
 def is_called(key: str, name: str) -> bool:
     return name in (key, posixpath.basename(key))
+
+
+def _check(filters: Filters) -> None:
+    if names := filters.not_on_hub:
+        raise BadRequest(
+            f"The hub knows no session's {' or '.join(names)}",
+            "Drop that filter, or ask on the machine that has the sessions",
+        )
+    if len((*filters.project, *filters.session, *filters.family, *filters.file)) > _MOST_VALUES:
+        raise BadRequest(f"The hub takes at most {_MOST_VALUES} projects, sessions and files", "Name fewer")
 
 
 def _in_folder(db: Connection, name: str) -> dict[int, list[int]]:

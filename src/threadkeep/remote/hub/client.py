@@ -18,6 +18,8 @@ from threadkeep.notes.errors import Conflict
 from threadkeep.remote import wire
 from threadkeep.remote.hub.login import Login
 
+Parameter = str | int | tuple[str, ...] | None
+
 _Reply = TypeVar("_Reply")
 _CONNECT_SECONDS = 10
 _PASSING = (429, 500, 502, 503, 504)
@@ -48,14 +50,13 @@ class HubClient(NamedTuple):
     timeout: float = 120
     retries: int = 0
 
-    def get(self, route: str, kind: type[_Reply], **values: str | int | None) -> _Reply:
+    def get(self, route: str, kind: type[_Reply], **values: Parameter) -> _Reply:
         return self.send("GET", route, None, kind, **values)
 
-    def send(
-        self, method: str, route: str, body: object, kind: type[_Reply], **values: str | int | None
-    ) -> _Reply:
+    def send(self, method: str, route: str, body: object, kind: type[_Reply], **values: Parameter) -> _Reply:
         given = {name: value for name, value in values.items() if value is not None}
-        target = f"{urlsplit(self.login.url).path}{wire.PREFIX}/{route}?{urlencode(given, errors='replace')}"
+        query = urlencode(given, doseq=True, errors="replace")
+        target = f"{urlsplit(self.login.url).path}{wire.PREFIX}/{route}?{query}"
         data = None if body is None else msgspec.json.encode(body)
         for attempt in range(self.retries):
             try:

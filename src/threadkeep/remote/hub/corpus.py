@@ -1,8 +1,8 @@
 """Searching and reading the hub alone, within one scope."""
 
-import os
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -20,16 +20,14 @@ from threadkeep.base.model import (
     SessionKey,
     Transcript,
     exact_name,
-    to_datetime,
     to_milliseconds,
 )
 from threadkeep.fs.encoding import well_formed
-from threadkeep.fs.paths import is_within
 from threadkeep.remote import wire
+from threadkeep.remote.hub.client import Parameter
+from threadkeep.remote.hub.questions import Question, questions, without_repeats
 from threadkeep.remote.hub.screen import Screen
-from threadkeep.remote.projects import key_of, key_of_folder
-from threadkeep.search.filters import unscoped
-from threadkeep.search.places import file_here, folder_here, in_project
+from threadkeep.search.engine import GUESSES
 from threadkeep.search.request import Query
 
 _MOST_HITS = 1000
@@ -60,21 +58,6 @@ def record(kind: type[_Record], fields: Json) -> _Record:
         ) from error
 
 
-class _Question(NamedTuple):
-    """Filters as the hub takes them. It cannot take a `folder` of projects, which have these `keys`."""
-
-    values: dict[str, str | None]
-    folder: str | None = None
-    keys: frozenset[str] = frozenset()
-
-    def wants(self, found: Hit | Session) -> bool:
-        return (
-            self.folder is None
-            or is_within(found.project or "", self.folder)
-            or (found.repository or found.project) in self.keys
-        )
-
-
 class HubCorpus:
     """A `Corpus` of what a member's hub holds."""
 
@@ -82,25 +65,19 @@ class HubCorpus:
         self._link, self._scope, self._screen = screen.link, screen.scope, screen
 
     def search(self, query: Query) -> Results[Hit]:
-        """The best hits. It asks for more while the scope takes away too many."""
-        question, limit = self._question(query), query.limit
-        text = self._link.replica.masker.mask(well_formed(query.text))
-        asked = min(limit, _MOST_HITS + 1)
-        while True:
-            reply = self._get("search", q=text, limit=asked, **question.values)
-            seen = (self._screen.hit(record(Hit, fields), query.own_only) for fields in reply.hits)
-            hits = Results((hit for hit in seen if hit and question.wants(hit)), reply.warnings)
-            if len(hits) >= limit or len(reply.hits) < asked:
-                return hits
-            if asked >= _MOST_HITS:
-                return Results(hits, [*hits.warnings, _CROWDED])
-            asked = min(asked * 10, _MOST_HITS)
+        answers = [self._hits(query, question) for question in self._questions(query)]
+        # One that has only guesses, such as other spellings, gives way to one that has matches.
+        sure = [one for one in answers if GUESSES.isdisjoint(one.warnings)]
+        answers = sure if any(sure) else answers
+        hits = sorted((hit for answer in answers for hit in answer), key=lambda hit: -hit.score)
+        return _once_each(hits, lambda hit: hit.ref, answers)
 
     def sessions(self, query: Query) -> Results[Session]:
-        question = self._question(query)
-        reply = self._get("sessions", **question.values)
-        seen = (self._screen.session(record(Session, fields), query.own_only) for fields in reply.sessions)
-        return Results((session for session in seen if session and question.wants(session)), reply.warnings)
+        answers = [self._sessions(query, question) for question in self._questions(query)]
+        found = sorted(
+            (one for answer in answers for one in answer), key=lambda one: one.updated, reverse=True
+        )
+        return _once_each(found, lambda one: (one.author, one.client, one.id), answers)
 
     def read(
         self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
@@ -131,42 +108,60 @@ class HubCorpus:
         reply = self._get("handoff", session=exact_name(self.session(name)), tokens=tokens)
         return Brief(self._screen.text(reply.brief))
 
-    def _get(self, route: str, **values: str | int | None) -> Reply:
+    def _hits(self, query: Query, question: Question) -> Results[Hit]:
+        """The best hits. It asks for more while the scope takes away too many."""
+        text = self._link.replica.masker.mask(well_formed(query.text))
+        asked = min(query.limit, _MOST_HITS + 1)
+        while True:
+            reply = self._get("search", q=text, limit=asked, **question.values)
+            seen = (self._screen.hit(record(Hit, fields), query.own_only) for fields in reply.hits)
+            hits = Results((hit for hit in seen if hit and question.wants(hit)), reply.warnings)
+            if len(hits) >= query.limit or len(reply.hits) < asked:
+                return hits
+            if asked >= _MOST_HITS:
+                return Results(hits, [*hits.warnings, _CROWDED])
+            asked = min(asked * 10, _MOST_HITS)
+
+    def _sessions(self, query: Query, question: Question) -> Results[Session]:
+        reply = self._get("sessions", **question.values)
+        seen = (self._screen.session(record(Session, fields), query.own_only) for fields in reply.sessions)
+        return Results((session for session in seen if session and question.wants(session)), reply.warnings)
+
+    def _get(self, route: str, **values: Parameter) -> Reply:
         return self._link.client.get(route, Reply, conversations=self._screen.conversations, **values)
 
-    def _question(self, query: Query) -> _Question:
-        """A query's filters for the hub. Days, names and folders mean what they mean on this machine."""
-        filters, scope = query.filters, self._scope
-        selection = unscoped(filters)
-        values = filters._replace(
-            project=None,
-            file=filters.file and file_here(filters.file, scope.settings.home),
-            since=None if filters.since is None else to_datetime(selection.since).isoformat(),
-            until=None if filters.until is None else to_datetime(selection.until).isoformat(),
-            session=self._named(filters.session),
-            family=self._named(filters.family),
-        )._asdict()
-        values["home"] = (scope.repository or scope.project) if query.own_only else None
-        return self._in_project(values, filters.project) if filters.project else _Question(values)
+    def _questions(self, query: Query) -> list[Question]:
+        filters = query.filters
+        session, family = self._named(filters.session), self._named(filters.family)
+        if (filters.session and not session) or (filters.family and not family):
+            return []
+        asked = questions(
+            self._screen, query._replace(filters=filters._replace(session=session, family=family))
+        )
+        has_repeats = any(question.combinations > 1 for question in asked)
+        if has_repeats and not self._link.client.get("me", wire.Me).takes_repeated_filters:
+            return without_repeats(asked)
+        return asked
 
-    def _in_project(self, values: dict[str, str | None], name: str) -> _Question:
-        scope, known = self._scope, self._screen.known
-        folder = folder_here(name, scope)
-        rows = in_project(known, name, scope)
-        keys = {key_of(self._screen.projects.identified(place)) for place in known if place.row in rows}
-        is_folder = os.path.isdir(folder) or name.startswith(("/", "~", "."))
-        own_key = key_of_folder(folder, scope.settings) if is_folder else name
-        if len(keys) == 1 and (not is_folder or own_key in keys or not os.path.isdir(folder)):
-            (key,) = keys
-            return _Question(values | {"project": key if is_folder or not key.startswith("/") else name})
-        if keys and is_folder:
-            return _Question(values, folder, frozenset({*keys, own_key}))
-        is_plain_folder = own_key == folder and not name.startswith(("/", "~", "."))
-        return _Question(values | {"project": name if is_plain_folder else own_key})
+    def _named(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """The hub's names for those of these sessions that it has."""
+        found = []
+        for name in names:
+            with suppress(NotFound):
+                found.append(exact_name(self.session(self._exact_here(name))))
+        return tuple(found)
 
-    def _named(self, name: str | None) -> str | None:
-        if name is None:
-            return None
+    def _exact_here(self, name: str) -> str:
         with suppress(NotFound), self._link.replica.archive.reading() as db:
-            name = exact_name(resolve(db, name, self._scope.rows(db)).session)
-        return exact_name(self.session(name))
+            return exact_name(resolve(db, name, self._scope.rows(db)).session)
+        return name
+
+
+def _once_each(
+    found: list[_Record], identity: Callable[[_Record], object], answers: list[Results[_Record]]
+) -> Results[_Record]:
+    """The first of each of those `found`, with the warnings of all the `answers` that they came from."""
+    first: dict[object, _Record] = {}
+    for one in found:
+        first.setdefault(identity(one), one)
+    return Results(first.values(), dict.fromkeys(text for answer in answers for text in answer.warnings))

@@ -6,7 +6,7 @@ from threadkeep.agents import CLIENTS
 from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound
 from threadkeep.base.model import ROLES, Hit, Results, Session
 from threadkeep.search.filters import FILTERS, LISTING_FILTERS, Filters
-from threadkeep.search.request import Query
+from threadkeep.search.request import SORTS, Query
 from threadkeep.search.snippets import highlights
 from threadkeep.web.failures import status_of
 from threadkeep.web.request import WebRequest, route
@@ -21,13 +21,13 @@ _STALE_SECONDS = 15
 def _search(request: WebRequest) -> Response:
     query, warnings = request.values.get("q", ""), request.catch_up(_STALE_SECONDS)
     filters, limit = request.given(FILTERS), min(request.count("limit", _HITS), _MOST_HITS)
-    is_search = bool(query.strip() or "file" in filters)
+    is_search, sort = bool(query.strip() or "file" in filters), request.text("sort") or "best"
     hits: Results[Hit] = Results()
     sessions: Results[Session] = Results()
     error = None
     try:
         if is_search:
-            hits = request.corpus.search(Query(query, Filters(**filters), limit))
+            hits = request.corpus.search(Query(query, Filters.of(**filters), limit, sort=sort))
         else:
             sessions = request.corpus.sessions(Query(filters=request.filters(LISTING_FILTERS)))
     except (AmbiguousName, BadRequest, NotFound) as raised:
@@ -46,6 +46,8 @@ def _search(request: WebRequest) -> Response:
         is_empty=not (hits or sessions) and request.is_new(),
         clients=list(CLIENTS),
         roles=ROLES,
+        sort=sort,
+        sorts=SORTS,
         warnings=warnings + hits.warnings + sessions.warnings,
     )
 

@@ -25,7 +25,7 @@ class _Bar(NamedTuple):
 
 def _timeline(request: WebRequest) -> Response:
     warnings, filters = request.catch_up(), request.given(LISTING_FILTERS)
-    found = request.corpus.sessions(Query(filters=Filters(**filters)))
+    found = request.corpus.sessions(Query(filters=Filters.of(**filters)))
     # Whoever touched a file matters, even a sub-agent.
     with_subagents = bool(request.text("subagents") or "file" in filters)
     sessions = [session for session in found if with_subagents or session.depth == 0]
