@@ -36,11 +36,15 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AmbiguousName",
+    "Attribution",
     "BadRequest",
     "BadSetting",
     "Brief",
     "Conflict",
     "Edge",
+    "FileVersion",
+    "Fix",
+    "FixStep",
     "Forgotten",
     "Gap",
     "Hit",
@@ -70,7 +74,11 @@ __all__ = [
 
 # Imported when first used: a hook imports this package too, and has no time for the search engine.
 _LAZY = {
+    "Attribution": "work.results",
     "Edge": "notes.check",
+    "FileVersion": "work.results",
+    "Fix": "work.results",
+    "FixStep": "work.results",
     "Issue": "notes.check",
     "Memory": "api.memory",
     "Note": "notes.note",
@@ -89,6 +97,7 @@ if TYPE_CHECKING:
     from threadkeep.notes.note import Note
     from threadkeep.notes.notebook import Notebook
     from threadkeep.notes.versions import Version
+    from threadkeep.work.results import Attribution, FileVersion, Fix, FixStep
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
 from threadkeep.api import maintenance
 from threadkeep.api.store import Store
@@ -11,6 +11,7 @@ from threadkeep.base.model import (
     Brief,
     Forgotten,
     Hit,
+    Json,
     Results,
     Session,
     SessionKey,
@@ -26,6 +27,19 @@ if TYPE_CHECKING:
     from threadkeep.api.handle import SessionHandle
     from threadkeep.continuity.export.restore import Restored
     from threadkeep.notes.notebook import Notebook
+    from threadkeep.work.results import Attribution, FileVersion, Fix
+
+
+class Narrowing(TypedDict, total=False):
+    """The filters of `Memory.sessions`, as keywords."""
+
+    client: Names | None
+    project: Paths | None
+    file: Paths | None
+    since: Moment | None
+    until: Moment | None
+    branch: Names | None
+    model: Names | None
 
 
 class Memory:
@@ -126,6 +140,30 @@ class Memory:
         """Read a session by any of its names, or by a hit's ref with `context` messages on each side."""
         return self._view.read(name, context, offset, limit)
 
+    def why(
+        self,
+        path: str | os.PathLike[str],
+        line: int | None = None,
+        *,
+        limit: int = 5,
+        **filters: "Unpack[Narrowing]",
+    ) -> "Results[Attribution]":
+        """The edits that wrote a line, a file or a commit, the best first, each with its request.
+
+        `path` may also be `FILE:LINE` or a commit's hash. The filters are those of `sessions`.
+        """
+        return self._view.work.why(Query(os.fspath(path), _narrowed(filters), limit), line)
+
+    def fixes(self, error: str, *, limit: int = 3, **filters: "Unpack[Narrowing]") -> "Results[Fix]":
+        """What made an error go away before, the best first. `error` may be a command's whole output."""
+        return self._view.work.fixes(Query(error, _narrowed(filters), limit))
+
+    def versions(
+        self, path: str | os.PathLike[str], **filters: "Unpack[Narrowing]"
+    ) -> "Results[FileVersion]":
+        """Each state of a file that the history holds, the earliest first, with its text."""
+        return self._view.work.versions(Query(os.fspath(path), _narrowed(filters)))
+
     def family(self, session: str | None = None) -> Results[Session]:
         """Sessions with their edges as the agents' files have them now, with no need for a sync.
 
@@ -221,6 +259,14 @@ class Memory:
         from threadkeep.api.handle import SessionHandle
 
         return SessionHandle(key, self._store)
+
+
+def _narrowed(filters: Narrowing) -> Filters:
+    # A misspelt filter must not pass for an answer.
+    for unknown in filters.keys() - Narrowing.__annotations__.keys():
+        raise TypeError(f"There is no filter {unknown!r}. Use only: {', '.join(Narrowing.__annotations__)}")
+    given: dict[str, Json] = dict(filters)
+    return Filters.of(**given)
 
 
 def _text(path: str | os.PathLike[str] | None) -> str | None:

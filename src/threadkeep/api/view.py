@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from threadkeep.api.corpus import Corpus
     from threadkeep.api.families import Families
     from threadkeep.api.joined import JoinedCorpus
+    from threadkeep.api.past_work import PastWork
     from threadkeep.notes.notebook import Notebook
 
 
@@ -87,6 +88,12 @@ class View:
         from threadkeep.api.families import Families
 
         return Families(self.store.tree, self.store.archive, self.scope)
+
+    @property
+    def work(self) -> "PastWork":
+        from threadkeep.api.past_work import PastWork
+
+        return PastWork(self.store, self.scope, self.local)
 
     @property
     def notes(self) -> "Notebook":

@@ -171,6 +171,12 @@ def said_before(db: Connection, row: Row, role: Role) -> list[Row]:
     return [found for order in ("ASC", "DESC") for found in _select(db, earlier.format(order), *values)]
 
 
+def said_after(db: Connection, row: Row, role: Role, until: int, limit: int) -> list[Row]:
+    """The next messages with this role in reading order, up to a time."""
+    later = f"{_READABLE} AND role = ? AND (time, id) > (?, ?) AND time <= ? ORDER BY time, id LIMIT ?"
+    return list(_select(db, later, *id_range(row.session), role, row.time, row.id, until, limit))
+
+
 def position_of(db: Connection, row: Row) -> int:
     """How many messages come before it in reading order."""
     query = f"SELECT count(*) FROM messages WHERE {_READABLE} AND (time, id) < (?, ?)"

@@ -12,7 +12,7 @@ KEPT_TABLES = (
     "tombstone_versions", "moved_refs", "checkouts", "moves",
 )  # fmt: skip
 KEYED_TABLES = ("lifts", "appended", "moved_refs")  # Those whose rows are not numbered in sequence.
-SESSION_TABLES = ("touches", "calls", "call_files", "commits", "branches", "usage", "nested")
+SESSION_TABLES = ("touches", "calls", "call_files", "commits", "branches", "usage", "nested", "failures")
 DERIVED_TABLES = (
     "queue", "flaws", "catalog", "facts", "messages", "notes", "shelves", "supersessions", *SESSION_TABLES,
 )  # fmt: skip
@@ -219,8 +219,14 @@ CREATE TABLE calls (
     result INTEGER,
     failed INTEGER,  -- NULL until it has an outcome.
     exit_code INTEGER,
+    verdict_in TEXT,  -- For a command: 'status' or 'output'. NULL if it only looks at things.
     PRIMARY KEY (session, anchor)
 ) WITHOUT ROWID;
+-- The errors in a call's result, each as `derive/errors.py` spells it after masking.
+CREATE TABLE failures (
+    session INTEGER, anchor INTEGER, signature TEXT, PRIMARY KEY (session, anchor, signature)
+) WITHOUT ROWID;
+CREATE INDEX failures_by_signature ON failures (signature);
 -- `number` counts within the work of the call `message`.
 CREATE TABLE call_files (
     session INTEGER,

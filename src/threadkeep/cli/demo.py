@@ -12,7 +12,7 @@ from threadkeep.base.model import Json
 
 
 class _Story(NamedTuple):
-    """A turn is the user's or the assistant's words, or `$` with a command and its output."""
+    """A turn is someone's words, `$` with a command and its output, or `edit` with a file and two texts."""
 
     client: str
     id: str
@@ -35,6 +35,9 @@ _STORIES = (
                 "No. I suggest we drop Redis: carts must survive restarts, we see only 40 writes a second, "
                 "and a Postgres table gives us one system fewer to back up.",
             ),
+            ("$", "pytest tests/test_cart_store.py", "Exit code 2\nImportError: No module named psycopg2"),
+            ("assistant", "The Postgres driver is missing, since only the reports needed it so far."),
+            ("$", "pip install psycopg2-binary", "Successfully installed psycopg2-binary-2.9.10"),
             ("$", "pytest tests/test_cart_store.py", "14 passed in 2.31s"),
             ("assistant", "CartStore now writes to the carts table, and Redis is out of docker-compose.yml."),
         ),
@@ -45,6 +48,11 @@ _STORIES = (
             ("user", "Invoice totals are sometimes one cent off. See src/billing/totals.py."),
             ("$", "pytest -k rounding", "FAILED test_three_items - AssertionError: 10.07 != 10.08"),
             ("assistant", "sumLineItems adds floats. We now use Decimal, and round once for each invoice."),
+            (
+                "edit", "/demo/shop/src/billing/totals.py",
+                "def sumLineItems(items):\n    return sum(round(item.price, 2) for item in items)\n",
+                "def sumLineItems(items):\n    return round(sum(Decimal(item.price) for item in items), 2)\n",
+            ),
         ),
     ),
     _Story(
@@ -87,13 +95,24 @@ def demo_environment() -> Iterator[dict[str, str]]:
 
 def _as_claude(story: _Story) -> Iterator[Json]:
     yield {"type": "custom-title", "customTitle": story.title}
-    for role, text, *output in story.turns:
-        if output:
-            call = {"type": "tool_use", "name": "Bash", "input": {"command": text}}
-            yield {"type": "assistant", "message": {"content": [call]}}
-            yield {"type": "user", "message": {"content": [{"type": "tool_result", "content": output[0]}]}}
+    for number, (role, text, *rest) in enumerate(story.turns):
+        if role == "$":
+            yield from _claude_call(number, "Bash", {"command": text}, rest[0], None)
+        elif role == "edit":
+            written = {"file_path": text, "content": rest[1]}
+            yield from _claude_call(
+                number, "Write", written, "Done", {"filePath": text, "originalFile": rest[0]}
+            )
         else:
             yield {"type": role, "message": {"content": text}}
+
+
+def _claude_call(number: int, tool: str, arguments: Json, output: str, details: Json) -> Iterator[Json]:
+    call = {"type": "tool_use", "id": f"call-{number}", "name": tool, "input": arguments}
+    result = {"type": "tool_result", "tool_use_id": call["id"], "content": output}
+    result["is_error"] = output.startswith("Exit code")
+    yield {"type": "assistant", "message": {"content": [call]}}
+    yield {"type": "user", "message": {"content": [result]}, "toolUseResult": details}
 
 
 def _as_pi(story: _Story) -> Iterator[Json]:

@@ -17,7 +17,7 @@ from threadkeep.formats.values import parse_line
 from threadkeep.fs.encoding import decode, well_formed
 
 if TYPE_CHECKING:
-    from threadkeep.formats.work import Work
+    from threadkeep.formats.work import FileSnapshot, Work
 
 
 class Loader:
@@ -39,6 +39,11 @@ class Loader:
         """What a call does, with its secrets, which must not be shown."""
         self.unmasked(row)
         return self._turns[row.part].work or ()
+
+    def snapshot(self, row: Row) -> "FileSnapshot | None":
+        """The file that a result shows, with its secrets, which must not be shown."""
+        self.unmasked(row)
+        return self._turns[row.part].snapshot
 
     def load(self, row: Row) -> Message:
         text, label = self._masked(row, self.unmasked(row)), well_formed(str(self._turns[row.part].label))

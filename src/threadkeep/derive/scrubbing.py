@@ -128,7 +128,8 @@ class Scrubber:
         details = after.details._replace(acp=None)
         links = after.links._replace(child_names={}, leaf_titles={})
         session = (details, after.lineage._replace(visited=()), links, after.tally._replace(branch=None))
-        structure = ([turn._replace(text="", work=None) for turn in turns], session, type(failure))
+        wordless = [turn._replace(text="", work=None, snapshot=None) for turn in turns]
+        structure = (wordless, session, type(failure))
         return _Reading([turn.text.encode() for turn in turns], structure)
 
 

@@ -24,6 +24,7 @@ _READ_TOOL = r"read|view|open_file"
 _WRITE_TOOL = r"write|create|edit|save"
 _BEFORE = ("old_string", "oldString", "oldText", "old_text", "old_str")
 _AFTER = ("new_string", "newString", "newText", "new_text", "new_str", "new_source")
+_REPLACES_ALL = ("replace_all", "replaceAll", "allow_multiple")
 _TASK_TEXT = ("content", "subject", "step", "description", "title", "text")
 _STATUSES: Mapping[str, Json] = {
     "pending": "pending", "todo": "pending", "not_started": "pending", "in_progress": "in_progress",
@@ -74,13 +75,14 @@ def _file_work(name: str, path: str, fields: dict[str, Json]) -> Iterator[Work]:
         one for one in map(mapping, edits if isinstance(edits, list) else [fields]) if _has(one, _AFTER)
     ]
     for change in changes:
-        yield Edit(path, "replace", _text(change, _BEFORE), _text(change, _AFTER))
+        replaces_all = any(change.get(flag) is True for flag in _REPLACES_ALL)
+        yield Edit(path, "replace", _text(change, _BEFORE), _text(change, _AFTER), replaces_all)
     if changes:
         return
     if re.search(_WRITE_TOOL, name) and (content := _text(fields, ("content", "file_text"))) is not None:
         yield Edit(path, "write", after=content)
     elif re.search(_READ_TOOL, name) or fields.get("command") == "view":
-        yield FileRead(path)
+        yield FileRead(path, is_whole=fields.keys() <= set(PATH_ARGUMENTS))
 
 
 def _planning(name: str, fields: dict[str, Json]) -> Iterator[Work]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from threadkeep.base.model import Json, Relation, Role
 
 if TYPE_CHECKING:
-    from threadkeep.formats.work import Work
+    from threadkeep.formats.work import FileSnapshot, Work
 
 # What a reader raises on a record of an unexpected shape.
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
@@ -35,6 +35,7 @@ class Turn(NamedTuple):
     exit_code: int | None = None
     work: "Sequence[Work] | None" = None  # What a tool's call does. None for any other turn.
     is_provisional: bool = False  # A later turn with the same role and text takes its place.
+    snapshot: "FileSnapshot | None" = None  # With the result of a call that reads or edits one file.
 
 
 class Touched(NamedTuple):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from threadkeep.base.model import Json
 from threadkeep.formats.work import Edit, FileRead
@@ -16,7 +17,34 @@ _TOKEN = rf"(?s)#[^\n]*|\d?[<>]&[\d-]|[\d&]?>>?|<<[<-]?|<|&&|\|\||[;&|()\n]|{_WO
 _SEPARATORS = ("&&", "||", ";", "&", "|", "(", ")", "\n")
 _COMMITS = r"\bgit\b[^\n;&|]*? (?:commit|cherry-pick|revert|am|rebase)\b"
 _PRINTERS = ("cat", "head", "tail", "nl", "sed")
+_FILTERS = (
+    "head",
+    "tail",
+    "grep",
+    "egrep",
+    "rg",
+    "sed",
+    "awk",
+    "cut",
+    "sort",
+    "uniq",
+    "wc",
+    "tee",
+    "cat",
+    "tr",
+)
+_VIEWER = (
+    r"(?:cat|head|tail|nl|sed|awk|e?grep|rg|ls|find|tree|wc|diff|echo|printf|jq|pwd|which"
+    r"|git(?: -C \S+)? (?:diff|log|show|status|grep|blame)|gh (?:api|\w+ (?:view|diff|list|checks)))\b"
+)
+_ONLY_LOOKS = rf"\s*(?:#.*\n\s*)*(?:cd \S+\s*(?:&&|;)\s*)?{_VIEWER}"
+_GOES_ON = rf"(?:&&|; )\s*+(?!{_VIEWER}|do\b|done\b)|<<"
+_HIDES_STATUS = rf"\|\s*(?:{'|'.join(_FILTERS)})\b|\|\||;\s*echo\b"
+_ENDING = 400
 _LONGEST = 1 << 20
+
+# The exit status, or only the output: that of `make | tail` is `tail`'s.
+Verdict = Literal["status", "output"]
 
 
 def command_line(command: Json) -> str | None:
@@ -29,6 +57,23 @@ def command_line(command: Json) -> str | None:
 
 def makes_commits(command: str) -> bool:
     return "git" in command and bool(re.search(_COMMITS, command))
+
+
+def simple_commands(command: str) -> list[list[str]]:
+    """The words of each simple command in a line, without those that only filter another's output."""
+    found, is_piped = [], False
+    for words, _, _, separator in _simple_commands(command[:_LONGEST]):
+        if words and not (is_piped and os.path.basename(words[0]) in _FILTERS):
+            found.append(words)
+        is_piped = separator == "|"
+    return found
+
+
+def verdict_in(command: str) -> Verdict | None:
+    """Where a command shows that it failed. None if it only looks at things, which may be errors' texts."""
+    if re.match(_ONLY_LOOKS, command) and not re.search(_GOES_ON, command):
+        return None
+    return "output" if re.search(_HIDES_STATUS, command[-_ENDING:]) else "status"
 
 
 def writes(command: str) -> Iterator[Edit]:
@@ -58,7 +103,7 @@ def reads(command: str) -> Iterator[FileRead]:
     """The files that a command prints, with `cat`, `sed -n` and their like."""
     if len(command) > _LONGEST or not re.search(rf"\b(?:{'|'.join(_PRINTERS)}) ", command):
         return
-    folder = ""
+    folder, is_whole = "", bool(re.fullmatch(r"cat [^\s|;&<>-][^\s|;&<>]*", command.strip()))
     for words, targets, _, _ in _simple_commands(command):
         program = os.path.basename(words[0]) if words else ""
         names = [word for word in words[1:] if word and not re.match(r"-|\+?\d+$", word)]
@@ -66,7 +111,7 @@ def reads(command: str) -> Iterator[FileRead]:
             folder = os.path.join(folder, names[0])
         elif program in _PRINTERS and not targets and (program != "sed" or words[1:2] == ["-n"]):
             paths = (os.path.join(folder, name) for name in names[program == "sed" :])
-            yield from (FileRead(path) for path in paths if not re.search(r"[$`*{]|^/dev/", path))
+            yield from (FileRead(path, is_whole) for path in paths if not re.search(r"[$`*{]|^/dev/", path))
 
 
 def _output(program: str, arguments: list[str], given: str | None) -> str | None:

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from threadkeep.base.model import RECALL_MARK, Json
 from threadkeep.formats.items import Folder, Item, Touched, Turn
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.values import decoded, flatten
+
+if TYPE_CHECKING:
+    from threadkeep.formats.work import FileSnapshot
 
 OUTPUT = "output"
 NOTICE = "notice"  # The label of what an agent's harness files under the user's name.
@@ -17,7 +21,7 @@ _MAIN_ARGUMENTS = ("command", "cmd", "code", *_PATH_ARGUMENTS)
 _FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory")
 _CHANGE_OF_FOLDER = r"""(?:^|[\s;&|(])(?:cd|pushd|git -C)[ \t]+("[^"\n]+"|'[^'\n]+'|(?:\\ |[^\s;&|)])+)"""
 _OWN_TOOLS = ("memory_recall", "memory_read", "memory_browse", "memory_handoff")
-_OWN_COMMAND = r"(?:\S*/)?threadkeep (?:search|show|sessions|family|handoff)\b[^;&\n]*$"
+_OWN_COMMAND = r"(?:\S*/)?threadkeep (?:search|show|sessions|family|handoff|why|fix|versions)\b[^;&\n]*$"
 _PENDING_LIMIT = 64
 
 
@@ -53,11 +57,24 @@ def tool_result(
     text: str,
     failed: Json = False,
     exit_code: Json = None,
+    snapshot: "FileSnapshot | None" = None,
 ) -> Iterator[Turn]:
     """The turn for a result. Yield it even if it has no text, since it is its call's outcome."""
     code = exit_code if type(exit_code) is int and abs(exit_code) < 1 << 32 else None
     if not (call_id and call_id in session.state.get("recalls", ())) and not _is_recalled(text):
-        yield Turn(part, "tool", text, time, call_id, OUTPUT, failed=bool(failed or code), exit_code=code)
+        failed = bool(failed or code)
+        yield Turn(
+            part, "tool", text, time, call_id, OUTPUT, failed=failed, exit_code=code, snapshot=snapshot
+        )
+
+
+def whole_file(text: Json) -> "FileSnapshot | None":
+    """The snapshot of a file whose content an agent recorded, if it did."""
+    if not (text and isinstance(text, str)):
+        return None
+    from threadkeep.formats.work import FileSnapshot
+
+    return FileSnapshot(text)
 
 
 def is_recall(name: str, arguments: Json) -> bool:

@@ -21,10 +21,27 @@ class Edit(NamedTuple):
     kind: Literal["replace", "write", "append", "delete"]
     before: str | None = None
     after: str | None = None
+    replaces_all: bool = False
 
 
 class FileRead(NamedTuple):
+    """`is_whole` if the call asks for all of the file, and for nothing else."""
+
     path: str
+    is_whole: bool = False
+
+
+class FileSnapshot(NamedTuple):
+    """A file as a call found it, which some agents record with the call's result.
+
+    Unless it `is_whole`, `text` is some lines, the first of which is number `line`. `applied` is the edit
+    as the agent made it, where that may differ from what the call asked for.
+    """
+
+    text: str
+    is_whole: bool = True
+    line: int = 1
+    applied: Edit | None = None
 
 
 class Task(NamedTuple):

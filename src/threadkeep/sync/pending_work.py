@@ -6,8 +6,9 @@ from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import digest
 from threadkeep.archive.records import Chunk
 from threadkeep.derive.chunks import DerivedTurn
+from threadkeep.derive.errors import errors_in
 from threadkeep.formats.items import Aside, Branch, Nested, Touched, Usage
-from threadkeep.formats.shell import COMMIT_LINE, makes_commits
+from threadkeep.formats.shell import COMMIT_LINE, Verdict, makes_commits, verdict_in
 from threadkeep.formats.tools import OUTPUT
 from threadkeep.formats.values import count, string
 from threadkeep.formats.work import Command, Edit, FileRead, Plan, Tasks, Work
@@ -17,13 +18,14 @@ from threadkeep.fs.paths import resolved
 _KINDS = {Command: "command", Edit: "edit", FileRead: "read", Tasks: "tasks", Plan: "plan"}
 _COUNTS = "input, output, cache_read, cache_write, cache_write_hour, reasoning"
 _STATEMENTS = {
-    "call": "INSERT INTO calls (session, anchor, message, kind) VALUES (?1, ?2, ?3, ?4)"
-    " ON CONFLICT DO UPDATE SET message = ?3, kind = ?4",
+    "call": "INSERT INTO calls (session, anchor, message, kind, verdict_in) VALUES (?1, ?2, ?3, ?4, ?5)"
+    " ON CONFLICT DO UPDATE SET message = ?3, kind = ?4, verdict_in = ?5",
     # A result may come in pieces, or first without its failure.
     "result": "INSERT INTO calls (session, anchor, result, failed, exit_code) VALUES (?1, ?2, ?3, ?4, ?5)"
     " ON CONFLICT DO UPDATE SET result = coalesce(?3, result), failed = max(?4, coalesce(failed, 0)),"
     " exit_code = coalesce(?5, exit_code)",
     "file": "INSERT OR IGNORE INTO call_files VALUES (?, ?, ?, ?, ?)",
+    "failure": "INSERT OR IGNORE INTO failures VALUES (?, ?, ?)",
     "touch": "INSERT INTO touches VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET is_changed = 1 WHERE ?3",
     "commit": "INSERT OR IGNORE INTO commits VALUES (?, ?, ?, ?)",
     "branch": "INSERT OR IGNORE INTO branches VALUES (?, ?)",
@@ -39,6 +41,8 @@ class PendingWork:
         self._session = session
         # Dicts, to keep the order and drop repeats.
         self._rows: dict[str, dict[tuple[object, ...], None]] = {name: {} for name in _STATEMENTS}
+        self._verdicts: dict[int, Verdict | None] = {}  # By a command's anchor.
+        self._other_calls: set[int] = set()
 
     def add_turn(self, found: DerivedTurn, message: int | None) -> None:
         """Note a tool's call or result. `message` is None if it has no text, or is a copy."""
@@ -46,10 +50,12 @@ class PendingWork:
         if turn.label == OUTPUT:
             if turn.anchor or turn.time:
                 self._add("result", found.anchor, message, turn.failed, turn.exit_code)
+                if message is not None and self._may_be_failure(found):
+                    self._add_failures(found)
             for branch, name, _ in re.findall(COMMIT_LINE, turn.text) if "] " in turn.text else ():
                 self._add("commit", name, found.anchor, None if " " in branch else branch)
         elif message is not None and turn.work is not None:
-            self._add("call", found.anchor, message, _kind(turn.work[0]) if turn.work else None)
+            self._add_call(found, message)
             self._add_files(found, message)
 
     def add_asides(self, chunk: Chunk, asides: list[Aside], time: int) -> None:
@@ -75,6 +81,24 @@ class PendingWork:
         for name, rows in self._rows.items():
             if rows:
                 db.executemany(_STATEMENTS[name], rows)
+
+    def _add_call(self, found: DerivedTurn, message: int) -> None:
+        first = found.turn.work[0] if found.turn.work else None
+        if isinstance(first, Command):
+            self._verdicts[found.anchor] = verdict_in(first.text)
+        else:
+            self._other_calls.add(found.anchor)
+        self._add("call", found.anchor, message, first and _kind(first), self._verdicts.get(found.anchor))
+
+    def _may_be_failure(self, result: DerivedTurn) -> bool:
+        """This only saves work. A call may be in an earlier batch, so whoever reads `failures` asks again."""
+        if result.anchor in self._other_calls:
+            return False
+        return result.turn.failed or self._verdicts.get(result.anchor, "status") is not None
+
+    def _add_failures(self, result: DerivedTurn) -> None:
+        for error in errors_in(result.shown, result.turn.failed):
+            self._add("failure", result.anchor, error.signature)
 
     def _add_files(self, found: DerivedTurn, message: int) -> None:
         folder = found.folder

@@ -18,16 +18,21 @@ from threadkeep.search.request import SORTS, Query
 from threadkeep.upkeep.doctor.report import Report
 from threadkeep.web.failures import json_reply
 from threadkeep.web.request import LocalRequest, WebRequest, route
+from threadkeep.work.results import Attribution, FileVersion, Fix
 
 _COUNTS = {
-    "limit": "The most to return. A search returns 10 by default, and the others all.",
+    "limit": "The most to return. By default a search returns 10, `why` 5, `fix` 3, and the others all.",
     "offset": "Messages of a session to skip.",
     "context": "Messages on each side of a hit, 3 by default.",
     "tokens": "The brief's budget.",
+    "line": "A line of the file, from 1.",
+    "show": "The number of the one version to return, with its text.",
 }
 _TEXTS = {
     "q": 'Words are ranked, and a "quoted phrase" is required.',
     "sort": "`best` by default. `newest` gives the good matches, the newest first.",
+    "path": "A file's whole path, or its last components. For `why`, also a commit.",
+    "error": "An error's text, or a command's output.",
     "ref": "A hit's ref, or any name of a session.",
     **{each.name: each.description for each in FILTERS},
     "session": "Any name of a session.",
@@ -54,7 +59,7 @@ def describe(operations: Sequence[Operation]) -> Json:
                 "operationId": answer.__name__,
                 "summary": answer.__doc__,
                 "parameters": [
-                    _parameter(name, name in required, answer in (search, sessions))
+                    _parameter(name, name in required, answer in (search, sessions, why, fix, versions))
                     for name in required + optional
                 ],
                 "responses": {
@@ -116,6 +121,21 @@ class BriefReply(NamedTuple):
     warnings: list[str]
 
 
+class EditsReply(NamedTuple):
+    edits: list[Attribution]
+    warnings: list[str]
+
+
+class FixesReply(NamedTuple):
+    fixes: list[Fix]
+    warnings: list[str]
+
+
+class VersionsReply(NamedTuple):
+    versions: list[FileVersion]
+    warnings: list[str]
+
+
 def search(request: WebRequest) -> HitsReply:
     """Rank messages and notes by a query's words. It needs `q` or `file`."""
     text, filters = request.values.get("q", ""), request.filters(FILTERS)
@@ -158,6 +178,33 @@ def handoff(request: WebRequest) -> BriefReply:
     return BriefReply(brief, warnings + brief.warnings)
 
 
+def why(request: LocalRequest) -> EditsReply:
+    """Find the edits that wrote a line, a file or a commit, each with its request."""
+    warnings = request.catch_up(0)
+    query = Query(request.required("path"), request.filters(LISTING_FILTERS), request.count("limit", 5))
+    edits = request.view.work.why(query, request.count("line", 0) if request.text("line") else None)
+    return EditsReply(edits, warnings + edits.warnings)
+
+
+def fix(request: LocalRequest) -> FixesReply:
+    """Find where an error came up before, and what made it go away."""
+    warnings = request.catch_up(0)
+    query = Query(request.required("error"), request.filters(LISTING_FILTERS), request.count("limit", 3))
+    fixes = request.view.work.fixes(query)
+    return FixesReply(fixes, warnings + fixes.warnings)
+
+
+def versions(request: LocalRequest) -> VersionsReply:
+    """List the states of a file that the history holds, or give one of them with its text."""
+    warnings = request.catch_up(0)
+    query, work = Query(request.required("path"), request.filters(LISTING_FILTERS)), request.view.work
+    if request.text("show"):
+        found = work.some_versions(query, [request.count("show", 0)])
+    else:
+        found = work.versions(query, with_text=())
+    return VersionsReply(found, warnings + found.warnings)
+
+
 def doctor(request: LocalRequest) -> Report:
     """Report each agent's stores and sessions, and every gap."""
     return diagnose(request.store, deep=False)
@@ -182,7 +229,15 @@ READING_OPERATIONS = (
     Operation(show, required=("ref",), optional=("context", "offset", "limit")),
     Operation(handoff, required=("session",), optional=("tokens",)),
 )
-_OPERATIONS = (*READING_OPERATIONS, Operation(family, optional=("session",)), Operation(doctor))
+_NARROWING = tuple(each.name for each in LISTING_FILTERS)
+_OPERATIONS = (
+    *READING_OPERATIONS,
+    Operation(family, optional=("session",)),
+    Operation(why, required=("path",), optional=("line", "limit", *_NARROWING)),
+    Operation(fix, required=("error",), optional=("limit", *_NARROWING)),
+    Operation(versions, required=("path",), optional=("show", *_NARROWING)),
+    Operation(doctor),
+)
 ROUTES = [
     *map(checked_route, _OPERATIONS),
     checked_route(Operation(lambda request: describe(_OPERATIONS)), name="openapi.json"),

@@ -14,6 +14,7 @@ SPEC = Spec(
         session_variable="CLAUDE_CODE_SESSION_ID",
         follow_session=discovery.follow_session,
         folder_variable="CLAUDE_PROJECT_DIR",
+        co_author="noreply@anthropic.com",
         events={"start": "SessionStart", "prompt": "UserPromptSubmit"},
     ),
     resume=lambda session: None if session.relation == "subagent" else ["claude", "--resume", session.id],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from threadkeep.agents.claude_code.speech import PLAN, PLAN_TRAILER, reply_in, speech_of
 from threadkeep.base.model import Json
@@ -20,6 +21,9 @@ from threadkeep.formats.items import (
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import MAIL, tool_call, tool_result
 from threadkeep.formats.values import blocks, flatten, mapping, string, text_of, timestamp, without
+
+if TYPE_CHECKING:
+    from threadkeep.formats.work import FileSnapshot
 
 _BOOKKEEPING = frozenset((
     "agent-color", "agent-name", "agent-setting", "atis-latch", "attribution-snapshot", "call-started",
@@ -195,11 +199,19 @@ def _read_result(block: Json, details: Json, part: int, time: int | None, sessio
     call, text, failed = block.get("tool_use_id"), _result(block), block.get("is_error")
     text, speech = reply_in(text, details) or (text, None)
     code = re.match(r"(?:Error: )?Exit code (\d{1,3})\b", text) if failed else None
-    yield from tool_result(session, part, time, call, text, failed, code and int(code[1]))
+    yield from tool_result(session, part, time, call, text, failed, code and int(code[1]), _snapshot(details))
     if speech:
         yield Turn(_FIRST_REPLY + part, speech.role, speech.text, time, call, speech.label)
     if child := string(mapping(details).get("agentId")):
         yield from _spawned(child, call, session)
+
+
+def _snapshot(details: Json) -> "FileSnapshot | None":
+    if not (isinstance(details, dict) and ("file" in details or "filePath" in details)):
+        return None
+    from threadkeep.agents.claude_code.snapshots import snapshot_in
+
+    return snapshot_in(details)
 
 
 def _note_task(call: Json, session: Summary) -> None:

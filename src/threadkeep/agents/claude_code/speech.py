@@ -27,6 +27,8 @@ _BUILT_IN = frozenset((
     "plugins", "quit", "release-notes", "reload-plugins", "rename", "resume", "rewind", "sandbox",
     "skills", "stats", "status", "tasks", "terminal-setup", "theme", "todos", "upgrade", "usage", "vim",
 ))  # fmt: skip
+# Some releases queue this note to themselves, as if it were a prompt.
+_TASK_STARTED = r'\{"task_id":"\w+",.*"task_type":"\w+"\}$'
 _REFUSAL = r"(?s).{0,600}?[Tt]he user said:\s*(.+)"
 _REFUSAL_TRAILER = "\n\nNote: The user's next message"
 _ANSWERED = ("User has answered your questions:", "Your questions have been answered:")
@@ -56,6 +58,8 @@ def speech_of(text: str, holder: Json) -> Speech:
     if re.match(_NOTICES, text) or origin not in _TYPED_ORIGINS:
         told = "\n".join(between(text, f"<{tag}>", f"</{tag}>") for tag in ("summary", "result")).strip()
         return Speech("tool", told or _untagged(text, "[a-z-]+-(?:notification|event)"), NOTICE)
+    if re.match(_TASK_STARTED, text):
+        return Speech("tool", text, NOTICE)
     if text.startswith("Implement the following plan:") and (PLAN_TRAILER in text or "planContent" in holder):
         return Speech("user", text.partition(PLAN_TRAILER)[0], PLAN)
     return Speech("user", text)

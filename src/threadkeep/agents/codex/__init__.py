@@ -26,6 +26,7 @@ SPEC = Spec(
         place=discovery.place,
     ),
     host=Host(
+        co_author="noreply@openai.com",
         marker_variable="CODEX_THREAD_ID",
         session_field="threadId",
         events={"start": "SessionStart", "prompt": "UserPromptSubmit"},

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from threadkeep.base.model import Json
 from threadkeep.formats.items import Item, Links, Turn
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.tools import tool_call, tool_result
+from threadkeep.formats.tools import tool_call, tool_result, whole_file
 from threadkeep.formats.values import blocks, decoded, flatten, leaves, mapping, string, text_of
 from threadkeep.formats.work import Edit, Plan
 
@@ -48,7 +48,8 @@ def _read_result(call: Json, part: int, session: Summary, time: int | None) -> I
         return  # It has yet to run.
     failed = status in _FAILED or any(mapping(one.get("response")).get("error") for one in responses)
     code = _exit_code(outputs[0]) if name == "run_shell_command" and outputs else None
-    yield from tool_result(session, part, time, call.get("id"), text, failed, code)
+    snapshot = whole_file(mapping(call.get("resultDisplay")).get("originalContent"))
+    yield from tool_result(session, part, time, call.get("id"), text, failed, code, snapshot)
     if name == "ask_user":
         answers = "\n".join(leaves(mapping(decoded(text)).get("answers")))
         yield Turn(_REPLIES + part, "user", answers, time, call.get("id"), "answer")

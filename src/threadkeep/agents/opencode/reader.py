@@ -17,7 +17,7 @@ from threadkeep.formats.items import (
     Usage,
 )
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.tools import NOTICE, tool_call, tool_result
+from threadkeep.formats.tools import NOTICE, tool_call, tool_result, whole_file
 from threadkeep.formats.values import count, leaves, mapping, string, timestamp
 
 _WORDLESS_PARTS = ("step-start", "step-finish", "compaction", "snapshot", "agent", "retry", "file")
@@ -122,7 +122,8 @@ def _read_tool(record: Json, time: int | None, session: Summary) -> Iterator[Ite
     is_superseded = "spilled" not in record and call in session.state.get("spilled", ())
     if (output or state.get("status") != "running") and not is_superseded:
         failed = error or state.get("status") == "error"
-        for turn in tool_result(session, 1, time, call, output, failed, metadata.get("exit")):
+        snapshot = whole_file(mapping(metadata.get("filediff")).get("before"))
+        for turn in tool_result(session, 1, time, call, output, failed, metadata.get("exit"), snapshot):
             yield turn._replace(grows=True)
     if "spilled" in record:
         session.state["spilled"] = [*session.state.get("spilled", ()), call]

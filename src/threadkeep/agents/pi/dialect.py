@@ -11,7 +11,7 @@ from threadkeep.formats.items import Began, Branch, Item, Title, Turn, UnknownRe
 from threadkeep.formats.prompts import recurring_notice
 from threadkeep.formats.spec import Layout
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.tools import MAIL, NOTICE, tool_call, tool_result
+from threadkeep.formats.tools import MAIL, NOTICE, tool_call, tool_result, whole_file
 from threadkeep.formats.values import blocks, file_name, mapping, string, text_of, timestamp
 
 _BOOKKEEPING = frozenset((
@@ -167,7 +167,9 @@ def _read_result(message: Json, session: Summary, time: int | None) -> Iterator[
     if code is None and tool in ("bash", "exec") and (line := re.search(_EXIT_LINE, text[-60:])):
         code = int(line[1])
     failed = message.get("isError") or details.get("status") in _FAILED
-    yield from tool_result(session, 0, time, call, text, failed, code)
+    # A read that was cut short ends with a note on how to go on.
+    is_file = tool == "read" and not (failed or details.get("truncation") or "offset=" in text[-200:])
+    yield from tool_result(session, 0, time, call, text, failed, code, whole_file(text) if is_file else None)
     if tool.startswith(("question", "ask")):
         yield Turn(1, "user", _answers(details), time, call, "answer")
 

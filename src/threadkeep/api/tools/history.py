@@ -57,13 +57,14 @@ class MemoryRecall(_Narrowed):
     tool_name = "memory_recall"
 
     query: str = Field(
-        description='A question, words, an identifier or an error. A "quoted phrase" is required.'
+        description='Words or a question; a "quoted phrase" is required. A pasted error gives its fix, '
+        "path:line or a commit why it was written, `versions PATH [N]` a file's past states."
     )
     limit: int = Field(8, ge=1)
     sort: Sort = Field("best", description="newest: the good matches, the latest first.")
 
     def answer(self, recall: Recall) -> str:
-        return recall.search(
+        return recall.answer(
             self.query, min(self.limit, _MOST), self.offset, self.filters(), self.all_projects, self.sort
         )
 

@@ -1,0 +1,111 @@
+"""`why`, `fix` and `versions`, as one scope sees them. They know only this machine's archive."""
+
+import os
+import re
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+
+from threadkeep.access.scope import Scope
+from threadkeep.api.local import LocalCorpus
+from threadkeep.api.store import Store
+from threadkeep.base.errors import BadRequest, NotFound
+from threadkeep.base.model import Results
+from threadkeep.search.filters import Filters, select
+from threadkeep.search.places import folder_here
+from threadkeep.search.request import Query
+from threadkeep.work.commits import HASH
+from threadkeep.work.files import find_file, tree_at
+from threadkeep.work.fixes import find_fixes
+from threadkeep.work.history import History
+from threadkeep.work.results import Attribution, FileVersion, Fix
+from threadkeep.work.versions import shortcomings, versions_of
+from threadkeep.work.why import why_commit, why_file
+
+_WITH_LINE = r"(?s)(.+?)(?::(\d+)(?:[:-]\d+)?:?|#L(\d+)(?:-L\d+)?)"
+_REVISION = rf"(?:{HASH}|HEAD|@)(?:[~^]\d*)*"
+
+
+class PastWork:
+    """Each method takes a `Query`, whose `text` is what is asked about."""
+
+    def __init__(self, store: Store, scope: Scope, local: LocalCorpus) -> None:
+        self._store, self._scope, self._local = store, scope, local
+
+    def why(self, query: Query, line: int | None = None) -> Results[Attribution]:
+        """The edits behind a file, a `FILE:LINE` or a commit, the best first."""
+        name, folder = query.text, self._folder(query.filters)
+        warnings = self._warnings(query)
+        is_on_disk = os.path.lexists(os.path.join(folder, name))
+        if line is None and not is_on_disk and (parts := re.fullmatch(_WITH_LINE, name)):
+            name, line = parts[1], int((parts[2] or parts[3])[:18])
+        with self._history(query) as history:
+            found = None
+            if line is None and not is_on_disk and re.fullmatch(_REVISION, name):
+                found = why_commit(history, tree_at(history, self._scope, folder), name, query.limit)
+            if found is None and (file := find_file(history, self._scope, name, folder)):
+                found = why_file(history, file, line, query.limit)
+                if not (found or found.warnings or os.path.lexists(file.whole_path)):
+                    found = None
+        if found is None:
+            what = "commit or file" if re.fullmatch(_REVISION, name) else "file"
+            return Results([], [f"No {what} of that name is known, here or in the history.", *warnings])
+        return Results(found, [*found.warnings, *warnings])
+
+    def fixes(self, query: Query, exactly: bool = False) -> Results[Fix]:
+        """What made an error go away before, the best first. The text may be a command's whole output.
+
+        Unless it is asked for `exactly`, a part of an error's line is enough.
+        """
+        if not query.text.strip():
+            raise BadRequest("There is no error to look for", "Try: make 2>&1 | threadkeep fix -")
+        warnings = self._warnings(query)
+        with self._history(query) as history:
+            found = find_fixes(history, query.text, query.limit, exactly=exactly)
+        return Results(found, [*found.warnings, *warnings])
+
+    def versions(self, query: Query, with_text: Container[int] | None = None) -> Results[FileVersion]:
+        """A file's states, the earliest first. If given, only the numbers `with_text` have their text."""
+        warnings = self._warnings(query)
+        with self._history(query) as history:
+            file = find_file(history, self._scope, query.text, self._folder(query.filters))
+            return Results(versions_of(history, file, with_text) if file else [], warnings)
+
+    def some_versions(self, query: Query, numbers: list[int]) -> Results[FileVersion]:
+        """The versions with these numbers, each with its text, and a warning for each that is not exact."""
+        found = self.versions(query, numbers)
+        by_number = {version.number: version for version in found}
+        for number in numbers:
+            if number not in by_number:
+                known = f"They go from {found[0].number} to {found[-1].number}" if found else "It has none"
+                raise NotFound(f"The history has no version {number} of that file", known)
+        chosen = [by_number[number] for number in numbers]
+        return Results(
+            chosen, [*(one for version in chosen for one in shortcomings(version)), *found.warnings]
+        )
+
+    @contextmanager
+    def _history(self, query: Query) -> Iterator[History]:
+        scope = self._scope
+        with self._store.archive.reading() as db:
+            selection, masker = select(db, query.filters, scope), self._store.syncer.masker(db)
+            chosen = selection.rows
+            if query.own_only and scope.project and not scope.conversation:
+                chosen = set(filter(selection.has, scope.own_rows(db)))
+            yield History(db, masker, scope.rows(db), chosen, selection.since, selection.until)
+
+    def _warnings(self, query: Query) -> list[str]:
+        """What may be missing. Asking also takes in what was just handed to the store."""
+        if query.limit < 1:
+            raise BadRequest(f"The limit is {query.limit}", "Ask for at least one")
+        return self._local.sessions(query._replace(text="")).warnings
+
+    def _folder(self, filters: Filters) -> str:
+        """Where a relative path or a commit is looked for: in the project that is named, or else here."""
+        if len(filters.project) == 1 and os.path.isdir(
+            folder := folder_here(filters.project[0], self._scope)
+        ):
+            return folder
+        try:
+            return self._scope.folder or os.getcwd()
+        except FileNotFoundError:
+            return self._scope.settings.home

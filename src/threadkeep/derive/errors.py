@@ -1,0 +1,152 @@
+"""Finding the errors in a command's output, and spelling each the same way every time that it comes up."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_MOST_ERRORS = 8
+_LINE_LENGTH = 300
+_MOST_LINES = 120  # Of those that hold a cue, from each end of an output.
+_MOST_WORDS = 24
+_SHORT_OUTPUT = 12  # Lines.
+
+# A line without one of these is not looked at. Finding them takes a hundredth of the time of a pattern.
+_CUES = (
+    "err", "fail", "fatal", "panic", "exception", "not found", "no such", "cannot", "can't", "could not",
+    "couldn't", "unable to", "denied", "refused", "no module", "timed out", "undefined", "conflict",
+    "unknown", "invalid", "unrecogni", "not allowed", "×", "✗",
+    "✘", "✕", "●", "\ne  ", ".go:", ": e", ": f", ": w",
+)  # fmt: skip
+_ESCAPE = r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]*(?:\x07|\x1b\\))"
+# What runners and loggers put before a message: a task's name, a time, pytest's margin.
+_MARGIN = (
+    r"(?:\s+|E {2,}|\[[\w:./@ -]{1,40}\]\s|[\w./@-]+ ?\|\s|\S*\d\d:\d\d:\d\d\S*\s|\d{4}[-/]\d\d[-/]\d\d\s)*"
+)
+_LOCATION = r"\S+\.\w+(?::\d+(?::\d+)?|\(\d+,\d+\)):? (?:- )?"
+# A program says that this is an error.
+_DECLARED = (
+    r"(?:[\w.]*(?:Error|Exception)(?: \[\w+\])?(?::|$)"
+    r"|(?:\S+:? ){0,3}?(?i:error|fatal|panic)(?: ?\[?[A-Z]+\d+\]?)?:"
+    r"|(?:npm (?:ERR!|error)|(?:\w+ )?ERROR|FATAL|ERR_\w+|CONFLICT) )"
+)
+_FAILED_TEST = r"--- FAIL: |FAIL(?:ED)?:? +\S|\(fail\) |[×✗✘✕●] "
+_DIAGNOSTIC = r"\S+\.\w+:\d+:\d+: \S"
+_COMPLAINT = (
+    r"(?i)not found|no such |cannot |can't |could(?: not|n't) |unable to |denied|refused|no module named"
+    r"|timed out|failed|undefined|unknown |invalid |unrecogni[sz]ed|not allowed"
+)
+# A complaint counts without a failing status only in the form "program: …".
+_FROM_PROGRAM = r"[\w./()-]+:(?:\w+:)* "
+# These say that something failed, and not what.
+_TALLY = (
+    r"(?i)FAIL(?:ED)?(?: \(.*\))?$|FAIL\t|[= ]*\d+ (?:fail(?:ed|ing|ures?)?|errors?|issues?)\b"
+    r"|found \d+ errors?|(?:tests?|test (?:suites|files)):? +\d+ failed|g?make(?:\[\d+\])?: \*\*\* \["
+    r"|npm (?:err!|error) (?:a complete log|code|path|command|workspace)"
+    r"|.*(?:\b(?:task|script) failed|\b(?:exit(?:ed)?(?: with)?|with exit) (?:code|status):? \d+\W*$"
+    r"|too many errors|some \w+s were|subprocess-exited-with-error|did not run successfully"
+    r"|could not compile|aborting due to)"
+)
+_NOTHING_FAILED = r"(?i)[= ]*0 |found 0 |.*(?:code|status):? 0\W*$"
+_SOURCE_OR_FRAME = (
+    r"""(?:>|\d+ +[|│]|at |File "|raise |except\b|return |if |//|# |\$ |[+-] |ok\s|--- PASS|PASS|✓)"""
+)
+_VARYING = (
+    r"\[masked[^\]]*\]|\w+://\S+"
+    r"|(?<![\w@./\\~-])(?:[A-Za-z]:)?[\w.~-]*(?:[/\\]+[\w.~@+-]+)+[/\\]?"  # A path, but not `@scope/package`.
+    r"|(?<![\w.-])[\w.-]+\.\w+(?=:\d|\(\d+,\d)"  # A file's name before a line number.
+    r"|\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)[0-9a-f]{7,})\b"
+    r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|[AP]M)\b|\btmp\w+"
+)
+_WORD = r"(?<!\w)[^\W\d]\w*"
+_LABELS = frozenset(
+    ("error", "err", "fatal", "fail", "failed", "at", "line", "e", "eval", "sh", "bash", "zsh")
+)
+
+
+class ErrorLine(NamedTuple):
+    """A line that reports an error. One that `names_test` only says which test failed."""
+
+    text: str
+    signature: str
+    names_test: bool = False
+
+
+def errors_in(output: str, has_failed: bool) -> list[ErrorLine]:
+    """The distinct errors of an output, the most telling first.
+
+    If its command `has_failed`, less proof is needed, and its ends stand in where no line says why.
+    """
+    ranked = [(rank, line) for line in _lines_with_cues(output) if (rank := _rank(line, has_failed))]
+    if has_failed and not ranked:
+        ranked = [(1, line) for line in _ends(output)]
+    errors: dict[str, ErrorLine] = {}
+    for rank, line in sorted(ranked, key=lambda one: -one[0]):
+        if spelled := signature(line):
+            errors.setdefault(spelled, ErrorLine(line, spelled, names_test=rank == 2))
+        if len(errors) == _MOST_ERRORS:
+            break
+    return list(errors.values())
+
+
+def signature(line: str) -> str:
+    """A line's words in lower case, without its paths, numbers, times and hashes and labels."""
+    words = re.findall(_WORD, re.sub(_VARYING, " ", _without_margin(line)).lower())
+    while words and words[0] in _LABELS:
+        del words[0]
+    while words and words[-1] in ("at", "line", "in"):
+        del words[-1]
+    return " ".join(words[:_MOST_WORDS])
+
+
+def counts_failures(output: str) -> bool:
+    """Whether an output sums up that something failed, as in "2 failed"."""
+    lines = (_without_margin(line) for line in output[-2000:].splitlines())
+    return any(re.match(_TALLY, line) and not re.match(_NOTHING_FAILED, line) for line in lines)
+
+
+def without_escapes(text: str) -> str:
+    return re.sub(_ESCAPE, "", text) if "\x1b" in text else text
+
+
+def _rank(line: str, has_failed: bool) -> int:
+    """How much a line says of what went wrong, from 0 for nothing to 4."""
+    if re.match(_SOURCE_OR_FRAME, line) or re.match(_TALLY, line):
+        return 0
+    if re.match(_FAILED_TEST, line):
+        return 2
+    if re.match(_DIAGNOSTIC, line) or re.match(rf"(?:{_LOCATION})?{_DECLARED}", line):
+        return 4
+    if re.search(_COMPLAINT, line):
+        return 3 if re.match(_FROM_PROGRAM, line) else int(has_failed)
+    return int(has_failed and bool(re.match(_LOCATION, line)))
+
+
+def _lines_with_cues(output: str) -> Iterator[str]:
+    lowered = output.lower()
+    if len(lowered) != len(output):  # A few letters grow in lower case.
+        lowered = output.encode("ascii", "replace").decode().lower()
+    starts = set()
+    for cue in _CUES:
+        position = lowered.find(cue)
+        while position >= 0:
+            starts.add(lowered.rfind("\n", 0, position + 1) + 1)
+            end = lowered.find("\n", position + 1)
+            position = lowered.find(cue, end) if end >= 0 else -1
+    ordered = sorted(starts)
+    del ordered[_MOST_LINES:-_MOST_LINES]
+    for start in ordered:
+        yield _without_margin(output[start : start + _LINE_LENGTH].partition("\n")[0])
+
+
+def _ends(output: str) -> list[str]:
+    lines = (_without_margin(line[:_LINE_LENGTH]) for line in output[-2000:].splitlines())
+    said = [
+        line for line in lines if line and not re.match(_TALLY, line) and not re.match(_SOURCE_OR_FRAME, line)
+    ]
+    # A long output that names no error is mostly whatever the command was printing.
+    return [*said[:1], *said[-1:]] if len(said) <= _SHORT_OUTPUT else []
+
+
+def _without_margin(line: str) -> str:
+    margin = re.match(_MARGIN, line)
+    return line[margin.end() if margin else 0 :].rstrip()

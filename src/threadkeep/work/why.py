@@ -1,0 +1,72 @@
+"""`why`: from a file, a line or a commit to the requests behind it."""
+
+import re
+from collections import Counter
+
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import Results, count_text
+from threadkeep.work.attribution import Finding, attribute
+from threadkeep.work.changes import essence, is_telling, line_changes, split_lines
+from threadkeep.work.commits import HASH, commit_findings, recorded_commit_findings
+from threadkeep.work.files import ProjectFile, WorkTree
+from threadkeep.work.history import History
+from threadkeep.work.lines import line_findings
+from threadkeep.work.results import Attribution
+from threadkeep.work.shares import EditShare, by_request
+
+
+def why_file(history: History, file: ProjectFile, line: int | None, limit: int) -> Results[Attribution]:
+    """The edits that wrote a line, or without one, the requests that shaped a file."""
+    if line is None:
+        return _attributed(history, _file_findings(history, file), limit)
+    if line < 1:
+        raise BadRequest(f"There is no line {line}", "Lines count from 1")
+    findings = line_findings(history, file, line)
+    return Results(_attributed(history, findings, limit), findings.warnings)
+
+
+def why_commit(history: History, tree: WorkTree | None, name: str, limit: int) -> Results[Attribution] | None:
+    """The requests behind a commit. None if neither the repository nor the history knows that name."""
+    if tree and tree.repository and (commit := tree.repository.commit(name)):
+        return _attributed(history, commit_findings(history, tree, commit), limit)
+    findings = recorded_commit_findings(history, name) if re.fullmatch(HASH, name) else []
+    return _attributed(history, findings, limit) if findings else None
+
+
+def _file_findings(history: History, file: ProjectFile) -> list[Finding]:
+    changes = line_changes(history, file.tree.file_calls(file.paths()))
+    present = file.read()
+    unclaimed = Counter(essence(line) for line in split_lines(present or "") if is_telling(line))
+    total, shares = unclaimed.total(), []
+    for change in reversed(changes):
+        lines = []
+        for line in change.added_lines:
+            if unclaimed[essence(line)] > 0:
+                unclaimed[essence(line)] -= 1
+                lines.append(line)
+        if lines or change.call.failed is not None:
+            shares.append(EditShare(change.call, change.path, lines))
+    deleting = {change.call.row.id for change in changes if change.kind == "delete"}
+
+    def ended(finding: Finding) -> str:
+        if finding.lines:
+            whole = count_text(total, "line")
+            return f" wrote {len(finding.lines):,} of the file's {whole}, trivial ones aside."
+        if finding.call.row.id in deleting:
+            return " deleted the file."
+        return (
+            " changed the file, which is gone."
+            if present is None
+            else " changed the file, but left no line that is known."
+        )
+
+    return [one._replace(evidence=one.evidence + ended(one)) for one in by_request(history, shares)]
+
+
+def _attributed(history: History, findings: list[Finding], limit: int) -> Results[Attribution]:
+    """The filters come last: leaving a writer out must not credit its lines to another."""
+    kept = [finding for finding in findings if history.keeps(finding.call.row)]
+    more = (
+        [f"There are {len(kept) - limit:,} more; raise the limit to see them."] if len(kept) > limit else []
+    )
+    return Results([attribute(history, finding) for finding in kept[:limit]], more)

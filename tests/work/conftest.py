@@ -1,0 +1,7 @@
+import pytest
+from work_history import GitProject
+
+
+@pytest.fixture
+def shop(home):
+    return GitProject(home)
