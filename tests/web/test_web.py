@@ -154,6 +154,22 @@ def test_api_matches_its_description(server):
             )
 
 
+def test_api_answers_why_fix_and_versions(site):
+    session, get = site.session, site.server.get
+    session.user("the build is broken again").tool(
+        "Bash", {"command": "make"}, "a.c:1:1: no moa", is_error=True
+    )
+    session.tool("Write", {"file_path": "/work/shop/a.c", "content": "int moa_population = 0;\n"}, "ok")
+    session.shell("make", "built")
+    site.server.catch_up()
+    (edit,) = get("/api/v1/why", path="/work/shop/a.c", line=1).json["edits"]
+    assert edit["request"]["text"] == "the build is broken again"
+    assert get("/api/v1/fix", error="b.c:7:2: no moa").json["fixes"][0]["steps"][0]["ref"] == edit["ref"]
+    assert (
+        get("/api/v1/versions", path="a.c", show=1).json["versions"][0]["text"] == "int moa_population = 0;\n"
+    )
+
+
 def test_api_sees_what_was_just_written(site):
     site.session.assistant("a fresh tuatara")
     site.server.catch_up()

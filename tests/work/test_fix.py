@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from agents import Codex
 from helpers import sql
 
 ERROR = "Error: connect ECONNREFUSED 127.0.0.1:5433 at /w/db.js:41"
@@ -46,13 +47,20 @@ def test_an_error_leads_to_what_changed_something(shop, fixes, error):
     assert steps(found) == [["docker compose up -d testdb"]] and "not running" in fix.explanation.text
 
 
+def test_an_error_that_does_not_call_itself_one(shop, fixes):
+    error = "go: updates to go.mod needed; to update it:\n\tgo mod tidy"
+    shop.session("test it").run("go test ./...", error, 1).run("go mod tidy").run("go test ./...")
+    assert steps(fixes("downloading\n" * 500 + error)) == [["go mod tidy"]]
+
+
 def test_what_merely_came_next_is_no_fix(shop, fixes):
     shop.session("never run again").run("make itest", ERROR, 2).run("npm install left-pad")
     shop.session("only a retry").run("make itest", ERROR, 2).run("cat db.js").run("make itest")
     shop.session("no help").run("make itest", ERROR, 2).run("npm install pg").run("make itest", ERROR, 2)
     shop.session("another test").run("pytest a.py", ERROR, 1).run("pip install x").run("pytest b.py")
     shop.session("only quoted").run("grep -r Error logs", ERROR).run("rm logs").run("grep -r Error logs")
-    assert (found := fixes(ERROR)) == [] and "came up 5 times" in found.warnings[0]
+    shop.session("is it mine?").run("npm test", ERROR, 1).run("git stash && npm test")
+    assert (found := fixes(ERROR)) == [] and "came up 6 times" in found.warnings[0]
     assert fixes("Error: something quite else") == []
 
 
@@ -113,6 +121,18 @@ def test_failures_are_masked_rebuilt_and_forgotten_with_their_messages(shop, fix
     assert "wombat" not in str(sql(store, "SELECT * FROM failures"))
     memory.forget(session.id)
     assert sql(store, "SELECT * FROM failures") == []
+
+
+def test_a_failure_shows_through_codexs_heading(shop, home, fixes):
+    session = Codex(home, cwd=shop.folder).user("run the tests")
+    runs = (("make", 2, ERROR), ("npm install", 0, "added 1"), ("make", 0, "ok"))
+    for number, (command, status, output) in enumerate(runs):
+        heading = f"Command: sh -c '{command}\n'\nChunk ID: 1\nProcess exited with code {status}\nOutput:\n"
+        session.item(
+            "function_call", name="exec_command", arguments=f'{{"cmd": "{command}"}}', call_id=f"c{number}"
+        )
+        session.item("function_call_output", call_id=f"c{number}", output=heading + output)
+    assert steps(fixes(ERROR)) == [["npm install"]]
 
 
 def test_finding_fixes_loads_nothing_heavy():

@@ -40,7 +40,7 @@ def test_reads_replays_and_changes_that_nobody_recorded(shop, versions):
     session.edit("a.txt", "two", "2", recorded=False).edit("a.txt", "three", "3", failed=True)
     assert versions(shop / "a.txt") == [
         ("found", "whole", "one\ntwo\nthree\n"),
-        ("edited", "replayed", "one\n2\nthree\n"),
+        ("edited", "rebuilt", "one\n2\nthree\n"),
     ]
     shop.put("a.txt", "zero\none\n2\nthree\n")
     session.look("a.txt", 1, 2).edit("a.txt", "three", "3", recorded=False).look("a.txt")
@@ -67,10 +67,18 @@ def test_other_agents_and_filters_that_keep_the_numbers(shop, home, memory, vers
         codex.tool("apply_patch", {"input": f"*** Begin Patch\n*** {body}\n*** End Patch"}, "Done")
     assert versions(shop / "a.txt") == [
         ("found", "whole", "  one\ntwo\n"),
-        ("edited", "replayed", "  one\n2\n"),
+        ("edited", "rebuilt", "  one\n2\n"),
         ("deleted", "none", None),
     ]
     assert [one.number for one in memory.versions(shop / "a.txt", client="codex")] == [2, 3]
+
+
+def test_a_file_that_a_command_printed_counts_only_if_all_of_it_is_there(shop, home, versions):
+    codex = Codex(home, cwd=shop.folder).user("look")
+    for command, output in (("sed -n '1,2p' a.txt", "1\n2\n"), ("sed -n '1,200p' a.txt", "1\n2\n3\n")):
+        codex.tool("exec_command", {"cmd": command}, output)
+    codex.tool("exec_command", {"cmd": "cat a.txt"}, "1\n…900 tokens truncated…\n3\n")
+    assert versions(shop / "a.txt") == [("found", "rebuilt", "1\n2\n3\n")]
 
 
 def test_a_copy_is_masked_and_forgotten_too(shop, memory, versions, env):

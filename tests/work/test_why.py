@@ -85,6 +85,17 @@ def test_a_bare_answer_comes_with_its_question(shop, why):
     ]
 
 
+def test_what_only_steers_or_is_no_ones_words_does_not_hide_the_request(shop, why):
+    session = shop.session(REQUEST).run("ls").user("and keep the names short please")
+    queued = '{"task_id":"a1","description":"Explore","task_type":"local_agent"}'
+    session.write(
+        {"type": "queue-operation", "operation": "enqueue", "timestamp": session.iso(), "content": queued}
+    )
+    session.create("limit.py", LINE + "\n")
+    (edit,) = why(shop / "limit.py", 1)
+    assert (edit.earlier_request.text, edit.request.text) == (REQUEST, "and keep the names short please")
+
+
 def test_a_subagents_edit_leads_to_the_persons_request(shop, why):
     parent = shop.session(REQUEST)
     child = shop.session("Replace each use of the wall clock", parent=parent)

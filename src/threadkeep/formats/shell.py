@@ -103,7 +103,7 @@ def reads(command: str) -> Iterator[FileRead]:
     """The files that a command prints, with `cat`, `sed -n` and their like."""
     if len(command) > _LONGEST or not re.search(rf"\b(?:{'|'.join(_PRINTERS)}) ", command):
         return
-    folder, is_whole = "", bool(re.fullmatch(r"cat [^\s|;&<>-][^\s|;&<>]*", command.strip()))
+    folder = ""
     for words, targets, _, _ in _simple_commands(command):
         program = os.path.basename(words[0]) if words else ""
         names = [word for word in words[1:] if word and not re.match(r"-|\+?\d+$", word)]
@@ -111,7 +111,17 @@ def reads(command: str) -> Iterator[FileRead]:
             folder = os.path.join(folder, names[0])
         elif program in _PRINTERS and not targets and (program != "sed" or words[1:2] == ["-n"]):
             paths = (os.path.join(folder, name) for name in names[program == "sed" :])
-            yield from (FileRead(path, is_whole) for path in paths if not re.search(r"[$`*{]|^/dev/", path))
+            yield from (FileRead(path) for path in paths if not re.search(r"[$`*{]|^/dev/", path))
+
+
+def prints_whole_file(command: str, output: str) -> bool:
+    """Whether an output is all of one file, as from `cat`, or from `sed -n` with lines to spare."""
+    found = re.fullmatch(
+        r"""(?:cat|sed -n ['"]?1,(\d{1,9})p['"]?) [^\s|;&<>*-][^\s|;&<>*]*""", command.strip()
+    )
+    # Blank lines at the end of an output are not kept, and a long one is cut in the middle.
+    is_cut = re.search(r"(?i)\d+ \w+ truncated|truncated (?:output|\d)|output truncated|omitted \d", output)
+    return bool(found and not is_cut and (not found[1] or output.count("\n") + 3 < int(found[1])))
 
 
 def _output(program: str, arguments: list[str], given: str | None) -> str | None:

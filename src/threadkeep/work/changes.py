@@ -80,9 +80,8 @@ def matching_lines(old: list[str], new: list[str]) -> dict[int, int]:
 
 def _edits(history: History, one: FileCall) -> Iterator[Edit]:
     """A call's edits of one file, widened to whole lines where the file as it was is recorded."""
-    work = history.work(one.call)
-    edits = [edit for number in one.numbers if number < len(work) and isinstance(edit := work[number], Edit)]
-    snapshot = history.snapshot(one.call) if len(work) == 1 and edits else None
+    edits = one.edits(history)
+    snapshot = history.snapshot(one.call) if len(history.work(one.call)) == len(edits) == 1 else None
     for edit in edits:
         if snapshot and snapshot.applied:
             edit = snapshot.applied

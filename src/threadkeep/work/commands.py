@@ -2,8 +2,8 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from threadkeep.formats.shell import simple_commands
@@ -41,6 +41,7 @@ _CHANGING_FLAGS = (
     "--snapshot-update",
 )
 _SETTING = ("cd", "pushd", "export", "unset", "source", ".")
+_NEED_A_CLEAN_TREE = (("pull",), ("rebase",), ("checkout",), ("switch",), ("merge",))
 _ALIKE = 0.6
 
 
@@ -65,7 +66,9 @@ class Invocation(NamedTuple):
 
     def sets_work_aside(self) -> bool:
         """Whether it runs something without the present changes, to see if those are to blame."""
-        return any(part[:3] == ("git", "stash", "pop") for part in self.main[1:])
+        return ("git", "stash") in self.main[:-1] and not any(
+            part[1:2] in _NEED_A_CLEAN_TREE for part in self.main
+        )
 
     def setting(self, own: Words) -> Iterator[Words]:
         """One of its main parts, with all before it that may bear on it: a folder, a variable, an install."""
@@ -82,6 +85,7 @@ class Variant(NamedTuple):
 
     dropped: Words
     gained: Words
+    program: str
 
     @property
     def words(self) -> Words:
@@ -90,6 +94,8 @@ class Variant(NamedTuple):
     def applies_to(self, command: Invocation) -> bool:
         """Whether another command has what was dropped, and lacks what was gained."""
         words = {spelling for part in command.parts for word in part for spelling in (word, _short(word))}
+        if self.program not in words and any(word.startswith("-") for word in self.gained):
+            return False  # One program's option is no use to another.
         return bool(self.words) and words.issuperset(self.dropped) and words.isdisjoint(self.gained)
 
 
@@ -131,7 +137,7 @@ def variant_of(old: Invocation, old_part: Words, new: Invocation, new_part: Word
     )
     if before == after:
         return None
-    return Variant(_missing(before, after), _missing(after, before))
+    return Variant(_missing(before, after), _missing(after, before), old_part[0])
 
 
 def _missing(words: list[str], others: list[str]) -> Words:
@@ -174,6 +180,8 @@ def _are_alike(one: Words, other: Words) -> bool:
         return False
     # The last operand says what a command is run on: another test is no other way to run this one.
     operands = [[word for word in words[1:] if not word.startswith("-")][-1:] for words in (ours, theirs)]
-    is_same_target = operands[0] == operands[1] or set(ours) < set(theirs)
-    ratio = SequenceMatcher(None, tokens[0], tokens[1], autojunk=False).ratio()
+    is_same_target = operands[0] == operands[1] or (set(ours) < set(theirs) and ours[0] not in _LOOKING)
+    if ours[0] in _LOOKING and not is_same_target:
+        return False
+    ratio = 2 * (Counter(tokens[0]) & Counter(tokens[1])).total() / max(sum(map(len, tokens)), 1)
     return ratio >= _ALIKE if is_same_target else ratio >= 0.8 and min(map(len, tokens)) >= 12

@@ -9,6 +9,7 @@ from threadkeep.access.projects import Projects
 from threadkeep.access.scope import Scope, place_on_disk
 from threadkeep.archive import catalog
 from threadkeep.base.errors import AmbiguousName, BadRequest
+from threadkeep.formats.work import Edit
 from threadkeep.fs.encoding import decode, well_formed
 from threadkeep.fs.paths import comparable, expand, native, part_below, portable
 from threadkeep.work.git import GitRepository
@@ -24,6 +25,11 @@ class FileCall(NamedTuple):
     call: RecordedCall
     path: str
     numbers: list[int]
+
+    def edits(self, history: History) -> list[Edit]:
+        """The call's edits of this file, with their secrets."""
+        work = enumerate(history.work(self.call))
+        return [item for number, item in work if number in self.numbers and isinstance(item, Edit)]
 
 
 class WorkTree:

@@ -25,7 +25,7 @@ _MOST_STEPS = 6
 _FEW_STEPS = 3
 _FEW_WORDS = 4
 _TELLING_WORDS = 3
-_TYPED_WORDS = 12
+_LAST_LINES = 3
 _DIFF_LINES = 8
 _LENGTH = 400
 
@@ -101,9 +101,12 @@ def find_fixes(
 
 
 def _errors(text: str) -> list[ErrorLine]:
-    text = without_escapes(text).strip()
-    errors = errors_in(text.replace("\r\n", "\n").replace("\r", "\n"), has_failed=True)
-    return errors or ([ErrorLine(text, signature(text))] if len(text.split()) <= _TYPED_WORDS else [])
+    """The errors of a text. Where no line looks like one, its last lines may be, or all of it as typed."""
+    text = without_escapes(text).replace("\r\n", "\n").replace("\r", "\n").strip()
+    ending = "\n".join(text.rsplit("\n", _LAST_LINES)[-_LAST_LINES:])
+    errors = errors_in(text, has_failed=True) or errors_in(ending, has_failed=True)
+    spelled = signature(text) if not errors and len(text) <= _LENGTH else ""
+    return [ErrorLine(text, spelled)] if spelled else errors
 
 
 def _like(history: History, wanted: str) -> list[_Occurrence]:
@@ -231,7 +234,7 @@ def _change(history: History, recovery: Recovery) -> str:
     )
     dropped, gained = (
         excerpts.shortened(" ".join(word for word in words if word in shown and "\n" not in word), 80)
-        for words in recovery.variant
+        for words in (recovery.variant.dropped, recovery.variant.gained)
     )
     if gained:
         return f"with `{gained}`" + (f" for `{dropped}`" if dropped else "")

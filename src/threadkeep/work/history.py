@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from threadkeep.archive import catalog, messages
 from threadkeep.archive.catalog import Entry
@@ -12,9 +13,11 @@ from threadkeep.archive.messages import Row
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import DEPTH_LIMIT, Json, Message
-from threadkeep.derive.loading import Loader
 from threadkeep.formats.work import Command, FileSnapshot, Work
 from threadkeep.fs.encoding import well_formed
+
+if TYPE_CHECKING:
+    from threadkeep.derive.loading import Loader
 
 END_OF_TIME = 1 << 62
 
@@ -67,7 +70,7 @@ class History:
         until: int = END_OF_TIME,
     ) -> None:
         self.db, self.since, self.until = db, since, until
-        self._masker, self._loader = masker, Loader(db, masker)
+        self._masker = masker
         self._visible, self._chosen = visible, chosen
         self._entries: dict[int, Entry | None] = {}
         self._rows: dict[int, list[Row]] = {}
@@ -147,6 +150,11 @@ class History:
         row = self._result(call)
         return row and self.message(row)
 
+    def unmasked_output(self, call: RecordedCall) -> str:
+        with suppress(StoreError):
+            return self._loader.unmasked(row) if (row := self._result(call)) else ""
+        return ""
+
     def work(self, call: RecordedCall) -> Sequence[Work]:
         """What a call does, with its secrets."""
         with suppress(StoreError):
@@ -171,6 +179,12 @@ class History:
                 if text.strip() in self._loader.unmasked(source):
                     return text
         return self._masker.mask(text)
+
+    @cached_property
+    def _loader(self) -> "Loader":
+        from threadkeep.derive.loading import Loader  # Most errors are new, and then no record is read.
+
+        return Loader(self.db, self._masker)
 
     def _above(self, session: int) -> Iterator[int]:
         """As `ancestry`, but without loading each session."""

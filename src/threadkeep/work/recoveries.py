@@ -104,7 +104,7 @@ def _recovery(
     if variant:
         named = set(re.split(r"""[\s/:'"`=]+""", failure.error.text))
         tie = _NAMED_IN_ERROR if named.intersection(variant.words) else _UNTIED
-        if closest > tie:
+        if closest > tie or (kept and not tie and variant.dropped[:1] == ("cd",) and not variant.gained):
             variant = None  # The error was mended, and the command varied for some other reason.
         else:
             kept.append(Remedy(rerun, None, ("-", *variant.dropped[:3], "+", *variant.gained[:3]), tie))

@@ -84,7 +84,7 @@ class FileVersion(NamedTuple):
     Its `kind` says whether the session `found` the file so, or left it so. `extent` says what `text` is:
 
     - `whole`: all of the file, as recorded.
-    - `replayed`: all of it, by applying edits to an earlier state. It lacks what changed it unrecorded.
+    - `rebuilt`: all of it, from edits or a command's output. It lacks any change that was not recorded.
     - `partial`: only the stretches that an edit shows.
     - `none`: the history has nothing of it, as after a deletion.
     """
@@ -95,7 +95,7 @@ class FileVersion(NamedTuple):
     ref: str
     time: datetime
     kind: Literal["found", "written", "edited", "deleted"]
-    extent: Literal["whole", "replayed", "partial", "none"]
+    extent: Literal["whole", "rebuilt", "partial", "none"]
     evidence: str
     title: str | None
     subagent: str | None

@@ -1,7 +1,7 @@
 """`versions`: each state of a file that the history holds.
 
-Each clone's copy of the file is followed by itself. A recorded state is always preferred to a replayed one,
-and a replay stops as soon as anything shows that the file has changed unrecorded.
+Each clone's copy of the file is followed by itself. A recorded state is always preferred to a rebuilt one,
+and rebuilding stops as soon as anything shows that the file has changed unrecorded.
 """
 
 import re
@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from threadkeep.archive.messages import ref_text
 from threadkeep.base.masking.masker import MASK
 from threadkeep.base.model import FORGOTTEN, to_datetime
+from threadkeep.formats.shell import prints_whole_file
 from threadkeep.formats.work import Edit, FileRead, FileSnapshot
 from threadkeep.work.changes import split_lines
 from threadkeep.work.files import FileCall, ProjectFile
@@ -21,7 +22,7 @@ from threadkeep.work.results import FileVersion
 
 _GAP = "\n[…]\n"  # Between the stretches of a partial state.
 _EXTENTS = {
-    "replayed": "was rebuilt by applying edits to an earlier one. It lacks any change that was not recorded.",
+    "rebuilt": "was rebuilt from edits or a command's output, and lacks any change that was not recorded.",
     "partial": "is only a part of the file: the history holds no more of it than one edit shows.",
     "none": "has no text in the history.",
 }
@@ -30,14 +31,14 @@ _EXTENTS = {
 class _State(NamedTuple):
     source: FileCall
     kind: Literal["found", "written", "edited", "deleted"]
-    extent: Literal["whole", "replayed", "partial", "none"]
+    extent: Literal["whole", "rebuilt", "partial", "none"]
     text: str | None
     evidence: str
     before: str | None = None  # What to count its changes against.
 
     @property
     def is_complete(self) -> bool:
-        return self.extent in ("whole", "replayed")
+        return self.extent in ("whole", "rebuilt")
 
 
 def versions_of(
@@ -84,28 +85,25 @@ def _states(history: History, file: ProjectFile) -> list[_State]:
     states: list[_State] = []
     latest: dict[str, int] = {}  # By recorded path: the index of the state that the file is in, if known.
     for one in file.tree.file_calls(file.paths(), with_reads=True):
+        index, edits = latest.pop(one.path, None), one.edits(history)
         if one.call.failed is None:
-            latest.pop(one.path, None)  # It may have changed the file, or not.
-            continue
-        work = history.work(one.call)
-        own = [work[number] for number in one.numbers if number < len(work)]
-        edits = [edit for edit in own if isinstance(edit, Edit)]
-        known = states[latest[one.path]] if one.path in latest else None
+            continue  # It may have changed the file, or not.
+        known = states[index] if index is not None and states[index].is_complete else None
         snapshot = _snapshot(history, one, bool(edits))
-        if snapshot and snapshot.is_whole:
-            if known and known.is_complete and known.text == snapshot.text:
-                known = states[latest[one.path]] = _confirmed(known)
+        if found := _found(history, one, snapshot, bool(edits)):
+            if known and index is not None and _is_same(known, found):
+                known = states[index] = _confirmed(known, found)
             else:
-                before = known.text if known and known.is_complete else None
-                states.append(known := _found(one, snapshot, bool(edits), before))
-                latest[one.path] = len(states) - 1
-        elif snapshot and known and known.is_complete and not _agrees(known.text or "", snapshot):
-            del latest[one.path]
-            known = None
+                states.append(known := found._replace(before=known and known.text))
+                index = len(states) - 1
+        elif snapshot and known and not _agrees(known.text or "", snapshot):
+            known = index = None
         if edits:
             applied = [snapshot.applied] if snapshot and snapshot.applied and len(edits) == 1 else edits
-            states += _edited(one, applied, known, is_recorded=bool(snapshot and snapshot.is_whole))
-            latest[one.path] = len(states) - 1
+            states += _edited(one, applied, known and known.text, is_recorded=found is not None)
+            index = len(states) - 1
+        if index is not None:
+            latest[one.path] = index
     return states
 
 
@@ -121,15 +119,36 @@ def _snapshot(history: History, one: FileCall, is_edit: bool) -> FileSnapshot | 
     return None
 
 
-def _found(one: FileCall, snapshot: FileSnapshot, is_edit: bool, before: str | None) -> _State:
-    evidence = "recorded before an edit" if is_edit else "read in full"
-    return _State(one, "found", "whole", snapshot.text, evidence, before)
+def _printed(history: History, one: FileCall) -> str | None:
+    """A file as a command printed it, without the blanks at its ends. A reader may lay JSON out anew."""
+    command = history.command(one.call)
+    if not command or one.path.endswith((".json", ".jsonl", ".ipynb")):
+        return None
+    output = history.unmasked_output(one.call)
+    return output if output and prints_whole_file(command, output) else None
 
 
-def _confirmed(state: _State) -> _State:
-    if state.extent != "replayed":
-        return state
-    return state._replace(extent="whole", evidence="an edit, confirmed by the next copy")
+def _found(history: History, one: FileCall, snapshot: FileSnapshot | None, is_edit: bool) -> _State | None:
+    """All of the file as a call found it, if the call shows that."""
+    if snapshot and snapshot.is_whole:
+        return _State(
+            one, "found", "whole", snapshot.text, "recorded before an edit" if is_edit else "read in full"
+        )
+    if not (snapshot or is_edit) and (printed := _printed(history, one)):
+        return _State(one, "found", "rebuilt", f"{printed}\n", "as a command printed it")
+    return None
+
+
+def _is_same(known: _State, found: _State) -> bool:
+    if found.extent == "whole":
+        return known.text == found.text
+    return (known.text or "").strip() == (found.text or "").strip()
+
+
+def _confirmed(known: _State, found: _State) -> _State:
+    if (known.extent, found.extent) != ("rebuilt", "whole"):
+        return known
+    return known._replace(extent="whole", evidence=f"{known.evidence}, and confirmed by the next copy")
 
 
 def _agrees(text: str, part: FileSnapshot) -> bool:
@@ -139,9 +158,8 @@ def _agrees(text: str, part: FileSnapshot) -> bool:
     return [line.split() for line in ours] == [line.split() for line in seen]
 
 
-def _edited(one: FileCall, edits: list[Edit], known: _State | None, is_recorded: bool) -> Iterator[_State]:
+def _edited(one: FileCall, edits: list[Edit], base: str | None, is_recorded: bool) -> Iterator[_State]:
     """The state after a call's edits, and first what they replaced, if nothing else shows that."""
-    base = known.text if known and known.is_complete else None
     if edits[-1].kind == "delete":
         if base is None and edits[-1].before:
             yield _State(one, "found", "whole", base := edits[-1].before, "recorded as it was deleted")
@@ -153,7 +171,7 @@ def _edited(one: FileCall, edits: list[Edit], known: _State | None, is_recorded:
     elif is_recorded:
         yield _State(one, "edited", "whole", text, "an edit of the recorded file", base)
     else:
-        yield _State(one, "edited", "replayed", text, "an edit, applied to the state before it", base)
+        yield _State(one, "edited", "rebuilt", text, "an edit, applied to the state before it", base)
 
 
 def _partly_edited(one: FileCall, edits: list[Edit]) -> Iterator[_State]:

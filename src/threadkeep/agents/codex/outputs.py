@@ -7,6 +7,7 @@ from threadkeep.base.model import Json
 from threadkeep.formats.values import decoded, flatten, mapping, text_of
 
 _HEADING = (
+    r"(?:Command: (?s:.*?)\n(?=Chunk ID: |Wall time: ))?"
     r"(?:(?:Script \w+|Chunk ID|Wall time|Exit code|Process |Original token|Total output).*\n)+Output:\n?"
 )
 _FAILURE = (

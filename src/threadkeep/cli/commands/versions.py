@@ -77,6 +77,7 @@ def _listing(versions: list[FileVersion], home: str) -> Iterator[str]:
         size = {"partial": "PARTIAL", "none": "NO TEXT"}.get(version.extent) or count_text(
             version.lines, "line"
         )
+        size = f"~{size}" if version.extent == "rebuilt" else size
         by = f", by sub-agent {version.subagent}" if version.subagent else ""
         about = styled(one_line(f"{version.ref}  {version.evidence}{by}"), "dim")
         state = f"{version.kind:<7}  {size:>11}  {counts:<9}"
