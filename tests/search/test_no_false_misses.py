@@ -43,7 +43,9 @@ def test_a_pasted_text_is_searched_by_its_telling_terms_whatever_its_quotes(home
     wanted = Claude(home).assistant("The ledger deadlocks when two refunds run at once.")
     Claude(home).user("It says unknown option.")
     searcher.sync()
-    hits = searcher.search(f'It says "unknown option".\n{FILLER}\nRefunds deadlock the ledger. Two refunds!')
+    hits = searcher.search(
+        f'Stuck\nIt says "unknown option".\n{FILLER}\nRefunds deadlock the ledger. Two refunds!'
+    )
     assert hits[0].session == wanted.id and hits.warnings == []
 
 

@@ -48,7 +48,9 @@ def test_finds_and_shows_the_match_however_deep(home, searcher, query):
     searcher.sync()
     (hit,) = searcher.search(query)
     assert hit.session == wanted.id
-    assert FINDS[query].replace("e\u0301", "é") in hit.snippet and len(hit.snippet) < 320
+    assert FINDS[query].replace("e\u0301", "é") in hit.snippet and len(hit.snippet) < (
+        320 if query.count(" ") < 2 else 410
+    )
 
 
 def test_more_of_the_words_rank_higher_and_none_is_required(home, searcher):

@@ -1,12 +1,12 @@
 """Sessions and notes as a machine pushes them."""
 
-from datetime import datetime
 from itertools import accumulate
 
 from threadkeep import BadRequest
 from threadkeep.archive.messages import digest, ref_text
 from threadkeep.base.model import Hit, Results, SessionKey, to_milliseconds
 from threadkeep.remote import wire
+from threadkeep.remote.hub.corpus import record
 
 SHOP = wire.Project("/home/dev/shop", "example.com/acme/shop")
 DIARY = wire.Project("/home/dev/diary")
@@ -80,7 +80,7 @@ class Mirror:
         if reply.status == 400:
             raise BadRequest(**reply.json["error"])
         assert reply.status == 200, reply.text
-        hits = (Hit(**hit | {"time": datetime.fromisoformat(hit["time"])}) for hit in reply.json["hits"])
+        hits = (record(Hit, hit) for hit in reply.json["hits"])
         return Results(hits, reply.json["warnings"])
 
     def _whole(self, one):

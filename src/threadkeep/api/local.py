@@ -1,17 +1,18 @@
 """This machine's history, as one scope sees it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from threadkeep.access.resolver import locate, not_found, resolve
 from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.api.resumption import resumption
 from threadkeep.api.store import Store
-from threadkeep.archive import catalog, gaps, indexed_notes, messages, queue
+from threadkeep.archive import catalog, exchanges, gaps, indexed_notes, messages, queue
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
-from threadkeep.base.errors import BadRequest, NotFound, StoreError
+from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound, StoreError
 from threadkeep.base.model import (
     NOTE_PREFIX,
     Brief,
@@ -155,7 +156,7 @@ class LocalCorpus:
             masker=self._syncer.masker(db),
             semantic=self._syncer.semantic,
         )
-        search = LocalSearch(snapshot, parsed, own, query.explain)
+        search = LocalSearch(snapshot, parsed, own, query.explain, _in_context(db, query))
         best = LocalSearch(snapshot, parsed, selection).rows(_LOOKED_AT) if own != selection else []
         if not (others := [row for row in best if not own.has(row)]):
             return search.hits_or_nearest(limit)
@@ -219,6 +220,14 @@ def _missing_history(db: Connection, query: Query, selection: Selection, parsed:
                 f"Some history is not searchable, in {files}; `threadkeep doctor` says which and why."
             )
     return warnings
+
+
+def _in_context(db: Connection, query: Query) -> set[int]:
+    """The messages that the asker can still see. One that names a session to search wants them all."""
+    if query.asker and not query.filters.session:
+        with suppress(NotFound, AmbiguousName):
+            return exchanges.since_compaction(db, resolve(db, query.asker, None).row)
+    return set()
 
 
 def _own_part(db: Connection, selection: Selection, scope: Scope) -> Selection:

@@ -22,12 +22,21 @@ _PAGE = 200
 
 
 class Recall:
-    """Answers one call of a history tool. `warnings` are those of catching up. A hub has no `work`."""
+    """Answers one call of a history tool, for the session `asker`.
+
+    `warnings` are those of catching up. A hub has no `work`.
+    """
 
     def __init__(
-        self, corpus: Corpus, scope: Scope, warnings: Sequence[str] = (), work: "PastWork | None" = None
+        self,
+        corpus: Corpus,
+        scope: Scope,
+        warnings: Sequence[str] = (),
+        work: "PastWork | None" = None,
+        asker: str | None = None,
     ) -> None:
         self._corpus, self._scope, self._warnings, self._work = corpus, scope, warnings, work
+        self._asker = asker
         self._fixes: list[str] = []
 
     def answer(
@@ -46,7 +55,14 @@ class Recall:
     def search(
         self, text: str, limit: int, offset: int, filters: Filters, all_projects: bool, sort: str
     ) -> str:
-        query = Query(text, filters, offset + limit + 1, _is_own_only(filters, all_projects), sort=sort)
+        query = Query(
+            text,
+            filters,
+            offset + limit + 1,
+            _is_own_only(filters, all_projects),
+            sort=sort,
+            asker=self._asker,
+        )
         hits, where = self._corpus.search(query), _where(self._scope, query.own_only)
         reply = self._reply(*self._refusal(filters, all_projects), *hits.warnings)
         shown = reply.add_all(map(_hit_text, hits[offset:][:limit]))
@@ -188,7 +204,15 @@ def _hit_text(hit: Hit) -> str:
         hit.root and f"sub-agent under {hit.root}",
         hit.repeats > 1 and f"{hit.repeats} alike",
     )
-    return f"{_line(' | '.join(part for part in parts if part), 900)}\n> {_line(hit.snippet, 700)}"
+    lines = [_line(" | ".join(part for part in parts if part), 900), f"> {_line(hit.snippet, 700)}"]
+    if prompt := hit.prompt:
+        lines.append(f"> (asked: {_line(prompt.snippet, 400)})")
+    if later := hit.later:
+        lines.append(
+            f"This may have changed: see {later.ref} | {later.time:%Y-%m-%d %H:%M} UTC | {later.role}"
+        )
+        lines.append(f"> {_line(later.snippet, 700)}")
+    return "\n".join(lines)
 
 
 def _session_text(session: Session) -> str:

@@ -89,6 +89,15 @@ class Transcript(NamedTuple):
     no_resume: str | None = None
 
 
+class Quote(NamedTuple):
+    """A line of a message that is shown beside a hit."""
+
+    ref: str
+    role: Role
+    time: datetime
+    snippet: str
+
+
 class Hit(NamedTuple):
     """One search result. `title` is its session's, and `root` the session that a sub-agent works under."""
 
@@ -108,6 +117,8 @@ class Hit(NamedTuple):
     author: str | None = None  # These three are as in `Session`.
     machine: str | None = None
     repository: str | None = None
+    prompt: Quote | None = None  # The one that led to it.
+    later: Quote | None = None  # A later message that seems to change what it says.
 
 
 class Relative(NamedTuple):

@@ -12,6 +12,7 @@ from threadkeep.archive.records import Chunk
 from threadkeep.base.errors import ACKNOWLEDGE
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json
+from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.derive.reading import read_record
 from threadkeep.formats.items import Aside, Touched, Turn, UnknownRecord
 from threadkeep.formats.summary import Summary
@@ -76,6 +77,8 @@ def derive(chunk: Chunk, summary: Summary, masker: Masker, is_bulk: bool = False
             elif string(aside.path):
                 asides.append(aside._replace(path=resolved(aside.path, folder)))
         for turn in reading.turns:
+            if chunk.kind == CHECKPOINT or (turn.role == "summary" and not turn.label):
+                summary = _compacted(summary, chunk, turn)
             if turn.text or turn.label == OUTPUT:
                 derived = DerivedTurn(
                     turn=turn,
@@ -104,6 +107,12 @@ def _parse(chunk: Chunk, data: bytes, is_bulk: bool) -> Json:
         except (ValueError, RecursionError):
             pass  # It refuses half an emoji, a BOM and invalid UTF-8, which we repair.
     return decode(data) if chunk.shape == "text" else parse_line(data)
+
+
+def _compacted(summary: Summary, chunk: Chunk, turn: Turn) -> Summary:
+    """The summary after a compaction. An agent may encrypt what it keeps, so that its turn has no words."""
+    time = chunk.time + 1 if chunk.kind == CHECKPOINT else turn.time or summary.tally.updated or 0
+    return summary._replace(tally=summary.tally._replace(compacted=max(summary.tally.compacted, time)))
 
 
 def _with_unknown(summary: Summary, name: str) -> Summary:

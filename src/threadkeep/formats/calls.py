@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from threadkeep.base.model import Json
 from threadkeep.formats import patches, shell
+from threadkeep.formats.tools import SHELL_TOOL
 from threadkeep.formats.values import decoded, mapping, string
 from threadkeep.formats.work import Command, Edit, FileRead, Plan, Task, Tasks, Work
 
@@ -19,7 +20,6 @@ PATH_ARGUMENTS = (
 )
 FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory", "working_directory")
 
-_SHELL_TOOL = r"bash|shell|exec|terminal|command|cmd"
 _READ_TOOL = r"read|view|open_file"
 _WRITE_TOOL = r"write|create|edit|save"
 _BEFORE = ("old_string", "oldString", "oldText", "old_text", "old_str")
@@ -39,7 +39,7 @@ def work_of(name: str, arguments: Json) -> list[Work]:
     if isinstance(arguments, str):
         return list(patches.edits(arguments))
     fields, name = mapping(arguments), name.lower().rpartition("__")[2]
-    if re.search(_SHELL_TOOL, name) and (
+    if re.search(SHELL_TOOL, name) and (
         text := shell.command_line(fields.get("command") or fields.get("cmd"))
     ):
         return command_work(Command(text, _first(fields, FOLDER_ARGUMENTS)))

@@ -29,6 +29,8 @@ class Tally(NamedTuple):
     numbered: int = 0  # Its messages, of which some were `replaced` by longer ones.
     replaced: int = 0
     prose: int = 0
+    exchange: int = 0  # The number, among its prose, of its latest prompt.
+    compacted: int = 0  # The time before which its agent no longer sees its messages.
     prompt: str | None = None  # The first that says most, as a title.
     prompt_rank: int = 0
     branch: str | None = None  # Its first.

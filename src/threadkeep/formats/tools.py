@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 OUTPUT = "output"
 NOTICE = "notice"  # The label of what an agent's harness files under the user's name.
 MAIL = "mail"  # The label of another agent's words.
+SHELL_TOOL = r"bash|shell|exec|terminal|command|cmd"  # In the name of a tool that runs commands.
 
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "filename")
 _MAIN_ARGUMENTS = ("command", "cmd", "code", *_PATH_ARGUMENTS)

@@ -3,14 +3,14 @@
 The index is asked only about the person's spaces, and the database would hide any other's rows as well.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import date
 from functools import partial
 from typing import NamedTuple, Self
 
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import message_id, ref_text, session_of
-from threadkeep.base.model import Hit, Results, Role, count_text, to_datetime
+from threadkeep.base.model import Hit, Message, Results, Role, count_text, to_datetime
 from threadkeep.hub.index.engine import Engine
 from threadkeep.hub.store import notes, sessions
 from threadkeep.hub.store.database import Connection, first_record, one
@@ -21,8 +21,9 @@ from threadkeep.search.engine import NO_TERMS, Confirmed, Search
 from threadkeep.search.hits import message_hit, note_hit
 from threadkeep.search.query import Parsed
 from threadkeep.search.retrieval import Candidate
+from threadkeep.search.titles import FOLDED_LETTERS
 
-_LATER_PAGES = 4
+_LATER_PAGES = 3
 # For each match, its session's first message with the same words. A summary is often a reply first.
 _FIRST_COPIES = f"""
 SELECT wanted.session, wanted.serial, copy.serial, copy.ref, copy.role, copy.kind, copy.time,
@@ -37,6 +38,19 @@ CROSS JOIN LATERAL (
 ) copy
 CROSS JOIN LATERAL (SELECT * FROM sessions WHERE id = holder LIMIT 1) sessions  -- Never a scan of them all.
 JOIN people ON people.id = sessions.owner
+"""
+_LAST_BEFORE = """
+SELECT wanted.session, wanted.serial, said.*
+FROM unnest(%s::integer[], %s::integer[]) AS wanted (session, serial)
+CROSS JOIN LATERAL (
+    SELECT serial, ref, label, time, text FROM messages
+    WHERE session = wanted.session AND serial < wanted.serial AND role = %s AND label <> 'reasoning'
+    ORDER BY serial DESC LIMIT 1
+) said
+"""
+_TITLES = """
+SELECT id, title FROM sessions WHERE space = ANY (%s) AND (title ~ %s OR title ILIKE ANY (%s))
+ORDER BY updated DESC
 """
 
 
@@ -72,10 +86,8 @@ def search(db: Connection, engine: Engine, selected: Selected, query: Parsed, li
 
 class _HubSearch(Search):
     def __init__(self, db: Connection, engine: Engine, selected: Selected, query: Parsed) -> None:
-        super().__init__(
-            query, lambda terms: engine.retriever(selected.generation, terms, selected.selection)
-        )
-        self._db, self._engine, self._selected, self._selection = db, engine, selected, selected.selection
+        super().__init__(query, selected.selection, partial(engine.retriever, selected.generation))
+        self._db, self._engine, self._selected = db, engine, selected
         self._lineages: dict[int, list[Held]] = {}
 
     def _for_query(self, query: Parsed) -> Self:
@@ -142,6 +154,22 @@ class _HubSearch(Search):
             self._db, "SELECT max(updated) FROM sessions WHERE space = ANY (%s)", self._selected.spaces
         )
         return to_datetime(latest or 0).astimezone().date()
+
+    def _before(self, ids: Collection[int], role: Role) -> dict[int, tuple[int, Message]]:
+        values = [*map(session_of, ids)], [*map(_serial, ids)], role
+        return {
+            message_id(session, wanted): (
+                message_id(session, serial),
+                Message(ref_text(ref), role, label, to_datetime(time), text.decode()),
+            )
+            for session, wanted, serial, ref, label, time, text in self._db.execute(
+                _LAST_BEFORE, values, binary=True
+            )
+        }
+
+    def _titles(self, fragments: list[str]) -> list[tuple[int, str]]:
+        values = self._selected.spaces, FOLDED_LETTERS, [f"%{one}%" for one in fragments]
+        return [(id, title) for id, title in self._db.execute(_TITLES, values) if self._selection.has(id)]
 
     def _hit(self, copy: _Copy) -> tuple[Hit, str]:
         lineage = [above.session for above in self._lineage(copy.held)]

@@ -8,7 +8,7 @@ from tantivy import DocAddress, FieldType, Occur, Query, Searcher
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import damage_reported, schema
 from threadkeep.search.query import Correction, Term, presence_query, rarity, text_query
-from threadkeep.search.retrieval import Candidate, inverse_frequency
+from threadkeep.search.retrieval import COLUMNS, MOST_IN_EXCHANGES, Candidate, inverse_frequency
 
 
 class TantivyRetriever:
@@ -33,17 +33,21 @@ class TantivyRetriever:
         query = self._narrowed(self._text, *([_between(*period)] if period else []))
         return self._fetch([query], count, offset)
 
-    def flagged(self, turns: set[int], terms: list[Term]) -> list[Candidate]:
+    def flagged(self, turns: set[int], exchanges: set[int], terms: list[Term]) -> list[Candidate]:
         flags = [
             (Occur.Should, Query.const_score_query(presence_query(term), 1 << bit))
             for bit, term in enumerate(terms)
         ]
-        within = Query.const_score_query(Query.term_set_query(schema(), "turn", list(turns)), 0.0)
-        query = Query.boolean_query([(Occur.Must, within), (Occur.Must, Query.boolean_query(flags))])
-        return self._fetch([query], len(turns))
+        wanted = [
+            (Occur.Should, Query.term_set_query(schema(), field, list(keys)))
+            for field, keys in (("turn", turns), ("exchange", exchanges))
+        ]
+        within = Query.const_score_query(Query.boolean_query(wanted), 0.0)
+        return self._fetch(
+            [Query.boolean_query([(Occur.Must, within), *flags])], len(turns) + MOST_IN_EXCHANGES
+        )
 
     def at(self, turns: list[int]) -> list[Candidate]:
-        """Those within the selection, each with a `match` of 0."""
         query = Query.const_score_query(Query.term_set_query(schema(), "turn", turns), 0.0)
         return self._fetch([self._narrowed(query)], len(turns)) if turns else []
 
@@ -95,10 +99,7 @@ class TantivyRetriever:
         with damage_reported(self._generation):
             found = _merged([self._matches(query, count) for query in queries])[:count]
             addresses = [address for _, address in found]
-            columns = [
-                self._searcher.fast_field_values(name, addresses)
-                for name in ("id", "time", "turn", "shape", "likeness")
-            ]
+            columns = [self._searcher.fast_field_values(name, addresses) for name in COLUMNS]
         return list(map(Candidate, [score for score, _ in found], *columns))
 
     def _matches(self, query: Query, count: int) -> list[tuple[float, DocAddress]]:

@@ -1,25 +1,35 @@
 """The one search loop: rank matches, confirm them in a database, collapse copies and cut snippets."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from threadkeep.base.errors import NotFound, ThreadkeepError
-from threadkeep.base.model import Hit, Results
-from threadkeep.search import ranking
-from threadkeep.search.dates import Period
+from threadkeep.base.model import Hit, Message, Results, Role
+from threadkeep.search.answers import answer
+from threadkeep.search.corrections import correction
+from threadkeep.search.filters import Selection
+from threadkeep.search.prompts import prompts_of
 from threadkeep.search.query import Parsed, Term, misspellings, without_phrases
+from threadkeep.search.ranking import scores, variety
+from threadkeep.search.ranking.shortlist import Shortlist
 from threadkeep.search.repeats import Repeats, Said
 from threadkeep.search.retrieval import Candidate, Retriever
 from threadkeep.search.snippets import snippet
+from threadkeep.search.titles import titled
+from threadkeep.search.traits import NOTE
 
 NO_TERMS = "The query has no letters or digits; punctuation alone is not indexed."
 RESPELLED = "Nothing matched as typed, so these match a near spelling."
 UNQUOTED = "Nothing has the quoted phrase, so these match some of its words."
 GUESSES = frozenset((RESPELLED, UNQUOTED))
 
+_PLACES_OF_PHRASE = 200
+_CORRECTED = 3  # The first hits, for which a correction is sought.
+_ASKING_WORDS = 3  # Whoever types fewer wants to see them, and not an answer.
 _LITERAL_POOL = 50
 _LITERAL_BOOST = 4.0
 _CURRENT_NOTE_BOOST = 4.0
@@ -35,37 +45,48 @@ class Confirmed(NamedTuple):
 
 
 class Search(ABC):
-    """One query, run once. A subclass says how its database confirms a match."""
+    """One query, run once. A subclass says how its database confirms a match.
+
+    The messages `in_context` are those that the asker can still see. They come last.
+    """
 
     def __init__(
-        self, query: Parsed, retriever: Callable[[list[Term]], Retriever], explain: bool = False
+        self,
+        query: Parsed,
+        selection: Selection,
+        retriever: Callable[[list[Term], Selection], Retriever],
+        explain: bool = False,
+        in_context: Container[int] = (),
     ) -> None:
-        self._query = ranking.most_telling(query, retriever([])) if query.candidates else query
-        self._retriever, self._explain = retriever(self._query.terms), explain
+        self._selection, self._explain, self._in_context = selection, explain, in_context
+        if query.candidates:
+            query = scores.most_telling(query, retriever([], selection))
+        elif query.is_sentence and query.has_phrase:
+            # The answer to a question that quotes an error seldom quotes it too, but its session does.
+            found = retriever(query.terms, selection).best(_PLACES_OF_PHRASE)
+            if found:
+                query, selection = (
+                    without_phrases(query),
+                    selection._replace(rows={one.session for one in found}),
+                )
+        self._query, self._retriever = query, retriever(query.terms, selection)
         self._warnings: list[str] = []
+        self._sources: dict[str, tuple[Candidate, int]] = {}  # By a hit's ref: its match, and its own id.
 
     def hits(self, limit: int) -> Results[Hit]:
         # Only a hit's text shows whether it has a literal as typed.
-        wanted = max(limit, _LITERAL_POOL) if self._query.literals else limit
-        hits = []
-        for candidate, confirmed, repeats in islice(self._distinct(wanted), wanted):
-            try:
-                hit, text = confirmed.load()
-            except NotFound:
-                continue  # A note that was deleted since the last sync.
-            except ThreadkeepError as error:
-                self._warnings.append(str(error))
-            else:
-                hits.append(self._finished(hit._replace(repeats=repeats), text, candidate))
-        hits.sort(key=lambda hit: -hit.score)
-        return Results(hits[:limit], self._warnings)
+        ahead = _LITERAL_POOL if self._query.literals else 0
+        loaded = self._loaded(max(limit, ahead))
+        ordered = chain(sorted(islice(loaded, ahead), key=lambda hit: -hit.score), loaded)
+        hits = list(islice(ordered if self._query.is_lookup else variety.varied(ordered), limit))
+        return Results(self._with_context(hits), self._warnings)
 
     def hits_or_nearest(self, limit: int) -> Results[Hit]:
         """The hits, or if there are none, those of the query without its quotes or with a near spelling."""
         hits = self.hits(limit)
         if hits or hits.warnings:
             return hits
-        is_quoted = any(term.required for term in self._query.terms)
+        is_quoted = self._query.has_phrase
         nearest = self._for_query(without_phrases(self._query)) if is_quoted else self._respelled()
         if nearest and (hits := nearest.hits(limit)):
             hits.warnings.append(UNQUOTED if is_quoted else RESPELLED)
@@ -90,13 +111,66 @@ class Search(ABC):
     def _last_day(self) -> date:
         """The latest day that has history."""
 
-    def _pool(self, period: Period | None) -> tuple[list[Candidate], float]:
-        """The best matches in order, with the BM25 that counts as 1."""
-        return ranking.ranked_pool(self._retriever, self._query.terms, period)
+    @abstractmethod
+    def _before(self, ids: Collection[int], role: Role) -> Mapping[int, tuple[int, Message]]:
+        """A `prompts.Before`. Reasoning does not count."""
+
+    @abstractmethod
+    def _titles(self, fragments: list[str]) -> Iterable[tuple[int, str]]:
+        """A `titles.TitleLookup` within the selection."""
+
+    def _related(self) -> Sequence[Candidate]:
+        """Messages to rank whatever words they hold."""
+        return ()
+
+    def _ranked(self) -> list[Candidate]:
+        """The shortlist's members, scored and in order."""
+        return scores.scored(self._shortlist)
+
+    @cached_property
+    def _shortlist(self) -> Shortlist:
+        query, retriever = self._query, self._retriever
+        period, sessions = scores.period_of(query, self._last_day), titled(query, retriever, self._titles)
+        return Shortlist(retriever, query, period, self._related(), sessions, self._in_context)
 
     def _score_parts(self, candidate: Candidate) -> Mapping[str, float]:
-        """What `_pool` added to a score besides the usual signals."""
+        """What `_ranked` added to a score besides the usual signals."""
         return {}
+
+    def _loaded(self, wanted: int) -> Iterator[Hit]:
+        for candidate, confirmed, repeats in self._distinct(wanted):
+            try:
+                hit, text = confirmed.load()
+            except NotFound:
+                continue  # A note that was deleted since the last sync.
+            except ThreadkeepError as error:
+                self._warnings.append(str(error))
+            else:
+                self._sources[hit.ref] = candidate, confirmed.id
+                yield self._finished(hit._replace(repeats=repeats), text, candidate)
+
+    def _with_context(self, hits: list[Hit]) -> list[Hit]:
+        """The hits, each with its prompt, and the first with what corrects them."""
+        ids = {
+            hit.ref: self._sources[hit.ref][1] for hit in hits if hit.kind != "note" and hit.role != "user"
+        }
+        prompts = prompts_of(ids.values(), self._query.terms, self._before)
+        hits = [hit._replace(prompt=prompts.get(ids.get(hit.ref, 0))) for hit in hits]
+        for number, hit in enumerate(
+            () if self._query.is_lookup or self._query.is_pasted else hits[:_CORRECTED]
+        ):
+            hits[number] = hit._replace(
+                later=correction(hit, self._sources[hit.ref][0], self._shortlist, self._read)
+            )
+        return hits
+
+    def _read(self, candidate: Candidate) -> tuple[Hit, str] | None:
+        """A match as a hit, with its whole text."""
+        try:
+            confirmed = self._notes([candidate]).get(candidate.id) or self._originals([candidate])(candidate)
+            return confirmed.load() if confirmed else None
+        except ThreadkeepError:
+            return None  # Reported if it becomes a hit.
 
     def _distinct(self, wanted: int) -> Iterator[tuple[Candidate, Confirmed, int]]:
         """Each thing that was said, once, with the number of matches that it stands for."""
@@ -121,31 +195,47 @@ class Search(ABC):
                         )
 
     def _pages(self) -> Iterator[tuple[list[Candidate], Mapping[int, Confirmed]]]:
-        """Matches in order, with the notes among them: the ranked pool, and then the rest by BM25 alone.
+        """Matches in order, with the notes among them: the ranked shortlist, and then the rest by BM25 alone.
 
         Pages do not depend on the limit, so that a longer answer starts with a shorter one.
         """
-        pool, best = self._pool(ranking.period_of(self._query, self._last_day))
-        later = ranking.later_pages(self._retriever, self._query, pool, best)
-        notes = self._notes(pool)
-        for candidate in pool:
+        ranked, seen = self._ranked(), list(self._shortlist.left_out)
+        notes = self._notes(ranked)
+        for candidate in ranked:
             if note := notes.get(candidate.id):
-                candidate.score = _note_score(candidate, note.is_current)
-        yield sorted(pool, key=lambda candidate: -candidate.score), notes
-        yield from ((page, self._notes(page)) for page in later)
+                candidate.score = _note_score(candidate, self._shortlist, note.is_current)
+        if not self._query.is_lookup:
+            variety.spread(scores.in_order(ranked))
+        yield scores.in_order(ranked), notes
+        for page in scores.later_pages(self._retriever, self._shortlist):
+            seen += (one for one in page if one.id in self._in_context)
+            yield [one for one in page if one.id not in self._in_context], self._notes(page)
+        for candidate in seen:
+            candidate.score = 0.0
+        if seen:
+            yield seen, {}
 
     def _finished(self, hit: Hit, text: str, candidate: Candidate) -> Hit:
         query = self._query
         as_typed = _LITERAL_BOOST * sum(literal in text.lower() for literal in query.literals[:8])
-        why = _explanation(candidate, self._score_parts(candidate), as_typed) if self._explain else None
+        as_typed *= candidate.score > 0
+        why = self._explanation(candidate, as_typed) if self._explain else None
+        is_asked = len(query.text.split(None, _ASKING_WORDS)) >= _ASKING_WORDS and not query.has_phrase
+        cut = answer if is_asked and hit.role != "tool" else snippet
         return hit._replace(
-            snippet=snippet(text, query.terms), score=round(candidate.score + as_typed, 4), why=why
+            snippet=cut(text, query.terms), score=round(candidate.score + as_typed, 4), why=why
         )
+
+    def _explanation(self, candidate: Candidate, as_typed: float) -> dict[str, float]:
+        parts = scores.score_parts(self._query, candidate) | dict(self._score_parts(candidate))
+        rest = "note" if candidate.kind == NOTE else "same exchange"
+        parts |= {rest: candidate.score - sum(parts.values()), "as typed": as_typed}
+        return {name: round(value, 3) for name, value in parts.items() if round(value, 3)}
 
     def _respelled(self) -> Self | None:
         """The search for the known words that are one slip of the finger away from the query's."""
         terms = self._query.terms
-        if any(term.required for term in terms):
+        if self._query.has_phrase:
             return None
         words = [term.tokens[0] for term in terms[:8] if len(term.tokens) == 1 and term.weight == 1]
         guesses = [
@@ -154,14 +244,8 @@ class Search(ABC):
         return self._for_query(self._query._replace(terms=guesses)) if guesses else None
 
 
-def _note_score(candidate: Candidate, is_current: bool) -> float:
+def _note_score(candidate: Candidate, shortlist: Shortlist, is_current: bool) -> float:
     """A note's score is raised, as someone chose to write it down. One that was superseded falls behind."""
     if not is_current:
         return candidate.score * _OUTDATED_NOTE_FACTOR
-    return candidate.score + _CURRENT_NOTE_BOOST * min(2 * candidate.signals.words, 1.0)
-
-
-def _explanation(candidate: Candidate, by_models: Mapping[str, float], as_typed: float) -> dict[str, float]:
-    parts = ranking.weighted(candidate.signals) | dict(by_models)
-    parts |= {"note": candidate.score - sum(parts.values()), "as typed": as_typed}
-    return {name: round(value, 3) for name, value in parts.items() if round(value, 3)}
+    return candidate.score + _CURRENT_NOTE_BOOST * min(2 * candidate.match / shortlist.best, 1.0)

@@ -35,8 +35,11 @@ class LayeredRetriever:
         found = (one for layer in self._layers for one in self._best_of(layer, offset + count, period))
         return sorted(found, key=attrgetter("match"), reverse=True)[offset : offset + count]
 
-    def flagged(self, turns: set[int], terms: list[Term]) -> list[Candidate]:
-        return [found for layer in self._layers for found in layer.flagged(turns, terms)]
+    def flagged(self, turns: set[int], exchanges: set[int], terms: list[Term]) -> list[Candidate]:
+        return [found for layer in self._layers for found in layer.flagged(turns, exchanges, terms)]
+
+    def at(self, turns: list[int]) -> list[Candidate]:
+        return [found for layer in self._layers for found in layer.at(turns) if self._wanted(found.id)]
 
     def admits(self, neighbour: Candidate) -> bool:
         return False

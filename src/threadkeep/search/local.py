@@ -1,6 +1,7 @@
 """A search of this machine's index, confirmed in its archive."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cache, partial
 from itertools import islice
@@ -8,36 +9,35 @@ from typing import TYPE_CHECKING, Self
 
 from tantivy import Searcher
 
-from threadkeep.archive import catalog, indexed_notes, messages
+from threadkeep.archive import catalog, exchanges, indexed_notes, messages
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP, IndexedNote
 from threadkeep.archive.messages import Row, session_of
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.masking.masker import Masker
-from threadkeep.base.model import Hit, Json, Results, Session
+from threadkeep.base.model import Hit, Json, Message, Results, Role, Session
 from threadkeep.base.settings import Settings
 from threadkeep.derive.loading import Loader
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.fs.encoding import well_formed
-from threadkeep.search import ranking
+from threadkeep.search.answers import answer
 from threadkeep.search.candidates import TantivyRetriever
-from threadkeep.search.dates import Period
 from threadkeep.search.engine import Confirmed, Search
 from threadkeep.search.filters import Selection
 from threadkeep.search.hits import message_hit, note_hit, note_session
 from threadkeep.search.index import generation_of
+from threadkeep.search.prompts import PROMPT_LENGTH
 from threadkeep.search.query import Parsed
+from threadkeep.search.ranking import scores
 from threadkeep.search.retrieval import Candidate
 from threadkeep.search.snippets import snippet
+from threadkeep.search.titles import FOLDED_LETTERS
 
 if TYPE_CHECKING:
     from threadkeep.notes.note import Note
     from threadkeep.search.semantic.fusion import Fusion
     from threadkeep.search.semantic.state import Semantic
-
-_LONGEST_PASSAGE = 600
-_LEAD_IN_WORDS = 20
 
 
 class Snapshot:
@@ -57,11 +57,16 @@ class Snapshot:
 
 class LocalSearch(Search):
     def __init__(
-        self, snapshot: Snapshot, query: Parsed, selection: Selection, explain: bool = False
+        self,
+        snapshot: Snapshot,
+        query: Parsed,
+        selection: Selection,
+        explain: bool = False,
+        in_context: Container[int] = (),
     ) -> None:
-        self._snapshot, self._db, self._selection = snapshot, snapshot.db, selection
-        retriever = partial(TantivyRetriever, snapshot.searcher, generation_of(self._db), selection=selection)
-        super().__init__(query, retriever, explain)
+        self._snapshot, self._db = snapshot, snapshot.db
+        retriever = partial(TantivyRetriever, snapshot.searcher, generation_of(self._db))
+        super().__init__(query, selection, retriever, explain, in_context)
         self._loader = Loader(self._db, snapshot.masker)
         self._entry = cache(partial(catalog.entry, self._db))
         self._fusion: Fusion | None = None
@@ -77,7 +82,7 @@ class LocalSearch(Search):
         return [session_of(candidate.id) for candidate, _, _ in islice(self._distinct(limit), limit)]
 
     def _for_query(self, query: Parsed) -> Self:
-        return type(self)(self._snapshot, query, self._selection, self._explain)
+        return type(self)(self._snapshot, query, self._selection, self._explain, self._in_context)
 
     def _notes(self, page: list[Candidate]) -> dict[int, Confirmed]:
         ids = (candidate.id for candidate in page if session_of(candidate.id) >= FIRST_NOTE_GROUP)
@@ -96,13 +101,29 @@ class LocalSearch(Search):
     def _last_day(self) -> date:
         return catalog.last_day(self._db)
 
-    def _pool(self, period: Period | None) -> tuple[list[Candidate], float]:
-        if not (fusion := self._fusion):
-            return super()._pool(period)
-        pool, best = ranking.ranked_pool(self._retriever, self._query.terms, period, fusion.related())
-        fusion.add_similarity(pool)
-        fusion.rerank(ranking.in_order(pool), self._passage)
-        return ranking.in_order(pool), best
+    def _before(self, ids: Collection[int], role: Role) -> dict[int, tuple[int, Message]]:
+        rows = {id: row for id in ids if (row := exchanges.last_before(self._db, id, role))}
+        loaded = {}
+        for row in sorted(set(rows.values())):
+            with suppress(ThreadkeepError):  # Reading its session names the damage.
+                loaded[row.id] = self._loader.load(row)
+        return {id: (row.id, loaded[row.id]) for id, row in rows.items() if row.id in loaded}
+
+    def _titles(self, fragments: list[str]) -> Iterator[tuple[int, str]]:
+        holds = " OR ".join(["title GLOB ?", *["title LIKE ?"] * len(fragments)])
+        query = f"SELECT session, title FROM catalog WHERE listed AND ({holds}) ORDER BY updated DESC"
+        found = self._db.execute(query, (f"*{FOLDED_LETTERS}*", *(f"%{one}%" for one in fragments)))
+        return ((row, title) for row, title in found if self._selection.has(row))
+
+    def _related(self) -> Sequence[Candidate]:
+        return self._fusion.related() if self._fusion else ()
+
+    def _ranked(self) -> list[Candidate]:
+        ranked = super()._ranked()
+        if self._fusion:
+            self._fusion.add_similarity(self._shortlist)
+            self._fusion.rerank(scores.in_order(ranked), self._passage)
+        return scores.in_order(ranked)
 
     def _score_parts(self, candidate: Candidate) -> Mapping[str, float]:
         return self._fusion.parts.get(candidate.id, {}) if self._fusion else {}
@@ -123,17 +144,14 @@ class LocalSearch(Search):
         return Fusion(snapshot.semantic, snapshot.searcher, generation, query, text, self._selection)
 
     def _passage(self, candidate: Candidate) -> str:
-        """What a reranker reads: the end of the message before, then the part of this one that matches."""
-        try:
-            if note := indexed_notes.by_id(self._db, candidate.id):
-                before, text = "", self._note_hit(note)[1]
-            else:
-                rows = (messages.by_id(self._db, number) for number in (candidate.id - 1, candidate.id))
-                before, text = (self._loader.load(row).text if row else "" for row in rows)
-        except ThreadkeepError:
-            return ""  # Reported if it becomes a hit.
-        text = snippet(text, self._query.terms) if len(text) > _LONGEST_PASSAGE else text
-        return text and " ".join((*before[-_LONGEST_PASSAGE:].split()[-_LEAD_IN_WORDS:], text))
+        """What a reranker reads: the prompt that led to a message, then the part of it that answers."""
+        if not (found := self._read(candidate)):
+            return ""
+        terms, (hit, text) = self._query.terms, found
+        has_prompt = hit.kind != "note" and hit.role != "user"
+        prompts = self._before([candidate.id], "user").values() if has_prompt else ()
+        lead = [snippet(prompt.text, terms, PROMPT_LENGTH) for _, prompt in prompts]
+        return " ".join((*lead, answer(text, terms)))
 
     def _original(self, candidate: Candidate) -> Confirmed | None:
         row = messages.by_id(self._db, candidate.id)

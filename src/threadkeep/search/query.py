@@ -27,7 +27,8 @@ _SHORTEST_TYPO, _LONGEST_TYPO = 5, 24
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _PASTED_WORDS, _PASTED_WEIGHT = 4, 2.0
 _MOST_TERMS = 96
-_MOST_TYPED_WORDS = 24
+_SENTENCE_WORDS, _MOST_TYPED_WORDS = 5, 24
+_HEADLINE_WEIGHT = 2.0
 _MOST_CANDIDATES = 2000
 _HASH = r"(?=.*\d)(?=.*[a-f])[0-9a-f]{4,64}"
 _ABBREVIATED = range(7, 13)  # How long git prints a hash.
@@ -61,13 +62,21 @@ class Clause(NamedTuple):
 class Parsed(NamedTuple):
     """A query's terms, and its `literals`: words whose punctuation the index drops, such as `--force`.
 
-    A long text has more terms than are worth asking for. A search chooses among its `candidates`.
+    A text that `is_pasted` has more terms than are worth asking for. A search chooses among its `candidates`.
+    One that `is_lookup` is just a name or phrases, and one that `is_sentence` has many words besides those.
     """
 
     text: str
     terms: list[Term]
     literals: list[str]
     candidates: Sequence[Term] = ()
+    is_pasted: bool = False
+    is_lookup: bool = False
+    is_sentence: bool = False
+
+    @property
+    def has_phrase(self) -> bool:
+        return any(term.required for term in self.terms)
 
 
 def parse_query(text: str) -> Parsed:
@@ -89,7 +98,14 @@ def parse_query(text: str) -> Parsed:
     bare = (word.strip(_SENTENCE_MARKS).rstrip(".").lower() for word in words)
     literals = [word for word in bare if word.isascii() and re.search(r"^[-#.@$/]+\w|\w[+#]+$", word)]
     optional = [*dict.fromkeys([*ranked, *prefixes])][:_MOST_TERMS]
-    return Parsed(unquoted, [*dict.fromkeys(phrases), *optional, *_as_pasted(unquoted)], literals)
+    is_name = len(words) == 1 and bool(prefixes or literals or any(t.weight > 1 for t in terms))
+    return Parsed(
+        text=unquoted,
+        terms=[*dict.fromkeys(phrases), *optional, *_as_pasted(unquoted)],
+        literals=literals,
+        is_lookup=is_name or not words,
+        is_sentence=len(words) >= _SENTENCE_WORDS,
+    )
 
 
 def without_phrases(query: Parsed) -> Parsed:
@@ -105,15 +121,21 @@ def fitted(text: str) -> str:
 
 
 def _long_text(text: str) -> Parsed:
-    """A pasted text, whose quotes and stars are its own. A term weighs more the more often it comes."""
+    """A pasted text, whose quotes and stars are its own.
+
+    A term weighs more the more often it comes, and in the first line, which is often a title.
+    """
     terms = [term for word in text.split() for term in _terms(word)]
     terms = [*filter(_is_telling, terms)] or terms
     counts = Counter(term.tokens for term in terms)
-    weighted = [
-        term._replace(weight=term.weight * (1 + math.log(counts[term.tokens]))) for term in _distinct(terms)
-    ]
-    candidates = sorted(weighted, key=lambda term: -counts[term.tokens])[:_MOST_CANDIDATES]
-    return Parsed(text, [*candidates[:_MOST_TERMS], *_as_pasted(text)], [], candidates)
+    headline = {term.tokens for word in text.strip().partition("\n")[0].split() for term in _terms(word)}
+
+    def weighted(term: Term) -> Term:
+        factor = (1 + math.log(counts[term.tokens])) * (_HEADLINE_WEIGHT if term.tokens in headline else 1)
+        return term._replace(weight=term.weight * factor)
+
+    candidates = sorted(map(weighted, _distinct(terms)), key=lambda term: -term.weight)[:_MOST_CANDIDATES]
+    return Parsed(text, [*candidates[:_MOST_TERMS], *_as_pasted(text)], [], candidates, is_pasted=True)
 
 
 def _is_telling(term: Term) -> bool:
@@ -151,6 +173,11 @@ def tokens(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def stem(token: str) -> str:
     return next(iter(analyzer("stems").analyze(token)), token)
+
+
+def content_stems(words: Iterable[str]) -> set[str]:
+    """The stems of those tokens that carry meaning."""
+    return {stem(word) for word in words if word not in STOP_WORDS}
 
 
 def _terms(word: str) -> Iterator[Term]:

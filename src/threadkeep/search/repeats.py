@@ -24,7 +24,7 @@ class Repeats:
     def __init__(self, by_id: Callable[[int], Said | None], query: Parsed) -> None:
         self._by_id = by_id
         # A quoted phrase asks for every place that has it.
-        self._is_on = not any(term.required for term in query.terms)
+        self._is_on = not query.has_phrase
         self._groups: dict[int, list[Candidate]] = {}
         self._shown: set[int] = set()
 

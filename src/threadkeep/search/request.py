@@ -19,6 +19,7 @@ class Query(NamedTuple):
     own_only: bool = False  # Only the agent's own project, with a warning if others have matches too.
     explain: bool = False
     sort: str = "best"  # One of `SORTS`. Only `sorting.py` heeds it.
+    asker: str | None = None  # The name of the session that asks. What it can still see comes last.
 
     def parsed(self) -> Parsed:
         """The terms to search for: the text's, or else those of the files' paths. It checks the limit too."""

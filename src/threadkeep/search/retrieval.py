@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from threadkeep.archive.messages import digest, message_id, session_of
 from threadkeep.base.model import ROLES, Json
 from threadkeep.search.analysis import without_numbers
+from threadkeep.search.traits import KIND_BITS, NOTE, PROMPT, REPLY, TASK, WORDS_SHIFT
 
 if TYPE_CHECKING:
     from threadkeep.search.query import Term
@@ -15,52 +16,53 @@ FIRST_TURN = 4  # Leaves room for looking back without reaching another session.
 NOT_PROSE = 1 << 31
 # A score is a 32-bit float, which holds this many flags exactly.
 MOST_FLAGS = 24
+# The most messages that are read from whole exchanges. One may run for hours.
+MOST_IN_EXCHANGES = 2000
 # Counting a word that this many documents hold is slow, and its rarity hardly moves. So a hub keeps it.
 COMMON, COMMON_SECONDS = 1000, 300
+
+# What an index gives for each match, in the order that `Candidate` takes it.
+COLUMNS = ("id", "time", "turn", "exchange", "traits", "likeness")
 
 _LONGEST_ALIKE = 600
 
 
-class Signals(NamedTuple):
-    """What speaks for a match, or the weight of each. docs/ranking.md explains them."""
-
-    words: float = 0.0
-    coverage: float = 0.0
-    neighbours: float = 0.0
-    thread: float = 0.0
-    answer: float = 0.0
-    session: float = 0.0
-    session_best: float = 0.0
-    date: float = 0.0
-    length: float = 0.0
-    opening: float = 0.0
-    question: float = 0.0
-    pasted: float = 0.0
-
-
-_NO_SIGNALS = Signals()
-
-
 class Candidate:
-    """A match. Its `turn` differs by one from those of the prose before and after it."""
+    """A match. Its `turn` differs by one from those of the prose before and after it.
 
-    __slots__ = ("asks", "id", "is_prose", "likeness", "match", "score", "signals", "time", "turn", "words")
+    Its `exchange` is the turn of the prompt that it follows.
+    """
 
-    def __init__(self, match: float, id: Json, time: Json, turn: Json, shape: Json, likeness: Json) -> None:
+    __slots__ = (
+        "exchange", "id", "is_prose", "kind", "likeness", "match", "score", "session", "signals", "time",
+        "traits", "turn", "words",
+    )  # fmt: skip
+
+    def __init__(
+        self, match: float, id: Json, time: Json, turn: Json, exchange: Json, traits: Json, likeness: Json
+    ) -> None:
         self.match: float = match
         self.id: int = id
         self.time: int = time
         self.turn: int = turn
+        self.exchange: int = exchange & ~NOT_PROSE
+        self.traits: int = traits
         self.likeness: int = likeness or 0
-        self.words: int = shape >> 1
-        self.asks: int = shape & 1
+        self.kind: int = traits & KIND_BITS
+        self.words: int = traits >> WORDS_SHIFT
+        self.session = session_of(id)
         self.is_prose = not turn & NOT_PROSE
         self.score = 0.0
-        self.signals = _NO_SIGNALS
+        self.signals: Sequence[float] = ()
 
     @property
     def opens_session(self) -> bool:
-        return self.is_prose and self.turn & (NOT_PROSE - 1) <= FIRST_TURN + 1
+        return self.is_prose and self.turn <= opening_turn(self.session) + 1
+
+    @property
+    def follows_tools(self) -> bool:
+        """For prose: whether its session has used a tool by then."""
+        return self.id > self.turn - FIRST_TURN
 
 
 class Retriever(Protocol):
@@ -72,8 +74,14 @@ class Retriever(Protocol):
     def best(self, count: int, offset: int = 0, period: tuple[int, int] | None = None) -> list[Candidate]:
         """The best matches by BM25, which is each one's `match`."""
 
-    def flagged(self, turns: set[int], terms: "list[Term]") -> list[Candidate]:
-        """Those of `turns` that match. Each one's `match` has a bit set for each of `terms` that it holds."""
+    def flagged(self, turns: set[int], exchanges: set[int], terms: "list[Term]") -> list[Candidate]:
+        """Those `turns`, and the prompts and replies of those `exchanges`, whatever the selection.
+
+        Each one's `match` has a bit set for each of `terms` that it holds.
+        """
+
+    def at(self, turns: list[int]) -> list[Candidate]:
+        """Those within the selection, each with a `match` of 0."""
 
     def admits(self, neighbour: Candidate) -> bool:
         """Whether a match in the same session as a hit is one too, as far as that is known."""
@@ -89,18 +97,31 @@ class Retriever(Protocol):
 
 
 class IndexDocument(NamedTuple):
-    """A message or a note, masked. `turn` is from `turn_key`, and `likeness` from `likeness_of`."""
+    """A message or a note, masked. `turn` is from `turn_key`, and `likeness` from `likeness_of`.
+
+    `prompt` numbers the latest prompt among its session's prose, and `kind` is from `traits.kind_of`.
+    """
 
     id: int
     time: int
     role: str
     text: str
     turn: int
-    likeness: int
+    likeness: int = 0
+    kind: int = NOTE
+    prompt: int = 0
     group: int | None = None  # Only a hub has groups.
     chunk: int = 0  # Where the archive has a message.
     note: str = ""  # A note's path in the bundle.
     is_piece: bool = False  # Of a huge text, and not its last.
+
+    @property
+    def exchange(self) -> int:
+        """As the index has it. Prompts and replies alone are found by it: the rest are too many."""
+        if self.kind == NOTE:
+            return self.turn
+        turn = message_id(session_of(self.id), FIRST_TURN - 1 + self.prompt)
+        return turn if self.kind in (PROMPT, TASK, REPLY) else turn | NOT_PROSE
 
 
 class IndexWriter(Protocol):
@@ -121,16 +142,14 @@ def turn_key(message: int, turn: int) -> int:
     return message_id(session_of(message), FIRST_TURN - 1 + turn) if turn else message | NOT_PROSE
 
 
+def opening_turn(session: int) -> int:
+    return message_id(session, FIRST_TURN)
+
+
 def likeness_of(text: str, role: str, place: int) -> int:
     """What repeats within a `place` share, or 0."""
     words = len(text) <= _LONGEST_ALIKE and without_numbers(text)
     return digest(words, place + ROLES.index(role)) if words else 0
-
-
-def shape_of(searchable: str) -> int:
-    """About how many words it has, and whether it asks."""
-    words = searchable.count(" ") + 1 if len(searchable) <= _LONGEST_ALIKE else len(searchable) // 6
-    return words << 1 | searchable.endswith("?")
 
 
 def inverse_frequency(count: int, total: int) -> float:

@@ -11,6 +11,7 @@ from threadkeep.search.english import irregular_forms
 from threadkeep.search.query import Term, parse_query, stem
 
 SNIPPET_LENGTH = 280
+SENTENCE_END = r"\n\s*|(?<=[.!?。]) +"
 
 _LEAD = 90
 _MATCHES_PER_TERM = 40
@@ -26,16 +27,34 @@ class Occurrence(NamedTuple):
     worth: float
 
 
-def snippet(text: str, terms: list[Term]) -> str:
+def snippet(text: str, terms: list[Term], length: int = SNIPPET_LENGTH) -> str:
     """One line of plain text."""
     text = text if text.isascii() else composed(text)
-    start, end = 0, len(text)
-    if end > SNIPPET_LENGTH:
-        first, last = _best_stretch(matches(text, terms))
-        start = _sentence_start(text, first, min(_LEAD, max(SNIPPET_LENGTH - (last - first), 0)))
-        end = _word_end(text, max(start + SNIPPET_LENGTH, last), last)
+    if len(text) <= length:
+        return excerpt(text, 0, length)
+    first, last = _best_stretch(matches(text, terms), length)
+    start = _sentence_start(text, first, min(_LEAD, max(length - (last - first), 0)))
+    return excerpt(text, start, length, last)
+
+
+def excerpt(text: str, start: int, length: int, at_least: int = 0) -> str:
+    """A stretch as one line, which ends with a word, `at_least` so far into the text."""
+    end = _word_end(text, max(start + length, at_least), max(start, at_least))
     line = " ".join(text[start:end].translate(_CONTROLS).split())
     return f"{'… ' if start else ''}{line}{' …' if end < len(text) else ''}"
+
+
+def sentences(text: str) -> list[str]:
+    """A text's lines, cut where a sentence ends."""
+    return [sentence for piece in re.split(SENTENCE_END, text) if (sentence := piece.strip())]
+
+
+def closing_question(text: str, length: int) -> str | None:
+    """The last question near a reply's end, as one line."""
+    questions = [
+        sentence for sentence in sentences(text[-8 * length :]) if sentence.rstrip("*_ ").endswith("?")
+    ]
+    return snippet(questions[-1], [], length) if questions else None
 
 
 def highlights(text: str, query: str) -> Iterator[tuple[str, bool]]:
@@ -128,7 +147,7 @@ def _phrase_end(folded: str, position: int, rest: list[str]) -> int | None:
     return position
 
 
-def _best_stretch(found: list[Occurrence]) -> tuple[int, int]:
+def _best_stretch(found: list[Occurrence], length: int) -> tuple[int, int]:
     """A term that occurs seldom in the message says more about where to look than one all over it."""
     counts: dict[Term, int] = {}
     for match in found:
@@ -137,13 +156,13 @@ def _best_stretch(found: list[Occurrence]) -> tuple[int, int]:
     for number, first in enumerate(found):
         seen, last = {first.term: first.worth}, first.end
         for other in islice(found, number + 1, None):
-            if other.end - first.start > SNIPPET_LENGTH - _LEAD // 3:
+            if other.end - first.start > length - _LEAD // 3:
                 break
             if other.term not in seen:
                 seen[other.term], last = other.worth, max(last, other.end)
         worth = sum(value * (1 + 1 / counts[term]) for term, value in seen.items())
         if worth > best:
-            best, stretch = worth, (first.start, min(last, first.start + 2 * SNIPPET_LENGTH))
+            best, stretch = worth, (first.start, min(last, first.start + 2 * length))
     return stretch
 
 

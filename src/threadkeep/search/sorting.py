@@ -19,7 +19,7 @@ def sorted_hits(search: Callable[[Query], Results[Hit]], query: Query) -> Result
         raise BadRequest(f"There is no sort {query.sort!r}", f"Use one of: {', '.join(SORTS)}")
     if query.sort == "best":
         return search(query)
-    is_quoted = any(term.required for term in query.parsed().terms)
+    is_quoted = query.parsed().has_phrase
     pool = search(query._replace(limit=_POOL, sort="best"))
     good = pool[:_POOL]
     if good and (not is_quoted or UNQUOTED in pool.warnings):

@@ -13,7 +13,8 @@ from threadkeep.archive.messages import session_of
 from threadkeep.fs.private import close_to_others
 from threadkeep.search.analysis import identifier_parts, searchable
 from threadkeep.search.index import Index, damage_reported, generation_of, schema, write_errors
-from threadkeep.search.retrieval import IndexDocument, shape_of
+from threadkeep.search.retrieval import IndexDocument
+from threadkeep.search.traits import traits_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -123,7 +124,8 @@ def _fields(document: IndexDocument, words: str, parts: str) -> tantivy.Document
     number("id", document.id)
     number("session", session_of(document.id))
     number("turn", document.turn)
-    number("shape", shape_of(words))
+    number("exchange", document.exchange)
+    number("traits", traits_of(document.kind, words))
     fields.add_integer("time", document.time)
     text("role", document.role)
     text("words", words)

@@ -45,5 +45,5 @@ def index_notes(settings: Settings, archive: Archive, index: Index, masker: Mask
             number = indexed_notes.add(db, indexed, signature, group, note.supersedes)
             time, text = to_milliseconds(note.time), masker.mask(well_formed(note.text))
             turn = turn_key(number, 0)
-            writer.put(IndexDocument(number, time, role="note", text=text, turn=turn, likeness=0, note=path))
+            writer.put(IndexDocument(number, time, role="note", text=text, turn=turn, note=path))
         writer.commit()

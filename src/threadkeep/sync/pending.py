@@ -12,6 +12,7 @@ from threadkeep.derive.summaries import masked
 from threadkeep.family.links import claims
 from threadkeep.formats.summary import Summary, Tally
 from threadkeep.search.retrieval import IndexDocument, likeness_of, turn_key
+from threadkeep.search.traits import kind_of
 from threadkeep.sync.pending_work import PendingWork
 
 _GROWING_TURNS = 8
@@ -37,7 +38,9 @@ class PendingSession:
     def add(self, db: Connection, chunk: Chunk, derived: Derived) -> list[IndexDocument]:
         """Take in a chunk's turns, except those that the session has, and give their documents."""
         details, tally = derived.summary.details, derived.summary.tally
-        place, prose = messages.digest(f"{chunk.client} {details.project or details.cwd}"), tally.prose
+        place = messages.digest(f"{chunk.client} {details.project or details.cwd}")
+        prose, prompt = tally.prose, tally.exchange
+        is_delegated = derived.summary.lineage.relation == "subagent"
         rows: list[Row] = []  # Those that `tally` has yet to count.
         documents = []
         for found in _without_replaced(derived.turns):
@@ -50,12 +53,19 @@ class PendingSession:
             rows.append(row := self._row(chunk, found, tally.numbered + len(rows), time))
             self.rows.append(row)
             prose += row.role != "tool"
-            turn, likeness = (
-                turn_key(row.id, 0 if row.role == "tool" else prose),
-                likeness_of(found.shown, row.role, place),
-            )
+            prompt = prose if row.role == "user" else prompt
             documents.append(
-                IndexDocument(row.id, time, row.role, found.shown, turn, likeness, chunk=chunk.id)
+                IndexDocument(
+                    id=row.id,
+                    time=time,
+                    role=row.role,
+                    text=found.shown,
+                    turn=turn_key(row.id, 0 if row.role == "tool" else prose),
+                    likeness=likeness_of(found.shown, row.role, place),
+                    kind=kind_of(row.role, str(found.turn.label), is_delegated),
+                    prompt=prompt,
+                    chunk=chunk.id,
+                )
             )
             if row.role == "tool":
                 self._work.add_turn(found, row.id)
@@ -65,7 +75,7 @@ class PendingSession:
                 tally = self._confirmed(tally, row, found.turn.is_provisional)
             if found.turn.grows:
                 tally = self._grown(tally, row, found.turn.text)
-        tally = _counted(tally, chunk, rows)._replace(prose=prose)
+        tally = _counted(tally, chunk, rows)._replace(prose=prose, exchange=prompt)
         self._work.add_asides(chunk, derived.asides, tally.updated or chunk.time)
         self.summary = derived.summary._replace(tally=tally)
         return documents

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from threadkeep.sync.embed import VectorSync
 
 # Raise this when the masking or the analysis changes: stores then rebuild themselves. Readers have their own.
-DERIVATION = 3
+DERIVATION = 4
 
 _READ_ONLY = "The store is read-only here, so what was said since its last sync is missing."
 _SETTLE_SECONDS = 2

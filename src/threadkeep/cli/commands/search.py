@@ -80,8 +80,13 @@ def _print_hits(view: View, options: Namespace, hits: list[Hit]) -> None:
     for hit in hits:
         print(styled(one_line(hit.title or hit.session, 80), "bold"))
         print(styled(one_line(" · ".join(_origin(hit, view.settings.home)), 600), "dim"))
+        if hit.prompt:
+            print(styled(f"  asked: {terminal.safe(hit.prompt.snippet)}", "dim"))
         speaker = styled(f"{'note' if hit.kind == 'note' else hit.role}:", "cyan")
         print(f"  {speaker} {_highlighted(hit.snippet, ' '.join(options.query))}")
+        if later := hit.later:
+            origin = styled(f"({when(later.time)} · {later.ref})", "dim")
+            print(f"  {styled('later:', 'yellow')} {terminal.safe(later.snippet)} {origin}")
         if hit.why:
             parts = " + ".join(f"{value} {name}" for name, value in hit.why.items())
             print(styled(f"  score {hit.score} = {parts}", "dim"))

@@ -125,4 +125,4 @@ class KeywordIndex:
         for entry in entries:
             if (text := self.text(entry)) is not None:
                 time = max(int(entry.modified * 1000), 0)
-                yield IndexDocument(entry.id, time, "note", text, turn=turn_key(entry.id, 0), likeness=0)
+                yield IndexDocument(entry.id, time, "note", text, turn=turn_key(entry.id, 0))

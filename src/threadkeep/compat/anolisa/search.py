@@ -23,10 +23,11 @@ from threadkeep.compat.anolisa.paths import category_of
 from threadkeep.compat.anolisa.safety import LabelingRedactor
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import as_json
-from threadkeep.search import ranking
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.layers import LayeredRetriever, completions
 from threadkeep.search.query import Parsed, Term, parse_query, stem
+from threadkeep.search.ranking import scores
+from threadkeep.search.ranking.shortlist import Shortlist
 from threadkeep.search.semantic.errors import INSTALL, SemanticUnavailable
 
 if TYPE_CHECKING:
@@ -161,9 +162,9 @@ class Finder:
         return []
 
     def _ranked(self, retriever: LayeredRetriever, query: Parsed) -> Iterator[tuple[IndexedFile, float]]:
-        pool, best = ranking.ranked_pool(retriever, query.terms, ranking.period_of(query, date.today))
+        shortlist = Shortlist(retriever, query, scores.period_of(query, date.today))
         seen: set[int] = set()
-        for candidates in chain([pool], ranking.later_pages(retriever, query, pool, best)):
+        for candidates in chain([scores.scored(shortlist)], scores.later_pages(retriever, shortlist)):
             fresh = ((self._catalog.get(one.id), one.score) for one in candidates if one.id not in seen)
             scored = [(entry, score + self._recency(entry)) for entry, score in fresh if entry]
             seen.update(candidate.id for candidate in candidates)

@@ -15,7 +15,7 @@ from threadkeep.search.standalone import StandaloneIndex
 
 
 class EmbeddedEngine:
-    name = "embedded 2"
+    name = "embedded 3"
     is_shared = False
     searches_at_once = 3
 

@@ -12,7 +12,8 @@ from threadkeep.search.analysis import identifier_parts, searchable
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.query import Term, stem, tokens
-from threadkeep.search.retrieval import IndexDocument, IndexWriter, Retriever, shape_of
+from threadkeep.search.retrieval import IndexDocument, IndexWriter, Retriever
+from threadkeep.search.traits import traits_of
 
 _BULK_BYTES = 4 << 20
 # BM25, less what it takes from the whole index: a query's boost is its word's rarity in the asker's own
@@ -25,8 +26,8 @@ _SIMILARITY = {
 # We cut and stem the words ourselves, so that both engines and the snippets agree on them.
 _TEXT = {"type": "text", "analyzer": "whitespace", "similarity": "own_rarity"}
 _FIELDS = {
-    **{name: {"type": "long", "index": False} for name in ("id", "shape")},
-    **{name: {"type": "long"} for name in ("time", "turn", "likeness")},
+    **{name: {"type": "long", "index": False} for name in ("id", "traits")},
+    **{name: {"type": "long"} for name in ("time", "turn", "exchange", "likeness")},
     **{name: {"type": "keyword"} for name in ("group", "session", "role")},
     **{name: _TEXT | {"index_options": "freqs"} for name in ("stems", "parts")},
     "words": _TEXT,
@@ -36,7 +37,7 @@ _FIELDS = {
 class OpenSearchEngine:
     is_shared = True
     searches_at_once = 8
-    name = "opensearch 1"
+    name = "opensearch 2"
 
     def __init__(self, urls: Sequence[str], shards: int, replicas: int) -> None:
         self._cluster, self._shards, self._replicas = Cluster(urls), max(shards, 1), replicas
@@ -86,7 +87,8 @@ class _Writer:
             "time": document.time,
             "turn": document.turn,
             "likeness": document.likeness,
-            "shape": shape_of(searchable(document.text)),
+            "exchange": document.exchange,
+            "traits": traits_of(document.kind, searchable(document.text)),
             "group": document.group,
             "session": document.id >> 32,
             "role": document.role,

@@ -9,11 +9,17 @@ from threadkeep.base.model import Json
 from threadkeep.hub.index.cluster import Cluster
 from threadkeep.search.filters import Selection
 from threadkeep.search.query import PREFIX_RARITY, Clause, Term, clauses, counted_forms, rarity, stem, stems
-from threadkeep.search.retrieval import COMMON, COMMON_SECONDS, Candidate, inverse_frequency
+from threadkeep.search.retrieval import (
+    COLUMNS,
+    COMMON,
+    COMMON_SECONDS,
+    MOST_IN_EXCHANGES,
+    Candidate,
+    inverse_frequency,
+)
 
 _Word = tuple[str, str]  # A field and a token.
 
-_COLUMNS = ("id", "time", "turn", "shape", "likeness")
 _LONGEST_TOKEN = 120  # OpenSearch cuts tokens at 255 UTF-16 units.
 _MOST_CLAUSES = 900  # It refuses a query of over 1,024.
 _MOST_COMMON = 100_000
@@ -60,13 +66,18 @@ class OpenSearchRetriever:
         more = [_between(*period)] if period else []
         return self._fetch(self._text, [*self._conditions, *more], count, offset) if self._text else []
 
-    def flagged(self, turns: set[int], terms: list[Term]) -> list[Candidate]:
+    def flagged(self, turns: set[int], exchanges: set[int], terms: list[Term]) -> list[Candidate]:
         flags = [
             {"constant_score": {"filter": _presence(term), "boost": 1 << bit}}
             for bit, term in enumerate(terms)
         ]
-        query = {"bool": {"should": flags, "minimum_should_match": 1}}
-        return self._fetch(query, [_any_of("turn", turns)], len(turns), 0)
+        wanted = {"bool": {"should": [_any_of("turn", turns), _any_of("exchange", exchanges)]}}
+        query = {"bool": {"filter": wanted, "should": flags}}
+        return self._fetch(query, [], len(turns) + MOST_IN_EXCHANGES, 0)
+
+    def at(self, turns: list[int]) -> list[Candidate]:
+        query = {"bool": {"filter": _any_of("turn", turns)}}
+        return self._fetch(query, self._conditions, len(turns), 0) if turns else []
 
     def admits(self, neighbour: Candidate) -> bool:
         selection, has_phrase = self._selection, any(clause.required for clause in self._clauses)
@@ -125,10 +136,10 @@ class OpenSearchRetriever:
         return self._counts
 
     def _fetch(self, query: Json, conditions: list[Json], count: int, offset: int) -> list[Candidate]:
-        body = {"size": count, "from": offset, "stored_fields": "_none_", "docvalue_fields": _COLUMNS}
+        body = {"size": count, "from": offset, "stored_fields": "_none_", "docvalue_fields": COLUMNS}
         found = self._search({"must": query, "filter": conditions}, body, "hits.hits._score,hits.hits.fields")
         return [
-            Candidate(hit["_score"], *(hit["fields"][name][0] for name in _COLUMNS))
+            Candidate(hit["_score"], *(hit["fields"][name][0] for name in COLUMNS))
             for hit in found.get("hits", {}).get("hits", ())
         ]
 

@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import digest, message_id
-from threadkeep.hub.store.database import WRITING, Connection, column, records
+from threadkeep.hub.store.database import WRITING, Connection, column, one, records
 from threadkeep.notes.note import parse_note
 from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE, IndexDocument, likeness_of, turn_key
+from threadkeep.search.traits import kind_of
 
 _STRETCH = 500
 _LAST_PROSE = NOT_PROSE - 2 * FIRST_TURN
+_PROMPT_BEFORE = """
+SELECT prose FROM messages WHERE session = %s AND serial < %s AND role = 'user' ORDER BY serial DESC LIMIT 1
+"""
 
 
 class OutboxEntry(NamedTuple):
@@ -90,21 +94,29 @@ def documents(db: Connection, entry: OutboxEntry) -> Iterator[IndexDocument]:
                 role="note",
                 text=text,
                 turn=turn_key(number, 0),
-                likeness=0,
                 group=space,
             )
         return
     query = """
-        SELECT serial, messages.space, time, role, prose, text, client
+        SELECT serial, messages.space, time, role, label, prose, text, client, relation = 'subagent'
         FROM messages JOIN sessions ON id = session WHERE session = %s AND serial BETWEEN %s AND %s
+        ORDER BY serial
     """
     rows = db.execute(query, (entry.session, entry.first, entry.last), binary=True).fetchall()
-    for serial, space, time, role, prose, data, client in rows:
+    prompt = one(db, _PROMPT_BEFORE, entry.session, entry.first) or 0
+    for serial, space, time, role, label, prose, data, client, is_delegated in rows:
         number, text = message_id(entry.session, serial), data.decode()
-        turn = turn_key(number, min(prose, _LAST_PROSE))
-        likeness = likeness_of(text, role, digest(f"{client} {space}"))
+        prompt = prose if role == "user" else prompt
         yield IndexDocument(
-            id=number, time=time, role=role, text=text, turn=turn, likeness=likeness, group=space
+            id=number,
+            time=time,
+            role=role,
+            text=text,
+            turn=turn_key(number, min(prose, _LAST_PROSE)),
+            likeness=likeness_of(text, role, digest(f"{client} {space}")),
+            kind=kind_of(role, label, is_delegated),
+            prompt=min(prompt, _LAST_PROSE),
+            group=space,
         )
 
 

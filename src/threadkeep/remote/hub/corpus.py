@@ -15,6 +15,7 @@ from threadkeep.base.model import (
     Hit,
     Json,
     Message,
+    Quote,
     Results,
     Session,
     SessionKey,
@@ -51,7 +52,10 @@ class Reply(Struct):
 
 def record(kind: type[_Record], fields: Json) -> _Record:
     try:
-        return kind(**msgspec.structs.asdict(msgspec.convert(fields, _STRUCTS[kind])))
+        values = msgspec.structs.asdict(msgspec.convert(fields, _STRUCTS[kind]))
+        for name, value in values.items():
+            values[name] = Quote(*msgspec.structs.astuple(value)) if isinstance(value, Struct) else value
+        return kind(**values)
     except ValueError as error:
         raise Unreachable(
             f"The hub's reply cannot be read ({error})", "Upgrade the older of the hub and this threadkeep"
@@ -114,8 +118,8 @@ class HubCorpus:
         asked = min(query.limit, _MOST_HITS + 1)
         while True:
             reply = self._get("search", q=text, limit=asked, **question.values)
-            seen = (self._screen.hit(record(Hit, fields), query.own_only) for fields in reply.hits)
-            hits = Results((hit for hit in seen if hit and question.wants(hit)), reply.warnings)
+            seen = self._screen.hits([record(Hit, fields) for fields in reply.hits], query.own_only)
+            hits = Results(filter(question.wants, seen), reply.warnings)
             if len(hits) >= query.limit or len(reply.hits) < asked:
                 return hits
             if asked >= _MOST_HITS:

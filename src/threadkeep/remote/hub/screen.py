@@ -43,7 +43,15 @@ class Screen:
         is_near = not (own_only and scope.project) or scope.is_own(here)
         return is_near and scope.admits(place) and scope.admits(here)
 
-    def hit(self, hit: Hit, own_only: bool) -> Hit | None:
+    def hits(self, found: list[Hit], own_only: bool) -> list[Hit]:
+        """Those that it admits. A correction does not name its session, so it may need to be one of them."""
+        hits = [hit for one in found if (hit := self._hit(one, own_only))]
+        if self.scope.sees_everything and not self._gone:
+            return hits
+        refs = {hit.ref for hit in hits}
+        return [hit if hit.later and hit.later.ref in refs else hit._replace(later=None) for hit in hits]
+
+    def _hit(self, hit: Hit, own_only: bool) -> Hit | None:
         is_note = hit.kind == NOTE
         place = place_of_note(hit.project, None)._replace(
             client="" if is_note else hit.client, machine=hit.machine, repository=hit.repository
@@ -54,8 +62,16 @@ class Screen:
             return None
         if self.is_forgotten(name, hit.author, time):
             return None
-        snippet, title = self.text(hit.snippet), hit.title and self.text(hit.title)
-        return hit._replace(project=self.rehomed(place).project, snippet=snippet, title=title)
+        prompt = hit.prompt
+        if prompt and self.is_forgotten(name, hit.author, to_milliseconds(prompt.time)):
+            prompt = None
+        return hit._replace(
+            project=self.rehomed(place).project,
+            snippet=self.text(hit.snippet),
+            title=hit.title and self.text(hit.title),
+            prompt=prompt and prompt._replace(snippet=self.text(prompt.snippet)),
+            later=hit.later and hit.later._replace(snippet=self.text(hit.later.snippet)),
+        )
 
     def session(self, session: Session, own_only: bool = False) -> Session | None:
         """A note that is read as a session is one too."""

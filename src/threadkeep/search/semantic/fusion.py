@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import cache, partial
-from statistics import fmean
 from typing import TYPE_CHECKING
 
 from tantivy import Searcher
@@ -12,6 +11,8 @@ from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.filters import Selection
 from threadkeep.search.index import damage_reported
 from threadkeep.search.query import Parsed, stem
+from threadkeep.search.ranking.shortlist import Shortlist
+from threadkeep.search.ranking.signals import fullness
 from threadkeep.search.retrieval import Candidate
 from threadkeep.search.semantic.errors import SemanticUnavailable
 from threadkeep.search.semantic.state import Semantic
@@ -19,10 +20,20 @@ from threadkeep.search.semantic.state import Semantic
 if TYPE_CHECKING:
     from threadkeep.search.semantic.similarity import Similarity
 
+WEIGHTS = {
+    "meaning": 1.0,
+    "meaning nearby": 0.5,
+    "meaning assumed": 1.4,
+    "meaning of exchange": 0.6,
+    "meaning of session": 1.0,
+    "meaning of prompt": 0.8,
+    "reranker": 0.2,
+}
+
 _LONGEST_QUERY = 1000
 _ONE_TERM_FACTOR = 0.4  # Whoever types one word wants the messages that have it first.
-_RERANKED = 20
-_RERANK_WEIGHT = 0.3
+_RERANKED = 16
+_SESSION_SAMPLE = 5
 _LOWEST_LOGIT = -12.0
 
 
@@ -59,22 +70,32 @@ class Fusion:
             self._similarity.nearest()
         )
 
-    def add_similarity(self, page: list[Candidate]) -> None:
-        if not self._similarity:
+    def add_similarity(self, shortlist: Shortlist) -> None:
+        if not (similarity := self._similarity):
             return
-        found = [self._similarity.parts(candidate.turn) for candidate in page]
-        # Tool output has no vector. It is taken to be as near as prose that matches as well as it does.
-        known = [
-            (sum(parts.values()), one.match)
-            for one, parts in zip(page, found, strict=True)
-            if parts and one.match
-        ]
-        rate = fmean(total for total, _ in known) / fmean(match for _, match in known) if known else 0.0
-        most = max((sum(parts.values()) for parts in found if parts), default=0.0)
-        factor = _ONE_TERM_FACTOR if len(self._terms) == 1 else 1.0
-        for candidate, parts in zip(page, found, strict=True):
-            parts = parts or {"meaning, assumed": min(rate * candidate.match, most) if known else most}
-            self._add(candidate, {name: factor * value for name, value in parts.items()})
+        members = list(shortlist.members.values())
+        found = {one.id: nearness for one in members if (nearness := similarity.of(one.turn))}
+        by_exchange: dict[int, float] = {}
+        by_session: dict[int, list[float]] = {}
+        for one in sorted((one for one in members if one.id in found), key=lambda one: found[one.id].alone):
+            by_exchange[one.exchange] = found[one.id].alone
+            by_session.setdefault(one.session, []).append(found[one.id].alone)
+        for one in members:
+            signals = {
+                "meaning of exchange": by_exchange.get(one.exchange, 0.0),
+                "meaning of session": sum(by_session.get(one.session, [])[-_SESSION_SAMPLE:])
+                / _SESSION_SAMPLE,
+            }
+            if nearness := found.get(one.id):
+                signals |= {
+                    "meaning": nearness.alone * fullness(one),
+                    "meaning nearby": nearness.with_neighbours,
+                }
+            else:  # Tool output has no vector. It is taken to be as near as it matches.
+                signals["meaning assumed"] = one.match / shortlist.best
+            if shortlist.is_conclusion(one) and (prompt := similarity.of(one.exchange)):
+                signals["meaning of prompt"] = prompt.alone
+            self._add(one, signals, _ONE_TERM_FACTOR if len(self._terms) == 1 else 1.0)
 
     def rerank(self, page: list[Candidate], passage: Callable[[Candidate], str]) -> None:
         """Raise the first scores of a sorted page. Nothing is subtracted, so they stay ahead of the rest."""
@@ -87,9 +108,10 @@ class Fusion:
             return
         for candidate in page[:_RERANKED]:
             if text := passage(candidate):
-                self._add(candidate, {"reranker": _RERANK_WEIGHT * max(logit(text) - _LOWEST_LOGIT, 0.0)})
+                self._add(candidate, {"reranker": max(logit(text) - _LOWEST_LOGIT, 0.0)})
 
-    def _add(self, candidate: Candidate, parts: dict[str, float]) -> None:
+    def _add(self, candidate: Candidate, signals: dict[str, float], factor: float = 1.0) -> None:
+        parts = {name: WEIGHTS[name] * value * factor for name, value in signals.items()}
         self.parts.setdefault(candidate.id, {}).update(parts)
         candidate.score += sum(parts.values())
 

@@ -1,5 +1,7 @@
 """How near in meaning each message is to a query, alone and with its neighbours."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from threadkeep.base.model import ROLES
@@ -7,12 +9,17 @@ from threadkeep.search.filters import Selection
 from threadkeep.search.semantic.embedder import Floats
 from threadkeep.search.semantic.table import Table
 
-WEIGHTS = {"meaning": 0.4, "meaning nearby": 2.4}
-
 _NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.25, 2: 0.25}
 _NEAREST = 24
 _RELATED = 0.2  # Every query has nearest vectors. Below this cosine they are not about it.
 _CLOSE = 0.4
+
+
+class Nearness(NamedTuple):
+    """Both are relative to the best of the selection."""
+
+    alone: float
+    with_neighbours: float
 
 
 class Similarity:
@@ -28,23 +35,20 @@ class Similarity:
         if selection.rows is not None:
             chosen &= np.isin(turns >> 32, list(selection.rows))
         self._chosen, self._nearby = chosen, nearby
-        self._parts = [
-            np.maximum(signal, 0) * (weight / signal.max(where=chosen, initial=_CLOSE))
-            for signal, weight in zip((cosines, nearby), WEIGHTS.values(), strict=True)
+        self._relative = [
+            np.maximum(signal, 0) / signal.max(where=chosen, initial=_CLOSE) for signal in (cosines, nearby)
         ]
 
     def nearest(self) -> list[int]:
         """The turns within the selection that are worth ranking even if they hold no word of the query."""
         related = np.flatnonzero(self._chosen & (self._nearby >= _RELATED))
         if len(related) > _NEAREST:
-            related = related[
-                np.argpartition(-(self._parts[0] + self._parts[1])[related], _NEAREST)[:_NEAREST]
-            ]
+            related = related[np.argpartition(-self._nearby[related], _NEAREST)[:_NEAREST]]
         return list(map(int, self._turns[related]))
 
-    def parts(self, turn: int) -> dict[str, float] | None:
-        """What to add to a score. None for a message that has no vector."""
+    def of(self, turn: int) -> Nearness | None:
+        """A message's nearness, or None if it has no vector."""
         position = int(self._turns.searchsorted(turn))
         if position == len(self._turns) or self._turns[position] != turn:
             return None
-        return {name: float(part[position]) for name, part in zip(WEIGHTS, self._parts, strict=True)}
+        return Nearness(*(float(signal[position]) for signal in self._relative))

@@ -1,0 +1,62 @@
+"""What the index keeps about a message besides its words: its kind, its length and a few cues."""
+
+import re
+
+from threadkeep.formats.tools import MAIL, NOTICE, OUTPUT, SHELL_TOOL
+
+# Kinds. A `TASK` is a sub-agent's prompt, and a `CALL` any call but a `COMMAND`.
+PROMPT, TASK, REPLY, REASONING, SUMMARY, NOTE, COMMAND, CALL, RESULT = range(9)
+KIND_BITS = 0b1111
+SAID = frozenset((PROMPT, TASK, REPLY, SUMMARY, NOTE))  # What was written for somebody to read.
+# Cues. All but the first two are English, and other languages rank without them.
+ASKS, HAS_CODE, LEADS_ON, JUDGES, EXPLAINS, TELLS_OF_CHANGE = (1 << bit for bit in range(4, 10))
+WORDS_SHIFT = 10
+CUED_LENGTH = 2000  # A change is looked for only this far into a text.
+
+CHANGE = (
+    r"\b(?:no longer|any ?more|instead|actually,|turn(?:s|ed) out|was wrong|correction|from now on"
+    r"|scratch that|(?:is|are|it|we|they|'s) now|now [a-z]+s|rolled back"
+    r"|(?:mov|switch|chang|renam|replac|migrat|bump|rais|lower|remov|dropp|revert)ed)(?!\w)"
+)
+_CAUSES = ("because", "root cause", "caused by", "turns out", "that's why", "instead of", "rather than")
+_DIAGNOSIS = r"the (?:issue|problem|bug|fix|reason|cause) (?:is|was)"
+_INTENTION = (
+    r"\W*(?:(?:now|ok|okay|good|great|first|next)\W+)?"
+    r"(?:let me|let's|i['’](?:ll|m)|i (?:will|need to|should))"
+)
+_VERDICT = r"\W*(?:yes|no|you['’]re right|good (?:question|catch|point)|right|correct|agreed|that makes)\b"
+_COUNTED_LENGTH = 600
+
+
+def kind_of(role: str, label: str, is_delegated: bool) -> int:
+    """A message's kind. One that `is_delegated` is a sub-agent's."""
+    if role == "tool":
+        if label in (OUTPUT, NOTICE, MAIL):
+            return RESULT
+        return COMMAND if re.search(SHELL_TOOL, label.lower()) else CALL
+    if role == "assistant":
+        return REASONING if label == "reasoning" else REPLY
+    if role == "user":
+        return TASK if is_delegated else PROMPT
+    return SUMMARY if role == "summary" else NOTE
+
+
+def traits_of(kind: int, searchable: str) -> int:
+    """A kind, its cues and about how many words the text has, in one number."""
+    is_short = len(searchable) <= _COUNTED_LENGTH
+    words = searchable.count(" ") + 1 if is_short else len(searchable) // 6
+    cues = _cues(kind, searchable) if kind in SAID else 0
+    return words << WORDS_SHIFT | cues | kind
+
+
+def _cues(kind: int, text: str) -> int:
+    cues = ASKS * text.endswith("?") | HAS_CODE * ("```" in text)
+    if any(cause in text for cause in _CAUSES) or re.search(_DIAGNOSIS, text):
+        cues |= EXPLAINS
+    if kind in (PROMPT, REPLY) and re.search(CHANGE, text[:CUED_LENGTH]):
+        cues |= TELLS_OF_CHANGE
+    if kind == REPLY and (text.endswith(":") or re.match(_INTENTION, text)):
+        cues |= LEADS_ON
+    if kind == REPLY and re.match(_VERDICT, text):
+        cues |= JUDGES
+    return cues
