@@ -15,7 +15,7 @@ SPEC = Spec(
         follow_session=discovery.follow_session,
         folder_variable="CLAUDE_PROJECT_DIR",
         co_author="noreply@anthropic.com",
-        events={"start": "SessionStart", "prompt": "UserPromptSubmit"},
+        events={"start": "SessionStart", "prompt": "UserPromptSubmit", "failure": "PostToolUseFailure"},
     ),
     resume=lambda session: None if session.relation == "subagent" else ["claude", "--resume", session.id],
     unmarked_forks=True,

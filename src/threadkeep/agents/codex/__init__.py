@@ -1,6 +1,6 @@
 """Codex: rollout files, of which one thread may have several, with titles kept apart from them."""
 
-from threadkeep.agents.codex import discovery, reader
+from threadkeep.agents.codex import discovery, hooks, reader
 from threadkeep.base.model import Session
 from threadkeep.formats.spec import Files, Host, Layout, Spec
 
@@ -29,7 +29,8 @@ SPEC = Spec(
         co_author="noreply@openai.com",
         marker_variable="CODEX_THREAD_ID",
         session_field="threadId",
-        events={"start": "SessionStart", "prompt": "UserPromptSubmit"},
+        events={"start": "SessionStart", "prompt": "UserPromptSubmit", "failure": "PostToolUse"},
+        failure=hooks.failure,
     ),
     resume=_resume,
 )

@@ -1,6 +1,6 @@
 """Gemini CLI: a change log for each session, and before that one JSON document."""
 
-from threadkeep.agents.gemini_cli import discovery, reader
+from threadkeep.agents.gemini_cli import discovery, reader, tools
 from threadkeep.base.model import Session
 from threadkeep.formats.spec import Files, Host, Layout, Spec
 
@@ -29,7 +29,8 @@ SPEC = Spec(
     ),
     host=Host(
         marker_variable="GEMINI_CLI",
-        events={"start": "SessionStart", "prompt": "BeforeAgent"},
+        events={"start": "SessionStart", "prompt": "BeforeAgent", "failure": "AfterTool"},
+        failure=tools.failure,
         last_summary=reader.last_summary,
     ),
     resume=_resume,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from threadkeep.base.model import Json
+from threadkeep.formats.failures import Failed, failed
 from threadkeep.formats.items import Item, Links, Turn
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import tool_call, tool_result, whole_file
@@ -38,6 +39,15 @@ def read_tools(calls: list[Json], content: list[Json], session: Summary, time: i
             yield from _read_result({"id": response.get("id"), "result": [part]}, number, session, time)
 
 
+def failure(event: dict[str, Json]) -> Failed | None:
+    """From AfterTool, which follows every call. A cancelled command has no exit code."""
+    content = mapping(event.get("tool_response")).get("llmContent")
+    output = _unwrapped("\n".join(leaves(content)))
+    if event.get("tool_name") != "run_shell_command" or not _exit_code(output):
+        return None
+    return failed(event, _without_trailer(output))
+
+
 def _read_result(call: Json, part: int, session: Summary, time: int | None) -> Iterator[Item]:
     parts, status = _own_result(call), call.get("status")
     responses = [mapping(one.get("functionResponse")) for one in parts]
@@ -46,10 +56,10 @@ def _read_result(call: Json, part: int, session: Summary, time: int | None) -> I
     text = "\n".join(map(_without_trailer, outputs)) or string(call.get("resultDisplay")) or ""
     if not (parts or text or status in ("success", *_FAILED)):
         return  # It has yet to run.
-    failed = status in _FAILED or any(mapping(one.get("response")).get("error") for one in responses)
+    is_failure = status in _FAILED or any(mapping(one.get("response")).get("error") for one in responses)
     code = _exit_code(outputs[0]) if name == "run_shell_command" and outputs else None
     snapshot = whole_file(mapping(call.get("resultDisplay")).get("originalContent"))
-    yield from tool_result(session, part, time, call.get("id"), text, failed, code, snapshot)
+    yield from tool_result(session, part, time, call.get("id"), text, is_failure, code, snapshot)
     if name == "ask_user":
         answers = "\n".join(leaves(mapping(decoded(text)).get("answers")))
         yield Turn(_REPLIES + part, "user", answers, time, call.get("id"), "answer")
@@ -76,8 +86,11 @@ def _own_result(call: Json) -> list[Json]:
 
 def _output(part: Json) -> str:
     response = mapping(part.get("functionResponse")).get("response")
-    text = (string(mapping(response).get("output")) or flatten(response) or text_of(part)).strip()
-    if text.startswith("<untrusted_context>"):
+    return _unwrapped(string(mapping(response).get("output")) or flatten(response) or text_of(part))
+
+
+def _unwrapped(text: str) -> str:
+    if (text := text.strip()).startswith("<untrusted_context>"):
         text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
     return text
 
