@@ -32,7 +32,9 @@ def store(tmp_path):
 
 @pytest.fixture
 def env(home, store):
-    return {"HOME": str(home), "THREADKEEP_HOME": str(store), "TZ": "UTC", "TMPDIR": str(home.parent)}
+    places = {"HOME": str(home), "THREADKEEP_HOME": str(store), "TMPDIR": str(home.parent)}
+    # A sync that a hook left running would race the test.
+    return places | {"TZ": "UTC", "THREADKEEP_BACKGROUND_SYNC": "off"}
 
 
 @pytest.fixture

@@ -45,6 +45,10 @@ class Settings(NamedTuple):
     consolidate_log: bool = False
     checkpoint_limit_mb: int = 64
     reminder: bool = True
+    compaction_brief: bool = True
+    prompt_hints: bool = True
+    failure_hints: bool = True
+    background_sync: bool = True
     retention_days: int = 0
     search_mode: str = "lexical"
     embedding_model: str = ""

@@ -49,6 +49,19 @@ def from_prompt(prompt: str) -> tuple[str, int]:
     return title, BEST if gist else _rank(line)
 
 
+def subject_of(prompt: str) -> str:
+    """A prompt without the words that any prompt might have. It keeps its lines."""
+    return re.sub(
+        r"(?<![^\s(])[A-Za-z']+(?=[,.?!:]*(?:\s|$))",
+        lambda word: "" if _is_generic(word[0].lower()) else word[0],
+        prompt,
+    )
+
+
+def _is_generic(word: str) -> bool:
+    return word in _FILLER or word in _ROUTINE
+
+
 def of_session(summary: Summary, of_message: str | None, of_unknown_message: str | None) -> str | None:
     """The title of a session that nobody has named.
 

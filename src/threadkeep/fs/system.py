@@ -1,7 +1,8 @@
-"""What differs between operating systems: who we are, on which machine, and the allocator."""
+"""What differs between operating systems: who we are, on which machine, the allocator and daemons."""
 
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 
 IS_MACOS = sys.platform == "darwin"
@@ -25,6 +26,12 @@ def host_uid() -> int:
             if inside <= uid < inside + length:
                 return outside + uid - inside
     return uid
+
+
+def start_detached(command: list[str], env: Mapping[str, str]) -> None:
+    """Start a program that outlives this one and its terminal, and holds none of its streams open."""
+    streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
+    os.posix_spawn(command[0], command, env, file_actions=streams, setsid=True)
 
 
 def release_memory() -> None:

@@ -24,6 +24,7 @@ class Event(NamedTuple):
     source: str | None
     messages: list[Json] | None
     conversation: Conversation | None
+    fields: dict[str, Json]  # All of its input.
 
 
 def parse_event(client: str, data: bytes) -> Event:
@@ -42,7 +43,9 @@ def parse_event(client: str, data: bytes) -> Event:
         # Some events in a sub-agent name the transcript of the session above it.
         transcript = transcript if transcript and child in transcript else None
     cwd = os.path.abspath(_text(fields, "cwd") or ".")
-    return Event(key, parent, cwd, transcript, _text(fields, "source"), messages, _party(client, fields))
+    return Event(
+        key, parent, cwd, transcript, _text(fields, "source"), messages, _party(client, fields), fields
+    )
 
 
 def _party(client: str, fields: dict[str, Json]) -> Conversation | None:

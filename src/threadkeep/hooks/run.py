@@ -12,7 +12,7 @@ from threadkeep.archive.tombstones import table
 from threadkeep.base.errors import BadRequest, StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings, load_settings
-from threadkeep.hooks import context, saving
+from threadkeep.hooks import background, context, saving
 from threadkeep.hooks.event import Event, parse_event
 from threadkeep.hooks.watchdog import watched
 from threadkeep.upkeep.doctor import hook_failures
@@ -20,6 +20,8 @@ from threadkeep.upkeep.doctor import hook_failures
 EVENTS: dict[str, Callable[[Settings, Event], str | None]] = {
     "start": context.start,
     "prompt": context.prompt,
+    "failure": context.failure,
+    "end": background.end,
     "checkpoint": saving.checkpoint,
     "subagent": saving.note_subagent,
 }
@@ -52,8 +54,11 @@ def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
         return Outcome(json.dumps({"ok": True, "context": said}))
     if not said:
         return Outcome("")
-    output = {"hookEventName": events[name], "additionalContext": said}
-    return Outcome(json.dumps({"hookSpecificOutput": output}))
+    output = {
+        "hookEventName": event.fields.get("hook_event_name") or events.get(name),
+        "additionalContext": said,
+    }
+    return Outcome(json.dumps({"hookSpecificOutput": output}, ensure_ascii=False))
 
 
 def report(env: Mapping[str, str], hook: str, error: BaseException) -> tuple[str, bool]:

@@ -8,7 +8,7 @@ from threadkeep.search.analysis import composed
 from threadkeep.search.query import Term
 from threadkeep.search.snippets import SENTENCE_END, excerpt, matches, snippet
 
-ANSWER_LENGTH = 400
+_LENGTH = 400
 
 _REASON = (
     r"\b(?:root cause|the (?:issue|problem|bug|fix|reason|cause)|because|caused by|turns out|instead of"
@@ -20,36 +20,31 @@ _EARLY = 500  # People and agents put the answer first, and the details after it
 _LONGEST = 20_000
 
 
-def answer(text: str, terms: list[Term]) -> str:
+def answer(text: str, terms: list[Term], length: int = _LENGTH) -> str:
     """One line of plain text, from the start of a sentence. It has a term if the text does."""
     text = text if text.isascii() else composed(text)
-    if not ANSWER_LENGTH < len(text) <= _LONGEST or not (found := matches(text, terms)):
-        return snippet(text, terms, ANSWER_LENGTH)
+    if not length < len(text) <= _LONGEST or not (found := matches(text, terms)):
+        return snippet(text, terms, length)
     positions, total = [match.start for match in found], sum(term.weight for term in terms)
 
-    def coverage(start: int, length: int) -> float:
-        within = found[bisect_left(positions, start) : bisect_left(positions, start + length)]
+    def coverage(start: int, span: int) -> float:
+        within = found[bisect_left(positions, start) : bisect_left(positions, start + span)]
         return sum(term.weight for term in {match.term for match in within}) / total
 
     def worth(start: int) -> float:
         """All but its reasons, which take long to find."""
-        fullness = min((len(text) - start) / ANSWER_LENGTH, 1)
-        return (
-            4 * coverage(start, ANSWER_LENGTH)
-            + coverage(start, _LEAD)
-            + 3 / (1 + start / _EARLY)
-            + 2 * fullness
-        )
+        fullness = min((len(text) - start) / length, 1)
+        return 4 * coverage(start, length) + coverage(start, _LEAD) + 3 / (1 + start / _EARLY) + 2 * fullness
 
     def reasons(start: int) -> float:
-        return 0.6 * min(len(re.findall(_REASON, text[start : start + ANSWER_LENGTH].lower())), 2)
+        return 0.6 * min(len(re.findall(_REASON, text[start : start + length].lower())), 2)
 
     starts = [0, *(end.end() for end in re.finditer(SENTENCE_END, text[: positions[-1]]))]
     worths = {
         start: worth(start)
         for start in starts
-        if positions[bisect_left(positions, start)] < start + ANSWER_LENGTH - _LEAD
+        if positions[bisect_left(positions, start)] < start + length - _LEAD
     }
     if not (best := nlargest(_FINALISTS, worths, worths.__getitem__)):
-        return snippet(text, terms, ANSWER_LENGTH)
-    return excerpt(text, max(best, key=lambda start: worths[start] + reasons(start)), ANSWER_LENGTH)
+        return snippet(text, terms, length)
+    return excerpt(text, max(best, key=lambda start: worths[start] + reasons(start)), length)

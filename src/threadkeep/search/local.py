@@ -40,6 +40,9 @@ if TYPE_CHECKING:
     from threadkeep.search.semantic.state import Semantic
 
 
+_PASSAGE_LENGTH = 700
+
+
 class Snapshot:
     """All that a search reads, as of one moment. As a named tuple it would cost a millisecond at start-up."""
 
@@ -151,7 +154,7 @@ class LocalSearch(Search):
         has_prompt = hit.kind != "note" and hit.role != "user"
         prompts = self._before([candidate.id], "user").values() if has_prompt else ()
         lead = [snippet(prompt.text, terms, PROMPT_LENGTH) for _, prompt in prompts]
-        return " ".join((*lead, answer(text, terms)))
+        return " ".join((*lead, answer(text, terms, _PASSAGE_LENGTH)))
 
     def _original(self, candidate: Candidate) -> Confirmed | None:
         row = messages.by_id(self._db, candidate.id)

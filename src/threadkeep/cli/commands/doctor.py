@@ -15,6 +15,7 @@ from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.reports import print_gaps, print_hub
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
+from threadkeep.upkeep.doctor.hook_counts import HookCount
 from threadkeep.upkeep.doctor.report import ClientReport, Report
 
 
@@ -41,6 +42,8 @@ def run(view: View, options: Namespace) -> int:
 def _print(report: Report, home: str) -> None:
     print(f"Store:    {place(report.store, home)} ({size_text(report.store_bytes)})")
     print(f"Settings: {place(report.config, home)}")
+    if any(count.runs or not count.is_on for count in report.hints):
+        print(f"Hints:    {'; '.join(map(_count_text, report.hints))}")
     if report.hub:
         print_hub(report.hub)
     print()
@@ -57,6 +60,11 @@ def _print(report: Report, home: str) -> None:
     if report.healthy and not report.acknowledged:
         is_behind = any(client.files_waiting for client in report.clients)
         print(styled("No gaps in what is synced so far." if is_behind else "No gaps.", "green"))
+
+
+def _count_text(count: HookCount) -> str:
+    spoke = f"spoke {count.spoke:,} of {count_text(count.runs, 'time')}"
+    return f"{count.kind} {spoke if count.is_on else 'is off'}"
 
 
 def _print_client(client: ClientReport, home: str) -> None:

@@ -11,6 +11,7 @@ from threadkeep.search.traits import ASKS, REPLY
 
 STEPS = (-2, -1, 0, 1, 2)
 FULL_WORDS = 60
+MOST_TERMS = MOST_FLAGS - 1  # One flag is for the whole query.
 
 _SIZE, _LOOKUP_SIZE = 200, 24
 _CENTRES = 40  # The best matches of prose, whose neighbours are looked at.
@@ -50,7 +51,7 @@ class Shortlist:
         self.members = {one.id: one for one in (*related, *found) if one.id not in left_out}
         self.best = max((one.match for one in self.members.values()), default=0) or 1.0
         words = [term for term in query.terms if not term.is_pasted]
-        rarest = sorted(zip(retriever.rarities(words), words, strict=True), reverse=True)[: MOST_FLAGS - 1]
+        rarest = sorted(zip(retriever.rarities(words), words, strict=True), reverse=True)[:MOST_TERMS]
         self.terms: list[Term] = [term for _, term in rarest]
         self.worths = [term.weight * rarity for rarity, term in rarest]
         # Coverage counts terms almost equally, where BM25 lets one rare word outweigh the rest.

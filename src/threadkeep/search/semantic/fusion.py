@@ -27,7 +27,7 @@ WEIGHTS = {
     "meaning of exchange": 0.6,
     "meaning of session": 1.0,
     "meaning of prompt": 0.8,
-    "reranker": 0.2,
+    "reranker": 0.15,
 }
 
 _LONGEST_QUERY = 1000

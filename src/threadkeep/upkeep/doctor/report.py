@@ -15,7 +15,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.formats.sources import Log
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.sync.plan import SyncPlan, known_files, make_plan
-from threadkeep.upkeep.doctor import hook_failures
+from threadkeep.upkeep.doctor import hook_counts, hook_failures
 from threadkeep.upkeep.doctor.warnings import damaged_files, idle_rules
 
 
@@ -45,6 +45,7 @@ class Report(NamedTuple):
     warnings: list[str]
     hub: HubStatus | None = None
     acknowledged: Sequence[Gap] = ()
+    hints: Sequence[hook_counts.HookCount] = ()
 
 
 def report(
@@ -79,6 +80,7 @@ def report(
         problems=problems,
         warnings=warnings,
         acknowledged=sorted(set(known) - set(missing)),
+        hints=hook_counts.counts(settings),
     )
 
 

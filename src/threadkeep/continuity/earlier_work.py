@@ -1,0 +1,106 @@
+"""Telling whether a prompt takes up earlier work, and which. docs/hints.md explains the measure.
+
+A search always has a first hit. This asks instead how much of the prompt one exchange accounts for that
+no unrelated session does, in units of a word that occurs once in all of history.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+from tantivy import Searcher
+
+from threadkeep.archive import catalog
+from threadkeep.archive.database import Connection
+from threadkeep.search import traits
+from threadkeep.search.candidates import TantivyRetriever
+from threadkeep.search.filters import Selection
+from threadkeep.search.index import generation_of
+from threadkeep.search.query import Parsed, Term
+from threadkeep.search.ranking.scores import most_telling
+from threadkeep.search.ranking.shortlist import MOST_TERMS, Shortlist
+from threadkeep.search.retrieval import Candidate, inverse_frequency
+
+_MATCH_WEIGHT = 0.4
+_LEAST_SHARE, _LEAST_LEAD = 0.2, 5.0
+_LEAST_CONCLUDED = 0.15
+# A short prompt cannot lead by much. It is enough if a prompt and its conclusion have nearly all of it.
+_SHORT_LEAD, _SHORT_COVERAGE, _FEWEST_TERMS = 2.0, 0.7, 3
+
+
+class EarlierWork(NamedTuple):
+    """The id of an exchange's conclusion, and the terms that it was found by."""
+
+    conclusion: int
+    terms: list[Term]
+
+
+def earlier_work(
+    db: Connection, searcher: Searcher, prompt: Parsed, selection: Selection
+) -> EarlierWork | None:
+    """The one exchange of a selection that a prompt clearly takes up, if there is one."""
+    generation = generation_of(db)
+    counter = TantivyRetriever(searcher, generation, [], selection)
+    terms = [term for term in prompt.candidates or prompt.terms if not term.is_pasted]
+    query = most_telling(prompt._replace(terms=[], candidates=terms, is_lookup=False), counter)
+    if len(query.terms) < _FEWEST_TERMS:
+        return None
+    shortlist = Shortlist(TantivyRetriever(searcher, generation, query.terms, selection), query, None)
+    unit = inverse_frequency(1, searcher.num_docs)
+    # A word that history lacks is as telling as any, and speaks against all of it.
+    rarities = zip(terms, counter.rarities(terms), strict=True)
+    unknown = [term.weight * unit for term, rarity in rarities if not rarity and len(term.tokens) == 1]
+    whole = sum(sorted([*shortlist.worths, *unknown])[-MOST_TERMS:])
+    exchanges = _said_by_exchange(shortlist)
+    scores = sorted(((_score(shortlist, said), key) for key, said in exchanges.items()), reverse=True)
+    if not scores:
+        return None
+    score, best = scores[0]
+    family = catalog.family_of(db, exchanges[best][0].session)
+    lead = score - next((other for other, key in scores if exchanges[key][0].session not in family), 0.0)
+    held = _held_by_ends(shortlist, exchanges[best])
+    is_covered = (
+        len(held) >= _FEWEST_TERMS and sum(shortlist.worths[bit] for bit in held) >= _SHORT_COVERAGE * whole
+    )
+    if lead < _LEAST_SHARE * whole or lead < unit * (_SHORT_LEAD if is_covered else _LEAST_LEAD):
+        return None
+    conclusion = _conclusion(shortlist, exchanges[best], _LEAST_CONCLUDED * whole)
+    return EarlierWork(conclusion.id, shortlist.terms) if conclusion else None
+
+
+def _conclusion(shortlist: Shortlist, said: list[Candidate], least: float) -> Candidate | None:
+    """An exchange's last reply that is on the subject. A short prompt's words may all be in its request."""
+
+    def is_on_subject(one: Candidate) -> bool:
+        return sum(shortlist.worths[bit] for bit in shortlist.bits(shortlist.flags.get(one.turn, 0))) >= least
+
+    replies = [one for one in said if one.kind == traits.REPLY and not one.traits & traits.LEADS_ON]
+    last = shortlist.members.get(shortlist.last_replies.get(said[0].exchange, 0))
+    if on_subject := [*filter(is_on_subject, replies)]:
+        return max(on_subject, key=lambda one: one.id)
+    return (
+        last if last in replies and shortlist.is_conclusion(last) and not shortlist.query.is_pasted else None
+    )
+
+
+def _said_by_exchange(shortlist: Shortlist) -> dict[int, list[Candidate]]:
+    exchanges: dict[int, list[Candidate]] = {}
+    for one in shortlist.members.values():
+        if one.kind in traits.SAID and one.kind != traits.NOTE:
+            exchanges.setdefault(one.exchange, []).append(one)
+    return exchanges
+
+
+def _score(shortlist: Shortlist, said: list[Candidate]) -> float:
+    """The worth of the terms that an exchange repeats, and that its ends have, and some of its best match."""
+    everywhere = Counter(bit for one in said for bit in shortlist.bits(shortlist.flags.get(one.turn, 0)))
+    counts = (*everywhere.items(), *_held_by_ends(shortlist, said).items())
+    repeated = sum(shortlist.worths[bit] * count / (count + 1) for bit, count in counts) / 2
+    return repeated + _MATCH_WEIGHT * max(one.match for one in said)
+
+
+def _held_by_ends(shortlist: Shortlist, said: list[Candidate]) -> Counter[int]:
+    """How many of an exchange's prompt and last reply hold each term."""
+    ends = (
+        one for one in said if one.turn == one.exchange or one.id == shortlist.last_replies.get(one.exchange)
+    )
+    return Counter(bit for one in ends for bit in shortlist.bits(shortlist.flags.get(one.turn, 0)))
