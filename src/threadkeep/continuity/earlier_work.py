@@ -64,7 +64,10 @@ def earlier_work(
     if lead < _LEAST_SHARE * whole or lead < unit * (_SHORT_LEAD if is_covered else _LEAST_LEAD):
         return None
     conclusion = _conclusion(shortlist, exchanges[best], _LEAST_CONCLUDED * whole)
-    return EarlierWork(conclusion.id, shortlist.terms) if conclusion else None
+    weighted = [
+        term._replace(weight=worth) for term, worth in zip(shortlist.terms, shortlist.worths, strict=True)
+    ]
+    return EarlierWork(conclusion.id, weighted) if conclusion else None
 
 
 def _conclusion(shortlist: Shortlist, said: list[Candidate], least: float) -> Candidate | None:

@@ -16,7 +16,7 @@ _REASON = (
 )
 _LEAD = 100
 _FINALISTS = 6
-_EARLY = 500  # People and agents put the answer first, and the details after it.
+_EARLY = 1.25  # People and agents put the answer first, and the details after it.
 _LONGEST = 20_000
 
 
@@ -34,7 +34,12 @@ def answer(text: str, terms: list[Term], length: int = _LENGTH) -> str:
     def worth(start: int) -> float:
         """All but its reasons, which take long to find."""
         fullness = min((len(text) - start) / length, 1)
-        return 4 * coverage(start, length) + coverage(start, _LEAD) + 3 / (1 + start / _EARLY) + 2 * fullness
+        return (
+            4 * coverage(start, length)
+            + length / _LENGTH * coverage(start, length // 4)
+            + 3 / (1 + start / (_EARLY * length))
+            + 2 * fullness
+        )
 
     def reasons(start: int) -> float:
         return 0.6 * min(len(re.findall(_REASON, text[start : start + length].lower())), 2)
