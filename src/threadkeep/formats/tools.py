@@ -22,6 +22,7 @@ _MAIN_ARGUMENTS = ("command", "cmd", "code", *_PATH_ARGUMENTS)
 _FOLDER_ARGUMENTS = ("workdir", "cwd", "dir_path", "directory")
 _CHANGE_OF_FOLDER = r"""(?:^|[\s;&|(])(?:cd|pushd|git -C)[ \t]+("[^"\n]+"|'[^'\n]+'|(?:\\ |[^\s;&|)])+)"""
 _OWN_TOOLS = ("memory_recall", "memory_read", "memory_browse", "memory_handoff")
+_HINT_FIELD = rf', "threadkeep": "{re.escape(RECALL_MARK)}(?:[^"\\]|\\.)*+"'
 _OWN_COMMAND = r"(?:\S*/)?threadkeep (?:search|show|sessions|family|handoff|why|fix|versions)\b[^;&\n]*$"
 _PENDING_LIMIT = 64
 
@@ -62,11 +63,21 @@ def tool_result(
 ) -> Iterator[Turn]:
     """The turn for a result. Yield it even if it has no text, since it is its call's outcome."""
     code = exit_code if type(exit_code) is int and abs(exit_code) < 1 << 32 else None
+    text = without_hint(text)
     if not (call_id and call_id in session.state.get("recalls", ())) and not _is_recalled(text):
         failed = bool(failed or code)
         yield Turn(
             part, "tool", text, time, call_id, OUTPUT, failed=failed, exit_code=code, snapshot=snapshot
         )
+
+
+def without_hint(text: str) -> str:
+    """A tool's output, less the hint that one of our plugins has added below it or to its JSON."""
+    if RECALL_MARK not in text:
+        return text
+    text = re.sub(_HINT_FIELD, "", text)
+    output, mark, hint = text.rpartition(f"\n\n{RECALL_MARK} ")
+    return output if mark and all(line.startswith(">") for line in hint.split("\n")[1:]) else text
 
 
 def whole_file(text: Json) -> "FileSnapshot | None":

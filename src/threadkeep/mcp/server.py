@@ -153,5 +153,12 @@ def listing(tool: type[Tool], facts: str = "") -> types.Tool:
         name=tool.tool_name,
         description=tool.description() + (facts and f"\n\n{facts}"),
         input_schema=tool.input_schema(),
-        annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
+        annotations=types.ToolAnnotations(
+            title=tool.tool_name.replace("_", " ").capitalize(),
+            read_only_hint=tool.read_only,
+            # A client takes a missing hint for the worst, and Codex then wants an approval.
+            destructive_hint=tool.destructive,
+            idempotent_hint=tool.read_only or tool.idempotent,
+            open_world_hint=False,
+        ),
     )

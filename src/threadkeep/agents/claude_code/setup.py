@@ -1,16 +1,33 @@
-"""Claude Code: an MCP server and command hooks."""
+"""Claude Code: an MCP server, command hooks, and on request rules that allow the read-only tools."""
 
-from threadkeep.agents.setup.command_hooks import TIMEOUT_SECONDS, command_hooks
-from threadkeep.agents.setup.plan import NAME, Context, SetupPlan, Target, entry
+from contextlib import suppress
+
+from threadkeep.agents.setup.command_hooks import HINT_SECONDS, Hook, command_hooks
+from threadkeep.agents.setup.plan import (
+    NAME,
+    Context,
+    SetupPlan,
+    Shared,
+    Target,
+    combined,
+    entry,
+    read,
+    text_of,
+)
+from threadkeep.formats.config_files.base import ConfigFile, Malformed
 from threadkeep.formats.config_files.json5 import Json5
 
-_EVENTS = {
-    "SessionStart": "start",
-    "PreCompact": "checkpoint",
-    "SessionEnd": "checkpoint",
-    "SubagentStart": "subagent",
-    "SubagentStop": "checkpoint",
-}
+_HOOKS = (
+    Hook("SessionStart", "start"),
+    Hook("PreCompact", "checkpoint"),
+    Hook("SessionEnd", "checkpoint"),
+    Hook("SubagentStart", "subagent"),
+    Hook("SubagentStop", "checkpoint"),
+    Hook("UserPromptSubmit", "prompt", HINT_SECONDS),
+    Hook("PostToolUseFailure", "failure", HINT_SECONDS, "Bash"),
+    Hook("SessionEnd", "end"),
+)
+_ALLOWED = ("permissions", "allow")
 
 
 def _folder(context: Context) -> str:
@@ -20,15 +37,32 @@ def _folder(context: Context) -> str:
 def _plan(context: Context) -> SetupPlan:
     # This one lies beside the default folder, but inside a relocated one.
     servers = f"{context.variable('CLAUDE_CONFIG_DIR') or context.settings.home}/.claude.json"
+    settings = f"{_folder(context)}/settings.json"
     return SetupPlan(
         [
             entry(servers, Json5, ("mcpServers", NAME), {"type": "stdio", **context.launch.server()}),
-            command_hooks(
-                context, f"{_folder(context)}/settings.json", "claude-code", _EVENTS, TIMEOUT_SECONDS
-            ),
+            combined(command_hooks(context, settings, "claude-code", _HOOKS), _rules(context, settings)),
         ],
-        ["Restart Claude Code. It asks you to approve each threadkeep tool when it first uses it."],
+        ["Restart Claude Code. It asks before it first uses a tool that you have not allowed."],
     )
+
+
+def _rules(context: Context, path: str) -> Shared:
+    ours = [f"mcp__{NAME}__{tool}" for tool in context.read_only_tools()]
+    wanted = ours if context.allows_tools else []
+    if context.allows_tools is None:
+        with suppress(Malformed):  # Editing it will say what is wrong.
+            wanted = [rule for rule in Json5(text_of(read(path))).items(*_ALLOWED) if rule in ours]
+
+    def keep_only(document: ConfigFile, rules: list[str]) -> None:
+        for rule in ours:
+            allowed = document.items(*_ALLOWED)
+            if rule in rules and rule not in allowed:
+                document.set((*_ALLOWED, len(allowed)), rule)
+            elif rule in allowed and rule not in rules:
+                document.delete((*_ALLOWED, allowed.index(rule)))
+
+    return Shared(path, Json5, lambda file: keep_only(file, wanted), lambda file: keep_only(file, []))
 
 
 TARGET = Target("claude", _folder, _plan)

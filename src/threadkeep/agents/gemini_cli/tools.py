@@ -8,7 +8,7 @@ from threadkeep.formats.failures import Failed, failed
 from threadkeep.formats.items import Item, Links, Turn
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import tool_call, tool_result, whole_file
-from threadkeep.formats.values import blocks, decoded, flatten, leaves, mapping, string, text_of
+from threadkeep.formats.values import blocks, decoded, flatten, leaves, mapping, string, text_of, without
 from threadkeep.formats.work import Edit, Plan
 
 _FAILED = ("error", "cancelled")
@@ -90,7 +90,8 @@ def _output(part: Json) -> str:
 
 
 def _unwrapped(text: str) -> str:
-    if (text := text.strip()).startswith("<untrusted_context>"):
+    text = without(text, "<hook_context>", "</hook_context>").strip()
+    if text.startswith("<untrusted_context>"):
         text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
     return text
 

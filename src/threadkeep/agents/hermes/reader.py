@@ -20,7 +20,7 @@ from threadkeep.formats.items import (
 )
 from threadkeep.formats.prompts import task_alias, task_given
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.tools import chat_tool_calls, tool_result
+from threadkeep.formats.tools import chat_tool_calls, tool_result, without_hint
 from threadkeep.formats.values import decoded, flatten, mapping, string, text_of, timestamp
 
 _LOCAL_SOURCES = ("cli", "tui", "desktop", "webui", "acp", "local", "subagent", "cron", "tool", "batch")
@@ -129,7 +129,7 @@ def _delegations(calls: Json, session: Summary) -> Iterator[Links]:
 
 
 def _read_result(text: str, call: str | None, time: int | None, session: Summary) -> Iterator[Turn]:
-    text, typed = speech.without_steering(text)
+    text, typed = speech.without_steering(without_hint(text))
     fields = mapping(decoded(text.partition("\n")[0])) or mapping(decoded(text))  # Hints may follow the JSON.
     failed = fields.get("error") or fields.get("success") is False
     shown = flatten(decoded(text)) or ("(no output)" if typed else "")

@@ -1,6 +1,6 @@
 // threadkeep for OpenClaw. Written by `threadkeep setup`, which replaces any edit.
 
-import { brief, hook } from "./command.mjs";
+import { brief, failureHint, hint, hook, textOf, withHint } from "./command.mjs";
 import launch from "./launch.mjs";
 import { partyOf } from "./openclaw_callers.mjs";
 import { server } from "./server.mjs";
@@ -47,7 +47,7 @@ async function link(key) {
   await hook("subagent", { ...about(parent), agent_id: child.id });
 }
 
-async function beforePrompt(_event, context) {
+async function beforePrompt({ prompt, currentUserMessage }, context) {
   const { sessionKey: key, sessionId: id, workspaceDir: cwd } = context;
   const party = speaker(context);
   let session = sessions.get(key);
@@ -57,8 +57,22 @@ async function beforePrompt(_event, context) {
     remember(sessions, key, session);
     await link(key);
   }
-  const told = await session.told;
-  return told ? { appendSystemContext: told } : undefined;
+  const asked = party && !spawners.has(key) && (currentUserMessage ?? prompt);
+  const [told, hinted] = await Promise.all([session.told, asked && hint("prompt", { ...about(session), prompt: asked })]);
+  return told || hinted ? { appendSystemContext: told || undefined, appendContext: hinted || undefined } : undefined;
+}
+
+/** The session of a run that a prompt began, if it is known whose that is. */
+function running({ sessionKey, sessionId }) {
+  const session = sessions.get(sessionKey);
+  return session?.party && session.id === (sessionId ?? session.id) ? session : undefined;
+}
+
+async function afterTool({ toolName, args, result }, context) {
+  const session = running(context);
+  if (!session || toolName !== "exec" || !result?.details?.exitCode) return undefined;
+  const told = await failureHint(about(session), args?.command, textOf(result.content));
+  return told ? { result: { ...result, content: withHint(result.content, told) } } : undefined;
 }
 
 /** A compaction's context may hold little more than the key. */
@@ -85,6 +99,11 @@ export default {
     const names = launch.tools.map(({ name }) => `threadkeep_${name}`);
     api.registerTool((context) => launch.tools.map((listed) => tool(listed, context)), { names });
     api.on("before_prompt_build", beforePrompt);
+    api.registerAgentToolResultMiddleware?.(afterTool, { runtimes: ["openclaw"] });
+    // A gateway's sessions seldom end, so the end of a turn stands in.
+    api.on("agent_end", async (_event, context) => {
+      if (running(context)) await hook("end", about(running(context)));
+    });
     api.on("before_compaction", beforeCompaction);
     api.on("after_compaction", (_event, context) => {
       const session = compacted(context);

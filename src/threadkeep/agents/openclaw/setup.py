@@ -30,7 +30,10 @@ def _plan(context: Context) -> SetupPlan:
         "id": NAME,
         "name": NAME,
         "description": "Durable, searchable memory, confined to each conversation.",
-        "contracts": {"tools": [f"{NAME}_{tool['name']}" for tool in tools]},
+        "contracts": {
+            "tools": [f"{NAME}_{tool['name']}" for tool in tools],
+            "agentToolResultMiddleware": ["openclaw"],
+        },
         "activation": {"onStartup": True},
         "configSchema": {"type": "object", "additionalProperties": False},
     }

@@ -1,11 +1,14 @@
 // threadkeep for OpenCode. Written by `threadkeep setup`, which replaces any edit.
 
-import { brief, hook } from "./command.mjs";
+import { brief, failureHint, hint, hook, textOf } from "./command.mjs";
 
 export async function Threadkeep({ client, directory }) {
   // For each session, a promise of its reminder or brief. OpenCode stores neither, so each request gets it.
   const contexts = new Map();
+  const parents = new Map();
   const about = (session) => ({ session_id: session, cwd: directory });
+  const withParent = (session) =>
+    parents.has(session) ? { ...about(parents.get(session)), agent_id: session } : about(session);
 
   async function messagesOf(session) {
     const answer = await client.session.messages({ path: { id: session } }).catch(() => ({}));
@@ -32,12 +35,29 @@ export async function Threadkeep({ client, directory }) {
       if (context) system.push([system.pop(), context].filter(Boolean).join("\n\n"));
     },
 
+    async "chat.message"({ sessionID }, { message, parts }) {
+      const prompt = textOf(parts);
+      const text = prompt && !parents.has(sessionID) && (await hint("prompt", { ...about(sessionID), prompt }));
+      // Parts are ordered by id. A synthetic one is neither shown nor indexed.
+      const id = `${parts.at(-1)?.id}h`;
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+    },
+
+    async "tool.execute.after"({ tool, sessionID, args }, result) {
+      if (tool !== "bash" || !result?.metadata?.exit) return;
+      const told = await failureHint(withParent(sessionID), args?.command, result.output);
+      if (told) result.output += `\n\n${told}`;
+    },
+
     async event({ event: { type, properties } }) {
       if (type === "session.compacted") contexts.delete(properties.sessionID);
       if (type === "session.created" && properties.info?.parentID) {
         contexts.set(properties.info.id, ""); // A sub-agent has its task, and needs no reminder.
-        await hook("subagent", { ...about(properties.info.parentID), agent_id: properties.info.id });
+        parents.set(properties.info.id, properties.info.parentID);
+        await hook("subagent", withParent(properties.info.id));
       }
+      // No event ends a session, so the end of a turn stands in.
+      if (type === "session.idle" && !parents.has(properties.sessionID)) await hook("end", about(properties.sessionID));
     },
   };
 }

@@ -11,7 +11,7 @@ from threadkeep.formats.items import Began, Branch, Item, Title, Turn, UnknownRe
 from threadkeep.formats.prompts import recurring_notice
 from threadkeep.formats.spec import Layout
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.tools import MAIL, NOTICE, tool_call, tool_result, whole_file
+from threadkeep.formats.tools import MAIL, NOTICE, tool_call, tool_result, whole_file, without_hint
 from threadkeep.formats.values import blocks, file_name, mapping, string, text_of, timestamp
 
 _BOOKKEEPING = frozenset((
@@ -161,7 +161,8 @@ def _read_reply(message: Json, session: Summary, time: int | None) -> Iterator[I
 
 def _read_result(message: Json, session: Summary, time: int | None) -> Iterator[Turn]:
     """`isError` is often false for a failure, which then shows in the details or in the last line."""
-    text, call, tool = text_of(message["content"]), message.get("toolCallId"), str(message.get("toolName"))
+    text = without_hint(text_of(message["content"]))
+    call, tool = message.get("toolCallId"), str(message.get("toolName"))
     details = mapping(message.get("details"))
     code = details.get("exitCode")
     if code is None and tool in ("bash", "exec") and (line := re.search(_EXIT_LINE, text[-60:])):

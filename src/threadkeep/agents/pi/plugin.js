@@ -1,6 +1,8 @@
 // threadkeep for pi and Prime Agent. Written by `threadkeep setup`, which replaces any edit.
 
-import { hook } from "./command.mjs";
+import { failureHint, hint, hook, textOf, withHint } from "./command.mjs";
+
+const FAILED = /Command exited with code [1-9]\d*\s*$/;
 
 const about = ({ cwd, sessionManager }) => ({
   cwd,
@@ -10,12 +12,26 @@ const about = ({ cwd, sessionManager }) => ({
 const unseen = (content) => ({ customType: "threadkeep", content, display: false });
 
 export default function (pi) {
-  pi.on("before_agent_start", async (_event, context) => {
+  pi.on("before_agent_start", async ({ prompt }, context) => {
     const { sessionManager } = context;
+    if (sessionManager.getHeader()?.rlmDepth) return undefined; // A sub-agent has its task.
     const hasBegun = sessionManager.getEntries().some((entry) => entry.message?.role === "assistant");
-    if (hasBegun || sessionManager.getHeader()?.rlmDepth) return undefined;
-    const reminder = await hook("start", about(context));
-    return reminder ? { message: unseen(reminder) } : undefined;
+    const told = await Promise.all([
+      hasBegun ? "" : hook("start", about(context)),
+      hint("prompt", { ...about(context), prompt }),
+    ]);
+    return told.some(Boolean) ? { message: unseen(told.filter(Boolean).join("\n\n")) } : undefined;
+  });
+
+  pi.on("tool_result", async ({ toolName, input, content, structuredContent, parentToolCallId }, context) => {
+    // A script that made the call may parse its output.
+    if (toolName !== "bash" || parentToolCallId || !FAILED.test(textOf(content))) return undefined;
+    const told = await failureHint(about(context), input.command, textOf(content));
+    return told ? { content: withHint(content, told), structuredContent } : undefined;
+  });
+
+  pi.on("session_shutdown", async (_event, context) => {
+    await hook("end", about(context));
   });
 
   pi.on("session_before_compact", async (_event, context) => {

@@ -5,6 +5,7 @@ import launch from "./launch.mjs";
 
 const HOOK_MILLISECONDS = 30_000;
 const BRIEF_MILLISECONDS = 15_000;
+const HINT_MILLISECONDS = 10_000;
 
 const AS_OF = "This is how things stood at the last compaction. The conversation below is newer.";
 
@@ -21,6 +22,20 @@ export function start(words) {
 export async function hook(event, fields) {
   return (await ask(["hook", launch.client, event], fields, HOOK_MILLISECONDS)).context ?? "";
 }
+
+/** The same for `prompt` and `failure`, which are not worth a long wait. */
+export async function hint(event, fields) {
+  return (await ask(["hook", launch.client, event], fields, HINT_MILLISECONDS)).context ?? "";
+}
+
+export const failureHint = (fields, command, error) => hint("failure", { ...fields, tool_input: { command }, error });
+
+/** The words of a list of content blocks or parts, without what a harness or a plugin added. */
+export const textOf = (blocks) =>
+  (blocks ?? []).flatMap(({ type, text, synthetic }) => (type === "text" && !synthetic ? [text] : [])).join("\n");
+
+/** Content blocks with a hint below them. The blank line is how our readers tell it from the output. */
+export const withHint = (blocks, text) => [...blocks, { type: "text", text: `\n${text}` }];
 
 /** Through `handoff`, which first catches up with the agent's database. */
 export async function brief(fields) {

@@ -1,28 +1,43 @@
 """The `hooks` table that Claude Code, Codex and Gemini CLI share."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from threadkeep.agents.setup.launch import HOOK_MARK
 from threadkeep.agents.setup.plan import Context, Shared
+from threadkeep.base.model import Json
 from threadkeep.formats.config_files.base import ConfigFile, Path
 from threadkeep.formats.config_files.json5 import Json5
 from threadkeep.formats.values import mapping
 
-TIMEOUT_SECONDS = 30
+HINT_SECONDS = 10  # A hint is not worth a long wait.
 
 
-def command_hooks(context: Context, path: str, client: str, events: dict[str, str], timeout: int) -> Shared:
-    """`events` maps the agent's names to ours."""
+class Hook(NamedTuple):
+    """Our event `ours`, run at the agent's event `theirs`, for the tools that `matcher` names."""
+
+    theirs: str
+    ours: str
+    seconds: int = 30
+    matcher: str | None = None
+
+
+def command_hooks(
+    context: Context, path: str, client: str, hooks: Sequence[Hook], per_second: int = 1
+) -> Shared:
+    """List new hooks last: an upgraded file is then the same as a fresh one, and `--remove` can restore it."""
 
     def add(document: ConfigFile) -> None:
-        for theirs, ours in events.items():
-            command = context.launch.shell("hook", client, ours)
+        for hook in hooks:
+            command = context.launch.shell("hook", client, hook.ours)
             # In place or last, because Codex ties its trust in every hook to that hook's position.
-            if present := next(_ours(document, theirs), None):
+            if present := next(_ours(document, hook.theirs, hook.ours), None):
                 document.set((*present, "command"), command)
-            else:
-                group = {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
-                document.set(("hooks", theirs, len(document.items("hooks", theirs))), group)
+                continue
+            group: dict[str, Json] = {"matcher": hook.matcher} if hook.matcher else {}
+            group["hooks"] = [{"type": "command", "command": command, "timeout": hook.seconds * per_second}]
+            document.set(("hooks", hook.theirs, len(document.items("hooks", hook.theirs))), group)
 
     def remove(document: ConfigFile) -> None:
         for event in list(mapping(document.get("hooks"))):
@@ -33,10 +48,11 @@ def command_hooks(context: Context, path: str, client: str, events: dict[str, st
     return Shared(path, Json5, add, remove)
 
 
-def _ours(document: ConfigFile, event: str) -> Iterator[Path]:
-    groups = document.get("hooks", event)
+def _ours(document: ConfigFile, theirs: str, ours: str | None = None) -> Iterator[Path]:
+    pattern = re.escape(HOOK_MARK) + (rf"\S+ {ours}\b" if ours else "")
+    groups = document.get("hooks", theirs)
     for position, group in enumerate(groups if isinstance(groups, list) else ()):
         hooks = mapping(group).get("hooks")
         for place, hook in enumerate(hooks if isinstance(hooks, list) else ()):
-            if HOOK_MARK in str(mapping(hook).get("command")):
-                yield "hooks", event, position, "hooks", place
+            if re.search(pattern, str(mapping(hook).get("command"))):
+                yield "hooks", theirs, position, "hooks", place

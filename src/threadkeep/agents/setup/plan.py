@@ -24,8 +24,11 @@ class Context(NamedTuple):
     settings: Settings
     launch: Launch
     tools: Callable[[], list[Json]]
+    read_only_tools: Callable[[], list[str]]
     may_displace: Callable[[str], bool]  # Asks whether to replace another tool of our kind.
     fail_closed: bool | None = None
+    has_skill: bool = True
+    allows_tools: bool | None = None  # Whether the read-only ones run unasked. None leaves that as it is.
 
     def variable(self, name: str) -> str | None:
         """The path in an environment variable."""
@@ -46,10 +49,10 @@ class Shared(NamedTuple):
 
 
 class Own(NamedTuple):
-    """A file that is all ours."""
+    """A file that is all ours. With no `text`, it is not wanted."""
 
     path: str
-    text: str
+    text: str | None
 
 
 class SetupPlan(NamedTuple):
@@ -79,6 +82,20 @@ def entry(path: str, format: type[ConfigFile], place: tuple[str, ...], value: di
             _update(document, (*place, name), item)
 
     return Shared(path, format, add, lambda document: document.delete(place))
+
+
+def combined(first: Shared, second: Shared) -> Shared:
+    """Two edits of one file as one, so that it gets one backup and can be restored to its very bytes."""
+
+    def add(document: ConfigFile) -> None:
+        first.add(document)
+        second.add(document)
+
+    def remove(document: ConfigFile) -> None:
+        second.remove(document)
+        first.remove(document)
+
+    return first._replace(add=add, remove=remove)
 
 
 def _update(document: ConfigFile, place: tuple[str, ...], ours: Json) -> None:

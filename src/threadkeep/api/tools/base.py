@@ -23,6 +23,9 @@ class Tool(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
     tool_name: ClassVar[str]
     read_only: ClassVar[bool] = True
+    # For one that writes: whether it may overwrite or delete, and whether a repeated call changes nothing.
+    destructive: ClassVar[bool] = False
+    idempotent: ClassVar[bool] = False
 
     @classmethod
     def description(cls) -> str:

@@ -46,6 +46,7 @@ class SessionSpawn(AgentTool):
 
     tool_name = "session_spawn"
     read_only = False
+    destructive = True
 
     name: str
     session: str | None = Field(None, description="The child's client:id, if it already has one.")
@@ -66,6 +67,7 @@ class SessionRename(AgentTool):
 
     tool_name = "session_rename"
     read_only = False
+    destructive = True
 
     name: str
     session: str | None = Field(None, description="A child. Default: this session.")

@@ -1,4 +1,4 @@
-"""Connect your agents: the MCP server, a checkpoint before compaction and a brief after it.
+"""Connect your agents: the MCP server, a skill, and the hooks for briefs, hints and checkpoints.
 
   threadkeep setup
   threadkeep setup CLIENT --yes
@@ -34,6 +34,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-y", "--yes", action="store_true", help="make the changes without asking")
     parser.add_argument("--dry-run", action="store_true", help="only show the changes")
     parser.add_argument("--remove", action="store_true", help="undo them; your history is kept")
+    parser.add_argument("--no-skill", action="store_true", help="leave out the skill file")
+    parser.add_argument(
+        "--allow-tools",
+        action=BooleanOptionalAction,
+        help="let the read-only tools run without approval, which --yes alone does not",
+    )
     parser.add_argument(
         "--replace-provider", action="store_true", help="displace an agent's other memory provider"
     )
@@ -52,7 +58,16 @@ def run_alone(options: Namespace) -> int:
     def may_displace(question: str) -> bool:
         return bool(options.replace_provider or (may_ask and not options.remove and _agrees(question)))
 
-    context = Context(settings, current_launch(settings), _tools, may_displace, options.fail_closed)
+    context = Context(
+        settings=settings,
+        launch=current_launch(settings),
+        tools=_tools,
+        read_only_tools=_read_only_tools,
+        may_displace=may_displace,
+        fail_closed=options.fail_closed,
+        has_skill=not options.no_skill,
+        allows_tools=options.allow_tools,
+    )
     names = list(dict.fromkeys(options.names)) or default_names(context, options.remove)
     if not names:
         raise NotFound("No agent was found", f"Name one: {_NAMES}")
@@ -69,7 +84,27 @@ def run_alone(options: Namespace) -> int:
     if not options.yes and not (may_ask and _agrees("Make these changes?")):
         print("Nothing was changed." + ("" if may_ask else " Add --yes to make these changes."))
         return status if may_ask else USAGE
-    return max(status, *(_carry_out(work, settings.home) for work in pending))
+    done = [work.name for work in pending if _carry_out(work, settings.home)]
+    if options.allow_tools is None and not options.remove:
+        status = max(status, _offer_to_allow(context, done, may_ask))
+    return status if len(done) == len(pending) else FAILED
+
+
+def _offer_to_allow(context: Context, names: list[str], may_ask: bool) -> int:
+    """A question of its own, which `--yes` does not answer: it takes away a check that the user has now."""
+    allowing = context._replace(allows_tools=True)
+    if not (works := [work for name in names if (work := work_for(allowing, name, False)).changes]):
+        return DONE
+    print(f"\nThese tools only read your history: {', '.join(_read_only_tools())}.")
+    if not may_ask:
+        print(f"To let them run unasked: threadkeep setup {' '.join(one.name for one in works)} --allow-tools")
+        return DONE
+    for work in works:
+        _show(work, False, context.settings.home)
+    if not _agrees("Let them run without approval?"):
+        return DONE
+    carried_out = [_carry_out(work._replace(notes=[]), context.settings.home) for work in works]
+    return DONE if all(carried_out) else FAILED
 
 
 def _settings() -> Settings:
@@ -98,6 +133,13 @@ def _tools() -> list[Json]:
     ]
 
 
+@cache
+def _read_only_tools() -> list[str]:
+    from threadkeep.cli.tool_sets import choose_tools
+
+    return [name for name, tool in choose_tools("core").items() if tool.read_only]
+
+
 def _agrees(question: str) -> bool:
     print(safe(f"{question} [y/N] "), end="", flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
@@ -117,16 +159,17 @@ def _show(work: Work, is_removal: bool, home: str) -> None:
             print(styled(safe(f"    {edit}"), "dim"))
 
 
-def _carry_out(work: Work, home: str) -> int:
+def _carry_out(work: Work, home: str) -> bool:
+    """Whether it succeeded."""
     try:
         backups = [backup for change in work.changes if (backup := apply(change))]
     except ThreadkeepError as problem:
         _complain(work.name, problem)
-        return FAILED
+        return False
     print(f"\n{styled(work.name, 'bold')}: done.")
     for line in (*(f"Backup: {place(backup, home)}" for backup in backups), *work.notes):
         print(safe(f"  {line}"))
-    return DONE
+    return True
 
 
 def _complain(name: str, problem: ThreadkeepError) -> None:

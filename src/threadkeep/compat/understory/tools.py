@@ -58,6 +58,7 @@ class MemoryQuery(_Understory):
 
 class _Mutation(_Understory):
     read_only = False
+    destructive = True
     changes_descriptions = True
 
     def mutate(self, caller: Caller, work: Callable[[Librarian], Work]) -> LibrarianReply:

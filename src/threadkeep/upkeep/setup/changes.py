@@ -33,7 +33,7 @@ def prepare(file: Shared | Own, is_removal: bool) -> Change | None:
     try:
         before = read(file.path)
         if isinstance(file, Own):
-            after = None if is_removal else file.text.encode(errors="surrogateescape")
+            after = None if is_removal or file.text is None else file.text.encode(errors="surrogateescape")
         elif is_removal:
             after, edits = _without_us(file, before)
         else:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from threadkeep.agents import AGENTS, module_of
 from threadkeep.agents.setup.plan import Context, SetupPlan, Target
+from threadkeep.agents.setup.skill import skill_files
 from threadkeep.base.errors import BadSetting, ThreadkeepError
 from threadkeep.upkeep.setup import timer
 from threadkeep.upkeep.setup.changes import Change, prepare
@@ -39,9 +40,14 @@ def work_for(context: Context, name: str, is_removal: bool) -> Work:
     if not context.settings.home:
         raise BadSetting("There is no HOME, so the agents' settings have no place", "Set HOME")
     try:
-        plan: SetupPlan = timer.plan(context) if name == TIMER else TARGETS[name].plan(context)
+        plan = timer.plan(context) if name == TIMER else _agent_plan(context, TARGETS[name])
         files = reversed(plan.files) if is_removal else plan.files
         changes = [change for file in files if (change := prepare(file, is_removal))]
     except ThreadkeepError as problem:
         return Work(name, [], [], problem)
     return Work(name, changes, list(plan.after_removing if is_removal else plan.after_adding))
+
+
+def _agent_plan(context: Context, target: Target) -> SetupPlan:
+    plan = target.plan(context)
+    return plan._replace(files=[*plan.files, *skill_files(context, target.folder(context))])

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 _HOOK_SECONDS, _BRIEF_SECONDS, _CALL_SECONDS = 30, 15, 120
+_HINTS, _HINT_SECONDS = ("prompt", "failure"), 10
 _HELLO = {
     "protocolVersion": "2025-06-18",
     "capabilities": {},
@@ -26,7 +27,7 @@ def launch() -> Any:
 
 def hook(event: str, fields: dict[str, Any]) -> Any:
     """`{"ok": true, "context": …}`, or `{"ok": false, "error": …}`."""
-    answer = _ask(["hook", "hermes", event], fields, _HOOK_SECONDS)
+    answer = _ask(["hook", "hermes", event], fields, _HINT_SECONDS if event in _HINTS else _HOOK_SECONDS)
     return answer or {"ok": False, "error": f"threadkeep did not answer. {_REMEDY}."}
 
 

@@ -3,7 +3,10 @@
 import json
 import logging
 import os
+from contextlib import suppress
+from functools import cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 from agent.memory_provider import MemoryProvider  # type: ignore[import-not-found]
 
@@ -12,11 +15,13 @@ from . import bridge
 # Where the owner sits. A scheduled job is not among them, since a chat may have ordered it.
 _OWNERS = ("cli", "tui", "desktop", "acp", "local", "batch")
 _UNATTENDED = ("cron", "subagent", "tool")
+_NO_FAILURE = (None, 0, 130)  # Still running, passed, or interrupted.
 _AS_OF = "This is how things stood at the last compaction. The conversation below is newer."
 
 _log = logging.getLogger(__name__)
 # A gateway makes a provider for each chat, and all share a server.
 _OWNER_SERVER, _GATEWAY_SERVER = bridge.Server(), bridge.Server("--gateway")
+_PROVIDERS: "WeakValueDictionary[str, ThreadkeepProvider]" = WeakValueDictionary()  # By session.
 
 
 class ThreadkeepProvider(MemoryProvider):  # type: ignore[misc]
@@ -36,10 +41,12 @@ class ThreadkeepProvider(MemoryProvider):  # type: ignore[misc]
 
     def initialize(self, session_id: str, **details: Any) -> None:
         self._session, self._party, self._context = session_id, _party(session_id, details), None
+        _PROVIDERS[session_id] = self
+        _watch_tools()
 
     def on_session_switch(self, new_session_id: str, *, reason: str = "", **_: Any) -> None:
         if new_session_id and new_session_id != self._session:
-            self._session = new_session_id
+            self._session, _PROVIDERS[new_session_id] = new_session_id, self
             self._context = self._context if reason == "compression" else None
 
     def system_prompt_block(self) -> str:
@@ -47,6 +54,16 @@ class ThreadkeepProvider(MemoryProvider):  # type: ignore[misc]
         if self._context is None:
             self._context = self._hook("start").get("context") or ""
         return self._context
+
+    def prefetch(self, query: str, **_: Any) -> str:
+        return self.hint("prompt", prompt=query)
+
+    def hint(self, event: str, **fields: Any) -> str:
+        return (self._party and self._hook(event, **fields).get("context")) or ""
+
+    def on_session_end(self, messages: list[Any], **_: Any) -> None:
+        if self._party:
+            self._hook("end")
 
     def on_pre_compress(self, messages: list[Any], *, require_checkpoint: bool = False) -> str:
         answer = self._hook("checkpoint", messages=messages)
@@ -78,6 +95,29 @@ class ThreadkeepProvider(MemoryProvider):  # type: ignore[misc]
         if not answer["ok"]:
             _log.warning("threadkeep: %s", answer["error"])
         return answer
+
+
+@cache
+def _watch_tools() -> None:
+    """A memory provider's own context ignores hooks, so this takes that of an ordinary plugin."""
+    with suppress(ImportError, AttributeError, TypeError):
+        from hermes_cli import plugins  # type: ignore[import-not-found]
+
+        context = plugins.PluginContext(plugins.PluginManifest("threadkeep"), plugins.get_plugin_manager())
+        context.register_hook("transform_tool_result", _with_failure_hint)
+
+
+def _with_failure_hint(tool_name: str, args: Any, result: Any, session_id: str = "", **_: Any) -> str | None:
+    """None leaves the result as it is. Hermes parses it, so the hint goes within its JSON."""
+    if tool_name != "terminal" or not (provider := _PROVIDERS.get(session_id)):
+        return None
+    with suppress(ValueError, TypeError, AttributeError):
+        fields = json.loads(result)
+        if fields.get("exit_code") not in _NO_FAILURE and (
+            hint := provider.hint("failure", tool_input=args, error=fields.get("output"))
+        ):
+            return json.dumps(fields | {"threadkeep": hint}, ensure_ascii=False)
+    return None
 
 
 def _party(session: str, details: dict[str, Any]) -> dict[str, Any]:

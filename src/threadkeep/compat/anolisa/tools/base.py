@@ -62,4 +62,5 @@ class MountTool(Tool):
 
 class ChangingTool(MountTool):
     read_only = False
+    destructive = True
     commits = True

@@ -59,6 +59,7 @@ class MemDream(MountTool):
     """Work out the user's preferences, constraints and context from past sessions, and save that profile."""
 
     read_only = False
+    destructive = True
 
     def run(self, mount: Mount) -> str:
         return as_json(dream(mount.layout, mount.tree, mount.redactor))

@@ -49,6 +49,7 @@ class MemRevert(MountTool):
     """Put a file back as the last git commit has it."""
 
     read_only = False
+    destructive = True
 
     path: str
 
