@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import shlex
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pyjson5
 import pytest
 from agents import Claude
 from helpers import THREADKEEP, McpClient, without_privilege
+from release import pinned
 from ruamel.yaml import YAML
 
 CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode", "openclaw", "prime-agent", "pi", "hermes")
@@ -146,7 +148,8 @@ def test_file_that_cannot_be_edited_costs_only_its_agent(name, text, home, cli):
         (home / ".claude").mkdir(exist_ok=True)
     done = cli("setup", "--yes", status=1)
     assert name in done.stderr and "hush" not in done.stderr
-    assert tree(home).keys() == {name, ".gemini/settings.json"} and tree(home)[name] == text
+    assert tree(home).keys() == {name, ".gemini/settings.json", ".gemini/skills/threadkeep/SKILL.md"}
+    assert tree(home)[name] == text
 
 
 def test_link_and_mode_survive_and_a_read_only_file_is_left(home, tmp_path, cli):
@@ -210,11 +213,11 @@ def test_commands_work_from_any_install_path(home, tmp_path, env):
         assert json.loads(found)["bytes"] == 0
 
 
-def answering(env, *answers):
+def answering(env, *answers, client="hermes"):
     ours, theirs = pty.openpty()
     try:
         os.write(ours, "".join(f"{answer}\n" for answer in answers).encode())
-        command = [THREADKEEP, "setup", "hermes"]
+        command = [THREADKEEP, "setup", client]
         return subprocess.run(
             command, env=env, stdin=theirs, capture_output=True, text=True, timeout=120
         ).stdout
@@ -281,3 +284,74 @@ def test_toml_as_people_write_it(text, home, cli):
     cli("setup", "--remove", "--yes")
     assert tomllib.loads(config.read_text()) == tomllib.loads(text) | {"later": {}}
     assert "# about the next table\n[later]" in config.read_text()
+
+
+def hooks_in(path):
+    """Each hook of ours, as the agent's event, its matcher and our event."""
+    return [
+        (event, group.get("matcher"), hook["command"].split()[-1])
+        for event, groups in json.loads(path.read_text())["hooks"].items()
+        for group in groups
+        for hook in group["hooks"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("client", "name", "prompt", "failure"),
+    [
+        ("claude-code", ".claude/settings.json", "UserPromptSubmit", ("PostToolUseFailure", "Bash")),
+        ("codex", ".codex/hooks.json", "UserPromptSubmit", ("PostToolUse", "Bash")),
+        ("gemini-cli", ".gemini/settings.json", "BeforeAgent", ("AfterTool", "run_shell_command")),
+    ],
+)
+def test_the_first_releases_hooks_stay_in_place_and_gain_the_new(client, name, prompt, failure, home, cli):
+    released = pinned.load("setup")["hooks"][client]
+    groups = {event: [{"hooks": [{"type": "command", "command": line}]}] for event, line in released.items()}
+    before = hooks_in(path := write(home, name, json.dumps({"hooks": groups})))
+    cli("setup", client, "--yes")
+    new = {(prompt, None, "prompt"), (*failure, "failure"), ("SessionEnd", None, "end")}
+    assert sorted(hooks_in(path), key=str) == sorted({*before, *new}, key=str)
+    assert "{python}" not in path.read_text()
+    cli("setup", client, "--remove", "--yes")
+    assert not any("threadkeep" in text for text in tree(home).values())
+
+
+def test_skill_can_be_declined_and_the_users_own_is_left_alone(home, cli):
+    cli("setup", *CLIENTS, "--yes")
+    skills = sorted(home.rglob("skills/threadkeep/SKILL.md"))
+    assert len(skills) == len(CLIENTS)
+    text = skills[0].read_text()
+    assert YAML(typ="safe").load(text.split("---")[1]).keys() == {"name", "description"}
+    with cli.mcp() as agent:
+        assert set(re.findall(r"memory_\w+", text)) <= agent.tools().keys()
+    skills[0].write_text("Mine.")
+    for flag in ("--no-skill", "--remove"):
+        cli("setup", *CLIENTS, "--yes")
+        cli("setup", *CLIENTS, "--yes", flag)
+        assert [path.read_text() for path in home.rglob("SKILL.md")] == ["Mine."]
+
+
+def test_only_read_only_tools_are_allowed_and_only_on_request(home, env, cli):
+    settings = write(home, ".claude/settings.json", '{"permissions": {"allow": ["Bash(ls)"]}}')
+    before, policy = tree(home), home / ".gemini/policies/threadkeep.toml"
+    with cli.mcp() as agent:
+        reading = [name for name, tool in agent.tools().items() if tool["annotations"]["readOnlyHint"]]
+    assert "memory_recall" in reading and "memory_remember" not in reading
+
+    def allowed():
+        return [rule.split("__")[-1] for rule in json.loads(settings.read_text())["permissions"]["allow"]]
+
+    assert "--allow-tools" in cli("setup", "claude-code", "gemini-cli", "--yes").stdout
+    assert allowed() == ["Bash(ls)"] and not policy.exists()
+    for flags in (["--allow-tools"], []):
+        cli("setup", "--yes", *flags)
+        assert allowed() == ["Bash(ls)", *reading]
+        assert [rule["toolName"] for rule in tomllib.loads(policy.read_text())["rule"]] == reading
+    cli("setup", "--yes", "--no-allow-tools")
+    assert allowed() == ["Bash(ls)"] and not policy.exists()
+    for answer, rules in (("n", []), ("y", reading)):
+        cli("setup", "--remove", "--yes")
+        answering(env, "y", answer, client="claude-code")
+        assert allowed() == ["Bash(ls)", *rules]
+    cli("setup", "--remove", "--yes")
+    assert tree(home) == before

@@ -96,17 +96,18 @@ class _CatalogLookup:
     def __call__(self, kind: NameKind, name: str, client: str | None) -> dict[str, Entry]:
         self._client = client
         if kind in _CONDITIONS:
-            found = self._where(_CONDITIONS[kind], name)
+            found = self._where(_CONDITIONS[kind], name, with_files=kind == "id")
         else:
             found = self._by_run(name) if kind == "run" else self._by_key(name, loosely=kind == "loose key")
         if kind == "id" and len(found) == 1 and found[0].session.key:
             self._require_one_key(found[0])
         return {str(entry.key): entry for entry in found}
 
-    def _where(self, condition: str, value: str | int) -> list[Entry]:
+    def _where(self, condition: str, value: str | int, with_files: bool = False) -> list[Entry]:
+        entries = catalog.entries_and_files if with_files else catalog.entries
         return [
             entry
-            for entry in catalog.entries(self._db, condition, value)
+            for entry in entries(self._db, condition, value)
             if (self._visible is None or entry.row in self._visible)
             and self._client in (None, entry.key.client)
         ]

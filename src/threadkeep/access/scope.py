@@ -10,6 +10,7 @@ from threadkeep.archive import catalog, indexed_notes
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import StoreError
+from threadkeep.base.model import AGENT_FILE
 from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import comparable, expand, native, part_below
@@ -62,7 +63,7 @@ class Scope:
             return self.conversation == (place.client, place.channel, place.peer)
         if _is_global(place):
             return True
-        if self._is_sealed_elsewhere(place):
+        if self._is_sealed_elsewhere(place) or self._may_tell_of_any_project(place):
             return False
         return self.settings.cross_project or self.is_own(place)
 
@@ -121,6 +122,11 @@ class Scope:
         by_folders = bool(settings.sealed_projects or settings.exclude_projects)
         sessions = catalog.gathered(db, bool(settings.exclude_paths), by_folders)
         return [*sessions, *((place, [place.row]) for place in indexed_notes.places(db))]
+
+    def _may_tell_of_any_project(self, place: Place) -> bool:
+        """Whether an agent's file of no one project could give away one that is sealed or excluded."""
+        is_guarded = self.settings.sealed_projects or self.settings.exclude_projects
+        return bool(is_guarded) and place.channel == AGENT_FILE and not place.cwd
 
     def _is_excluded(self, place: Place) -> bool:
         settings = self.settings

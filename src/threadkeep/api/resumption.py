@@ -7,6 +7,7 @@ from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog, sources
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
+from threadkeep.base.model import AGENT_FILE
 from threadkeep.base.settings import Settings
 
 
@@ -22,6 +23,8 @@ def resumption(db: Connection, settings: Settings, entry: Entry) -> Resumption:
     import shlex
 
     session, spec = entry.session, CLIENTS[entry.session.client]
+    if session.channel == AGENT_FILE:
+        return Resumption(obstacle=f"It is one of {spec.title}'s own files, and no conversation.")
     if session.machine:
         return Resumption(obstacle=f"It ran on another machine, {session.machine}.")
     command, steps = spec.resume(session), []

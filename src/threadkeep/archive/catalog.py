@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
-from threadkeep.base.model import Json, Relation, Session, SessionKey, to_datetime
+from threadkeep.base.model import AGENT_FILE, Json, Relation, Session, SessionKey, to_datetime
 from threadkeep.formats.summary import Summary
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import is_from_windows
@@ -79,6 +79,7 @@ class Place(NamedTuple):
 
 
 _FROM = "FROM catalog JOIN sessions ON sessions.id = session WHERE listed"
+_IS_CONVERSATION = f"channel IS NOT '{AGENT_FILE}'"
 _PLACES = "SELECT session, client, project, cwd, path, channel, peer, machine, repository, folders, visited"
 _AS_STORED = (
     "client", "agent", "key", "title", "cwd", "project", "relation", "depth", "messages", "channel", "peer",
@@ -95,14 +96,19 @@ SELECT catalog.*, client, name, coalesce(
 
 
 def entries(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
-    """Listed sessions that meet an SQL condition, the latest first."""
+    """Listed conversations that meet an SQL condition, the latest first."""
+    return entries_and_files(db, f"{_IS_CONVERSATION} AND ({condition})", *values)
+
+
+def entries_and_files(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
+    """The same, with the agents' own memory and plan files."""
     rows = db.execute(f"{_ENTRIES} AND ({condition}) ORDER BY updated DESC, name", values)
     names = [column[0] for column in rows.description]
     return [_entry(dict(zip(names, row, strict=True))) for row in rows]
 
 
 def entry(db: Connection, row: int) -> Entry | None:
-    return next(iter(entries(db, "session = ?", row)), None)
+    return next(iter(entries_and_files(db, "session = ?", row)), None)
 
 
 def places(db: Connection) -> list[Place]:
@@ -134,9 +140,8 @@ def gathered(db: Connection, by_path: bool, by_folders: bool) -> list[tuple[Plac
 
 def latest_roots(db: Connection) -> Iterator[Place]:
     """The places of sessions that have messages and are no sub-agents, the latest first."""
-    return map(
-        _place, db.execute(f"{_PLACES} {_FROM} AND depth = 0 AND messages ORDER BY updated DESC, name")
-    )
+    query = f"{_PLACES} {_FROM} AND {_IS_CONVERSATION} AND depth = 0 AND messages ORDER BY updated DESC, name"
+    return map(_place, db.execute(query))
 
 
 def family_of(db: Connection, row: int) -> set[int]:

@@ -19,6 +19,9 @@ ROLES: tuple[Role, ...] = ("user", "assistant", "tool", "summary")
 # Opens everything that we quote back to an agent, so that readers can leave it out of the index.
 RECALL_MARK = "[threadkeep recall]"
 
+# The kind of the records, and the `channel` of the session, that hold an agent's own memory or plan file.
+AGENT_FILE = "agent-file"
+
 FORGOTTEN = "[forgotten]"
 DEPTH_LIMIT = 64
 NOTE_PREFIX = "note:"

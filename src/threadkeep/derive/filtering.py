@@ -5,7 +5,7 @@ import json
 from threadkeep.agents import CLIENTS, OWN_CLIENT
 from threadkeep.archive.records import split_lines
 from threadkeep.archive.tombstones.model import Tombstones
-from threadkeep.base.model import Json, SessionKey
+from threadkeep.base.model import AGENT_FILE, Json, SessionKey
 from threadkeep.derive.own_records import CHECKPOINT, OBSERVED
 from threadkeep.formats.sources import Shape
 from threadkeep.formats.spec import Layout
@@ -95,6 +95,8 @@ class TombstoneFilter:
 
 def _layout(client: str, kind: str) -> Layout:
     """A checkpoint holds chat messages, whichever client its session has."""
+    if kind == AGENT_FILE:
+        return Layout(said=(AGENT_FILE,))
     return CLIENTS[client if client in CLIENTS and kind != CHECKPOINT else OWN_CLIENT].layout
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from threadkeep.base.model import Json
+from threadkeep.base.model import AGENT_FILE, Json
+from threadkeep.formats.agent_files import read_version
 from threadkeep.formats.items import (
     Began,
     Details,
@@ -56,4 +57,4 @@ def read_checkpoint(record: Json, session: Summary) -> Iterable[Item]:
         return [Turn(0, "tool", flatten(message), None, CHECKPOINT, CHECKPOINT)]
 
 
-READERS = {OBSERVED: read_observed, SPAWN: read_spawn, CHECKPOINT: read_checkpoint}
+READERS = {OBSERVED: read_observed, SPAWN: read_spawn, CHECKPOINT: read_checkpoint, AGENT_FILE: read_version}

@@ -10,7 +10,7 @@ from threadkeep.archive.catalog import Entry, Placement
 from threadkeep.archive.database import Archive, Connection, get_meta
 from threadkeep.archive.tombstones import table
 from threadkeep.base.masking import Masker
-from threadkeep.base.model import Json, Session, SessionKey, blank_session
+from threadkeep.base.model import AGENT_FILE, Json, Session, SessionKey, blank_session
 from threadkeep.base.settings import Settings
 from threadkeep.derive.summaries import masked, updated
 from threadkeep.family.headers import HeaderScan
@@ -107,9 +107,13 @@ def _relinked(
     masker: Masker,
 ) -> dict[SessionKey, Member]:
     """Every member, linked with what is not synced. Sessions that no sync has seen get rows below zero."""
-    known = {SessionKey(client, one.id): (row, one) for row, client, one in catalog.all_summaries(db)}
+    known = {
+        SessionKey(client, one.id): (row, one)
+        for row, client, one in catalog.all_summaries(db)
+        if one.details.channel != AGENT_FILE
+    }
     for key, summary in _unsynced(fresh, rulings):
-        if summary.tally.listed and (key in fresh or key not in known):
+        if summary.tally.listed and summary.details.channel != AGENT_FILE and (key in fresh or key not in known):
             known[key] = (known[key][0] if key in known else -1 - len(known), masked(summary, masker))
     keys = {row: key for key, (row, _) in known.items()}
     placements = Forest(

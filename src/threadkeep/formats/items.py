@@ -35,6 +35,7 @@ class Turn(NamedTuple):
     exit_code: int | None = None
     work: "Sequence[Work] | None" = None  # What a tool's call does. None for any other turn.
     is_provisional: bool = False  # A later turn with the same role and text takes its place.
+    is_version: bool = False  # Of a file. It takes the place of its session's last such turn.
     snapshot: "FileSnapshot | None" = None  # With the result of a call that reads or edits one file.
 
 

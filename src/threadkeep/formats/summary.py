@@ -36,6 +36,7 @@ class Tally(NamedTuple):
     branch: str | None = None  # Its first.
     folder: str | None = None  # The one that it is in now.
     provisional: Sequence[Sequence[int]] = ()  # The id and fingerprint of each turn that may be replaced.
+    current: int = 0  # For a file, the message that holds its latest version.
     opening: Sequence[int] | None = None  # The fingerprint, anchor and time of its first message.
     growing: Sequence[Sequence[int]] = ()  # The latest turns that may still grow.
     unknown: Mapping[str, int] = {}  # Record types that its reader does not know.

@@ -72,7 +72,7 @@ def tool_result(
 
 
 def without_hint(text: str) -> str:
-    """A tool's output, less the hint that one of our plugins has added below it or to its JSON."""
+    """A prompt or a tool's output, less the hint that our plugin has added below it or to its JSON."""
     if RECALL_MARK not in text:
         return text
     text = re.sub(_HINT_FIELD, "", text)

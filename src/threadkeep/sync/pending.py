@@ -73,6 +73,8 @@ class PendingSession:
                 tally = _prompted(tally, found.shown)
             if tally.provisional or found.turn.is_provisional:
                 tally = self._confirmed(tally, row, found.turn.is_provisional)
+            if found.turn.is_version:
+                tally = self._superseded(tally, row)
             if found.turn.grows:
                 tally = self._grown(tally, row, found.turn.text)
         tally = _counted(tally, chunk, rows)._replace(prose=prose, exchange=prompt)
@@ -121,6 +123,12 @@ class PendingSession:
         self._successors.append((row.id, waiting[0]))
         left = [one for one in tally.provisional if one is not waiting]
         return tally._replace(provisional=left, replaced=tally.replaced + 1)
+
+    def _superseded(self, tally: Tally, row: Row) -> Tally:
+        """The tally once a file's new version has taken the place of the last."""
+        if tally.current:
+            self._successors.append((row.id, tally.current))
+        return tally._replace(current=row.id, replaced=tally.replaced + bool(tally.current))
 
     def _grown(self, tally: Tally, row: Row, text: str) -> Tally:
         """The tally once a turn that may grow has replaced those that it starts with."""

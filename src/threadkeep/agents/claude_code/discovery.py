@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 
+from threadkeep.agents.claude_code.memory import origin_of_memory, origin_of_plan
 from threadkeep.base.model import Json
+from threadkeep.formats.agent_files import find_markdown
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.sources import Collection, Document, Log, Owner, Rows
 from threadkeep.formats.values import mapping, read_json_lines, read_settings, string
@@ -18,6 +21,8 @@ def find(scan: Scan) -> None:
     for folder in scan.folders(".claude", scan.variable("CLAUDE_CONFIG_DIR")):
         for project in scan.subfolders(f"{folder}/projects"):
             _find_sessions(scan, project.path, is_nested=False)
+        find_markdown(scan, f"{folder}/plans", "plan", partial(origin_of_plan, f"{folder}/projects"))
+        find_markdown(scan, f"{folder}/agent-memory", "memory")
 
 
 def place(path: str, scan: Scan) -> str | None:
@@ -56,7 +61,9 @@ def _find_sessions(scan: Scan, folder: str, is_nested: bool) -> None:
             continue
         if entry.name.endswith(".jsonl"):
             scan.file(entry.path, _TRANSCRIPT)
-        elif entry.name != "memory" and scan.is_folder(entry):
+        elif entry.name == "memory":
+            find_markdown(scan, entry.path, "memory", partial(origin_of_memory, folder))
+        elif scan.is_folder(entry):
             _find_side_files(scan, entry.path)
             if not (is_nested or _is_uuid(entry.name)):
                 _find_sessions(scan, entry.path, is_nested=True)

@@ -9,6 +9,7 @@ from itertools import islice
 from threadkeep.agents.codex.reader import spawner
 from threadkeep.base.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.base.model import Json
+from threadkeep.formats.agent_files import find_markdown
 from threadkeep.formats.database import checksum, open_database
 from threadkeep.formats.scan import Scan, Source
 from threadkeep.formats.sources import Collection, Log, Owner, Rows
@@ -26,6 +27,8 @@ def find(scan: Scan) -> None:
         _find_rollouts(scan, f"{folder}/sessions")
         _find_rollouts(scan, f"{folder}/archived_sessions")
         scan.file(f"{folder}/session_index.jsonl", Collection(_indexed_names))
+        # Its other files there retell single sessions, which we have whole.
+        find_markdown(scan, f"{folder}/memories", "memory", names=("MEMORY.md", "memory_summary.md"))
     for folder in filter(None, (*folders, scan.variable("CODEX_SQLITE_HOME"))):
         for entry in scan.entries(folder):
             if entry.name.startswith("state_") and entry.name.endswith(".sqlite"):

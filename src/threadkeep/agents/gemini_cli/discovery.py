@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from threadkeep.base.errors import UNKNOWN_FORMAT, Unreadable
 from threadkeep.base.model import Json
+from threadkeep.formats.agent_files import Origin, Purpose, find_markdown
 from threadkeep.formats.scan import Scan, Source
 from threadkeep.formats.sources import Document, Log, Owner
 from threadkeep.formats.values import file_name, mapping, parse_document, read_bytes, read_settings, string
@@ -21,12 +23,15 @@ def find(scan: Scan) -> None:
     for folder in (
         found for name in (".gemini", SANDBOXED) for found in scan.folders(name, home and f"{home}/{name}")
     ):
+        find_markdown(scan, folder, "memory", names=("GEMINI.md",))
         for project in scan.subfolders(f"{folder}/tmp"):
             for entry in scan.entries(project.path):
                 if entry.name == "chats" and scan.is_folder(entry):
                     _find_chats(scan, entry.path)
                 elif entry.name == "tool-outputs" and scan.is_folder(entry):
                     _find_outputs(scan, entry.path)
+                elif entry.is_dir(follow_symlinks=False):
+                    _find_own_files(scan, project.path, entry.name)
 
 
 def place(path: str, scan: Scan) -> str | None:
@@ -62,6 +67,19 @@ def _find_outputs(scan: Scan, folder: str) -> None:
         for entry in scan.entries(session.path):
             if entry.name.endswith(".txt"):
                 scan.file(entry.path, _OUTPUT)
+
+
+def _find_own_files(scan: Scan, project: str, name: str) -> None:
+    """Plans lie in a folder named after their session, or in earlier releases in the project's."""
+    if name in ("memory", "plans"):
+        purpose: Purpose = "memory" if name == "memory" else "plan"
+        find_markdown(scan, f"{project}/{name}", purpose, partial(_origin, project, None))
+    else:
+        find_markdown(scan, f"{project}/{name}/plans", "plan", partial(_origin, project, name))
+
+
+def _origin(project: str, session: str | None, path: str) -> Origin:
+    return Origin(_project_root(project, None), session)
 
 
 def _identify(path: str, records: Iterator[Json]) -> Owner | None:

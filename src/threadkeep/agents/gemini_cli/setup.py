@@ -37,7 +37,9 @@ def _policy(context: Context) -> Own:
     if context.allows_tools is None:
         return Own(path, text_of(present) if (present := read(path)) is not None else None)
     rules = "".join(map(_RULE.format, context.read_only_tools()))
-    return Own(path, f"# Written by `threadkeep setup --allow-tools`.\n{rules}" if context.allows_tools else None)
+    return Own(
+        path, f"# Written by `threadkeep setup --allow-tools`.\n{rules}" if context.allows_tools else None
+    )
 
 
 TARGET = Target("gemini", _folder, _plan)

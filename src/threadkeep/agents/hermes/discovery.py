@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 
 from threadkeep.base.model import Json
+from threadkeep.formats.agent_files import find_markdown
 from threadkeep.formats.database import COMPARED_BYTES, AgentDatabase, checksum, open_database
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.sources import Collection, Contents, Owner, Rows
@@ -29,6 +30,7 @@ def find(scan: Scan) -> None:
     for home in scan.folders(".hermes", scan.variable("HERMES_HOME")):
         for folder in (home, *(profile.path for profile in scan.subfolders(f"{home}/profiles"))):
             scan.database(f"{folder}/state.db", Collection(_extract, holds_transcripts=True))
+            find_markdown(scan, f"{folder}/memories", "memory")
 
 
 def _extract(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents]:

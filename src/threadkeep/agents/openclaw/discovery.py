@@ -7,6 +7,7 @@ from threadkeep.agents.openclaw import config as configuration
 from threadkeep.agents.openclaw.config import AgentStore, Config
 from threadkeep.agents.openclaw.stores import extract_acp, extract_database, extract_index, identify
 from threadkeep.base.errors import ACKNOWLEDGE, Unreadable
+from threadkeep.formats.agent_files import Origin, find_markdown
 from threadkeep.formats.keys import DEFAULT_AGENT, agent_id
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.sources import Collection, Log
@@ -35,6 +36,13 @@ def find(scan: Scan) -> None:
                 _find_agents(scan, root)
         find_stores(scan, loose)
         scan.database(f"{state}/state/openclaw.sqlite", Collection(extract_acp))
+        for entry in scan.entries(state):
+            if entry.name.partition("-")[0] == "workspace" and entry.is_dir(follow_symlinks=False):
+                _find_memory(scan, entry.path)
+
+
+def _find_memory(scan: Scan, workspace: str) -> None:
+    find_markdown(scan, workspace, "memory", lambda path: Origin(workspace), names=("MEMORY.md", "memory"))
 
 
 def place(path: str, scan: Scan) -> str | None:

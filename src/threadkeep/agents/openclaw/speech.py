@@ -7,7 +7,7 @@ from threadkeep.agents.openclaw.wrappers import Unwrapped
 from threadkeep.base.model import Json
 from threadkeep.formats.items import Turn
 from threadkeep.formats.prompts import parted
-from threadkeep.formats.tools import MAIL
+from threadkeep.formats.tools import MAIL, without_hint
 from threadkeep.formats.values import between, mapping
 
 # These only wake the agent, in the same words every time.
@@ -53,7 +53,7 @@ _TASK_END = "Begin. Execute the assigned task to completion."
 
 def turns_of(turn: Turn, found: Unwrapped, message: Json) -> Iterator[Turn]:
     """The turns of a user message, given what is left of it without its wrappers."""
-    words, source = found.words.strip(), mapping(message.get("provenance")).get("kind")
+    words, source = without_hint(found.words.strip()), mapping(message.get("provenance")).get("kind")
     if words.startswith(_TASK_CONTEXT):
         yield turn._replace(text=task_in(words))
     elif words.startswith(_MAIL_OPENING) or source == "inter_session":

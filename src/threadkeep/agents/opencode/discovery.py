@@ -7,6 +7,7 @@ from functools import partial
 
 from threadkeep.base.errors import REREAD, Unreadable
 from threadkeep.base.model import Json
+from threadkeep.formats.agent_files import find_markdown
 from threadkeep.formats.database import COMPARED_BYTES, AgentDatabase, checksum, open_database
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.sources import Collection, Contents, Owner, Rows
@@ -26,6 +27,7 @@ def find(scan: Scan) -> None:
         found = (entry for entry in scan.entries(folder) if entry.name.startswith("opencode"))
         paths |= {entry.path for entry in found if entry.name.endswith(".db")}
         _find_tree(scan, f"{folder}/storage", "session")
+        find_markdown(scan, f"{folder}/plans", "plan")
         for project in scan.subfolders(f"{folder}/project"):
             _find_tree(scan, f"{project.path}/storage/session", "info")
     if chosen := scan.env.get("OPENCODE_DB", "").strip():

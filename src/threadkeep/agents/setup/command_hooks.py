@@ -26,7 +26,7 @@ class Hook(NamedTuple):
 def command_hooks(
     context: Context, path: str, client: str, hooks: Sequence[Hook], per_second: int = 1
 ) -> Shared:
-    """List new hooks last: an upgraded file is then the same as a fresh one, and `--remove` can restore it."""
+    """List new hooks last: an upgraded file then equals a fresh one, and `--remove` can restore it."""
 
     def add(document: ConfigFile) -> None:
         for hook in hooks:

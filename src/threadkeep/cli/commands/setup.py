@@ -97,7 +97,9 @@ def _offer_to_allow(context: Context, names: list[str], may_ask: bool) -> int:
         return DONE
     print(f"\nThese tools only read your history: {', '.join(_read_only_tools())}.")
     if not may_ask:
-        print(f"To let them run unasked: threadkeep setup {' '.join(one.name for one in works)} --allow-tools")
+        print(
+            f"To let them run unasked: threadkeep setup {' '.join(one.name for one in works)} --allow-tools"
+        )
         return DONE
     for work in works:
         _show(work, False, context.settings.home)

@@ -50,7 +50,7 @@ def serve(replica: Replica, gaps: int, requests: IO[bytes], replies: IO[bytes]) 
 def _offer(replica: Replica, gaps: int) -> frames.Offer:
     settings, scope, notes = replica.settings, Scope(replica.settings), replica.notebook.all()
     with replica.archive.reading() as db:
-        projects, entries = KnownProjects(catalog.places(db)), catalog.entries(db)
+        projects, entries = KnownProjects(catalog.places(db)), catalog.entries_and_files(db)
         keys = {entry.row: entry.key for entry in entries}
         sessions = [
             frames.OfferedSession(

@@ -27,7 +27,7 @@ def unknown_part(db: Connection, theirs: Tombstones, shared: Collection[SessionK
 
 
 def adoption(db: Connection, new: Tombstones, notes: Iterable[Note]) -> ForgetPlan:
-    entries = {entry.key: entry for entry in catalog.entries(db)}
+    entries = {entry.key: entry for entry in catalog.entries_and_files(db)}
     items, lost = new.only("session", "words", "text", "note"), 0
     for told in new.only("session"):
         if entry := entries.get(SessionKey(*told.value)):

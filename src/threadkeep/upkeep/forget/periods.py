@@ -29,7 +29,7 @@ def plan_period(db: Connection, request: Request, notes: Iterable[Note]) -> Forg
         raise BadRequest("That period has not begun", "Give one that lies in the past")
     period = Tombstone("period", (max(asked.since, 0), min(asked.until, now)))
     counts = _counts(db, period.value, ALWAYS)
-    touched = [entry for entry in catalog.entries(db) if entry.row in counts]
+    touched = [entry for entry in catalog.entries_and_files(db) if entry.row in counts]
     paths = [note.path for note in notes if period.value[0] <= to_milliseconds(note.time) <= period.value[1]]
     items = [period, *as_of_now("note", paths, period.identity)]
     items += [item for entry in touched for item in cut_from(db, entry, period.value)]
@@ -64,7 +64,7 @@ def cutting(tombstones: Tombstones) -> ForgetPlan:
 def plan_expiry(db: Connection, settings: Settings, cutoff: int) -> ForgetPlan:
     """It spares notes, and the checkpoints that were saved since `cutoff`."""
     counts, checkpoints = _counts(db, (0, cutoff), cutoff), Checkpoints(settings)
-    touched = [entry for entry in catalog.entries(db) if entry.row in counts]
+    touched = [entry for entry in catalog.entries_and_files(db) if entry.row in counts]
     items, emptied, cut = [Tombstone("expiry", (0, cutoff))], [], {}
     for entry in touched:
         has_recent = any(to_milliseconds(saved.time) > cutoff for saved in checkpoints.saved(entry.key.id))

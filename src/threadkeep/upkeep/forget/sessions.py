@@ -29,7 +29,7 @@ from threadkeep.upkeep.forget.plan import (
 
 
 def plan_sessions(db: Connection, settings: Settings, request: Request, notes: Iterable[Note]) -> ForgetPlan:
-    entries, known = catalog.entries(db), places(db)
+    entries, known = catalog.entries_and_files(db), places(db)
     projects = Projects.load(db, settings)
     if request.session is not None:
         named = {resolve_strictly(db, request.session).row}

@@ -46,7 +46,7 @@ def plan_text(db: Connection, settings: Settings, wording: str, notes: Iterable[
     edited = [
         note.path for note in notes if survey.add_note(note, bundle.load(settings, note.path).data, slugs)
     ]
-    holding = [entry for entry in catalog.entries(db) if entry.row in survey.rows]
+    holding = [entry for entry in catalog.entries_and_files(db) if entry.row in survey.rows]
     left = [*survey.remains(), *_attachments(settings.notes_dir, text), *remains(db, holding)]
     summary = Forgotten(
         [entry.session for entry in holding], survey.records, edited, left, (), survey.matches
