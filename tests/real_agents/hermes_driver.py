@@ -11,7 +11,7 @@ from run_agent import AIAgent
 
 @cache
 def terminal():
-    return HermesCLI(toolsets=["memory"])
+    return HermesCLI(toolsets=["memory", "terminal", "skills"])
 
 
 @cache

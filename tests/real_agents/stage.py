@@ -43,7 +43,7 @@ def installed(variable):
 class Stage:
     def __init__(self, model, log, env, cli):
         self._model, self._log, self._seen = model, log, 0
-        self.home, self.cli = Path(env["HOME"]), cli
+        self.home, self.store, self.cli = Path(env["HOME"]), Path(env["THREADKEEP_HOME"]), cli
         self.project = repository(self.home / "shop")
         # The store's place must reach the agent through `setup` alone.
         tools = [os.path.dirname(shutil.which("node") or "/bin/node"), "/usr/bin", "/bin"]

@@ -1,9 +1,11 @@
 import json
 import uuid
+from functools import partial
 
 import pytest
 from helpers import eventually
 
+from real_agents import hints
 from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
 
 
@@ -13,8 +15,11 @@ def claude(stage):
     stage.env |= {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_API_KEY": "dummy", "MCP_TIMEOUT": "120000"}
     stage.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
     stage.env["ENABLE_TOOL_SEARCH"] = "false"  # The script calls a tool without searching for it first.
-    stage.write(".claude/settings.json", {"permissions": {"allow": ["mcp__threadkeep", "Agent"]}})
-    stage.cli("setup", "claude-code", "--yes")
+    stage.write(
+        ".claude/settings.json",
+        {"permissions": {"allow": ["mcp__threadkeep__memory_remember", "Agent", "Bash"]}},
+    )
+    stage.cli("setup", "claude-code", "--yes", "--allow-tools")
     return [program, "-p", "--permission-mode", "default"]
 
 
@@ -85,3 +90,12 @@ def test_claude_code_resumes_a_restored_transcript(stage, claude):
     assert DETAIL in (heard := stage.heard()) and REMINDER not in heard
     stage.run(*alone, input="A new session.")
     assert REMINDER in (heard := stage.heard()) and f"claude-code:{session}" in heard
+
+
+def test_claude_code_hears_hints_and_is_indexed_when_it_ends(stage, claude):
+    hints.write_past(stage)
+    stage.cli("setup", "claude-code", "--yes", THREADKEEP_BACKGROUND_SYNC="on")
+    streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    with stage.talking(*claude, *streams, "--strict-mcp-config") as agent:
+        hints.assert_hints_are_heard(stage, partial(say, agent), lambda line: call("Bash", command=line))
+    hints.assert_indexed_without_hints(stage, "claude-code")

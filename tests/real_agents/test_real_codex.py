@@ -1,6 +1,8 @@
 import itertools
 import json
+from functools import partial
 
+from real_agents import hints
 from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
 
 CONFIG = f"""# A comment of the user's.
@@ -80,6 +82,26 @@ def test_codex_carries_on_after_compaction(stage):
         assert BRIEF in heard and f"> {GOAL}" in heard and f"> {DETAIL}" not in heard
         say(agent, thread, call("memory_recall", query="quokka"))
         assert f"> {DETAIL}" in stage.heard()
+        say(agent, thread, call("memory_remember", content="Carts live in Postgres."))
+        assert [note["session"] for note in stage.cli.json("notes", "list")["notes"]] == [f"codex:{thread}"]
         say(agent, ask(agent, "thread/start", cwd=str(stage.project))["thread"]["id"], "A new session.")
         assert REMINDER in (heard := stage.heard()) and f"codex:{thread}" in heard
     assert stage.cli.json("search", '"Handoff from"')["hits"] == []
+
+
+def test_codex_hears_hints_and_is_indexed_when_it_ends(stage):
+    codex = installed("REAL_CODEX")
+    stage.env["MOCK_KEY"] = "dummy"
+    # Its sandbox cannot start in every container. With no server, only a hook can sync.
+    config = CONFIG.replace("required = true", "enabled = false")
+    stage.write(".codex/config.toml", f'sandbox_mode = "danger-full-access"\n{config}')
+    hints.write_past(stage)
+    stage.cli("setup", "codex", "--yes", THREADKEEP_BACKGROUND_SYNC="on")
+    approve_hooks(stage, codex)
+    with stage.talking(codex, "app-server") as agent:
+        ask(agent, "initialize", clientInfo={"name": "test", "version": "1"})
+        thread = ask(agent, "thread/start", cwd=str(stage.project))["thread"]["id"]
+        hints.assert_hints_are_heard(
+            stage, partial(say, agent, thread), lambda line: call("exec_command", cmd=line)
+        )
+    hints.assert_indexed_without_hints(stage, "codex")

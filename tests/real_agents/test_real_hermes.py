@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from real_agents import hints
 from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
 
 CONFIG = f"""
@@ -20,7 +21,7 @@ ANN, BOB, GROUP = ("11", "11", "dm"), ("22", "22", "dm"), ("-100", "11", "group"
 def say(stage):
     python = installed("REAL_HERMES_PYTHON")
     stage.write(".hermes/config.yaml", CONFIG)
-    stage.cli("setup", "hermes", "--yes")
+    stage.cli("setup", "hermes", "--yes", THREADKEEP_BACKGROUND_SYNC="on")
     with stage.talking(python, "-P", Path(__file__).with_name("hermes_driver.py"), f"{URL}/v1") as agent:
 
         def say(text, chat=None):
@@ -58,3 +59,10 @@ def test_hermes_keeps_chats_apart(stage, say):
         assert f"> My mascot is said{word}" in heard and f"The mascot is noted{word}" in heard
         others = set(words.values()) - {word}
         assert not any(f"said{other}" in heard or f"noted{other}" in heard for other in others)
+
+
+def test_hermes_hears_hints_and_is_indexed_when_a_session_ends(stage, say):
+    hints.write_past(stage)
+    hints.assert_hints_are_heard(stage, say, lambda line: call("terminal", command=line))
+    say("/new now")
+    hints.assert_indexed_without_hints(stage, "hermes")

@@ -3,10 +3,12 @@
 import html
 import json
 import os
+from functools import partial
 
 import pytest
 from helpers import eventually
 
+from real_agents import hints
 from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
 
 MODELS = {"baseUrl": f"{URL}/v1", "api": "openai-completions", "apiKey": "dummy"}
@@ -28,13 +30,31 @@ def post(stage, port_and_path, body, *headers):
     return json.loads(stage.run("curl", "-sSf", *options, "-d", json.dumps(body), url))
 
 
-def test_pi(stage):
+@pytest.fixture
+def pi(stage):
     pi = installed("REAL_PI")
     stage.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
     stage.write(".pi/agent/models.json", {"providers": {"mock": MODELS | {"models": [{"id": "mock-1"}]}}})
     settings = {"defaultProvider": "mock", "defaultModel": "mock-1", "compaction": {"keepRecentTokens": 20}}
     stage.write(".pi/agent/settings.json", settings)
-    stage.cli("setup", "pi", "--yes")
+    stage.cli("setup", "pi", "--yes", THREADKEEP_BACKGROUND_SYNC="on")
+    return pi
+
+
+def test_hints_in_pi(stage, pi):
+    hints.write_past(stage)
+    (stage.home / ".pi/agent/mcp.json").unlink()
+    with stage.talking(pi, "--mode", "rpc") as agent:
+
+        def say(text):
+            agent.send(type="prompt", message=text)
+            agent.until(type="agent_end")
+
+        hints.assert_hints_are_heard(stage, say, lambda line: call("bash", command=line))
+    hints.assert_indexed_without_hints(stage, "pi")
+
+
+def test_pi(stage, pi):
     with stage.talking(pi, "--mode", "rpc") as agent:
 
         def ask(command):
@@ -59,7 +79,8 @@ def test_pi(stage):
         assert REMINDER in stage.heard()
 
 
-def test_gemini_cli(stage):
+@pytest.fixture
+def gemini(stage):
     gemini = [installed("REAL_GEMINI_CLI"), "--yolo"]
     stage.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": URL}
     stage.write(".gemini/trustedFolders.json", {str(stage.project): "TRUST_FOLDER"})
@@ -70,7 +91,28 @@ def test_gemini_cli(stage):
         "general": {"enableAutoUpdate": False},
     }
     stage.write(".gemini/settings.json", settings)
-    stage.cli("setup", "gemini-cli", "--yes")
+    stage.cli("setup", "gemini-cli", "--yes", "--allow-tools", THREADKEEP_BACKGROUND_SYNC="on")
+    return gemini
+
+
+def test_hints_in_gemini_cli(stage, gemini):
+    hints.write_past(stage)
+    resume = []
+
+    def say(text):
+        resume[:] = (
+            "--resume",
+            json.loads(stage.run(*gemini, *resume, "-o", "json", "-p", text))["session_id"],
+        )
+
+    hints.assert_hints_are_heard(stage, say, lambda line: call("run_shell_command", command=line))
+    hints.assert_indexed_without_hints(stage, "gemini-cli")
+    # Not under --yolo, so only our policy lets the tool run.
+    stage.run(gemini[0], "-p", call("memory_recall", query="dark theme"))
+    assert "stored in a cookie" in stage.heard()
+
+
+def test_gemini_cli(stage, gemini):
     with stage.store_busy():
         session = json.loads(stage.run(*gemini, "-o", "json", "-p", GOAL))["session_id"]
 
@@ -88,7 +130,8 @@ def test_gemini_cli(stage):
     assert REMINDER in stage.heard()
 
 
-def test_opencode(stage, store):
+@pytest.fixture
+def opencode(stage):
     opencode = installed("REAL_OPENCODE")
     stage.env |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
     stage.env["npm_config_offline"] = "true"  # With any plugin, it tries to fetch its own SDK.
@@ -104,8 +147,23 @@ def test_opencode(stage, store):
         "provider": {"mock": provider},
     }
     stage.write(".config/opencode/opencode.json", settings)
-    stage.cli("setup", "opencode", "--yes")
+    stage.cli("setup", "opencode", "--yes", THREADKEEP_BACKGROUND_SYNC="on")
+    return opencode
 
+
+def test_hints_in_opencode(stage, opencode):
+    def say(text):
+        post(stage, f"4096/session/{session}/message", {"parts": [{"type": "text", "text": text}]})
+
+    hints.write_past(stage)
+    with stage.started(opencode, "serve", "--port", 4096) as server:
+        assert any("listening" in line for line in server.stdout)
+        session = post(stage, "4096/session", {})["id"]
+        hints.assert_hints_are_heard(stage, say, lambda line: call("bash", command=line, description="Run"))
+        hints.assert_indexed_without_hints(stage, "opencode")
+
+
+def test_opencode(stage, opencode, store):
     def say(text):
         post(stage, f"4096/session/{session}/message", {"parts": [{"type": "text", "text": text}]})
 
@@ -130,6 +188,7 @@ def gateway(stage):
     stage.env |= dict.fromkeys(("OPENCLAW_DISABLE_BONJOUR", "OPENCLAW_NO_AUTO_UPDATE", "DO_NOT_TRACK"), "1")
     model = {"id": "mock-1", "name": "mock-1", "contextWindow": 128_000}
     defaults = {"model": {"primary": "mock/mock-1"}, "skipBootstrap": True, "heartbeat": {"every": "0m"}}
+    defaults["workspace"] = str(stage.project)
     defaults["compaction"] = {"mode": "default", "keepRecentTokens": 30, "memoryFlush": {"enabled": False}}
     settings = {
         "gateway": {"mode": "local", "bind": "loopback", "auth": {"mode": "token", "token": "dummy-string"}},
@@ -143,7 +202,7 @@ def gateway(stage):
     }
     settings["gateway"]["http"] = {"endpoints": {"chatCompletions": {"enabled": True}}}
     stage.write(".openclaw/openclaw.json", settings)
-    stage.cli("setup", "openclaw", "--yes")
+    stage.cli("setup", "openclaw", "--yes", THREADKEEP_BACKGROUND_SYNC="on")
 
     def ask(method, **params):
         options = ["--json", "--timeout", 120_000, "--expect-final", "--params", json.dumps(params)]
@@ -156,13 +215,21 @@ def gateway(stage):
         yield ask
 
 
-def test_openclaw(stage, gateway, store):
-    def say(text, key="agent:main:main"):
-        channel = "telegram" if "telegram" in key else "webchat"
-        headers = ["Authorization: Bearer dummy-string", f"x-openclaw-session-key: {key}"]
-        body = {"model": "openclaw", "messages": [{"role": "user", "content": text}]}
-        post(stage, "18789/v1/chat/completions", body, *headers, f"x-openclaw-message-channel: {channel}")
+def tell_gateway(stage, text, key="agent:main:main"):
+    channel = "telegram" if "telegram" in key else "webchat"
+    headers = ["Authorization: Bearer dummy-string", f"x-openclaw-session-key: {key}"]
+    body = {"model": "openclaw", "messages": [{"role": "user", "content": text}]}
+    post(stage, "18789/v1/chat/completions", body, *headers, f"x-openclaw-message-channel: {channel}")
 
+
+def test_hints_in_openclaw(stage, gateway):
+    hints.write_past(stage)
+    hints.assert_hints_are_heard(stage, partial(tell_gateway, stage), lambda line: call("exec", command=line))
+    hints.assert_indexed_without_hints(stage, "openclaw")
+
+
+def test_openclaw(stage, gateway, store):
+    say = partial(tell_gateway, stage)
     for text in (GOAL, DETAIL, FILLER + LATEST):
         say(text)
     assert gateway("sessions.compact", key="agent:main:main")["compacted"]

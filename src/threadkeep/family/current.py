@@ -113,7 +113,11 @@ def _relinked(
         if one.details.channel != AGENT_FILE
     }
     for key, summary in _unsynced(fresh, rulings):
-        if summary.tally.listed and summary.details.channel != AGENT_FILE and (key in fresh or key not in known):
+        if (
+            summary.tally.listed
+            and summary.details.channel != AGENT_FILE
+            and (key in fresh or key not in known)
+        ):
             known[key] = (known[key][0] if key in known else -1 - len(known), masked(summary, masker))
     keys = {row: key for key, (row, _) in known.items()}
     placements = Forest(

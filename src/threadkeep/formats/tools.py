@@ -77,7 +77,7 @@ def without_hint(text: str) -> str:
         return text
     text = re.sub(_HINT_FIELD, "", text)
     output, mark, hint = text.rpartition(f"\n\n{RECALL_MARK} ")
-    return output if mark and all(line.startswith(">") for line in hint.split("\n")[1:]) else text
+    return output if mark and all(line.startswith((">", "…")) for line in hint.split("\n")[1:]) else text
 
 
 def whole_file(text: Json) -> "FileSnapshot | None":
