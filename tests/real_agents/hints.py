@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 
 from agents import Claude
 from helpers import eventually, sql
@@ -10,7 +11,7 @@ from threadkeep.upkeep.doctor import hook_failures
 
 MARK = "[threadkeep recall]"
 FAILURE_HINT = f"{MARK} This error"
-SKILL = "Search and save the user's memory"
+SKILL = r"threadkeep/SKILL\.md|threadkeep: Search and save"
 TASK = "The webhook sender retries forever when the merchant endpoint answers 410 Gone."
 DONE = "The webhook sender now gives up on 410 Gone: the merchant has removed that endpoint for good."
 AGAIN = "The webhook sender still retries when a merchant endpoint is gone, says Ottoline."
@@ -39,7 +40,7 @@ def write_past(stage):
     stage.cli("sync")
 
 
-def assert_hints_are_heard(stage, say, shell, has_skills=True):
+def assert_hints_are_heard(stage, say, shell):
     """`shell` gives the prompt that makes the model run a command."""
 
     def heard(prompt):
@@ -47,7 +48,7 @@ def assert_hints_are_heard(stage, say, shell, has_skills=True):
         return html.unescape(stage.heard())  # Gemini CLI escapes what a hook says.
 
     told = (text := heard("Good morning.")).count(f"{MARK} ")
-    assert SKILL in text or not has_skills
+    assert re.search(SKILL, text)
     assert heard(UNRELATED).count(f"{MARK} ") == told
     assert (text := heard(shell(f"{COMMAND} 0"))).count(f"{MARK} ") == told and "weed" in text
     assert f"> Concluded: {DONE}" not in text and f"> Concluded: {DONE}" in heard(AGAIN)

@@ -5,21 +5,21 @@ from typing import NamedTuple
 from threadkeep.base.model import Json
 
 
-class Failed(NamedTuple):
+class FailedCommand(NamedTuple):
     command: str
     output: str
 
 
-def failed(event: dict[str, Json], output: Json) -> Failed | None:
+def failed(event: dict[str, Json], output: Json) -> FailedCommand | None:
     """The event's command with this output, if both are text."""
     arguments = event.get("tool_input")
     command = arguments.get("command") if isinstance(arguments, dict) else None
     if isinstance(command, str) and command.strip() and isinstance(output, str) and output.strip():
-        return Failed(command, output)
+        return FailedCommand(command, output)
     return None
 
 
-def reported_failure(event: dict[str, Json]) -> Failed | None:
+def reported_failure(event: dict[str, Json]) -> FailedCommand | None:
     """From an event that only a failure sends, with the output as its `error`. Our plugins send these."""
     # An MCP tool may have an argument called `command` too.
     if event.get("is_interrupt") or event.get("tool_name", "Bash") not in ("Bash", "PowerShell"):

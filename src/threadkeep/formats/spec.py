@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from threadkeep.base.model import Json, Session
-from threadkeep.formats.failures import Failed, reported_failure
+from threadkeep.formats.failures import FailedCommand, reported_failure
 from threadkeep.formats.items import Item
 from threadkeep.formats.scan import Scan, Source
 from threadkeep.formats.summary import Summary
@@ -90,7 +90,7 @@ class Host(NamedTuple):
     # If it runs hooks itself, its names for our events whose output reaches the model.
     events: Mapping[str, str] = {}
     # What its `failure` event says, unless that is no shell command, or it passed or was interrupted.
-    failure: Callable[[dict[str, Json]], Failed | None] = reported_failure
+    failure: Callable[[dict[str, Json]], FailedCommand | None] = reported_failure
     # If it announces no compaction: the id of the last summary in a transcript's lines.
     last_summary: Callable[[Iterator[bytes]], str | None] | None = None
     # Whether a message that its plugin hands over is an earlier summary.

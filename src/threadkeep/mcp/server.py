@@ -156,7 +156,7 @@ def listing(tool: type[Tool], facts: str = "") -> types.Tool:
         annotations=types.ToolAnnotations(
             title=tool.tool_name.replace("_", " ").capitalize(),
             read_only_hint=tool.read_only,
-            # A client takes a missing hint for the worst, and Codex then wants an approval.
+            # A client takes a missing hint for the worst, and then wants an approval.
             destructive_hint=tool.destructive,
             idempotent_hint=tool.read_only or tool.idempotent,
             open_world_hint=False,

@@ -7,7 +7,7 @@ from contextlib import suppress
 from threadkeep.agents.codex.outputs import unwrapped
 from threadkeep.base.model import Json
 from threadkeep.formats import shell
-from threadkeep.formats.failures import Failed, failed
+from threadkeep.formats.failures import FailedCommand, failed
 from threadkeep.formats.values import mapping, objects, string
 from threadkeep.fs.private import open_regular
 
@@ -16,7 +16,7 @@ _INTERRUPTED = (130, -1)
 _ERROR = r"(?im)^\W*(?:\w*error|fatal|fail(?:ed)?|panic|traceback)\b|: (?:error\b|command not found)"
 
 
-def failure(event: dict[str, Json]) -> Failed | None:
+def failure(event: dict[str, Json]) -> FailedCommand | None:
     if event.get("tool_name") != "Bash":
         return None
     response = event.get("tool_response")

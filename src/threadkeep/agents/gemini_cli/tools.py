@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from threadkeep.base.model import Json
-from threadkeep.formats.failures import Failed, failed
+from threadkeep.formats.failures import FailedCommand, failed
 from threadkeep.formats.items import Item, Links, Turn
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import tool_call, tool_result, whole_file
@@ -39,7 +39,7 @@ def read_tools(calls: list[Json], content: list[Json], session: Summary, time: i
             yield from _read_result({"id": response.get("id"), "result": [part]}, number, session, time)
 
 
-def failure(event: dict[str, Json]) -> Failed | None:
+def failure(event: dict[str, Json]) -> FailedCommand | None:
     """From AfterTool, which follows every call. A cancelled command has no exit code."""
     content = mapping(event.get("tool_response")).get("llmContent")
     output = _unwrapped("\n".join(leaves(content)))
