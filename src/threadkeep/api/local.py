@@ -29,13 +29,14 @@ from threadkeep.base.model import (
 from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
 from threadkeep.search.engine import NO_TERMS
-from threadkeep.search.filters import FilterValue, Selection, select, unknown_warnings
+from threadkeep.search.filters import select, unknown_warnings
 from threadkeep.search.hits import note_transcript
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.local import LocalSearch, Snapshot, read_note
 from threadkeep.search.query import Parsed, parse_query
 from threadkeep.search.request import Query
 from threadkeep.search.secret_queries import HOLDS_SECRET, MAY_BE_SECRET, may_be_secret, without_secrets
+from threadkeep.search.selection import FilterValue, Selection
 
 if TYPE_CHECKING:
     from threadkeep.derive.work import SessionWork

@@ -13,14 +13,13 @@ from threadkeep.archive import catalog
 from threadkeep.archive.database import Connection
 from threadkeep.search import traits
 from threadkeep.search.candidates import TantivyRetriever
-from threadkeep.search.filters import Selection
 from threadkeep.search.index import generation_of
 from threadkeep.search.query import Parsed, Term
-from threadkeep.search.ranking.scores import most_telling
-from threadkeep.search.ranking.shortlist import MOST_TERMS, Shortlist
+from threadkeep.search.ranking.shortlist import MOST_TERMS, Shortlist, most_telling
 from threadkeep.search.retrieval import Candidate, inverse_frequency
+from threadkeep.search.selection import Selection
 
-_MATCH_WEIGHT = 0.4
+_MATCH_WEIGHT = 0.8
 _LEAST_SHARE, _LEAST_LEAD = 0.2, 5.0
 _LEAST_CONCLUDED = 0.15
 # A short prompt cannot lead by much. It is enough if a prompt and its conclusion have nearly all of it.
@@ -40,7 +39,9 @@ def earlier_work(
     """The one exchange of a selection that a prompt clearly takes up, if there is one."""
     generation = generation_of(db)
     counter = TantivyRetriever(searcher, generation, [], selection)
-    terms = [term for term in prompt.candidates or prompt.terms if not term.is_pasted]
+    terms = [
+        term._replace(is_in_prose=True) for term in prompt.candidates or prompt.terms if not term.is_pasted
+    ]
     query = most_telling(prompt._replace(terms=[], candidates=terms, is_lookup=False), counter)
     if len(query.terms) < _FEWEST_TERMS:
         return None

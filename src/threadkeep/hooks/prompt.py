@@ -7,11 +7,12 @@ from threadkeep.continuity.earlier_work import earlier_work
 from threadkeep.derive.loading import Loader
 from threadkeep.hooks.hints import Asker, Hint
 from threadkeep.search.answers import answer
-from threadkeep.search.filters import Filters, unscoped
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.search.query import fitted, parse_query
+from threadkeep.search.selection import Selection
 from threadkeep.search.snippets import snippet
 
+_SHOWN_TERMS = 10
 _ASKED_LENGTH, _CONCLUSION_LENGTH = 200, 850
 
 
@@ -20,7 +21,7 @@ def prompt_hint(asker: Asker, prompt: str) -> Hint | None:
     visible = scope.rows(db)
     rows = visible if scope.conversation else scope.own_rows(db)
     rows = (rows or set()) if visible is None else (rows or set()) & visible
-    selection = unscoped(Filters())._replace(rows=rows - asker.family)
+    selection = Selection(rows - asker.family)
     query = parse_query(fitted(prompt.replace('"', " ")))
     with suppress(IndexDamaged):  # The next sync mends it.
         if selection.rows and (searcher := Index(scope.settings.store).searcher(db)):
@@ -28,10 +29,11 @@ def prompt_hint(asker: Asker, prompt: str) -> Hint | None:
     row = found and messages.by_id(db, found.conclusion)
     if not (found and row and (entry := catalog.entry(db, row.session))):
         return None
+    terms = sorted(found.terms, key=lambda term: -term.weight)[:_SHOWN_TERMS]
     loader = Loader(db, asker.masker)
     said, asked = loader.load(row), exchanges.last_before(db, row.id, "user")
-    quotes = [f"Asked: {snippet(loader.load(asked).text, found.terms, _ASKED_LENGTH)}"] if asked else []
-    quotes.append(f"Concluded: {answer(said.text, found.terms, _CONCLUSION_LENGTH)}")
+    quotes = [f"Asked: {snippet(loader.load(asked).text, terms, _ASKED_LENGTH)}"] if asked else []
+    quotes.append(f"Concluded: {answer(said.text, terms, _CONCLUSION_LENGTH)}")
     heading = (
         f"This may take up work of {said.time.astimezone():%Y-%m-%d} in {entry.key}."
         f" memory_read opens it at ref {said.ref}."

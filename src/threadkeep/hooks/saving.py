@@ -5,7 +5,6 @@ import os
 from threadkeep.agents import AGENTS
 from threadkeep.base.errors import BadRequest, NotFound
 from threadkeep.base.settings import Settings
-from threadkeep.family.ledger import Ledger
 from threadkeep.fs.private import make_folder
 from threadkeep.hooks.event import Event
 
@@ -29,6 +28,8 @@ def checkpoint(settings: Settings, event: Event) -> None:
 
 
 def note_subagent(settings: Settings, event: Event) -> None:
+    from threadkeep.family.ledger import Ledger
+
     if event.parent is None or event.parent == event.session:
         raise BadRequest("The hook's input has no agent_id of its own", "Run `threadkeep setup` again")
     _, channel, peer = event.conversation or (None, None, None)

@@ -11,13 +11,13 @@ from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.model import Hit, Message, Results, Role
 from threadkeep.search.answers import answer
 from threadkeep.search.corrections import correction
-from threadkeep.search.filters import Selection
 from threadkeep.search.prompts import prompts_of
 from threadkeep.search.query import Parsed, Term, misspellings, without_phrases
 from threadkeep.search.ranking import scores, variety
-from threadkeep.search.ranking.shortlist import Shortlist
+from threadkeep.search.ranking.shortlist import Shortlist, most_telling
 from threadkeep.search.repeats import Repeats, Said
 from threadkeep.search.retrieval import Candidate, Retriever
+from threadkeep.search.selection import Selection
 from threadkeep.search.snippets import snippet
 from threadkeep.search.titles import titled
 from threadkeep.search.traits import NOTE
@@ -60,7 +60,7 @@ class Search(ABC):
     ) -> None:
         self._selection, self._explain, self._in_context = selection, explain, in_context
         if query.candidates:
-            query = scores.most_telling(query, retriever([], selection))
+            query = most_telling(query, retriever([], selection))
         elif query.is_sentence and query.has_phrase:
             # The answer to a question that quotes an error seldom quotes it too, but its session does.
             found = retriever(query.terms, selection).best(_PLACES_OF_PHRASE)

@@ -5,7 +5,7 @@ hub in `hub/store/selecting.py`, and an argument of `Memory.search`. All else is
 """
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
@@ -20,12 +20,12 @@ from threadkeep.base.model import ROLES, Role, to_milliseconds
 from threadkeep.search.branches import on_branch, sessions_by_branch
 from threadkeep.search.models import answered_by, sessions_by_model
 from threadkeep.search.places import narrowed_to, touching
+from threadkeep.search.selection import ALL_TIME, FilterValue, Selection
 
 Moment = str | date | datetime
 Names = str | Sequence[str]
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-_ALL_TIME = (0, 1 << 62)
 _AGO = {"h": "hours", "d": "days", "w": "weeks"}
 # A script passes an unset variable for these, and means no filter.
 _MAY_BE_EMPTY = ("project", "file", "branch", "model")
@@ -96,36 +96,6 @@ FILTERS = (
 LISTING_FILTERS = tuple(each for each in FILTERS if each.is_for_listings)
 
 
-class FilterValue(NamedTuple):
-    name: str
-    value: str
-
-
-class Selection(NamedTuple):
-    """Filters and a scope, worked out. `rows` is None for every session. Both times are inclusive.
-
-    On a hub, `groups` has those that the user may see, each with its number of documents.
-    `unknown` has the projects, branches and models that the scope has no history of.
-    """
-
-    rows: set[int] | None
-    roles: tuple[str, ...]  # Empty for every role.
-    since: int
-    until: int
-    groups: Mapping[int, int] | None = None
-    unknown: tuple[FilterValue, ...] = ()
-
-    def has(self, row: int) -> bool:
-        return self.rows is None or row in self.rows
-
-    def has_role(self, role: str) -> bool:
-        return not self.roles or role in self.roles
-
-    @property
-    def is_timeless(self) -> bool:
-        return (self.since, self.until) == _ALL_TIME
-
-
 def unscoped(filters: Filters) -> Selection:
     """Check the filters, and work out those that name no sessions."""
     for each in FILTERS:
@@ -134,8 +104,8 @@ def unscoped(filters: Filters) -> Selection:
                 raise BadRequest(
                     f"There is no {each.name} {value!r}", f"Use one of: {', '.join(each.choices)}"
                 )
-    since = _ALL_TIME[0] if filters.since is None else _period(filters.since)[0]
-    until = _ALL_TIME[1] if filters.until is None else _period(filters.until)[1]
+    since = ALL_TIME[0] if filters.since is None else _period(filters.since)[0]
+    until = ALL_TIME[1] if filters.until is None else _period(filters.until)[1]
     if since > until:
         raise BadRequest("The period ends before it starts", "Swap `since` and `until`")
     return Selection(rows=None, roles=filters.role, since=since, until=until)

@@ -10,10 +10,10 @@ from collections.abc import Callable, Mapping
 from tantivy import DocAddress, Occur, Query, Searcher
 
 from threadkeep.search.candidates import ReweighingRetriever
-from threadkeep.search.filters import Selection
 from threadkeep.search.index import IndexDamaged, damage_reported, schema
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import COMMON, COMMON_SECONDS
+from threadkeep.search.selection import Selection
 
 _SMALL_SHARE = 1 / 8
 _MARGINS = (1.25, 5)  # The fewer matches that tantivy is asked for, the more documents it can skip.

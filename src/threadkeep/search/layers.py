@@ -6,10 +6,10 @@ from operator import attrgetter
 from tantivy import Occur, Query, Searcher
 
 from threadkeep.search.candidates import ReweighingRetriever
-from threadkeep.search.filters import Filters, unscoped
 from threadkeep.search.index import damage_reported
 from threadkeep.search.query import Term, presence_query
 from threadkeep.search.retrieval import Candidate
+from threadkeep.search.selection import Selection
 
 _NEARLY_ALL = 0.9
 
@@ -84,7 +84,7 @@ class _Layer(ReweighingRetriever):
         self, own: Searcher, searchers: Sequence[Searcher], terms: list[Term], conditions: list[Query]
     ) -> None:
         self._searchers = searchers
-        super().__init__(own, terms, unscoped(Filters()), sum(searcher.num_docs for searcher in searchers))
+        super().__init__(own, terms, Selection(None), sum(searcher.num_docs for searcher in searchers))
         self._conditions += conditions
 
     def _holding(self, word: tuple[str, str]) -> int:

@@ -24,13 +24,13 @@ from threadkeep.fs.encoding import well_formed
 from threadkeep.search.answers import answer
 from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.engine import Confirmed, Search
-from threadkeep.search.filters import Selection
 from threadkeep.search.hits import message_hit, note_hit, note_session
 from threadkeep.search.index import generation_of
 from threadkeep.search.prompts import PROMPT_LENGTH
 from threadkeep.search.query import Parsed
 from threadkeep.search.ranking import scores
 from threadkeep.search.retrieval import Candidate
+from threadkeep.search.selection import Selection
 from threadkeep.search.snippets import snippet
 from threadkeep.search.titles import FOLDED_LETTERS
 

@@ -47,6 +47,7 @@ class Term(NamedTuple):
     required: bool = False
     is_pasted: bool = False
     is_prefix: bool = False
+    is_in_prose: bool = False  # Only prose is wanted, which takes a fifth of the clauses.
 
 
 class Clause(NamedTuple):
@@ -226,7 +227,8 @@ def presence_query(term: Term) -> Query:
     if term.required:
         return Query.term_query(schema(), "words", term.tokens[0], "basic")
     (token,) = term.tokens
-    forms = [("words", token), ("parts", stem(token)), *(("stems", root) for root in stems(token))]
+    forms = [("stems", root) for root in stems(token)]
+    forms += () if term.is_in_prose else (("words", token), ("parts", stem(token)))
     return Query.boolean_query([(Occur.Should, Query.term_query(schema(), *form, "basic")) for form in forms])
 
 
@@ -265,6 +267,9 @@ def misspellings(word: str) -> set[str]:
 
 
 def clauses(term: Term) -> Iterator[Clause]:
+    if term.is_in_prose and len(term.tokens) == 1 and not term.is_prefix:
+        yield from (Clause("stems", (root,), term.weight) for root in stems(term.tokens[0]))
+        return
     yield Clause("words", term.tokens, term.weight, term.required, term.is_prefix)
     if len(term.tokens) == 1 and not (term.required or term.is_prefix):
         (token,) = term.tokens

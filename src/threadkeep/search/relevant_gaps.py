@@ -9,8 +9,8 @@ from threadkeep.base.errors import StoreError
 from threadkeep.base.model import Gap
 from threadkeep.formats.values import leaves, parse_line
 from threadkeep.search.analysis import searchable
-from threadkeep.search.filters import Selection
 from threadkeep.search.query import Parsed
+from threadkeep.search.selection import Selection
 
 _SOURCE = "SELECT id, session, cause FROM sources WHERE path = ?"
 _FLAWS = """

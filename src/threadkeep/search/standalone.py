@@ -5,11 +5,11 @@ import os
 import tantivy
 
 from threadkeep.fs.private import make_folder
-from threadkeep.search.filters import Selection
 from threadkeep.search.groups import GroupRetriever, Spread
 from threadkeep.search.index import count_texts, damage_reported, open_index, prepared, schema
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import IndexWriter, Retriever
+from threadkeep.search.selection import Selection
 from threadkeep.search.writer import Writer
 
 

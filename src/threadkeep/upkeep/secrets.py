@@ -14,7 +14,8 @@ from threadkeep.base.settings import Settings
 from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
 from threadkeep.notes import bundle, front_matter
-from threadkeep.search.filters import Filters, Selection, select, unknown_warnings
+from threadkeep.search.filters import Filters, select, unknown_warnings
+from threadkeep.search.selection import Selection
 
 ADVICE = (
     "Rotate each one that is real: an agent has seen it, and probably its model's provider too. "

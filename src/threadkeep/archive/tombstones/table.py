@@ -5,9 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from threadkeep.archive import sources
 from threadkeep.archive.database import Archive, Connection, set_meta
-from threadkeep.archive.records import REPAIRING
 from threadkeep.archive.tombstones.model import RETENTION, Tombstone, Tombstones
 from threadkeep.base.errors import StoreError
 from threadkeep.base.model import now_milliseconds
@@ -74,6 +72,9 @@ def _rows(db: Connection) -> dict[int, Tombstone]:
 
 def _remove(db: Connection, has_ended: Callable[[str], bool]) -> None:
     """The next sync then takes back whatever the agents still have."""
+    from threadkeep.archive import sources  # Not at the top, as every hook loads this module.
+    from threadkeep.archive.records import REPAIRING
+
     ended = {row: item for row, item in _rows(db).items() if has_ended(item.identity)}
     db.executemany("DELETE FROM tombstones WHERE rowid = ?", ((row,) for row in ended))
     if ended:

@@ -6,25 +6,33 @@ It always exits with 0, so that it cannot block the agent. `threadkeep doctor` r
 """
 
 import os
-from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from threadkeep.agents import AGENTS
 from threadkeep.base.errors import BadRequest
 from threadkeep.cli.terminal import DONE, safe
 from threadkeep.hooks.run import EVENTS, Outcome, report, run_hook
 
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
 
-def configure(parser: ArgumentParser) -> None:
+
+def configure(parser: "ArgumentParser") -> None:
     parser.add_argument("client", choices=AGENTS, metavar="CLIENT", help=", ".join(AGENTS))
     parser.add_argument("event", choices=EVENTS, metavar="EVENT", help=", ".join(EVENTS))
     # argparse would exit with 2, which to an agent means "block this".
     parser.error = _refuse  # type: ignore[method-assign]
 
 
-def run_alone(options: Namespace) -> NoReturn:
+def run_alone(options: "Namespace") -> NoReturn:
     _finish(run_hook(os.environ, options.client, options.event))
+
+
+def run_if_known(client: str, event: str) -> None:
+    """Run the hook and exit, unless its words need a parser to explain them."""
+    if client in AGENTS and event in EVENTS:
+        _finish(run_hook(os.environ, client, event))
 
 
 def _refuse(message: str) -> NoReturn:

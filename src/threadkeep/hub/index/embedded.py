@@ -7,10 +7,10 @@ from threading import Lock
 
 from threadkeep.base.errors import StoreError
 from threadkeep.fs.private import make_folder
-from threadkeep.search.filters import Selection
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import IndexWriter, Retriever
+from threadkeep.search.selection import Selection
 from threadkeep.search.standalone import StandaloneIndex
 
 

@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from threadkeep.base.settings import Settings
-from threadkeep.search.filters import Selection
 from threadkeep.search.query import Term
 from threadkeep.search.retrieval import IndexWriter, Retriever
+from threadkeep.search.selection import Selection
 
 
 class Engine(Protocol):

@@ -9,10 +9,10 @@ from threadkeep.hub.errors import Unavailable
 from threadkeep.hub.index.cluster import Cluster
 from threadkeep.hub.index.opensearch_queries import CommonWords, OpenSearchRetriever, indexable
 from threadkeep.search.analysis import identifier_parts, searchable
-from threadkeep.search.filters import Selection
 from threadkeep.search.index import IndexDamaged
 from threadkeep.search.query import Term, stem, tokens
 from threadkeep.search.retrieval import IndexDocument, IndexWriter, Retriever
+from threadkeep.search.selection import Selection
 from threadkeep.search.traits import traits_of
 
 _BULK_BYTES = 4 << 20

@@ -7,7 +7,6 @@ from functools import cached_property
 from threadkeep.archive.messages import digest
 from threadkeep.base.model import Json
 from threadkeep.hub.index.cluster import Cluster
-from threadkeep.search.filters import Selection
 from threadkeep.search.query import PREFIX_RARITY, Clause, Term, clauses, counted_forms, rarity, stem, stems
 from threadkeep.search.retrieval import (
     COLUMNS,
@@ -17,6 +16,7 @@ from threadkeep.search.retrieval import (
     Candidate,
     inverse_frequency,
 )
+from threadkeep.search.selection import Selection
 
 _Word = tuple[str, str]  # A field and a token.
 

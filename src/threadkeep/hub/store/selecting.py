@@ -9,8 +9,9 @@ from threadkeep.base.model import Results, Session, count_text
 from threadkeep.hub.store import sessions
 from threadkeep.hub.store.database import Connection, column, storable
 from threadkeep.hub.store.spaces import READABLE
-from threadkeep.search.filters import Filters, Selection, unscoped
+from threadkeep.search.filters import Filters, unscoped
 from threadkeep.search.places import without_line
+from threadkeep.search.selection import Selection
 
 _MOST_LISTED = 10_000
 _MOST_VALUES = 100  # Each costs a query.

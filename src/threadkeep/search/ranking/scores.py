@@ -6,19 +6,12 @@ from operator import attrgetter, mul
 
 from threadkeep.search.dates import Period, named_period
 from threadkeep.search.query import Parsed, tokens
-from threadkeep.search.ranking.shortlist import MOST_TERMS, Shortlist, shortlist_size
+from threadkeep.search.ranking.shortlist import Shortlist, shortlist_size
 from threadkeep.search.ranking.signals import Signals, Surroundings
 from threadkeep.search.ranking.weights import weights_for
 from threadkeep.search.retrieval import Candidate, Retriever
 
 _LOWEST = 0.01  # Scores are scaled and compared by their ratio, so they stay positive.
-
-
-def most_telling(query: Parsed, retriever: Retriever) -> Parsed:
-    """A long text cut to the terms that are frequent in it and rare in history."""
-    worth = dict(zip(query.candidates, retriever.rarities(query.candidates), strict=True))
-    best = sorted(filter(worth.get, worth), key=lambda term: -term.weight * worth[term])[:MOST_TERMS]
-    return query._replace(terms=[*best, *(term for term in query.terms if term.is_pasted)], candidates=())
 
 
 def period_of(query: Parsed, last_day: Callable[[], date]) -> Period | None:

@@ -3,11 +3,14 @@
 from collections.abc import Collection, Container, Sequence
 from functools import cache
 from heapq import nlargest
+from typing import TYPE_CHECKING
 
-from threadkeep.search.dates import Period
 from threadkeep.search.query import Parsed, Term
 from threadkeep.search.retrieval import MOST_FLAGS, Candidate, Retriever, opening_turn
 from threadkeep.search.traits import ASKS, REPLY
+
+if TYPE_CHECKING:
+    from threadkeep.search.dates import Period
 
 STEPS = (-2, -1, 0, 1, 2)
 FULL_WORDS = 60
@@ -18,6 +21,13 @@ _CENTRES = 40  # The best matches of prose, whose neighbours are looked at.
 _EXCHANGES = 20  # The best, whose replies are all looked at.
 _FURTHER_MATCHES = 0.15  # What an exchange's other matches count beside its best.
 _FEWEST_TERMS, _FEWEST_WORDS, _LEAST_COVERAGE = 3, 8, 0.6
+
+
+def most_telling(query: Parsed, retriever: Retriever) -> Parsed:
+    """A long text cut to the terms that are frequent in it and rare in history."""
+    worth = dict(zip(query.candidates, retriever.rarities(query.candidates), strict=True))
+    best = sorted(filter(worth.get, worth), key=lambda term: -term.weight * worth[term])[:MOST_TERMS]
+    return query._replace(terms=[*best, *(term for term in query.terms if term.is_pasted)], candidates=())
 
 
 def shortlist_size(query: Parsed) -> int:
@@ -37,7 +47,7 @@ class Shortlist:
         self,
         retriever: Retriever,
         query: Parsed,
-        period: Period | None,
+        period: "Period | None",
         related: Sequence[Candidate] = (),
         titled: Collection[int] = (),
         left_out: Container[int] = (),

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from tantivy import Searcher
 
 from threadkeep.search.candidates import TantivyRetriever
-from threadkeep.search.filters import Selection
 from threadkeep.search.index import damage_reported
 from threadkeep.search.query import Parsed, stem
 from threadkeep.search.ranking.shortlist import Shortlist
 from threadkeep.search.ranking.signals import fullness
 from threadkeep.search.retrieval import Candidate
+from threadkeep.search.selection import Selection
 from threadkeep.search.semantic.errors import SemanticUnavailable
 from threadkeep.search.semantic.state import Semantic
 

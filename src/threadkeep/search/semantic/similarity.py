@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from threadkeep.base.model import ROLES
-from threadkeep.search.filters import Selection
+from threadkeep.search.selection import Selection
 from threadkeep.search.semantic.embedder import Floats
 from threadkeep.search.semantic.table import Table
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from threadkeep.base.settings import Settings
-from threadkeep.search.filters import Selection
+from threadkeep.search.selection import Selection
 from threadkeep.search.semantic.models import Models
 
 if TYPE_CHECKING:
