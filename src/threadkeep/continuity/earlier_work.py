@@ -19,6 +19,7 @@ from threadkeep.search.ranking.shortlist import MOST_TERMS, Shortlist, most_tell
 from threadkeep.search.retrieval import Candidate, inverse_frequency
 from threadkeep.search.selection import Selection
 
+_SHORTLIST = 80
 _MATCH_WEIGHT = 0.8
 _LEAST_SHARE, _LEAST_LEAD = 0.2, 5.0
 _LEAST_CONCLUDED = 0.15
@@ -45,7 +46,9 @@ def earlier_work(
     query = most_telling(prompt._replace(terms=[], candidates=terms, is_lookup=False), counter)
     if len(query.terms) < _FEWEST_TERMS:
         return None
-    shortlist = Shortlist(TantivyRetriever(searcher, generation, query.terms, selection), query, None)
+    shortlist = Shortlist(
+        TantivyRetriever(searcher, generation, query.terms, selection), query, None, size=_SHORTLIST
+    )
     unit = inverse_frequency(1, searcher.num_docs)
     # A word that history lacks is as telling as any, and speaks against all of it.
     rarities = zip(terms, counter.rarities(terms), strict=True)

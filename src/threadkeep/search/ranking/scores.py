@@ -6,7 +6,7 @@ from operator import attrgetter, mul
 
 from threadkeep.search.dates import Period, named_period
 from threadkeep.search.query import Parsed, tokens
-from threadkeep.search.ranking.shortlist import Shortlist, shortlist_size
+from threadkeep.search.ranking.shortlist import Shortlist
 from threadkeep.search.ranking.signals import Signals, Surroundings
 from threadkeep.search.ranking.weights import weights_for
 from threadkeep.search.retrieval import Candidate, Retriever
@@ -39,7 +39,7 @@ def score_parts(query: Parsed, candidate: Candidate) -> dict[str, float]:
 def later_pages(retriever: Retriever, shortlist: Shortlist) -> Iterator[list[Candidate]]:
     """What follows the shortlist, by BM25 alone."""
     floor = min((candidate.score for candidate in shortlist.members.values()), default=1.0)
-    size = offset = shortlist_size(shortlist.query)
+    size = offset = shortlist.size
     has_more = shortlist.has_more
     while has_more:
         page = retriever.best(size := size * 4, offset)

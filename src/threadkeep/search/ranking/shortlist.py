@@ -17,8 +17,8 @@ FULL_WORDS = 60
 MOST_TERMS = MOST_FLAGS - 1  # One flag is for the whole query.
 
 _SIZE, _LOOKUP_SIZE = 200, 24
-_CENTRES = 40  # The best matches of prose, whose neighbours are looked at.
-_EXCHANGES = 20  # The best, whose replies are all looked at.
+_CENTRES = 0.2  # Of its size: the best matches of prose, whose neighbours are looked at.
+_EXCHANGES = 0.1  # The best, whose replies are all looked at.
 _FURTHER_MATCHES = 0.15  # What an exchange's other matches count beside its best.
 _FEWEST_TERMS, _FEWEST_WORDS, _LEAST_COVERAGE = 3, 8, 0.6
 
@@ -28,11 +28,6 @@ def most_telling(query: Parsed, retriever: Retriever) -> Parsed:
     worth = dict(zip(query.candidates, retriever.rarities(query.candidates), strict=True))
     best = sorted(filter(worth.get, worth), key=lambda term: -term.weight * worth[term])[:MOST_TERMS]
     return query._replace(terms=[*best, *(term for term in query.terms if term.is_pasted)], candidates=())
-
-
-def shortlist_size(query: Parsed) -> int:
-    """How many matches to rank. For a lookup, BM25 alone nearly settles the order."""
-    return _LOOKUP_SIZE if query.is_lookup else _SIZE
 
 
 class Shortlist:
@@ -51,9 +46,11 @@ class Shortlist:
         related: Sequence[Candidate] = (),
         titled: Collection[int] = (),
         left_out: Container[int] = (),
+        size: int = _SIZE,
     ) -> None:
         self.query, self.period, self.titled = query, period, titled
-        found = retriever.best(size := shortlist_size(query))
+        self.size = size = _LOOKUP_SIZE if query.is_lookup else size  # There BM25 nearly settles the order.
+        found = retriever.best(size)
         self.has_more = len(found) == size
         if period and self.has_more:
             found += retriever.best(size // 4, period=period.widened)
@@ -119,7 +116,9 @@ class Shortlist:
         period = self.period
         prose = (one for one in self.members.values() if one.is_prose)
         return nlargest(
-            _CENTRES, prose, lambda one: one.match * (1 + (period.closeness(one.time) if period else 0))
+            int(_CENTRES * self.size),
+            prose,
+            lambda one: one.match * (1 + (period.closeness(one.time) if period else 0)),
         )
 
     def _best_exchanges(self) -> set[int]:
@@ -129,7 +128,7 @@ class Shortlist:
         for one in sorted(self.members.values(), key=lambda one: -one.match):
             known = scores.get(one.exchange)
             scores[one.exchange] = one.match if known is None else known + _FURTHER_MATCHES * one.match
-        return set(nlargest(_EXCHANGES, scores, scores.__getitem__))
+        return set(nlargest(int(_EXCHANGES * self.size), scores, scores.__getitem__))
 
     def _answering(self, around: list[Candidate]) -> set[int]:
         """Conclusions that need no word of the query, as the rest of their exchange has most of it.
