@@ -12,7 +12,9 @@ KEPT_TABLES = (
     "tombstone_versions", "moved_refs", "checkouts", "moves",
 )  # fmt: skip
 KEYED_TABLES = ("lifts", "appended", "moved_refs")  # Those whose rows are not numbered in sequence.
-SESSION_TABLES = ("touches", "calls", "call_files", "commits", "branches", "usage", "nested", "failures")
+SESSION_TABLES = (
+    "touches", "calls", "call_files", "commits", "branches", "usage", "nested", "failures", "mendings",
+)  # fmt: skip
 DERIVED_TABLES = (
     "queue", "flaws", "catalog", "facts", "messages", "notes", "shelves", "supersessions", *SESSION_TABLES,
 )  # fmt: skip
@@ -222,11 +224,22 @@ CREATE TABLE calls (
     verdict_in TEXT,  -- For a command: 'status' or 'output'. NULL if it only looks at things.
     PRIMARY KEY (session, anchor)
 ) WITHOUT ROWID;
--- The errors in a call's result, each as `derive/errors.py` spells it after masking.
+-- The errors in a call's result, each as `derive/errors.py` spells it after masking, and the rules of a
+-- linter that it says are broken, as `derive/violations.py` spells them.
 CREATE TABLE failures (
     session INTEGER, anchor INTEGER, signature TEXT, PRIMARY KEY (session, anchor, signature)
 ) WITHOUT ROWID;
 CREATE INDEX failures_by_signature ON failures (signature);
+-- What mended an error of the failed call `message`, as a `Mending` in JSON. It is `known` from a time.
+CREATE TABLE mendings (
+    session INTEGER,
+    message INTEGER,
+    signature TEXT,
+    known INTEGER NOT NULL,
+    account TEXT NOT NULL,
+    PRIMARY KEY (session, message, signature)
+) WITHOUT ROWID;
+CREATE INDEX mendings_by_signature ON mendings (signature);
 -- `number` counts within the work of the call `message`.
 CREATE TABLE call_files (
     session INTEGER,

@@ -57,6 +57,15 @@ _VARYING = (
     r"|\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)[0-9a-f]{7,})\b"
     r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|[AP]M)\b|\btmp\w+"
 )
+_PORT_OR_STATUS = r"(?:(?:\.\d+|localhost|:1|\]):|(?i:port|http|status) )(\d{2,5})\b"
+_MISSING = (
+    "no such file",
+    "file not found",
+    "directory not found",
+    "not exist",
+    "did not match",
+    "can't open",
+)
 _WORD = r"(?<!\w)[^\W\d]\w*"
 _LABELS = frozenset(
     ("error", "err", "fatal", "fail", "failed", "at", "line", "e", "eval", "sh", "bash", "zsh")
@@ -96,6 +105,29 @@ def signature(line: str) -> str:
     while words and words[-1] in ("at", "line", "in"):
         del words[-1]
     return " ".join(words[:_MOST_WORDS])
+
+
+def particulars(line: str) -> frozenset[str]:
+    """What a signature leaves out and yet makes another error of it: a port, a status, a missing file."""
+    numbers = re.findall(_PORT_OR_STATUS, line)
+    if not is_about_missing_file(line):
+        return frozenset(numbers)
+    words = (word.strip("'\"`:,.()").rstrip("/") for word in line.split() if not re.search(r":\d", word))
+    return frozenset([*numbers, *(word.rpartition("/")[2] for word in words if "/" in word)])
+
+
+def unplaced(line: str) -> str:
+    """A line without its numbers, and with only the last name of each path."""
+    return re.sub(r"\d+", "", " ".join(word.rpartition("/")[2] for word in line.split()))
+
+
+def is_about_missing_file(line: str) -> bool:
+    return any(cue in line.lower() for cue in _MISSING)
+
+
+def is_diagnostic(line: str) -> bool:
+    """Whether a line is a compiler's or a linter's, about one place in the code."""
+    return bool(re.match(_LOCATION, line))
 
 
 def counts_failures(output: str) -> bool:

@@ -19,6 +19,7 @@ from threadkeep.formats.summary import Summary
 from threadkeep.search.index import Index
 from threadkeep.search.writer import Writer, open_writer
 from threadkeep.sync.pending import PendingSession
+from threadkeep.work.lessons import record_mendings
 
 _AGAIN_BYTES = 32 << 20
 
@@ -83,6 +84,9 @@ class Deriver:
                 queue.clear_session(db, session)
             for pending in sessions:
                 pending.save(db, self._masker)
+            for session, pending in self._pending.items():
+                if pending.rows:
+                    record_mendings(db, self._masker, session, min(row.id for row in pending.rows))
             gaps.add_flaws(db, self._flaws)
             versions.note_used(db, self._clients)
             if get_meta(db, "backlog") or any(pending.claims_changed for pending in sessions):

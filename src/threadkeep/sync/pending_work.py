@@ -7,6 +7,7 @@ from threadkeep.archive.messages import digest
 from threadkeep.archive.records import Chunk
 from threadkeep.derive.chunks import DerivedTurn
 from threadkeep.derive.errors import errors_in
+from threadkeep.derive.violations import violations_in
 from threadkeep.formats.items import Aside, Branch, Nested, Touched, Usage
 from threadkeep.formats.shell import COMMIT_LINE, Verdict, makes_commits, verdict_in
 from threadkeep.formats.tools import OUTPUT
@@ -99,6 +100,8 @@ class PendingWork:
     def _add_failures(self, result: DerivedTurn) -> None:
         for error in errors_in(result.shown, result.turn.failed):
             self._add("failure", result.anchor, error.signature)
+        for violation in violations_in(result.shown):
+            self._add("failure", result.anchor, violation.signature)
 
     def _add_files(self, found: DerivedTurn, message: int) -> None:
         folder = found.folder

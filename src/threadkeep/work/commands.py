@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from threadkeep.formats.shell import simple_commands
@@ -64,6 +65,16 @@ class Invocation(NamedTuple):
         acting = [part for part in self.main if part[0] not in _LOOKING] or self.main
         return next(named, acting[-1] if acting else None)
 
+    def changes_before(self, own: Words) -> list[Words]:
+        """The parts that change something before one of its main parts runs."""
+        return list(filter(changes_something, self.main[: self.main.index(own)]))
+
+    def without(self, parts: list[Words]) -> "Invocation":
+        return Invocation(
+            [part for part in self.parts if _without_variables(part) not in parts],
+            [part for part in self.main if part not in parts],
+        )
+
     def sets_work_aside(self) -> bool:
         """Whether it runs something without the present changes, to see if those are to blame."""
         return ("git", "stash") in self.main[:-1] and not any(
@@ -99,10 +110,23 @@ class Variant(NamedTuple):
         return bool(self.words) and words.issuperset(self.dropped) and words.isdisjoint(self.gained)
 
 
+@lru_cache(maxsize=64)  # Each error of a failure is followed through the same commands.
 def invocation(command: str) -> Invocation:
     parts = [words for words in map(_unwrapped, simple_commands(command[:_LONGEST])) if words]
     bare = (tuple(_without_variables(part)) for part in parts)
     return Invocation(parts, [part for part in bare if part and part[0] not in _INCIDENTAL])
+
+
+def action(part: Words) -> Words:
+    """What a simple command does, without its options and the files or branches that it does that to."""
+    words = [word for word in part[1:] if not re.search(r"^[-.\d]|[/\s]|\.[a-z]+$", word)]
+    program = os.path.basename(part[0])
+    return program, *words[: 1 if program == "git" else 4]
+
+
+def is_same_action(one: Words, other: Words) -> bool:
+    """Whether two simple commands run the same program and task, as `npm run lint` does on any files."""
+    return all(ours == theirs for ours, theirs in zip(action(one)[:3], action(other), strict=False))
 
 
 def changes_something(part: Words) -> bool:

@@ -74,6 +74,7 @@ class History:
         self._visible, self._chosen = visible, chosen
         self._entries: dict[int, Entry | None] = {}
         self._rows: dict[int, list[Row]] = {}
+        self._commands: dict[int, str] = {}
         self._messages: dict[int, Message | None] = {}
 
     def sees(self, session: int) -> bool:
@@ -102,6 +103,10 @@ class History:
             chain.append(entry)
             entry = self.entry(entry.parent) if entry.session.relation == "subagent" else None
         return chain
+
+    def top(self, session: int) -> int:
+        """The session that the person spoke in: this one, or the highest visible above a sub-agent."""
+        return [session, *self._above(session)][-1]
 
     def author(self, row: Row) -> Author:
         chain = self.ancestry(row.session)
@@ -163,7 +168,10 @@ class History:
 
     def command(self, call: RecordedCall) -> str:
         """A call's command line with its secrets, or "" if it has none."""
-        return "\n".join(work.text for work in self.work(call) if isinstance(work, Command))
+        if call.row.id not in self._commands:
+            texts = (work.text for work in self.work(call) if isinstance(work, Command))
+            self._commands[call.row.id] = "\n".join(texts)
+        return self._commands[call.row.id]
 
     def snapshot(self, call: RecordedCall) -> FileSnapshot | None:
         """The file that a call's result shows, with its secrets."""
@@ -179,6 +187,10 @@ class History:
                 if text.strip() in self._loader.unmasked(source):
                     return text
         return self._masker.mask(text)
+
+    def masked_again(self, value: Json) -> Json:
+        """What was masked when it was derived, under any pattern that the user has added since."""
+        return self._masker.mask_json(value) if self._masker.own_patterns else value
 
     @cached_property
     def _loader(self) -> "Loader":

@@ -6,11 +6,20 @@ from typing import NamedTuple
 
 from threadkeep.derive.errors import ErrorLine, counts_failures
 from threadkeep.work import excerpts
-from threadkeep.work.commands import Invocation, Variant, Words, changes_something, invocation, variant_of
+from threadkeep.work.commands import (
+    Invocation,
+    Variant,
+    Words,
+    action,
+    changes_something,
+    invocation,
+    variant_of,
+)
 from threadkeep.work.history import History, RecordedCall
 
-_MOST_COMMANDS = 25  # That are looked at for the next run of the failed one.
+MOST_COMMANDS = 25  # That are looked at for the next run of the failed one.
 _VARIANT_WITHIN = 4  # Commands. Later, a like command has a purpose of its own.
+_FEW_STEPS, _FEW_WORDS = 3, 4
 _LONGEST_WAIT = 3 * 3_600_000
 _UNTIED, _NAMED_IN_OUTPUT, _NAMED_IN_ERROR = range(3)
 
@@ -46,6 +55,13 @@ class Recovery(NamedTuple):
     def is_tied(self) -> bool:
         return any(remedy.tie for remedy in self.remedies)
 
+    @property
+    def is_isolated(self) -> bool:
+        """Whether so little was changed that nothing else can have done it."""
+        if self.variant:
+            return len(self.remedies) == 1 and len(self.variant.words) <= _FEW_WORDS
+        return len(self.remedies) <= _FEW_STEPS
+
 
 class _Failure(NamedTuple):
     call: RecordedCall
@@ -66,14 +82,25 @@ def recovery_from(history: History, call: RecordedCall, error: ErrorLine, output
         _LATER, row.session, row.time, row.id, min(history.until, row.time + _LONGEST_WAIT)
     ):
         if later.kind != "edit":
-            if (commands := commands + 1) > _MOST_COMMANDS:
+            if (commands := commands + 1) > MOST_COMMANDS:
                 return None
+            if call.verdict_in and not later.verdict_in:
+                between += (
+                    [] if later.failed else [later]
+                )  # It is no run of the command, which did more than look.
+                continue
             ran = invocation(history.command(later))
             again = part if ran.runs(part) else commands <= _VARIANT_WITHIN and ran.part_like(part)
             if again and _has_run(later, call) and not ran.sets_work_aside():
                 if error.signature in _signatures(history, later):
                     return None  # That failure has its own turn, with the steps that came after it.
-                return _recovery(history, failure, between, later, variant_of(command, part, ran, again))
+                # In `git pull && git push`, the remedy comes with the next run.
+                ahead = [one for one in ran.changes_before(again) if not command.runs(one)]
+                variant = variant_of(command, part, ran.without(ahead), again)
+                remedies = [remedy for one in between for remedy in _remedies(history, one, failure)]
+                return _recovery(
+                    history, failure, remedies + _commands(later, ahead, failure), later, variant
+                )
         if not later.failed:
             between.append(later)
     return None
@@ -93,17 +120,17 @@ def _signatures(history: History, call: RecordedCall) -> set[str]:
 def _recovery(
     history: History,
     failure: _Failure,
-    between: list[RecordedCall],
+    remedies: list[Remedy],
     rerun: RecordedCall,
     variant: Variant | None,
 ) -> Recovery | None:
-    remedies = [remedy for call in between for remedy in _remedies(history, call, failure)]
     closest = max((remedy.tie for remedy in remedies), default=_UNTIED)
     kept = [remedy for remedy in remedies if remedy.tie == closest]
     left_out = len(remedies) - len(kept)
     if variant:
         named = set(re.split(r"""[\s/:'"`=]+""", failure.error.text))
-        tie = _NAMED_IN_ERROR if named.intersection(variant.words) else _UNTIED
+        is_found = variant.program in named and "not found" in failure.error.text  # By `npx`, or a `PATH`.
+        tie = _NAMED_IN_ERROR if is_found or named.intersection(variant.words) else _UNTIED
         if closest > tie or (kept and not tie and variant.dropped[:1] == ("cd",) and not variant.gained):
             variant = None  # The error was mended, and the command varied for some other reason.
         else:
@@ -123,17 +150,14 @@ def _has_passed(history: History, failure: RecordedCall, rerun: RecordedCall) ->
 
 def _remedies(history: History, call: RecordedCall, failure: _Failure) -> list[Remedy]:
     """What a call did that may have mended an error."""
-    names = excerpts.names_in([_without_paths(failure.error.text)])
     query = "SELECT DISTINCT path FROM call_files WHERE session = ? AND message = ? AND is_edit"
     paths = [path for (path,) in history.db.execute(query, (call.row.session, call.row.id))]
     if call.kind != "edit" and not paths:
+        if not call.verdict_in:
+            return []
         parts = [part for part in invocation(history.command(call)).main if changes_something(part)]
-        texts = [" ".join(part) for part in parts]
-        is_named = any(
-            text in failure.output or excerpts.overlap(_without_paths(text), names) for text in texts
-        )
-        return [Remedy(call, None, parts[0][:5], _NAMED_IN_ERROR if is_named else _UNTIED)] if parts else []
-    message = history.message(call.row)
+        return _commands(call, parts, failure)
+    message, names = history.message(call.row), excerpts.names_in([_without_paths(failure.error.text)])
     shares_a_name = bool(message and excerpts.overlap(_without_paths(message.text), names) >= 1)
 
     def tie(name: str) -> int:
@@ -144,6 +168,22 @@ def _remedies(history: History, call: RecordedCall, failure: _Failure) -> list[R
     return [
         Remedy(call, path, ("edit", name), tie(name)) for path in paths for name in [os.path.basename(path)]
     ]
+
+
+def _commands(call: RecordedCall, parts: list[Words], failure: _Failure) -> list[Remedy]:
+    """The remedy in those parts of a call that change something, if it has any."""
+    names = excerpts.names_in([_without_paths(failure.error.text)])
+    named = [
+        part
+        for part in parts
+        if (len(action(part)) > 1 and " ".join(action(part)) in failure.output)
+        or excerpts.overlap(_without_paths(" ".join(part)), names)
+    ]
+    return (
+        [Remedy(call, None, action((named or parts)[0]), _NAMED_IN_ERROR if named else _UNTIED)]
+        if parts
+        else []
+    )
 
 
 def _without_paths(text: str) -> str:
