@@ -1,16 +1,15 @@
-"""Getting a session back: restored, exported, or as a brief."""
+"""Getting a session back: restored or exported."""
 
 import base64
 import json
 import random
-import re
 import shutil
 from pathlib import Path
 
 import pytest
 from agents import FILE_WRITERS, Claude, Codex, Hermes, OpenClaw, Prime
 from agents.files import save
-from helpers import read_files, repository, texts, write_files
+from helpers import read_files, texts, write_files
 from markdown_it import MarkdownIt
 
 from threadkeep import NotFound
@@ -111,61 +110,6 @@ def test_exports_are_whole_masked_and_inert(tmp_path, home, memory, cli):
     assert "new file" in cli("export", session.id, "--output", tmp_path / "out.jsonl", status=1).stderr
     memory.import_file(tmp_path / "out.jsonl")
     assert texts(memory, f"custom:{session.id}") == texts(memory, f"claude-code:{session.id}")
-
-
-@pytest.fixture
-def busy(tmp_path, home):
-    session = Claude(home, cwd=repository(tmp_path / "shop")).user("Move carts to Postgres")
-    for number in range(150):
-        session.assistant(f"thinking aloud {number} " * 20).tool(
-            "Read", {"file_path": f"/f/{number}.py"}, "text"
-        )
-    Claude(home, cwd=session.cwd, parent=session).user("audit the schema").assistant(
-        "The schema lacks an index."
-    )
-    todos = [
-        {"content": "write table", "status": "completed"},
-        {"content": "backfill rows", "status": "pending"},
-    ]
-    session.tool("TodoWrite", {"todos": todos}, "ok").tool("Edit", {"file_path": "/src/cart.py"}, "ok")
-    session.tool("Bash", {"command": "make lint"}, "bad", is_error=True).shell("make lint", "clean")
-    session.tool("Bash", {"command": "pytest cart"}, "2 tests\nKeyError: 'sku'", is_error=True)
-    return session.user("Now fix the sku error").assistant("Looking at the sku key.")
-
-
-def test_brief_has_what_a_successor_needs_each_with_a_ref(busy, memory):
-    memory.sync()
-    brief = memory.handoff(busy.id)
-    parts = dict(part.split(":\n", 1) for part in brief.split("\n\n")[1:])
-    wanted = {
-        "Goal": "Move carts to Postgres",
-        "Latest request": "Now fix the sku error",
-        "Open work": "backfill rows",
-        "Files touched": "/src/cart.py",
-        "Commands that failed": "pytest cart",
-        "Commands that worked": "make lint",
-        "Sub-agents' results": "lacks an index",
-    }
-    for heading, words in wanted.items():
-        ref = re.search(rf"{words}.*\[(m\w+)\]", parts[heading])[1]
-        assert words in memory.show(ref, context=0).messages[0].text
-    assert "KeyError" in brief and "write table" not in brief and "lint" not in parts["Commands that failed"]
-
-
-@pytest.mark.parametrize("tokens", [150, 400, 1500])
-def test_brief_keeps_to_its_budget(busy, memory, tokens):
-    memory.sync()
-    brief = memory.handoff(busy.id, tokens=tokens)
-    assert len(brief.encode()) <= 3 * tokens and "sku error" in brief and "Move carts" in brief
-
-
-def test_another_agent_gets_the_projects_latest_session(busy, home, cli):
-    Claude(home, cwd="/work/other").user("newer, but elsewhere")
-    mine = Claude(home, cwd=busy.cwd).user("what was going on?")
-    cli("sync")
-    with cli.mcp(cwd=busy.cwd, CLAUDE_CODE_SESSION_ID=mine.id) as server:
-        assert "Move carts" in server.call("memory_handoff")
-    assert "what was going on?" in cli("handoff").stdout
 
 
 def flipped(data):

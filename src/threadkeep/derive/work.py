@@ -96,6 +96,26 @@ class SessionWork(NamedTuple):
     usage: list[ModelUsage]
 
 
+class TaskList:
+    """A session's tasks, as the calls so far have left them."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, Task] = {}
+
+    def apply(self, change: Tasks, answer: str) -> list[str]:
+        """Take in a call, and give the names of its tasks. A new task's id is in the tool's `answer`."""
+        if change.is_whole:
+            self.by_name = {}
+        given, names = re.search(r"#(\d+)", answer), []
+        for task in change.tasks:
+            names.append(name := task.id or (given[1] if given else f"new {len(self.by_name)}"))
+            old = self.by_name.get(name, Task(None))
+            self.by_name[name] = Task(
+                task.text or old.text, task.status or old.status, task.id or (name if given else None)
+            )
+        return names
+
+
 def exchanges(rows: Iterable[Row]) -> Iterator[list[Row]]:
     """Messages in reading order, cut before each prompt. The first run may have no prompt."""
     run: list[Row] = []
@@ -125,7 +145,7 @@ class _WorkReader:
         self._subagents = dict(_subagents(db, session, visible))
         files = self._select("SELECT message, number, path FROM call_files")
         self._paths = {(message, number): self._shown(path) for message, number, path in files}
-        self._tasks: dict[str, Task] = {}
+        self._tasks = TaskList()
         self._work = SessionWork(*([] for _ in SessionWork._fields))
 
     def read(self) -> SessionWork:
@@ -149,7 +169,11 @@ class _WorkReader:
                 dict.fromkeys([*(edit.path for edit in work.edits if not edit.failed), *touched])
             ),
             branches=list(dict.fromkeys([*branches, *filter(None, (one.branch for one in work.commits))])),
-            tasks=[task for task in self._tasks.values() if task.text],
+            tasks=[
+                task._replace(text=self._shown(task.text))
+                for task in self._tasks.by_name.values()
+                if task.text
+            ],
             usage=[ModelUsage(*row) for row in self._db.execute(_USAGE, (self._session,))],
         )
 
@@ -181,16 +205,7 @@ class _WorkReader:
         elif failed:
             return
         elif isinstance(work, Tasks):
-            self._tasks = {} if work.is_whole else self._tasks
-            # A new task's id is in the tool's answer.
-            given = result and not work.is_whole and re.search(r"#(\d+)", self._loader.load(result).text)
-            for task in work.tasks:
-                name = task.id or (given[1] if given else f"new {len(self._tasks)}")
-                old = self._tasks.get(name, Task(None))
-                text = self._shown(task.text) if task.text else old.text
-                self._tasks[name] = Task(
-                    text, task.status or old.status, task.id or (name if given else None)
-                )
+            self._tasks.apply(work, self._loader.load(result).text if result and not work.is_whole else "")
         else:
             self._work.files_read.append(path)
 

@@ -10,7 +10,7 @@ from threadkeep.hub.errors import Forbidden, Unavailable
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.notebook import SharedNotes
 from threadkeep.hub.search import search
-from threadkeep.hub.store import accounts, erasing, intake, selecting, sessions, spaces
+from threadkeep.hub.store import accounts, briefs, erasing, intake, selecting, sessions, spaces
 from threadkeep.hub.store.accounts import Grant
 from threadkeep.hub.store.database import Connection, one
 from threadkeep.hub.store.forgetting import forget
@@ -68,7 +68,7 @@ class HubMember:
 
     def brief(self, name: str, tokens: int) -> Brief:
         with self.reading() as db:
-            return Brief(sessions.make_brief(db, name, tokens))
+            return Brief(briefs.make_brief(db, name, tokens))
 
     def checkpoint(self, session: str) -> wire.PushedCheckpoint:
         with self.reading() as db:

@@ -1,7 +1,6 @@
 """Reading sessions. Row-level security leaves out the rest, so they answer as if they did not exist."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,8 +12,6 @@ from threadkeep.agents import CLIENTS
 from threadkeep.archive.messages import is_ref, ref_text
 from threadkeep.base.errors import NotFound
 from threadkeep.base.model import DEPTH_LIMIT, Message, Session, Transcript, exact_name, to_datetime
-from threadkeep.continuity.handoff import brief
-from threadkeep.continuity.handoff.steps import Step
 from threadkeep.hub.store.database import Connection, column, one, storable
 from threadkeep.hub.store.spaces import READABLE
 from threadkeep.remote import wire
@@ -43,7 +40,6 @@ _NAMED: dict[NameKind, str] = {
     "prefix": f"space = {READABLE} AND starts_with(sessions.name, %s)",
 }
 _CANDIDATES_LISTED = 10
-_LATEST_STEPS, _STEP_BYTES, _REPORTS = 240, 8000, 6
 
 
 class Held(NamedTuple):
@@ -131,42 +127,11 @@ def transcript(db: Connection, name: str, context: int | None, offset: int, limi
     return Transcript(session=held.session, messages=messages, offset=offset, resume=None)
 
 
-def make_brief(db: Connection, name: str, tokens: int) -> str:
-    """A brief, from the same parts of a session as a local one."""
-    held, _ = locate(db, name)
-    rows = db.execute(
-        f"SELECT serial, role FROM messages WHERE session = %s {_IN_ORDER}", (held.id,)
-    ).fetchall()
-    if not rows:
-        raise NotFound(f"{name!r} has no messages", "Name another session")
-    prompts, summaries = (
-        [serial for serial, role in rows[:-_LATEST_STEPS] if role == wanted] for wanted in ("user", "summary")
-    )
-    serials = [*prompts[:1], *prompts[-1:], *summaries[-1:], *(serial for serial, _ in rows[-_LATEST_STEPS:])]
-    steps = list(_steps(db, f"session = %s AND serial = ANY (%s) {_IN_ORDER}", held.id, serials))
-    condition = "owner = %s AND parent = %s AND relation = 'subagent' ORDER BY updated DESC LIMIT %s"
-    reports = [
-        brief.Item(step.ref, f"{(child.session.title or '')[:50]}: {step.text}")
-        for child in select(db, condition, held.owner, wire.digest(held.name), _REPORTS)
-        for step in _steps(db, "session = %s AND role = 'assistant' ORDER BY number DESC LIMIT 1", child.id)
-    ]
-    return brief.render(held.name, brief.sections(steps, reports), tokens)
-
-
 def latest_checkpoint(db: Connection, name: str) -> wire.PushedCheckpoint:
     query = "SELECT digest, time, messages FROM checkpoints WHERE session = %s ORDER BY time DESC LIMIT 1"
     for digest, time, data in db.execute(query, (locate(db, name)[0].id,), binary=True):
         return wire.PushedCheckpoint(digest, time, msgspec.json.decode(data))
     raise NotFound(f"{name!r} has no checkpoint", "Name another session")
-
-
-def _steps(db: Connection, condition: str, *values: object) -> Iterator[Step]:
-    columns = f"ref, role, label, substr(text, 1, {_STEP_BYTES}), anchor, failed, files"
-    rows = db.execute(f"SELECT {columns} FROM messages WHERE {condition}", values).fetchall()
-    for ref, role, label, text, anchor, failed, files in rows:
-        yield Step(
-            ref_text(ref), role, label, text.decode(errors="ignore") or " ", anchor, failed, files or []
-        )
 
 
 def _named(db: Connection, name: str) -> Held:
