@@ -68,6 +68,7 @@ def test_a_prompt_that_takes_up_earlier_work_gets_its_conclusion_once(earlier, h
         "",
         "Can you review the changes and run the tests?",
         "the webhook",
+        "update webhook-sender-endpoint as well",
         "Write a sender of SMS codes, for when a customer has lost their password",
         "Our merchant dashboard needs a chart of refunds by week.\nEach endpoint has a date.",
         '"unclosed AND (',

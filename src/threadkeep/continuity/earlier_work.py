@@ -61,10 +61,7 @@ def earlier_work(
     score, best = scores[0]
     family = catalog.family_of(db, exchanges[best][0].session)
     lead = score - next((other for other, key in scores if exchanges[key][0].session not in family), 0.0)
-    held = _held_by_ends(shortlist, exchanges[best])
-    is_covered = (
-        len(held) >= _FEWEST_TERMS and sum(shortlist.worths[bit] for bit in held) >= _SHORT_COVERAGE * whole
-    )
+    is_covered = _is_covered(shortlist, exchanges[best], whole)
     if lead < _LEAST_SHARE * whole or lead < unit * (_SHORT_LEAD if is_covered else _LEAST_LEAD):
         return None
     conclusion = _conclusion(shortlist, exchanges[best], _LEAST_CONCLUDED * whole)
@@ -72,6 +69,13 @@ def earlier_work(
         term._replace(weight=worth) for term, worth in zip(shortlist.terms, shortlist.worths, strict=True)
     ]
     return EarlierWork(conclusion.id, weighted) if conclusion else None
+
+
+def _is_covered(shortlist: Shortlist, said: list[Candidate], whole: float) -> bool:
+    """Whether an exchange's ends have most of a prompt. The parts of one name do not make several terms."""
+    held = _held_by_ends(shortlist, said)
+    words = sum(shortlist.terms[bit].weight >= 1 for bit in held)
+    return words >= _FEWEST_TERMS and sum(shortlist.worths[bit] for bit in held) >= _SHORT_COVERAGE * whole
 
 
 def _conclusion(shortlist: Shortlist, said: list[Candidate], least: float) -> Candidate | None:

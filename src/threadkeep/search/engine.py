@@ -11,7 +11,7 @@ from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.model import Hit, Message, Results, Role
 from threadkeep.search.answers import answer
 from threadkeep.search.corrections import correction
-from threadkeep.search.prompts import prompts_of
+from threadkeep.search.prompts import has_prompt, prompts_of
 from threadkeep.search.query import Parsed, Term, misspellings, without_phrases
 from threadkeep.search.ranking import scores, variety
 from threadkeep.search.ranking.shortlist import Shortlist, most_telling
@@ -62,13 +62,7 @@ class Search(ABC):
         if query.candidates:
             query = most_telling(query, retriever([], selection))
         elif query.is_sentence and query.has_phrase:
-            # The answer to a question that quotes an error seldom quotes it too, but its session does.
-            found = retriever(query.terms, selection).best(_PLACES_OF_PHRASE)
-            if found:
-                query, selection = (
-                    without_phrases(query),
-                    selection._replace(rows={one.session for one in found}),
-                )
+            query, selection = _within_sessions_of_phrase(query, selection, retriever(query.terms, selection))
         self._query, self._retriever = query, retriever(query.terms, selection)
         self._warnings: list[str] = []
         self._sources: dict[str, tuple[Candidate, int]] = {}  # By a hit's ref: its match, and its own id.
@@ -151,16 +145,14 @@ class Search(ABC):
 
     def _with_context(self, hits: list[Hit]) -> list[Hit]:
         """The hits, each with its prompt, and the first with what corrects them."""
-        ids = {
-            hit.ref: self._sources[hit.ref][1] for hit in hits if hit.kind != "note" and hit.role != "user"
-        }
-        prompts = prompts_of(ids.values(), self._query.terms, self._before)
-        hits = [hit._replace(prompt=prompts.get(ids.get(hit.ref, 0))) for hit in hits]
-        for number, hit in enumerate(
-            () if self._query.is_lookup or self._query.is_pasted else hits[:_CORRECTED]
-        ):
-            hits[number] = hit._replace(
-                later=correction(hit, self._sources[hit.ref][0], self._shortlist, self._read)
+        query, sources = self._query, self._sources
+        answers = {hit.ref: sources[hit.ref][1] for hit in hits if has_prompt(hit)}
+        prompts = prompts_of(answers.values(), query.terms, self._before)
+        hits = [hit._replace(prompt=prompts.get(answers.get(hit.ref, 0))) for hit in hits]
+        if not (query.is_lookup or query.is_pasted):
+            hits[:_CORRECTED] = (
+                hit._replace(later=correction(hit, sources[hit.ref][0], self._shortlist, self._read))
+                for hit in hits[:_CORRECTED]
             )
         return hits
 
@@ -199,7 +191,7 @@ class Search(ABC):
 
         Pages do not depend on the limit, so that a longer answer starts with a shorter one.
         """
-        ranked, seen = self._ranked(), list(self._shortlist.left_out)
+        ranked, last = self._ranked(), list(self._shortlist.left_out)
         notes = self._notes(ranked)
         for candidate in ranked:
             if note := notes.get(candidate.id):
@@ -208,17 +200,17 @@ class Search(ABC):
             variety.spread(scores.in_order(ranked))
         yield scores.in_order(ranked), notes
         for page in scores.later_pages(self._retriever, self._shortlist):
-            seen += (one for one in page if one.id in self._in_context)
+            last += (one for one in page if one.id in self._in_context)
             yield [one for one in page if one.id not in self._in_context], self._notes(page)
-        for candidate in seen:
+        for candidate in last:
             candidate.score = 0.0
-        if seen:
-            yield seen, {}
+        if last:
+            yield last, {}
 
     def _finished(self, hit: Hit, text: str, candidate: Candidate) -> Hit:
         query = self._query
         as_typed = _LITERAL_BOOST * sum(literal in text.lower() for literal in query.literals[:8])
-        as_typed *= candidate.score > 0
+        as_typed *= candidate.id not in self._in_context
         why = self._explanation(candidate, as_typed) if self._explain else None
         is_asked = len(query.text.split(None, _ASKING_WORDS)) >= _ASKING_WORDS and not query.has_phrase
         cut = answer if is_asked and hit.role != "tool" else snippet
@@ -228,8 +220,9 @@ class Search(ABC):
 
     def _explanation(self, candidate: Candidate, as_typed: float) -> dict[str, float]:
         parts = scores.score_parts(self._query, candidate) | dict(self._score_parts(candidate))
-        rest = "note" if candidate.kind == NOTE else "same exchange"
-        parts |= {rest: candidate.score - sum(parts.values()), "as typed": as_typed}
+        rest = candidate.score - sum(parts.values())
+        cause = "note" if candidate.kind == NOTE else "same exchange" if rest < 0 else "lowest score"
+        parts |= {cause: rest, "as typed": as_typed}
         return {name: round(value, 3) for name, value in parts.items() if round(value, 3)}
 
     def _respelled(self) -> Self | None:
@@ -242,6 +235,15 @@ class Search(ABC):
             Term((guess,)) for word in words for guess in self._retriever.known(misspellings(word))[:2]
         ]
         return self._for_query(self._query._replace(terms=guesses)) if guesses else None
+
+
+def _within_sessions_of_phrase(
+    query: Parsed, selection: Selection, retriever: Retriever
+) -> tuple[Parsed, Selection]:
+    """A question's phrase, required of the session: an answer seldom quotes the error that it explains."""
+    if sessions := {one.session for one in retriever.best(_PLACES_OF_PHRASE)}:
+        return without_phrases(query), selection._replace(rows=sessions)
+    return query, selection
 
 
 def _note_score(candidate: Candidate, shortlist: Shortlist, is_current: bool) -> float:

@@ -26,7 +26,7 @@ from threadkeep.search.candidates import TantivyRetriever
 from threadkeep.search.engine import Confirmed, Search
 from threadkeep.search.hits import message_hit, note_hit, note_session
 from threadkeep.search.index import generation_of
-from threadkeep.search.prompts import PROMPT_LENGTH
+from threadkeep.search.prompts import PROMPT_LENGTH, has_prompt
 from threadkeep.search.query import Parsed
 from threadkeep.search.ranking import scores
 from threadkeep.search.retrieval import Candidate
@@ -151,8 +151,7 @@ class LocalSearch(Search):
         if not (found := self._read(candidate)):
             return ""
         terms, (hit, text) = self._query.terms, found
-        has_prompt = hit.kind != "note" and hit.role != "user"
-        prompts = self._before([candidate.id], "user").values() if has_prompt else ()
+        prompts = self._before([candidate.id], "user").values() if has_prompt(hit) else ()
         lead = [snippet(prompt.text, terms, PROMPT_LENGTH) for _, prompt in prompts]
         return " ".join((*lead, answer(text, terms, _PASSAGE_LENGTH)))
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping
 
-from threadkeep.base.model import Message, Quote, Role
+from threadkeep.base.model import Hit, Message, Quote, Role
+from threadkeep.search.hits import NOTE
 from threadkeep.search.query import Term
 from threadkeep.search.snippets import closing_question, snippet
 
@@ -11,6 +12,10 @@ _FEWEST_WORDS = 4
 
 # For each of some messages, the last with a role that its session has before it, and that one's id.
 Before = Callable[[Collection[int], Role], Mapping[int, tuple[int, Message]]]
+
+
+def has_prompt(hit: Hit) -> bool:
+    return hit.kind != NOTE and hit.role != "user"
 
 
 def prompts_of(messages: Collection[int], terms: list[Term], before: Before) -> dict[int, Quote]:

@@ -75,7 +75,7 @@ class Shortlist:
             self._look_around(retriever, related, left_out)
         unmatched = set(titled) - {one.session for one in found}
         for one in retriever.at([*map(opening_turn, unmatched)]):
-            if one.id not in left_out:
+            if one.id not in left_out:  # Its title stands in for its words.
                 one.match, self.flags[one.turn] = self.best, (1 << len(self.terms)) - 1
                 self.members[one.id] = one
 
