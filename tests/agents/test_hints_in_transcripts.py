@@ -1,4 +1,4 @@
-"""A hint that an agent stores with a prompt or an output is taken out again. `real_agents` has the real ones."""
+"""A hint that an agent stores with a prompt or an output is taken out again."""
 
 import json
 

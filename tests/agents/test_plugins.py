@@ -9,7 +9,6 @@ from contextlib import ExitStack
 import pytest
 from agents import Hermes, OpenClaw
 from helpers import holders
-
 from real_agents.hints import AGAIN, DONE, OTHER_WORK, TASK
 
 # Each host reads one step a line, and answers with what the plugin returned or raised.
@@ -201,15 +200,19 @@ def test_openclaw_checkpoints_briefs_and_confines_a_subagent(home, cli, host):
 def test_a_hint_stays_within_its_conversation(client, party, home, cli, host):
     step = host(client)
     for request, reply in (*OTHER_WORK, (TASK, DONE)):
-        party(home, "ann", "direct")[0].user(request).assistant(reply)
+        party(home, "ann", "direct")[0].user(request).shell("make", "ok").assistant(reply)
+    others = [party(home, peer, kind)[1] for peer, kind in (("bob", "direct"), ("", None))]
     cli("sync")
 
     def hinted(who):
         if client == "hermes":
             return step(who, "prefetch", AGAIN)
-        return json.dumps((json.loads(step(who, "before_prompt_build", {"prompt": AGAIN}))["value"] or {}).get("appendContext"))
+        return json.dumps(
+            (json.loads(step(who, "before_prompt_build", {"prompt": AGAIN}))["value"] or {}).get(
+                "appendContext"
+            )
+        )
 
-    others = (party(home, peer, kind)[1] for peer, kind in (("bob", "direct"), ("", None)))
     assert not any("recall" in hinted(who) for who in (*others, *STRANGERS[client]))
     assert DONE in hinted(party(home, "ann", "direct")[1])
 

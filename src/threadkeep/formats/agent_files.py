@@ -17,7 +17,6 @@ from threadkeep.formats.sources import Collection, Owner, Rows
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import OUTPUT
 from threadkeep.formats.values import read_bytes, timestamp
-from threadkeep.formats.work import Edit
 from threadkeep.fs.encoding import decode, well_formed
 
 Purpose = Literal["memory", "plan"]
@@ -55,6 +54,8 @@ def find_markdown(
 
 
 def read_version(record: Json, session: Summary) -> Iterator[Item]:
+    from threadkeep.formats.work import Edit  # Discovery, which every search runs, does not need it.
+
     path, text, time = record["path"], record["text"], timestamp(record["timestamp"])
     yield Title(f"{record['type'].capitalize()} file {os.path.basename(path)}")
     # As a write too, so that `threadkeep versions` has the earlier ones.
