@@ -195,6 +195,21 @@ def test_commands_are_whole_and_run_where_they_ran(home, brief_of):
     assert worked == ["make lint", "cd '/work/shop/my web' && npm test -- -t 'a  b'"]
 
 
+def test_a_command_that_is_still_running_has_not_worked(home, brief_of):
+    waiting = (
+        Claude(home).user("Run the suite").shell("make test", "Command running in background with ID: b1")
+    )
+    polling = Codex(home).user("Run the suite")
+    for command, state in (("make lint", "exited with code 0"), ("make test", "running with session ID 7")):
+        polling.tool(
+            "exec_command",
+            {"cmd": command},
+            f"Chunk ID: a\nWall time: 1 seconds\nProcess {state}\nOutput:\nok",
+        )
+    assert "Commands that worked" not in brief_of(waiting)
+    assert re.findall(r"make \w+", sections(brief_of(polling))["Commands that worked"]) == ["make lint"]
+
+
 def test_changed_files_commits_and_the_present_branch(home, brief_of):
     session = Claude(home).user("Ship the tax change", gitBranch="main").assistant("On it.", gitBranch="tax")
     edits(edits(session, "/work/shop/src/tax.py"), "/work/shop/missed.py", is_error=True)

@@ -29,6 +29,7 @@ _NOT_TO_REPEAT = (
     r"\b(?:rm|rmdir|mv|cp|mkdir|touch|p?kill|killall|sleep|sed)\b|--force\b"
     r"|\bgit (?:-C \S+ )?(?:add|reset|clean|stash|restore|checkout|status|log|diff|show|branch|rev-parse)\b"
 )
+_IN_BACKGROUND = r"(?i).{0,40}(?:running in|moved to) (?:the )?background"
 _NONE_FAILED = r"(?i)\b0 (?:fail|errors|issues)"
 _PUBLISHES = r"\bgit push\b|\bgh (?:pr|issue|release) (?:create|merge|close)|\bpublish\b|\bdeploy\b"
 # The person or the harness stopped it, which says nothing about the command.
@@ -137,17 +138,26 @@ def _runs(steps: list[Step], folder: str | None) -> Iterator[_Run]:
     """The last run of each command that does more than look at things, the latest first."""
     age = edits = 0
     seen: set[str] = set()
+    records_status = any(result.exit_code == 0 for step in steps for result in step.results)
     for step in reversed(steps):
         if len(seen) == _COMMANDS_READ:
             return
         age += step.kind == PROMPT
-        is_run = step.kind in COMMANDS and step.results and step.commands
-        if is_run and not (step.has_failed and re.search(_STOPPED, step.output[:200])):
+        if step.kind in COMMANDS and step.commands and _has_ended(step, records_status):
             line = _line(command := step.commands[-1], folder)
             if line not in seen:
                 seen.add(line)
                 yield _Run(step, line, invocation(command.text), _cause(step, line), age, edits)
         edits += bool(step.changed and not step.has_failed)
+
+
+def _has_ended(step: Step, records_status: bool) -> bool:
+    """Whether a command ran to its end. Where passing runs have a status, one without is still running."""
+    if step.has_failed:
+        return not re.search(_STOPPED, step.output[:200])
+    if records_status:
+        return any(result.exit_code is not None for result in step.results)
+    return bool(step.results) and not re.match(_IN_BACKGROUND, step.output)
 
 
 def _line(command: Command, folder: str | None) -> str:
@@ -203,7 +213,10 @@ def _worked(passed: list[_Run]) -> list[BriefLine]:
     useful = [
         run
         for run in passed
-        if _can_be_pasted(run) and run.step.kind != "commit" and not re.search(_NOT_TO_REPEAT, run.line)
+        if _can_be_pasted(run)
+        and run.step.kind != "commit"
+        and not re.search(_NOT_TO_REPEAT, run.line)
+        and verdict_in(" ".join(run.parts.main[0]))
     ]
     useful.sort(
         key=lambda run: (

@@ -129,6 +129,11 @@ def firmness(text: str) -> int:
     return max(map(_firmness, sentences(text)), default=0)
 
 
+def only_asks(text: str) -> bool:
+    """Whether a text opens as a question, and not as a wish."""
+    return bool(re.match(_ONLY_ASKS, text))
+
+
 def tells_finding(text: str) -> bool:
     return bool(re.search(_FINDING, text))
 
@@ -154,6 +159,8 @@ def in_plan(sentence: Sentence) -> float:
 
 def in_reply(sentence: Sentence) -> float:
     """An agent opens with its verdict, and ends with what is left."""
+    if sentence.text.startswith("|"):  # A table's row.
+        return 0.2 * _early(sentence)
     if sentence.is_code or re.match(_INTERJECTION, sentence.text):
         return 0
     asks = sentence.text.endswith("?") and sentence.from_end < 3
@@ -169,7 +176,7 @@ def in_order(sentence: Sentence) -> float:
 
 
 def _firmness(sentence: Sentence) -> int:
-    if sentence.is_code or re.match(_ONLY_ASKS, sentence.text):
+    if sentence.is_code or only_asks(sentence.text):
         return 0
     return FIRM if re.search(_FIRM_RULE, sentence.text) else int(bool(re.search(_CORRECTION, sentence.text)))
 

@@ -33,10 +33,12 @@ class Step:
         *,
         fingerprint: int = 0,
         failed: bool = False,
+        exit_code: int | None = None,
         changed: Sequence[str] = (),
     ) -> None:
         self.ref, self.kind, self.time, self.anchor, self._read = ref, kind, time, anchor, read
         self.fingerprint, self.failed, self.changed = fingerprint, failed, changed
+        self.exit_code = exit_code
         self.results: list[Step] = []
 
     @cached_property

@@ -27,6 +27,7 @@ _ORDINALS = ("first", "second", "third", "fourth")
 _LEADS_ON = (
     r"(?i)\b(?:let me(?! know)|let['’]s|(?:now|next),? i|i['’]m (?:going|now)|going to)\b|^i['’]ll |:\Z"
 )
+_MOST_UNDER_WAY = 4
 _BRIEF_REMARK = 200
 _LONGEST_QUESTION = 800
 
@@ -57,7 +58,7 @@ class RequestMade:
         text = self.prompt.text
         if self.prompt.label in _ANSWERS:
             return True
-        if text.startswith("/") or not (reply := self._last_reply):
+        if text.startswith("/") or condensing.only_asks(text) or not (reply := self._last_reply):
             return False
         words = len(text[:400].split()) if text.isascii() else len(text) // 4
         is_offered = bool(re.search(_OFFER, reply.text[-400:]))
@@ -117,23 +118,24 @@ class RequestMade:
         """An answer is to the option that it names, or else to how the reply ended."""
         names = "|".join(self._choices)
         is_chosen = names and re.match(
-            rf"(?i)\W*(?:option |issue )?(?:{names})(?:[.):]| [-–—(])", sentence.text
+            rf"(?i)\W*(?:option |issue )?(?:{names})(?:[.):]| [-–—(|])", sentence.text
         )
         asks = sentence.text.endswith(("?", "？")) and sentence.from_end < 4
         echoes = len(self._names.keys() & names_in([sentence.text]).keys())
         weight = 4 * bool(is_chosen) + 2 * asks + 0.6 * min(echoes, 3) + 0.5 * sentence.is_heading
-        return 0 if sentence.is_code else weight + 3 / (1.5 + sentence.from_end)
+        return 0 if sentence.is_code and not is_chosen else weight + 3 / (1.5 + sentence.from_end)
 
 
 def requests_in(steps: list[Step]) -> list[RequestMade]:
     """The requests, the oldest first, with those that a pasted brief quotes from sessions not at hand."""
     found: list[RequestMade] = []
     run: list[Step] = []
+    before: list[Step] = []
     refs = {step.ref for step in steps if step.kind == PROMPT}
     for step in steps:
         if step.kind == PROMPT and step.text:
-            # Several answers may follow one round of calls.
-            found.append(RequestMade(step, run or (found[-1].steps if found else [])))
+            # A prompt that comes straight after another was led up to by the same steps.
+            found.append(RequestMade(step, before := run or before))
             run = found[-1].steps
         else:
             if step.kind == SUMMARY and step.label == "brief":
@@ -181,6 +183,9 @@ def request_sections(requests: list[RequestMade]) -> list[Section]:
     goal, last = goal_of(requests), len(requests) - 1
     # "Go on" and "B" carry on with the last request that said what to do.
     current = next((at for at in range(last, goal, -1) if requests[at].is_telling), goal)
+    # Those that the agent has not yet ended a turn on are all under way.
+    concluded = next((at for at in range(last - 1, -1, -1) if is_finished(requests[at].steps)), -1)
+    under_way = {current, *range(max(concluded + 1, last - _MOST_UNDER_WAY), last)}
     latest_with = {request.prompt.text: position for position, request in enumerate(requests)}
     lines: dict[str, list[BriefLine]] = {_GOAL: [], _BEFORE: [], _SINCE: [], _LATEST: []}
     rules: list[RequestMade] = []
@@ -199,7 +204,7 @@ def request_sections(requests: list[RequestMade]) -> list[Section]:
             is_firm = request.firmness == FIRM or bool(
                 request.firmness and any(map(request.shares_subject, rules))
             )
-            bids = _bids(request, age + 5 * (position < goal), position == current, is_firm)
+            bids = _bids(request, age + 5 * (position < goal), position in under_way, is_firm)
         if request.firmness == FIRM and not request.is_plan:
             rules.append(request)
         lines[heading].append(BriefLine(request.prompt.ref, request.quoted, bids))
@@ -223,6 +228,8 @@ def _bids(request: RequestMade, age: int, is_current: bool, is_firm: bool) -> li
         worth = max(worth, (76 if is_firm else 60) + 10 / (1 + age / 30))
     elif age > 2 and not (request.is_telling or is_current):
         worth -= 18
+    elif age > 2 and not is_current and condensing.only_asks(request.prompt.text):
+        worth -= 8
     return [(worth, 220), (worth - (8 if is_current else 22), 500), (worth - 45, 1200), (5, 6000)]
 
 

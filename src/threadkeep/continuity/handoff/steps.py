@@ -90,7 +90,9 @@ def _call_steps(history: History, call: RecordedCall, changed: Sequence[str]) ->
     kind = LOOK if call.kind == "command" and not call.verdict_in else call.kind or OTHER_CALL
     yield Step(ref, kind, row.time, row.anchor, read_call, changed=changed)
     if call.failed is not None:
-        yield Step(ref, RESULT, row.time, row.anchor, read_result, failed=call.failed)
+        yield Step(
+            ref, RESULT, row.time, row.anchor, read_result, failed=call.failed, exit_code=call.exit_code
+        )
 
 
 def unsynced_steps(
@@ -156,6 +158,7 @@ def _unsynced_step(found: DerivedTurn, masker: Masker) -> Step | None:
         read,
         fingerprint=found.fingerprint,
         failed=turn.failed,
+        exit_code=turn.exit_code,
         changed=[resolved(one.path, resolved(folder, found.folder)) for one in work if isinstance(one, Edit)],
     )
 
