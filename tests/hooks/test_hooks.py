@@ -106,12 +106,14 @@ def test_reminder_is_small_masked_and_about_this_project(home, shop, tmp_path, c
     reminder = hook(new, "start", source="startup")
     opening, *quotes = reminder.split("\n")
     assert opening.startswith("[threadkeep recall]") and all(line.startswith("> ") for line in quotes)
-    assert len(reminder.encode()) <= 1500 and "task 11" in quotes[0] and "Carts live in Postgres" in reminder
-    assert not any(word in reminder for word in ("hunter2x9", "audit", "my own", "tabs", "task 0"))
+    assert len(reminder.encode()) <= 2400 and "task 11" in reminder
+    assert '"Carts live in Postgres": Because.' in reminder and '"Prefer tabs": Always.' in reminder
+    assert not any(word in reminder for word in ("hunter2x9", "audit", "my own", "task 0"))
     assert hook(new, "start", env={"THREADKEEP_REMINDER": "false"}) == ""
     assert hook(new, "start", source="resume") == ""
-    assert hook(new, "start", cwd=str(repository(tmp_path / "fresh"))) == ""
-    assert hook(new, "start", cwd=str(home)) == ""
+    for elsewhere in (repository(tmp_path / "fresh"), home):
+        (quote,) = hook(new, "start", cwd=str(elsewhere)).split("\n")[1:]
+        assert "Prefer tabs" in quote
     assert "task 11" not in hook(new, "start", env={"THREADKEEP_EXCLUDE_CLIENTS": "codex"})
 
 
@@ -119,6 +121,7 @@ def test_reminder_on_a_gateway_is_the_conversations_own(home, shop, store, cli):
     for peer in ("ann", "bob"):
         Hermes(home, cwd=shop, row={"source": "telegram", "chat_id": peer}).user(f"secret of {peer}")
     Hermes(home, cwd=shop).user("secret of the owner")
+    cli("notes", "add", "the owner's diary", "--global", "--pin")
     cli("sync")
 
     def start(**party):
@@ -128,6 +131,7 @@ def test_reminder_on_a_gateway_is_the_conversations_own(home, shop, store, cli):
     for party, name in (({"channel": "telegram", "peer": "ann"}, "ann"), ({"owner": True}, "the owner")):
         context = start(**party)["context"]
         assert f"secret of {name}" in context and context.count("secret") == 1
+        assert ("diary" in context) == (name == "the owner")
     assert start(channel="discord", peer="ann") == {"ok": True, "context": None}
     assert not start()["ok"] and "names no conversation" in failures(store)
 

@@ -67,11 +67,14 @@ WRITES = (
 FORMS = {
     "/projects/share": {"project": DIARY.key, "team": "core", "shared": "yes"},
     "/note/edit": {"ref": NOTE, "version": "0", "body": "mine now"},
+    "/note/mark": {"ref": NOTE, "mark": "retire"},
 }
 CALLS = (
     ("memory_recall", {"query": "quokka", "all_projects": True}),
     *(("memory_read", {"ref": name}) for name in NAMES),
     ("memory_browse", {"all_projects": True, "subagents": True}),
+    ("memory_browse", {"all_projects": True, "what": "notes"}),
+    ("memory_remember", {"ref": "secret", "retire": True}),
     ("memory_handoff", {"session": "secret"}),
     ("memory_remember", {"content": "mine now", "ref": NOTE, "version": "0"}),
     ("memory_remember", {"content": "mine now", "supersedes": [NOTE]}),

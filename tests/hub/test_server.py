@@ -124,6 +124,25 @@ def test_an_agent_with_no_disk_recalls_remembers_and_checkpoints(add_user):
     )
 
 
+def test_notes_on_the_hub_do_not_pile_up(add_user):
+    ada = add_user("ada")
+    old = re.search(r"note:\S+", ada.call("memory_remember", content="Staging is on 8081", title="Port"))[0]
+    assert f"Already saved as {old}" in ada.call("memory_remember", content="Staging is on 8081\n")
+    newer = {"content": "Staging is on 9090", "title": "Port"}
+    assert f'supersedes=["{old}"]' in ada.call("memory_remember", **newer)
+    assert (
+        "ambiguous" in ada.call("memory_read", ref="port") and "also taken" in ada.get("/note", ref=old).text
+    )
+    assert f"supersedes {old}" in ada.call("memory_remember", supersedes=[old], **newer)
+    assert "Pinned" in ada.call("memory_remember", ref="port", pinned=True)
+    assert "9090" in ada.call("memory_read", ref="Port")
+    for what in ("notes", "overview"):
+        listed = ada.call("memory_browse", what=what)
+        assert "pinned" in listed and "9090" in listed and "8081" not in listed
+    assert ada.post("/note/mark", ref="Port", mark="retire").status == 303
+    assert "0 current notes" in ada.call("memory_browse", what="notes")
+
+
 def test_a_cookie_is_no_token_and_ends_with_its_token(hub, add_user):
     ada = add_user("ada")
     origin = {"Origin": hub.url}

@@ -97,3 +97,13 @@ def test_a_note_on_two_of_ones_machines_follows_edits_from_either(laptop, join, 
     with laptop.open() as memory:
         assert memory.notes.read(note.ref).project == str(laptop.shop)
     assert (laptop.push()["notes"], devbox.push()["updated_notes"]) == (0, [])
+
+
+def test_a_shared_note_is_named_by_its_title_and_retired_from_afar(laptop, desk, note):
+    assert "Redis" in desk.cli("notes", "show", "cache").stdout
+    assert desk.cli.json("notes", "pin", "Cache")["note"]["is_pinned"]
+    desk.cli("notes", "retire", "Cache")
+    laptop.push_shop()
+    with laptop.open() as memory:
+        ours = memory.notes.read(note.ref)
+    assert (ours.is_pinned, ours.is_deprecated, ours.body) == (True, True, note.body)

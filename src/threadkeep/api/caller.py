@@ -7,11 +7,13 @@ from typing import NamedTuple
 from threadkeep.access.identity import Conversation, Identity
 from threadkeep.access.scope import Scope
 from threadkeep.api.checkpoints import save_for
+from threadkeep.api.overview import current_notes, overview
 from threadkeep.api.recall import Recall
 from threadkeep.api.store import Store
 from threadkeep.api.view import LiveView, View
 from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import Brief, Json
+from threadkeep.notes.note import Note
 from threadkeep.notes.scoped import AgentNotes
 from threadkeep.notes.scratch.call_log import LoggedCall
 from threadkeep.notes.scratch.run import Run
@@ -19,6 +21,7 @@ from threadkeep.notes.scratch.workspace import Workspace
 from threadkeep.sync.watch import Follower
 
 _TIMEOUT_SECONDS = 2.0
+_ADVICE = "memory_read opens a [ref], memory_handoff resumes a session, and memory_browse lists the rest."
 
 
 class Caller(NamedTuple):
@@ -50,6 +53,13 @@ class Caller(NamedTuple):
         if session:
             return self.view().brief(session, tokens)
         return self.view().latest_brief(None, tokens, other_than=self.identity.session)
+
+    def overview(self) -> str:
+        warnings = [f"Note: {warning}" for warning in self.refresh()]
+        return "\n\n".join((overview(self.view(), _ADVICE, self.identity.session), *warnings))
+
+    def current_notes(self, all_projects: bool, limit: int) -> tuple[list[Note], int]:
+        return current_notes(self.view(), all_projects, limit)
 
     def save_checkpoint(self, session: str, messages: list[Json]) -> str:
         return save_for(self.store, self.identity, session, messages).path

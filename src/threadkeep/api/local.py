@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from threadkeep.access.resolver import locate, not_found, resolve
-from threadkeep.access.scope import Scope, place_of_note
+from threadkeep.access.scope import Scope
 from threadkeep.api.resumption import resumption
 from threadkeep.api.store import Store
 from threadkeep.archive import catalog, exchanges, gaps, indexed_notes, messages, queue
@@ -99,7 +100,10 @@ class LocalCorpus:
         with self._archive.reading() as db:
             if name.startswith(NOTE_PREFIX):
                 return self._read_note(db, name)
-            entry, target = locate(db, name, self._scope.rows(db))
+            try:
+                entry, target = locate(db, name, self._scope.rows(db))
+            except NotFound:
+                return self._read_note(db, name)
             if target and context is not None:
                 position = messages.position_of(db, target)
                 offset = max(position - context, 0)
@@ -165,17 +169,24 @@ class LocalCorpus:
         hits.warnings.append(_elsewhere(db, others))
         return hits
 
-    def _read_note(self, db: Connection, ref: str) -> Transcript:
-        from threadkeep.notes.paths import note_path
+    def _read_note(self, db: Connection, name: str) -> Transcript:
+        """A title means a note of the agent's own project, if one has it."""
+        from threadkeep.notes.lookup import NoteLookup, is_own, is_visible, path_within
 
-        masker = self._syncer.masker(db)
+        scope, masker = self._scope, self._syncer.masker(db)
+        choices = [partial(is_own, scope)] if scope.folder else []
         try:
-            note, session = read_note(self._scope.settings, masker, note_path(ref))
-        except NotFound:
-            raise not_found(ref) from None
-        if not self._scope.admits(place_of_note(note.project, note.conversation, note.repository)):
-            raise not_found(ref)
-        return note_transcript(note, ref, session, masker.mask(well_formed(note.body)))
+            path = path_within(
+                NoteLookup(db, scope.settings), scope, name, *choices, partial(is_visible, scope)
+            )
+            note, session = read_note(scope.settings, masker, path)
+        except (NotFound, BadRequest) as error:
+            if isinstance(error, BadRequest) and name.startswith(NOTE_PREFIX):
+                raise
+            raise not_found(name) from None
+        if not is_visible(scope, note):
+            raise not_found(name)
+        return note_transcript(note, note.ref, session, masker.mask(well_formed(note.body)))
 
 
 class LiveCorpus(LocalCorpus):

@@ -29,6 +29,7 @@ class Loader:
         self._record: tuple[int, int] | None = None
         self._turns: dict[int, Turn] = {}
         self._files: list[str] = []
+        self._folder: str | None = None
 
     def details(self, row: Row) -> tuple[str, bool, list[str]]:
         """For the message just loaded: its record's kind, whether it failed, and the files touched."""
@@ -40,13 +41,18 @@ class Loader:
         self.unmasked(row)
         return self._turns[row.part].work or ()
 
+    def folder(self, row: Row) -> str | None:
+        """Where the session was at a message, if its record says."""
+        self.unmasked(row)
+        return self._folder
+
     def snapshot(self, row: Row) -> "FileSnapshot | None":
         """The file that a result shows, with its secrets, which must not be shown."""
         self.unmasked(row)
         return self._turns[row.part].snapshot
 
     def load(self, row: Row) -> Message:
-        text, label = self._masked(row, self.unmasked(row)), well_formed(str(self._turns[row.part].label))
+        text, label = self.shown(row, self.unmasked(row)), well_formed(str(self._turns[row.part].label))
         return Message(ref_text(row.ref), row.role, label, to_datetime(row.time), text)
 
     def unmasked(self, row: Row) -> str:
@@ -67,7 +73,9 @@ class Loader:
             record = decode(data) if chunk.shape == "text" else parse_line(data)
             reading = read_record(chunk.client, chunk.kind, record, Summary(chunk.session_name, {}))
             self._turns, self._files = {turn.part: turn for turn in reading.turns}, reading.files
+            self._folder = reading.summary.tally.folder
 
-    def _masked(self, row: Row, text: str) -> str:
+    def shown(self, row: Row, text: str) -> str:
+        """A message's text, or a part of it, masked."""
         # Most messages are known to hold no secret, which spares a search from loading the patterns.
         return self._masker.mask(text) if row.masked or self._masker.own_patterns else text

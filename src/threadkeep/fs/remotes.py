@@ -36,6 +36,18 @@ def stamp_of(root: str) -> str:
     return ""
 
 
+def branch_of(top: str) -> str | None:
+    """The branch that a work tree is on. None if it is on none, or is no repository."""
+    with suppress(OSError, ValueError):
+        folder = f"{top}/.git"
+        if os.path.isfile(folder):
+            folder = os.path.join(top, _first_line(folder).removeprefix("gitdir: "))
+        _, is_branch, name = _first_line(f"{folder}/HEAD").partition("ref: refs/heads/")
+        # A repository in the reftable format keeps its HEAD elsewhere.
+        return name if is_branch and name != ".invalid" else None
+    return None
+
+
 def remote_name(url: str) -> str | None:
     """One spelling for all the ways to reach it, such as "github.com/acme/shop". It has no credentials."""
     url = f"file://{url}" if url.startswith("/") else url
@@ -43,6 +55,13 @@ def remote_name(url: str) -> str | None:
         return None
     path = found[2].partition("?")[0].strip("/").removesuffix(".git").rstrip("/")
     return f"{found[1] or 'localhost'}/{path}" if path else None
+
+
+def _first_line(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    with open(path, "rb") as file:
+        return decode(file.readline(4096)).strip()
 
 
 def _urls(path: str) -> dict[str, str]:

@@ -5,18 +5,20 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 from threadkeep.base.errors import BadRequest
-from threadkeep.base.model import now_milliseconds
+from threadkeep.base.model import Json, now_milliseconds
 from threadkeep.fs.encoding import well_formed
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.store import notes
 from threadkeep.hub.store.database import Connection
 from threadkeep.hub.store.notes import HeldNote, Revision
 from threadkeep.hub.store.outbox import Changes
+from threadkeep.hub.store.selecting import is_called
 from threadkeep.hub.store.spaces import READABLE
 from threadkeep.hub.store.tombstones import UserTombstones
 from threadkeep.notes import drafts
 from threadkeep.notes.errors import Conflict
-from threadkeep.notes.note import parse_note, version_of
+from threadkeep.notes.likeness import Saved, additions, twin_among
+from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.notes.paths import home_folder, slug
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
@@ -37,9 +39,21 @@ class SharedNotes:
     ) -> None:
         self._hub, self._author, self._reading, self._writing = hub, author, reading, writing
 
-    def read(self, ref: str) -> HeldNote:
+    def read(self, name: str) -> HeldNote:
+        """The note that has a ref or a title."""
         with self._reading() as db:
-            return notes.by_ref(db, ref)
+            return notes.named(db, name)
+
+    def current(self, project: str | None) -> list[HeldNote]:
+        """Those of a project and the member's own global ones, or else all, the latest first."""
+        with self._reading() as db:
+            found = notes.select(db, f"space = {READABLE} AND is_current ORDER BY time DESC, notes.id")
+        return [
+            held
+            for held in found
+            if not project
+            or (is_called(held.project.key, project) if held.project.key else held.author == self._author)
+        ]
 
     def latest(self, limit: int, offset: int) -> list[HeldNote]:
         with self._reading() as db:
@@ -57,26 +71,51 @@ class SharedNotes:
         tags: Sequence[str],
         project: wire.Project,
         supersedes: Sequence[str] = (),
-    ) -> HeldNote:
-        """The notes that it supersedes, which must be the author's own, are deprecated."""
-        body, masker = drafts.checked_body(body), self._hub.masker
+        pinned: bool = False,
+    ) -> Saved:
+        """Save a text, unless its project has it already.
+
+        The notes that it supersedes, which must be the author's own, are deprecated.
+        """
+        masker = self._hub.masker
+        body = masker.mask(drafts.checked_body(body))
         about = drafts.described(title or "", None, tags)
         about["title"] = masker.mask(about["title"] or drafts.title_from(body, masker))
+        fields = {"type": drafts.DEFAULT_TYPE, **about, **drafts.stamped(None)}
         with self._writing(None) as changes:
-            older = [notes.by_ref(changes.db, ref) for ref in dict.fromkeys(supersedes)]
-            for old in older:
+            db = changes.db
+            older = {held.ref: held for held in (notes.named(db, name) for name in supersedes)}
+            same = {held.ref: held for held in notes.perhaps_saying(db, body) if _is_in(held, project)}
+            # A teammate's note will do as it is, but only the author's own can take on more.
+            is_plain = not (older or pinned or tags)
+            usable = (held.shared_note for held in same.values() if is_plain or held.owner == changes.owner)
+            paths = [held.shared_note.path for held in older.values()]
+            found = twin_among(usable, body, title and about["title"], paths)
+            twin = same[found.ref] if found else None
+            replaced = [held for held in older.values() if not (twin and held.id == twin.id)]
+            for old in replaced:
                 if old.owner != changes.owner:
                     raise BadRequest(f"{old.ref} is {old.author}'s", "Rewrite it with its ref and version")
-                marked = drafts.revised(old.note, old.data, {"status": "deprecated"})
+                marked = drafts.revised(old.note, old.data, drafts.marks(None, retire=True))
                 notes.replace(changes, old, marked, old.time, self._author)
-            fields = {"type": drafts.DEFAULT_TYPE, **about, **drafts.stamped(None)}
-            fields["supersedes"] = [old.path for old in older] or None
-            data = self._checked(changes, drafts.new(fields, body).decode())
-            # No machine will come upon this name by itself.
-            name = f"{slug(parse_note('/note.md', data, 0, '').title)}-{secrets.token_hex(3)}.md"
-            path = f"{home_folder(project.key, None)}/{name}"
-            notes.create(changes, parse_note(path, data, 0, ""), data, project, now_milliseconds(), MACHINE)
-            return notes.by_ref(changes.db, wire.note_ref(self._author, path))
+            fields["supersedes"] = [old.path for old in replaced] or None
+            fields["pinned"] = pinned or any(old.note.is_pinned for old in replaced) or None
+            ref = (
+                self._extend(changes, twin, fields) if twin else self._create(changes, fields, body, project)
+            )
+            held = notes.by_ref(db, ref)
+            others = _namesakes(db, held, about["title"])
+        return Saved(held.shared_note, not twin, [old.shared_note for old in replaced], others)
+
+    def namesakes(self, held: HeldNote) -> list[Note]:
+        with self._reading() as db:
+            return _namesakes(db, held, held.note.title)
+
+    def mark(self, name: str, version: str | None, marks: dict[str, Json]) -> HeldNote:
+        """Pin, unpin or retire a note."""
+        held = self.read(name)
+        text = drafts.revised(held.note, held.data, marks).decode()
+        return self.write(held.ref, text, version or held.version)
 
     def edit(
         self, ref: str, version: str, body: str, title: str | None, tags: Sequence[str] | None
@@ -88,12 +127,13 @@ class SharedNotes:
         if held.version != version:
             raise _conflict(held)
         fields = drafts.described(title, None, tags) | drafts.stamped(None)
-        return self.write(ref, drafts.revised(held.note, held.data, fields, body).decode(), version)
+        return self.write(held.ref, drafts.revised(held.note, held.data, fields, body).decode(), version)
 
     def write(self, ref: str, text: str, base: str) -> HeldNote:
         """Replace the whole file. Writing what it already says is no conflict, so a retry is safe."""
-        with self._writing(self.read(ref).owner) as changes:
-            held, data = notes.by_ref(changes.db, ref), self._checked(changes, text)
+        named = self.read(ref)
+        with self._writing(named.owner) as changes:
+            held, data = notes.by_ref(changes.db, named.ref), self._checked(changes, text)
             if held.version == version_of(data):
                 return held
             if held.version != base:
@@ -105,13 +145,37 @@ class SharedNotes:
                     "An edit cannot change a note's project or conversation", "Leave those lines"
                 )
             notes.replace(changes, held, data, now_milliseconds(), self._author)
-            return notes.by_ref(changes.db, ref)
+            return notes.by_ref(changes.db, held.ref)
+
+    def _create(self, changes: Changes, fields: dict[str, Json], body: str, project: wire.Project) -> str:
+        data = self._checked(changes, drafts.new(fields, body).decode())
+        # No machine will come upon this name by itself.
+        name = f"{slug(parse_note('/note.md', data, 0, '').title)}-{secrets.token_hex(3)}.md"
+        path = f"{home_folder(project.key, None)}/{name}"
+        notes.create(changes, parse_note(path, data, 0, ""), data, project, now_milliseconds(), MACHINE)
+        return wire.note_ref(self._author, path)
+
+    def _extend(self, changes: Changes, twin: HeldNote, fields: dict[str, Json]) -> str:
+        if gained := additions(twin.note, fields):
+            data = self._checked(changes, drafts.revised(twin.note, twin.data, gained).decode())
+            notes.replace(changes, twin, data, twin.time, self._author)
+        return twin.ref
 
     def _checked(self, changes: Changes, text: str) -> bytes:
         data, limit = self._hub.masker.mask(well_formed(text)).encode(), self._hub.settings.note_limit_mb
         if len(data) > limit << 20:
             raise Refused(413, f"The note is over the limit of {limit} MiB", "Split it")
         return without_texts(data, UserTombstones.load(changes.db, changes.owner).tombstones.texts)
+
+
+def _namesakes(db: Connection, held: HeldNote, title: str) -> list[Note]:
+    """The other current notes in a note's project that have a title."""
+    others = (one for one in notes.titled(db, title) if one.id != held.id and _is_in(one, held.project))
+    return [one.shared_note for one in others if not one.note.is_deprecated]
+
+
+def _is_in(held: HeldNote, project: wire.Project) -> bool:
+    return held.project.key == project.key and not held.note.conversation
 
 
 def _conflict(held: HeldNote) -> Conflict:

@@ -10,7 +10,8 @@ def summary(note: Note, masker: Masker) -> dict[str, Json]:
     left_out = ("body", "text", "fields", "path", "version")
     facts = {name: value for name, value in note._asdict().items() if name not in left_out}
     shown: dict[str, Json] = masked(to_json(facts), masker)
-    return {"ref": note.ref, "path": note.path, "version": note.version, **shown, "is_stale": note.is_stale}
+    states = {"is_stale": note.is_stale, "is_pinned": note.is_pinned}
+    return {"ref": note.ref, "path": note.path, "version": note.version, **shown, **states}
 
 
 def in_full(note: Note, masker: Masker) -> dict[str, Json]:

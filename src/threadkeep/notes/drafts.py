@@ -55,6 +55,12 @@ def owned(project: str | None, conversation: Conversation | None) -> dict[str, J
     }
 
 
+def marks(pinned: bool | None, retire: bool) -> dict[str, Json]:
+    """The keys that pin, unpin or retire a note."""
+    pin = {} if pinned is None else {"pinned": pinned or None}
+    return pin | ({"status": "deprecated"} if retire else {})
+
+
 def stamped(session: str | None, key: str = "session") -> dict[str, Json]:
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     origin = {key: well_formed(session)} if session else {}
@@ -84,6 +90,26 @@ def revised(note: Note, data: bytes, changes: Mapping[str, Json], body: str | No
         return front_matter.join(front_matter.updated(head or "", changes), body or old_body)
     except front_matter.BadFrontMatter as error:
         raise BadRequest(f"Cannot change the front matter of {note.path}: {error}", remedy) from error
+
+
+class Draft(NamedTuple):
+    """A note that is about to be saved. Its `body` is from `checked_body`."""
+
+    body: str
+    title: str | None = None
+    description: str | None = None
+    tags: Iterable[str] = ()
+    type: str = DEFAULT_TYPE
+    project: str | None = None
+    conversation: Conversation | None = None
+    session: str | None = None
+    pinned: bool = False
+
+    def fields(self, masker: Masker) -> dict[str, Json]:
+        about = described(self.title or "", self.description, self.tags)
+        about["title"] = about["title"] or title_from(self.body, masker)
+        origin = owned(self.project, self.conversation) | stamped(self.session)
+        return {"type": self.type.strip() or DEFAULT_TYPE, **about, **origin}
 
 
 class NoteEdit(NamedTuple):

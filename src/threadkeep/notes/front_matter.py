@@ -75,7 +75,7 @@ def updated(head: str, changes: Mapping[str, Json]) -> str:
         line = "" if value is None else f"{key}: {yaml_values.dump(value)}\n"
         start, end = next(((a, b) for name, a, b in _entries(head) if name == key), (len(head), len(head)))
         head = head[:start] + line + head[end:]
-        expected[key] = with_leaves(value, yaml_values.dump, int | float)  # Numbers read back as text.
+        expected[key] = with_leaves(value, yaml_values.dump, int | float)  # Only text is read back.
         if value is None:
             del expected[key]
     if parse(head) != expected:

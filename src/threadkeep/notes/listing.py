@@ -55,6 +55,11 @@ def signature(notes_dir: str, path: str) -> str | None:
     return None
 
 
+def modified(signature: str) -> int:
+    """When the file that has a signature was written, in nanoseconds."""
+    return int(signature.split(":")[2])
+
+
 def is_visible(name: str) -> bool:
     """Whether a name is not hidden and is UTF-8. Any other could be neither stored in a ref nor typed."""
     if not name or name[0] == ".":

@@ -51,6 +51,11 @@ class Note(NamedTuple):
         return _text(self.fields.get("project_remote")) if self.project else None
 
     @property
+    def is_pinned(self) -> bool:
+        """Whether each new session is to get it whole."""
+        return (_text(self.fields.get("pinned")) or "").lower() in ("true", "yes", "on")
+
+    @property
     def is_stale(self) -> bool:
         expiry = moment(self.fields.get("stale_after"))
         return expiry is not None and expiry <= datetime.now(UTC)

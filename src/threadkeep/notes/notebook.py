@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.masking import Masker
-from threadkeep.base.model import Results
+from threadkeep.base.model import NOTE_PREFIX, Json, Results
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand
-from threadkeep.notes import bundle, drafts, listing, versions
-from threadkeep.notes.note import Note
-from threadkeep.notes.paths import Conversation, file_path, home_folder, note_path
+from threadkeep.notes import bundle, drafts, likeness, listing, receipts, versions
+from threadkeep.notes.likeness import Saved
+from threadkeep.notes.lookup import as_meant, as_path, looking_up
+from threadkeep.notes.note import Note, parse_note
+from threadkeep.notes.paths import Conversation, file_path, home_folder
 from threadkeep.notes.versions import Version
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 class Notebook:
     """A folder of Markdown notes. Safe to share between threads, and to open in many processes.
 
-    A `path` is a note's ref, or its path within the folder. Every write is durable and searchable
+    A `path` is a note's ref, its path within the folder, or its title. Every write is durable and searchable
     when it returns, and keeps what it replaces.
     """
 
@@ -37,7 +39,7 @@ class Notebook:
 
     def read(self, path: str) -> Note:
         """A note exactly as it is: secrets are not masked."""
-        return bundle.load_note(self._settings, note_path(path))
+        return bundle.load_note(self._settings, self._path(path))
 
     def all(self) -> Results[Note]:
         """Every note, the newest first, with a warning for each that cannot be read."""
@@ -66,25 +68,30 @@ class Notebook:
         conversation: Conversation | None = None,
         session: str | None = None,
         supersedes: Iterable[str] = (),
+        pinned: bool = False,
     ) -> Note:
-        """Save a note in a new file, even if its title is taken. The notes it supersedes are deprecated."""
-        body = drafts.checked_body(body)
-        project = expand(os.fspath(project), self._settings.home) if project else None
-        about = drafts.described(title or "", description, tags)
-        about["title"] = about["title"] or drafts.title_from(body, self._masker)
-        names = [supersedes] if isinstance(supersedes, str) else supersedes
-        older = list(dict.fromkeys(map(note_path, names)))
-        fields = {"type": type.strip() or drafts.DEFAULT_TYPE, **about, **drafts.owned(project, conversation)}
-        data = drafts.new({**fields, **drafts.stamped(session), "supersedes": older or None}, body)
-        with self._writing() as writer:
-            replaced = [writer.current(path) for path in older]
-            note = writer.create(writer.free_path(home_folder(project, conversation), about["title"]), data)
-            for old, stored in replaced:
-                # The new note already says so. This is for other readers, where the file allows it.
-                with suppress(OSError, ThreadkeepError):
-                    marked = drafts.revised(old, stored.data, {"status": "deprecated"})
-                    writer.replace(old.path, stored, marked, "Deprecation")
-        return note
+        """Save a note, and deprecate those that it supersedes. The same text again gives the same note.
+
+        Another text under a taken title gets a new file, and a warning on the logger `threadkeep`.
+        """
+        draft = drafts.Draft(
+            body=drafts.checked_body(body),
+            title=title,
+            description=description,
+            tags=tags,
+            type=type,
+            project=expand(os.fspath(project), self._settings.home) if project else None,
+            conversation=conversation,
+            session=session,
+            pinned=pinned,
+        )
+        saved = self._save(draft, [supersedes] if isinstance(supersedes, str) else supersedes)
+        if saved.namesakes:
+            from logging import getLogger
+
+            warning = receipts.title_warning(saved, self._masker, "add it again with supersedes={!r}".format)
+            getLogger("threadkeep").warning("%s", warning)
+        return saved.note
 
     def edit(
         self,
@@ -98,17 +105,26 @@ class Notebook:
         session: str | None = None,
     ) -> Note:
         """Change the parts given. Raises Conflict unless the note is still at `version`."""
-        path, change = note_path(path), drafts.NoteEdit.of(body, title, description, tags, session)
+        path, change = self._path(path), drafts.NoteEdit.of(body, title, description, tags, session)
         with self._writing() as writer:
             note, stored = writer.current(path, version or "")
             return writer.replace(path, stored, change.applied(note, stored.data, self._masker))
+
+    def pin(self, path: str, pinned: bool = True) -> Note:
+        """Have each new session get a note whole, or no longer."""
+        return self._mark(path, drafts.marks(pinned, retire=False))
+
+    def retire(self, path: str) -> Note:
+        """Mark a note as no longer true. It is kept, and `restore` undoes this."""
+        return self._mark(path, drafts.marks(None, retire=True))
 
     def write(self, path: str, data: bytes, version: str | None = None) -> None:
         """Store exact bytes, as a note or a file of any other type.
 
         Raises Conflict if the file exists and is not at `version`.
         """
-        path = file_path(path)
+        is_file = likeness.is_like_path(path) or os.path.lexists(f"{self._settings.notes_dir}/{path}")
+        path = file_path(path) if is_file or version is None else self._path(path)
         with self._writing() as writer:
             if version is None:
                 writer.create(path, data)
@@ -117,17 +133,17 @@ class Notebook:
 
     def delete(self, path: str, version: str | None = None) -> None:
         """Remove a note. `restore` brings it back."""
-        path = note_path(path)
+        path = self._path(path)
         with self._writing() as writer:
             writer.remove(path, writer.current(path, version)[1])
 
     def versions(self, path: str) -> list[Version]:
         """What was replaced or deleted at a path, the newest first."""
-        return versions.earlier(self._settings, note_path(path))
+        return versions.earlier(self._settings, self._past_path(path))
 
     def restore(self, path: str, version: str | None = None) -> Note:
         """Bring back an earlier version, by default the last one."""
-        path = note_path(path)
+        path = self._past_path(path)
         with self._writing() as writer:
             data = versions.fetch(self._settings, path, version)
             try:
@@ -148,7 +164,72 @@ class Notebook:
             return writer.index_all()
 
     def _source(self, path: str) -> bytes:
-        return bundle.load(self._settings, note_path(path)).data
+        return bundle.load(self._settings, self._path(path)).data
+
+    def _path(self, name: str) -> str:
+        """The path of the note that a name means. A file of that name wins over a title."""
+        path = as_path(name)
+        if path and (name in (path, NOTE_PREFIX + path) or os.path.lexists(self._settings.notes_dir + path)):
+            return path
+        try:
+            with looking_up(self._settings) as lookup:
+                return lookup.path_of_title(name)
+        except NotFound as error:
+            return as_meant(name, error)
+
+    def _past_path(self, name: str) -> str:
+        """The same, where the note may have been deleted."""
+        if (path := as_path(name)) and versions.exist(self._settings, path):
+            return path
+        with suppress(NotFound):
+            if os.path.lexists(self._settings.notes_dir + (present := self._path(name))):
+                return present
+        refs = []
+        for deleted in sorted(versions.deleted(self._settings)):
+            with suppress(ThreadkeepError):
+                last = parse_note(deleted, versions.fetch(self._settings, deleted, None), 0, "")
+                if likeness.plain_title(last.title) == likeness.plain_title(name):
+                    refs.append(last.ref)
+        return path if path and not refs else likeness.only_one(name, refs).removeprefix(NOTE_PREFIX)
+
+    def _save(self, draft: drafts.Draft, supersedes: Iterable[str]) -> Saved:
+        """`add`, with all that its caller may want to say of it."""
+        older = list(dict.fromkeys(map(self._path, supersedes)))
+        fields, home = draft.fields(self._masker), home_folder(draft.project, draft.conversation)
+        owner = draft.project, draft.conversation, fields["project_remote"]
+        # Looked up under the lock, so that of two writers with one text, the second finds the first's.
+        with self._writing() as writer:
+            with looking_up(self._settings, [home]) as lookup:
+                same, namesakes = (
+                    [note for note in found if likeness.has_owner(note, *owner) and lookup.is_current(note)]
+                    for found in (lookup.saying(draft.body), lookup.titled(fields["title"]))
+                )
+            twin = likeness.twin_among(same, draft.body, draft.title, older)
+            replaced = [writer.current(path) for path in older if not (twin and path == twin.path)]
+            fields["supersedes"] = [old.path for old, _ in replaced] or None
+            fields["pinned"] = draft.pinned or any(old.is_pinned for old, _ in replaced) or None
+            if twin:
+                note, stored = writer.current(twin.path)
+                if gained := likeness.additions(note, fields):
+                    note = writer.replace(note.path, stored, drafts.revised(note, stored.data, gained))
+            else:
+                note = writer.create(writer.free_path(home, fields["title"]), drafts.new(fields, draft.body))
+            for old, stored in replaced:
+                # The new note already says so. This is for other readers, where the file allows it.
+                with suppress(OSError, ThreadkeepError):
+                    marked = drafts.revised(old, stored.data, drafts.marks(None, retire=True))
+                    writer.replace(old.path, stored, marked, "Deprecation")
+        others = [one for one in namesakes if one.path not in (note.path, *older)]
+        others.sort(key=lambda one: one.time, reverse=True)
+        return Saved(note, not twin, [old for old, _ in replaced], others)
+
+    def _mark(self, path: str, marks: dict[str, Json], version: str | None = None) -> Note:
+        """Set keys that say what to do with a note. Its time stays that of its text."""
+        path = self._path(path)
+        with self._writing() as writer:
+            note, stored = writer.current(path, version)
+            action = "Deprecation" if "status" in marks else "Update"
+            return writer.replace(path, stored, drafts.revised(note, stored.data, marks), action)
 
     @contextmanager
     def _writing(self) -> Iterator["BundleWriter"]:

@@ -8,6 +8,8 @@ from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import Results
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand, part_below, repository_root
+from threadkeep.notes.likeness import has_owner
+from threadkeep.notes.lookup import looking_up
 from threadkeep.notes.note import Note
 from threadkeep.notes.notebook import Notebook
 
@@ -50,6 +52,18 @@ def chosen(
     return Results(filter(is_wanted, notes), notes.warnings)
 
 
+def namesakes(settings: Settings, note: Note) -> list[Note]:
+    """The other current notes of a note's owner that have its title."""
+    with looking_up(settings, ()) as lookup:
+        return [
+            other
+            for other in lookup.titled(note.title)
+            if other.path != note.path
+            and has_owner(other, note.project, note.conversation, note.repository)
+            and lookup.is_current(other)
+        ]
+
+
 def edit_by_hand(notebook: Notebook, settings: Settings, name: str, version: str) -> Note:
     """Edit a copy, so that the old text is kept and an agent's save in the meantime is noticed."""
     import subprocess
@@ -58,6 +72,7 @@ def edit_by_hand(notebook: Notebook, settings: Settings, name: str, version: str
     editor = settings.env.get("VISUAL") or settings.env.get("EDITOR")
     if not editor:
         raise BadRequest("No editor is set", "Set EDITOR, or give the new text as an argument")
+    name = notebook.read(name).path  # The edit may change the title.
     data = notebook._source(name)
     os.makedirs(folder := os.path.join(settings.store, DRAFTS), 0o700, exist_ok=True)
     descriptor, copy = tempfile.mkstemp(".md", dir=folder)

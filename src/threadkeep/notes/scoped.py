@@ -1,17 +1,20 @@
 """The notes as one agent may write them. What it may not change answers as if it did not exist."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from threadkeep.access.scope import Scope, place_of_note
+from threadkeep.access.scope import Scope
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.base.masking import MASK, Masker
 from threadkeep.base.model import HUB_NOTE_PREFIX
 from threadkeep.fs.paths import is_within
-from threadkeep.notes import drafts
+from threadkeep.notes import drafts, receipts
+from threadkeep.notes.bundle import load_note
+from threadkeep.notes.lookup import is_own, looking_up, path_within
 from threadkeep.notes.note import Note
 from threadkeep.notes.notebook import Notebook
-from threadkeep.notes.paths import CONVERSATIONS, PROJECTS, Conversation, file_path, home_folder, note_path
+from threadkeep.notes.paths import CONVERSATIONS, PROJECTS, Conversation, file_path, home_folder
 
 
 class AgentNotes:
@@ -31,6 +34,7 @@ class AgentNotes:
         tags: Sequence[str] = (),
         is_global: bool = False,
         supersedes: Sequence[str] = (),
+        pinned: bool = False,
         type: str = drafts.DEFAULT_TYPE,
     ) -> str:
         project, conversation = self._owner(is_global)
@@ -42,19 +46,32 @@ class AgentNotes:
                 "Other projects rely on a global note, so only a global one can supersede it",
                 "Pass is_global=true, or leave out supersedes",
             )
-        note = self._notebook.add(
-            content,
-            title,
+        draft = drafts.Draft(
+            body=drafts.checked_body(content),
+            title=title,
             tags=tags,
             type=type,
             project=project,
             conversation=conversation,
             session=self._session,
-            supersedes=[note.path for note in older],
+            pinned=pinned,
         )
-        return self._receipt("Saved", note) + "".join(f" It supersedes {note.ref}." for note in older)
+        saved = self._notebook._save(draft, [note.path for note in older])
+        return receipts.for_agent(saved, _owner_of(saved.note), self._masker)
 
-    def edit(self, name: str, version: str, content: str, title: str | None, tags: Sequence[str]) -> str:
+    def mark(self, name: str, version: str | None, pinned: bool | None, retire: bool) -> str:
+        note = self._notebook._mark(self._own(name).path, drafts.marks(pinned, retire), version)
+        return _receipt(receipts.verb_for(pinned, retire), note)
+
+    def edit(
+        self,
+        name: str,
+        version: str,
+        content: str,
+        title: str | None,
+        tags: Sequence[str],
+        pinned: bool | None,
+    ) -> str:
         old = self._own(name)
         if not version:
             raise BadRequest("An edit needs the version that it is based on", "memory_read gives it")
@@ -65,7 +82,10 @@ class AgentNotes:
         note = self._notebook.edit(
             old.path, version, body=content, title=title, tags=tags or None, session=self._session
         )
-        return self._receipt("Changed", note)
+        if pinned in (None, note.is_pinned):
+            return _receipt("Changed", note)
+        note = self._notebook.pin(note.path, bool(pinned))
+        return _receipt(f"Changed and {receipts.verb_for(pinned, retire=False).lower()}", note)
 
     def adopt(self, name: str, data: bytes) -> str:
         """Store a file at a path of the agent's choosing, and return that path. Markdown becomes a note."""
@@ -102,25 +122,30 @@ class AgentNotes:
         return project, None
 
     def _own(self, name: str) -> Note:
-        path, scope = name if name.startswith(HUB_NOTE_PREFIX) else note_path(name), self._scope
+        path = name if name.startswith(HUB_NOTE_PREFIX) else self._path(name)
         absent = NotFound(
             f"There is no note {path} that you may change", "Use the ref of a hit, or save a new note"
         )
         try:
-            note = self._notebook.read(path)
+            # The notebook would take a path that it lacks for a title, among all owners' notes.
+            is_on_hub = path.startswith(HUB_NOTE_PREFIX)
+            note = self._notebook.read(path) if is_on_hub else load_note(self._scope.settings, path)
         except Unreachable:
             raise
         except ThreadkeepError as error:
             raise absent from error
-        if scope.conversation or note.conversation:
-            is_own = note.conversation == scope.conversation
-        else:
-            place = place_of_note(note.project, None, note.repository)
-            is_own = note.project is None or (scope.is_own(place) and scope.admits(place))
-        if not is_own:
+        if not is_own(self._scope, note):
             raise absent
         return note
 
-    def _receipt(self, verb: str, note: Note) -> str:
-        owner = "this conversation" if note.conversation else note.project or "every project"
-        return f"{verb} {note.ref} (version {note.version}) for {owner}."
+    def _path(self, name: str) -> str:
+        with looking_up(self._scope.settings) as lookup:
+            return path_within(lookup, self._scope, name, partial(is_own, self._scope))
+
+
+def _owner_of(note: Note) -> str:
+    return "this conversation" if note.conversation else note.project or "every project"
+
+
+def _receipt(verb: str, note: Note) -> str:
+    return f"{verb} {note.ref} (version {note.version}) for {_owner_of(note)}."

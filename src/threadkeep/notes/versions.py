@@ -54,6 +54,13 @@ def earlier(settings: Settings, path: str) -> list[Version]:
     ]
 
 
+def deleted(settings: Settings) -> list[str]:
+    """The paths that have kept versions and no note."""
+    top = _folder(settings, "")
+    paths = (folder.removeprefix(top) for folder, _, names in os.walk(top) if names)
+    return [one for one in paths if one[:2] != "/@" and not os.path.lexists(settings.notes_dir + one)]
+
+
 def fetch(settings: Settings, path: str, version: str | None) -> bytes:
     """The bytes of the newest version that starts with `version`."""
     for kept in earlier(settings, path):

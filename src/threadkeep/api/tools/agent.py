@@ -11,6 +11,7 @@ from threadkeep.api.caller import Caller
 from threadkeep.api.recall import Recall
 from threadkeep.api.tools.base import Tool
 from threadkeep.base.model import Brief, Json
+from threadkeep.notes.note import Note
 
 
 class AgentTool(Tool):
@@ -38,10 +39,27 @@ class NoteKeeper(Protocol):
     """The notes that an agent may write. Each method returns a receipt for the agent."""
 
     def remember(
-        self, content: str, title: str | None, tags: Sequence[str], is_global: bool, supersedes: Sequence[str]
+        self,
+        content: str,
+        title: str | None,
+        tags: Sequence[str],
+        is_global: bool,
+        supersedes: Sequence[str],
+        pinned: bool,
     ) -> str: ...
 
-    def edit(self, name: str, version: str, content: str, title: str | None, tags: Sequence[str]) -> str: ...
+    def edit(
+        self,
+        name: str,
+        version: str,
+        content: str,
+        title: str | None,
+        tags: Sequence[str],
+        pinned: bool | None,
+    ) -> str: ...
+
+    def mark(self, name: str, version: str | None, pinned: bool | None, retire: bool) -> str:
+        """Pin, unpin or retire a note."""
 
 
 class AnyCaller(Protocol):
@@ -54,6 +72,12 @@ class AnyCaller(Protocol):
 
     def handoff(self, session: str | None, tokens: int) -> Brief:
         """A brief of the session, or else of the latest one that the agent might carry on with."""
+
+    def overview(self) -> str:
+        """What a newcomer to the agent's project would need."""
+
+    def current_notes(self, all_projects: bool, limit: int) -> tuple[list[Note], int]:
+        """At least the first `limit` of the agent's notes, masked, pinned ones first, and their number."""
 
     def save_checkpoint(self, session: str, messages: list[Json], /) -> str:
         """Save messages durably, and return where they are."""

@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from types import GenericAlias
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import Field, create_model
 
 from threadkeep.api.recall import Recall
 from threadkeep.api.tools.agent import AnyCaller, SharedTool
+from threadkeep.base.errors import BadRequest
 from threadkeep.search.filters import FILTERS, LISTING_FILTERS, Filter, Filters
 from threadkeep.search.request import Sort
 
@@ -74,7 +75,7 @@ class MemoryRead(HistoryTool):
 
     tool_name = "memory_read"
 
-    ref: str = Field(description="A hit's ref, or a session's id, key or title.")
+    ref: str = Field(description="A hit's ref, a session's id, key or title, or a note's title.")
     context: int = Field(3, ge=0, description="Messages on each side of a hit.")
     offset: int = Field(0, ge=0, description="Messages of a session to skip.")
     start: int = Field(0, ge=0, description="Characters of a long message to skip.")
@@ -85,15 +86,30 @@ class MemoryRead(HistoryTool):
 
 @_taking(LISTING_FILTERS)
 class MemoryBrowse(_Narrowed):
-    """List past sessions, the most recent first."""
+    """List past sessions, the most recent first, or the notes, or get an overview of this project."""
 
     tool_name = "memory_browse"
 
     limit: int = Field(20, ge=1)
     subagents: bool = False
+    what: Literal["sessions", "notes", "overview"] = Field(
+        "sessions",
+        description="overview: notes, commands that work, unfinished work. Only sessions take filters.",
+    )
 
     def answer(self, recall: Recall) -> str:
         return recall.browse(self.limit, self.offset, self.filters(), self.all_projects, self.subagents)
+
+    def run(self, caller: AnyCaller) -> str:
+        if self.what == "sessions":
+            return super().run(caller)
+        if self.filters() != Filters.of():
+            raise BadRequest("Only sessions are listed with filters", "Leave them out, or use memory_recall")
+        if self.what == "overview":
+            return caller.overview()
+        recall = caller.recall()
+        notes, total = caller.current_notes(self.all_projects, self.offset + self.limit)
+        return recall.list_notes(notes[self.offset :][: self.limit], self.offset, total)
 
 
 TOOLS: tuple[type[HistoryTool], ...] = (MemoryRecall, MemoryRead, MemoryBrowse)

@@ -16,13 +16,15 @@ class MemoryRemember(SharedTool):
     tool_name = "memory_remember"
     read_only = False
 
-    content: str
+    content: str = Field("", description="Leave out only to pin or retire `ref`.")
     title: str | None = None
     tags: list[str] | None = None
     is_global: bool = Field(False, description="For every project.")
-    supersedes: list[str] | None = Field(None, description="Refs of notes that this makes obsolete.")
-    ref: str | None = Field(None, description="A note to rewrite in place. Needs its version.")
+    supersedes: list[str] | None = Field(None, description="Refs or titles of notes that this replaces.")
+    ref: str | None = Field(None, description="A note's ref or title. To rewrite it, give its version.")
     version: str | None = None
+    pinned: bool | None = Field(None, description="Give it whole to each new session.")
+    retire: bool = Field(False, description="`ref` is no longer true.")
 
     @field_validator("tags", "supersedes", mode="before")
     @classmethod
@@ -32,14 +34,17 @@ class MemoryRemember(SharedTool):
         return [item for item in items if item != ""] if isinstance(items, list) else items
 
     def run(self, caller: AnyCaller) -> str:
-        title, tags = self.title or None, self.tags or ()
+        keeper, title, tags = caller.note_keeper(), self.title or None, self.tags or ()
+        if self.retire and (self.content or not self.ref):
+            raise BadRequest("Retiring takes a ref and no content", "To replace a note, use supersedes")
         if not self.ref:
-            return caller.note_keeper().remember(
-                self.content, title, tags, self.is_global, self.supersedes or ()
-            )
+            older = self.supersedes or ()
+            return keeper.remember(self.content, title, tags, self.is_global, older, bool(self.pinned))
         if self.supersedes or self.is_global:
             raise BadRequest("A rewrite takes neither supersedes nor is_global", "Leave them out, or ref")
-        return caller.note_keeper().edit(self.ref, self.version or "", self.content, title, tags)
+        if self.retire or (self.pinned is not None and not self.content):
+            return keeper.mark(self.ref, self.version or None, self.pinned, self.retire)
+        return keeper.edit(self.ref, self.version or "", self.content, title, tags, self.pinned)
 
 
 class MemPromote(AgentTool):

@@ -2,10 +2,12 @@
 
 threadkeep notes add "We dropped Redis: it lost carts on failover" --title "No Redis"
 threadkeep notes list --project .
-threadkeep notes edit /no-redis.md
+threadkeep notes edit "No Redis"
+threadkeep notes pin "No Redis"
 threadkeep notes check
 """
 
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -17,7 +19,7 @@ from threadkeep.base.model import count_text, to_json
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
-from threadkeep.notes import display, owner
+from threadkeep.notes import display, drafts, owner, receipts
 from threadkeep.notes.bundle import read_text
 from threadkeep.notes.note import Note
 
@@ -34,7 +36,9 @@ def configure(parser: ArgumentParser) -> None:
         inner = shared.add_action(actions, run)
         inner.set_defaults(action=run)
         if takes_ref:
-            inner.add_argument("ref", metavar="REF", help="a note's ref, or its path in the notes folder")
+            inner.add_argument(
+                "ref", metavar="REF", help="a note's title, its ref, or its path in the notes folder"
+            )
         shared.inherit_flags(inner)
         return inner
 
@@ -55,6 +59,9 @@ def configure(parser: ArgumentParser) -> None:
     adding.add_argument(
         "--supersedes", action="append", metavar="REF", help="a note that this makes obsolete"
     )
+    adding.add_argument("--pin", action="store_true", help="give it whole to each new session")
+    for marking in (_pin, _unpin, _retire):
+        action(marking, takes_ref=True)
     for changing in (editing, action(_delete, takes_ref=True)):
         changing.add_argument("--version", help="refuse unless the note is still at this version")
     action(_versions, takes_ref=True)
@@ -99,18 +106,25 @@ def _show(view: View, options: Namespace) -> int:
 
 
 def _add(view: View, options: Namespace) -> int:
-    """Save a new note. Without TEXT it is read from stdin."""
+    """Save a note, unless one has that text. Without TEXT it is read from stdin."""
     if options.text is None and sys.stdin.isatty():
         raise BadRequest("The note has no text", "Give it as an argument, or on stdin")
-    note = view.notes.add(
-        _text(view, "-" if options.text is None else options.text),
-        options.title,
+    draft = drafts.Draft(
+        body=drafts.checked_body(_text(view, "-" if options.text is None else options.text)),
+        title=options.title,
         description=options.description,
         tags=options.tag or (),
         project=None if options.is_global else owner.project_at(view.settings, options.project),
-        supersedes=options.supersedes or (),
+        pinned=options.pin,
     )
-    return _saved(view, options, "Saved", note)
+    saved, masker = view.notes._save(draft, options.supersedes or ()), view.store.masker
+    warning = receipts.title_warning(
+        saved, masker, lambda ref: f"run this again with --supersedes {shlex.quote(ref)}"
+    )
+    warnings = [one_line(warning, 4096)] if warning else []
+    said = _receipt(view, "Saved" if saved.is_new else "Already saved as", saved.note)
+    value = {"note": display.summary(saved.note, masker), "is_new": saved.is_new, "warnings": warnings}
+    return terminal.reply(options.json, value, [said], warnings)
 
 
 def _edit(view: View, options: Namespace) -> int:
@@ -123,6 +137,21 @@ def _edit(view: View, options: Namespace) -> int:
     else:
         note = owner.edit_by_hand(view.notes, view.settings, options.ref, version)
     return _saved(view, options, "Saved", note)
+
+
+def _pin(view: View, options: Namespace) -> int:
+    """Give a note whole to each new session."""
+    return _saved(view, options, "Pinned", view.notes.pin(options.ref))
+
+
+def _unpin(view: View, options: Namespace) -> int:
+    """Undo `pin`."""
+    return _saved(view, options, "Unpinned", view.notes.pin(options.ref, False))
+
+
+def _retire(view: View, options: Namespace) -> int:
+    """Mark a note as no longer true. It is kept, and `restore` undoes this."""
+    return _saved(view, options, "Retired", view.notes.retire(options.ref))
 
 
 def _delete(view: View, options: Namespace) -> int:
@@ -174,14 +203,17 @@ def _index(view: View, options: Namespace) -> int:
 
 
 def _saved(view: View, options: Namespace, verb: str, note: Note) -> int:
-    said = f"{verb} {one_line(note.ref, 4096)} ({_belonging(view, note)})"
-    return terminal.reply(options.json, {"note": display.summary(note, view.store.masker)}, [said])
+    value = {"note": display.summary(note, view.store.masker)}
+    return terminal.reply(options.json, value, [_receipt(view, verb, note)])
+
+
+def _receipt(view: View, verb: str, note: Note) -> str:
+    return f"{verb} {one_line(note.ref, 4096)} ({_belonging(view, note)})"
 
 
 def _print_heading(view: View, note: Note, masker: Masker) -> None:
-    states = [
-        state for state, holds in (("deprecated", note.is_deprecated), ("stale", note.is_stale)) if holds
-    ]
+    holding = {"pinned": note.is_pinned, "deprecated": note.is_deprecated, "stale": note.is_stale}
+    states = [state for state, holds in holding.items() if holds]
     details = (note.ref, _belonging(view, note), when(note.time), f"version {note.version}", *states)
     print(styled(one_line(masker.mask(note.title)), "bold"))
     print("  " + styled(one_line(" · ".join(details), 4096), "dim"))

@@ -18,6 +18,7 @@ from threadkeep.remote import wire
 from threadkeep.web import diffs, markup
 from threadkeep.web.failures import Refused, status_of
 from threadkeep.web.pages import search, session, timeline
+from threadkeep.web.pages.note_editor import marks_of
 from threadkeep.web.request import form_of, go_to, route
 
 _NOTES = 50
@@ -85,8 +86,19 @@ def _note(request: HubRequest) -> Response:
         later = earlier.data
     body = markup.prose(held.note.body, held.path, prefix=f"@{held.author}")
     return request.page(
-        "hub/note", held=held, note=held.note, time=to_datetime(held.time), body=body, history=history
+        "hub/note",
+        held=held,
+        note=held.note,
+        time=to_datetime(held.time),
+        body=body,
+        history=history,
+        namesakes=request.member.notes.namesakes(held),
     )
+
+
+def _mark(request: HubRequest) -> Response:
+    held = request.member.notes.mark(_ref(request), request.text("version"), marks_of(request))
+    return go_to("/note", ref=held.ref)
 
 
 def _open_editor(request: HubRequest) -> Response:
@@ -105,7 +117,8 @@ def _save(request: HubRequest) -> Response:
         if request.text("ref"):
             return go_to("/note", ref=notes.write(_ref(request), text, request.required("version")).ref)
         project = wire.Project.with_key(request.text("project") or "")
-        return go_to("/note", ref=notes.add(text, request.text("title"), (), project).ref)
+        saved = notes.add(text, request.text("title"), (), project)
+        return go_to("/note", ref=saved.note.ref, known=None if saved.is_new else "yes")
     except ThreadkeepError as error:
         if isinstance(error, Conflict):
             held = notes.read(_ref(request))
@@ -144,4 +157,5 @@ ROUTES = [
     route("/note", _note),
     route("/note/edit", _open_editor),
     route("/note/edit", _save, "POST"),
+    route("/note/mark", _mark, "POST"),
 ]

@@ -1,13 +1,15 @@
 """Notes, each a whole Markdown file. A write names the version that it replaces, and that one is kept."""
 
+import re
 from typing import NamedTuple
 
 from threadkeep.base.errors import NotFound
-from threadkeep.base.model import HUB_NOTE_PREFIX, Session, to_datetime
+from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, Session, to_datetime
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
 from threadkeep.hub.store.database import Connection, one, records, storable
 from threadkeep.hub.store.outbox import Changes
-from threadkeep.hub.store.spaces import space_for
+from threadkeep.hub.store.spaces import READABLE, space_for
+from threadkeep.notes.likeness import is_like_path, only_one, plain_title
 from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.remote import wire
 from threadkeep.search.hits import note_session
@@ -39,6 +41,11 @@ class HeldNote(NamedTuple):
     @property
     def note(self) -> Note:
         return parse_note(self.path, self.data, self.time / 1000, "")
+
+    @property
+    def shared_note(self) -> Note:
+        """The note as others name it: its `ref` and `version` are the hub's."""
+        return self.note._replace(path=self.ref.removeprefix(NOTE_PREFIX), version=self.version)
 
     @property
     def stored(self) -> wire.StoredNote:
@@ -82,6 +89,34 @@ def by_ref(db: Connection, ref: str) -> HeldNote:
     for held in select(db, "name = %s AND digest = %s", author, wire.digest(slash + path)):
         return held
     raise NotFound(f"There is no note {ref!r}", "Use the ref of a hit")
+
+
+def named(db: Connection, name: str) -> HeldNote:
+    """The note that a ref or a title names. Current notes win, and then the asker's own."""
+    if name.strip().startswith(HUB_NOTE_PREFIX):
+        return by_ref(db, name)
+    title = name.removeprefix(NOTE_PREFIX)
+    if not (found := titled(db, title)) and is_like_path(title):
+        return by_ref(db, name)
+    current = [held for held in found if not held.note.is_deprecated] or found
+    asker = one(db, "SELECT me()")
+    chosen = [held for held in current if held.owner == asker] or current
+    return by_ref(db, only_one(title, [held.ref for held in chosen]))
+
+
+def titled(db: Connection, title: str) -> list[HeldNote]:
+    """The readable notes with a title, the latest first."""
+    # Titles are within the files, so only those that have its longest word are parsed.
+    word = max(re.findall(r"[A-Za-z0-9]+", title), key=len, default="")
+    holds_word = "(encode(substring(text FOR 4096), 'escape') || path) ILIKE %s"
+    found = select(db, f"space = {READABLE} AND {holds_word} ORDER BY time DESC", f"%{word}%")
+    return [held for held in found if plain_title(held.note.title) == plain_title(title)]
+
+
+def perhaps_saying(db: Connection, body: str) -> list[HeldNote]:
+    """The readable, current notes that have the longest line of a text."""
+    line = max(map(str.strip, body.split("\n")), key=len)[:200]
+    return select(db, f"space = {READABLE} AND is_current AND position(%s IN text) > 0", line.encode())
 
 
 def revisions(db: Connection, held: HeldNote, limit: int) -> list[Revision]:

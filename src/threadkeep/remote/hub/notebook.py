@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 from threadkeep.access.scope import Scope, place_of_note
-from threadkeep.base.errors import BadRequest, NotFound
-from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX
+from threadkeep.base.errors import BadRequest, NotFound, Unreachable
+from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, Json
 from threadkeep.fs.encoding import well_formed
 from threadkeep.notes import drafts, front_matter
 from threadkeep.notes.errors import Conflict
+from threadkeep.notes.likeness import is_like_path
 from threadkeep.notes.note import Note, parse_note
 from threadkeep.notes.notebook import Notebook
 from threadkeep.remote import wire
@@ -27,6 +29,7 @@ class JoinedNotebook(Notebook):
         self._replica, self._scope, self._delivers_queued = replica, scope, delivers_queued
 
     def read(self, path: str) -> Note:
+        path = self._named(path)
         return self._fetch(path)[0] if self._is_on_hub(path) else super().read(path)
 
     def edit(
@@ -40,7 +43,7 @@ class JoinedNotebook(Notebook):
         tags: Iterable[str] | None = None,
         session: str | None = None,
     ) -> Note:
-        if not self._is_on_hub(path):
+        if not self._is_on_hub(path := self._named(path)):
             return super().edit(
                 path, version, body=body, title=title, description=description, tags=tags, session=session
             )
@@ -73,6 +76,25 @@ class JoinedNotebook(Notebook):
 
     def _source(self, path: str) -> bytes:
         return self._fetch(path)[1] if self._is_on_hub(path) else super()._source(path)
+
+    def _mark(self, path: str, marks: dict[str, Json], version: str | None = None) -> Note:
+        if not self._is_on_hub(path := self._named(path)):
+            return super()._mark(path, marks, version)
+        note, data = self._fetch(path)
+        if version not in (None, note.version):
+            raise _changed(note)
+        return self._put(note, drafts.revised(note, data, marks), note.version)
+
+    def _named(self, name: str) -> str:
+        """The ref on the hub for a title that only a note there has, or else the name as it is."""
+        # The hub's list of candidates knows nothing of an agent's seals.
+        if is_like_path(name) or self._is_on_hub(name) or self._scope.folder is not None:
+            return name
+        with suppress(NotFound):
+            return self._path(name)
+        with suppress(NotFound, Unreachable):
+            return self._link.client.get("note", wire.StoredNote, ref=name, conversations=False).ref
+        return name
 
     def _is_on_hub(self, path: str) -> bool:
         """Whether this is the ref of a note on the hub, or its `path` and no local folder's name."""

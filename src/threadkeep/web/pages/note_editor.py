@@ -2,16 +2,23 @@
 
 from starlette.responses import Response
 
-from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.errors import BadRequest, ThreadkeepError
 from threadkeep.base.model import Json
+from threadkeep.notes import drafts
 from threadkeep.notes.errors import Conflict
+from threadkeep.notes.likeness import Saved
 from threadkeep.notes.note import Note
 from threadkeep.notes.owner import project_at
 from threadkeep.web import diffs
 from threadkeep.web.failures import status_of
-from threadkeep.web.request import LocalRequest, go_to, route
+from threadkeep.web.request import LocalRequest, WebRequest, go_to, route
 
 _FIELDS = ("title", "description", "tags", "body")
+_MARKS = {
+    "pin": drafts.marks(True, retire=False),
+    "unpin": drafts.marks(False, retire=False),
+    "retire": drafts.marks(None, retire=True),
+}
 
 
 def _open(request: LocalRequest) -> Response:
@@ -28,7 +35,8 @@ def _save(request: LocalRequest) -> Response:
     form, changes = request.values | typed, []
     try:
         if not (ref := request.text("ref")):
-            return go_to("/note", ref=_add(request, typed).path)
+            saved = _add(request, typed)
+            return go_to("/note", ref=saved.note.path, known=None if saved.is_new else "yes")
         note = request.view.notes.read(ref)
         if note.version != request.required("version"):
             form["version"] = note.version
@@ -43,15 +51,16 @@ def _save(request: LocalRequest) -> Response:
         return request.page("note_editor", status_of(error), form=form, error=error, changes=changes)
 
 
-def _add(request: LocalRequest, typed: dict[str, str]) -> Note:
+def _add(request: LocalRequest, typed: dict[str, str]) -> Saved:
     folder = request.text("project")
-    return request.view.notes.add(
-        typed["body"],
-        typed["title"],
+    draft = drafts.Draft(
+        body=drafts.checked_body(typed["body"]),
+        title=typed["title"],
         description=typed["description"],
         tags=_tags(typed["tags"]),
         project=folder and project_at(request.view.settings, folder),
     )
+    return request.view.notes._save(draft, ())
 
 
 def _edit(request: LocalRequest, note: Note, typed: dict[str, str]) -> None:
@@ -67,6 +76,18 @@ def _edit(request: LocalRequest, note: Note, typed: dict[str, str]) -> None:
         if "tags" in changed:
             changed["tags"] = _tags(typed["tags"])
         request.view.notes.edit(note.path, note.version, **changed)
+
+
+def marks_of(request: WebRequest) -> dict[str, Json]:
+    """The keys that the pressed button sets."""
+    if (pressed := request.required("mark")) not in _MARKS:
+        raise BadRequest(f"A note cannot be marked {pressed[:40]!r}", f"Use one of: {', '.join(_MARKS)}")
+    return _MARKS[pressed]
+
+
+def _mark(request: LocalRequest) -> Response:
+    note = request.view.notes._mark(request.required("ref"), marks_of(request), request.text("version"))
+    return go_to("/note", ref=note.path)
 
 
 def _delete(request: LocalRequest) -> Response:
@@ -96,6 +117,7 @@ def _tags(text: str) -> list[str]:
 ROUTES = [
     route("/note/edit", _open),
     route("/note/edit", _save, "POST"),
+    route("/note/mark", _mark, "POST"),
     route("/note/delete", _delete, "POST"),
     route("/note/restore", _restore, "POST"),
 ]

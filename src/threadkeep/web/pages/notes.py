@@ -9,7 +9,7 @@ from threadkeep.base.errors import NotFound
 from threadkeep.fs.encoding import decode
 from threadkeep.notes import bundle, versions
 from threadkeep.notes.note import Note
-from threadkeep.notes.paths import note_path
+from threadkeep.notes.owner import namesakes
 from threadkeep.web import diffs, markup
 from threadkeep.web.request import LocalRequest, route
 
@@ -34,12 +34,13 @@ def _tree(request: LocalRequest) -> Response:
 
 def _note(request: LocalRequest) -> Response:
     note = request.view.notes.read(request.required("ref"))
-    return request.page("note", note=note, body=markup.prose(request.store.masker.mask(note.body), note.path))
+    body = markup.prose(request.store.masker.mask(note.body), note.path)
+    return request.page("note", note=note, body=body, namesakes=namesakes(request.view.settings, note))
 
 
 def _history(request: LocalRequest) -> Response:
     """What changed between one earlier version and the note as it is now."""
-    path, settings = note_path(request.required("ref")), request.view.settings
+    path, settings = request.view.notes._past_path(request.required("ref")), request.view.settings
     mask = request.store.masker.mask
     kept = request.view.notes.versions(path)
     try:
