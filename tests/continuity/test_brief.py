@@ -214,6 +214,7 @@ def test_changed_files_commits_and_the_present_branch(home, brief_of):
     session = Claude(home).user("Ship the tax change", gitBranch="main").assistant("On it.", gitBranch="tax")
     edits(edits(session, "/work/shop/src/tax.py"), "/work/shop/missed.py", is_error=True)
     session.shell("git commit -m 'Add tax'", "[tax 1a2b3c4] Add tax\n 1 file changed")
+    session.shell("git commit -qm 'Turned down' 2>&1 | tail -3", "pre-commit: 2 problems")
     session.shell("git commit -qm 'Round it' && echo done", "done").assistant("Merged.", gitBranch="main")
     edits(Claude(home, parent=session).user("Write its docs"), "/work/shop/docs/tax.md")
     parts = sections(brief_of(session))
@@ -258,6 +259,13 @@ def test_a_plan_is_cut_to_its_steps_and_limits(home, brief_of):
 def test_a_summary_gives_its_next_steps(summary, home, brief_of):
     session = chatter(Claude(home), 40).compact(summary.format("We read a file and then another. " * 200))
     assert "ndex the okapi table" in sections(brief_of(session))["Latest summary"]
+
+
+def test_a_recap_does_not_take_the_place_of_a_summary(home, brief_of):
+    session = Claude(home).user("Move the carts").compact("## Next steps\nIndex the okapi table")
+    recap = {"type": "system", "subtype": "away_summary", "content": "Next: open the PR."}
+    parts = sections(brief_of(session.write(recap | {"timestamp": session.iso()}).user("Is it pushed yet?")))
+    assert "okapi" in parts["Latest summary"] and "open the PR" in parts["Recap"]
 
 
 def test_ancestors_are_read_up_to_where_the_session_left_them(home, brief_of):

@@ -157,20 +157,6 @@ def numbered(db: Connection, session: int) -> int:
     return 0 if last is None else number_of(last) + 1
 
 
-def latest(db: Connection, session: int, count: int) -> list[Row]:
-    """In reading order."""
-    return list(_select(db, f"{_READABLE} ORDER BY time DESC, id DESC LIMIT ?", *id_range(session), count))[
-        ::-1
-    ]
-
-
-def said_before(db: Connection, row: Row, role: Role) -> list[Row]:
-    """The first and the last message with this role that come before it in reading order."""
-    earlier = f"{_READABLE} AND role = ? AND (time, id) < (?, ?) ORDER BY time {{0}}, id {{0}} LIMIT 1"
-    values = (*id_range(row.session), role, row.time, row.id)
-    return [found for order in ("ASC", "DESC") for found in _select(db, earlier.format(order), *values)]
-
-
 def said_after(db: Connection, row: Row, role: Role, until: int, limit: int) -> list[Row]:
     """The next messages with this role in reading order, up to a time."""
     later = f"{_READABLE} AND role = ? AND (time, id) > (?, ?) AND time <= ? ORDER BY time, id LIMIT ?"

@@ -107,7 +107,7 @@ def changed_files(outline: Outline, steps: list[Step], mask: Callable[[str], str
 
 
 def commits(steps: list[Step]) -> Section:
-    made = [text for step in steps if step.kind == "commit" for text in _commits(step)]
+    made = list(dict.fromkeys(text for step in steps if step.kind == "commit" for text in _commits(step)))
     lines = [whole(None, text, max(78 - 8 * age, 38 - age / 2)) for age, text in enumerate(reversed(made))]
     return Section("Commits", lines[::-1], counts=True)
 
@@ -182,8 +182,11 @@ def _cause(step: Step, command: str) -> str | None:
     output = step.output
     errors = errors_in(output, step.has_failed)
     if not step.has_failed:
-        is_hidden = verdict_in(command) == "output" and re.search(_CHECK, command)
-        is_plain = any(error.names_test for error in errors) or re.search(r"(?m)^Traceback \(most", output)
+        is_check = re.search(_CHECK, command)
+        is_hidden = is_check and verdict_in(command) == "output"
+        is_plain = (
+            is_check and any(error.names_test for error in errors)
+        ) or "Traceback (most recent" in output
         is_told = counts_failures(output) or (
             (is_hidden or is_plain) and not re.search(_NONE_FAILED, output[-400:])
         )
@@ -256,7 +259,9 @@ def _commits(step: Step) -> list[str]:
         or re.search(f"{_STOPPED}|nothing (?:added )?to commit", step.output)
     ):
         return []
-    subjects = (subject for command in step.commands for subject in re.findall(_SUBJECT, command.text))
+    # A pipe hides the status of a commit that a hook turned down.
+    told = (command for command in step.commands if verdict_in(command.text) == "status")
+    subjects = (subject for command in told for subject in re.findall(_SUBJECT, command.text))
     return [clipped(subject, 90) for subject in subjects]
 
 

@@ -39,6 +39,7 @@ def write_brief(outline: "Outline", tokens: int, mask: Callable[[str], str] = st
         *progress.task_sections(steps),
         progress.plan(steps),
         progress.summary(steps),
+        progress.recap(steps),
         Section("Dead ends", [*progress.dead_ends(steps), *replaced]),
         *commands,
         actions.changed_files(outline, steps, mask),

@@ -37,8 +37,9 @@ class Step:
         changed: Sequence[str] = (),
     ) -> None:
         self.ref, self.kind, self.time, self.anchor, self._read = ref, kind, time, anchor, read
-        self.fingerprint, self.failed, self.changed = fingerprint, failed, changed
-        self.exit_code = exit_code
+        self.fingerprint, self.failed, self.exit_code = fingerprint, failed, exit_code
+        # A commit's message may have what reads as a redirection.
+        self.changed = () if kind == "commit" else changed
         self.results: list[Step] = []
 
     @cached_property

@@ -136,9 +136,7 @@ def plan(steps: list[Step]) -> Section:
 
 def summary(steps: list[Step]) -> Section:
     """What the latest summary says is next, and as room allows, the rest that it says of the work."""
-    summaries = [step for step in steps if step.kind == SUMMARY and step.label != "brief" and step.text]
-    # An aside on how things stand takes the place of a compaction's summary only until the next request.
-    summaries = [one for one in summaries if not one.label or not requests_since(steps, one)]
+    summaries = [step for step in steps if step.kind == SUMMARY and not step.label and step.text]
     if not summaries:
         return Section("Latest summary", [])
     step = summaries[-1]
@@ -167,6 +165,19 @@ def summary(steps: list[Step]) -> Section:
         lines.append(BriefLine(None, partial(_said, text, condensing.in_reply), bids))
     warning = f", from {count_text(calls, 'call')} ago, so some may be done" if calls else _as_of(age)
     return Section(f"Latest summary [{step.ref}]{warning}", lines)
+
+
+def recap(steps: list[Step]) -> Section:
+    """The latest of the asides in which some agents say how things stand."""
+    for step in reversed(steps):
+        if step.kind == SUMMARY and step.label not in ("", "brief"):
+            age = requests_since(steps, step)
+            bids = [(max(85 - 4 * age, 20), 320), (15, 1000)]
+            return Section(
+                f"Recap{_as_of(age)}",
+                [BriefLine(step.ref, partial(_said, step.text, condensing.in_reply), bids)],
+            )
+    return Section("Recap", [])
 
 
 def dead_ends(steps: list[Step]) -> Iterator[BriefLine]:
@@ -252,5 +263,6 @@ def _dead_end(text: str) -> str:
     for at, sentence in enumerate(found):
         if re.search(_DEAD_END, sentence.text) and not re.search(r"(?i)\bif\b|\?$", sentence.text):
             around = found[max(at - 1, 0) : at + 2] if len(sentence.text) < _SHORT_REPLY else [sentence]
-            return " ".join(one.text for one in around)
+            if not re.search(r"(?i)\bif you\b", words := " ".join(one.text for one in around)):
+                return words
     return ""

@@ -25,9 +25,11 @@ _CHOICE = (
 _OFFER = r"(?i)\?(?:\s|\W*$)|？|if you(?:['’]d)? (?:want|like)|let me know|\bpick one|your call"
 _ORDINALS = ("first", "second", "third", "fourth")
 _LEADS_ON = (
-    r"(?i)\b(?:let me(?! know)|let['’]s|(?:now|next),? i|i['’]m (?:going|now)|going to)\b|^i['’]ll |:\Z"
+    r"(?i)\b(?:let me(?! know)|let['’]s|(?:now|next),? i|i['’]m (?:now|\w+ing\b.* (?:now|next))|going to)\b"
+    r"|^i['’]ll |:\Z"
 )
 _MOST_UNDER_WAY = 4
+_REMARKS_COMPARED = 30
 _BRIEF_REMARK = 200
 _LONGEST_QUESTION = 800
 
@@ -87,6 +89,14 @@ class RequestMade:
         """What the agent concluded."""
         if not (replies := conclusion(self.steps)):
             return ""
+        if not is_finished(self.steps):
+            # The agent dealt with it among other work, in the remark that takes up its words.
+            remarks = [step for step in self.steps if step.kind == REPLY][:_REMARKS_COMPARED]
+            told = [step for step in remarks if not re.match("I['’]ll ", step.text)] or replies
+            nearest = max(reversed(told), key=lambda step: self._echoes(step.text))
+            replies = (
+                [nearest] if self._echoes(nearest.text) > 1 + self._echoes(replies[-1].text) else replies
+            )
         words = condensed(without_markup("\n".join(one.text for one in replies)), condensing.in_reply, size)
         return f"Agent{'' if is_finished(self.steps) else ', still at work'}: {words}"
 
@@ -106,6 +116,10 @@ class RequestMade:
         ordinals = [str(at + 1) for at, word in enumerate(_ORDINALS) if re.search(rf"the {word}\b", text)]
         return [*re.findall(_CHOICE, text), *ordinals]
 
+    def _echoes(self, text: str) -> int:
+        """How many of its words a text uses."""
+        return len(self._names.keys() & names_in([text[:2000]]).keys())
+
     def _question(self, size: int) -> str:
         if self.prompt.label in _ANSWERS:
             calls = (step for step in reversed(self._before) if step.is_call)
@@ -121,7 +135,7 @@ class RequestMade:
             rf"(?i)\W*(?:option |issue )?(?:{names})(?:[.):]| [-–—(|])", sentence.text
         )
         asks = sentence.text.endswith(("?", "？")) and sentence.from_end < 4
-        echoes = len(self._names.keys() & names_in([sentence.text]).keys())
+        echoes = self._echoes(sentence.text)
         weight = 4 * bool(is_chosen) + 2 * asks + 0.6 * min(echoes, 3) + 0.5 * sentence.is_heading
         return 0 if sentence.is_code and not is_chosen else weight + 3 / (1.5 + sentence.from_end)
 
