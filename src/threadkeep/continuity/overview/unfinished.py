@@ -1,6 +1,5 @@
 """What a session left undone: its open tasks, or a request that it never answered."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
 from threadkeep.base.errors import StoreError
 from threadkeep.derive.loading import Loader
-from threadkeep.formats.work import Task, Tasks
+from threadkeep.formats.work import Tasks
 
 _TASK_CALLS = """
 SELECT result, messages.* FROM calls JOIN messages ON id = message
@@ -31,23 +30,20 @@ class Ending(NamedTuple):
 
 def open_tasks(db: Connection, loader: Loader, session: int) -> list[str]:
     """Masked, and those under way first."""
-    tasks: dict[str, Task] = {}
+    if not db.execute(_TASK_CALLS, (session,)).fetchone():
+        return []
+    from threadkeep.derive.work import TaskList  # Most sessions keep no tasks.
+
+    tasks = TaskList()
     with suppress(StoreError):
         for row, result, work in reversed(list(_since_whole_list(db, loader, session))):
-            # A new task's id is in the tool's answer.
-            is_new = not work.is_whole and any(task.id is None for task in work.tasks)
-            answer = messages.by_id(db, result) if is_new and result else None
-            given = answer and re.search(r"#(\d+)", loader.unmasked(answer))
-            for task in work.tasks:
-                name = task.id or (given[1] if given else f"new {len(tasks)}")
-                old = tasks.get(name, Task(None))
-                tasks[name] = Task(
-                    loader.shown(row, task.text) if task.text else old.text, task.status or old.status
-                )
+            masked = [task._replace(text=task.text and loader.shown(row, task.text)) for task in work.tasks]
+            answer = messages.by_id(db, result) if result and not work.is_whole else None
+            tasks.apply(work._replace(tasks=masked), loader.unmasked(answer) if answer else "")
     return [
         task.text
         for status in ("in_progress", "pending")
-        for task in tasks.values()
+        for task in tasks.by_name.values()
         if task.text and task.status == status
     ]
 

@@ -93,7 +93,7 @@ class JoinedNotebook(Notebook):
         with suppress(NotFound):
             return self._path(name)
         with suppress(NotFound, Unreachable):
-            return self._link.client.get("note", wire.StoredNote, ref=name, conversations=False).ref
+            return self._link.client.get("note", wire.StoredNote, ref=name, conversations="no").ref
         return name
 
     def _is_on_hub(self, path: str) -> bool:
