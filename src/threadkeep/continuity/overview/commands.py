@@ -34,7 +34,7 @@ _FAILURE = (
     r"|not found|no such|no module|no tests ran"
 )
 _UNFINISHED = ("running in background", "process running with session", "timed out")
-_PATIENCE = 4  # While no test has turned up, this many times more lines are read.
+_PATIENCE = 4  # While no test has turned up, this many times more lines are read. For a build or a lint, two.
 
 
 class KnownCommand(NamedTuple):
@@ -58,7 +58,8 @@ def known_commands(
     runs: dict[str, list[_Run]] = {}
     found = db.execute(_LINES, (json.dumps(sessions), lines * _PATIENCE)).fetchall()
     for number, (in_sessions, count, _, message, result) in enumerate(found):
-        if number == lines and any(one[0].check.kind == "test" for one in runs.values()):
+        kinds = {same[0].check.kind for same in runs.values()}
+        if "test" in kinds and number >= lines * (1 if kinds >= {"build", "lint"} else 2):
             break
         with suppress(StoreError):
             for check in _pasteable(db, loader, messages.by_id(db, message), top):

@@ -47,7 +47,7 @@ class Extent(NamedTuple):
 
 
 AT_START = Extent(
-    size=2200, short_note=400, quote=200, notes=20, lines_read=32, commands_per_kind=1,
+    size=2200, short_note=400, quote=200, notes=20, lines_read=24, commands_per_kind=1,
     tasks=4, other_branches=0, files=0, sessions=3,
 )  # fmt: skip
 IN_FULL = Extent(
