@@ -156,6 +156,9 @@ def test_hints_in_opencode(stage, opencode):
         post(stage, f"4096/session/{session}/message", {"parts": [{"type": "text", "text": text}]})
 
     hints.write_past(stage)
+    # With no server, only a hook can sync.
+    settings = json.loads((stage.home / ".config/opencode/opencode.json").read_text())
+    stage.write(".config/opencode/opencode.json", settings | {"mcp": {}})
     with stage.started(opencode, "serve", "--port", 4096) as server:
         assert any("listening" in line for line in server.stdout)
         session = post(stage, "4096/session", {})["id"]
