@@ -68,6 +68,7 @@ def test_files_are_not_listed_as_conversations(home, shop, memory, cli):
     assert [one.id for one in memory.family(session.id)] == [session.id]
     assert {one["id"] for one in cli.json("sessions")["sessions"]} == {session.id, "unsynced"}
     start = cli("hook", "claude-code", "start", input=json.dumps({"session_id": "new", "cwd": str(shop)}))
+    assert session.id in start.stdout and "more session" not in start.stdout
     assert " file " not in start.stdout and "calm-tiger" not in cli("handoff", session.id).stdout
     for hit in memory.search("quokka"):
         shown = memory.show(hit.ref)

@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import queue
+import re
 import shutil
 import signal
 import subprocess
@@ -21,17 +22,20 @@ from threadkeep.upkeep.doctor import hook_failures
 
 URL = f"http://127.0.0.1:{PORT}"
 PATIENCE = 240
-# The brief quotes the first and the latest prompt, so only a search can bring back the middle one.
-GOAL, DETAIL, LATEST = (
-    "Move the carts to Postgres.",
-    "The staging quokka code is zx81q.",
-    "Now tidy the docs.",
-)
+GOAL, LATEST = "Move the carts to Postgres.", "Now tidy the docs."
+# A brief has no room for the middle of a long paste, so only a search can bring back the code.
+_LOG = "The staging log has one more line. " * 200
+DETAIL = f"{_LOG}The staging quokka code is zx81q. {_LOG}".strip()
 BRIEF, REMINDER = "[threadkeep recall] Handoff from", "[threadkeep recall] Earlier in this"
 
 
 def call(tool, **arguments):
     return f"CALL {tool} {json.dumps(arguments)}"
+
+
+def quotes_of_detail(heard):
+    """How often we quote the code. An agent that keeps the user's prompts does not set them off with >."""
+    return len(re.findall(r"> [^>\n]{0,400}zx81q", heard))
 
 
 def installed(variable):

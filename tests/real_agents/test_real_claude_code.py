@@ -6,7 +6,7 @@ import pytest
 from helpers import eventually
 
 from real_agents import hints
-from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
+from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed, quotes_of_detail
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_claude_code_carries_on_after_compaction(stage, claude, store):
         heard = stage.heard()
         assert BRIEF in heard and f"> {GOAL}" in heard and "zx81q" not in heard
         say(agent, call("memory_recall", query="quokka"))
-        assert f"> {DETAIL}" in stage.heard()
+        assert quotes_of_detail(stage.heard())
         task = {"description": "Count carts", "prompt": "Count the carts.", "run_in_background": False}
         say(agent, call("Agent", **task))
     (spawn,) = map(json.loads, (store / "ledger.jsonl").read_text().splitlines())

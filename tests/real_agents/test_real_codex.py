@@ -3,7 +3,7 @@ import json
 from functools import partial
 
 from real_agents import hints
-from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
+from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed, quotes_of_detail
 
 CONFIG = f"""# A comment of the user's.
 model = "mock-1"
@@ -79,9 +79,9 @@ def test_codex_carries_on_after_compaction(stage):
         stage.cli("sync")
         heard = stage.heard()
         # Codex keeps the user's prompts through compaction, but only we quote them.
-        assert BRIEF in heard and f"> {GOAL}" in heard and f"> {DETAIL}" not in heard
+        assert BRIEF in heard and f"> {GOAL}" in heard and not quotes_of_detail(heard)
         say(agent, thread, call("memory_recall", query="quokka"))
-        assert f"> {DETAIL}" in stage.heard()
+        assert quotes_of_detail(stage.heard())
         say(agent, thread, call("memory_remember", content="Carts live in Postgres."))
         assert [note["session"] for note in stage.cli.json("notes", "list")["notes"]] == [f"codex:{thread}"]
         say(agent, ask(agent, "thread/start", cwd=str(stage.project))["thread"]["id"], "A new session.")

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from real_agents import hints
-from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
+from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed, quotes_of_detail
 
 CONFIG = f"""
 model: {{provider: custom, default: mock-1, base_url: "{URL}/v1", api_key: dummy, context_length: 128000}}
@@ -41,7 +41,7 @@ def test_hermes_carries_on_after_compaction(stage, say):
     heard = stage.heard()
     assert BRIEF in heard and f"> {GOAL}" in heard and "zx81q" not in heard
     say(call("memory_recall", query="quokka"))
-    assert stage.heard().count(f"> {DETAIL}") == 1
+    assert quotes_of_detail(stage.heard()) == 1
     say("/new now")
     say("A new session.")
     assert REMINDER in (heard := stage.heard()) and BRIEF not in heard

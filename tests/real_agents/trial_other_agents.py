@@ -9,7 +9,7 @@ import pytest
 from helpers import eventually
 
 from real_agents import hints
-from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
+from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed, quotes_of_detail
 
 MODELS = {"baseUrl": f"{URL}/v1", "api": "openai-completions", "apiKey": "dummy"}
 FILLER = "Filler. " * 300
@@ -18,9 +18,9 @@ FILLER = "Filler. " * 300
 def assert_carries_on(stage, say):
     say("Go on.")
     heard = html.unescape(stage.heard())  # Gemini CLI escapes what a hook says.
-    assert BRIEF in heard and f"> {GOAL}" in heard and f"> {DETAIL}" not in heard
+    assert BRIEF in heard and f"> {GOAL}" in heard and not quotes_of_detail(heard)
     say(call("memory_recall", query="quokka"))
-    assert f"> {DETAIL}" in stage.heard()
+    assert quotes_of_detail(stage.heard())
     assert stage.cli.json("search", '"Handoff from"')["hits"] == []
 
 

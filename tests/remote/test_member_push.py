@@ -261,3 +261,11 @@ def test_someone_who_is_not_signed_in_loads_none_of_it(home, cli):
             and "threadkeep.remote" not in loaded
             and "http.client" not in loaded
         )
+
+
+def test_an_agents_memory_file_is_not_pushed(laptop, ada):
+    session = Claude(laptop.home, cwd=laptop.shop).user("a wombat")
+    (folder := session.path.parent / "memory").mkdir()
+    (folder / "MEMORY.md").write_text("The user fears the quokka.")
+    assert laptop.push_shop()["messages"] == 1
+    assert ada.search("quokka")["hits"] == [] and len(laptop.search("quokka")) == 1

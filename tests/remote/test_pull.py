@@ -220,3 +220,12 @@ def test_each_failure_says_what_to_do(pair, sshd):
 )
 def test_every_spelling_of_a_remote_has_one_name(url, name):
     assert remote_name(url) == name
+
+
+def test_the_latest_version_of_an_agents_memory_file_arrives(pair):
+    laptop, devbox = pair
+    (path := devbox.home / ".codex/memories/MEMORY.md").parent.mkdir(parents=True)
+    for text in ("The quokka naps.", "The quokka digs."):
+        path.write_text(text)
+        laptop.cli("pull", "devbox")
+        assert laptop.found("quokka") == [text] and laptop.cli.json("sessions")["sessions"] == []

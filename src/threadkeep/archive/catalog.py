@@ -79,7 +79,7 @@ class Place(NamedTuple):
 
 
 _FROM = "FROM catalog JOIN sessions ON sessions.id = session WHERE listed"
-_IS_CONVERSATION = f"channel IS NOT '{AGENT_FILE}'"
+IS_CONVERSATION = f"channel IS NOT '{AGENT_FILE}'"
 _PLACES = "SELECT session, client, project, cwd, path, channel, peer, machine, repository, folders, visited"
 _AS_STORED = (
     "client", "agent", "key", "title", "cwd", "project", "relation", "depth", "messages", "channel", "peer",
@@ -97,7 +97,7 @@ SELECT catalog.*, client, name, coalesce(
 
 def entries(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
     """Listed conversations that meet an SQL condition, the latest first."""
-    return entries_and_files(db, f"{_IS_CONVERSATION} AND ({condition})", *values)
+    return entries_and_files(db, f"{IS_CONVERSATION} AND ({condition})", *values)
 
 
 def entries_and_files(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
@@ -140,7 +140,7 @@ def gathered(db: Connection, by_path: bool, by_folders: bool) -> list[tuple[Plac
 
 def latest_roots(db: Connection) -> Iterator[Place]:
     """The places of sessions that have messages and are no sub-agents, the latest first."""
-    query = f"{_PLACES} {_FROM} AND {_IS_CONVERSATION} AND depth = 0 AND messages ORDER BY updated DESC, name"
+    query = f"{_PLACES} {_FROM} AND {IS_CONVERSATION} AND depth = 0 AND messages ORDER BY updated DESC, name"
     return map(_place, db.execute(query))
 
 

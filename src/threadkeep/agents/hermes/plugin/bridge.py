@@ -31,6 +31,22 @@ def hook(event: str, fields: dict[str, Any]) -> Any:
     return answer or {"ok": False, "error": f"threadkeep did not answer. {_REMEDY}."}
 
 
+def start_hook(event: str, fields: dict[str, Any]) -> None:
+    """The same, without waiting for it."""
+    with suppress(OSError):
+        process = subprocess.Popen(
+            [*launch()["command"], "hook", "hermes", event],
+            env=os.environ | launch()["env"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert process.stdin
+        with process.stdin:
+            process.stdin.write(json.dumps(fields).encode())
+
+
 def brief(session: str) -> str:
     """Through `handoff`, which first catches up with Hermes's database."""
     text = str(_ask(["handoff", f"hermes:{session}", "--json"], None, _BRIEF_SECONDS).get("brief", ""))

@@ -62,8 +62,9 @@ class ThreadkeepProvider(MemoryProvider):  # type: ignore[misc]
         return (self._party and self._hook(event, **fields).get("context")) or ""
 
     def on_session_end(self, messages: list[Any], **_: Any) -> None:
+        """Hermes tells of the next session only once this returns, and does not hold up its first prompt."""
         if self._party:
-            self._hook("end")
+            bridge.start_hook("end", self._about())
 
     def on_pre_compress(self, messages: list[Any], *, require_checkpoint: bool = False) -> str:
         answer = self._hook("checkpoint", messages=messages)
@@ -90,8 +91,11 @@ class ThreadkeepProvider(MemoryProvider):  # type: ignore[misc]
         text, failed = server.call(tool_name, args, caller | self._party)
         return json.dumps({"error" if failed else "result": text}, ensure_ascii=False)
 
+    def _about(self) -> dict[str, Any]:
+        return {"session_id": self._session, "cwd": _cwd(), **self._party}
+
     def _hook(self, event: str, **fields: Any) -> Any:
-        answer = bridge.hook(event, {"session_id": self._session, "cwd": _cwd(), **self._party, **fields})
+        answer = bridge.hook(event, self._about() | fields)
         if not answer["ok"]:
             _log.warning("threadkeep: %s", answer["error"])
         return answer
