@@ -119,7 +119,7 @@ def test_gemini_cli(stage, gemini):
         def say(text):
             stage.run(*gemini, "--resume", session, "-p", text)
 
-        say(DETAIL + FILLER * 50)
+        say(DETAIL + FILLER * 45)
         stage.write("shop/.gemini/settings.json", {"model": {"compressionThreshold": 0.001}})
         say(LATEST)
         (stage.project / ".gemini/settings.json").unlink()
