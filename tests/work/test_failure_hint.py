@@ -196,6 +196,16 @@ def test_a_linters_rule_gets_the_habit_that_sessions_share(shop, hook, style):
     assert hook("make lint", report(style, "newer.go", "Write"), "today") == ""
 
 
+def test_silencing_a_linter_comes_with_a_way_that_does_not(shop, hook):
+    ways = {"a.go": "if Close() != nil { panic(1) }", "b.go": "Close() //nolint", "c.go": "Close() //nolint"}
+    for name, written in ways.items():
+        shop.put(name, "Close()\n")
+        session = shop.session("lint it").run("make lint", report("golangci", name, "Close"), 1)
+        session.edit(name, "Close()", written).run("make lint")
+    said = hook("make lint", report("golangci", "new.go", "Flush"))
+    assert "> + Close() //nolint" in said and said.endswith("> + if Close() != nil { panic(1) }")
+
+
 def test_a_remedy_may_come_in_a_later_sync(shop, hook):
     session = shop.session("run the tests").run("make itest", REFUSED, 2)
     assert hook("make itest", REFUSED) == ""

@@ -92,6 +92,13 @@ class LocalCorpus:
             warnings = _missing_history(db, query, selection, None)
             return LocalResults(found, warnings, unknown_warnings(db, selection, self._scope))
 
+    def warnings(self, query: Query) -> list[str]:
+        """Those that `sessions` would give, without the listing."""
+        with self._archive.reading() as db:
+            _, selection = self._selections(db, query)
+            unknown = unknown_warnings(db, selection, self._scope)
+            return [*unknown.values(), *_missing_history(db, query, selection, None)]
+
     def read(
         self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
     ) -> Transcript:
@@ -205,6 +212,10 @@ class LiveCorpus(LocalCorpus):
     def sessions(self, query: Query) -> LocalResults[Session]:
         self._syncer.settle()
         return super().sessions(query)
+
+    def warnings(self, query: Query) -> list[str]:
+        self._syncer.settle()
+        return super().warnings(query)
 
     def read(
         self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None

@@ -97,7 +97,7 @@ class PastWork:
         """What may be missing. Asking also takes in what was just handed to the store."""
         if query.limit < 1:
             raise BadRequest(f"The limit is {query.limit}", "Ask for at least one")
-        return self._local.sessions(query._replace(text="")).warnings
+        return self._local.warnings(query._replace(text=""))
 
     def _folder(self, filters: Filters) -> str:
         """Where a relative path or a commit is looked for: in the project that is named, or else here."""

@@ -17,14 +17,14 @@ from threadkeep.work.recoveries import MOST_COMMANDS, Recovery, recovery_from
 from threadkeep.work.rule_edits import rule_mending
 
 _MOST_ERRORS = 4
-_MOST_EDITS, _MOST_WORDS = 2, 6
+_MOST_EDITS, _MOST_LINES, _MOST_WORDS = 2, 8, 6
 # These make a failure go away by running less, or by overriding a check.
 _OVERRIDES = frozenset(
     ["--no-verify", "--no-gpg-sign", "--force", "--force-with-lease", "-f", "--hard", "--admin", "--insecure"]
 )
 _SELECTORS = frozenset("-run -skip -short -k -t --grep --ignore --deselect".split())  # noqa: SIM905
 # These read the same whatever is wrong with the code.
-_GENERIC = r"(?i)assert|expect|not equal|should be|^panic: runtime error|^SyntaxError|^CONFLICT"
+_GENERIC = r"(?i)assert|expect|not equal|should be|^panic: runtime error|^(?:Syntax|Name)Error|^CONFLICT"
 
 # What comes later may settle a failure among the last commands before it.
 _UNSETTLED = """
@@ -93,6 +93,8 @@ def _mending(
     if recovery.variant and secrets.intersection(recovery.variant.words):
         return known, Mending("particular", error.text)
     steps = accounts.steps(history, recovery)
+    if any(step.path and step.text.count("\n") >= _MOST_LINES for step in steps):
+        return known, Mending("particular", error.text)
     said = accounts.explanation(history, recovery, error, steps)
     return max(known, said[0].time if said else 0), mending._replace(
         has_passed=recovery.has_passed,

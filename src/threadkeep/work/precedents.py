@@ -5,6 +5,7 @@ The sessions that mended an error vote. A hook asks this whenever a command fail
 
 import re
 from collections.abc import Container
+from functools import partial
 from typing import NamedTuple
 
 from threadkeep.derive.errors import ErrorLine, particulars, unplaced
@@ -14,16 +15,21 @@ from threadkeep.work.history import History
 from threadkeep.work.mendings import PastMending, mendings_of
 from threadkeep.work.symptoms import TELLING_WORDS, errors_of, is_noise, plain
 
+_DIRECTIVES = frozenset(("nolint", "noqa", "nosec", "ignore", "disable"))
 _MOST_RULES = 4
 _HABIT = 3  # Sessions. Two are enough unless most did otherwise.
 
 
 class Precedent(NamedTuple):
-    """The best example of a way, and how many sessions took it. `signature` is of the error or the rule."""
+    """The best example of a way, and how many sessions took it. `signature` is of the error or the rule.
+
+    If that way is to silence a linter, the `alternative` is an example in which the code was changed instead.
+    """
 
     signature: str
     example: PastMending
     sessions: int
+    alternative: PastMending | None = None
 
     @property
     def evidence(self) -> str:
@@ -75,9 +81,15 @@ def _for_rule(violation: Violation, past: list[PastMending]) -> Precedent | None
     for _, examples in _by_way(past)[:1]:
         sessions = _sessions(examples)
         if sessions >= _HABIT or (sessions > 1 and 2 * sessions >= _sessions(past)):
-            nearest = max(examples, key=lambda one: _likeness(violation, one))
-            return Precedent(violation.signature, nearest, sessions)
+            likeness = partial(_likeness, violation)
+            nearest = max(examples, key=likeness)
+            others = [one for one in past if _silences(nearest) and one.mending.ways and not _silences(one)]
+            return Precedent(violation.signature, nearest, sessions, max(others, key=likeness, default=None))
     return None
+
+
+def _silences(past: PastMending) -> bool:
+    return not _DIRECTIVES.isdisjoint(past.mending.ways)
 
 
 def _by_way(past: list[PastMending]) -> list[tuple[str, list[PastMending]]]:

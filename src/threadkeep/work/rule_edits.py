@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import takewhile
+from typing import NamedTuple
 
 from threadkeep.archive.messages import ref_text
 from threadkeep.derive.violations import Violation, violations_in
@@ -31,37 +33,47 @@ AND verdict_in IS NOT NULL AND (failed = 0 OR exit_code IS NOT NULL) ORDER BY ti
 """
 
 
+class _Hunk(NamedTuple):
+    """A run of lines that an edit removed, and those that it added there, without their indents."""
+
+    call: RecordedCall
+    path: str
+    removed: list[str]
+    added: list[str]
+
+
 def rule_mending(
     history: History, failure: RecordedCall, violation: Violation, others: list[Violation]
 ) -> tuple[int, Mending] | None:
     """When the linter accepted a small edit, and that edit. Its ways are the words that it brought."""
     # Where the linter quotes no line, an edit of the file is for this rule only if no other was broken there.
     is_alone = all(one.rule == violation.rule for one in others if one.file_name == violation.file_name)
-    for call, path, removed, added in _hunks(history, failure, violation.file_name):
-        if violation.source in removed if violation.source else is_alone:
-            rerun = max(len(removed), len(added)) <= _MOST_LINES and _accepted(
-                history, failure, call, violation
-            )
-            if not rerun:
-                return None
-            signed = (*(f"- {line}" for line in removed), *(f"+ {line}" for line in added))
-            diff = "\n".join(excerpts.shortened(line, _LINE_LENGTH) for line in signed)
-            return rerun.row.time, Mending(
-                "rule",
-                violation.text,
-                sorted(_words(added) - _words(removed)),
-                command=accounts.command(history, failure),
-                context=[violation.source],
-                steps=[("edit", ref_text(call.row.ref), diff, history.masked(path))],
-                evidence="The linter then accepted it.",
-            )
-    return None
+    hunks = _hunks(history, failure, violation.file_name)
+    hunk = next(
+        (one for one in hunks if (violation.source in one.removed if violation.source else is_alone)), None
+    )
+    if not hunk or max(len(hunk.removed), len(hunk.added)) > _MOST_LINES:
+        return None
+    if not (rerun := _accepted(history, failure, hunk.call, violation)):
+        return None
+    sooner = takewhile(lambda one: one.call.order < rerun.order, hunks)
+    if any(set(one.removed) & set(hunk.added) - {"}"} for one in sooner):
+        return None  # It was a first try, which the linter never saw.
+    signed = (*(f"- {line}" for line in hunk.removed), *(f"+ {line}" for line in hunk.added))
+    diff = "\n".join(excerpts.shortened(line, _LINE_LENGTH) for line in signed)
+    return rerun.row.time, Mending(
+        "rule",
+        violation.text,
+        sorted(_words(hunk.added) - _words(hunk.removed)),
+        command=accounts.command(history, failure),
+        context=[violation.source],
+        steps=[("edit", ref_text(hunk.call.row.ref), diff, history.masked(hunk.path))],
+        evidence="The linter then accepted it.",
+    )
 
 
-def _hunks(
-    history: History, failure: RecordedCall, name: str
-) -> Iterator[tuple[RecordedCall, str, list[str], list[str]]]:
-    """Each run of lines that the next edits of a file removed, with those that they added there."""
+def _hunks(history: History, failure: RecordedCall, name: str) -> Iterator[_Hunk]:
+    """Those of the next edits of a file."""
     row = failure.row
     for call in history.calls(_EDITS, row.session, row.time, row.id, row.time + _LONGEST_WAIT, f"/{name}"):
         for edit in history.work(call):
@@ -73,7 +85,7 @@ def _hunks(
                     None, old, new, False
                 ).get_opcodes():
                     if kind != "equal":
-                        yield call, edit.path, old[start:end], new[new_start:new_end]
+                        yield _Hunk(call, edit.path, old[start:end], new[new_start:new_end])
 
 
 def _lines(text: str) -> list[str]:
