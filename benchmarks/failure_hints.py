@@ -8,16 +8,17 @@ A hint knows only what happened before its failure, and a session hears of one s
 import argparse
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import unified_diff
 from functools import partial
 from typing import NamedTuple
 
-from harness import THREADKEEP, milliseconds
+from harness import THREADKEEP
 
 from threadkeep.access.scope import agent_scope
 from threadkeep.api.store import Store
@@ -97,8 +98,16 @@ def show(history: History, one: Replayed, steps: int) -> None:
         print(f"  then  {line}")
 
 
+def cpu_seconds(run: Callable[[], object]) -> float:
+    """That of the processes which a call runs. Unlike the clock, it hardly depends on other work."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
 def hook_times(settings: Settings, one: Replayed) -> tuple[bool, float]:
-    """Whether the hook speaks, and its time as a multiple of a bare start's. The two are run in turn."""
+    """Whether the hook speaks, and its CPU time as a multiple of a bare start's. The two are run in turn."""
     run = partial(subprocess.run, env=dict(settings.env), capture_output=True, text=True, check=True)
     replies, bare, whole = [], [], []
 
@@ -109,9 +118,9 @@ def hook_times(settings: Settings, one: Replayed) -> tuple[bool, float]:
         replies.append(run([THREADKEEP, "hook", "claude-code", "failure"], input=given).stdout)
 
     for _ in range(RUNS):
-        bare.append(milliseconds(partial(run, [sys.executable, "-c", "pass"])))
-        whole.append(milliseconds(hook))
-    return bool(replies[0].strip()), min(whole) / min(bare)
+        bare.append(cpu_seconds(partial(run, [sys.executable, "-c", "pass"])))
+        whole.append(cpu_seconds(hook))
+    return bool(replies[0].strip()), statistics.median(whole) / statistics.median(bare)
 
 
 def main() -> None:

@@ -187,6 +187,49 @@ def test_a_writer_is_inferred_only_where_the_history_is_known_to_lack_something(
     assert why(shop / "limit.py", 6) == []
 
 
+def test_a_signed_commit_is_credited_to_the_session_that_wrote_its_other_lines(shop, why):
+    shop.session("write the docs").create(
+        "README.md", "The limiter counts tokens.\nIt refills each second.\n"
+    )
+    writer = shop.session("add a burst").create(
+        "burst.py", "burst_size_in_tokens = 5\nburst_in_seconds = 10\n"
+    )
+    shop.put("other.py", "unrecorded_line = 1\n")
+    shop.put("README.md", "Written again by a person.\n")
+    shop.commit("Add bursts\n\nCo-Authored-By: Claude <noreply@anthropic.com>")
+    (edit,) = why(shop / "other.py", 1)
+    assert (edit.session, edit.is_inferred) == (writer.id, True) and "other lines" in edit.evidence
+    shop.session("add a cap").create("cap.py", "cap_size_in_tokens = 50\ncap_in_seconds = 60\n")
+    shop.put("mine.py", "a_persons_own_line = 1\n")
+    shop.commit("Add a cap")
+    assert why(shop / "mine.py", 1) == []
+
+
+def test_a_transcript_that_stops_in_mid_turn_is_credited_with_the_rest_of_its_file(shop, writer, why):
+    writer.reply({"type": "tool_use", "id": "t1", "name": "Task", "input": {"prompt": "finish it"}})
+    shop.put("limit.py", (shop / "limit.py").read_text() + "first_unrecorded_line = 1\n")
+    shop.commit("Minutes later")
+    shop.tick(hours=2)
+    shop.put("limit.py", (shop / "limit.py").read_text() + "second_unrecorded_line = 2\n")
+    shop.commit("Hours later")
+    assert [(edit.session, edit.is_inferred) for edit in why(shop / "limit.py", 5)] == [(writer.id, True)]
+    assert why(shop / "limit.py", 6) == []
+
+
+def test_a_repeated_line_is_inferred_only_if_edits_added_every_new_copy(shop, why):
+    again = "log.warn('again now')\n"
+    shop.put("retry.py", f"first()\n{again}second()\nthird()\n")
+    shop.commit("Retry")
+    shop.tick(minutes=5)
+    writer = shop.session("log the second too").edit("retry.py", "second()\n", f"second()\n{again}")
+    shop.put("retry.py", (shop / "retry.py").read_text().replace("second", "renamed"))
+    shop.commit("Log more")
+    shop.put("retry.py", (shop / "retry.py").read_text() + again)
+    shop.commit("A person's copy")
+    assert [(edit.session, edit.is_inferred) for edit in why(shop / "retry.py", 4)] == [(writer.id, True)]
+    assert [edit.evidence for number in (2, 6) for edit in why(shop / "retry.py", number)] == []
+
+
 def test_git_is_only_read_and_runs_no_program_of_the_repository(shop, writer, why, home):
     commit = shop.commit("Use a monotonic clock")
     (program := home / "program").write_text(f"#!/bin/sh\ntouch {home}/ran\ncat\n")

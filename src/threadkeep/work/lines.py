@@ -247,7 +247,9 @@ def _unrecorded(
         writer := inferred_writer(history, file.tree, commit, line.text, line.path, changes, made)
     ):
         call, reason = writer
-        evidence = f"Inferred, as no recorded edit has this line: {reason}. {_timing(line, call.row.time)}"
+        evidence = (
+            f"Inferred, as no recorded edit has this line here: {reason}. {_timing(line, call.row.time)}"
+        )
         return Results(
             [Finding(call, evidence, [file.whole_path], [line.text], commit.hash, is_inferred=True)]
         )

@@ -14,7 +14,8 @@ _MOST = 24  # For one error, the latest first.
 
 _LATEST = """
 SELECT account, messages.* FROM mendings JOIN messages ON id = message
-WHERE signature = ? AND known <= ? ORDER BY time DESC, id DESC
+JOIN catalog ON catalog.session = mendings.session
+WHERE signature = ? AND listed AND known <= ? ORDER BY time DESC, id DESC
 """
 
 
@@ -62,9 +63,13 @@ def mendings_of(history: History, signature: str, other_than: Container[int]) ->
         (account, Row._make(row)) for account, *row in history.db.execute(_LATEST, (signature, history.until))
     )
     kept = list(islice((one for one in rows if history.keeps(one[1])), _MOST))
+    if len({(row.anchor, row.fingerprint) for _, row in kept}) < len(kept):
+        originals = history.originals(kept, lambda one: one[1])
+    else:
+        originals = kept  # That spares loading each session.
     own = {(row.anchor, row.fingerprint) for _, row in kept if row.session in other_than}
     return [
         PastMending(Mending(*history.masked_again(json.loads(account))), row, history.top(row.session))
-        for account, row in history.originals(kept, lambda one: one[1])
+        for account, row in originals
         if (row.anchor, row.fingerprint) not in own
     ]
