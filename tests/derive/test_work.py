@@ -78,6 +78,7 @@ PATCH = """*** Begin Patch
 @pytest.mark.parametrize(
     ("command", "edits"),
     [
+        ('git commit -m "$(cat <<\'X\'\nSay "a" > "b\nX\n)" && echo ok > log', [("log", "write", "ok\n")]),
         ("cat > a.py <<'X'\nif a > b: c\nX\nls > /dev/null 2>&1", [("a.py", "write", "if a > b: c\n")]),
         ("cd api && cat <<EOF >> 'my notes'\nmore\nEOF", [("api/my notes", "append", "more\n")]),
         ('echo "a > b" | sudo tee -a log', [("log", "append", "a > b\n")]),

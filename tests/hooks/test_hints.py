@@ -93,6 +93,27 @@ def test_a_hint_never_quotes_the_session_itself_or_its_family(home, earlier, hoo
     assert DONE in hook("prompt", prompt=AGAIN)
 
 
+def test_our_own_words_in_a_prompt_are_not_its_subject(earlier, hook):
+    assert hook("prompt", prompt=f"[threadkeep recall] Handoff from pi:1.\n> {TASK}") == ""
+    wrapped = f"<hook_context>[threadkeep recall] Earlier.\n> {OTHER_WORK[0][1]}</hook_context>\n\n{AGAIN}"
+    assert DONE in hook("prompt", prompt=wrapped)
+
+
+def test_a_gateway_with_one_conversation_gets_its_hints(memory, cli):
+    said = [{"role": "user", "content": TASK}, {"role": "assistant", "content": DONE}]
+    about = {"cwd": "/", "channel": "signal", "peer": "7"}
+    cli("hook", "hermes", "checkpoint", input=json.dumps(about | {"session_id": "old", "messages": said}))
+    memory.sync()
+    asked = about | {"session_id": "new", "prompt": AGAIN}
+    assert DONE in cli("hook", "hermes", "prompt", input=json.dumps(asked)).stdout
+    assert (
+        DONE
+        not in cli(
+            "hook", "hermes", "prompt", input=json.dumps(asked | {"session_id": "x", "peer": "8"})
+        ).stdout
+    )
+
+
 def test_a_hint_stays_in_its_project_and_within_scope(home, shop, earlier, hook):
     assert hook("prompt", prompt=AGAIN, cwd=str(repository(home / "bank"))) == ""
     assert hook("prompt", prompt=AGAIN, env={"THREADKEEP_EXCLUDE_PATHS": str(earlier.path)}) == ""

@@ -11,7 +11,8 @@ from threadkeep.formats.work import Edit, FileRead
 # As git reports a commit that it has made.
 COMMIT_LINE = r"(?m)^\[(detached HEAD|[^\s\]]+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.*)"
 
-_QUOTED = r"'[^']*'|" + r'"(?:[^"\\]|\\.)*"'
+_MESSAGE = r'"\$\(cat <<[\s\S]*?\n\s*\)"'  # How agents pass a commit's message. Its quotes are its own.
+_QUOTED = rf"{_MESSAGE}|'[^']*'|" + r'"(?:[^"\\]|\\.)*"'
 _WORD = rf"""(?:{_QUOTED}|\\.|[^\s;&|<>()'"\\])+"""
 _TOKEN = rf"(?s)#[^\n]*|\d?[<>]&[\d-]|[\d&]?>>?|<<[<-]?|<|&&|\|\||[;&|()\n]|{_WORD}"
 _SEPARATORS = ("&&", "||", ";", "&", "|", "(", ")", "\n")

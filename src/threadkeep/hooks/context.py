@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import closing
 
+from threadkeep.access.scope import agent_scope
 from threadkeep.agents import AGENTS
 from threadkeep.archive import patterns
 from threadkeep.archive.database import Archive, Connection
@@ -16,6 +17,7 @@ from threadkeep.upkeep.doctor import hook_counts
 _TIMEOUT_SECONDS = 0.5
 # The agents move what is longer than about 10 KB out of the model's sight.
 _BRIEF_TOKENS = 1500
+_WRAPPED = rf"(?s)<(\w+)>\s*{re.escape(RECALL_MARK)}.*?</\1>"
 _FEWEST_WORDS, _LONGEST_PROMPT = 3, 16_000
 
 
@@ -42,11 +44,12 @@ def prompt(settings: Settings, event: Event) -> str | None:
             snapshots.mark_briefed(settings.store, event, snapshot)
             return text
     asked = event.fields.get("prompt")
-    if not isinstance(asked, str) or RECALL_MARK in asked:
+    # An agent may wrap what we said at the start into the first prompt. A pasted brief needs no hint.
+    if not isinstance(asked, str) or RECALL_MARK in (asked := re.sub(_WRAPPED, "", asked[:_LONGEST_PROMPT])):
         return None
     from threadkeep.derive.titles import subject_of
 
-    subject = subject_of(asked[:_LONGEST_PROMPT])
+    subject = subject_of(asked)
     # "Yes" and "run the tests again" are most prompts, and are not worth loading the index for.
     has_subject = len(re.findall(r"\w+", subject)) >= _FEWEST_WORDS or not subject.isascii()
     return _counted(
@@ -91,7 +94,8 @@ def _brief(db: Connection, settings: Settings, event: Event) -> str | None:
     masker = patterns.masker(db, settings)
     path = event.transcript
     unsynced = unsynced_steps(db, settings, masker, event.session, path) if path else ()
-    return make_brief(db, masker, event.session, None, _BRIEF_TOKENS, unsynced)
+    visible = agent_scope(db, settings, event.cwd, event.conversation).rows(db)
+    return make_brief(db, masker, event.session, visible, _BRIEF_TOKENS, unsynced)
 
 
 def _counted(kind: str, settings: Settings, say: Callable[[Connection], str | None]) -> str | None:

@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 
+from threadkeep.access.scope import Scope
 from threadkeep.archive import catalog, exchanges, messages
+from threadkeep.archive.database import Connection
 from threadkeep.continuity.earlier_work import earlier_work
 from threadkeep.derive.loading import Loader
 from threadkeep.hooks.hints import Asker, Hint
@@ -16,12 +18,16 @@ _SHOWN_TERMS = 10
 _ASKED_LENGTH, _CONCLUSION_LENGTH = 200, 850
 
 
+def _own_rows(db: Connection, scope: Scope) -> set[int]:
+    """The sessions of the asker's conversation, or else of its project, that it may see."""
+    own = {place.row for place in catalog.places(db)} if scope.conversation else scope.own_rows(db)
+    visible = scope.rows(db)
+    return own if visible is None else own & visible
+
+
 def prompt_hint(asker: Asker, prompt: str) -> Hint | None:
     db, scope, found = asker.db, asker.scope, None
-    visible = scope.rows(db)
-    rows = visible if scope.conversation else scope.own_rows(db)
-    rows = (rows or set()) if visible is None else (rows or set()) & visible
-    selection = Selection(rows - asker.family)
+    selection = Selection(_own_rows(db, scope) - asker.family)
     query = parse_query(fitted(prompt.replace('"', " ")))
     with suppress(IndexDamaged):  # The next sync mends it.
         if selection.rows and (searcher := Index(scope.settings.store).searcher(db)):

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from threadkeep.base.model import Hit, Message, Role, Session, SessionKey, Transcript, blank_session
+from threadkeep.base.model import (
+    AGENT_FILE,
+    Hit,
+    Message,
+    Role,
+    Session,
+    SessionKey,
+    Transcript,
+    blank_session,
+)
 
 if TYPE_CHECKING:
     from threadkeep.notes.note import Note
@@ -27,7 +36,7 @@ def message_hit(kind: str, ref: str, role: Role, time: datetime, lineage: Sequen
         snippet="",
         score=0.0,
         title=session.title,
-        root=next(roots, session.parent) if session.depth else None,
+        root=next(roots, session.parent) if session.depth and session.channel != AGENT_FILE else None,
         author=session.author,
         machine=session.machine,
         repository=session.repository,

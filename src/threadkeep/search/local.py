@@ -40,9 +40,6 @@ if TYPE_CHECKING:
     from threadkeep.search.semantic.state import Semantic
 
 
-_PASSAGE_LENGTH = 700
-
-
 class Snapshot:
     """All that a search reads, as of one moment. As a named tuple it would cost a millisecond at start-up."""
 
@@ -153,7 +150,7 @@ class LocalSearch(Search):
         terms, (hit, text) = self._query.terms, found
         prompts = self._before([candidate.id], "user").values() if has_prompt(hit) else ()
         lead = [snippet(prompt.text, terms, PROMPT_LENGTH) for _, prompt in prompts]
-        return " ".join((*lead, answer(text, terms, _PASSAGE_LENGTH)))
+        return " ".join((*lead, answer(text, terms)))
 
     def _original(self, candidate: Candidate) -> Confirmed | None:
         row = messages.by_id(self._db, candidate.id)

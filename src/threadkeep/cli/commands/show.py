@@ -7,7 +7,7 @@ threadkeep show "Carts vanish after a deploy"
 from argparse import ArgumentParser, Namespace
 
 from threadkeep.api.view import View
-from threadkeep.base.model import Message, Transcript, count_text, whence
+from threadkeep.base.model import AGENT_FILE, Message, Transcript, count_text, whence
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
@@ -61,7 +61,8 @@ def run(view: View, options: Namespace) -> int:
 
 def _print_heading(transcript: Transcript, home: str) -> None:
     session = transcript.session
-    descent = f" · {session.relation} of {session.parent}" if session.parent else ""
+    relation = "file" if session.channel == AGENT_FILE else session.relation
+    descent = f" · {relation} of {session.parent}" if session.parent else ""
     print(styled(one_line(session.title or "(no title)"), "bold"))
     details = (
         f"{session.client}:{session.id} · {place(session.project, home)} · {when(session.started)}{descent}"

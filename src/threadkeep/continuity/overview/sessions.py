@@ -10,7 +10,10 @@ from threadkeep.archive.database import Connection
 from threadkeep.base.model import SessionKey
 from threadkeep.fs.paths import part_below
 
-_LATEST = "SELECT session, depth FROM catalog WHERE listed AND messages ORDER BY updated DESC, session DESC"
+_LATEST = f"""
+SELECT session, depth FROM catalog WHERE listed AND messages AND {catalog.IS_CONVERSATION}
+ORDER BY updated DESC, session DESC
+"""
 _BRANCHES = """
 SELECT session, name FROM branches WHERE session IN (SELECT value FROM json_each(?)) ORDER BY rowid
 """
