@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from threadkeep.agents import AGENTS, CLIENTS, agents_in_sight
 from threadkeep.base.model import Json
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.spec import Host
+from threadkeep.tuples import NamedTuple
 
 
 class Conversation(NamedTuple):

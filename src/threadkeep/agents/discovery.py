@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from threadkeep.agents import AGENTS, CLIENTS, agents_in_sight, files_of
 from threadkeep.base.errors import BadSetting
@@ -11,6 +10,7 @@ from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.formats.scan import Focus, Scan, Source
 from threadkeep.fs.paths import expand, is_within
+from threadkeep.tuples import NamedTuple
 
 _ROOT_REMEDY = "Name a home folder in `roots`, or an agent's own folder as CLIENT:FOLDER"
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from typing import NamedTuple
 
 from threadkeep.access.identity import Conversation, Identity
 from threadkeep.access.scope import Scope
@@ -19,6 +18,7 @@ from threadkeep.notes.scratch.call_log import LoggedCall
 from threadkeep.notes.scratch.run import Run
 from threadkeep.notes.scratch.workspace import Workspace
 from threadkeep.sync.watch import Follower
+from threadkeep.tuples import NamedTuple
 
 _TIMEOUT_SECONDS = 2.0
 _ADVICE = "memory_read opens a [ref], memory_handoff resumes a session, and memory_browse lists the rest."

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from threadkeep.access.projects import Projects, is_folder
 from threadkeep.access.scope import Scope, place_of_note, places
@@ -24,6 +23,7 @@ from threadkeep.notes.owner import project_at
 from threadkeep.search.filters import Filters, unscoped
 from threadkeep.search.places import in_project, keys_called
 from threadkeep.search.request import Query
+from threadkeep.tuples import NamedTuple
 
 
 class ProjectSummary(NamedTuple):

@@ -1,7 +1,5 @@
 """The command that goes on with a session in its own agent, or the reason that there is none."""
 
-from typing import NamedTuple
-
 from threadkeep.access.projects import Projects
 from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog, sources
@@ -9,6 +7,7 @@ from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import AGENT_FILE
 from threadkeep.base.settings import Settings
+from threadkeep.tuples import NamedTuple
 
 
 class Resumption(NamedTuple):

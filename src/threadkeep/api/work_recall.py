@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.api.past_work import PastWork
 from threadkeep.base.errors import AmbiguousName, BadRequest
 from threadkeep.base.model import count_text
 from threadkeep.derive.errors import errors_in
 from threadkeep.search.request import Query
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.results import Attribution, FileVersion, Fix
 
 _FILE = r"[^\s\"]+"

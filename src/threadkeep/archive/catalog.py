@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import AGENT_FILE, Json, Relation, Session, SessionKey, to_datetime
 from threadkeep.formats.summary import Summary
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import is_from_windows
+from threadkeep.tuples import NamedTuple
 
 
 class Placement(NamedTuple):

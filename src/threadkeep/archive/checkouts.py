@@ -4,10 +4,10 @@ Both are kept data: once a folder is renamed, nothing else says what it held.
 """
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
 from threadkeep.fs.encoding import well_formed
+from threadkeep.tuples import NamedTuple
 
 
 class Checkout(NamedTuple):

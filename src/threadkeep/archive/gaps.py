@@ -2,12 +2,12 @@
 
 import json
 import os
-from typing import NamedTuple
 
 from threadkeep.archive.database import Connection, get_meta, set_meta
 from threadkeep.archive.messages import digest
 from threadkeep.base.model import NOTE_PREFIX, Gap
 from threadkeep.fs.encoding import well_formed
+from threadkeep.tuples import NamedTuple
 
 _LINES_NAMED = 5
 _ACKNOWLEDGED = "acknowledged_gaps"

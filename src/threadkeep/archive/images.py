@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+
+from threadkeep.tuples import NamedTuple
 
 _LEADS = (b"data", b"base64")
 _PAYLOAD = rb'(?:\\?": ?\\?"|,)([A-Za-z0-9+/]{512,}={0,2})'

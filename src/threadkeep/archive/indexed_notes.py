@@ -6,12 +6,12 @@ of the table `shelves`.
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import id_range, message_id
 from threadkeep.base.model import Json
+from threadkeep.tuples import NamedTuple
 
 # Groups are numbered from here, so that they share the index's `session` field with sessions.
 FIRST_NOTE_GROUP = 1 << 30

@@ -3,12 +3,12 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import Role, SessionKey
+from threadkeep.tuples import NamedTuple
 
 _NUMBER_BITS = 32
 _LAST_NUMBER = (1 << _NUMBER_BITS) - 1

@@ -1,12 +1,11 @@
 """Keeping records, and reading them back."""
 
-from typing import NamedTuple
-
 from threadkeep.archive import images
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import StoreError
 from threadkeep.base.model import SessionKey
 from threadkeep.formats.sources import Shape
+from threadkeep.tuples import NamedTuple
 
 REPAIRING = "repairing"  # In `meta` once some records may lack words that are no longer forgotten.
 

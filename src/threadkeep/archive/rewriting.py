@@ -1,12 +1,12 @@
 """Changing kept records, which only forgetting and its undoing do. Refs that were handed out keep opening."""
 
 import re
-from typing import NamedTuple
 
 from threadkeep.archive import images, messages
 from threadkeep.archive.database import Connection, set_meta
 from threadkeep.archive.records import Chunk, load_chunk, original, rewrite_chunk
 from threadkeep.base.model import FORGOTTEN
+from threadkeep.tuples import NamedTuple
 
 # Format 1 wrote nines for a forgotten number.
 _ERASURE = re.compile(rb"\\*%s|9{4,}" % re.escape(FORGOTTEN.encode()))

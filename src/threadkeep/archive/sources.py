@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Set
-from typing import NamedTuple
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import Span, load_chunk, original
@@ -13,6 +12,7 @@ from threadkeep.formats.sources import Shape
 from threadkeep.formats.tail import stored_cursor
 from threadkeep.formats.values import mapping
 from threadkeep.fs.encoding import well_formed
+from threadkeep.tuples import NamedTuple
 
 _PARTLY_EXCLUDED = """instr(cursor, '"was_excluded": true')"""
 

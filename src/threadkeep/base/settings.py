@@ -4,13 +4,13 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from threadkeep.base.errors import BadSetting
 from threadkeep.base.model import Json
 from threadkeep.fs.encoding import decode
 from threadkeep.fs.paths import expand, native
 from threadkeep.fs.system import IS_MACOS
+from threadkeep.tuples import NamedTuple
 
 SEARCH_MODES = ("lexical", "hybrid", "deep")
 HUB_LOGIN = "hub-login.json"  # In the store, while it is signed in.

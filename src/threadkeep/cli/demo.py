@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from threadkeep.base.model import Json
+from threadkeep.tuples import NamedTuple
 
 
 class _Story(NamedTuple):

@@ -5,7 +5,6 @@ no unrelated session does, in units of a word that occurs once in all of history
 """
 
 from collections import Counter
-from typing import NamedTuple
 
 from tantivy import Searcher
 
@@ -18,6 +17,7 @@ from threadkeep.search.query import Parsed, Term
 from threadkeep.search.ranking.shortlist import MOST_TERMS, Shortlist, most_telling
 from threadkeep.search.retrieval import Candidate, inverse_frequency
 from threadkeep.search.selection import Selection
+from threadkeep.tuples import NamedTuple
 
 _SHORTLIST = 80
 _MATCH_WEIGHT = 0.8

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
 
 from threadkeep.archive import messages
 from threadkeep.archive.gaps import Flaw
@@ -20,6 +19,7 @@ from threadkeep.formats.tools import OUTPUT
 from threadkeep.formats.values import leaves, parse_line, string
 from threadkeep.fs.encoding import decode, well_formed
 from threadkeep.fs.paths import resolved
+from threadkeep.tuples import NamedTuple
 
 _UNKNOWN_TYPES_COUNTED = 50
 _LARGE_BYTES = 1 << 20

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from threadkeep.tuples import NamedTuple
 
 _MOST_ERRORS = 8
 _LINE_LENGTH = 300

@@ -1,7 +1,6 @@
 """Running a client's reader on one record. A flaw costs only the rest of that record."""
 
 import re
-from typing import NamedTuple
 
 from threadkeep.agents import CLIENTS
 from threadkeep.archive.images import STAND_IN_PATTERN
@@ -21,6 +20,7 @@ from threadkeep.formats.items import (
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.values import Several, string
 from threadkeep.fs.encoding import well_formed
+from threadkeep.tuples import NamedTuple
 
 _PARTS_PER_RECORD = 1 << 24
 _ADDED_TO_BRIEF = 1 << 23

@@ -7,7 +7,6 @@ reader looks at is edited too, unless its name shows it to be structure.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from threadkeep.archive.tombstones.texts import MARK, UNMISTAKABLE, Span, Text, replaced
 from threadkeep.base.model import SessionKey
@@ -16,6 +15,7 @@ from threadkeep.derive.reading import read_record
 from threadkeep.formats.spec import Layout
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.values import parse, parse_line
+from threadkeep.tuples import NamedTuple
 
 _TOKEN = re.compile(rb'(?s)("[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:)?|-?\d[\d.eE+-]*')
 _IDENTIFIER = re.compile(rb'"[\w$.:-]*"')

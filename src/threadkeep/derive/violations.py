@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from threadkeep.tuples import NamedTuple
 
 _MOST = 40
 _LENGTH = 20_000  # From each end of an output.

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.archive import catalog, messages
 from threadkeep.archive.database import Connection
@@ -15,6 +14,7 @@ from threadkeep.derive.loading import Loader
 from threadkeep.formats.shell import COMMIT_LINE
 from threadkeep.formats.work import Command, Edit, Plan, Task, Tasks, Work
 from threadkeep.fs.encoding import well_formed
+from threadkeep.tuples import NamedTuple
 
 _SUBJECT_LENGTH = 200
 

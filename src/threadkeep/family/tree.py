@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from threadkeep.access.resolver import NameKind, resolve_in
 from threadkeep.archive.catalog import Place, place_of
 from threadkeep.base.model import Kinship, Session, SessionKey
+from threadkeep.tuples import NamedTuple
 
 
 class Member(NamedTuple):

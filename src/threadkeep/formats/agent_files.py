@@ -8,7 +8,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from threadkeep.base.model import AGENT_FILE, Json
 from threadkeep.formats.items import Item, Title, Turn
@@ -18,6 +18,7 @@ from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import OUTPUT
 from threadkeep.formats.values import read_bytes, timestamp
 from threadkeep.fs.encoding import decode, well_formed
+from threadkeep.tuples import NamedTuple
 
 Purpose = Literal["memory", "plan"]
 

@@ -1,8 +1,7 @@
 """What a hook's input says of a shell command that failed."""
 
-from typing import NamedTuple
-
 from threadkeep.base.model import Json
+from threadkeep.tuples import NamedTuple
 
 
 class FailedCommand(NamedTuple):

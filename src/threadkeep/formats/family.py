@@ -1,10 +1,11 @@
 """An agent's own rules on which of its sessions' edges stand."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from threadkeep.base.model import Gap, Relation
 from threadkeep.formats.scan import Scan
+from threadkeep.tuples import NamedTuple
 
 
 class Ruling(NamedTuple):

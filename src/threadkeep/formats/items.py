@@ -1,9 +1,10 @@
 """What a reader yields: the turns of a record, and what it says about its session."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from threadkeep.base.model import Json, Relation, Role
+from threadkeep.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from threadkeep.formats.work import FileSnapshot, Work

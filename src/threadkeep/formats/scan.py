@@ -5,12 +5,12 @@ import re
 import stat
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.base.errors import ACKNOWLEDGE
 from threadkeep.base.model import Gap
 from threadkeep.formats.sources import Format
 from threadkeep.fs.paths import expand, is_within
+from threadkeep.tuples import NamedTuple
 
 LINK_REMEDY = "Add the place that it leads to, to the `roots` setting"
 FILE_LINK_REMEDY = f"Add the agent's folder that it leads into to the `roots` setting. {ACKNOWLEDGE}"

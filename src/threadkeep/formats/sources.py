@@ -1,9 +1,10 @@
 """The kinds of file that an agent keeps, and how records are taken from each."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from threadkeep.base.model import Json
+from threadkeep.tuples import NamedTuple
 
 Shape = Literal["lines", "json", "text"]
 

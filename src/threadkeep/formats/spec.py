@@ -1,13 +1,14 @@
 """An agent's spec: all that the rest of threadkeep may ask about it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from threadkeep.base.model import Json, Session
 from threadkeep.formats.failures import FailedCommand, reported_failure
 from threadkeep.formats.items import Item
 from threadkeep.formats.scan import Scan, Source
 from threadkeep.formats.summary import Summary
+from threadkeep.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from threadkeep.formats.family import FamilyRules

@@ -1,8 +1,7 @@
 """Words and whose they really are, which is not always the role that an agent files them under."""
 
-from typing import NamedTuple
-
 from threadkeep.base.model import Role
+from threadkeep.tuples import NamedTuple
 
 
 class Speech(NamedTuple):

@@ -1,10 +1,11 @@
 """What is known about a session from its records so far. It is stored between syncs."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from threadkeep.base.model import Json, Relation
 from threadkeep.formats.items import Details, Links, Title
+from threadkeep.tuples import NamedTuple
 
 
 class Lineage(NamedTuple):

@@ -4,13 +4,14 @@ import codecs
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.values import objects
 from threadkeep.fs.encoding import wide_encoding
 from threadkeep.fs.private import open_regular
+from threadkeep.tuples import NamedTuple
 
 # Each block becomes a chunk: large enough to compress well, small enough to unpack for every hit.
 BLOCK_BYTES = 64 << 10

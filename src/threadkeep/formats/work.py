@@ -1,7 +1,9 @@
 """What a tool call does, as far as its arguments say. Its result says whether it succeeded."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from threadkeep.tuples import NamedTuple
 
 
 class Command(NamedTuple):

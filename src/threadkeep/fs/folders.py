@@ -5,9 +5,9 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from threadkeep.fs.durable import flush, opened_folder
+from threadkeep.tuples import NamedTuple
 
 # How the kernel says that a path leads nowhere, or leads through a file or a symlink.
 ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)

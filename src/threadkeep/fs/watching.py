@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Set
 from threading import Event
-from typing import NamedTuple
+
+from threadkeep.tuples import NamedTuple
 
 _POLL_SECONDS = 3
 _MANY_EVENTS = 500

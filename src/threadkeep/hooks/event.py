@@ -2,13 +2,13 @@
 
 import json
 import os
-from typing import NamedTuple
 
 from threadkeep.access.identity import Conversation
 from threadkeep.agents import AGENTS
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.fs.encoding import decode
+from threadkeep.tuples import NamedTuple
 
 _REMEDY = "Run `threadkeep setup` again, and upgrade threadkeep if the agent has changed"
 _ID_LENGTH = 1024

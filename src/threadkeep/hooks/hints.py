@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.access.scope import Scope, agent_scope
 from threadkeep.archive import catalog, messages, patterns
@@ -15,6 +14,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import clipped
 from threadkeep.fs.private import make_folder
 from threadkeep.hooks.event import Event
+from threadkeep.tuples import NamedTuple
 
 HINT_BYTES = 1350  # With the agent's envelope and its escapes, that is within 1,500.
 

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.access.scope import is_excluded
 from threadkeep.agents import AGENTS
@@ -15,6 +14,7 @@ from threadkeep.base.settings import Settings, load_settings
 from threadkeep.hooks import background, context, saving
 from threadkeep.hooks.event import Event, parse_event
 from threadkeep.hooks.watchdog import watched
+from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.doctor import hook_failures
 
 EVENTS: dict[str, Callable[[Settings, Event], str | None]] = {

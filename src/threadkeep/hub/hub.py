@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from threading import Lock
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings
@@ -12,6 +12,7 @@ from threadkeep.hub.errors import Unavailable
 from threadkeep.hub.index.engine import Engine, engine_for
 from threadkeep.hub.index.feeder import Feeder
 from threadkeep.hub.store.database import Database
+from threadkeep.tuples import NamedTuple
 
 _TIMEOUT_SECONDS = 10
 _Result = TypeVar("_Result")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from typing import NamedTuple
 
 from threadkeep.base.model import HUB_NOTE_PREFIX, Brief, Hit, Results, Session, Transcript
 from threadkeep.hub.errors import Forbidden, Unavailable
@@ -23,6 +22,7 @@ from threadkeep.search.index import IndexDamaged
 from threadkeep.search.query import Parsed
 from threadkeep.search.request import Query
 from threadkeep.search.sorting import sorted_hits
+from threadkeep.tuples import NamedTuple
 from threadkeep.web.failures import Refused
 
 _MOST_HITS = 1000

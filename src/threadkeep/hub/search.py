@@ -6,7 +6,7 @@ The index is asked only about the person's spaces, and the database would hide a
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import date
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Self
 
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import message_id, ref_text, session_of
@@ -22,6 +22,7 @@ from threadkeep.search.hits import message_hit, note_hit
 from threadkeep.search.query import Parsed
 from threadkeep.search.retrieval import Candidate
 from threadkeep.search.titles import FOLDED_LETTERS
+from threadkeep.tuples import NamedTuple
 
 _LATER_PAGES = 3
 # For each match, its session's first message with the same words. A summary is often a reply first.

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Generator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from threadkeep.api.tools.base import by_name, parse_call
 from threadkeep.api.tools.history import MemoryRead, MemoryRecall
@@ -15,6 +15,7 @@ from threadkeep.librarian.redactor import without_markers
 from threadkeep.librarian.tools import reading, writing
 from threadkeep.librarian.tools.base import ConceptTool, RunContext
 from threadkeep.librarian.traces import TraceStep
+from threadkeep.tuples import NamedTuple
 
 Purpose = Literal["query", "mutate", "chat"]
 

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.archive.patterns import current_masker
@@ -21,6 +20,7 @@ from threadkeep.notes.note import Note
 from threadkeep.notes.paths import CONVERSATIONS, PROJECTS, note_path
 from threadkeep.search.analysis import identifier_parts
 from threadkeep.search.query import stem, tokens
+from threadkeep.tuples import NamedTuple
 
 _OWNERS_FOLDER = re.compile(rf"{CONVERSATIONS}/[^/]+/|{PROJECTS}/[^/]+-[0-9a-f]{{8}}/", re.I)
 _HEADING_WEIGHT = 3

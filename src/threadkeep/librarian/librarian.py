@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.api.view import View
 from threadkeep.base.errors import BadRequest, ThreadkeepError
@@ -24,6 +23,7 @@ from threadkeep.notes.batch import NoteChange
 from threadkeep.notes.bundle import check_size
 from threadkeep.notes.paths import bundle_name
 from threadkeep.search.filters import Filters
+from threadkeep.tuples import NamedTuple
 
 _EVIDENCE, _FIRST_EVIDENCE = 10, 6
 _KINDS = {"query": "query", "mutate": "mutation", "chat": "chat"}

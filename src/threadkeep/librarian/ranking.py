@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from math import log
-from typing import NamedTuple
 
 from threadkeep.base.model import Json
 from threadkeep.librarian.concepts import Concept, Concepts
 from threadkeep.search.query import Term, parse_query, stems
 from threadkeep.search.snippets import snippet
+from threadkeep.tuples import NamedTuple
 
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.75
 _OBSOLETE_SHARE = 0.3

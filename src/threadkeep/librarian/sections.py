@@ -1,9 +1,10 @@
 """Replacing one section of a Markdown text. A line of code that starts with # is no heading."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+
+from threadkeep.tuples import NamedTuple
 
 
 class _Heading(NamedTuple):

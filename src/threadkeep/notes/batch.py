@@ -9,7 +9,6 @@ import os
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import NotFound, ThreadkeepError
@@ -21,6 +20,7 @@ from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import version_of
 from threadkeep.notes.paths import bundle_name
 from threadkeep.notes.writer import BundleWriter
+from threadkeep.tuples import NamedTuple
 
 
 class NoteChange(NamedTuple):

@@ -6,7 +6,7 @@ import posixpath
 import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from threadkeep.base.errors import BadRequest, NotFound, StoreError
 from threadkeep.base.model import Json
@@ -19,6 +19,7 @@ from threadkeep.fs.private import open_regular
 from threadkeep.notes.errors import NoteTooLarge
 from threadkeep.notes.listing import DEEPEST
 from threadkeep.notes.note import Note, parse_note
+from threadkeep.tuples import NamedTuple
 
 
 class Stored(NamedTuple):

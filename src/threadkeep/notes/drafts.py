@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.masking import Masker
@@ -14,6 +13,7 @@ from threadkeep.notes import front_matter
 from threadkeep.notes.markdown import first_line
 from threadkeep.notes.note import NO_FRONT_MATTER, Note, parse_note
 from threadkeep.notes.paths import Conversation
+from threadkeep.tuples import NamedTuple
 
 DEFAULT_TYPE = "Note"
 

@@ -1,12 +1,12 @@
 """When two notes are the same, and which note a title names. A hub goes by the same rules."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from threadkeep.base.errors import AmbiguousName, NotFound
 from threadkeep.base.model import NOTE_PREFIX, Json
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import Conversation
+from threadkeep.tuples import NamedTuple
 
 # A shorter text, such as "8081" or "Yes", means something only with its title.
 _SHORTEST_STATEMENT = 16

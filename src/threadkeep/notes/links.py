@@ -2,12 +2,13 @@
 
 import re
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from threadkeep.base.model import NOTE_PREFIX
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import resolve
+from threadkeep.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

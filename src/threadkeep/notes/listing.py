@@ -2,12 +2,12 @@
 
 import os
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.base.model import NOTE_PREFIX, Gap
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.folders import ABSENT, item_in, subfolder
 from threadkeep.fs.paths import is_within
+from threadkeep.tuples import NamedTuple
 
 RESERVED = ("index.md", "log.md")
 DEEPEST = 32

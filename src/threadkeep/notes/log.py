@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
-from typing import NamedTuple
 from urllib.parse import quote
 
 from threadkeep.base.errors import ThreadkeepError
@@ -12,6 +11,7 @@ from threadkeep.fs.durable import opened_folder, write_file
 from threadkeep.fs.encoding import decode, wide_encoding
 from threadkeep.notes.bundle import Stored, read_file
 from threadkeep.notes.front_matter import clean_text
+from threadkeep.tuples import NamedTuple
 
 _NAME = "log.md"
 _NEW = Stored(data=b"# Notes log\n", modified=0, mode=0o600)

@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
-from typing import NamedTuple
 
 from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.archive import indexed_notes
@@ -21,6 +20,7 @@ from threadkeep.notes.bundle import load_note
 from threadkeep.notes.likeness import is_like_path, only_one, plain_text, plain_title
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import note_path
+from threadkeep.tuples import NamedTuple
 
 # Up to here, looking at every file takes about a millisecond.
 _FEW_NOTES = 300

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import NamedTuple
 
 from threadkeep.access.scope import Scope
 from threadkeep.archive.catalog import Place
@@ -13,6 +12,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand, repository_root
 from threadkeep.fs.remotes import remote_name, remote_of
 from threadkeep.search.places import in_project
+from threadkeep.tuples import NamedTuple
 
 _LISTED = 12
 

@@ -1,7 +1,7 @@
 """This machine's store, as one side of an exchange with another machine or the hub."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from threadkeep.archive import marks
 from threadkeep.archive.database import Archive
@@ -9,6 +9,7 @@ from threadkeep.base.masking.masker import Masker
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.sync.run import Syncer
+from threadkeep.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from threadkeep.notes.notebook import Notebook

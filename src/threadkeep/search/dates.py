@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from typing import NamedTuple
 
 from threadkeep.base.model import to_milliseconds
+from threadkeep.tuples import NamedTuple
 
 _MONTHS = (
     "january",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Container, Iterable, Iterator,
 from datetime import date
 from functools import cached_property
 from itertools import chain, islice
-from typing import NamedTuple, Self
+from typing import Self
 
 from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.model import Hit, Message, Results, Role
@@ -21,6 +21,7 @@ from threadkeep.search.selection import Selection
 from threadkeep.search.snippets import snippet
 from threadkeep.search.titles import titled
 from threadkeep.search.traits import NOTE
+from threadkeep.tuples import NamedTuple
 
 NO_TERMS = "The query has no letters or digits; punctuation alone is not indexed."
 RESPELLED = "Nothing matched as typed, so these match a near spelling."

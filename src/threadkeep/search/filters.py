@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from threadkeep.access.resolver import resolve
 from threadkeep.access.scope import Scope
@@ -21,6 +21,7 @@ from threadkeep.search.branches import on_branch, sessions_by_branch
 from threadkeep.search.models import answered_by, sessions_by_model
 from threadkeep.search.places import narrowed_to, touching
 from threadkeep.search.selection import ALL_TIME, FilterValue, Selection
+from threadkeep.tuples import NamedTuple
 
 Moment = str | date | datetime
 Names = str | Sequence[str]

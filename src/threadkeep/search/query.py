@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
-from typing import NamedTuple
 
 from tantivy import Occur, Query
 
@@ -16,6 +15,7 @@ from threadkeep.search.analysis import identifier_parts, is_unspaced, searchable
 from threadkeep.search.english import STOP_WORDS, irregular_forms
 from threadkeep.search.index import analyzer, schema
 from threadkeep.search.retrieval import inverse_frequency
+from threadkeep.tuples import NamedTuple
 
 QUERY_LIMIT = 16 << 10
 

@@ -1,10 +1,11 @@
 """What a search or a listing asks for, whoever answers it."""
 
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from threadkeep.base.errors import BadRequest
 from threadkeep.search.filters import Filters
 from threadkeep.search.query import Parsed, parse_query
+from threadkeep.tuples import NamedTuple
 
 Sort = Literal["best", "newest"]
 SORTS: tuple[str, ...] = get_args(Sort)

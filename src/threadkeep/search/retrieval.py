@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from threadkeep.archive.messages import digest, message_id, session_of
 from threadkeep.base.model import ROLES, Json
 from threadkeep.search.analysis import without_numbers
 from threadkeep.search.traits import KIND_BITS, NOTE, PROMPT, REPLY, TASK, WORDS_SHIFT
+from threadkeep.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from threadkeep.search.query import Term

@@ -1,7 +1,8 @@
 """Which messages a search may find."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from threadkeep.tuples import NamedTuple
 
 ALL_TIME = (0, 1 << 62)
 

@@ -4,11 +4,11 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from threadkeep.search.analysis import NON_ASCII, composed, fold, is_unspaced
 from threadkeep.search.english import irregular_forms
 from threadkeep.search.query import Term, parse_query, stem
+from threadkeep.tuples import NamedTuple
 
 SNIPPET_LENGTH = 280
 SENTENCE_END = r"\n\s*|(?<=[.!?。]) +"

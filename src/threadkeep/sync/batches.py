@@ -1,7 +1,9 @@
 """When a long sync commits: soon at first, so that the newest history is searchable early."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from threadkeep.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from threadkeep.sync.derive import Deriver

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from threadkeep.agents import OWN_CLIENT
 from threadkeep.agents.discovery import Found, find_files
@@ -17,6 +16,7 @@ from threadkeep.family.ledger import Ledger
 from threadkeep.formats.scan import Scan, Source
 from threadkeep.formats.sources import Collection, Document
 from threadkeep.notes import listing
+from threadkeep.tuples import NamedTuple
 
 _DAY_NS = 86_400 * 10**9
 _INDEXES, _TRANSCRIPTS, _SIDE_FILES, _OWN = range(4)  # The order of reading.

@@ -1,7 +1,6 @@
 """What a sync would keep, and what the settings send elsewhere, for the notice before a first sync."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from threadkeep.archive.database import Archive
@@ -9,6 +8,7 @@ from threadkeep.archive.sources import read_so_far
 from threadkeep.base.settings import Settings, is_web_address
 from threadkeep.fs.private import free_bytes
 from threadkeep.sync.plan import SyncPlan
+from threadkeep.tuples import NamedTuple
 
 # Archive and index together, over the source, for text-heavy transcripts.
 _STORE_SHARE = 0.75

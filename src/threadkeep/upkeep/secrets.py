@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import NamedTuple
 
 from threadkeep.access.scope import Scope
 from threadkeep.archive import catalog, indexed_notes, messages, patterns
@@ -16,6 +15,7 @@ from threadkeep.fs.encoding import well_formed
 from threadkeep.notes import bundle, front_matter
 from threadkeep.search.filters import Filters, select, unknown_warnings
 from threadkeep.search.selection import Selection
+from threadkeep.tuples import NamedTuple
 
 ADVICE = (
     "Rotate each one that is real: an agent has seen it, and probably its model's provider too. "

@@ -1,7 +1,7 @@
 """The JSON API. Each route answers as the command of the same name does with `--json`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, get_type_hints
 
 import msgspec
 from starlette.responses import Response
@@ -15,6 +15,7 @@ from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
 from threadkeep.remote import wire
 from threadkeep.search.filters import FILTERS, LISTING_FILTERS
 from threadkeep.search.request import SORTS, Query
+from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.doctor.report import Report
 from threadkeep.web.failures import json_reply
 from threadkeep.web.request import LocalRequest, WebRequest, route

@@ -3,7 +3,8 @@
 import re
 from difflib import unified_diff
 from itertools import islice
-from typing import NamedTuple
+
+from threadkeep.tuples import NamedTuple
 
 _OLD = r"old_string|oldText|oldString|old_str|old_text"
 _NEW = r"new_string|newText|newString|new_str|new_text"

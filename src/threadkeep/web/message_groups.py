@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
 from threadkeep.base.model import Message
 from threadkeep.formats.tools import OUTPUT
+from threadkeep.tuples import NamedTuple
 from threadkeep.web import diffs, markup
 
 _PROSE_LENGTH = 20_000

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from starlette.concurrency import run_in_threadpool
@@ -17,6 +17,7 @@ from threadkeep.api.view import LiveView, View
 from threadkeep.base.errors import BadRequest
 from threadkeep.search.filters import Filter, Filters
 from threadkeep.sync.watch import Follower
+from threadkeep.tuples import NamedTuple
 from threadkeep.web.catching_up import CatchingUp
 from threadkeep.web.failures import Refused
 from threadkeep.web.templating import render, url

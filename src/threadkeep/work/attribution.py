@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from threadkeep.archive.messages import Row, ref_text
 from threadkeep.base.model import Message, to_datetime
 from threadkeep.derive.work import conclusion
+from threadkeep.tuples import NamedTuple
 from threadkeep.work import excerpts
 from threadkeep.work.history import History, RecordedCall
 from threadkeep.work.requests import asked_for

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import NamedTuple
 
 from threadkeep.derive.errors import ErrorLine, errors_in
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.history import History, RecordedCall
 from threadkeep.work.recoveries import Recovery, recovery_from
 from threadkeep.work.symptoms import TELLING_WORDS, is_noise

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
-from typing import NamedTuple
 
 from threadkeep.formats.work import Edit
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.files import FileCall
 from threadkeep.work.history import History, RecordedCall
 

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from threadkeep.formats.shell import simple_commands
+from threadkeep.tuples import NamedTuple
 
 Words = tuple[str, ...]
 

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from threadkeep.base.model import count_text
 from threadkeep.formats.shell import COMMIT_LINE
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.attribution import Finding
 from threadkeep.work.changes import LineChange, essence, is_telling, line_changes
 from threadkeep.work.files import WorkTree

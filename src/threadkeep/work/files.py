@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from threadkeep.access.projects import Projects
 from threadkeep.access.scope import Scope, place_on_disk
@@ -12,6 +11,7 @@ from threadkeep.base.errors import AmbiguousName, BadRequest
 from threadkeep.formats.work import Edit
 from threadkeep.fs.encoding import decode, well_formed
 from threadkeep.fs.paths import comparable, expand, native, part_below, portable
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.git import GitRepository
 from threadkeep.work.history import History, RecordedCall
 

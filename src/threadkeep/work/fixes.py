@@ -1,10 +1,9 @@
 """`fix`: where an error came up before, and what made it go away."""
 
-from typing import NamedTuple
-
 from threadkeep.archive import messages
 from threadkeep.archive.messages import ref_text
 from threadkeep.base.model import Results, count_text, to_datetime
+from threadkeep.tuples import NamedTuple
 from threadkeep.work import accounts
 from threadkeep.work.cases import Case, PastFailure, mended_cases, occurrences_like, occurrences_of
 from threadkeep.work.history import History

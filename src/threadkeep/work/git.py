@@ -7,9 +7,9 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from threadkeep.fs.encoding import decode
+from threadkeep.tuples import NamedTuple
 
 _TIMEOUT_SECONDS = 30
 _OPTIONS = (

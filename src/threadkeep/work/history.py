@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from threadkeep.archive import catalog, messages
 from threadkeep.archive.catalog import Entry
@@ -15,6 +15,7 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.model import DEPTH_LIMIT, Json, Message
 from threadkeep.formats.work import Command, FileSnapshot, Work
 from threadkeep.fs.encoding import well_formed
+from threadkeep.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from threadkeep.derive.loading import Loader

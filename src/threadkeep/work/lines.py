@@ -8,10 +8,10 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Results, count_text
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.attribution import Finding
 from threadkeep.work.changes import (
     LineChange,

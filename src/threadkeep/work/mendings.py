@@ -3,11 +3,12 @@
 import json
 from collections.abc import Container
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
 from threadkeep.fs.encoding import well_formed
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.history import History
 
 _MOST = 24  # For one error, the latest first.

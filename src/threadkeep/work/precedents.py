@@ -6,10 +6,10 @@ The sessions that mended an error vote. A hook asks this whenever a command fail
 import re
 from collections.abc import Container
 from functools import partial
-from typing import NamedTuple
 
 from threadkeep.derive.errors import ErrorLine, particulars, unplaced
 from threadkeep.derive.violations import Violation, violations_in
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.commands import Invocation, Variant, action, invocation, is_same_action
 from threadkeep.work.history import History
 from threadkeep.work.mendings import PastMending, mendings_of
@@ -51,7 +51,7 @@ def best_precedent(
 ) -> Precedent | None:
     """The way to mend what a command printed, if history bears one out. `other_than` are not asked."""
     errors = errors_of(output)
-    telling = (error for error in errors if not is_noise(history, error.signature))
+    telling = (error for error in errors if not is_noise(history, error.signature, other_than))
     for place, error in enumerate(telling):
         past = mendings_of(history, error.signature, other_than)
         if any(one.mending.ways for one in past):

@@ -2,9 +2,9 @@
 
 import os
 import re
-from typing import NamedTuple
 
 from threadkeep.derive.errors import ErrorLine, counts_failures
+from threadkeep.tuples import NamedTuple
 from threadkeep.work import excerpts
 from threadkeep.work.commands import (
     Invocation,

@@ -2,11 +2,11 @@
 
 import re
 from itertools import islice
-from typing import NamedTuple
 
 from threadkeep.archive.messages import Row
 from threadkeep.base.model import Message
 from threadkeep.formats.tools import OUTPUT
+from threadkeep.tuples import NamedTuple
 from threadkeep.work import excerpts
 from threadkeep.work.history import History
 

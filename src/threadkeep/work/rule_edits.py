@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import takewhile
-from typing import NamedTuple
 
 from threadkeep.archive.messages import ref_text
 from threadkeep.derive.violations import Violation, violations_in
 from threadkeep.formats.work import Edit
+from threadkeep.tuples import NamedTuple
 from threadkeep.work import accounts, excerpts
 from threadkeep.work.commands import invocation, is_same_action
 from threadkeep.work.history import History, RecordedCall

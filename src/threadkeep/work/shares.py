@@ -1,9 +1,9 @@
 """Summing up many edits by the request that they were made for."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from threadkeep.base.model import count_text
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.attribution import Finding
 from threadkeep.work.history import History, RecordedCall
 from threadkeep.work.requests import request_of

@@ -1,6 +1,7 @@
 """The errors of an output that may be why its command failed."""
 
 from collections import Counter
+from collections.abc import Container
 
 from threadkeep.derive.errors import ErrorLine, errors_in, signature, without_escapes
 from threadkeep.work.history import History
@@ -30,8 +31,13 @@ def plain(text: str) -> str:
     return without_escapes(text).replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
-def is_noise(history: History, spelled: str) -> bool:
-    """Whether commands print a line so often when they pass that it is not why they fail."""
+def is_noise(history: History, spelled: str, other_than: Container[int] = ()) -> bool:
+    """Whether commands print a line so often when they pass that it is not why they fail.
+
+    The asker is left out with `other_than`: a sync may have taken its running command for one that passed.
+    """
     outcomes = history.db.execute(_OUTCOMES, (spelled, history.until))
-    counts = Counter(failed for session, failed in outcomes if history.sees(session))
+    counts = Counter(
+        failed for session, failed in outcomes if history.sees(session) and session not in other_than
+    )
     return counts[False] > counts[True] / 2

@@ -8,13 +8,14 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from difflib import unified_diff
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from threadkeep.archive.messages import ref_text
 from threadkeep.base.masking.masker import MASK
 from threadkeep.base.model import FORGOTTEN, to_datetime
 from threadkeep.formats.shell import prints_whole_file
 from threadkeep.formats.work import Edit, FileRead, FileSnapshot
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.changes import split_lines
 from threadkeep.work.files import FileCall, ProjectFile
 from threadkeep.work.history import History

@@ -1,10 +1,10 @@
 """Taking a tool's output out of Codex's wrappers, which say how the call ended."""
 
 import re
-from typing import NamedTuple
 
 from threadkeep.base.model import Json
 from threadkeep.formats.values import decoded, flatten, mapping, text_of
+from threadkeep.tuples import NamedTuple
 
 _HEADING = (
     r"(?:Command: (?s:.*?)\n(?=Chunk ID: |Wall time: ))?"

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import islice
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from threadkeep.agents.imports.shapes import EXPORTS, LISTS, client_of, is_conversation
 from threadkeep.agents.imports.spool import Spooled
 from threadkeep.agents.imports.stream import PADDING, CutOff, JsonStream, TooLarge, is_cut_off
 from threadkeep.base.model import Json
 from threadkeep.formats.values import parse
+from threadkeep.tuples import NamedTuple
 
 _CUT_OFF = "is cut off before its JSON ends"
 _WRAPPER = "conversations"

@@ -2,10 +2,11 @@
 
 from array import array
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from threadkeep.base.model import Json
 from threadkeep.formats.values import parse
+from threadkeep.tuples import NamedTuple
 
 _SIZE_BYTES = 8
 

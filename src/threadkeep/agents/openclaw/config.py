@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from threadkeep.base.errors import BadRequest, Unreadable
 from threadkeep.base.model import Json
@@ -11,6 +10,7 @@ from threadkeep.formats.keys import DEFAULT_AGENT, agent_id
 from threadkeep.formats.values import mapping, string
 from threadkeep.fs.encoding import decode
 from threadkeep.fs.paths import expand
+from threadkeep.tuples import NamedTuple
 
 _INCLUDE_DEPTH = 10
 _FILE_NAMES = ("openclaw.json", "clawdbot.json")

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from threadkeep.base.model import Json
 from threadkeep.formats.values import decoded, flatten, mapping, string, without
+from threadkeep.tuples import NamedTuple
 
 OWNER_CHANNELS = ("webchat", "cli", "tui", "internal")
 

@@ -5,13 +5,13 @@ import stat
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from threadkeep.base.model import DEPTH_LIMIT, Json, size_text
 from threadkeep.formats.values import parse
 from threadkeep.fs.anchored import TooLong, open_listed, read_listed, signature
 from threadkeep.fs.durable import opened_folder
 from threadkeep.fs.encoding import decode
+from threadkeep.tuples import NamedTuple
 
 ARTIFACTS = "session-artifacts"
 REGISTRY = "rlm-subagents.jsonl"

@@ -3,11 +3,12 @@
 import posixpath
 import re
 from collections import Counter
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from threadkeep.agents.prime_agent.profile import ARTIFACTS, REGISTRY, ProfileFiles, TranscriptHead
 from threadkeep.base.model import DEPTH_LIMIT, Json, Relation
 from threadkeep.formats.values import string
+from threadkeep.tuples import NamedTuple
 
 # History is a true edge that grants no reach: its child was deleted or never recorded.
 # An orphan's parent is no longer on disk.

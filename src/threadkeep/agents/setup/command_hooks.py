@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from threadkeep.agents.setup.launch import HOOK_MARK
 from threadkeep.agents.setup.plan import Context, Shared
@@ -10,6 +9,7 @@ from threadkeep.base.model import Json
 from threadkeep.formats.config_files.base import ConfigFile, Path
 from threadkeep.formats.config_files.json5 import Json5
 from threadkeep.formats.values import mapping
+from threadkeep.tuples import NamedTuple
 
 HINT_SECONDS = 10  # A hint is not worth a long wait.
 

@@ -2,12 +2,12 @@
 
 import shlex
 import sys
-from typing import NamedTuple
 
 from threadkeep.agents import AGENTS, files_of
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand
+from threadkeep.tuples import NamedTuple
 
 # Agents give their servers a bare environment, in which threadkeep would not find these places.
 _PLACES = (

@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Callable
 from importlib import resources
-from typing import NamedTuple
 
 from threadkeep.agents.setup.launch import PASSED_ON, Launch
 from threadkeep.base.errors import ThreadkeepError
@@ -14,6 +13,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.formats.config_files.base import ConfigFile
 from threadkeep.fs.paths import expand
 from threadkeep.fs.private import open_regular
+from threadkeep.tuples import NamedTuple
 
 NAME = "threadkeep"
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from threadkeep.base.model import Json, SessionKey, now_milliseconds
+from threadkeep.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from threadkeep.archive.tombstones.texts import Texts

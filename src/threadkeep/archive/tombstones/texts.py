@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import product
-from typing import NamedTuple
 from unicodedata import category, east_asian_width, normalize
 
 from threadkeep.archive.tombstones.decodings import decodings, fold
 from threadkeep.base.model import FORGOTTEN
+from threadkeep.tuples import NamedTuple
 
 Span = tuple[int, int]
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from threadkeep.base.errors import BadSetting
 from threadkeep.base.model import Json
 from threadkeep.fs.encoding import well_formed
+from threadkeep.tuples import NamedTuple
 
 MASK = "[masked]"
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import re2
+
+from threadkeep.tuples import NamedTuple
 
 # A secret's kind, start and end.
 Found = tuple[str, int, int]

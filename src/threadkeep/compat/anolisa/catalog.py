@@ -3,7 +3,6 @@
 import os
 import threading
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import digest, message_id
@@ -11,6 +10,7 @@ from threadkeep.compat.anolisa.errors import ToolFailure
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.fs.folders import TreeItem
 from threadkeep.search.retrieval import NOT_PROSE
+from threadkeep.tuples import NamedTuple
 
 FACT_LEDGER = "facts/facts.jsonl"
 LARGEST = 4 << 20

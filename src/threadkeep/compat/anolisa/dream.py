@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import tomlkit
 
@@ -15,6 +14,7 @@ from threadkeep.compat.anolisa.safety import LabelingRedactor
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import instant, now
 from threadkeep.fs.durable import write_file
+from threadkeep.tuples import NamedTuple
 
 _CATEGORIES = {
     "preferences": ("lesson", "change"),

@@ -7,13 +7,13 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import closing
-from typing import NamedTuple
 from urllib.parse import quote
 
 from threadkeep.base.errors import StoreError
 from threadkeep.compat.anolisa.catalog import IndexedFile
 from threadkeep.compat.anolisa.layout import StoreLayout
 from threadkeep.fs.locks import locked
+from threadkeep.tuples import NamedTuple
 
 _TABLE = "CREATE TABLE marks (path TEXT PRIMARY KEY, agent TEXT, is_used INTEGER, chilled REAL) WITHOUT ROWID"
 _TIMEOUT_SECONDS = 20

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from threadkeep.compat.anolisa import page
 from threadkeep.compat.anolisa.catalog import IndexedFile
 from threadkeep.compat.anolisa.safety import is_suspicious
 from threadkeep.search.query import Term
 from threadkeep.search.snippets import matches, snippet, stretches
+from threadkeep.tuples import NamedTuple
 
 _FUSION_RANK = 60
 _LONG_TEXT, _AROUND = 64 << 10, 4 << 10

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 import tomlkit
 
@@ -14,6 +13,7 @@ from threadkeep.compat.anolisa.wire import now
 from threadkeep.fs.durable import append_file, opened_folder, write_file
 from threadkeep.fs.folders import subfolder
 from threadkeep.fs.paths import expand
+from threadkeep.tuples import NamedTuple
 
 META = ".anolisa"
 AUDIT_LOG = "audit.log"

@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.compat.anolisa.errors import ToolFailure, left_out
 from threadkeep.compat.anolisa.paths import category_of
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.compat.anolisa.wire import one_line
 from threadkeep.notes import front_matter
+from threadkeep.tuples import NamedTuple
 
 Fields = dict[str, str | list[str]]
 

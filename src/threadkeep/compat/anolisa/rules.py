@@ -4,7 +4,6 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from threadkeep.base.model import count_text
 from threadkeep.compat.anolisa.audit import WRITES, Logged
@@ -12,6 +11,7 @@ from threadkeep.compat.anolisa.config import ConsolidationConfig
 from threadkeep.compat.anolisa.safety import is_suspicious
 from threadkeep.compat.anolisa.wire import instant
 from threadkeep.notes.markdown import code
+from threadkeep.tuples import NamedTuple
 
 _SEARCHES = ("memory_search", "mem_grep")
 _PATTERNS = (

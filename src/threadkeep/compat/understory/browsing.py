@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from posixpath import basename, dirname
-from typing import NamedTuple
 
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
@@ -15,6 +14,7 @@ from threadkeep.notes.display import masked
 from threadkeep.notes.listing import DEEPEST, RESERVED, is_visible
 from threadkeep.notes.note import NO_FRONT_MATTER, parse_note
 from threadkeep.notes.paths import note_path
+from threadkeep.tuples import NamedTuple
 
 
 class _Survey(NamedTuple):

@@ -4,13 +4,13 @@ import math
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from threadkeep.base.errors import BadSetting
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings, is_chosen
 from threadkeep.fs.paths import expand
 from threadkeep.librarian.llm.endpoints import APIS
+from threadkeep.tuples import NamedTuple
 
 Variables = Mapping[str, str]
 

@@ -10,7 +10,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
 
 import zstandard
 from xxhash import xxh3_128_hexdigest
@@ -19,6 +18,7 @@ from threadkeep.base.errors import StoreError
 from threadkeep.base.model import Json, to_datetime
 from threadkeep.formats.sources import Owner, Segment
 from threadkeep.fs.private import open_regular
+from threadkeep.tuples import NamedTuple
 
 FOLDER = "checkpoints"
 MESSAGES, TAIL = ".json", ".tail"

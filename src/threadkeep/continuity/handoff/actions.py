@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 from threadkeep.continuity.handoff.budget import BriefLine, Section, whole
 from threadkeep.continuity.handoff.condensing import clipped
@@ -15,6 +14,7 @@ from threadkeep.derive.errors import counts_failures, errors_in
 from threadkeep.formats.shell import COMMIT_LINE, verdict_in
 from threadkeep.formats.work import Command
 from threadkeep.fs.paths import part_below
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.commands import Invocation, Words, changes_something, invocation
 
 _COMMANDS_READ = 150

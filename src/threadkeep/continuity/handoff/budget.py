@@ -1,7 +1,8 @@
 """Fitting a brief's lines into its budget. Each line bids for room, and the highest bids are met first."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+
+from threadkeep.tuples import NamedTuple
 
 _ROOM_FOR_COUNT = len(" (9999 more left out)")
 _LEAST_ROOM = 24

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+
+from threadkeep.tuples import NamedTuple
 
 GAP = "…"
 FIRM = 2

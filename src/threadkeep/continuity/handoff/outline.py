@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from threadkeep.formats.work import Command, Work
+from threadkeep.tuples import NamedTuple
 
 # A step's kind is one of these, or for a call, that of its work as in the table `calls`.
 PROMPT, REPLY, SUMMARY, RESULT, OTHER_CALL = "user", "assistant", "summary", "result", "call"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from threadkeep.access.exclusion import FolderFilter
 from threadkeep.access.identity import Conversation
@@ -29,6 +28,7 @@ from threadkeep.formats.values import string
 from threadkeep.formats.work import Command, Edit, Plan, Tasks, Work
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import resolved
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.history import History, RecordedCall
 
 BRANCH_SOUGHT = 4  # In so many of the last messages.

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from threadkeep.formats.shell import simple_commands
+from threadkeep.tuples import NamedTuple
 
 _TOOLS = {
     "build": "make ninja tsup webpack xcodebuild sphinx-build",

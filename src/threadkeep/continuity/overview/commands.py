@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.archive import messages
 from threadkeep.archive.database import Connection
@@ -16,6 +15,7 @@ from threadkeep.continuity.overview.checks import KINDS, Check, checks_in
 from threadkeep.derive.loading import Loader
 from threadkeep.formats.work import Command
 from threadkeep.fs.paths import part_below
+from threadkeep.tuples import NamedTuple
 
 # Each different line that ended well, with its last run. Only some can be read, so first come those that
 # took a second, as a build does and `git add` does not, and among them those that many sessions ran.

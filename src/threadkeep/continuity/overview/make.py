@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from threadkeep.access.scope import Scope
 from threadkeep.archive import catalog, indexed_notes
@@ -19,6 +19,7 @@ from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import work_tree
 from threadkeep.fs.remotes import branch_of
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.excerpts import passages
 
 if TYPE_CHECKING:

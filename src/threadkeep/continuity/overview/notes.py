@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
 
 from threadkeep.access.scope import Scope
 from threadkeep.archive import indexed_notes
@@ -17,6 +16,7 @@ from threadkeep.notes import bundle, listing
 from threadkeep.notes.lookup import NoteLookup, is_own, is_visible
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import home_folder
+from threadkeep.tuples import NamedTuple
 
 _CLOCK_SLACK = 2000  # Milliseconds, for file systems that keep coarse times.
 _MOST_UNINDEXED = 200

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.archive import messages
 from threadkeep.archive.database import Connection
@@ -10,6 +9,7 @@ from threadkeep.archive.messages import Row
 from threadkeep.base.errors import StoreError
 from threadkeep.derive.loading import Loader
 from threadkeep.formats.work import Tasks
+from threadkeep.tuples import NamedTuple
 
 _TASK_CALLS = """
 SELECT result, messages.* FROM calls JOIN messages ON id = message

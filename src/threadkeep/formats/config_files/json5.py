@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import pyjson5
 
 from threadkeep.base.model import Json
 from threadkeep.formats.config_files.base import ConfigFile, Malformed, Path
+from threadkeep.tuples import NamedTuple
 
 _TOKEN = re.compile(
     r"""//[^\r\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[][{}:,]|[^][{}:,\s"'/]+""", re.DOTALL

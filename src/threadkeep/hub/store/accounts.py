@@ -5,10 +5,10 @@ import secrets
 from collections.abc import Sequence
 from datetime import datetime
 from hashlib import sha256
-from typing import NamedTuple
 
 from threadkeep.base.errors import BadRequest, NameTaken, NotFound
 from threadkeep.hub.store.database import Connection, column, first_record, one, records, storable
+from threadkeep.tuples import NamedTuple
 
 SCOPES = ("read", "write", "manage")
 SIGN_IN_DAYS = 30

@@ -1,7 +1,5 @@
 """Storing a pushed batch, by the rules in `remote.wire`. Storing it again changes nothing."""
 
-from typing import NamedTuple
-
 import msgspec
 
 from threadkeep.archive.messages import fingerprint
@@ -21,6 +19,7 @@ from threadkeep.notes.note import parse_note
 from threadkeep.notes.paths import note_path
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
+from threadkeep.tuples import NamedTuple
 
 _LAST_TIME = 253_402_000_000_000  # In the year 9999, past which there is no date to show.
 

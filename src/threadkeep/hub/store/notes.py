@@ -1,7 +1,6 @@
 """Notes, each a whole Markdown file. A write names the version that it replaces, and that one is kept."""
 
 import re
-from typing import NamedTuple
 
 from threadkeep.base.errors import NotFound
 from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, Session, to_datetime
@@ -13,6 +12,7 @@ from threadkeep.notes.likeness import is_like_path, only_one, plain_title
 from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.remote import wire
 from threadkeep.search.hits import note_session
+from threadkeep.tuples import NamedTuple
 
 
 class HeldNote(NamedTuple):

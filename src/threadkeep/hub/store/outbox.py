@@ -1,7 +1,6 @@
 """The index's work, which is queued in the transaction that causes it."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.archive.messages import digest, message_id
@@ -9,6 +8,7 @@ from threadkeep.hub.store.database import WRITING, Connection, column, one, reco
 from threadkeep.notes.note import parse_note
 from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE, IndexDocument, likeness_of, turn_key
 from threadkeep.search.traits import kind_of
+from threadkeep.tuples import NamedTuple
 
 _STRETCH = 500
 _LAST_PROSE = NOT_PROSE - 2 * FIRST_TURN

@@ -1,7 +1,6 @@
 """What a person may search, narrowed by their filters."""
 
 import posixpath
-from typing import NamedTuple
 
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.base.errors import BadRequest
@@ -12,6 +11,7 @@ from threadkeep.hub.store.spaces import READABLE
 from threadkeep.search.filters import Filters, unscoped
 from threadkeep.search.places import without_line
 from threadkeep.search.selection import Selection
+from threadkeep.tuples import NamedTuple
 
 _MOST_LISTED = 10_000
 _MOST_VALUES = 100  # Each costs a query.

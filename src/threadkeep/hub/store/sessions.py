@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -15,6 +15,7 @@ from threadkeep.base.model import DEPTH_LIMIT, Message, Session, Transcript, exa
 from threadkeep.hub.store.database import Connection, column, one, storable
 from threadkeep.hub.store.spaces import READABLE
 from threadkeep.remote import wire
+from threadkeep.tuples import NamedTuple
 
 # The fields of `Session` that the hub has, each with its column.
 _FIELDS = {

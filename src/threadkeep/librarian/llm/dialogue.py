@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Generator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from threadkeep.api.tools.base import Tool
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Json
+from threadkeep.tuples import NamedTuple
 
 
 class FunctionCall(NamedTuple):

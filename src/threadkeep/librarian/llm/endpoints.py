@@ -1,11 +1,11 @@
 """Where the models are. Only the settings say so, never a provider's own variables."""
 
 import re
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from threadkeep.base.errors import BadSetting
 from threadkeep.base.settings import Settings, is_web_address
+from threadkeep.tuples import NamedTuple
 
 APIS = ("openai", "anthropic")
 PURPOSES = ("query", "mutate", "chat")

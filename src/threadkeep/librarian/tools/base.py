@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from threadkeep.api.tools.base import Tool
 from threadkeep.base.model import Json
 from threadkeep.librarian.changeset import Changeset
 from threadkeep.librarian.redactor import Redactor
 from threadkeep.librarian.scoped_history import ScopedHistory
+from threadkeep.tuples import NamedTuple
 
 
 class RunContext:

@@ -4,13 +4,13 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple
 
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder
 from threadkeep.fs.folders import ensure_folder, item_in
 from threadkeep.fs.paths import expand
 from threadkeep.fs.system import host_uid, is_ours
+from threadkeep.tuples import NamedTuple
 
 _PROBES = 8
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW

@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from threadkeep.fs.durable import append_file, flush, opened_folder, private_folder
 from threadkeep.fs.private import open_regular
+from threadkeep.tuples import NamedTuple
 
 FOLDER = "session-logs"
 

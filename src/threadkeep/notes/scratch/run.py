@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import NamedTuple
 
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import StoreError, ThreadkeepError
@@ -21,6 +20,7 @@ from threadkeep.notes.scratch.call_log import LoggedCall
 from threadkeep.notes.scratch.consolidation import consolidate
 from threadkeep.notes.scratch.folder import claimed
 from threadkeep.notes.scratch.workspace import Workspace
+from threadkeep.tuples import NamedTuple
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}")
 _REMEDY = "Set MEMORY_SESSION_DIR or the session_dir setting to a writable folder, and restart the server"

@@ -1,12 +1,12 @@
 """Packing parts into batches. The next is read from the archive while the hub stores the last."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from threadkeep.remote import wire
 from threadkeep.remote.hub.future import Future
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.parts import Limits, Part
+from threadkeep.tuples import NamedTuple
 
 
 class Delivered(NamedTuple):

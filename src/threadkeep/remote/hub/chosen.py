@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from threadkeep.access.scope import Scope, place_of_note, places
 from threadkeep.archive import catalog
@@ -15,6 +14,7 @@ from threadkeep.fs.paths import expand, repository_root
 from threadkeep.notes.note import Note
 from threadkeep.remote import wire
 from threadkeep.remote.projects import Choice, KnownProjects, key_of, key_of_folder, keys_named
+from threadkeep.tuples import NamedTuple
 
 
 class LocalSession(NamedTuple):

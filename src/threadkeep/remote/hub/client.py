@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from functools import cache
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 from urllib.parse import unquote, urlencode, urlsplit
 
 import msgspec
@@ -17,6 +17,7 @@ from threadkeep.base.masking import MASK
 from threadkeep.notes.errors import Conflict
 from threadkeep.remote import wire
 from threadkeep.remote.hub.login import Login
+from threadkeep.tuples import NamedTuple
 
 Parameter = str | int | tuple[str, ...] | None
 

@@ -1,7 +1,6 @@
 """`forget` on a signed-in store: first here, which also queues it, and then on the hub."""
 
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.archive import catalog
 from threadkeep.archive.tombstones import table
@@ -15,6 +14,7 @@ from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.membership import own_project
 from threadkeep.remote.replica import Replica
 from threadkeep.search.filters import Filters, unscoped
+from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.forget.plan import Request, as_of_now, as_one_act
 
 _LOOK_SECONDS = 10

@@ -1,13 +1,13 @@
 """A signed-in store: its hub, and what it remembers about that hub and user."""
 
 import json
-from typing import NamedTuple
 
 from threadkeep.fs.system import machine_name
 from threadkeep.remote.hub import login
 from threadkeep.remote.hub.client import HubClient
 from threadkeep.remote.projects import Choice
 from threadkeep.remote.replica import HUB_PEER, Marks, Replica
+from threadkeep.tuples import NamedTuple
 
 
 class Link(NamedTuple):

@@ -4,7 +4,6 @@ import json
 import os
 import re
 from contextlib import suppress
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from threadkeep.base.errors import BadRequest, StoreError
@@ -12,6 +11,7 @@ from threadkeep.base.settings import HUB_LOGIN, is_web_address
 from threadkeep.fs.durable import flush, opened_folder, write_file
 from threadkeep.fs.private import open_regular
 from threadkeep.remote import wire
+from threadkeep.tuples import NamedTuple
 
 SIGN_IN = "Run `threadkeep hub login URL --token TOKEN`"
 

@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from ipaddress import ip_address
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import msgspec
@@ -20,6 +19,7 @@ from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.push import QUEUED, unpushed
 from threadkeep.remote.projects import key_of_folder
 from threadkeep.remote.replica import LAST_PUSH, Replica
+from threadkeep.tuples import NamedTuple
 
 _TIMEOUT_SECONDS = 10
 

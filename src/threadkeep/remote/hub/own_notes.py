@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import unified_diff
-from typing import NamedTuple
 
 import msgspec
 
@@ -27,6 +26,7 @@ from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.parts import Limits, Part
 from threadkeep.remote.pull.notes import gist
+from threadkeep.tuples import NamedTuple
 
 _CURSOR = "note "
 _VERSIONS_REMEMBERED = 20

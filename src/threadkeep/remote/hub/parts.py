@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import msgspec
 from xxhash import xxh3_64
@@ -27,6 +26,7 @@ from threadkeep.remote.hub.chosen import LocalSession, project_of
 from threadkeep.remote.hub.link import Link
 from threadkeep.search.index import generation_of
 from threadkeep.sync.run import DERIVATION
+from threadkeep.tuples import NamedTuple
 
 SESSION_CURSOR = "session "
 

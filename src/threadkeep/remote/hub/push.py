@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import NamedTuple
 
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.errors import BadRequest, Unreachable
@@ -19,6 +18,7 @@ from threadkeep.remote.hub.own_notes import OwnNotes
 from threadkeep.remote.hub.parts import SESSION_CURSOR, Limits, Part, PartMaker, Reached
 from threadkeep.remote.projects import Choice, ChoiceRequest
 from threadkeep.remote.replica import LAST_PUSH
+from threadkeep.tuples import NamedTuple
 
 QUEUED = "What was forgotten here is still on the hub"
 

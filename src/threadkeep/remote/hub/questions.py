@@ -3,7 +3,6 @@
 import os
 from itertools import product
 from math import prod
-from typing import NamedTuple
 
 from threadkeep.base.errors import Unreachable
 from threadkeep.base.model import Hit, Session, to_datetime
@@ -13,6 +12,7 @@ from threadkeep.remote.projects import key_of, key_of_folder
 from threadkeep.search.filters import unscoped
 from threadkeep.search.places import file_here, folder_here, in_project
 from threadkeep.search.request import Query
+from threadkeep.tuples import NamedTuple
 
 _MOST_REQUESTS = 16
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import zstandard
 
@@ -22,6 +21,7 @@ from threadkeep.remote.projects import Choice, ChoiceRequest, KnownProjects, key
 from threadkeep.remote.pull import frames, ssh
 from threadkeep.remote.pull.notes import NoteMerger
 from threadkeep.remote.replica import Marks, Replica
+from threadkeep.tuples import NamedTuple
 
 _BATCH_BYTES = 32 << 20
 _MARK = "session "

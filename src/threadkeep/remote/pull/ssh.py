@@ -6,11 +6,12 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
-from typing import IO, NamedTuple
+from typing import IO
 
 from threadkeep.base.errors import BadRequest, BadSetting, ThreadkeepError, Unreachable
 from threadkeep.base.settings import Settings
 from threadkeep.remote.pull import frames
+from threadkeep.tuples import NamedTuple
 
 # ssh may put the host into a ProxyCommand, which a shell then reads.
 _HOST = r"[\w\[][\w.@:/%+\[\]-]*"

@@ -1,9 +1,9 @@
 """What kind of answer a query asks for, as far as its wording tells."""
 
 import re
-from typing import NamedTuple
 
 from threadkeep.search.query import Parsed
+from threadkeep.tuples import NamedTuple
 
 _FAILURE = (
     r"error|fail|fatal|panic|exception|cannot|can't|not found|undefined|denied|exceeded|invalid|unexpected"

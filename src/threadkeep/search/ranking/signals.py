@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from operator import attrgetter
-from typing import NamedTuple
 
 from threadkeep.archive.messages import session_of
 from threadkeep.search import traits
 from threadkeep.search.ranking.intent import intent_of
 from threadkeep.search.ranking.shortlist import FULL_WORDS, STEPS, Shortlist
 from threadkeep.search.retrieval import Candidate, inverse_frequency
+from threadkeep.tuples import NamedTuple
 
 _LONG_WORDS = 150  # A longer text holds many terms by chance.
 _SATURATION, _PASTED_SATURATION = 1.2, 3.0

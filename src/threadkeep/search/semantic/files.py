@@ -3,7 +3,6 @@
 import json
 import os
 from importlib.util import find_spec
-from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
@@ -11,6 +10,7 @@ from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand
 from threadkeep.search.semantic.errors import INSTALL, SemanticUnavailable
+from threadkeep.tuples import NamedTuple
 
 WORDLLAMA = "wordllama"
 

@@ -1,13 +1,12 @@
 """How near in meaning each message is to a query, alone and with its neighbours."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from threadkeep.base.model import ROLES
 from threadkeep.search.selection import Selection
 from threadkeep.search.semantic.embedder import Floats
 from threadkeep.search.semantic.table import Table
+from threadkeep.tuples import NamedTuple
 
 _NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.25, 2: 0.25}
 _NEAREST = 24

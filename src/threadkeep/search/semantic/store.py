@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from threadkeep.archive.messages import digest
 from threadkeep.base.model import Json
 from threadkeep.search.semantic.embedder import Floats
 from threadkeep.search.semantic.errors import SemanticUnavailable
+from threadkeep.tuples import NamedTuple
 
 NOTE_ROLE = -1
 

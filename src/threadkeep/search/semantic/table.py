@@ -1,7 +1,6 @@
 """The vectors in memory. Comparing a query with all of them is fast enough to need no index."""
 
 import threading
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from threadkeep.search.semantic.embedder import Floats, unit
 from threadkeep.search.semantic.errors import SemanticUnavailable
 from threadkeep.search.semantic.store import Block, VectorStore
+from threadkeep.tuples import NamedTuple
 
 _SEGMENT_ROWS = 4096
 _SMALL_HISTORY = 20  # The mean of fewer vectors than this says more about them than about the model.

@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from typing import NamedTuple
 
 from threadkeep.archive import patterns, queue, schema
 from threadkeep.archive.database import Archive, Connection, can_write
@@ -14,6 +13,7 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import database_uri
+from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.backup.copying import copy_files, new_store
 
 _LONGEST_DAMAGED_RUN = 20_000

@@ -2,10 +2,10 @@
 
 import os
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.base.settings import Settings
 from threadkeep.fs.private import make_folder, open_regular
+from threadkeep.tuples import NamedTuple
 
 # Each kind, with the setting that switches it.
 SWITCHES = {

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from threadkeep.agents import AGENTS, CLIENTS, files_of
 from threadkeep.agents.discovery import Found
@@ -15,6 +14,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.formats.sources import Log
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.sync.plan import SyncPlan, known_files, make_plan
+from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.doctor import hook_counts, hook_failures
 from threadkeep.upkeep.doctor.warnings import damaged_files, idle_rules
 

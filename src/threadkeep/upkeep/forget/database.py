@@ -1,7 +1,6 @@
 """Erasing from the archive: the only code that changes or removes a kept record."""
 
 import json
-from typing import NamedTuple
 
 from threadkeep.archive import catalog, checkouts, queue
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, set_meta
@@ -15,6 +14,7 @@ from threadkeep.base.model import Json, SessionKey
 from threadkeep.continuity.checkpoints.files import folder_name
 from threadkeep.derive.filtering import TombstoneFilter
 from threadkeep.derive.own_records import CHECKPOINT
+from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.forget.plan import ForgetPlan
 
 

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from datetime import datetime
-from typing import NamedTuple
 
 from threadkeep.archive.tombstones.model import RETENTION, Tombstone, Tombstones, name_digest
 from threadkeep.archive.tombstones.texts import Spelling, Text
 from threadkeep.base.errors import AmbiguousName, NotFound
 from threadkeep.base.model import count_text, to_datetime
+from threadkeep.tuples import NamedTuple
 
 _SHORTEST_PREFIX = 4
 

@@ -1,7 +1,6 @@
 """What a request to forget would remove, and what would remain. Nothing is changed."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Entry
@@ -11,6 +10,7 @@ from threadkeep.archive.tombstones.model import Kind, Period, Tombstone, Tombsto
 from threadkeep.archive.tombstones.texts import Text
 from threadkeep.base.model import Forgotten, SessionKey, now_milliseconds
 from threadkeep.search.filters import Moment
+from threadkeep.tuples import NamedTuple
 
 
 class Request(NamedTuple):

@@ -6,13 +6,13 @@ import shutil
 import stat
 import time
 from contextlib import suppress
-from typing import NamedTuple
 
 from threadkeep.agents.setup.plan import NAME, Own, Shared, read, text_of
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.formats.config_files.base import Malformed
 from threadkeep.fs.durable import opened_folder, write_file
 from threadkeep.fs.private import make_folder
+from threadkeep.tuples import NamedTuple
 
 _BACKUP = ".threadkeep-backup-"
 

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-from typing import NamedTuple
 
 from threadkeep.agents import AGENTS, module_of
 from threadkeep.agents.setup.plan import Context, SetupPlan, Target
 from threadkeep.agents.setup.skill import skill_files
 from threadkeep.base.errors import BadSetting, ThreadkeepError
+from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.setup import timer
 from threadkeep.upkeep.setup.changes import Change, prepare
 

@@ -1,10 +1,9 @@
 """One family as a tree, or the list of all that have more than one session."""
 
-from typing import NamedTuple
-
 from starlette.responses import Response
 
 from threadkeep.base.model import Session
+from threadkeep.tuples import NamedTuple
 from threadkeep.web.request import LocalRequest, route
 
 _PAGE = 100

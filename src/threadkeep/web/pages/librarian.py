@@ -1,12 +1,11 @@
 """The librarian's chat, and the replay of what a run did."""
 
-from typing import NamedTuple
-
 from starlette.responses import HTMLResponse, Response
 
 from threadkeep.base.model import NOTE_PREFIX
 from threadkeep.librarian.librarian import Librarian
 from threadkeep.librarian.traces import TraceStep
+from threadkeep.tuples import NamedTuple
 from threadkeep.web import markup
 from threadkeep.web.request import LocalRequest, route
 from threadkeep.web.templating import url

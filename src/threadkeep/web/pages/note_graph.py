@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from math import sqrt
-from typing import NamedTuple
 
 from starlette.responses import Response
 
 from threadkeep.notes.check import Edge
+from threadkeep.tuples import NamedTuple
 from threadkeep.web.request import LocalRequest, route
 
 _ROW = 30

@@ -1,7 +1,6 @@
 """Reading notes: the tree, one note, its history, the log and conformance. All of it is masked."""
 
 import posixpath
-from typing import NamedTuple
 
 from starlette.responses import Response
 
@@ -10,6 +9,7 @@ from threadkeep.fs.encoding import decode
 from threadkeep.notes import bundle, versions
 from threadkeep.notes.note import Note
 from threadkeep.notes.owner import namesakes
+from threadkeep.tuples import NamedTuple
 from threadkeep.web import diffs, markup
 from threadkeep.web.request import LocalRequest, route
 

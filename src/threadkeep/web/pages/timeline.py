@@ -2,7 +2,6 @@
 
 from collections import Counter
 from datetime import date, timedelta
-from typing import NamedTuple
 
 from starlette.responses import Response
 
@@ -10,6 +9,7 @@ from threadkeep.agents import CLIENTS
 from threadkeep.base.model import Session
 from threadkeep.search.filters import LISTING_FILTERS, Filters
 from threadkeep.search.request import Query
+from threadkeep.tuples import NamedTuple
 from threadkeep.web.request import WebRequest, route
 from threadkeep.web.templating import local
 

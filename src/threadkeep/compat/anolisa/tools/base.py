@@ -1,13 +1,14 @@
 """How one of these tools is declared."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar
 
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_snake
 
 from threadkeep.api.tools.base import Tool
 from threadkeep.compat.anolisa.mount import Mount
+from threadkeep.tuples import NamedTuple
 
 Count = Annotated[int, Field(ge=0, lt=1 << 32)]
 
