@@ -114,6 +114,52 @@ def test_a_gateway_with_one_conversation_gets_its_hints(memory, cli):
     )
 
 
+def test_a_conclusion_that_was_overturned_comes_after_what_overturned_it(home, shop, hook, cli):
+    question = "Why does the thumbnail worker crash on large TIFF uploads?"
+    session = (
+        Claude(home, cwd=shop)
+        .user(question)
+        .assistant("The thumbnail worker crashes on TIFF for lack of memory.")
+    )
+    session.user("No, that is wrong.").assistant(
+        "You are right, I was wrong. A watchdog ends it after 30 seconds."
+    )
+    cli("sync")
+    *_, changed, before = hook("prompt", prompt=question).splitlines()
+    assert changed.startswith("> Changed on") and "watchdog" in changed and before.startswith("> Before that")
+
+
+@pytest.mark.parametrize(
+    ("asked", "answered", "again", "other"),
+    [
+        (
+            "Invoice totals are sometimes one cent off. See src/billing/totals.py.",
+            "The invoice totals add floats. We now use Decimal.",
+            "Invoice totals are one cent off again",
+            "Add a docstring to src/billing/totals.py",
+        ),
+        (
+            "Kannst du bitte mal schauen, warum die Anmeldung nicht mehr geht?",
+            "Die Anmeldung ging nicht, weil das Zertifikat abgelaufen war.",
+            "Warum geht die Anmeldung nicht mehr?",
+            "Kannst du bitte mal schauen, warum die Suche nicht mehr geht?",
+        ),
+        (
+            "为什么每次部署之后用户的购物车都会消失?",
+            "部署时预热缓存会把购物车挤掉。",
+            "部署之后购物车会消失",
+            "为什么每次部署之后用户的头像都会变形?",
+        ),
+    ],
+)
+def test_with_one_session_the_subject_decides_and_not_the_wording(
+    home, shop, hook, cli, asked, answered, again, other
+):
+    Claude(home, cwd=shop).user(asked).assistant(answered)
+    cli("sync")
+    assert hook("prompt", prompt=other) == "" and answered in hook("prompt", prompt=again)
+
+
 def test_a_hint_stays_in_its_project_and_within_scope(home, shop, earlier, hook):
     assert hook("prompt", prompt=AGAIN, cwd=str(repository(home / "bank"))) == ""
     assert hook("prompt", prompt=AGAIN, env={"THREADKEEP_EXCLUDE_PATHS": str(earlier.path)}) == ""

@@ -116,6 +116,25 @@ def test_a_correction_is_first_or_beside_what_it_corrects(home, searcher, old, n
     assert new in (hit.snippet, hit.later and hit.later.snippet)
 
 
+@pytest.mark.parametrize(
+    ("objection", "reply", "shown"),
+    [
+        ("No, that is wrong.", "You are right. They count 20 in each minute.", "They count 20"),
+        ("Actually they lowered it, it is 20 now.", "Understood.", "it is 20 now"),
+        ("Are you sure?", "I was wrong: that page is old, and it is 20.", "it is 20"),
+        ("Thanks. No need to write it down.", "Fine, I will not.", None),
+    ],
+)
+def test_an_objection_in_the_next_turn_is_beside_the_answer(home, searcher, objection, reply, shown):
+    session = (
+        Claude(home).user("What is the partner's rate limit?").assistant("The partner's rate limit is 100.")
+    )
+    session.user(objection).assistant(reply)
+    searcher.sync()
+    (hit,) = [hit for hit in searcher.search("partner rate limit") if "100" in hit.snippet]
+    assert shown in hit.later.snippet if shown else hit.later is None
+
+
 def test_an_earlier_change_a_question_and_another_project_correct_nothing(home, searcher):
     shop, bank = (str(repository(home / name)) for name in ("shop", "bank"))
     Claude(home, cwd=shop, at=MAY).user("We moved staging to 8081, it is now quicker.")

@@ -5,14 +5,14 @@ no unrelated session does, in units of a word that occurs once in all of history
 """
 
 from collections import Counter
+from collections.abc import Iterable
 
 from tantivy import Searcher
 
 from threadkeep.archive import catalog
 from threadkeep.archive.database import Connection
 from threadkeep.search import traits
-from threadkeep.search.candidates import TantivyRetriever
-from threadkeep.search.index import generation_of
+from threadkeep.search.candidates import ReweighingRetriever
 from threadkeep.search.query import Parsed, Term
 from threadkeep.search.ranking.shortlist import MOST_TERMS, Shortlist, most_telling
 from threadkeep.search.retrieval import Candidate, inverse_frequency
@@ -20,6 +20,8 @@ from threadkeep.search.selection import Selection
 from threadkeep.tuples import NamedTuple
 
 _SHORTLIST = 80
+_FEWEST_MESSAGES = 200
+_FEWEST_SHARED = 2
 _MATCH_WEIGHT = 0.8
 _LEAST_SHARE, _LEAST_LEAD = 0.2, 5.0
 _LEAST_CONCLUDED = 0.15
@@ -28,31 +30,50 @@ _SHORT_LEAD, _SHORT_COVERAGE, _FEWEST_TERMS = 2.0, 0.7, 3
 
 
 class EarlierWork(NamedTuple):
-    """The id of an exchange's conclusion, and the terms that it was found by."""
+    """An exchange's conclusion, the terms that it was found by, and the matches that may correct it."""
 
-    conclusion: int
+    conclusion: Candidate
     terms: list[Term]
+    shortlist: Shortlist
+
+
+class _Retriever(ReweighingRetriever):
+    """Takes a small history for a larger one. Among two messages, a word that both have is not common."""
+
+    def __init__(self, searcher: Searcher, terms: list[Term], selection: Selection) -> None:
+        self.total = max(searcher.num_docs, _FEWEST_MESSAGES)
+        super().__init__(searcher, terms, selection, self.total)
+
+    def _holding(self, word: tuple[str, str]) -> int:
+        return self._count_in_index(*word)
+
+    def _correction(self, field: str, tokens: tuple[str, ...]) -> float:
+        return super()._correction(field, tokens) if self.total == _FEWEST_MESSAGES else 1.0
 
 
 def earlier_work(
-    db: Connection, searcher: Searcher, prompt: Parsed, selection: Selection
+    db: Connection, searcher: Searcher, prompt: Parsed, selection: Selection, is_english: bool = True
 ) -> EarlierWork | None:
     """The one exchange of a selection that a prompt clearly takes up, if there is one."""
-    generation = generation_of(db)
-    counter = TantivyRetriever(searcher, generation, [], selection)
+    counter = _Retriever(searcher, [], selection)
     terms = [
         term._replace(is_in_prose=True) for term in prompt.candidates or prompt.terms if not term.is_pasted
     ]
     query = most_telling(prompt._replace(terms=[], candidates=terms, is_lookup=False), counter)
     if len(query.terms) < _FEWEST_TERMS:
         return None
-    shortlist = Shortlist(
-        TantivyRetriever(searcher, generation, query.terms, selection), query, None, size=_SHORTLIST
-    )
-    unit = inverse_frequency(1, searcher.num_docs)
+    shortlist = Shortlist(_Retriever(searcher, query.terms, selection), query, None, size=_SHORTLIST)
+    unit = inverse_frequency(1, counter.total)
     # A word that history lacks is as telling as any, and speaks against all of it.
     rarities = zip(terms, counter.rarities(terms), strict=True)
-    unknown = [term.weight * unit for term, rarity in rarities if not rarity and len(term.tokens) == 1]
+    unknown = [
+        term.weight * unit
+        for term, rarity in rarities
+        if not rarity and (len(term.tokens) == 1 or not is_english)
+    ]
+    # Only English loses its filler, which would outweigh the one word that names a new subject.
+    if unknown and not (is_english or prompt.is_pasted):
+        return None
     whole = sum(sorted([*shortlist.worths, *unknown])[-MOST_TERMS:])
     exchanges = _said_by_exchange(shortlist)
     scores = sorted(((_score(shortlist, said), key) for key, said in exchanges.items()), reverse=True)
@@ -64,18 +85,28 @@ def earlier_work(
     is_covered = _is_covered(shortlist, exchanges[best], whole)
     if lead < _LEAST_SHARE * whole or lead < unit * (_SHORT_LEAD if is_covered else _LEAST_LEAD):
         return None
+    shared = {bit for one in exchanges[best] for bit in shortlist.bits(shortlist.flags.get(one.turn, 0))}
+    if _whole_words(shortlist, shared) < _FEWEST_SHARED:  # A file's name alone takes up no work.
+        return None
+    for one in shortlist.members.values():
+        one.score = one.match
     conclusion = _conclusion(shortlist, exchanges[best], _LEAST_CONCLUDED * whole)
     weighted = [
         term._replace(weight=worth) for term, worth in zip(shortlist.terms, shortlist.worths, strict=True)
     ]
-    return EarlierWork(conclusion.id, weighted) if conclusion else None
+    return EarlierWork(conclusion, weighted, shortlist) if conclusion else None
 
 
 def _is_covered(shortlist: Shortlist, said: list[Candidate], whole: float) -> bool:
-    """Whether an exchange's ends have most of a prompt. The parts of one name do not make several terms."""
+    """Whether an exchange's ends have most of a prompt."""
     held = _held_by_ends(shortlist, said)
-    words = sum(shortlist.terms[bit].weight >= 1 for bit in held)
+    words = _whole_words(shortlist, held)
     return words >= _FEWEST_TERMS and sum(shortlist.worths[bit] for bit in held) >= _SHORT_COVERAGE * whole
+
+
+def _whole_words(shortlist: Shortlist, bits: Iterable[int]) -> int:
+    """How many of these terms are more than a part of a name."""
+    return sum(shortlist.terms[bit].weight >= 1 for bit in bits)
 
 
 def _conclusion(shortlist: Shortlist, said: list[Candidate], least: float) -> Candidate | None:

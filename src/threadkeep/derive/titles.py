@@ -59,7 +59,8 @@ def subject_of(prompt: str) -> str:
 
 
 def _is_generic(word: str) -> bool:
-    return word in _FILLER or word in _ROUTINE
+    verbs = ("add", "create", "delete", "implement", "remove", "rename", "update", "use", "write")
+    return word in _FILLER or word in _ROUTINE or word in verbs
 
 
 def of_session(summary: Summary, of_message: str | None, of_unknown_message: str | None) -> str | None:

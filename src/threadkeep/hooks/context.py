@@ -53,7 +53,9 @@ def prompt(settings: Settings, event: Event) -> str | None:
     # "Yes" and "run the tests again" are most prompts, and are not worth loading the index for.
     has_subject = len(re.findall(r"\w+", subject)) >= _FEWEST_WORDS or not subject.isascii()
     return _counted(
-        "prompt", settings, lambda db: _prompt_hint(db, settings, event, subject) if has_subject else None
+        "prompt",
+        settings,
+        lambda db: _prompt_hint(db, settings, event, asked, subject) if has_subject else None,
     )
 
 
@@ -73,11 +75,11 @@ def brief(settings: Settings, event: Event) -> str | None:
     return _counted("brief", settings, lambda db: _brief(db, settings, event))
 
 
-def _prompt_hint(db: Connection, settings: Settings, event: Event, subject: str) -> str | None:
+def _prompt_hint(db: Connection, settings: Settings, event: Event, asked: str, subject: str) -> str | None:
     from threadkeep.hooks.hints import hint
     from threadkeep.hooks.prompt import prompt_hint
 
-    return hint(db, settings, event, lambda asker: prompt_hint(asker, subject))
+    return hint(db, settings, event, lambda asker: prompt_hint(asker, asked, subject))
 
 
 def _reminder(db: Connection, settings: Settings, event: Event) -> str | None:

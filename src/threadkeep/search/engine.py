@@ -151,11 +151,16 @@ class Search(ABC):
         prompts = prompts_of(answers.values(), query.terms, self._before)
         hits = [hit._replace(prompt=prompts.get(answers.get(hit.ref, 0))) for hit in hits]
         if not (query.is_lookup or query.is_pasted):
-            hits[:_CORRECTED] = (
-                hit._replace(later=correction(hit, sources[hit.ref][0], self._shortlist, self._read))
-                for hit in hits[:_CORRECTED]
-            )
+            hits[:_CORRECTED] = map(self._corrected, hits[:_CORRECTED])
         return hits
+
+    def _corrected(self, hit: Hit) -> Hit:
+        def read(later: Candidate) -> Message | None:
+            other, text = self._read(later) or (hit, "")
+            is_later = other.project == hit.project and other.time > hit.time
+            return Message(other.ref, other.role, "", other.time, text) if is_later else None
+
+        return hit._replace(later=correction(hit.snippet, self._sources[hit.ref][0], self._shortlist, read))
 
     def _read(self, candidate: Candidate) -> tuple[Hit, str] | None:
         """A match as a hit, with its whole text."""

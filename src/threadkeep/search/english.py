@@ -23,6 +23,11 @@ throw/threw/thrown understand/understood undo/undid/undone wake/woke/woken win/w
 _FORMS = {form: verb.split("/") for verb in _IRREGULAR.split() for form in verb.split("/")}
 
 
+def is_english(words: tuple[str, ...]) -> bool:
+    """Whether a fifth of some words are its commonest."""
+    return 5 * sum(word in STOP_WORDS for word in words) >= len(words)
+
+
 def irregular_forms(word: str) -> list[str]:
     """The forms of `word` that have another stem."""
     return [form for form in _FORMS.get(word, ()) if form != word]

@@ -9,8 +9,8 @@ PROMPT, TASK, REPLY, REASONING, SUMMARY, NOTE, COMMAND, CALL, RESULT = range(9)
 KIND_BITS = 0b1111
 SAID = frozenset((PROMPT, TASK, REPLY, SUMMARY, NOTE))  # What was written for somebody to read.
 # Cues. All but the first two are English, and other languages rank without them.
-ASKS, HAS_CODE, LEADS_ON, JUDGES, EXPLAINS, TELLS_OF_CHANGE = (1 << bit for bit in range(4, 10))
-WORDS_SHIFT = 10
+ASKS, HAS_CODE, LEADS_ON, JUDGES, EXPLAINS, TELLS_OF_CHANGE, OVERTURNS = (1 << bit for bit in range(4, 11))
+WORDS_SHIFT = 11
 CUED_LENGTH = 2000  # A change is looked for only this far into a text.
 
 CHANGE = (
@@ -25,6 +25,11 @@ _INTENTION = (
     r"(?:let me|let's|i['’](?:ll|m)|i (?:will|need to|should))"
 )
 _VERDICT = r"\W*(?:yes|no|you['’]re right|good (?:question|catch|point)|right|correct|agreed|that makes)\b"
+_OBJECTION = (
+    r"\W*(?:no(?:pe)?[,.!]|wrong\b|actually\b|correction\b|not (?:true|right|quite))"
+    r"|.{0,80}\b(?:that|this|it)(?:['’]s| is| was) (?:wrong|incorrect|not (?:true|right|correct|it))\b"
+)
+_RETRACTION = r"\bi was (?:wrong|mistaken)|\bmy mistake|\bcorrection:"
 _COUNTED_LENGTH = 600
 
 
@@ -59,4 +64,8 @@ def _cues(kind: int, text: str) -> int:
         cues |= LEADS_ON
     if kind == REPLY and re.match(_VERDICT, text):
         cues |= JUDGES
+    if kind == PROMPT and re.match(_OBJECTION, text):
+        cues |= OVERTURNS
+    if kind == REPLY and re.search(_RETRACTION, text[:_COUNTED_LENGTH]):
+        cues |= OVERTURNS
     return cues

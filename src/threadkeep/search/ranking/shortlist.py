@@ -71,6 +71,7 @@ class Shortlist:
         self.questions: set[int] = set()  # Turns.
         self.verbatim: set[int] = set()  # The sessions that hold the whole query, in order.
         self.last_replies: dict[int, int] = {}  # Of the best exchanges.
+        self._retriever, self._last_turns = retriever, dict[int, int]()
         if self.members:
             self._look_around(retriever, related, left_out)
         unmatched = set(titled) - {one.session for one in found}
@@ -82,6 +83,13 @@ class Shortlist:
     def is_conclusion(self, one: Candidate) -> bool:
         """Whether it is the last reply of an exchange, and reports on something. Small talk does not."""
         return self.last_replies.get(one.exchange) == one.id and (one.follows_tools or one.words > FULL_WORDS)
+
+    def exchange_after(self, one: Candidate) -> list[Candidate]:
+        """The prompt and replies that follow one of the best exchanges, if the selection has them."""
+        if one.exchange not in self.last_replies:
+            return []
+        found = self._retriever.flagged(set(), {self._last_turns[one.exchange] + 1}, [])
+        return sorted(filter(self._retriever.admits, found), key=lambda other: other.turn)
 
     def _look_around(
         self, retriever: Retriever, related: Sequence[Candidate], left_out: Container[int]
@@ -104,6 +112,7 @@ class Shortlist:
                 self.questions.add(one.turn)
         replies = sorted((one for one in around if one.kind == REPLY), key=lambda one: one.turn)
         self.last_replies = {one.exchange: one.id for one in replies if one.exchange in exchanges}
+        self._last_turns = {one.exchange: one.turn for one in replies}
         weakest = min((one.match for one in members.values() if one.match), default=0.0)
         answering = self._answering(around)
         for one in around:
