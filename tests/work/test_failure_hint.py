@@ -252,3 +252,111 @@ def test_speaking_reads_no_record(shop, home, store, memory):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "testdb" in done.stdout and "threadkeep.work.precedents" in loaded
     assert not {"zstandard", "tantivy", "re2", "subprocess", "threadkeep.derive.loading"} & loaded
+
+
+OUTAGE = "Error: upstream registry returned 503 Service Unavailable"
+
+
+@pytest.mark.parametrize(
+    ("step", "again", "reply"),
+    [
+        ("mkdir -p notes", "make deploy", "Done."),
+        ("git commit -am 'tidy the registry'", "make deploy", "Done."),
+        ("gh pr create --fill", "make deploy", "Done."),
+        ("README.md", "make deploy", "Done."),
+        ("cart.py", "make deploy", "Done."),
+        ("ls", "make -j2 deploy", "Done."),
+        ("npm install left-pad", "make deploy", "That was transient, and the retry worked."),
+    ],
+)
+def test_what_merely_came_next_is_not_told(shop, hook, memory, step, again, reply):
+    session = shop.session("ship it").run("make deploy", OUTAGE, 1)
+    if step.endswith((".md", ".py")):
+        session.create(step, "hello\n")
+    else:
+        session.run(step)
+    session.run(again).assistant(reply)
+    assert hook("make deploy", OUTAGE) == ""
+    (fix,) = memory.fixes(OUTAGE)
+    assert fix.strength == "weak" and "may be chance" in fix.evidence
+
+
+@pytest.mark.parametrize(
+    ("error", "step"),
+    [
+        ("bash: ./run.sh: Permission denied", "chmod +x run.sh"),
+        ("Error: cannot write the report to out/sum.txt", "mkdir -p out"),
+        ("Error: the bundle has a stale chunk", "rm -rf node_modules/.cache"),
+    ],
+)
+def test_a_file_command_is_told_if_it_bears_on_the_error(shop, hook, error, step):
+    shop.session("run it").run("./run.sh", error, 1).run(step).run("./run.sh")
+    assert f"Ran: {step}" in hook("./run.sh", error)
+
+
+EXISTS = 'Error: relation "orders" already exists'
+
+
+def recreated(shop):
+    session = shop.session("migrate, and never drop a column").run("make migrate", EXISTS, 1)
+    return session.run("dropdb shop_dev && createdb shop_dev").run("make migrate").assistant("Shall I push?")
+
+
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        ["No! Never drop that database, it had my data. That was the wrong fix."],
+        ["undo that"],
+        ["Nein! Das war falsch."],
+        ["where are my orders?", "Please don't use dropdb here."],
+    ],
+)
+def test_a_remedy_that_the_person_rejected_is_not_told(shop, hook, memory, prompts):
+    recreated(shop)
+    session = recreated(shop)
+    assert "dropdb" in hook("make migrate", EXISTS)
+    for prompt in prompts:
+        session.user(prompt).assistant("I see.")
+    assert hook("make migrate", EXISTS) == ""
+    (fix,) = memory.fixes(EXISTS)
+    assert fix.strength == "weak" and fix.evidence.endswith(f"objected: {prompts[-1]}")
+
+
+@pytest.mark.parametrize(
+    "prompts", [["No, thanks."], ["Don't push yet."], ["Don't forget shop_dev."], ["add a logo", "undo that"]]
+)
+def test_an_objection_to_something_else_leaves_a_remedy(shop, hook, prompts):
+    session = recreated(shop)
+    for prompt in prompts:
+        session.user(prompt).assistant("I see.")
+    assert "dropdb" in hook("make migrate", EXISTS)
+
+
+def test_a_habit_that_the_person_forbade_is_not_told(shop, hook):
+    for name in ("a.go", "b.go", "c.go", "d.go"):
+        shop.put(name, "Close()\n")
+        session = shop.session("lint it").run("make lint", report("golangci", name, "Close"), 1)
+        session.edit(name, "Close()", "Close() //nolint").run("make lint")
+    assert "nolint" in hook("make lint", report("golangci", "new.go", "Flush"))
+    session.user("Never add nolint.")
+    assert hook("make lint", report("golangci", "new.go", "Flush")) == ""
+
+
+def test_a_subagents_remedy_is_rejected_in_the_session_above(shop, hook):
+    parent = shop.session("get the migration to run")
+    child = shop.session("Migrate. Do not drop tests.", parent=parent).run("make migrate", EXISTS, 1)
+    child.run("dropdb shop_dev").run("make migrate")
+    assert "dropdb" in hook("make migrate", EXISTS)
+    parent.user("You deleted my data")
+    assert hook("make migrate", EXISTS) == ""
+
+
+def test_an_objection_is_masked_and_forgotten(shop, memory, store):
+    token = "ghp_" + "Zq7x" * 9
+    session = recreated(shop).user(f"Never drop the wombat data or {token}")
+    memory.sync()
+    assert "wombat" in (kept := str(sql(store, "SELECT * FROM objections"))) and token not in kept
+    memory.forget(text="wombat")
+    assert "wombat" not in str(sql(store, "SELECT * FROM objections"))
+    memory.forget(session.id)
+    assert sql(store, "SELECT * FROM objections") == []

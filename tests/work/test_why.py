@@ -260,3 +260,30 @@ def test_the_command_prints_text_as_text_and_filters(shop, env):
     assert cli.json("why", "a.py:1", "--client", "codex") == {"edits": [], "warnings": []}
     assert "No file of that name" in cli("why", "b.py").stderr
     assert "is a folder" in cli("why", ".", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "answer", ["ja, mach das", "はい、お願いします", "sí, hazlo por favor", "да, давай так"]
+)
+def test_an_answer_in_any_language_comes_with_its_question(shop, why, answer):
+    session = shop.session(REQUEST).assistant("Which clock?").user(answer).assistant("A monotonic one?")
+    session.user(answer).create("limit.py", LINE + "\n")
+    (edit,) = why(shop / "limit.py", 1)
+    assert [said.text for _, said in edit.quotes()] == [REQUEST, "A monotonic one?", answer]
+
+
+def test_a_short_request_that_follows_no_question_stands_alone(shop, why):
+    shop.session(REQUEST).assistant("Done.").user("Uhr bitte austauschen").create("limit.py", LINE + "\n")
+    assert [label for label, _ in why(shop / "limit.py", 1)[0].quotes()] == ["Request"]
+
+
+def test_a_range_leads_to_each_edit_that_wrote_in_it(shop, writer, why):
+    other = shop.session("add the two burst settings")
+    other.edit("limit.py", LINE, f"{LINE}\nBURST_IN_REQUESTS = 5\nBURST_IN_SECONDS = 60")
+    path = shop / "limit.py"
+    assert sessions(why(f"{path}:1-4")) == sessions(why(f"{path}:4:6")) == [writer.id]
+    assert [(one.session, one.lines) for one in why(f"{path}#L1-L6")] == [(other.id, 2), (writer.id, 1)]
+    assert why(f"{path}:1-3") == [] and why(f"{path}:1-4")[0].evidence.startswith("Line 4: ")
+    for lines, cause in (("4-2", "no lines"), ("1-7", "only 6 lines"), ("1-900", "at most")):
+        with pytest.raises(BadRequest, match=cause):
+            why(f"{path}:{lines}")

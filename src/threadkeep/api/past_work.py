@@ -19,9 +19,9 @@ from threadkeep.work.fixes import find_fixes
 from threadkeep.work.history import History
 from threadkeep.work.results import Attribution, FileVersion, Fix
 from threadkeep.work.versions import shortcomings, versions_of
-from threadkeep.work.why import why_commit, why_file
+from threadkeep.work.why import why_commit, why_file, why_lines
 
-_WITH_LINE = r"(?s)(.+?)(?::(\d+)(?:[:-]\d+)?:?|#L(\d+)(?:-L\d+)?)"
+_WITH_LINE = r"(?s)(.+?)(?::|#L)(\d+)(?::\d+|-L?(\d+))?:?"
 _REVISION = rf"(?:{HASH}|HEAD|@)(?:[~^]\d*)*"
 
 
@@ -32,18 +32,23 @@ class PastWork:
         self._store, self._scope, self._local = store, scope, local
 
     def why(self, query: Query, line: int | None = None) -> Results[Attribution]:
-        """The edits behind a file, a `FILE:LINE` or a commit, the best first."""
+        """The edits behind a file, a `FILE:LINE`, a `FILE:FIRST-LAST` or a commit, the best first."""
         name, folder = query.text, self._folder(query.filters)
         warnings = self._warnings(query)
         is_on_disk = os.path.lexists(os.path.join(folder, name))
+        last = None
         if line is None and not is_on_disk and (parts := re.fullmatch(_WITH_LINE, name)):
-            name, line = parts[1], int((parts[2] or parts[3])[:18])
+            name, line = parts[1], int(parts[2][:18])
+            last = int(parts[3][:18]) if parts[3] else None
         with self._history(query) as history:
             found = None
             if line is None and not is_on_disk and re.fullmatch(_REVISION, name):
                 found = why_commit(history, tree_at(history, self._scope, folder), name, query.limit)
             if found is None and (file := find_file(history, self._scope, name, folder)):
-                found = why_file(history, file, line, query.limit)
+                if line is None or last is None or last == line:
+                    found = why_file(history, file, line, query.limit)
+                else:
+                    found = why_lines(history, file, line, last, query.limit)
                 if not (found or found.warnings or os.path.lexists(file.whole_path)):
                     found = None
         if found is None:

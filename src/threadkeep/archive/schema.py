@@ -14,6 +14,7 @@ KEPT_TABLES = (
 KEYED_TABLES = ("lifts", "appended", "moved_refs")  # Those whose rows are not numbered in sequence.
 SESSION_TABLES = (
     "touches", "calls", "call_files", "commits", "branches", "usage", "nested", "failures", "mendings",
+    "objections",
 )  # fmt: skip
 DERIVED_TABLES = (
     "queue", "flaws", "catalog", "facts", "messages", "notes", "shelves", "supersessions", *SESSION_TABLES,
@@ -240,6 +241,10 @@ CREATE TABLE mendings (
     PRIMARY KEY (session, message, signature)
 ) WITHOUT ROWID;
 CREATE INDEX mendings_by_signature ON mendings (signature);
+-- The masked sentences in which the prompt `message` rejects or forbids something.
+CREATE TABLE objections (
+    session INTEGER, message INTEGER, text TEXT NOT NULL, PRIMARY KEY (session, message)
+) WITHOUT ROWID;
 -- `number` counts within the work of the call `message`.
 CREATE TABLE call_files (
     session INTEGER,

@@ -67,7 +67,7 @@ class PendingSession:
                     chunk=chunk.id,
                 )
             )
-            if row.role == "tool":
+            if row.role == "tool" or (row.role == "user" and not is_delegated):
                 self._work.add_turn(found, row.id)
             if (row.role == "user" or found.turn.label == "brief") and tally.prompt_rank < titles.BEST:
                 tally = _prompted(tally, found.shown)

@@ -15,6 +15,7 @@ from threadkeep.formats.values import count, string
 from threadkeep.formats.work import Command, Edit, FileRead, Plan, Tasks, Work
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import resolved
+from threadkeep.work.objections import objection_in
 
 _KINDS = {Command: "command", Edit: "edit", FileRead: "read", Tasks: "tasks", Plan: "plan"}
 _COUNTS = "input, output, cache_read, cache_write, cache_write_hour, reasoning"
@@ -27,6 +28,7 @@ _STATEMENTS = {
     " exit_code = coalesce(?5, exit_code)",
     "file": "INSERT OR IGNORE INTO call_files VALUES (?, ?, ?, ?, ?)",
     "failure": "INSERT OR IGNORE INTO failures VALUES (?, ?, ?)",
+    "objection": "INSERT OR REPLACE INTO objections VALUES (?, ?, ?)",
     "touch": "INSERT INTO touches VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET is_changed = 1 WHERE ?3",
     "commit": "INSERT OR IGNORE INTO commits VALUES (?, ?, ?, ?)",
     "branch": "INSERT OR IGNORE INTO branches VALUES (?, ?)",
@@ -46,7 +48,7 @@ class PendingWork:
         self._other_calls: set[int] = set()
 
     def add_turn(self, found: DerivedTurn, message: int | None) -> None:
-        """Note a tool's call or result. `message` is None if it has no text, or is a copy."""
+        """Note a call, a result or an objection. `message` is None if it has no text, or is a copy."""
         turn = found.turn
         if turn.label == OUTPUT:
             if turn.anchor or turn.time:
@@ -58,6 +60,8 @@ class PendingWork:
         elif message is not None and turn.work is not None:
             self._add_call(found, message)
             self._add_files(found, message)
+        elif message is not None and turn.role == "user" and (objection := objection_in(found.shown)):
+            self._add("objection", message, well_formed(objection))
 
     def add_asides(self, chunk: Chunk, asides: list[Aside], time: int) -> None:
         """`time` is for usage that states none."""

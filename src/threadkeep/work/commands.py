@@ -20,9 +20,10 @@ _INCIDENTAL = frozenset(
     [[ exit""".split()  # noqa: SIM905
 )
 _LOOKING = frozenset("ls cat head tail grep rg find wc which tree sed awk nl file stat diff jq".split())  # noqa: SIM905
-_CHANGING_PROGRAMS = frozenset(
-    """mkdir rm rmdir mv cp ln touch chmod chown kill pkill killall unzip tar patch ssh-add gofmt goimports
-    black isort rustfmt createdb dropdb virtualenv ulimit""".split()  # noqa: SIM905
+_FILE_PROGRAMS = frozenset("mkdir rm rmdir mv cp ln touch chmod chown unzip tar patch".split())  # noqa: SIM905
+_CHANGING_PROGRAMS = _FILE_PROGRAMS | frozenset(
+    """kill pkill killall ssh-add gofmt goimports black isort rustfmt createdb dropdb virtualenv
+    ulimit""".split()  # noqa: SIM905
 )
 _CHANGING_VERBS = frozenset(
     """install uninstall reinstall upgrade update add remove sync ci tidy get download vendor link up down
@@ -33,6 +34,9 @@ _CHANGING_GIT = frozenset(
     """add am apply checkout cherry-pick clean clone commit config fetch init merge mv pull rebase reset
     restore revert rm stash submodule switch""".split()  # noqa: SIM905
 )
+_SYNCING_GIT = frozenset(("pull", "fetch", "rebase", "merge", "submodule"))
+# What tools generate, and the file of local settings.
+_STATE = r"node_modules|cache|\.(?:lock|pid)$|(?:^|/)(?:dist|build|target|\.next|\.?venv|\.env)/?$"
 _CHANGING_FLAGS = (
     "--fix",
     "--write",
@@ -151,6 +155,23 @@ def changes_something(part: Words) -> bool:
         or any(flag in part for flag in _CHANGING_FLAGS)
         or part[:2] == ("docker", "run")
     )
+
+
+def may_mend(part: Words, error: str) -> bool:
+    """Whether a command that changes something is of a kind that mends, or acts on a file in the error.
+
+    Installing, starting, generating, formatting and syncing are. Agents commit and move files all the time.
+    """
+    program = os.path.basename(part[0])
+    if program == "git":
+        return not _SYNCING_GIT.isdisjoint(part[1:4])
+    if program in _FILE_PROGRAMS or program == "sed":
+        named = set(re.findall(r"[\w.-]*\w", error))
+        paths = (word for word in part[1:] if not word.startswith("-"))
+        is_permission = program in ("chmod", "chown") and bool(re.search("(?i)permi|EACCES", error))
+        return is_permission or any(_short(path) in named or re.search(_STATE, path) for path in paths)
+    # `gh pr create` and `kubectl get` have such verbs too.
+    return part[:2] == ("go", "get") or {"create", "get", "pr", "issue"}.isdisjoint(part[1:3])
 
 
 def variant_of(old: Invocation, old_part: Words, new: Invocation, new_part: Words) -> Variant | None:

@@ -6,7 +6,9 @@ from threadkeep.base.model import Results, count_text, to_datetime
 from threadkeep.tuples import NamedTuple
 from threadkeep.work import accounts
 from threadkeep.work.cases import Case, PastFailure, mended_cases, occurrences_like, occurrences_of
+from threadkeep.work.coincidences import may_be_coincidence
 from threadkeep.work.history import History
+from threadkeep.work.objections import objection_to
 from threadkeep.work.precedents import Precedent, best_precedent
 from threadkeep.work.recoveries import Recovery
 from threadkeep.work.results import STRENGTHS, Fix, FixStep, Strength
@@ -20,6 +22,7 @@ class _Judged(NamedTuple):
     sessions: int
     strength: Strength
     failures: set[int]  # The ids of all their calls.
+    doubt: str = ""  # Why it is weak, where the outcome does not say.
 
 
 def find_fixes(history: History, text: str, limit: int, *, exactly: bool = False) -> Results[Fix]:
@@ -56,9 +59,15 @@ def _case_rank(case: Case) -> tuple[bool, int, int]:
 def _judged(history: History, cases: list[Case]) -> _Judged:
     passed = [case for case in cases if case.recovery.has_passed]
     sessions = len({history.top(case.occurrence.call.row.session) for case in passed or cases})
-    best = min(cases, key=_case_rank)
+    best, failures = min(cases, key=_case_rank), {case.occurrence.call.row.id for case in cases}
+    for case in cases:
+        recovery, ways = case.recovery, [" ".join(remedy.key) for remedy in case.recovery.remedies]
+        if objection := objection_to(history, recovery.failure.row, recovery.done, ways):
+            return _Judged(case, sessions, "weak", failures, f"The person then objected: {objection}")
+    if sessions == 1 and may_be_coincidence(history, best.recovery, best.error):
+        return _Judged(best, sessions, "weak", failures, "It may be chance: nothing ties this to the error.")
     strength: Strength = "likely" if _has_mended(best.recovery, sessions > 1) else "weak"
-    return _Judged(best, sessions, strength, {case.occurrence.call.row.id for case in cases})
+    return _Judged(best, sessions, strength, failures)
 
 
 def _rank(judged: _Judged) -> tuple[int, int, int, tuple[bool, int, int]]:
@@ -82,6 +91,7 @@ def _fix(history: History, judged: _Judged) -> Fix:
         not occurrence.is_exact and "The error matches in part.",
         accounts.outcome(history, recovery),
         judged.sessions > 1 and f"{judged.sessions} sessions did this.",
+        judged.doubt,
     )
     return Fix(
         ref=output.ref if output else ref_text(row.ref),

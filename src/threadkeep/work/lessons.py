@@ -1,15 +1,15 @@
 """Telling from a session's failures what could be done again, and what was particular to its moment."""
 
 import os
-import re
 from collections.abc import Iterator
 
 from threadkeep.archive.database import Connection
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Message
-from threadkeep.derive.errors import ErrorLine, errors_in, is_about_missing_file, is_diagnostic, unplaced
+from threadkeep.derive.errors import ErrorLine, errors_in, is_about_missing_file, unplaced
 from threadkeep.derive.violations import violations_in
 from threadkeep.work import accounts, mendings
+from threadkeep.work.coincidences import is_about_the_code, may_be_coincidence
 from threadkeep.work.commands import Variant, action, invocation
 from threadkeep.work.history import History, RecordedCall
 from threadkeep.work.mendings import Mending
@@ -23,8 +23,6 @@ _OVERRIDES = frozenset(
     ["--no-verify", "--no-gpg-sign", "--force", "--force-with-lease", "-f", "--hard", "--admin", "--insecure"]
 )
 _SELECTORS = frozenset("-run -skip -short -k -t --grep --ignore --deselect".split())  # noqa: SIM905
-# These read the same whatever is wrong with the code.
-_GENERIC = r"(?i)assert|expect|not equal|should be|^panic: runtime error|^(?:Syntax|Name)Error|^CONFLICT"
 
 # What comes later may settle a failure among the last commands before it.
 _UNSETTLED = """
@@ -61,7 +59,7 @@ def _mendings(history: History, call: RecordedCall, output: Message) -> Iterator
     for error in errors[:_MOST_ERRORS]:
         if not call.verdict_in and is_about_missing_file(error.text):
             continue  # Looking for a file that is not there is no fault.
-        if edit and _is_about_the_code(error):
+        if edit and is_about_the_code(error):
             # Most failures are of this kind, and following them would take most of the time.
             yield error.signature, edit.row.time, Mending("particular", error.text)
         elif recovery := recovery_from(history, call, error, output.text):
@@ -75,10 +73,6 @@ def _edit_that_came_next(history: History, call: RecordedCall) -> RecordedCall |
     """The next call that did more than look, if it was an edit."""
     following = history.calls(_NEXT, call.row.session, call.row.id)
     return next((one for one in following if one.kind == "edit"), None)
-
-
-def _is_about_the_code(error: ErrorLine) -> bool:
-    return error.names_test or is_diagnostic(error.text) or bool(re.search(_GENERIC, error.text))
 
 
 def _mending(
@@ -106,6 +100,8 @@ def _mending(
         steps=list(steps),
         evidence=accounts.outcome(history, recovery),
         explanation=said and (said[0].id, said[1].text),
+        done=recovery.done,
+        may_be_coincidence=may_be_coincidence(history, recovery, error),
     )
 
 
@@ -150,7 +146,7 @@ def _is_lasting_edit(recovery: Recovery, error: ErrorLine) -> bool:
     """Whether a small edit mended an error that is not about the code, such as a missing setting."""
     if len(recovery.remedies) > _MOST_EDITS or recovery.variant or not recovery.has_passed:
         return False
-    return not _is_about_the_code(error)
+    return not is_about_the_code(error)
 
 
 def _essential(variant: Variant, error: ErrorLine) -> Variant:

@@ -41,6 +41,8 @@ class Mending(NamedTuple):
     steps: list[tuple[Literal["command", "edit"], str, str, str | None]] = []  # noqa: RUF012  As `FixStep`.
     evidence: str = ""
     explanation: tuple[int, str] | None = None  # A message's id, and an excerpt of it.
+    done: int = 0  # The time of the last step.
+    may_be_coincidence: bool = False
 
 
 class PastMending(NamedTuple):

@@ -13,6 +13,7 @@ from threadkeep.tuples import NamedTuple
 from threadkeep.work.commands import Invocation, Variant, action, invocation, is_same_action
 from threadkeep.work.history import History
 from threadkeep.work.mendings import PastMending, mendings_of
+from threadkeep.work.objections import names, objection_to
 from threadkeep.work.symptoms import TELLING_WORDS, errors_of, is_noise, plain
 
 _DIRECTIVES = frozenset(("nolint", "noqa", "nosec", "ignore", "disable"))
@@ -56,14 +57,17 @@ def best_precedent(
         past = mendings_of(history, error.signature, other_than)
         if any(one.mending.ways for one in past):
             failure = _Failure(error, not place, errors, invocation(command) if command else None)
-            if precedent := _for_error(failure, past):
+            if precedent := _for_error(history, failure, past):
                 return precedent
     rules = list({one.signature: one for one in reversed(violations_in(plain(output)))}.values())
-    found = (_for_rule(one, mendings_of(history, one.signature, other_than)) for one in rules[-_MOST_RULES:])
+    found = (
+        _for_rule(history, one, mendings_of(history, one.signature, other_than))
+        for one in rules[-_MOST_RULES:]
+    )
     return max(filter(None, found), key=lambda one: one.sessions, default=None)
 
 
-def _for_error(failure: _Failure, past: list[PastMending]) -> Precedent | None:
+def _for_error(history: History, failure: _Failure, past: list[PastMending]) -> Precedent | None:
     wanted = particulars(failure.error.text)
 
     def distance(one: PastMending) -> tuple[bool, bool, int]:
@@ -72,12 +76,21 @@ def _for_error(failure: _Failure, past: list[PastMending]) -> Precedent | None:
     done = {" ".join(action(part)) for part in failure.command.main} if failure.command else set()
     for way, examples in _by_way([one for one in sorted(past, key=distance) if _fits(one, failure)]):
         if way not in done and _is_borne_out(failure, examples, past):
+            if any(_objection(history, one) for one in past if way in one.mending.ways):
+                continue
             return Precedent(failure.error.signature, examples[0], _sessions(examples))
     return None
 
 
-def _for_rule(violation: Violation, past: list[PastMending]) -> Precedent | None:
+def _for_rule(history: History, violation: Violation, past: list[PastMending]) -> Precedent | None:
     """An edit mends one place only. But a word that several sessions wrote for a rule shows a habit."""
+    objections = {one.failure.id: said for one in past if (said := _objection(history, one))}
+    forbidden = " ".join(objections.values())
+    past = [
+        one
+        for one in past
+        if one.failure.id not in objections and not names(forbidden, " ".join(one.mending.ways))
+    ]
     for _, examples in _by_way(past)[:1]:
         sessions = _sessions(examples)
         if sessions >= _HABIT or (sessions > 1 and 2 * sessions >= _sessions(past)):
@@ -86,6 +99,11 @@ def _for_rule(violation: Violation, past: list[PastMending]) -> Precedent | None
             others = [one for one in past if _silences(nearest) and one.mending.ways and not _silences(one)]
             return Precedent(violation.signature, nearest, sessions, max(others, key=likeness, default=None))
     return None
+
+
+def _objection(history: History, past: PastMending) -> str | None:
+    mending = past.mending
+    return objection_to(history, past.failure, mending.done, mending.ways) if mending.ways else None
 
 
 def _silences(past: PastMending) -> bool:
@@ -132,7 +150,9 @@ def _is_borne_out(failure: _Failure, examples: list[PastMending], past: list[Pas
         return False
     if sessions > 1:
         return any(one.mending.has_passed or one.mending.is_tied for one in examples)
-    if not failure.is_first or (rivals and (best.kind == "edit" or not best.is_tied)):
+    if best.may_be_coincidence or not failure.is_first:
+        return False
+    if rivals and (best.kind == "edit" or not best.is_tied):
         return False
     if best.kind == "variant":
         return (

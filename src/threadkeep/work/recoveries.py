@@ -13,6 +13,7 @@ from threadkeep.work.commands import (
     action,
     changes_something,
     invocation,
+    may_mend,
     variant_of,
 )
 from threadkeep.work.history import History, RecordedCall
@@ -36,6 +37,7 @@ class Remedy(NamedTuple):
     path: str | None
     key: Words
     tie: int  # How closely the failure names what it changes, from `_UNTIED` up.
+    may_mend: bool = False  # It is a command of a kind that mends things.
 
 
 class Recovery(NamedTuple):
@@ -54,6 +56,11 @@ class Recovery(NamedTuple):
     @property
     def is_tied(self) -> bool:
         return any(remedy.tie for remedy in self.remedies)
+
+    @property
+    def done(self) -> int:
+        """The time of the last remedy."""
+        return self.remedies[-1].call.row.time
 
     @property
     def is_isolated(self) -> bool:
@@ -177,14 +184,14 @@ def _commands(call: RecordedCall, parts: list[Words], failure: _Failure) -> list
         part
         for part in parts
         if (len(action(part)) > 1 and " ".join(action(part)) in failure.output)
-        or excerpts.overlap(_without_paths(" ".join(part)), names)
+        # A commit's message may speak of anything.
+        or excerpts.overlap(_without_paths(" ".join(part[:2] if "commit" in part[:4] else part)), names)
     ]
-    return (
-        [Remedy(call, None, action((named or parts)[0]), _NAMED_IN_ERROR if named else _UNTIED)]
-        if parts
-        else []
-    )
+    mending = [part for part in parts if may_mend(part, failure.error.text)]
+    tie = _NAMED_IN_ERROR if named else _UNTIED
+    return [Remedy(call, None, action((named or mending or parts)[0]), tie, bool(mending))] if parts else []
 
 
 def _without_paths(text: str) -> str:
-    return " ".join(word for word in text.split() if "/" not in word or word.lstrip("'\"").startswith("@"))
+    words = text.replace("=", " ").split()  # The name in `DATABASE_URL=sqlite://` is no path.
+    return " ".join(word for word in words if "/" not in word or word.lstrip("'\"").startswith("@"))

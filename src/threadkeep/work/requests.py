@@ -14,6 +14,9 @@ _LENGTH = 700
 _LOOKED_BACK = 12  # Prompts.
 _FEWEST_WORDS = 3
 _LONGEST_BARE = 120
+_LONGEST_ANSWER = 6  # Words.
+_ASKS = r"[?？؟](?:\s|\W*$)|？|(?:ます|です|しょう)か。?\s*$"
+_ENDING = 400
 _OPENS_AS_REPLY = (
     r"(?i)(?:y(?:es|eah|ep|up)|no|sure|agreed)\b|.{0,30}?(?:\b(?:option|do|fix|address|with) |#)\d\b"
 )
@@ -45,11 +48,11 @@ def asked_for(history: History, row: Row) -> Asked:
     if not (prompts and (request := history.message(prompts[0]))):
         return Asked(task=_excerpt(history, task))
     asked = Asked(excerpts.opening(request, _LENGTH), task=_excerpt(history, task))
-    is_reply = _is_bare(request) or bool(re.match(_OPENS_AS_REPLY, request.text))
+    is_reply = _is_answer(history, prompts[0]) or bool(re.match(_OPENS_AS_REPLY, request.text))
     if not (is_reply or _came_mid_turn(history, prompts[0])):
         return asked
     earlier = (
-        row for row in prompts[1:_LOOKED_BACK] if (said := history.message(row)) and not _is_bare(said)
+        row for row in prompts[1:_LOOKED_BACK] if history.message(row) and not _is_answer(history, row)
     )
     return asked._replace(
         question=_question(history, prompts[0]) if is_reply else None,
@@ -79,6 +82,21 @@ def _in_top_session(history: History, row: Row) -> Row:
             break
         row = earlier[-1]._replace(time=tasked + 1)
     return row
+
+
+def _is_answer(history: History, row: Row) -> bool:
+    """Whether a prompt is bare, or in any language, is a few words that follow a question."""
+    if not (prompt := history.message(row)):
+        return False
+    if _is_bare(prompt):
+        return True
+    text = prompt.text.strip()
+    # In the scripts that need no spaces, a word takes a few characters.
+    words = len(text.split()) + len(re.findall("[\u0e00-\u0e7f\u3040-\u9fff]", text)) // 3
+    if words > _LONGEST_ANSWER or text.startswith("/") or text.endswith(("?", "？")):
+        return False
+    question = _question(history, row)
+    return bool(question and re.search(_ASKS, question.text[-_ENDING:]))
 
 
 def _is_bare(prompt: Message) -> bool:

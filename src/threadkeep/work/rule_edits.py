@@ -69,6 +69,7 @@ def rule_mending(
         context=[violation.source],
         steps=[("edit", ref_text(hunk.call.row.ref), diff, history.masked(hunk.path))],
         evidence="The linter then accepted it.",
+        done=hunk.call.row.time,
     )
 
 

@@ -14,6 +14,8 @@ from threadkeep.work.lines import line_findings
 from threadkeep.work.results import Attribution
 from threadkeep.work.shares import EditShare, by_request
 
+_MOST_LINES = 60  # Git is asked about each.
+
 
 def why_file(history: History, file: ProjectFile, line: int | None, limit: int) -> Results[Attribution]:
     """The edits that wrote a line, or without one, the requests that shaped a file."""
@@ -23,6 +25,38 @@ def why_file(history: History, file: ProjectFile, line: int | None, limit: int) 
         raise BadRequest(f"There is no line {line}", "Lines count from 1")
     findings = line_findings(history, file, line)
     return Results(_attributed(history, findings, limit), findings.warnings)
+
+
+def why_lines(history: History, file: ProjectFile, first: int, last: int, limit: int) -> Results[Attribution]:
+    """The edits that last wrote the lines from `first` to `last`, the one with most of them first."""
+    if not 1 <= first <= last:
+        raise BadRequest(
+            f"There are no lines {first}-{last}", "Lines count from 1, and the lower comes first"
+        )
+    if last - first >= _MOST_LINES:
+        raise BadRequest(
+            f"A range has at most {_MOST_LINES} lines", "Give fewer, or ask about the whole file"
+        )
+    by_call: dict[int, dict[int, Finding]] = {}
+    warnings: list[str] = []
+    for number in range(first, last + 1):
+        found = line_findings(history, file, number)
+        warnings += found.warnings
+        if found:
+            by_call.setdefault(found[0].call.row.id, {})[number] = found[0]
+    findings = [_joined(lines) for lines in sorted(by_call.values(), key=len, reverse=True)]
+    edits = _attributed(history, findings, limit)
+    return Results(edits, edits.warnings if edits else list(dict.fromkeys(warnings)))
+
+
+def _joined(by_line: dict[int, Finding]) -> Finding:
+    """One call's findings as one, with the evidence for the first line that is not inferred."""
+    number, finding = min(by_line.items(), key=lambda one: one[1].is_inferred)
+    others = ", ".join(str(other) for other in by_line if other != number)
+    return finding._replace(
+        evidence=f"Line {number}: {finding.evidence}" + (f" Its other lines: {others}." if others else ""),
+        lines=[line for one in by_line.values() for line in one.lines],
+    )
 
 
 def why_commit(history: History, tree: WorkTree | None, name: str, limit: int) -> Results[Attribution] | None:
