@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from unicodedata import normalize
 
 import pytest
 from helpers import repository, write_files
@@ -44,6 +45,18 @@ def test_the_same_text_is_one_note_and_gains_what_came_with_it(memory, notes, st
     again = notes.add(PORT, "Where staging is", tags=["net"], pinned=True)
     assert (again.path, again.title, again.time) == (first.path, first.title, first.time)
     assert (again.tags, again.is_pinned, len(notes.all())) == (("ops", "net"), True, others + 1)
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+@pytest.mark.parametrize(("first", "second"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_accents_are_the_same_however_they_are_encoded(memory, notes, is_indexed, first, second):
+    text, title = "Das Café ist zu, 카페는 닫았다", "Café"
+    saved = notes.add(normalize(first, text), normalize(first, title))
+    if is_indexed:
+        memory.sync()
+    assert notes.add(normalize(second, text)).path == saved.path
+    assert notes.read(saved.path).body.strip() == normalize(first, text)
+    assert notes.retire(normalize(second, title)).path == saved.path
 
 
 def test_what_only_looks_the_same_is_another_note(notes, shop, tmp_path):

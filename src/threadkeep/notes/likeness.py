@@ -23,12 +23,12 @@ class Saved(NamedTuple):
 
 
 def plain_title(title: str) -> str:
-    return " ".join(title.casefold().split())
+    return " ".join(_composed(title).casefold().split())
 
 
 def plain_text(body: str) -> str:
     """A text without the spaces at the ends of its lines. Indentation and case may matter, so they stay."""
-    return "\n".join(line.rstrip() for line in body.strip().split("\n"))
+    return "\n".join(line.rstrip() for line in _composed(body).strip().split("\n"))
 
 
 def has_owner(note: Note, project: str | None, conversation: Conversation | None, remote: str | None) -> bool:
@@ -75,3 +75,12 @@ def only_one(title: str, refs: Sequence[str]) -> str:
         listed = ", ".join(refs[:_CANDIDATES_LISTED])
         raise AmbiguousName(f"{title[:200]!r} is ambiguous: {listed}{more}", "Use one of those refs")
     return refs[0]
+
+
+def _composed(text: str) -> str:
+    """One spelling of "é", which some systems write as a letter and an accent."""
+    if text.isascii():
+        return text
+    from unicodedata import normalize
+
+    return normalize("NFC", text)
