@@ -186,6 +186,102 @@ def test_failures_are_quoted_by_their_cause_until_a_run_passes(home, brief_of):
     assert "KeyError" not in failed and "not run again" in failed
 
 
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("npm test 2>&1 | tail -4", "Tests:       3 failed, 1 passed, 4 total"),
+        ("npm test || true", "Tests: 1 passed, 3 failed"),
+        ("make lint; echo done", "make: *** [lint] Error 1"),
+        ("make lint\ndate", "make: *** [lint] Error 1"),
+        ("cargo build 2>&1 | tail -3", "error: could not compile `shop`"),
+        ("cargo test | tail -1", "test result: FAILED. 3 passed; 1 failed"),
+        ("bundle exec rspec | tail -1", "12 examples, 1 failure"),
+        ("mvn test | tail -1", "Tests run: 4, Failures: 1, Errors: 0"),
+        ("npx eslint . | tail -2", "✖ 3 problems (3 errors, 0 warnings)"),
+    ],
+)
+def test_a_failure_whose_status_is_hidden_is_a_failure(command, output, home, brief_of):
+    parts = sections(brief_of(Claude(home).user("Get the suite to pass").shell(command, output)))
+    assert "Commands that worked" not in parts and " ".join(output.split()) in parts["Commands that failed"]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "has_worked"),
+    [
+        ("npm test | tail", "✓ reports an error\nTests: 0 failed, 4 passed", True),
+        ("cargo test | tail -1", "test result: ok. 3 passed; 0 failed", True),
+        ("mvn test | tail -1", "Tests run: 4, Failures: 0, Errors: 0", True),
+        ("ruff check --fix . | tail", "Found 2 errors (2 fixed, 0 remaining).", True),
+        ("go test -run 'A|B' ./...", "the retry failed, as it should\nok", True),
+        ("bun test | tail", "[db] Failed to connect\n 41 pass\n 0 fail\nRan 41 tests", True),
+        ("./deploy.sh | tail -1", "The upload failed", False),
+        ('make lint; echo "exit: $?"', "exit: 2", False),
+        ("npm test >/dev/null 2>&1 || true", "", False),
+    ],
+)
+def test_without_a_status_only_a_clean_output_has_worked(command, output, has_worked, home, brief_of):
+    parts = sections(brief_of(Claude(home).user("Get the suite to pass").shell(command, output)))
+    assert ("Commands that worked" in parts) == has_worked and "Commands that failed" not in parts
+
+
+@pytest.mark.parametrize(
+    ("greeting", "reply", "task"),
+    [
+        ("Good morning! How are you doing today?", "Fine, thanks.", "Move the carts to Postgres."),
+        ("hey claude, are you there?", "Yes, I am here.", "Move the carts to Postgres."),
+        ("привет, как дела?", "Привет! Чем помочь?", "Перенеси корзины в Postgres."),
+        ("こんにちは、よろしくお願いします", "こんにちは。", "カートの移行をお願いします。"),
+        ("wie geht es dir heute", "Gut! Was steht an?", "Baue den Export für Rechnungen."),
+    ],
+)
+def test_a_greeting_is_not_the_goal(greeting, reply, task, home, brief_of):
+    session = Claude(home).user(greeting).assistant(reply).user(task)
+    goal = sections(brief_of(edits(session, "/work/shop/cart.py").assistant("Done.")))["Goal"]
+    assert goal.startswith(f"> {task}")
+
+
+@pytest.mark.parametrize(
+    ("task", "reply", "sequel"),
+    [
+        ("Build the export for invoices", "Ok.", "Start with the header row"),
+        ("Build the export for invoices", "Which columns?", "name and total"),
+        ("Hi, build the export for invoices", "Sure! Which columns?", "Export the name and the total"),
+        ("Hi, build the export for invoices", "Sure! Shall I start?", "yes"),
+        ("Why do carts vanish?", "Redis evicts them.", "Move them to Postgres"),
+    ],
+)
+def test_a_short_task_is_the_goal_though_work_began_later(task, reply, sequel, home, brief_of):
+    session = Claude(home).user(task).assistant(reply).user(sequel)
+    chatter(edits(session, "/work/shop/cart.py").assistant("Done."), 1)
+    assert sections(brief_of(session))["Goal"].startswith(f"> {task}")
+
+
+def test_rules_in_any_wording_outlast_distinct_requests_that_are_done(home, brief_of):
+    session = edits(Claude(home).user("Build the export for invoices"), "/work/shop/a.py").assistant("Built.")
+    noted = ["Legal reads every string that we ship.", "Antworte nur auf Deutsch."]
+    worded = ["The vendor folder is off limits.", "Ask me before you push anything."]
+    for rule in noted:
+        session.user(rule).assistant("Understood, I will bear that in mind.")
+    for rule in worded:
+        edits(session.user(rule), "/work/shop/a.py").assistant("Understood.")
+    for number in range(150):
+        names = " ".join(f"{kind}{chr(97 + number % 26)}{chr(97 + number // 26)}" for kind in ("a", "b", "c"))
+        edits(session.user(f"Rename {names}"), "/work/shop/a.py").assistant("Renamed.")
+    brief = brief_of(session)
+    assert "more left out" in brief and [rule for rule in noted + worded if rule not in brief] == []
+
+
+@pytest.mark.parametrize(
+    "routine", ["Make column {} wider", "Make sure that column {} fits", "把第{}列加宽一点吧"]
+)
+def test_near_identical_requests_give_way_to_distinct_ones(routine, home, brief_of):
+    session = Claude(home).user("Build the export for invoices")
+    for request in ("Add a footer with the tax number", *map(routine.format, range(120))):
+        edits(session.user(request), "/work/shop/a.py").assistant("That is in place.")
+    brief = brief_of(session)
+    assert "Add a footer" in brief and routine.format(118) in brief and routine.format(3) not in brief
+
+
 def test_commands_are_whole_and_run_where_they_ran(home, brief_of):
     session = Codex(home).user("Check the web app")
     session.tool("exec_command", {"cmd": "npm test -- -t 'a  b'", "workdir": "/work/shop/my web"}, "ok")

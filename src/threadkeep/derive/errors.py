@@ -47,7 +47,22 @@ _TALLY = (
     r"|too many errors|some \w+s were|subprocess-exited-with-error|did not run successfully"
     r"|could not compile|aborting due to)"
 )
-_NOTHING_FAILED = r"(?i)[= ]*0 |found 0 |.*(?:code|status):? 0\W*$"
+# The same, from runners that count something else first.
+_OTHER_TALLY = (
+    r"(?i)(?:\W*|tests?:? +|test (?:suites|files):? +)\d+ \w+(?:(?:, | \| | \()\d+ \w+)*?(?:, | \| | \()"
+    r"[1-9]\d* (?:fail|error)|tests(?: run)?: \d.*\b(?:failures|errors): [1-9]|[#ℹ] fail [1-9]"
+    r"|test result: failed|failed! +- |build fail(?:ed|ure)\b|ELIFECYCLE\b"
+)
+_NOTHING_FAILED = (
+    r"(?i)[= ]*0 (?!passed)|found 0 |[\w ]+:? +0 failed|.*(?:(?:code|status):? 0|\b0 remaining)\W*$"
+)
+_MENTION = (
+    r"(?i)(?<!\b0 )(?<!no )(?<![/_.-])\b(?:fail(?:ed|ures?|ing)?|errors?|fatal|panic|traceback)\b"
+    r"(?![:=]? ?0|[/_-]|\.\w)|not found|no such|no module|no tests ran|timed out|permission denied"
+    r"|\b(?:exit|status|code|rc)[:= ]+[1-9]\d{0,2}$"
+)
+_CLEAN_TALLY = r"(?i)\b0 fail|\b\d+ pass(?:ed|ing)\b"
+_PASSED_TEST = r"ok\s|--- PASS|PASS|[✓✔]|.*(?:\bPASSED\b|\.\.\. ok$)"
 _SOURCE_OR_FRAME = (
     r"""(?:>|\d+ +[|│]|at |File "|raise |except\b|return |if |//|# |\$ |[+-] |ok\s|--- PASS|PASS|✓)"""
 )
@@ -133,8 +148,27 @@ def is_diagnostic(line: str) -> bool:
 
 def counts_failures(output: str) -> bool:
     """Whether an output sums up that something failed, as in "2 failed"."""
-    lines = (_without_margin(line) for line in output[-2000:].splitlines())
-    return any(re.match(_TALLY, line) and not re.match(_NOTHING_FAILED, line) for line in lines)
+    return bool(failure_tallies(output))
+
+
+def failure_tallies(output: str) -> list[str]:
+    """The lines at an output's end that say that something failed, and not what."""
+    return [
+        line
+        for line in _last_lines(output)
+        if (re.match(_TALLY, line) or re.match(_OTHER_TALLY, line)) and not re.match(_NOTHING_FAILED, line)
+    ]
+
+
+def mentions_failure(output: str) -> bool:
+    """Whether an output's end speaks of a failure at all. That proves none, but leaves a pass in doubt."""
+    for line in reversed(list(_last_lines(output))):
+        is_clean = re.match(_PASSED_TEST, line) or re.match(_NOTHING_FAILED, line)
+        if re.search(_MENTION, line) and not is_clean:
+            return True
+        if re.search(_CLEAN_TALLY, line):
+            break  # Tests that pass log errors too.
+    return False
 
 
 def without_escapes(text: str) -> str:
@@ -169,6 +203,10 @@ def _lines_with_cues(output: str) -> Iterator[str]:
     del ordered[_MOST_LINES:-_MOST_LINES]
     for start in ordered:
         yield _without_margin(output[start : start + _LINE_LENGTH].partition("\n")[0])
+
+
+def _last_lines(output: str) -> Iterator[str]:
+    return (_without_margin(line) for line in without_escapes(output[-2000:]).splitlines())
 
 
 def _ends(output: str) -> list[str]:

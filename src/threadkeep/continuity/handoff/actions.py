@@ -10,7 +10,7 @@ from itertools import islice
 from threadkeep.continuity.handoff.budget import BriefLine, Section, whole
 from threadkeep.continuity.handoff.condensing import clipped
 from threadkeep.continuity.handoff.outline import COMMANDS, PROMPT, Outline, Step
-from threadkeep.derive.errors import counts_failures, errors_in
+from threadkeep.derive.errors import errors_in, failure_tallies, mentions_failure
 from threadkeep.formats.shell import COMMIT_LINE, verdict_in
 from threadkeep.formats.work import Command
 from threadkeep.fs.paths import part_below
@@ -31,6 +31,9 @@ _NOT_TO_REPEAT = (
 )
 _IN_BACKGROUND = r"(?i).{0,40}(?:running in|moved to) (?:the )?background"
 _NONE_FAILED = r"(?i)\b0 (?:fail|errors|issues)"
+# A line's status is that of its last command, whatever that is.
+_GOES_ON = r"[|;\n]"
+_OUTPUT_PUT_AWAY = r"(?<![2=-])> ?[\w/.$~].*(?:\|\||;|\n)"
 _PUBLISHES = r"\bgit push\b|\bgh (?:pr|issue|release) (?:create|merge|close)|\bpublish\b|\bdeploy\b"
 # The person or the harness stopped it, which says nothing about the command.
 _STOPPED = (
@@ -67,7 +70,8 @@ def command_sections(steps: list[Step], folder: str | None) -> tuple[list[Sectio
         if run.cause is None:
             passed.append(run)
         elif better := next((one for one in passed if one.parts.part_like(main)), None):
-            if run.edits_since == better.edits_since and _can_be_pasted(run) and _can_be_pasted(better):
+            is_proven = run.edits_since == better.edits_since and not _is_in_doubt(better)
+            if is_proven and _can_be_pasted(run) and _can_be_pasted(better):
                 text = f"{_failure(run._replace(edits_since=0), 200)}; this worked instead: {better.line}"
                 replaced.append(whole(run.step.ref, text, 52 - 4 * len(replaced) - min(run.age, 20)))
         elif not any(_settles(one, main) for one in passed) and not any(
@@ -187,15 +191,31 @@ def _cause(step: Step, command: str) -> str | None:
         is_plain = (
             is_check and any(error.names_test for error in errors)
         ) or "Traceback (most recent" in output
-        is_told = counts_failures(output) or (
-            (is_hidden or is_plain) and not re.search(_NONE_FAILED, output[-400:])
-        )
+        tallies = failure_tallies(output)
+        if tallies and not errors and (is_check or _may_hide_status(command)):
+            return " | ".join(tallies[-2:])
+        is_told = tallies or ((is_hidden or is_plain) and not re.search(_NONE_FAILED, output[-400:]))
         if not (errors and is_told):
             return None
     errors.sort(key=lambda error: error.text.startswith(("__", "==")))  # A banner is no cause.
     tests = [error for error in errors if error.names_test]
     telling = dict.fromkeys(error.text for error in (*errors[:1], *tests[:1], *errors[1:3]))
     return " | ".join(telling) or output[-200:].rpartition("\n")[2]
+
+
+def _may_hide_status(command: str) -> bool:
+    return bool(re.search(_GOES_ON, _unquoted(command)))
+
+
+def _is_in_doubt(run: _Run) -> bool:
+    """Whether a run that shows no failure may yet have failed, by its output or for want of any."""
+    if not _may_hide_status(run.line):
+        return False
+    return mentions_failure(run.step.output) or bool(re.search(_OUTPUT_PUT_AWAY, _unquoted(run.line)))
+
+
+def _unquoted(command: str) -> str:
+    return re.sub(r"""'[^']*'|"[^"]*"|\\\n""", "_", command)
 
 
 def _repeats(later: _Run, run: _Run, main: Words) -> bool:
@@ -220,6 +240,7 @@ def _worked(passed: list[_Run]) -> list[BriefLine]:
         and run.step.kind != "commit"
         and not re.search(_NOT_TO_REPEAT, run.line)
         and verdict_in(" ".join(run.parts.main[0]))
+        and not _is_in_doubt(run)
     ]
     useful.sort(
         key=lambda run: (

@@ -16,6 +16,8 @@ _FIRM_RULE = (
     r"(?i)\b(?:never(?! ?mind)|always|must(?:n['’]?t)?|do not|from now on|going forward|not allowed|at most"
     r"|(?<!i )(?<!you )(?<!they )don['’]?t|i don['’]?t want|should(?:n['’]?t| not| only| stay| remain)|avoid"
     r"|no need|no new|remember|important|out of scope|non-goals?|only (?:use|touch|change|edit|run)"
+    r"|off[ -]limits|hands off|forbidden|under no circumstances|leave \S+(?: \S+){0,4} (?:alone|untouched)"
+    r"|(?:ask|check with|tell) me (?:first|before)|without (?:asking|my \w+)|(?:has|have) to (?:stay|remain)"
     r"|(?:backwards?[ -])compat\w+|constraints?|nunca|siempre|sempre|jamais|toujours|niemals|immer"
     r"|никогда|всегда|нельзя)\b|不要|必须|禁止|不能|ないで|必ず|하지 ?마|반드시"
 )

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property, partial
 
-from threadkeep.continuity.handoff import condensing
+from threadkeep.continuity.handoff import condensing, exchanges
 from threadkeep.continuity.handoff.budget import BriefLine, Section
 from threadkeep.continuity.handoff.condensing import FIRM, Sentence, clipped, condensed, without_markup
 from threadkeep.continuity.handoff.outline import PROMPT, REPLY, SUMMARY, Content, Step
@@ -29,6 +29,7 @@ _LEADS_ON = (
     r"|^i['’]ll |:\Z"
 )
 _MOST_UNDER_WAY = 4
+_MOST_ALIKE = 2  # Of near-identical requests, only the latest keep their worth.
 _REMARKS_COMPARED = 30
 _BRIEF_REMARK = 200
 _LONGEST_QUESTION = 800
@@ -162,7 +163,19 @@ def requests_in(steps: list[Step]) -> list[RequestMade]:
 def goal_of(requests: list[RequestMade]) -> int:
     """The position of the request that the work is for: the latest plan, or else the first that tells."""
     plans = [position for position, request in enumerate(requests) if request.is_plan]
-    return plans[-1] if plans else next((at for at, one in enumerate(requests) if one.is_telling), 0)
+    telling = (at for at, one in enumerate(requests) if one.is_telling and not _is_greeting(requests, at))
+    return plans[-1] if plans else next(telling, 0)
+
+
+def _is_greeting(requests: list[RequestMade], position: int) -> bool:
+    request, later = requests[position], requests[position + 1 :]
+    sequel = next((at for at, one in enumerate(later) if one.is_telling), None)
+    # Work that began on a mere "yes" was this request's.
+    if sequel is None or request.firmness or any(exchanges.has_work(one.steps) for one in later[:sequel]):
+        return False
+    said = "\n".join(step.text for step in (later[sequel].prompt, *conclusion(later[sequel].steps)))
+    leads_to_work = any(exchanges.has_work(one.steps) for one in later[sequel : sequel + 2])
+    return exchanges.is_greeting(request.prompt.text, request.steps, said, leads_to_work)
 
 
 def is_finished(steps: list[Step]) -> bool:
@@ -202,6 +215,8 @@ def request_sections(requests: list[RequestMade]) -> list[Section]:
     under_way = {current, *range(max(concluded + 1, last - _MOST_UNDER_WAY), last)}
     latest_with = {request.prompt.text: position for position, request in enumerate(requests)}
     lines: dict[str, list[BriefLine]] = {_GOAL: [], _BEFORE: [], _SINCE: [], _LATEST: []}
+    lookalikes = exchanges.later_lookalikes([request.prompt.text for request in requests])
+    has_work = any(exchanges.has_work(request.steps) for request in requests)
     rules: list[RequestMade] = []
     for position, request in enumerate(requests):
         age, heading = last - position, _BEFORE if position < goal else _SINCE
@@ -218,7 +233,13 @@ def request_sections(requests: list[RequestMade]) -> list[Section]:
             is_firm = request.firmness == FIRM or bool(
                 request.firmness and any(map(request.shares_subject, rules))
             )
-            bids = _bids(request, age + 5 * (position < goal), position in under_way, is_firm)
+            is_current, age_counted = position in under_way, age + 5 * (position < goal)
+            worth = _worth(request, age_counted, is_current, is_firm)
+            if lookalikes[position] >= _MOST_ALIKE and not (is_current or request.is_answer):
+                worth = min(worth, (56 if is_firm else 34) + 1 / age)
+            elif position > goal and _may_be_rule(request, has_work):
+                worth = max(worth, 58 + 2 / (1 + age / 30))
+            bids = [(worth, 220), (worth - (8 if is_current else 22), 500), (worth - 45, 1200), (5, 6000)]
         if request.firmness == FIRM and not request.is_plan:
             rules.append(request)
         lines[heading].append(BriefLine(request.prompt.ref, request.quoted, bids))
@@ -236,7 +257,7 @@ def _goal_bids(goal: RequestMade, age: int) -> list[tuple[float, int]]:
     return [(99, 110), (89, 280), (84 - fading, 600), (66 - fading, 1300), (8, 9000)]
 
 
-def _bids(request: RequestMade, age: int, is_current: bool, is_firm: bool) -> list[tuple[float, int]]:
+def _worth(request: RequestMade, age: int, is_current: bool, is_firm: bool) -> float:
     worth = 91 if is_current else max(92 - 5 * age, 46 + 14 / (1 + age / 20))
     if request.firmness:
         worth = max(worth, (76 if is_firm else 60) + 10 / (1 + age / 30))
@@ -244,7 +265,12 @@ def _bids(request: RequestMade, age: int, is_current: bool, is_firm: bool) -> li
         worth -= 18
     elif age > 2 and not is_current and condensing.only_asks(request.prompt.text):
         worth -= 8
-    return [(worth, 220), (worth - (8 if is_current else 22), 500), (worth - 45, 1200), (5, 6000)]
+    return worth
+
+
+def _may_be_rule(request: RequestMade, has_work: bool) -> bool:
+    """Whether it may still hold, whatever its wording, since the agent did nothing that would end it."""
+    return request.is_telling and exchanges.is_only_acknowledged(request.prompt.text, request.steps, has_work)
 
 
 def _outcome_bids(request: RequestMade, age: int, following: RequestMade) -> list[tuple[float, int]]:
