@@ -145,7 +145,7 @@ def test_two_users_and_a_group_neither_read_nor_plant_each_others_memories(clien
         found += (
             step(who, "system_prompt_block") if client == "hermes" else step(who, "before_prompt_build", {})
         )
-        assert name == "owner" or f"note: Of {name}" in found
+        assert name == "owner" or f": mascot noted{name}" in found.rpartition("Earlier in this")[2]
         for other in parties.keys() - {name}:
             assert not any(f"{way}{other}" in found for way in ("said", "noted", "planted", "Of "))
     for who in STRANGERS[client]:

@@ -2,8 +2,6 @@ import pytest
 
 from real_agents.stage import staged
 
-pytest.register_assert_rewrite("real_agents.hints")
-
 
 @pytest.fixture
 def store(tmp_path):

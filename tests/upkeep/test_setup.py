@@ -111,7 +111,7 @@ def test_additions_to_our_entry_stay_unshown(home, cli):
     assert "hush" not in cli("setup", "--yes").stdout
     server = json.loads(config.read_text())["mcpServers"]["threadkeep"]
     assert server["args"][-4:] == ["threadkeep", *own["args"]] and server["timeout"] == 5
-    assert server["env"].keys() == {"KEY", "THREADKEEP_HOME"}
+    assert server["env"].keys() == {"KEY", "THREADKEEP_HOME", "THREADKEEP_BACKGROUND_SYNC"}
 
 
 def test_removal_needs_no_sound_settings(home, store, cli):
@@ -194,7 +194,7 @@ def test_commands_work_from_any_install_path(home, tmp_path, env):
 
     (group,) = json.loads((home / ".claude/settings.json").read_text())["hooks"]["PreCompact"]
     command = group["hooks"][0]["command"]
-    assert shlex.split(command)[1] == str(odd / "venv/bin/python")
+    assert shlex.split(command)[2] == str(odd / "venv/bin/python")
     subprocess.run(command, shell=True, input=json.dumps({"session_id": session.id}), check=True, **bare)
     assert len(list((odd / "store").glob("checkpoints/*/*"))) == 1
 
