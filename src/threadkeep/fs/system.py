@@ -30,8 +30,9 @@ def host_uid() -> int:
 
 def start_detached(command: list[str], env: Mapping[str, str]) -> None:
     """Start a program that outlives this one and its terminal, and holds none of its streams open."""
-    streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
-    os.posix_spawn(command[0], command, env, file_actions=streams, setsid=True)
+    from subprocess import DEVNULL, Popen  # In many builds, `posix_spawn` cannot start a session.
+
+    Popen(command, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
 def release_memory() -> None:
