@@ -29,7 +29,9 @@ def test_each_path_exists():
 
 
 def test_no_agent_is_named_outside_its_package():
-    names = "|".join(rf"\b{name.partition('-')[0]}\b" for name in CLIENTS if name != OWN_CLIENT)
+    words = {name.partition("-")[0] for name in CLIENTS} - {OWN_CLIENT, "cursor", "oh"}
+    # A cursor is also a place in a file.
+    names = "|".join((r"\boh.my.pi\b", r"\.cursor/", r"cursor.agent", *(rf"\b{word}\b" for word in words)))
     files = (path for path in SOURCE.rglob("*") if path.suffix in (".py", ".html", ".js"))
     naming = {str(path.relative_to(SOURCE)) for path in files if re.search(names, path.read_text(), re.I)}
     assert {path for path in naming if not path.startswith(("agents/", "compat/"))} == {"cli/demo.py"}

@@ -1,26 +1,35 @@
-"""The suite that every client passes. A new client adds its writer to `agents.WRITERS`."""
+"""The suite that every client passes. A new client adds a module of writers to `support/agents`."""
 
+import json
+import random
 import shutil
 
 import pytest
-from agents import FILE_WRITERS, WRITERS
-from helpers import by_id, holders, snippets, texts
+from agents import FIRST_WRITERS, WRITERS, having
+from helpers import by_id, holders, snippets, sql, texts
+from residue import traces
 
 every_client = pytest.mark.parametrize("Agent", WRITERS)
 
 
+def clients_with(*traits):
+    return pytest.mark.parametrize("Agent", having(*traits))
+
+
 @every_client
 def test_all_that_was_said_and_done_is_one_hit_with_its_role(Agent, home, memory):
-    session = Agent(home).user("why does the importer stall?").reason("perhaps a deadlock")
-    session.shell("pg_isready --timeout 3", "first row\nsocket refused").assistant("The pool is exhausted.")
+    session, roles = (
+        Agent(home).user("why does the importer stall?"),
+        {"importer": "user", "pool": "assistant"},
+    )
+    if Agent.has_reasoning:
+        session.reason("perhaps a deadlock")
+        roles["deadlock"] = "assistant"
+    if Agent.has_tools:
+        session.shell("pg_isready --timeout 3", "first row\nsocket refused")
+        roles |= {"pg_isready": "tool"} | ({"socket": "tool"} if Agent.has_results else {})
+    session.assistant("The pool is exhausted.")
     assert memory.sync().gaps == []
-    roles = {
-        "importer": "user",
-        "deadlock": "assistant",
-        "pg_isready": "tool",
-        "socket": "tool",
-        "pool": "assistant",
-    }
     for word, role in roles.items():
         assert [(hit.client, hit.session, hit.role) for hit in memory.search(word)] == [
             (Agent.client, session.id, role)
@@ -36,11 +45,13 @@ def test_session_is_described(Agent, home, memory):
     assert (found.id, found.cwd, found.project) == (session.id, "/work/café app", "/work/café app")
     assert (found.title, found.relation, found.parent, found.depth) == ("first prompt here", "root", None, 0)
     assert (found.path, found.on_disk, found.messages) == (str(session.path), True, 2)
-    assert found.started < found.updated and found.updated.year == 2026 and found.updated.tzinfo
-    assert memory.show(session.id).resume.startswith("cd '/work/café app' && ")
+    assert found.started < found.updated if Agent in FIRST_WRITERS else found.started <= found.updated
+    assert found.updated.year == 2026 and found.updated.tzinfo
+    shown = memory.show(session.id)
+    assert shown.resume.startswith("cd '/work/café app' && ") if Agent.has_resume else shown.no_resume
 
 
-@every_client
+@clients_with("titles")
 def test_latest_title_wins_verbatim(Agent, home, memory):
     session = Agent(home).user("hello there").rename("Draft")
     memory.sync()
@@ -49,14 +60,14 @@ def test_latest_title_wins_verbatim(Agent, home, memory):
     assert memory.sessions()[0].title == "Fix  <cart> & co"
 
 
-@every_client
+@clients_with("tools", "results")
 def test_long_output_is_searchable_to_its_end(Agent, home, memory):
     Agent(home).user("go on").shell("make", "compiling\n" * 30_000 + "undefined symbol zebra_init")
     memory.sync()
     assert "undefined symbol zebra_init" in snippets(memory, "zebra_init")[0]
 
 
-@every_client
+@clients_with("tools")
 def test_touched_files_narrow_a_search(Agent, home, memory):
     edited = Agent(home).user("fix rounding").tool("edit", {"file_path": "/work/shop/src/cart.py"}, "ok")
     Agent(home).user("explain rounding").tool("edit", {"file_path": "/work/shop/src/minicart.py"}, "ok")
@@ -65,7 +76,7 @@ def test_touched_files_narrow_a_search(Agent, home, memory):
         assert holders(memory, "rounding", file=name) == [edited.id]
 
 
-@every_client
+@clients_with("tools")
 def test_boilerplate_and_our_own_recall_are_not_evidence(Agent, home, memory):
     session = Agent(home).user("real words").boilerplate("you are a helpful walrus")
     session.tool("mcp__threadkeep__memory_recall", {"query": "narwhal"}, "an old narwhal quote")
@@ -75,7 +86,7 @@ def test_boilerplate_and_our_own_recall_are_not_evidence(Agent, home, memory):
     assert snippets(memory, "walrus narwhal beluga orca") == []
 
 
-@every_client
+@clients_with("compaction")
 def test_compaction_loses_nothing_and_repeats_nothing(Agent, home, memory):
     session = Agent(home).user("early heron").assistant("middle egret").user("late stork")
     session.compact("the ibis rollout is open").user("after crane")
@@ -86,7 +97,7 @@ def test_compaction_loses_nothing_and_repeats_nothing(Agent, home, memory):
     ]
 
 
-@every_client
+@clients_with("forks")
 def test_inherited_turns_are_one_hit_in_the_oldest_session(Agent, home, memory):
     source = Agent(home).user("shared otter").shell("ls", "shared badger")
     fork = Agent(home, fork_of=source).user("own ferret")
@@ -105,7 +116,7 @@ def test_inherited_turns_are_one_hit_in_the_oldest_session(Agent, home, memory):
     assert holders(memory, "otter", session=grandchild.id) == [grandchild.id]
 
 
-@pytest.mark.parametrize("Agent", [writer for writer in WRITERS if writer.has_subagents])
+@clients_with("subagents")
 def test_subagents_are_searchable_under_their_parent(Agent, home, memory):
     root = Agent(home).user("delegate it")
     child = Agent(home, parent=root).user("audit the lynx log")
@@ -127,8 +138,12 @@ def test_subagents_are_searchable_under_their_parent(Agent, home, memory):
 def test_syncing_step_by_step_equals_a_rebuild_without_the_source(Agent, home, memory):
     session = Agent(home)
     for step in range(3):
-        session.user(f"question {step}").shell(f"run {step}", f"result {step}")
-        assert memory.sync().messages == 3
+        session.user(f"question {step}")
+        if Agent.has_tools:
+            session.shell(f"run {step}", f"result {step}")
+        else:
+            session.assistant(f"answer {step}")
+        assert memory.sync().messages == (3 if Agent.has_tools and Agent.has_results else 2)
     assert memory.sync().files == 0
     before = memory.show(session.id)
     shutil.rmtree(session.root)
@@ -139,7 +154,7 @@ def test_syncing_step_by_step_equals_a_rebuild_without_the_source(Agent, home, m
     assert after.session == before.session._replace(on_disk=False)
 
 
-@every_client
+@clients_with("variable")
 def test_variable_relocates_the_agent(Agent, tmp_path, home, open_memory):
     variables, folder = Agent.relocated(tmp_path / "else where")
     session = Agent(home, root=folder).user("moved marmot")
@@ -152,13 +167,17 @@ def test_variable_relocates_the_agent(Agent, tmp_path, home, open_memory):
 def test_copied_home_reads_the_same_and_a_backup_adds_nothing(Agent, tmp_path, home, open_memory):
     elsewhere = tmp_path / "old machine"
     source = Agent(elsewhere).user("copied vole")
-    fork = Agent(elsewhere, fork_of=source).user("copied shrew")
+    origin = source if Agent.has_forks else None
+    other = Agent(elsewhere, fork_of=origin).user("copied shrew")
     shutil.copytree(elsewhere, home, dirs_exist_ok=True)
     elsewhere.rename(tmp_path / "backup")
     memory = open_memory(THREADKEEP_ROOTS=str(tmp_path / "backup"))
     assert memory.sync().gaps == []
-    assert {(s.id, s.parent) for s in memory.sessions()} == {(source.id, None), (fork.id, source.id)}
-    assert texts(memory, fork.id) == ["copied vole", "copied shrew"]
+    assert {(s.id, s.parent) for s in memory.sessions()} == {
+        (source.id, None),
+        (other.id, origin and origin.id),
+    }
+    assert texts(memory, other.id) == ["copied vole"] * Agent.has_forks + ["copied shrew"]
 
 
 @every_client
@@ -169,7 +188,7 @@ def test_extra_root_may_be_the_agents_own_folder(Agent, tmp_path, home, open_mem
     assert holders(memory, "newt") == [session.id]
 
 
-@every_client
+@clients_with("types")
 def test_changed_format_is_a_gap_and_costs_only_itself(Agent, home, memory, cli):
     session = Agent(home).user("before").unknown("words in a new shape").user("after")
     (gap,) = memory.sync().gaps
@@ -202,7 +221,7 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("Agent", FILE_WRITERS)
+@clients_with("text_file")
 @pytest.mark.parametrize("saved", SAVED)
 def test_transcript_as_people_save_it(Agent, saved, home, memory):
     session = Agent(home).user("café crème").assistant("déjà vu")
@@ -211,7 +230,7 @@ def test_transcript_as_people_save_it(Agent, saved, home, memory):
     assert texts(memory, session.id) == ["café crème", "déjà vu"]
 
 
-@pytest.mark.parametrize("Agent", FILE_WRITERS)
+@clients_with("json_lines")
 def test_garbled_line_costs_only_itself(Agent, home, memory):
     session = Agent(home).user("before")
     number = len(session.records) + 1
@@ -219,3 +238,38 @@ def test_garbled_line_costs_only_itself(Agent, home, memory):
     (gap,) = memory.sync().gaps
     assert gap.cause.startswith(f"line {number} is not valid JSON") and gap.remedy
     assert texts(memory, session.id) == ["before", "line\u2028separator"]
+
+
+@every_client
+def test_no_credential_enters_the_store(Agent, home, store, memory):
+    session = Agent(home).user("plain words").assistant("and more").log_in("zq7okapi4token")
+    assert memory.sync().gaps == [] and texts(memory, session.id) == ["plain words", "and more"]
+    assert traces(store, "zq7okapi4token") == []
+
+
+@every_client
+def test_archive_grows_with_what_is_new(Agent, home, store, memory):
+    session, noise = Agent(home), random.Random(1)
+    for _ in range(8):
+        session.user(noise.randbytes(4000).hex(" ", 4)).assistant("Noted.")
+        memory.sync()
+    # Some agents write a prompt three times over.
+    assert sql(store, "SELECT sum(size) FROM chunks")[0][0] < 4 * 8 * 9000
+
+
+@clients_with("restore")
+def test_deleted_session_is_put_back_where_the_agent_looks_now(Agent, tmp_path, home, open_memory):
+    session = Agent(home).user("the first words")
+    open_memory().sync()
+    session.assistant("déjà vu").user("the last words")
+    open_memory().sync()
+    written = session.path.read_bytes()
+    shutil.rmtree(session.root)
+    open_memory(HOME=str(moved := tmp_path / "new home")).restore(session.id)
+    restored = (moved / session.path.relative_to(home)).read_bytes()
+    assert restored == written or json.loads(restored) == json.loads(written)
+    fresh = open_memory(HOME=str(moved), THREADKEEP_HOME=str(tmp_path / "new store"))
+    assert fresh.sync().gaps == []
+    assert texts(fresh, session.id) == ["the first words", "déjà vu", "the last words"]
+    # Gemini CLI names the folder in a file of the project's, which it writes again when it starts there.
+    assert fresh.sessions()[0].cwd == (None if Agent.client == "gemini-cli" else session.cwd)

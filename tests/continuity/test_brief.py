@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from agents import WRITERS, Claude, Codex
+from agents import FIRST_WRITERS, Claude, Codex
 from helpers import repository
 
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
@@ -109,7 +109,7 @@ def test_another_agent_gets_the_projects_latest_session(busy, home, cli):
     assert "what was going on?" in cli("handoff").stdout
 
 
-@pytest.mark.parametrize("Agent", WRITERS)
+@pytest.mark.parametrize("Agent", FIRST_WRITERS)
 def test_the_task_its_corrections_and_a_short_answers_question_are_kept(Agent, home, brief_of):
     session = Agent(home).user("hello there").assistant("Hello!")
     session.user("Write an exporter for invoices. No new packages.").assistant("Written.")

@@ -1,7 +1,7 @@
 """A title says what a session was about."""
 
 import pytest
-from agents import WRITERS, Claude, Hermes
+from agents import FIRST_WRITERS, Claude, Hermes
 from helpers import by_id
 
 
@@ -59,7 +59,7 @@ def test_an_old_title_of_an_unknown_message_must_fit(home, memory, stray, is_use
     assert memory.sessions()[0].title == (stray if is_used else prompt)
 
 
-@pytest.mark.parametrize("Agent", WRITERS)
+@pytest.mark.parametrize("Agent", FIRST_WRITERS)
 def test_a_session_that_opens_with_our_brief_continues_its_source(Agent, home, memory):
     source = Claude(home).user("Move the carts to Postgres").assistant("Half done.")
     memory.sync()

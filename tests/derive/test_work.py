@@ -1,7 +1,7 @@
 """The work in a session, through `show --work`."""
 
 import pytest
-from agents import WRITERS, Claude
+from agents import Claude, having
 
 TOKEN = "ghp_" + "Zq7x" * 9
 
@@ -15,7 +15,7 @@ def picked(rows, *names):
     return [tuple(row[name] for name in names) for row in rows]
 
 
-@pytest.mark.parametrize("Agent", WRITERS)
+@pytest.mark.parametrize("Agent", having("tools", "results", "reasoning"))
 def test_exchanges_and_commands_of_every_agent(Agent, home, work, memory):
     session = Agent(home).user("why so slow?").assistant("Looking.").shell("make bench", "3 s")
     session.assistant("The index is missing.").reason("perhaps more").user("add it").shell("make index", "")

@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from agents import WRITERS, Claude, Prime
+from agents import Claude, Prime, having
 from agents.base import line
 from agents.files import save
 from helpers import by_id, holders
@@ -26,7 +26,7 @@ def reach(memory, session):
     return {relative.session.id: relative.relation for relative in memory.open_session(session.id).roster()}
 
 
-@pytest.mark.parametrize("Agent", [writer for writer in WRITERS if writer.has_subagents])
+@pytest.mark.parametrize("Agent", having("subagents"))
 def test_tree_needs_no_sync_and_agrees_with_one(Agent, home, memory):
     root = Agent(home).user("go")
     child = Agent(home, parent=root).user("task")

@@ -5,7 +5,18 @@ import json
 import random
 from datetime import UTC, datetime
 
-from agents import WRITERS, Claude, Codex, Gemini, Hermes, OpenClaw, OpenClawDatabase, OpenCode, Pi, Prime
+from agents import (
+    FIRST_WRITERS,
+    Claude,
+    Codex,
+    Gemini,
+    Hermes,
+    OpenClaw,
+    OpenClawDatabase,
+    OpenCode,
+    Pi,
+    Prime,
+)
 from agents.base import line
 from agents.files import save
 from exports import CHATGPT, CLAUDE, PLAIN
@@ -18,7 +29,7 @@ FORGOTTEN_TEXT = "quagga-7731-stripes"
 def write_agents(home):
     """Each writer's root, fork and sub-agent, named after the writer, and some sessions of other kinds."""
     save(home / "shop/.git/config", '[remote "origin"]\n\turl = git@example.com:acme/shop.git\n')
-    for Agent in WRITERS:
+    for Agent in FIRST_WRITERS:
         name = Agent.__name__.lower()
         options = {"cwd": SHOP} | ({"agent": "ops"} if Agent is OpenClawDatabase else {})
         root = Agent(home, id=session_id(name, "root"), **options)

@@ -1,7 +1,7 @@
 """A store that the release wrote stays whole, and the same files keep the same refs."""
 
 import pytest
-from agents import WRITERS
+from agents import FIRST_WRITERS
 from helpers import holders, read_files, snippets
 
 from release import pinned
@@ -159,7 +159,7 @@ def test_a_fresh_sync_of_the_same_files_gives_the_same_refs(home, memory):
 def test_a_sync_observes_under_the_same_keys(home, store, memory):
     """Other machines read these records, after a pull, with whichever release they have."""
     pinned.unpack("store", "home", home)
-    for Agent in WRITERS:
+    for Agent in FIRST_WRITERS:
         Agent(home, cwd=home / "shop").user("in a repository that exists")
     memory.sync()
     today = pinned.observed_keys(store)

@@ -6,7 +6,7 @@ import ssl
 import subprocess
 from datetime import UTC, datetime
 
-from agents import WRITERS, Claude, Codex, OpenClaw, Pi
+from agents import FIRST_WRITERS, Claude, Codex, OpenClaw, Pi
 from hub_history import listed, texts
 from hub_members import Member
 from hub_relay import relaying
@@ -95,7 +95,7 @@ def test_two_homes_converge_and_what_both_have_is_stored_once(laptop, join, rela
     shared = Claude(laptop.home, cwd=laptop.shop).user("plan the migration")
     shutil.copytree(laptop.home / ".claude", devbox.home / ".claude")
     shared.assistant("The migration has three steps.")
-    for Agent in WRITERS:
+    for Agent in FIRST_WRITERS:
         parent = Agent(devbox.home).user("why is the importer slow?").shell("ls", "a b").rename("Importer")
         if Agent.has_subagents:
             Agent(devbox.home, parent=parent).user("profile it").assistant("It is the parser.")

@@ -4,7 +4,7 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from agents import WRITERS, Claude, Codex, OpenClaw
+from agents import FIRST_WRITERS, Claude, Codex, OpenClaw
 from helpers import by_id, kept_bytes, texts
 from machines import Machine
 from residue import traces
@@ -44,7 +44,7 @@ def everything(machine):
 
 def test_every_agents_history_arrives_whole_and_outlives_a_rebuild(pair):
     laptop, devbox = pair
-    for Agent in WRITERS:
+    for Agent in FIRST_WRITERS:
         parent = Agent(devbox.home).user("why is the importer slow?").shell("ls", "a b").rename("Importer")
         if Agent.has_subagents:
             Agent(devbox.home, parent=parent).user("profile it").assistant("It is the parser.")

@@ -7,7 +7,7 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from agents import WRITERS, Claude, Codex, Hermes, OpenClaw, Pi
+from agents import WRITERS, Claude, Codex, Hermes, OpenClaw, Pi, having
 from agents.files import save
 from helpers import holders, texts
 from residue import traces
@@ -100,7 +100,7 @@ def test_peer(home, store, memory):
     assert traces(store, "quagga") == [] and holders(memory, "zebra") == [spared.id]
 
 
-@pytest.mark.parametrize("Agent", WRITERS)
+@pytest.mark.parametrize("Agent", having("times"))
 def test_period_takes_its_messages_and_leaves_the_rest(Agent, home, store, memory):
     def day(number):
         return datetime(2026, 3, number, 12, tzinfo=UTC)

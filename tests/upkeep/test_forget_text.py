@@ -20,7 +20,12 @@ STRUCTURE = ["Sage", "Stan", "user", "type", "text", "role", "content", "assista
 
 def converse(session, *prompts):
     for prompt in prompts:
-        session.user(prompt).reason("thinking it over").shell("ls", "a listing").assistant("an answer")
+        session.user(prompt)
+        if session.has_reasoning:
+            session.reason("thinking it over")
+        if session.has_tools:
+            session.shell("ls", "a listing")
+        session.assistant("an answer")
     return session
 
 

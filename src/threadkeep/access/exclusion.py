@@ -63,7 +63,7 @@ class Exclusions:
         # A failure is reported when the file is read.
         with suppress(OSError, Unreadable, *SHAPE_ERRORS):
             if isinstance(source.format, Log):
-                with tail.open_lines(source.path, self._settings.store) as file:
+                with tail.open_lines(source.path, self._settings.store, source.format.unfolding) as file:
                     blocks = tail.blocks(file, tail.Cursor(), tail.VERIFIED_BYTES)
                     lines = (line for block, _ in blocks for line in split_lines(block))
                     return source.format.identify(source.path, objects(lines))

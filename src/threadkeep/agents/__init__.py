@@ -6,23 +6,50 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
+from threadkeep.agents.signs import Signs
 from threadkeep.formats.spec import Files, Spec
 
 OWN_CLIENT = "custom"
 
-# The signs of each agent: its folders in a home, and how its variables start. A client with none is imported.
+# The signs of each agent, as `Signs` reads them. A client with none is imported.
 _SIGNS: dict[str, tuple[str, ...]] = {
     "claude-code": (".claude", "CLAUDE"),
     "codex": (".codex", "CODEX_"),
     "gemini-cli": (".gemini", ".cache/.gemini", "GEMINI_"),
-    "opencode": (".local/share/opencode", "OPENCODE", "XDG_DATA_HOME"),
+    "opencode": ("APP/opencode", "OPENCODE"),
     "openclaw": (".openclaw", ".clawdbot", "OPENCLAW_"),
     "prime-agent": (".prime", "PRIME_AGENT_"),
     "pi": (".pi", "PI_"),
     "hermes": (".hermes", "HERMES_"),
+    "cursor": (".cursor", "APP/Cursor", "APP/cursor", "CURSOR_"),
+    "copilot-vscode": ("EDITOR/workspaceStorage", "EDITOR/globalStorage/emptyWindowChatSessions"),
+    "copilot-cli": (".copilot", "COPILOT_"),
+    "antigravity": (".gemini/antigravity", ".gemini/antigravity-cli", ".gemini/antigravity-ide"),
+    "cline": (".cline", "EDITOR/globalStorage/saoudrizwan.claude-dev", "CLINE_"),
+    "roo-code": ("EDITOR/globalStorage/rooveterinaryinc.roo-cline", ".vscode-mock"),
+    "claude-cowork": ("APP/Claude", "APP/Packages/Claude_pzs8sxrjxfjjc"),
+    "qwen-code": (".qwen", "QWEN_"),
+    "kilo-code": ("APP/kilo", "EDITOR/globalStorage/kilocode.kilo-code", "KILO"),
+    "kiro": (".kiro", "APP/kiro-cli", "APP/amazon-q", "APP/Kiro", "KIRO_"),
+    "deepseek-harness": (".dsh", "DSH_"),
+    "grok-build": (".grok", "GROK_"),
+    "kimi-code": (".kimi", "KIMI_"),
+    "zed": ("APP/zed", "APP/Zed", ".var/app/dev.zed.Zed", "FLATPAK_XDG_DATA_HOME"),
+    "goose": ("APP/goose", "APP/Block/goose", "GOOSE_"),
+    "mistral-vibe": (".vibe", "VIBE_"),
+    "aider": (".aider", "AIDER_"),
+    "oh-my-pi": (".omp", "APP/omp", "OMP_"),
+    "droid": (".factory", "FACTORY_", "DROID_"),
+    "crush": ("APP/crush", ".crush", "CRUSH"),
     "chatgpt": (),
     "claude-web": (),
     OWN_CLIENT: (),
+}
+_HERE = os.path.dirname(__file__)
+_SIGNS = {
+    name: signs
+    for name, signs in _SIGNS.items()
+    if os.path.exists(f"{_HERE}/{name.replace('-', '_')}/__init__.py")
 }
 
 
@@ -67,11 +94,7 @@ def files_of(agent: str) -> Files:
 def agents_in_sight(home: str | None, env: Mapping[str, str]) -> list[str]:
     """The agents that show a sign in this environment, or in this home. It loads none of them."""
     try:
-        names = "\0".join(("", *(() if home is None else os.listdir(home)), *env))
+        signs = Signs(home, env)
     except OSError:
         return list(AGENTS)
-
-    def shows(sign: str) -> bool:
-        return bool(home and os.path.lexists(f"{home}/{sign}")) if "/" in sign else f"\0{sign}" in names
-
-    return [name for name in AGENTS if any(map(shows, _SIGNS[name]))]
+    return [name for name in AGENTS if any(map(signs.show, _SIGNS[name]))]

@@ -10,6 +10,7 @@ from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.formats.scan import Focus, Scan, Source
 from threadkeep.fs.paths import expand, is_within
+from threadkeep.fs.places import windows_home
 from threadkeep.tuples import NamedTuple
 
 _ROOT_REMEDY = "Name a home folder in `roots`, or an agent's own folder as CLIENT:FOLDER"
@@ -49,8 +50,10 @@ def scans_for(settings: Settings, agents: Sequence[str]) -> tuple[list[Scan], di
     for name in set(settings.exclude_clients) - CLIENTS.keys():
         raise BadSetting(f"exclude_clients names no client: {name!r}", f"Use one of: {', '.join(CLIENTS)}")
     clients = [name for name in agents if name not in settings.exclude_clients]
-    in_sight = agents_in_sight(settings.home, settings.env) if clients else []
-    scans = [Scan(name, settings.home, settings.env) for name in clients if name in in_sight]
+    scans = []
+    for home, env in homes(settings) if clients else ():
+        in_sight = agents_in_sight(home, env)
+        scans += [Scan(name, home, env) for name in clients if name in in_sight]
     roots = {}
     for client, path in extra_roots(settings):
         if client:
@@ -61,6 +64,13 @@ def scans_for(settings: Settings, agents: Sequence[str]) -> tuple[list[Scan], di
     for scan in scans:
         scan.roots = list(roots)
     return scans, roots
+
+
+def homes(settings: Settings) -> Iterator[tuple[str, Mapping[str, str]]]:
+    """The user's home with its variables, and within WSL their Windows profile too."""
+    yield settings.home, settings.env
+    if (profile := windows_home(settings.env)) and profile != settings.home:
+        yield profile, {}
 
 
 def extra_roots(settings: Settings) -> Iterator[tuple[str | None, str]]:

@@ -14,6 +14,8 @@ from threadkeep.formats.values import mapping
 from threadkeep.fs.encoding import well_formed
 from threadkeep.tuples import NamedTuple
 
+RESTORABLE_VERSIONS = 16
+
 _PARTLY_EXCLUDED = """instr(cursor, '"was_excluded": true')"""
 
 
@@ -156,6 +158,18 @@ def start_version(db: Connection, source: Followed, session: int) -> Followed:
         (source.id, session),
     ).fetchone()
     return Followed(source.id, session, version, {})
+
+
+def drop_early_versions(db: Connection, source: Followed) -> None:
+    """For a file that is rewritten at every turn, whose spans would grow with the square of its length.
+
+    Its records all stay. Only the order that they had in versions too old to be restored is let go.
+    """
+    db.execute(
+        "DELETE FROM spans WHERE source = ? AND version < ?"
+        " AND (SELECT session FROM chunks WHERE id = chunk) = ?",
+        (source.id, source.version - RESTORABLE_VERSIONS, source.session),
+    )
 
 
 def add_spans(db: Connection, source: Followed, line: int, spans: Iterable[Span]) -> int:

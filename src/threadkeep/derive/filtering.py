@@ -9,6 +9,7 @@ from threadkeep.base.model import AGENT_FILE, Json, SessionKey
 from threadkeep.derive.own_records import CHECKPOINT, OBSERVED
 from threadkeep.formats.sources import Shape
 from threadkeep.formats.spec import Layout
+from threadkeep.formats.unfolding import fields_of
 from threadkeep.formats.values import first_object, mapping, timestamp
 from threadkeep.fs.encoding import decode, wide_encoding
 
@@ -85,9 +86,8 @@ class TombstoneFilter:
         times = (timestamp(_at(record, path)) for path in self._layout.times)
         if moment := next(filter(None, times), None):
             self._is_forgotten = self._covers(moment)
-        return not self._is_forgotten or (
-            record.get("type") in self._layout.header_types and not self._is_faded
-        )
+        is_header = record.get("type") in self._layout.header_types or fields_of(record) is not None
+        return not self._is_forgotten or (is_header and not self._is_faded)
 
     def _covers(self, moment: int) -> bool:
         return any(since <= moment <= until for since, until in self._periods)

@@ -57,7 +57,7 @@ class HeaderScan:
             self._look_at_rows(source, format)
 
     def _look_at_log(self, source: Source, log: Log) -> None:
-        with open_lines(source.path, self._scratch) as file:
+        with open_lines(source.path, self._scratch, log.unfolding) as file:
 
             def head() -> Iterator[bytes]:
                 while (room := _HEADER_BYTES - file.tell()) > 0 and (line := file.readline(room)):

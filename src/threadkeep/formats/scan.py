@@ -10,6 +10,7 @@ from threadkeep.base.errors import ACKNOWLEDGE
 from threadkeep.base.model import Gap
 from threadkeep.formats.sources import Format
 from threadkeep.fs.paths import expand, is_within
+from threadkeep.fs.places import app_folders
 from threadkeep.tuples import NamedTuple
 
 LINK_REMEDY = "Add the place that it leads to, to the `roots` setting"
@@ -72,14 +73,19 @@ class Scan:
 
         A relocated agent's default folder is read too, since it may hold earlier history.
         """
-        if self._folder:
-            candidates = [self._folder]
-        else:
-            candidates = [path for path in others if path]
-            if self.home:
-                is_the_folder = self.home.endswith(f"/{default}")
-                candidates.append(self.home if is_the_folder else f"{self.home}/{default}")
-        return [folder for folder in candidates if self.store(folder)]
+        is_the_folder = self.home.endswith(f"/{default}")
+        return self.among(*others, self.home and (self.home if is_the_folder else f"{self.home}/{default}"))
+
+    def app_folders(self, *names: str, chosen: str | None = None) -> list[str]:
+        """Those that exist of a program's own folders, wherever any system keeps them, after `chosen`."""
+        within = (f"{folder}/{name}" for folder in app_folders(self.home, self.env) for name in names)
+        return self.among(chosen, *within)
+
+    def among(self, *candidates: str | None) -> list[str]:
+        """Those of these folders that exist, or else the one that an extra root names for this agent."""
+        return [
+            path for path in ([self._folder] if self._folder else candidates) if path and self.store(path)
+        ]
 
     def moved(self, path: str, tail: str, default: str, chosen: str | None) -> str | None:
         """The end of `path` that fits the pattern `tail`, under the folder `chosen` or else `default`."""

@@ -1,10 +1,13 @@
 """The kinds of file that an agent keeps, and how records are taken from each."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from threadkeep.base.model import Json
 from threadkeep.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from threadkeep.formats.unfolding import Unfolding
 
 Shape = Literal["lines", "json", "text"]
 
@@ -30,12 +33,14 @@ class Log(NamedTuple):
     """A file of JSON lines that belongs to one session and usually grows at its end.
 
     `identify` gets the path and the parsed lines, and takes only as many as it needs. It returns
-    None for a file that is no transcript, and raises `Unreadable` for one that should be.
+    None for a file that is no transcript, and raises `Unreadable` for one that should be. With an
+    `unfolding`, the file is one JSON document, which is read and kept as lines.
     """
 
     kind: str
     identify: Callable[[str, Iterator[Json]], Owner | None]
     holds_transcript: bool = True
+    unfolding: "Unfolding | None" = None
 
 
 class Document(NamedTuple):

@@ -38,7 +38,7 @@ class Layout(NamedTuple):
     said: Sequence[str] = ("transcript",)  # The kinds that hold what was said. The rest describe a session.
     times: Sequence[str] = ("timestamp",)  # Where a record states its time, as dotted paths.
     header_types: Sequence[str] = ()  # The `type` of each said record that describes its session.
-    messages: str | None = None  # The list of messages, in a transcript that is one JSON document.
+    messages: str | None = None  # The list of messages, in a JSON document that was kept whole.
     fixed_fields: Sequence[str] = ()  # Strings that are no words, although their names do not show it.
     folder_of: Callable[[Json], Json] = lambda record: None  # From a transcript's line that has a `cwd`.
 
@@ -77,6 +77,19 @@ class Export(NamedTuple):
     split: Callable[[dict[str, Json]], tuple[str, list[Json]]]
 
 
+class Borrowing(NamedTuple):
+    """How to tell that this agent is running another's hooks. It must show a sign in their environment."""
+
+    # Given the hook's input and environment. A variable alone proves nothing: other agents inherit it.
+    is_caller: Callable[[dict[str, Json], Mapping[str, str]], bool]
+    # The file to which `setup` writes its own hooks. If they are there, the borrowed ones stay silent.
+    own_hooks: Callable[[Scan], str]
+
+
+def _additional_context(event: str, text: str) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+
 class Host(NamedTuple):
     """How a running agent shows itself to the hooks, servers and commands that it starts."""
 
@@ -90,6 +103,12 @@ class Host(NamedTuple):
     is_gateway: bool = False  # It talks to other people than its owner.
     # If it runs hooks itself, its names for our events whose output reaches the model.
     events: Mapping[str, str] = {}
+    # Its hooks' input under our names for the fields (`hooks/event.py`), if it has others.
+    event: Callable[[dict[str, Json]], dict[str, Json]] = lambda fields: fields
+    # What a hook prints, as JSON or plain text, given the agent's name for the event and our text.
+    reply: Callable[[str, str], Json] = _additional_context
+    # If it also runs the hooks that were set up for another agent.
+    borrows: Borrowing | None = None
     # What its `failure` event says, unless that is no shell command, or it passed or was interrupted.
     failure: Callable[[dict[str, Json]], FailedCommand | None] = reported_failure
     # If it announces no compaction: the id of the last summary in a transcript's lines.
@@ -108,6 +127,7 @@ class Spec(NamedTuple):
     files: Files | None = None
     export: Export | None = None
     host: Host = Host()
+    can_connect: bool = True  # Whether it takes an MCP server, and so has a `setup` module.
     resume: Callable[[Session], list[str] | None] = lambda session: None  # The agent's own command.
     resumes_by_key: bool = False  # Whether that command names a key, which may pass to another session.
     unmarked_forks: bool = False  # Whether only copied messages reveal some of its forks.

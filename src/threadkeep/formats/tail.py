@@ -4,11 +4,13 @@ import codecs
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from typing import BinaryIO
 
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
-from threadkeep.formats.values import objects
+from threadkeep.formats.unfolding import Unfolding, unfolded
+from threadkeep.formats.values import objects, read_bytes
 from threadkeep.fs.encoding import wide_encoding
 from threadkeep.fs.private import open_regular
 from threadkeep.tuples import NamedTuple
@@ -16,6 +18,9 @@ from threadkeep.tuples import NamedTuple
 # Each block becomes a chunk: large enough to compress well, small enough to unpack for every hit.
 BLOCK_BYTES = 64 << 10
 VERIFIED_BYTES = 64 << 20
+DOCUMENT_BYTES = 256 << 20
+ZSTD_ENDINGS = (".zst", ".zstd")
+LIMIT_REMEDY = "Raise the `record_limit_mb` setting to keep it"
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _EDGE_BYTES = 64 << 10
@@ -39,8 +44,16 @@ def stored_cursor(stored: dict[str, Json]) -> Cursor | None:
 
 
 @contextmanager
-def open_lines(path: str, scratch: str) -> Iterator[BinaryIO]:
-    """Open a file as UTF-8, through an unnamed copy in `scratch` if it is compressed or UTF-16."""
+def open_lines(
+    path: str, scratch: str, unfolding: Unfolding | None = None, limit: int = DOCUMENT_BYTES
+) -> Iterator[BinaryIO]:
+    """Open a file as UTF-8, through an unnamed copy in `scratch` if it is compressed or UTF-16.
+
+    A document with an `unfolding` is read whole, and so only up to `limit`.
+    """
+    if unfolding:
+        yield BytesIO(b"".join(unfolded(read_bytes(path, limit, LIMIT_REMEDY), unfolding)))
+        return
     with open_regular(path) as file:
         head = file.read(4)
         file.seek(0)

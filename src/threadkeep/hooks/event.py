@@ -2,11 +2,14 @@
 
 import json
 import os
+from collections.abc import Mapping
 
 from threadkeep.access.identity import Conversation
-from threadkeep.agents import AGENTS
+from threadkeep.agents import AGENTS, agents_in_sight
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Json, SessionKey
+from threadkeep.formats.scan import Scan
+from threadkeep.formats.values import read_settings
 from threadkeep.fs.encoding import decode
 from threadkeep.tuples import NamedTuple
 
@@ -27,12 +30,26 @@ class Event(NamedTuple):
     fields: dict[str, Json]  # All of its input.
 
 
-def parse_event(client: str, data: bytes) -> Event:
+def parse_input(data: bytes) -> dict[str, Json]:
     try:
         fields = json.loads(decode(data))
     except (ValueError, RecursionError):
         raise BadRequest("The hook's input is not JSON", _REMEDY) from None
-    if not isinstance(fields, dict) or not (session := _id(fields, "session_id")):
+    return fields if isinstance(fields, dict) else {}
+
+
+def real_caller(named: str, fields: dict[str, Json], env: Mapping[str, str]) -> str | None:
+    """The agent that runs a hook which was set up for `named`. None if it also runs one of its own."""
+    for client in agents_in_sight(None, env):
+        if client != named and (borrows := AGENTS[client].host.borrows) and borrows.is_caller(fields, env):
+            own_hooks = read_settings(borrows.own_hooks(Scan(client, env.get("HOME", ""), env)))
+            return None if f"threadkeep hook {client} " in json.dumps(own_hooks) else client
+    return named
+
+
+def parse_event(client: str, given: dict[str, Json]) -> Event:
+    fields = AGENTS[client].host.event(given)
+    if not (session := _id(fields, "session_id")):
         raise BadRequest("The hook's input has no session_id", _REMEDY)
     if not isinstance(messages := fields.get("messages"), list | None):
         raise BadRequest("The hook's messages are not an array", _REMEDY)

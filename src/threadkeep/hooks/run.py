@@ -12,7 +12,7 @@ from threadkeep.base.errors import BadRequest, StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings, load_settings
 from threadkeep.hooks import background, context, saving
-from threadkeep.hooks.event import Event, parse_event
+from threadkeep.hooks.event import Event, parse_event, parse_input, real_caller
 from threadkeep.hooks.watchdog import watched
 from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.doctor import hook_failures
@@ -41,9 +41,11 @@ def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
     # An agent that runs its hooks itself names their events. Our plugins take plain JSON.
     hook, events = f"{client}.{name}", AGENTS[client].host.events
     try:
-        data = _read_input()
+        fields = parse_input(_read_input())
+        if not (caller := real_caller(client, fields, env)):
+            return Outcome("")
         with watched(_LOCK_SECONDS, StoreError("The store is locked", "Close the program that holds it")):
-            settings, event = load_settings(env), parse_event(client, data)
+            settings, event = load_settings(env), parse_event(caller, fields)
             said = None if _is_kept_out(settings, event) else EVENTS[name](settings, event)
     except (Exception, KeyboardInterrupt) as error:
         reason, is_recorded = report(env, hook, error)
@@ -54,11 +56,9 @@ def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
         return Outcome(json.dumps({"ok": True, "context": said}))
     if not said:
         return Outcome("")
-    output = {
-        "hookEventName": event.fields.get("hook_event_name") or events.get(name),
-        "additionalContext": said,
-    }
-    return Outcome(json.dumps({"hookSpecificOutput": output}, ensure_ascii=False))
+    host = AGENTS[caller].host
+    output = host.reply(event.fields.get("hook_event_name") or host.events.get(name, name), said)
+    return Outcome(output if isinstance(output, str) else json.dumps(output, ensure_ascii=False))
 
 
 def report(env: Mapping[str, str], hook: str, error: BaseException) -> tuple[str, bool]:

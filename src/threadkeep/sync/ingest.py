@@ -27,7 +27,6 @@ from threadkeep.sync.plan import SyncPlan
 
 _RETRY_SECONDS = 60
 _CLOCK_TICK_NS = 12_000_000
-_LIMIT_REMEDY = "Raise the `record_limit_mb` setting to keep it"
 
 
 class Ingest:
@@ -48,10 +47,11 @@ class Ingest:
         cause = remedy = None
         try:
             if isinstance(source.format, Log):
-                with tail.open_lines(source.path, self._settings.store) as file:
+                scratch, unfolding = self._settings.store, source.format.unfolding
+                with tail.open_lines(source.path, scratch, unfolding, self._limit) as file:
                     yield from self._take_log(source, source.format, followed, file)
             elif isinstance(source.format, Document):
-                data = read_bytes(source.path, self._limit, _LIMIT_REMEDY)
+                data = read_bytes(source.path, self._limit, tail.LIMIT_REMEDY)
                 yield self._take_document(source, source.format, followed, data)
             else:
                 yield from self._take_collection(source, source.format, followed)
@@ -86,6 +86,8 @@ class Ingest:
         ):
             followed, cursor = sources.start_version(db, followed, session), Cursor()
             writer.recall(db)
+            if log.unfolding:
+                sources.drop_early_versions(db, followed)
         line, oversized = cursor.line, cursor.oversized
         gate = FolderFilter(
             self._settings, source.client, followed.cursor, self._admission.exclusions.projects
@@ -102,7 +104,7 @@ class Ingest:
             yield len(block)
         if oversized:
             raise Unreadable(
-                f"line {oversized} is longer than the limit of {self._limit >> 20} MiB", _LIMIT_REMEDY
+                f"line {oversized} is longer than the limit of {self._limit >> 20} MiB", tail.LIMIT_REMEDY
             )
 
     def _identify(self, source: Source, log: Log, file: BinaryIO) -> Owner | None:

@@ -19,11 +19,19 @@ class Writer:
     """One session. Each method writes at once, and returns the writer.
 
     A subclass provides `begin`, `user`, `assistant`, `reason`, `tool`, `compact`, `boilerplate`,
-    `rename` and `unknown`. With `fork_of`, `begin` copies what the agent would copy.
+    `rename` and `unknown`, less those for which it sets a `has_` to False. With `fork_of`, `begin` copies
+    what the agent would copy. A module lists its writers in `WRITERS`, and the shared suite runs on them.
     """
 
     client = folder = variable = None
-    has_subagents = True
+    has_subagents = has_forks = has_titles = has_compaction = True
+    has_tools = has_results = has_reasoning = True
+    has_resume = True  # A command that reopens a session.
+    has_variable = True  # One that moves its files.
+    has_times = True  # For each prompt.
+    has_text_file = has_json_lines = True  # What its `path` is.
+    has_restore = True  # A session is files of its own, which `restore` can put back.
+    has_types = True  # Of records or blocks, so that `unknown` can write a new one.
 
     def __init__(self, home, id=None, cwd="/work/shop", parent=None, fork_of=None, at=None, **options):
         self.home, self.cwd, self.parent, self.fork_of, self.options = (
@@ -60,6 +68,15 @@ class Writer:
 
     def shell(self, command, output):
         return self.tool("bash", {"command": command}, output)
+
+    def rename(self, title):
+        assert not self.has_titles
+        return self
+
+    def log_in(self, token):
+        """Put a credential wherever the agent keeps one in or beside its history."""
+        (self.root / "auth.json").write_text(json.dumps({"access": token}))
+        return self
 
     @classmethod
     def relocated(cls, place):

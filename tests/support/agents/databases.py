@@ -13,6 +13,8 @@ from agents.files import OpenClaw, Pi
 class Database:
     """With a `connection` held open, as a running agent does, changes stay in the WAL."""
 
+    has_text_file = has_json_lines = has_restore = False
+
     def execute(self, query, *values):
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(self.path, isolation_level=None)) as own:

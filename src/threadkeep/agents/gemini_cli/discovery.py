@@ -10,7 +10,8 @@ from threadkeep.base.model import Json
 from threadkeep.formats.agent_files import Origin, Purpose, find_markdown
 from threadkeep.formats.scan import Scan, Source
 from threadkeep.formats.sources import Document, Log, Owner
-from threadkeep.formats.values import file_name, mapping, parse_document, read_bytes, read_settings, string
+from threadkeep.formats.unfolding import Unfolding, fields_of
+from threadkeep.formats.values import file_name, mapping, read_bytes, read_settings, string
 from threadkeep.fs.encoding import decode
 
 SANDBOXED = ".cache/.gemini"  # Under macOS's sandbox, which may not write to the usual folder.
@@ -118,8 +119,10 @@ def _project_root(folder: str, digest: Json) -> str | None:
 
 
 _LOG = Log("transcript", _identify)
-_DOCUMENT = Document(
-    "document", lambda path, data: _identify(path, iter([parse_document(data)])), holds_transcript=True
+_DOCUMENT = Log(
+    "document",
+    lambda path, records: _identify(path, (fields_of(record) or record for record in records)),
+    unfolding=Unfolding("messages"),
 )
 _OUTPUT = Document(
     "output", lambda path, data: Owner(path.split("/")[-2].removeprefix("session-")), is_json=False

@@ -11,6 +11,7 @@ from threadkeep.formats.copies import place_of
 from threadkeep.formats.items import SHAPE_ERRORS, Item, Parent, Title, Turn, UnknownRecord, Usage
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import tool_result
+from threadkeep.formats.unfolding import fields_of
 from threadkeep.formats.values import blocks, count, file_name, mapping, objects, text_of, timestamp
 
 _NOTICES = ("info", "error", "warning")
@@ -22,6 +23,9 @@ _PRINTED = _PARTS_PER_MESSAGE - 1  # The part of what a person's own command pri
 def read(kind: str, record: Json, session: Summary) -> Iterator[Item]:
     if kind == "output":
         yield from tool_result(session, 0, None, None, record)
+        return
+    if (fields := fields_of(record)) is not None:
+        yield from _read_header(fields, session)
         return
     if "$set" in record or "sessionId" in record:
         yield from _read_header(record.get("$set", record), session)

@@ -11,6 +11,7 @@ from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.formats.config_files.base import ConfigFile
+from threadkeep.formats.scan import Scan
 from threadkeep.fs.paths import expand
 from threadkeep.fs.private import open_regular
 from threadkeep.tuples import NamedTuple
@@ -37,6 +38,10 @@ class Context(NamedTuple):
 
     def folder(self, variable: str, default: str) -> str:
         return self.variable(variable) or os.path.join(self.settings.home, default)
+
+    def scan(self, client: str) -> Scan:
+        """For finding an agent's folders in the way that its discovery does."""
+        return Scan(client, self.settings.home, self.settings.env)
 
 
 class Shared(NamedTuple):
@@ -69,6 +74,7 @@ class Target(NamedTuple):
     program: str
     folder: Callable[[Context], str]
     plan: Callable[[Context], SetupPlan]
+    takes_skill: bool = True  # From `skills` in its folder.
     can_fail_closed: bool = False  # Whether it can be told never to compact without a checkpoint.
 
 

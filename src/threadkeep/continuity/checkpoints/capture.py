@@ -13,7 +13,7 @@ from threadkeep.continuity.checkpoints.files import Checkpoint
 from threadkeep.continuity.checkpoints.store import Checkpoints
 from threadkeep.formats.scan import Source
 from threadkeep.formats.sources import Collection, Document, Log, Owner, Segment, Shape
-from threadkeep.formats.tail import checksum
+from threadkeep.formats.tail import ZSTD_ENDINGS, checksum, open_lines
 from threadkeep.formats.values import objects
 from threadkeep.fs.private import open_regular
 
@@ -43,7 +43,7 @@ def capture(
                 for saved in earlier
                 if saved["path"] == source.path
             ]
-            segments += _segment(source, sorted({*known[-1:], kept, (0, 0)}, reverse=True))
+            segments += _segment(source, sorted({*known[-1:], kept, (0, 0)}, reverse=True), settings.store)
         if any(_is_excluded(settings, segment) for segment in segments):
             return []
         return [_with_data(segment, data) for segment in segments if (data := clean(segment)).strip()]
@@ -51,13 +51,14 @@ def capture(
     return Checkpoints(settings).save_tail(session, new)
 
 
-def _segment(source: Source, known: list[tuple[int, int]]) -> Iterator[Segment]:
+def _segment(source: Source, known: list[tuple[int, int]], scratch: str) -> Iterator[Segment]:
     """What follows the longest of the `known` beginnings that the file still has."""
     format = source.format
     assert not isinstance(format, Collection)
-    if source.path.endswith(".zst") or not os.path.lexists(source.path):
+    if source.path.endswith(ZSTD_ENDINGS) or not os.path.lexists(source.path):
         return  # Only idle transcripts are compressed.
-    with open_regular(source.path) as file:
+    unfolding = format.unfolding if isinstance(format, Log) else None
+    with open_lines(source.path, scratch, unfolding) if unfolding else open_regular(source.path) as file:
         size = file.seek(0, os.SEEK_END)
         usable = (beginning for beginning in known if beginning[0] in (0, size) or isinstance(format, Log))
         offset, before = next(

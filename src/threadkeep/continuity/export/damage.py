@@ -17,6 +17,7 @@ from threadkeep.archive.records import split_lines
 from threadkeep.archive.sources import Kept
 from threadkeep.base.errors import Unreadable
 from threadkeep.formats import tail
+from threadkeep.formats.unfolding import Unfolding, folded, unfolding_of
 from threadkeep.formats.values import mapping, objects, parse
 from threadkeep.fs.private import open_regular
 
@@ -26,14 +27,13 @@ State = Literal["present", "different"] | Damage
 _Records = Callable[[], Iterable[bytes]]
 
 _BLANK = b"\xef\xbb\xbf \t\r\n"
-_VERSIONS_COMPARED = 16
 _RECORDS_SAMPLED = 1000
 
 
 def last_sound(db: Connection, versions: list[Kept]) -> Kept:
     """Of a file's versions, the oldest first, the last that is not a damaged form of the one before."""
     # Some agents rewrite a file at every turn, so the comparison starts at a late version with records.
-    start = max(len(versions) - _VERSIONS_COMPARED, 0)
+    start = max(len(versions) - sources.RESTORABLE_VERSIONS, 0)
     while start and next(objects(_kept(db, versions[start])), None) is None:
         start -= 1
     sound = versions[start]
@@ -47,7 +47,7 @@ def state_of(db: Connection, sound: Kept, path: str, scratch: str) -> State:
     """How the file at `path` compares with a sound version. It is `present` if it starts with that."""
     is_log = sound.shape == "lines"
     try:
-        with tail.open_lines(path, scratch) if is_log else open_regular(path) as file:
+        with tail.open_lines(path, scratch, _unfolding(db, sound)) if is_log else open_regular(path) as file:
             if all(
                 file.read(len(piece)) == piece for piece in sources.content(db, sound.source, sound.version)
             ):
@@ -59,7 +59,18 @@ def state_of(db: Connection, sound: Kept, path: str, scratch: str) -> State:
 
             return _damage(sound.shape, partial(_kept, db, sound), records) or "different"
     except Unreadable:
-        return "garbled"  # It no longer decompresses.
+        return "garbled"  # It no longer decompresses, or is no JSON document any more.
+
+
+def as_file(db: Connection, kept: Kept) -> Iterator[bytes]:
+    """A version as its agent wrote it, piece by piece."""
+    if _unfolding(db, kept):
+        return iter([folded(_kept(db, kept))])
+    return sources.content(db, kept.source, kept.version)
+
+
+def _unfolding(db: Connection, kept: Kept) -> Unfolding | None:
+    return unfolding_of(next(_kept(db, kept), b"")) if kept.shape == "lines" else None
 
 
 def _kept(db: Connection, kept: Kept) -> Iterator[bytes]:

@@ -15,8 +15,9 @@ from threadkeep.archive.sources import Kept
 from threadkeep.base.errors import NotFound, StoreError
 from threadkeep.base.model import SessionKey
 from threadkeep.base.settings import Settings
-from threadkeep.continuity.export.damage import last_sound, state_of
+from threadkeep.continuity.export.damage import as_file, last_sound, state_of
 from threadkeep.continuity.export.places import Places
+from threadkeep.formats.tail import ZSTD_ENDINGS
 from threadkeep.fs.durable import flush, opened_folder, write_file
 
 
@@ -97,7 +98,7 @@ def _distinct(files: list[Kept], places: dict[Kept, str]) -> list[Kept]:
 
 
 def _put_back(db: Connection, kept: Kept, path: str, scratch: str, replace_damaged: bool) -> list[Restored]:
-    pieces, (above, name) = sources.content(db, kept.source, kept.version), os.path.split(path)
+    pieces, (above, name) = as_file(db, kept), os.path.split(path)
     try:
         if is_taken := os.path.lexists(path):
             is_file = os.path.isfile(path) and not os.path.islink(path)
@@ -107,7 +108,9 @@ def _put_back(db: Connection, kept: Kept, path: str, scratch: str, replace_damag
         os.makedirs(above, 0o700, exist_ok=True)
         with opened_folder(above) as folder:
             moved = [Restored(f"{above}/{_link_aside(folder, name)}", "moved")] if is_taken else []
-            write_file(folder, name, _packed(pieces) if name.endswith(".zst") else pieces, replace=is_taken)
+            write_file(
+                folder, name, _packed(pieces) if name.endswith(ZSTD_ENDINGS) else pieces, replace=is_taken
+            )
     except FileExistsError:
         return [Restored(path, "different")]
     except OSError as error:

@@ -12,7 +12,9 @@ from threadkeep.upkeep.setup import timer
 from threadkeep.upkeep.setup.changes import Change, prepare
 
 TIMER = "timer"
-TARGETS: dict[str, Target] = {name: module_of(name, "setup").TARGET for name in AGENTS}
+TARGETS: dict[str, Target] = {
+    name: module_of(name, "setup").TARGET for name, spec in AGENTS.items() if spec.can_connect
+}
 
 
 class Work(NamedTuple):
@@ -50,4 +52,5 @@ def work_for(context: Context, name: str, is_removal: bool) -> Work:
 
 def _agent_plan(context: Context, target: Target) -> SetupPlan:
     plan = target.plan(context)
-    return plan._replace(files=[*plan.files, *skill_files(context, target.folder(context))])
+    skill = skill_files(context, target.folder(context)) if target.takes_skill else []
+    return plan._replace(files=[*plan.files, *skill])

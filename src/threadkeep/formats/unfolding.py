@@ -1,0 +1,84 @@
+"""A JSON document that its agent writes whole at every turn, as lines: one for each item of its long list.
+
+The archive stores a line once, so it grows with the new items. The first line has the document's other
+fields, and each long one follows on a line of its own. Marks are keys, which forgetting a text never changes.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+
+from threadkeep.base.model import Json
+from threadkeep.formats.values import mapping, parse, parse_document
+from threadkeep.tuples import NamedTuple
+
+_FIELDS, _INDENT = "$document", "$indent"
+_ITEMS, _WITHHELD, _LATER = {"$items": True}, {"$withheld": True}, {"$later": True}
+_LONG_FIELD = 1024
+
+
+class Unfolding(NamedTuple):
+    """`listed` is the field with the list, unless the document is one. `withheld` fields are never kept."""
+
+    listed: str | None = None
+    withheld: Sequence[str] = ()
+
+
+def fields_of(record: Json) -> dict[str, Json] | None:
+    """Those of a document's own fields that a line has. None for an item of its list."""
+    if not (isinstance(record, dict) and _FIELDS in record):
+        return None
+    fields = {} if record[_FIELDS] == _ITEMS else record[_FIELDS]
+    return {name: value for name, value in fields.items() if value not in (_ITEMS, _WITHHELD, _LATER)}
+
+
+def unfolded(data: bytes, unfolding: Unfolding) -> Iterator[bytes]:
+    """The lines of a document. Raises `Unreadable` if it is not JSON."""
+    if not data.strip():
+        return
+    document = parse_document(data)
+    items, long = document, {}
+    if isinstance(document, list):
+        fields: dict[str, Json] = dict(_ITEMS)
+    else:
+        fields = {
+            name: _WITHHELD if name in unfolding.withheld else value for name, value in document.items()
+        }
+        if isinstance(items := fields.get(unfolding.listed or ""), list):
+            fields[unfolding.listed or ""] = _ITEMS
+        long = {name: value for name, value in fields.items() if len(_line(value)) > _LONG_FIELD}
+    second_line = data[:64].partition(b"\n")[2]
+    indent = len(second_line) - len(second_line.lstrip(b" "))
+    yield _line({_FIELDS: fields | dict.fromkeys(long, _LATER), _INDENT: indent})
+    yield from (_line({_FIELDS: {name: value}}) for name, value in long.items())
+    yield from map(_line, items if isinstance(items, list) else ())
+
+
+def unfolding_of(first_line: bytes) -> Unfolding | None:
+    """How the lines that start so were made, if they are a document's."""
+    if not first_line.startswith(b'{"%s"' % _FIELDS.encode()):
+        return None
+    fields = mapping(parse(first_line)[_FIELDS])
+    listed = next((name for name, value in fields.items() if value == _ITEMS), None)
+    return Unfolding(listed, [name for name, value in fields.items() if value == _WITHHELD])
+
+
+def folded(lines: Iterable[bytes]) -> bytes:
+    """The document again, less its withheld fields."""
+    first, *rest = (parse(line) for line in lines if line.strip())
+    fields, items = first[_FIELDS], [record for record in rest if fields_of(record) is None]
+    document: Json = items
+    if fields != _ITEMS:
+        for record in rest:
+            fields |= fields_of(record) or {}
+        kept = {name: value for name, value in fields.items() if value not in (_WITHHELD, _LATER)}
+        document = {name: items if value == _ITEMS else value for name, value in kept.items()}
+    return _serialized(document, first[_INDENT] or None)
+
+
+def _line(record: Json) -> bytes:
+    return _serialized(record, None) + b"\n"
+
+
+def _serialized(value: Json, indent: int | None) -> bytes:
+    text = json.dumps(value, ensure_ascii=False, indent=indent, separators=(",", ": " if indent else ":"))
+    return text.encode(errors="backslashreplace")
