@@ -17,7 +17,7 @@ _LONG_FIELD = 1024
 
 
 class Unfolding(NamedTuple):
-    """`listed` is the field with the list, unless the document is one. `withheld` fields are never kept."""
+    """`listed` is the dotted path of the list, unless the document is one. `withheld` fields are not kept."""
 
     listed: str | None = None
     withheld: Sequence[str] = ()
@@ -43,9 +43,13 @@ def unfolded(data: bytes, unfolding: Unfolding) -> Iterator[bytes]:
         fields = {
             name: _WITHHELD if name in unfolding.withheld else value for name, value in document.items()
         }
-        if isinstance(items := fields.get(unfolding.listed or ""), list):
-            fields[unfolding.listed or ""] = _ITEMS
-        long = {name: value for name, value in fields.items() if len(_line(value)) > _LONG_FIELD}
+        holder, name = _holder(fields, unfolding.listed or "")
+        if isinstance(items := holder.get(name), list):
+            holder[name] = _ITEMS
+        top = (unfolding.listed or "").partition(".")[0] if isinstance(items, list) else None
+        long = {
+            name: value for name, value in fields.items() if name != top and len(_line(value)) > _LONG_FIELD
+        }
     second_line = data[:64].partition(b"\n")[2]
     indent = len(second_line) - len(second_line.lstrip(b" "))
     yield _line({_FIELDS: fields | dict.fromkeys(long, _LATER), _INDENT: indent})
@@ -58,8 +62,7 @@ def unfolding_of(first_line: bytes) -> Unfolding | None:
     if not first_line.startswith(b'{"%s"' % _FIELDS.encode()):
         return None
     fields = mapping(parse(first_line)[_FIELDS])
-    listed = next((name for name, value in fields.items() if value == _ITEMS), None)
-    return Unfolding(listed, [name for name, value in fields.items() if value == _WITHHELD])
+    return Unfolding(_listed(fields), [name for name, value in fields.items() if value == _WITHHELD])
 
 
 def folded(lines: Iterable[bytes]) -> bytes:
@@ -70,9 +73,29 @@ def folded(lines: Iterable[bytes]) -> bytes:
     if fields != _ITEMS:
         for record in rest:
             fields |= fields_of(record) or {}
-        kept = {name: value for name, value in fields.items() if value not in (_WITHHELD, _LATER)}
-        document = {name: items if value == _ITEMS else value for name, value in kept.items()}
+        document = {name: value for name, value in fields.items() if value not in (_WITHHELD, _LATER)}
+        if listed := _listed(document):
+            holder, name = _holder(document, listed)
+            holder[name] = items
     return _serialized(document, first[_INDENT] or None)
+
+
+def _holder(fields: dict[str, Json], path: str) -> tuple[dict[str, Json], str]:
+    """The object in which a dotted path ends, and its last name."""
+    *above, name = path.split(".")
+    for step in above:
+        fields = mapping(fields.get(step))
+    return fields, name
+
+
+def _listed(fields: dict[str, Json]) -> str | None:
+    """The dotted path at which the list was taken out."""
+    for name, value in fields.items():
+        if value == _ITEMS:
+            return name
+        if below := isinstance(value, dict) and _listed(value):
+            return f"{name}.{below}"
+    return None
 
 
 def _line(record: Json) -> bytes:
