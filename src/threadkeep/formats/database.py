@@ -33,16 +33,35 @@ class AgentDatabase:
         return {name for (name,) in self.tuples("SELECT name FROM pragma_table_info(?)", table)}
 
     def tuples(self, query: str, *values: Json) -> Iterator[Json]:
-        return self._connection.execute(query, values)
+        return _fetched(self._execute(query, values))
 
     def rows(self, query: str, *values: Json) -> Iterator[dict[str, Json]]:
         """Rows as dicts, without their NULLs."""
-        cursor = self._connection.execute(query, values)
+        cursor = self._execute(query, values)
         names = [column[0] for column in cursor.description]
         return (
             {name: value for name, value in zip(names, row, strict=True) if value is not None}
-            for row in cursor
+            for row in _fetched(cursor)
         )
+
+    def _execute(self, query: str, values: Sequence[Json]) -> sqlite3.Cursor:
+        with _reported():
+            return self._connection.execute(query, values)
+
+
+def _fetched(cursor: sqlite3.Cursor) -> Iterator[Json]:
+    with _reported():
+        while (row := cursor.fetchone()) is not None:
+            yield row
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    """Rows may be fetched while ours are being stored, where the error would pass for one of our store."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise Unreadable(f"cannot be read as a database ({error})", _REMEDY) from error
 
 
 @contextmanager
@@ -55,14 +74,14 @@ def open_database(path: str, allowed: Sequence[str]) -> Iterator[AgentDatabase]:
         return sqlite3.SQLITE_DENY if denied else sqlite3.SQLITE_OK
 
     uri = database_uri(path, "ro", is_read_only=not os.access(os.path.dirname(path), os.W_OK))
-    try:
-        with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
-            db.text_factory = decode
-            db.execute("BEGIN")
-            db.set_authorizer(authorize)
-            yield AgentDatabase(db)
-    except sqlite3.Error as error:
-        raise Unreadable(f"cannot be read as a database ({error})", _REMEDY) from error
+    with (
+        _reported(),
+        closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as db,
+    ):
+        db.text_factory = decode
+        db.execute("BEGIN")
+        db.set_authorizer(authorize)
+        yield AgentDatabase(db)
 
 
 def checksum(row: Json) -> int:
