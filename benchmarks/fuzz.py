@@ -1,100 +1,83 @@
-"""Fuzz every reader and the query parser. Needs `pip install atheris`.
+"""Fuzz the readers: damage what an agent wrote, and use it through the public API.
 
-python benchmarks/fuzz.py -max_total_time=120
+python benchmarks/fuzz.py --seconds 120 [WRITER ...]      # for each of the tests' writers
+python benchmarks/fuzz.py --seconds 120 --home FOLDER     # on copies of a home that real agents wrote
 
-Records written by the tests' agents get values swapped for others, and go through the public API.
+It prints each kind of failure once, with its seed, and exits with 1 if there was any.
 """
 
-import json
+import argparse
 import random
+import shutil
 import sys
 import tempfile
+import time
+import traceback
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-import atheris
-
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/support"))
-with atheris.instrument_imports(include=["threadkeep"]):
-    from agents import WRITERS
+from agents import WRITERS, Claude, Codex
+from damage import ODD, assert_survives, converse, damage
 
-    from threadkeep import BadRequest, Memory
+from threadkeep import BadRequest, Memory
+from threadkeep.api import maintenance
 
-ODD = (
-    None,
-    True,
-    0,
-    -1,
-    1e300,
-    10**30,
-    "",
-    "\ud83d",
-    "\0",
-    "a b c",
-    "../x",
-    [],
-    {},
-    [[]],
-    ["a"],
-    [{}],
-    {"type": "text"},
-)
+QUERY_PARTS = ('"', "-", "*", ":", "(", ")", " ", "OR", "role:", "since:", "pool", "數", *map(str, ODD))
 
 
-def mutated(value, source):
-    if source.ConsumeIntInRange(0, 23) == 23:
-        return source.ConsumeUnicode(12) if source.ConsumeBool() else source.PickValueInList(list(ODD))
-    if isinstance(value, dict):
-        return {name: mutated(item, source) for name, item in value.items()}
-    return [mutated(item, source) for item in value] if isinstance(value, list) else value
-
-
-def damage(session, source):
-    """Rewrites the JSON of a session's files, or the values of its rows."""
-    if session.path.suffix == ".jsonl":
-        for path in sorted(session.root.rglob("*.json*")):
-            records = [mutated(json.loads(line), source) for line in path.read_text().split("\n") if line]
-            path.write_text("".join(json.dumps(record) + "\n" for record in records))
-        return
-    for (table,) in session.execute(
-        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+def one_input(write, seed):
+    chance = random.Random(seed)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Memory.open(env={"HOME": f"{folder}/home", "THREADKEEP_HOME": f"{folder}/store"}) as memory,
     ):
-        columns = [
-            column for _, column, *_, is_key in session.execute(f"PRAGMA table_info({table})") if not is_key
-        ]
-        for row, *values in session.execute(f"SELECT rowid, {', '.join(columns)} FROM {table}"):
-            for column, value in zip(columns, values, strict=True):
-                is_json = isinstance(value, str) and value.startswith(("{", "[{"))
-                new = mutated(json.loads(value) if is_json else value, source)
-                if (stored := json.dumps(new) if is_json or new != value else value) != value:
-                    session.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", stored, row)
-
-
-def one_input(data):
-    source = atheris.FuzzedDataProvider(data)
-    agent, query = source.PickValueInList(WRITERS), source.ConsumeUnicode(24)
-    with tempfile.TemporaryDirectory() as home, Memory.open(env={"HOME": home}) as memory:
-        session = (
-            agent(Path(home)).user("why so?").reason("hm").shell("ls", "a").rename("Title").compact("so far")
-        )
-        agent(Path(home), **{"parent" if agent.has_subagents else "fork_of": session}).user("task")
-        damage(session, source)
-        memory.family()
-        memory.sync()
-        for found in memory.family():
-            assert isinstance(found.id, str) and isinstance(found.title or "", str)
-        for hit in memory.search("why task ls"):
-            memory.export(hit.ref)
-            memory.handoff(hit.ref)
-        try:
-            memory.search(query)
-        except BadRequest:
-            return
+        write(home := Path(folder, "home"))
+        Bystander = Codex if (home / Claude.folder).exists() else Claude
+        if seed % 3 == 0:  # The damage then befalls what is already kept.
+            memory.sync()
+        damage(home, chance)
+        assert_survives(memory, Bystander(home).user("a bystander"))
+        maintenance.diagnose(memory._store, False)
+        with suppress(BadRequest):
+            memory.search("".join(chance.choices(QUERY_PARTS, k=chance.randint(1, 8))))
+        memory.forget(text="importer")
         assert memory.check() == []
 
 
+def fuzz(name, write, seconds, first_seed):
+    """The number of kinds of failure."""
+    end, failures, seed = time.monotonic() + seconds, set(), first_seed
+    while time.monotonic() < end:
+        try:
+            one_input(write, seed)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            if (place := (type(error), frames[-1].filename, frames[-1].lineno)) not in failures:
+                failures.add(place)
+                print(f"{name}, seed {seed}: {error!r:.300}", *traceback.format_list(frames[-4:]), sep="\n")
+        seed += 1
+    print(f"{name}: {seed - first_seed} inputs, {len(failures)} kinds of failure", flush=True)
+    return len(failures)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("writers", nargs="*")
+    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--home", type=Path)
+    options = parser.parse_args()
+    chosen = {
+        Agent.__name__: partial(converse, Agent)
+        for Agent in WRITERS
+        if not options.writers or {Agent.__name__, Agent.client} & set(options.writers)
+    }
+    if options.home:
+        chosen = {options.home.name: partial(shutil.copytree, options.home, dirs_exist_ok=True)}
+    return sum(fuzz(name, write, options.seconds, options.seed) for name, write in chosen.items()) > 0
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as seeds:
-        for number in range(300):
-            Path(seeds, str(number)).write_bytes(random.Random(number).randbytes(1024))
-        atheris.Setup([*sys.argv, seeds], one_input)
-        atheris.Fuzz()
+    sys.exit(main())

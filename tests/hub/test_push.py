@@ -122,6 +122,15 @@ def test_a_teammates_key_takes_no_id_and_an_unknown_agent_has_a_name(ada, bob):
     assert ada.get("/api/v1/show", ref="other-agent:later").status == 404
 
 
+def test_an_agent_that_this_release_does_not_know_can_be_filtered_by(ada, bob):
+    push(ada, session("old", "a known quokka"), session("new", "a later quokka", client="new-agent"))
+    assert [(hit["client"], hit["session"]) for hit in ada.search("quokka", client="new-agent")["hits"]] == [
+        ("new-agent", "new")
+    ]
+    assert "a later quokka" in ada.api("GET", "handoff?session=new-agent:new")["brief"]
+    assert bob.get("/api/v1/search", q="quokka", client="new-agent").status == 400
+
+
 def test_a_withdrawn_project_is_gone_and_returns_private(ada, bob):
     push(ada, session("s", "quokka"), note("/n.md", "quokka"))
     share(ada, ada.teams[0])

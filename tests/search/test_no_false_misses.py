@@ -27,6 +27,7 @@ def test_a_star_finds_the_words_that_begin_so(home, searcher):
     assert sorted(snippets(searcher, "kube*")) == ["kubectl hangs", "the kubelet restarted"]
     assert snippets(searcher, "kube* hangs")[0] == "kubectl hangs"
     assert snippets(searcher, "**kube**") == []
+    assert snippets(searcher, "x" * 5000 + "*") == snippets(searcher, "𐐨" * 300 + "*") == []
 
 
 def test_a_phrase_that_nothing_has_falls_back_to_its_words(home, searcher):

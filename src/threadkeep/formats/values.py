@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from threadkeep.base.errors import ACKNOWLEDGE, REREAD, Unreadable
 from threadkeep.base.model import Json, size_text, to_milliseconds
-from threadkeep.fs.encoding import decode
+from threadkeep.fs.encoding import decode, well_formed
 from threadkeep.fs.private import open_regular
 
 NESTING_LIMIT = 200
@@ -99,6 +99,11 @@ def content_id(messages: Iterable[Json]) -> str:
 
 def string(value: Json) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def session_id(value: Json) -> str:
+    """An id that a session can be named by, whatever a damaged record has in its place."""
+    return well_formed(value) if isinstance(value, str) and value.strip() else ascii(value)
 
 
 def mapping(value: Json) -> dict[str, Json]:

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from threadkeep.access.resolver import resolve
@@ -81,7 +82,7 @@ class Filter(NamedTuple):
 
 
 FILTERS = (
-    Filter("client", "NAME", f"one of: {', '.join(CLIENTS)}", choices=CLIENTS),
+    Filter("client", "NAME", f"an agent, such as {', '.join(islice(CLIENTS, 3))}", choices=CLIENTS),
     Filter("project", "DIR", "a project's name, or a folder in it to narrow to"),
     Filter("file", "PATH", "only sessions that touched this file, or this folder/"),
     Filter("since", "DATE", "such as 2026-03-14, yesterday or 7d", is_repeatable=False),

@@ -24,6 +24,7 @@ _SENTENCE_MARKS = "?!,;:()[]{}'`"
 _PART_WEIGHT, _IDENTIFIER_WEIGHT = 0.5, 2.0
 _IDENTIFIER = r"\w[_/.:]+\w|[A-Za-z]-?\d{2}|\d[a-f]\d"
 _SHORTEST_TYPO, _LONGEST_TYPO = 5, 24
+_LONGEST_PREFIX = 200  # The index refuses a pattern of 1,000 bytes.
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _PASTED_WORDS, _PASTED_WEIGHT = 4, 2.0
 _MOST_TERMS = 96
@@ -161,7 +162,7 @@ def _prefix_terms(word: str) -> Iterator[Term]:
     """The terms for `prefix*`, and for a commit's hash, which history may hold at another length."""
     found = tokens(word)
     if found and re.fullmatch(r"[^*]*[^\W_]{2}\*", word) and not is_unspaced(found[-1]):
-        yield Term(found[-1:], is_prefix=True)
+        yield Term((found[-1][:_LONGEST_PREFIX],), is_prefix=True)
     elif len(found) == 1 and re.fullmatch(_HASH, found[0]):
         yield Term(found, is_prefix=True)
         yield from (Term((found[0][:length],)) for length in _ABBREVIATED if length < len(found[0]))

@@ -15,7 +15,7 @@ from threadkeep.derive.filtering import TombstoneFilter
 from threadkeep.derive.own_records import OBSERVED
 from threadkeep.formats.scan import Source
 from threadkeep.formats.sources import ANY_CLIENT, Owner, Shape
-from threadkeep.fs.encoding import well_formed
+from threadkeep.formats.values import session_id
 
 
 class Admission:
@@ -67,7 +67,7 @@ class Admission:
         return writer
 
     def _key(self, source: Source, owner: Owner) -> SessionKey:
-        name, client = well_formed(owner.session), owner.client or source.client
+        name, client = session_id(owner.session), owner.client or source.client
         if client != ANY_CLIENT:
             return SessionKey(client, name)
         absent = (*self._tombstones.sessions, *self.exclusions.sessions)

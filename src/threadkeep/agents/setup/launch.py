@@ -7,11 +7,13 @@ from threadkeep.agents import AGENTS, files_of
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import expand
+from threadkeep.fs.places import APP_VARIABLES
 from threadkeep.tuples import NamedTuple
 
 # Agents give their servers a bare environment, in which threadkeep would not find these places.
 _PLACES = (
     *(name for agent in AGENTS for name in files_of(agent).path_variables),
+    *APP_VARIABLES,
     "THREADKEEP_CONFIG",
     "THREADKEEP_NOTES_DIR",
 )

@@ -7,6 +7,7 @@ Exits with 3 if there is a gap or a problem.
 """
 
 from argparse import ArgumentParser, Namespace
+from textwrap import fill
 
 from threadkeep.api import maintenance
 from threadkeep.api.view import View
@@ -47,8 +48,11 @@ def _print(report: Report, home: str) -> None:
     if report.hub:
         print_hub(report.hub)
     print()
-    for client in report.clients:
-        _print_client(client, home)
+    width = max((len(client.client) for client in report.present()), default=0)
+    for client in report.present():
+        _print_client(client, home, width)
+    if absent := report.absent():
+        print(styled(fill(f"Agents not found: {', '.join(absent)}", 100, break_on_hyphens=False), "dim"))
     print()
     for warning in report.warnings:
         print(styled("note:", "yellow"), one_line(warning, 4096))
@@ -67,7 +71,7 @@ def _count_text(count: HookCount) -> str:
     return f"{count.kind} {spoke if count.is_on else 'is off'}"
 
 
-def _print_client(client: ClientReport, home: str) -> None:
+def _print_client(client: ClientReport, home: str, width: int) -> None:
     details = [count_text(client.sessions, "session")] if client.stores or client.sessions else []
     if client.only_here:
         details.append(f"{client.only_here:,} only in threadkeep")
@@ -77,9 +81,9 @@ def _print_client(client: ClientReport, home: str) -> None:
         details.append(f"{count_text(client.files_waiting, 'file')} to sync")
     if client.excluded:
         details.append("excluded")
-    print(styled(f"{client.client:<12}", "bold"), ", ".join(details) or styled("not found", "dim"))
+    print(styled(f"{client.client:<{width}} ", "bold"), ", ".join(details))
     for store in client.stores:
-        print(f"{'':<12} {place(store, home)}")
+        print(f"{'':<{width}}  {place(store, home)}")
     if client.unknown_records:
         types = ", ".join(f"{name} ({count})" for name, count in sorted(client.unknown_records.items()))
-        print(f"{'':<12} unknown record types: {one_line(types, 1000)}")
+        print(f"{'':<{width}}  unknown record types: {one_line(types, 1000)}")

@@ -40,7 +40,11 @@ def select(db: Connection, filters: Filters, home: str | None, is_stalled: bool 
     A write of the last second is still unacknowledged, so it is late only if the index `is_stalled`.
     """
     _check(filters)
-    selection, rows = unscoped(filters), db.execute(_SPACES, (is_stalled,)).fetchall()
+    # A newer member may have pushed an agent that this release does not know.
+    query = f"SELECT DISTINCT client FROM sessions WHERE space = {READABLE} AND client = ANY (%s)"
+    held = column(db, query, list(filters.client)) if filters.client else []
+    selection = unscoped(filters._replace(client=tuple(set(filters.client) - set(held))))
+    rows = db.execute(_SPACES, (is_stalled,)).fetchall()
     generation, backlog = rows[0][3:] if rows else ("", 0)
     spaces = [row[:3] for row in rows if not (home and row[1]) or is_called(row[1], home)]
     narrowings: list[list[int]] = []

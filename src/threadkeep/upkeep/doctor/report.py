@@ -7,6 +7,7 @@ from datetime import datetime
 
 from threadkeep.agents import AGENTS, CLIENTS, files_of
 from threadkeep.agents.discovery import Found
+from threadkeep.agents.unreadable import unreadable_agents
 from threadkeep.archive import catalog, gaps, queue, sources
 from threadkeep.archive.database import Archive, Connection
 from threadkeep.base.model import Gap, HubStatus, Session, count_text, size_text
@@ -47,6 +48,13 @@ class Report(NamedTuple):
     acknowledged: Sequence[Gap] = ()
     hints: Sequence[hook_counts.HookCount] = ()
 
+    def present(self) -> list[ClientReport]:
+        return [one for one in self.clients if one.stores or one.sessions or one.excluded]
+
+    def absent(self) -> list[str]:
+        present = self.present()
+        return [one.client for one in self.clients if one not in present]
+
 
 def report(
     settings: Settings, archive: Archive, index: Index, found: Found, problems: list[str], kinship: list[str]
@@ -61,6 +69,7 @@ def report(
         clients = _clients(db, settings, found, plan)
         warnings = [*_waiting(db, plan), *_unfinished(db, found, plan), *_retention(found)]
         warnings += [*damaged_files(db, found, plan, settings.store), *idle_rules(db, settings)]
+        warnings += unreadable_agents(settings)
         named = tuple(f"{gap.path}: " for gap in known)
         rejected = (warning for warning in kinship if not warning.startswith(named))
         problems = [*problems, *rejected, *hook_failures.recent(settings.store)]
