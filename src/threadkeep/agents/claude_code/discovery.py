@@ -20,7 +20,7 @@ _FOREVER_DAYS = 3650
 def find(scan: Scan) -> None:
     for folder in scan.folders(".claude", scan.variable("CLAUDE_CONFIG_DIR")):
         for project in scan.subfolders(f"{folder}/projects"):
-            _find_sessions(scan, project.path, is_nested=False)
+            find_sessions(scan, project.path, _TRANSCRIPT)
         find_markdown(scan, f"{folder}/plans", "plan", partial(origin_of_plan, f"{folder}/projects"))
         find_markdown(scan, f"{folder}/agent-memory", "memory")
 
@@ -38,11 +38,15 @@ def retention(folder: str) -> str | None:
 
 
 def follow_session(scan: Scan, launched: str) -> Callable[[], str | None]:
+    folder = scan.variable("CLAUDE_CONFIG_DIR") or f"{scan.home}/.claude"
+    return follow_process(scan, f"{folder}/sessions", launched)
+
+
+def follow_process(scan: Scan, folder: str, launched: str) -> Callable[[], str | None]:
     """Follow the file in which the process that started us, in the session `launched`, names its session.
 
     Its servers outlive `/clear` and `/resume`, and are told of neither.
     """
-    folder = f"{scan.variable('CLAUDE_CONFIG_DIR') or f'{scan.home}/.claude'}/sessions"
     parent = f"{folder}/{os.getppid()}.json"
     # A launcher may stand between that process and this one.
     paths = (parent, *(entry.path for entry in scan.entries(folder) if entry.name.endswith(".json")))
@@ -54,45 +58,48 @@ def _session_in(path: str) -> str | None:
     return string(read_settings(path).get("sessionId"))
 
 
-def _find_sessions(scan: Scan, folder: str, is_nested: bool) -> None:
-    """A folder here is a session's, or one level of a project's folder that was copied into itself."""
+def find_sessions(scan: Scan, folder: str, transcript: Log, is_nested: bool = False) -> None:
+    """Report the files of a project's folder.
+
+    A folder in it is a session's, or one level of a project's folder that was copied into itself.
+    """
     for entry in scan.entries(folder):
         if scan.focus and not scan.focus.covers(entry.path):
             continue
         if entry.name.endswith(".jsonl"):
-            scan.file(entry.path, _TRANSCRIPT)
+            scan.file(entry.path, transcript)
         elif entry.name == "memory":
             find_markdown(scan, entry.path, "memory", partial(origin_of_memory, folder))
         elif scan.is_folder(entry):
-            _find_side_files(scan, entry.path)
+            _find_side_files(scan, entry.path, transcript)
             if not (is_nested or _is_uuid(entry.name)):
-                _find_sessions(scan, entry.path, is_nested=True)
+                find_sessions(scan, entry.path, transcript, is_nested=True)
 
 
-def _find_side_files(scan: Scan, session_folder: str) -> None:
+def _find_side_files(scan: Scan, session_folder: str, transcript: Log) -> None:
     for entry in scan.entries(session_folder):
         if entry.name == "custom-title.json":
             scan.file(entry.path, _TITLE)
         elif entry.name == "subagents" and scan.is_folder(entry):
-            _find_subagents(scan, entry.path)
+            _find_subagents(scan, entry.path, transcript)
         elif entry.name == "tool-results" and scan.is_folder(entry):
             for output in scan.entries(entry.path):
                 if output.name.endswith((".txt", ".json")):
                     scan.file(output.path, _OUTPUT)
 
 
-def _find_subagents(scan: Scan, folder: str) -> None:
+def _find_subagents(scan: Scan, folder: str, transcript: Log) -> None:
     for entry in scan.entries(folder):
         name = entry.name
         if name.startswith("agent-") and name.endswith((".jsonl", ".meta.json")):
-            scan.file(entry.path, _TRANSCRIPT if name.endswith(".jsonl") else _META)
+            scan.file(entry.path, transcript if name.endswith(".jsonl") else _META)
         elif name == "calls.jsonl.record":
             scan.file(entry.path, Collection(_side_calls))
         elif scan.is_folder(entry):
-            _find_subagents(scan, entry.path)
+            _find_subagents(scan, entry.path, transcript)
 
 
-def _identify(path: str, records: Iterator[Json]) -> Owner:
+def identify(path: str, records: Iterator[Json]) -> Owner:
     """The file's name is the id: in old forks, records still carry their parent's."""
     name = os.path.basename(path).removesuffix(".jsonl")
     first: Json = next((record for record in islice(records, _HEAD_LINES) if string(record.get("cwd"))), {})
@@ -124,7 +131,7 @@ def _owner_of_meta(path: str, data: bytes) -> Owner:
     return Owner(os.path.basename(path).removeprefix("agent-").removesuffix(".meta.json"))
 
 
-_TRANSCRIPT = Log("transcript", _identify)
+_TRANSCRIPT = Log("transcript", identify)
 _META = Document("meta", _owner_of_meta)
 _TITLE = Document("title", lambda path, data: Owner(path.split("/")[-2]))
 _OUTPUT = Document("output", lambda path, data: Owner(path.split("/")[-3]), is_json=False)

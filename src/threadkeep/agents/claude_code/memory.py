@@ -16,11 +16,14 @@ _NEAREST_TRANSCRIPTS = 200
 _PLAN_NAME = rb'"slug": ?"([\w-]+)"|"(?:file_path|planFilePath)": ?"[^"]*/plans/([^"/]+)\.md"'
 
 
-def origin_of_memory(project: str, path: str) -> Origin:
-    """The name of the folder `project` has lost its punctuation, so it takes other evidence to undo."""
+def origin_of_memory(project: str, path: str, within: str = "") -> Origin:
+    """The name of the folder `project` has lost its punctuation, so it takes other evidence to undo.
+
+    Its transcripts give that. They lie in it, or in its subfolder `within`.
+    """
     name, other = os.path.basename(project), None
-    for transcript in _transcripts(project):
-        if (folder := _folder_of(transcript.path)) and _slug(folder) == name:
+    for transcript in transcripts_in(os.path.join(project, within)):
+        if (folder := folder_of(transcript.path)) and _slug(folder) == name:
             return Origin(folder)
         other = other or folder
     # Even a guess is better than none: rules for folders then apply, and it is no other project's.
@@ -35,14 +38,14 @@ def origin_of_plan(projects: str, path: str) -> Origin:
         transcript.path: status.st_mtime
         for project in _entries(projects)
         if project.is_dir(follow_symlinks=False)
-        for transcript in _transcripts(project.path)
+        for transcript in transcripts_in(project.path)
         if (status := _status(transcript))
     }
     # The session that wrote it ended later, most likely soon.
     nearest = sorted(times, key=lambda one: (times[one] < written - 60, abs(times[one] - written)))
     for transcript in nearest[:_NEAREST_TRANSCRIPTS]:
         if name in _plans_in(transcript, times[transcript]):
-            return Origin(_folder_of(transcript), os.path.basename(transcript).removesuffix(".jsonl"))
+            return Origin(folder_of(transcript), os.path.basename(transcript).removesuffix(".jsonl"))
     return Origin()
 
 
@@ -59,7 +62,8 @@ def _folder_named(within: str, slug: str) -> str | None:
     return None
 
 
-def _folder_of(transcript: str) -> str | None:
+def folder_of(transcript: str) -> str | None:
+    """The folder that a transcript began in."""
     with suppress(OSError), open_regular(transcript) as file:
         lines = islice(iter(lambda: file.readline(_TAIL_BYTES), b""), _HEAD_LINES)
         return next(filter(None, (string(record.get("cwd")) for record in objects(lines))), None)
@@ -78,7 +82,7 @@ def _plans_in(transcript: str, modified: float) -> set[str]:
     return set()
 
 
-def _transcripts(project: str) -> list[os.DirEntry[str]]:
+def transcripts_in(project: str) -> list[os.DirEntry[str]]:
     return [entry for entry in _entries(project) if entry.name.endswith(".jsonl")]
 
 

@@ -41,13 +41,14 @@ def _plan(context: Context) -> SetupPlan:
     return SetupPlan(
         [
             entry(servers, Json5, ("mcpServers", NAME), {"type": "stdio", **context.launch.server()}),
-            combined(command_hooks(context, settings, "claude-code", _HOOKS), _rules(context, settings)),
+            combined(command_hooks(context, settings, "claude-code", _HOOKS), allow_rules(context, settings)),
         ],
         ["Restart Claude Code. It asks before it first uses a tool that you have not allowed."],
     )
 
 
-def _rules(context: Context, path: str) -> Shared:
+def allow_rules(context: Context, path: str) -> Shared:
+    """The rules in `permissions.allow` for our read-only tools."""
     ours = [f"mcp__{NAME}__{tool}" for tool in context.read_only_tools()]
     wanted = ours if context.allows_tools else []
     if context.allows_tools is None:
