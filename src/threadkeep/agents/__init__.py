@@ -21,7 +21,7 @@ _SIGNS: dict[str, tuple[str, ...]] = {
     "prime-agent": (".prime", "PRIME_AGENT_"),
     "pi": (".pi", "PI_"),
     "hermes": (".hermes", "HERMES_"),
-    "cursor": (".cursor", "APP/Cursor", "APP/cursor", "CURSOR_"),
+    "cursor": (".cursor", "APP/Cursor", "APP/cursor", "CURSOR_", "WORKSPACE_FOLDER_PATHS"),
     "copilot-vscode": ("EDITOR/workspaceStorage", "EDITOR/globalStorage/emptyWindowChatSessions"),
     "copilot-cli": (".copilot", "COPILOT_"),
     "antigravity": (".gemini/antigravity", ".gemini/antigravity-cli", ".gemini/antigravity-ide"),

@@ -84,7 +84,7 @@ class TombstoneFilter:
     def _keeps(self, record: Json) -> bool:
         """Whether a record stays. One that states no time goes with the one before it."""
         times = (timestamp(_at(record, path)) for path in self._layout.times)
-        if moment := next(filter(None, times), None):
+        if moment := self._layout.time_of(record) or next(filter(None, times), None):
             self._is_forgotten = self._covers(moment)
         is_header = record.get("type") in self._layout.header_types or fields_of(record) is not None
         return not self._is_forgotten or (is_header and not self._is_faded)

@@ -37,6 +37,7 @@ class Layout(NamedTuple):
 
     said: Sequence[str] = ("transcript",)  # The kinds that hold what was said. The rest describe a session.
     times: Sequence[str] = ("timestamp",)  # Where a record states its time, as dotted paths.
+    time_of: Callable[[Json], int | None] = lambda record: None  # For a time that no path leads to.
     header_types: Sequence[str] = ()  # The `type` of each said record that describes its session.
     messages: str | None = None  # The list of messages, in a JSON document that was kept whole.
     fixed_fields: Sequence[str] = ()  # Strings that are no words, although their names do not show it.
@@ -129,6 +130,8 @@ class Spec(NamedTuple):
     host: Host = Host()
     can_connect: bool = True  # Whether it takes an MCP server, and so has a `setup` module.
     resume: Callable[[Session], list[str] | None] = lambda session: None  # The agent's own command.
+    start: Sequence[str] = ()  # Its command for a new interactive session, which the first prompt follows.
     resumes_by_key: bool = False  # Whether that command names a key, which may pass to another session.
+    totals_usage: bool = False  # Whether each `Usage` is a total of many calls.
     unmarked_forks: bool = False  # Whether only copied messages reveal some of its forks.
     family: "Callable[[], FamilyRules] | None" = None  # If its edges need a stricter walk of its files.
