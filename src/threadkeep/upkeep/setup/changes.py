@@ -125,7 +125,12 @@ def _write(path: str, data: bytes) -> None:
 
 def _delete(path: str) -> None:
     os.unlink(os.path.realpath(path))
-    if os.path.basename(folder := os.path.dirname(path)) == NAME:
+    folder = os.path.dirname(path)
+    if folder.endswith(f"/{NAME}/hooks"):  # A plugin's, which would otherwise keep its folder from going.
+        with suppress(OSError):
+            os.rmdir(folder)
+        folder = os.path.dirname(folder)
+    if os.path.basename(folder) == NAME:
         shutil.rmtree(f"{folder}/__pycache__", ignore_errors=True)
         with suppress(OSError):
             os.rmdir(folder)
