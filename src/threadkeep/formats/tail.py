@@ -19,7 +19,9 @@ from threadkeep.tuples import NamedTuple
 BLOCK_BYTES = 64 << 10
 VERIFIED_BYTES = 64 << 20
 DOCUMENT_BYTES = 256 << 20
-ZSTD_ENDINGS = (".zst", ".zstd")
+# Such a log gains a frame with each write, and its agent wants the header in a frame of its own.
+_FRAMED_ENDING = ".zstd"
+ZSTD_ENDINGS = (".zst", _FRAMED_ENDING)
 LIMIT_REMEDY = "Raise the `record_limit_mb` setting to keep it"
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -49,7 +51,8 @@ def open_lines(
 ) -> Iterator[BinaryIO]:
     """Open a file as UTF-8, through an unnamed copy in `scratch` if it is compressed or UTF-16.
 
-    A document with an `unfolding` is read whole, and so only up to `limit`.
+    A document with an `unfolding` is read whole, and so only up to `limit`. If compressed data is damaged,
+    the lines before the damage are given, and `Unreadable` is raised on leaving.
     """
     if unfolding:
         yield BytesIO(b"".join(unfolded(read_bytes(path, limit, LIMIT_REMEDY), unfolding)))
@@ -65,9 +68,31 @@ def open_lines(
         from tempfile import TemporaryFile
 
         with TemporaryFile(dir=scratch) as plain:
-            plain.writelines(_recoded(file, encoding) if encoding else _unpacked(file))
+            damage = None
+            try:
+                plain.writelines(_recoded(file, encoding) if encoding else _unpacked(file))
+            except Unreadable as error:
+                damage = error
             plain.seek(0)
             yield plain
+            if damage:
+                raise damage
+
+
+def packed(name: str, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Runs of whole lines, compressed if a file of this name is."""
+    if not name.endswith(ZSTD_ENDINGS):
+        yield from pieces
+        return
+    import zstandard
+
+    if name.endswith(_FRAMED_ENDING):
+        compressor = zstandard.ZstdCompressor(write_checksum=True)
+        yield from (compressor.compress(line) for piece in pieces for line in BytesIO(piece))
+    else:
+        frame = zstandard.ZstdCompressor().compressobj()
+        yield from map(frame.compress, pieces)
+        yield frame.flush()
 
 
 def _recoded(file: BinaryIO, encoding: str) -> Iterator[bytes]:
@@ -78,16 +103,18 @@ def _recoded(file: BinaryIO, encoding: str) -> Iterator[bytes]:
 def _unpacked(file: BinaryIO) -> Iterator[bytes]:
     import zstandard
 
-    frame = zstandard.ZstdDecompressor().decompressobj()
+    decompressor = zstandard.ZstdDecompressor()
+    frame, is_first = decompressor.decompressobj(), True
     try:
         # Small pieces, since each can grow thirty-thousandfold.
-        while piece := frame.unused_data + file.read(2048):
+        while piece := frame.unused_data or file.read(2048):
             if frame.eof:
-                frame = zstandard.ZstdDecompressor().decompressobj()
+                frame, is_first = decompressor.decompressobj(), False
             yield frame.decompress(piece)
     except zstandard.ZstdError as error:
         raise Unreadable(f"cannot be decompressed ({error})", "Restore it from a backup") from error
-    if not frame.eof:
+    # A later frame that is unfinished is a write under way, like a last line without its end.
+    if is_first and not frame.eof:
         raise Unreadable("is a compressed file that is cut short", "Restore it from a backup")
 
 

@@ -1,12 +1,9 @@
 """Putting an agent's files back as they were when last sound. Nothing is ever destroyed."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from typing import Literal, NamedTuple
-
-import zstandard
 
 from threadkeep.archive import catalog, sources
 from threadkeep.archive.catalog import Entry
@@ -17,7 +14,7 @@ from threadkeep.base.model import SessionKey
 from threadkeep.base.settings import Settings
 from threadkeep.continuity.export.damage import as_file, last_sound, state_of
 from threadkeep.continuity.export.places import Places
-from threadkeep.formats.tail import ZSTD_ENDINGS
+from threadkeep.formats.tail import packed
 from threadkeep.fs.durable import flush, opened_folder, write_file
 
 
@@ -108,9 +105,7 @@ def _put_back(db: Connection, kept: Kept, path: str, scratch: str, replace_damag
         os.makedirs(above, 0o700, exist_ok=True)
         with opened_folder(above) as folder:
             moved = [Restored(f"{above}/{_link_aside(folder, name)}", "moved")] if is_taken else []
-            write_file(
-                folder, name, _packed(pieces) if name.endswith(ZSTD_ENDINGS) else pieces, replace=is_taken
-            )
+            write_file(folder, name, packed(name, pieces), replace=is_taken)
     except FileExistsError:
         return [Restored(path, "different")]
     except OSError as error:
@@ -128,9 +123,3 @@ def _link_aside(folder: int, name: str) -> str:
             break
     flush(folder)
     return aside
-
-
-def _packed(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    frame = zstandard.ZstdCompressor().compressobj()
-    yield from map(frame.compress, pieces)
-    yield frame.flush()
