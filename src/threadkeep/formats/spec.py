@@ -100,6 +100,8 @@ class Host(NamedTuple):
     follow_session: Callable[[Scan, str], Callable[[], str | None]] | None = None
     folder_variable: str | None = None
     session_field: str | None = None  # In the `_meta` of an MCP request.
+    # How its name starts when it greets an MCP server. Its session variable then counts only for that client.
+    client_name: str | None = None
     co_author: str | None = None  # The address under which it signs its commits.
     is_gateway: bool = False  # It talks to other people than its owner.
     # If it runs hooks itself, its names for our events whose output reaches the model.
