@@ -9,7 +9,7 @@ from threadkeep.base.model import Gap, Json, SessionKey
 from threadkeep.derive.own_records import OBSERVED
 from threadkeep.derive.reading import read_record
 from threadkeep.derive.summaries import updated
-from threadkeep.formats.items import SHAPE_ERRORS, Began
+from threadkeep.formats.items import SHAPE_ERRORS, Began, Nested
 from threadkeep.formats.scan import ACCESS_REMEDY, Source
 from threadkeep.formats.sources import Collection, Document, Log, Owner, Rows
 from threadkeep.formats.summary import Summary
@@ -66,6 +66,18 @@ class HeaderScan:
             for_owner, records = tee(objects(head()))
             if owner := log.identify(source.path, for_owner):
                 self._read(source, owner, log.kind, records, log.holds_transcript)
+                if mark := log.spawn_mark:
+                    file.seek(0)
+                    self._read_spawns(source, owner, log.kind, objects(line for line in file if mark in line))
+
+    def _read_spawns(self, source: Source, above: Owner, kind: str, records: Iterable[Json]) -> None:
+        """Add the sub-agents that have no file of their own."""
+        for record in records:
+            for aside in read_record(source.client, kind, record, Summary(above.session, {})).asides:
+                if isinstance(aside, Nested):
+                    child = Owner(aside.session, None, {"relation": "subagent", "parents": [above.session]})
+                    key = self._read(source, child, kind, [aside.record], is_transcript=False)
+                    self.summaries[key] = updated(self.summaries[key], Began())
 
     def _look_at_rows(self, source: Source, collection: Collection) -> None:
         for rows in collection.extract(source.path, {}):

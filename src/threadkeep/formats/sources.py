@@ -34,13 +34,15 @@ class Log(NamedTuple):
 
     `identify` gets the path and the parsed lines, and takes only as many as it needs. It returns
     None for a file that is no transcript, and raises `Unreadable` for one that should be. With an
-    `unfolding`, the file is one JSON document, which is read and kept as lines.
+    `unfolding`, the file is one JSON document, which is read and kept as lines. If it holds its
+    sub-agents' records too, `spawn_mark` is in each line that starts one.
     """
 
     kind: str
     identify: Callable[[str, Iterator[Json]], Owner | None]
     holds_transcript: bool = True
     unfolding: "Unfolding | None" = None
+    spawn_mark: bytes | None = None
 
 
 class Document(NamedTuple):
