@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from threadkeep.agents.signs import EDITOR_SERVERS, EDITORS
 from threadkeep.base.model import Json
-from threadkeep.formats.values import read_settings, string
-from threadkeep.fs.paths import native
+from threadkeep.formats.values import mapping, read_settings, string
+from threadkeep.fs.paths import native, resolved
 from threadkeep.fs.places import app_folders
 
 
@@ -35,4 +35,18 @@ def workspace_folder(storage: str) -> str | None:
     described = read_settings(f"{storage}/workspace.json")
     if folder := folder_of_uri(described.get("folder")):
         return folder
-    return (folder_of_uri(described.get("workspace")) or "").rpartition("/")[0] or None
+    folder, _, name = (file := folder_of_uri(described.get("workspace")) or "").rpartition("/")
+    if name != "workspace.json":
+        return folder or None
+    # A workspace that was never saved has its file among the editor's own.
+    listed = read_settings(file).get("folders")
+    first = mapping(listed[0]) if isinstance(listed, list) and listed else {}
+    path = folder_of_uri(first.get("uri") or first.get("path"))
+    return resolved(path, folder) if path else None
+
+
+def path_of(uri: Json) -> str | None:
+    """The path of a URI as the editor stores one, or of a place in a file."""
+    fields = mapping(uri)
+    path = string(mapping(fields.get("uri", fields)).get("path"))
+    return path and (path[1:] if path[2:3] == ":" else path)
