@@ -33,7 +33,8 @@ def qwen(stage):
 def say(agent, text):
     """Gives the session's id."""
     agent.send(type="user", message={"role": "user", "content": text})
-    assert not (result := agent.until(type="result"))["is_error"]
+    result = agent.until(type="result")
+    assert not result["is_error"]
     return result["session_id"]
 
 

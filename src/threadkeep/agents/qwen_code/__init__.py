@@ -26,10 +26,12 @@ SPEC = Spec(
         marker_variable="QWEN_CODE",
         session_variable="QWEN_CODE_SESSION_ID",
         follow_session=discovery.follow_session,
+        client_name="qwen-cli",
         co_author="qwen-coder@alibabacloud.com",
         events={"start": "SessionStart", "prompt": "UserPromptSubmit", "failure": "PostToolUseFailure"},
         event=hooks.event,
         failure=hooks.failure,
     ),
     resume=_resume,
+    start=("qwen", "--prompt-interactive"),
 )
