@@ -5,22 +5,27 @@ fields, and each long one follows on a line of its own. Marks are keys, which fo
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from threadkeep.base.model import Json
 from threadkeep.formats.values import mapping, parse, parse_document
 from threadkeep.tuples import NamedTuple
 
 _FIELDS, _INDENT = "$document", "$indent"
-_ITEMS, _WITHHELD, _LATER = {"$items": True}, {"$withheld": True}, {"$later": True}
+_ITEMS, _LATER = {"$items": True}, {"$later": True}
+_WITHHELD = "$withheld"  # Its value is what was spared, or else true.
 _LONG_FIELD = 1024
 
 
 class Unfolding(NamedTuple):
-    """`listed` is the dotted path of the list, unless the document is one. `withheld` fields are not kept."""
+    """`listed` is the dotted path of the list, unless the document is one.
+
+    `withheld` fields are never kept, apart from what is `spared` within them, as in "config.model".
+    """
 
     listed: str | None = None
-    withheld: Sequence[str] = ()
+    withheld: Container[str] = ()
+    spared: Sequence[str] = ()
 
 
 def fields_of(record: Json) -> dict[str, Json] | None:
@@ -28,7 +33,7 @@ def fields_of(record: Json) -> dict[str, Json] | None:
     if not (isinstance(record, dict) and _FIELDS in record):
         return None
     fields = {} if record[_FIELDS] == _ITEMS else record[_FIELDS]
-    return {name: value for name, value in fields.items() if value not in (_ITEMS, _WITHHELD, _LATER)}
+    return {name: value for name, value in _kept(fields).items() if value != _ITEMS}
 
 
 def unfolded(data: bytes, unfolding: Unfolding) -> Iterator[bytes]:
@@ -41,7 +46,8 @@ def unfolded(data: bytes, unfolding: Unfolding) -> Iterator[bytes]:
         fields: dict[str, Json] = dict(_ITEMS)
     else:
         fields = {
-            name: _WITHHELD if name in unfolding.withheld else value for name, value in document.items()
+            name: _withheld(name, value, unfolding.spared) if name in unfolding.withheld else value
+            for name, value in document.items()
         }
         holder, name = _holder(fields, unfolding.listed or "")
         if isinstance(items := holder.get(name), list):
@@ -62,7 +68,9 @@ def unfolding_of(first_line: bytes) -> Unfolding | None:
     if not first_line.startswith(b'{"%s"' % _FIELDS.encode()):
         return None
     fields = mapping(parse(first_line)[_FIELDS])
-    return Unfolding(_listed(fields), [name for name, value in fields.items() if value == _WITHHELD])
+    withheld = {name: value[_WITHHELD] for name, value in fields.items() if _WITHHELD in mapping(value)}
+    spared = [f"{name}.{inner}" for name, value in withheld.items() for inner in mapping(value)]
+    return Unfolding(_listed(fields), list(withheld), spared)
 
 
 def folded(lines: Iterable[bytes]) -> bytes:
@@ -73,11 +81,25 @@ def folded(lines: Iterable[bytes]) -> bytes:
     if fields != _ITEMS:
         for record in rest:
             fields |= fields_of(record) or {}
-        document = {name: value for name, value in fields.items() if value not in (_WITHHELD, _LATER)}
+        document = _kept(fields)
         if listed := _listed(document):
             holder, name = _holder(document, listed)
             holder[name] = items
     return _serialized(document, first[_INDENT] or None)
+
+
+def _withheld(name: str, value: Json, spared: Sequence[str]) -> dict[str, Json]:
+    left = {inner: item for inner, item in mapping(value).items() if f"{name}.{inner}" in spared}
+    return {_WITHHELD: left or True}
+
+
+def _kept(fields: dict[str, Json]) -> dict[str, Json]:
+    """The fields that a line has a value for."""
+    return {
+        name: mapping(value).get(_WITHHELD, value)
+        for name, value in fields.items()
+        if value not in (_LATER, {_WITHHELD: True})
+    }
 
 
 def _holder(fields: dict[str, Json], path: str) -> tuple[dict[str, Json], str]:

@@ -10,7 +10,7 @@ from threadkeep.agents.setup.launch import PASSED_ON, Launch
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
-from threadkeep.formats.config_files.base import ConfigFile
+from threadkeep.formats.config_files.base import ConfigFile, Path
 from threadkeep.formats.scan import Scan
 from threadkeep.fs.paths import expand
 from threadkeep.fs.private import open_regular
@@ -78,7 +78,7 @@ class Target(NamedTuple):
     can_fail_closed: bool = False  # Whether it can be told never to compact without a checkpoint.
 
 
-def entry(path: str, format: type[ConfigFile], place: tuple[str, ...], value: dict[str, Json]) -> Shared:
+def entry(path: str, format: type[ConfigFile], place: Path, value: dict[str, Json]) -> Shared:
     """Our table at `place`. What the user has added to it, such as a timeout or `--tools`, stays."""
 
     def add(document: ConfigFile) -> None:
@@ -104,7 +104,7 @@ def combined(first: Shared, second: Shared) -> Shared:
     return first._replace(add=add, remove=remove)
 
 
-def _update(document: ConfigFile, place: tuple[str, ...], ours: Json) -> None:
+def _update(document: ConfigFile, place: Path, ours: Json) -> None:
     present = document.get(*place)
     if isinstance(ours, dict) and isinstance(present, dict):
         # One by one, so that the user's own variables, which may hold a key, are never shown.

@@ -3,7 +3,7 @@
 import tomllib
 
 import tomlkit
-from tomlkit.items import InlineTable
+from tomlkit.items import Array, InlineTable
 
 from threadkeep.base.model import Json
 from threadkeep.formats.config_files.base import ConfigFile, Malformed, Path
@@ -18,9 +18,12 @@ class Toml(ConfigFile):
 
     def _put(self, path: Path, value: Json) -> str:
         document, holder = self._opened(path)
-        if isinstance(holder, InlineTable) and isinstance(value, dict):
+        if isinstance(holder, InlineTable | Array) and isinstance(value, dict):
             value = _inline(value)
-        holder[path[-1]] = value
+        if path[-1] == len(holder):
+            holder.append(value)
+        else:
+            holder[path[-1]] = value
         text = tomlkit.dumps(document)
         return text.replace("\r\n", "\n").replace("\n", self._newline)
 
