@@ -62,4 +62,5 @@ SPEC = Spec(
         last_summary=events.last_summary,
     ),
     resume=_resume,
+    start=("kiro-cli", "chat"),
 )
