@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from agents import Claude
 from agents.copilot_vscode import CopilotVscode, CopilotVscodeDocument
 from agents.files import save
 from helpers import holders, sql, texts
@@ -146,6 +147,23 @@ def test_setup_serves_each_build_and_is_undone(home, cli):
     assert json.loads(hooks.read_text())["hooks"]["Stop"][0]["command"].endswith("hook copilot-vscode end")
     cli("setup", "--remove", "--yes")
     assert [file.read_text() for file in files] == [mine, mine] and not hooks.exists()
+
+
+def test_of_all_the_hooks_that_the_editor_runs_one_speaks(home, cli):
+    def heard(client):
+        transcript = f"{home}/.config/Code/User/workspaceStorage/a/GitHub.copilot-chat/transcripts/s.jsonl"
+        event = {"hook_event_name": "SessionStart", "session_id": "s", "transcript_path": transcript}
+        given = json.dumps(
+            event | {"timestamp": "2026-03-14T12:00:00Z", "cwd": "/work/shop", "source": "new"}
+        )
+        output = cli("hook", client, "start", input=given, VSCODE_CWD="/").stdout
+        return output.strip() and json.loads(output)["hookSpecificOutput"]["additionalContext"]
+
+    Claude(home).user("Add a dark theme.").assistant("The settings page has a dark theme.")
+    cli("sync")
+    assert "Earlier in this" in heard("copilot-cli")
+    cli("setup", "copilot-vscode", "--yes")
+    assert heard("copilot-cli") == heard("claude-code") == "" and "Earlier in this" in heard("copilot-vscode")
 
 
 def test_failure_is_a_command_whose_exit_code_is_stated():

@@ -61,12 +61,12 @@ def test_restored_session_resumes_with_its_subagent(stage, copilot):
     assert GOAL in stage.heard()
 
 
-def test_repositorys_claude_code_hooks_speak_once_and_for_copilot(stage, copilot):
+def test_other_agents_hooks_speak_once_and_for_copilot(stage, copilot):
     hints.write_past(stage)
     stage.cli("setup", "claude-code", "--yes")
     stage.write("shop/.claude/settings.json", json.loads((stage.home / ".claude/settings.json").read_text()))
     copilot("Good morning.")
     assert stage.heard().count(REMINDER) == 1
-    stage.cli("setup", "copilot-cli", "--yes")
+    stage.cli("setup", "copilot-cli", "copilot-vscode", "--yes")  # It runs the editor's hooks too.
     copilot("Good evening.", session=None)
     assert stage.heard().count(REMINDER) == 1
