@@ -43,6 +43,7 @@ class Log(NamedTuple):
     holds_transcript: bool = True
     unfolding: "Unfolding | None" = None
     spawn_mark: bytes | None = None
+    is_export: bool = False  # Written whole, at every turn, from a database that is read before it.
 
 
 class Document(NamedTuple):
@@ -102,6 +103,7 @@ class Collection(NamedTuple):
 
     extract: Callable[[str, dict[str, Json]], Iterable[Rows | Contents | Segment | Copied]]
     holds_transcripts: bool = False
+    is_export: bool = False  # As for a `Log`.
 
 
 Format = Log | Document | Collection

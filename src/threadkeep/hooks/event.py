@@ -6,15 +6,16 @@ from collections.abc import Mapping
 
 from threadkeep.access.identity import Conversation
 from threadkeep.agents import AGENTS, agents_in_sight
-from threadkeep.base.errors import BadRequest
+from threadkeep.base.errors import BadRequest, Unreadable
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.formats.scan import Scan
-from threadkeep.formats.values import read_settings
+from threadkeep.formats.values import read_bytes
 from threadkeep.fs.encoding import decode
 from threadkeep.tuples import NamedTuple
 
 _REMEDY = "Run `threadkeep setup` again, and upgrade threadkeep if the agent has changed"
 _ID_LENGTH = 1024
+_SETTINGS_LIMIT = 16 << 20
 
 
 class Event(NamedTuple):
@@ -42,9 +43,17 @@ def real_caller(named: str, fields: dict[str, Json], env: Mapping[str, str]) -> 
     """The agent that runs a hook which was set up for `named`. None if it also runs one of its own."""
     for client in agents_in_sight(None, env):
         if client != named and (borrows := AGENTS[client].host.borrows) and borrows.is_caller(fields, env):
-            own_hooks = read_settings(borrows.own_hooks(Scan(client, env.get("HOME", ""), env)))
-            return None if f"threadkeep hook {client} " in json.dumps(own_hooks) else client
+            own_hooks = borrows.own_hooks(Scan(client, env.get("HOME", ""), env))
+            return None if _mentions(own_hooks, f"threadkeep hook {client} ") else client
     return named
+
+
+def _mentions(path: str, text: str) -> bool:
+    """Settings may have comments, so they are not parsed. They may be a link into the user's dotfiles."""
+    try:
+        return text in decode(read_bytes(os.path.realpath(path), _SETTINGS_LIMIT))
+    except (OSError, Unreadable):
+        return False
 
 
 def parse_event(client: str, given: dict[str, Json]) -> Event:

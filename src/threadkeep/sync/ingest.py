@@ -86,7 +86,7 @@ class Ingest:
         ):
             followed, cursor = sources.start_version(db, followed, session), Cursor()
             writer.recall(db)
-            if log.unfolding:
+            if log.unfolding or log.is_export:
                 sources.drop_early_versions(db, followed)
         line, oversized = cursor.line, cursor.oversized
         gate = FolderFilter(

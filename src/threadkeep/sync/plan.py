@@ -93,4 +93,4 @@ def _turn(source: Source, guarded: bool) -> int:
         return _OWN  # Checkpoints repeat transcripts, which are the better copy.
     if isinstance(source.format, Collection) and not source.format.holds_transcripts:
         return _SIDE_FILES if guarded else _INDEXES
-    return _SIDE_FILES if isinstance(source.format, Document) else _TRANSCRIPTS
+    return _SIDE_FILES if isinstance(source.format, Document) or source.format.is_export else _TRANSCRIPTS
