@@ -1,4 +1,4 @@
-"""pi's transcript format, which Prime Agent and OpenClaw share."""
+"""pi's transcript format, which Prime Agent, oh-my-pi and OpenClaw share."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

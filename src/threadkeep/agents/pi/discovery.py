@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
-from threadkeep.agents.pi import dialect
+from threadkeep.agents.pi import dialect, kin
 from threadkeep.base.errors import Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.scan import Scan
@@ -85,7 +86,13 @@ def find_transcripts(scan: Scan, folder: str, format: Log) -> None:
 
 
 def _identify(path: str, records: Iterator[Json]) -> Owner | None:
-    if not (header := dialect.header(path, records)):
+    head = list(islice(records, kin.HEAD_LINES))
+    if kin.is_forks_transcript(head):  # A file has one source, so the fork's own search cannot take it.
+        from threadkeep.agents.oh_my_pi.identity import identify
+
+        owner = identify(path, iter(head))
+        return owner and owner._replace(client="oh-my-pi")
+    if not (header := dialect.header(path, iter(head))):
         return None
     observed: dict[str, Json] = {"aliases": [f"file:{file_name(path)}"]}
     if parent := string(header.get("parentSession")):

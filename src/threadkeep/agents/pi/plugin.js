@@ -1,4 +1,4 @@
-// threadkeep for pi and Prime Agent. Written by `threadkeep setup`, which replaces any edit.
+// threadkeep for pi, Prime Agent and oh-my-pi. Written by `threadkeep setup`, which replaces any edit.
 
 import { failureHint, hint, hook, textOf, withHint } from "./command.mjs";
 
@@ -14,8 +14,10 @@ const unseen = (content) => ({ customType: "threadkeep", content, display: false
 export default function (pi) {
   pi.on("before_agent_start", async ({ prompt }, context) => {
     const { sessionManager } = context;
-    if (sessionManager.getHeader()?.rlmDepth) return undefined; // A sub-agent has its task.
-    const hasBegun = sessionManager.getEntries().some((entry) => entry.message?.role === "assistant");
+    const entries = sessionManager.getEntries();
+    const isSubagent = sessionManager.getHeader()?.rlmDepth || entries.some(({ type }) => type === "session_init");
+    if (isSubagent) return undefined; // It has its task.
+    const hasBegun = entries.some((entry) => entry.message?.role === "assistant");
     const told = await Promise.all([
       hasBegun ? "" : hook("start", about(context)),
       hint("prompt", { ...about(context), prompt }),

@@ -1,11 +1,13 @@
 """pi: an MCP server and one extension."""
 
+from threadkeep.agents.pi.kin import is_forks_folder
 from threadkeep.agents.setup.plan import NAME, Context, SetupPlan, Target, entry, script_plugin
 from threadkeep.formats.config_files.json5 import Json5
 
 
 def _folder(context: Context) -> str:
-    return context.folder("PI_CODING_AGENT_DIR", ".pi/agent")
+    folder = context.folder("PI_CODING_AGENT_DIR", ".pi/agent")
+    return f"{context.settings.home}/.pi/agent" if is_forks_folder(folder) else folder
 
 
 def _plan(context: Context) -> SetupPlan:
