@@ -133,6 +133,7 @@ def _read_result(result: Json, call: str, time: int | None, session: Summary) ->
         return
     ending = re.search(_ENDING, text[-100:])
     code = int(ending[1]) if ending and ending[1] else None
+    text = text.removesuffix(ending[0]) if ending and code is not None else text
     yield from tool_result(session, 0, time, call, text, failed or (ending and code is None), code)
     if child := re.fullmatch(r"started subagent (\S+)", text):
         yield Links(spawns={child[1]: call})
