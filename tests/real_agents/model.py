@@ -88,12 +88,14 @@ def responses(request, call, id):
 
 
 def chat(request, call, id):
-    message, reason = {"role": "assistant", "content": REPLY}, "tool_calls" if call else "stop"
+    reply = " ".join([REPLY] * (30 if request["model"] == "wordy" else 1))  # Grok refuses a short summary.
+    message, reason = {"role": "assistant", "content": reply}, "tool_calls" if call else "stop"
     if call:
         function = {"name": call[0], "arguments": json.dumps(call[2])}
         calls = [{"index": 0, "id": f"call_{id}", "type": "function", "function": function}]
         message = {"role": "assistant", "content": None, "tool_calls": calls}
-    head = {"id": id, "created": 1, "model": request["model"]}
+    kind = "chat.completion.chunk" if request.get("stream") else "chat.completion"
+    head = {"id": id, "object": kind, "created": 1, "model": request["model"]}
     usage = {"usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}}
     if not request.get("stream"):
         return head | usage | {"choices": [{"index": 0, "message": message, "finish_reason": reason}]}

@@ -30,6 +30,9 @@ class Identity(NamedTuple):
     is_gateway: bool = False
     is_pinned: bool = False
     present_session: Callable[[], str | None] | None = None  # Its id now, if the host may have moved on.
+    # Who it is instead, if the client's name starts so. An agent that is started from another's shell
+    # has the variables of both, and some run the servers that were set up for another.
+    by_client_name: Mapping[str, "Identity"] = {}
 
     @property
     def is_client_named(self) -> bool:
@@ -41,15 +44,26 @@ class Identity(NamedTuple):
         cls, env: Mapping[str, str], folder: str | None, session: str | None, is_gateway: bool
     ) -> "Identity":
         hosts = _hosts(env)
+        by_client_name = {
+            host.client_name: cls(os.path.abspath(folder or "."), f"{client}:{hosted}", None, is_gateway)
+            for client, host in hosts.items()
+            if host.client_name and (hosted := env.get(host.session_variable or ""))
+        }
         named = (env.get(host.folder_variable or "") for host in hosts.values())
         folder = os.path.abspath(folder or next(filter(None, named), "."))
+        launched = cls(folder, is_gateway=is_gateway, by_client_name=by_client_name)
         for client, host in hosts.items():
-            if hosted := env.get(host.session_variable or ""):
+            if not host.client_name and (hosted := env.get(host.session_variable or "")):
                 follow, scan = host.follow_session, Scan(client, env.get("HOME", ""), env)
                 present = follow(scan, hosted) if follow else None
-                return cls(folder, f"{client}:{hosted}", is_gateway=is_gateway, present_session=present)
+                return launched._replace(session=f"{client}:{hosted}", present_session=present)
         session = env.get("THREADKEEP_SESSION") or session
-        return cls(folder, session, None, is_gateway, is_pinned=bool(session))
+        return launched._replace(session=session, is_pinned=bool(session))
+
+    def greeted_by(self, client_name: str) -> "Identity":
+        """The caller, given the name with which it greeted our MCP server."""
+        known = (identity for start, identity in self.by_client_name.items() if client_name.startswith(start))
+        return next(known, self)
 
     def with_request(self, meta: Mapping[str, Json]) -> "Identity":
         """The caller of one request. Some agents name their session in it, and our plugins say more."""

@@ -71,7 +71,7 @@ def build_server(
     announces_changes = can_notify and any(tool.changes_descriptions for tool in tools.values())
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        asking = caller.with_request((params and params.meta) or {})
+        asking = _greeted(caller, context).with_request((params and params.meta) or {})
         listed = await anyio.to_thread.run_sync(
             lambda: [listing(tool, tool.current_facts(asking)) for tool in tools.values()]
         )
@@ -80,7 +80,7 @@ def build_server(
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         if guest and guest.knows(params.name):
             return await guest.answer(params.name, params.arguments or {})
-        asking = caller.with_request(params.meta or {})
+        asking = _greeted(caller, context).with_request(params.meta or {})
         text, failed = await anyio.to_thread.run_sync(
             _answer, asking, tools, params.name, params.arguments or {}
         )
@@ -124,6 +124,11 @@ def _own_instructions(caller: Caller, tools: dict[str, type[AgentTool]]) -> str:
                 "mem_promote keeps a file from it."
             )
     return " ".join(parts)
+
+
+def _greeted(caller: Caller, context: Any) -> Caller:
+    greeting = context.session.client_params
+    return caller._replace(identity=caller.identity.greeted_by(greeting.client_info.name if greeting else ""))
 
 
 def _answer(
