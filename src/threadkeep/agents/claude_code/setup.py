@@ -47,21 +47,23 @@ def _plan(context: Context) -> SetupPlan:
     )
 
 
-def allow_rules(context: Context, path: str) -> Shared:
-    """The rules in `permissions.allow` for our read-only tools."""
-    ours = [f"mcp__{NAME}__{tool}" for tool in context.read_only_tools()]
+def allow_rules(
+    context: Context, path: str, prefix: str = f"mcp__{NAME}__", place: tuple[str, ...] = _ALLOWED
+) -> Shared:
+    """The rules for our read-only tools in the list at `place`, each a tool's name after `prefix`."""
+    ours = [prefix + tool for tool in context.read_only_tools()]
     wanted = ours if context.allows_tools else []
     if context.allows_tools is None:
         with suppress(Malformed):  # Editing it will say what is wrong.
-            wanted = [rule for rule in Json5(text_of(read(path))).items(*_ALLOWED) if rule in ours]
+            wanted = [rule for rule in Json5(text_of(read(path))).items(*place) if rule in ours]
 
     def keep_only(document: ConfigFile, rules: list[str]) -> None:
         for rule in ours:
-            allowed = document.items(*_ALLOWED)
+            allowed = document.items(*place)
             if rule in rules and rule not in allowed:
-                document.set((*_ALLOWED, len(allowed)), rule)
+                document.set((*place, len(allowed)), rule)
             elif rule in allowed and rule not in rules:
-                document.delete((*_ALLOWED, allowed.index(rule)))
+                document.delete((*place, allowed.index(rule)))
 
     return Shared(path, Json5, lambda file: keep_only(file, wanted), lambda file: keep_only(file, []))
 

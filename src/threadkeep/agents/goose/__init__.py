@@ -13,5 +13,6 @@ SPEC = Spec(
     ),
     host=Host(session_field="agent-session-id"),
     resume=lambda session: ["goose", "session", "--resume", "--session-id", session.key or session.id],
+    start=("goose", "run", "--interactive", "--text"),
     unmarked_forks=True,
 )

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from threadkeep.base.model import Json
+from threadkeep.formats.checklists import tasks_in
 from threadkeep.formats.items import Item, Links, Turn
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import NOTICE, tool_call, tool_result
 from threadkeep.formats.values import blocks, flatten, mapping, string, text_of
-from threadkeep.formats.work import Edit, Task, Tasks, Work
+from threadkeep.formats.work import Edit, Work
 
 _EXIT_LINE = r"(?:^|\n)Command exited with code (\d{1,3})\s*\Z"
-_CHECKBOX = r"(?m)^\s*(?:[-*]|\d+\.) \[([ xX])\] +(\S.*)"
 
 
 def read_request(block: Json, part: int, time: int | None, session: Summary) -> Iterator[Item]:
@@ -51,9 +51,8 @@ def _work(name: str, arguments: dict[str, Json]) -> list[Work] | None:
     """What a call does, where the names that agents share do not tell."""
     extension, _, tool = name.rpartition("__")
     if tool == "todo_write":
-        listed = re.findall(_CHECKBOX, string(arguments.get("content")) or "")
-        tasks = [Task(text, "pending" if mark == " " else "completed") for mark, text in listed]
-        return [Tasks(tasks)] if tasks else []
+        listed = tasks_in(string(arguments.get("content")) or "")
+        return [listed] if listed.tasks else []
     if extension not in ("", "developer"):
         return []  # Its `path` or `command` may be anything.
     path, before, after = (arguments.get(field) for field in ("path", "before", "after"))
