@@ -8,20 +8,23 @@ from threadkeep.formats.unfolding import Unfolding
 from threadkeep.formats.values import string, timestamp
 
 
-class _AllBut(tuple[str, ...]):
+class _AllBut:
     """Every name except these."""
 
+    def __init__(self, *names: str) -> None:
+        self._names = names
+
     def __contains__(self, name: object) -> bool:
-        return not super().__contains__(name)
+        return name not in self._names
 
 
 # What describes the task, and what the app needs to list it. Other fields have connectors' addresses,
 # telemetry's headers and the user's grants, and each release adds more.
-UNFOLDING = Unfolding(withheld=_AllBut((
+UNFOLDING = Unfolding(withheld=_AllBut(
     "sessionId", "cliSessionId", "processName", "vmProcessName", "cwd", "userSelectedFolders", "hostLoopMode",
     "createdAt", "lastActivityAt", "model", "title", "isArchived", "sessionType", "parentSessionId",
     "spaceId",
-)))  # fmt: skip
+))  # fmt: skip
 _SHOWN = 4  # The title that the app shows outranks any in the transcript.
 
 
