@@ -29,36 +29,36 @@ EVENTS: dict[str, Callable[[Settings, Event], str | None]] = {
 _INPUT_SECONDS, _LOCK_SECONDS = 3.0, 1.5
 
 
-class Outcome(NamedTuple):
+class HookOutput(NamedTuple):
     """For standard output and standard error."""
 
     reply: str
     complaint: str = ""
 
 
-def run_hook(env: Mapping[str, str], client: str, name: str) -> Outcome:
+def run_hook(env: Mapping[str, str], client: str, name: str) -> HookOutput:
     """Handle the event on standard input."""
     # An agent that runs its hooks itself names their events. Our plugins take plain JSON.
     hook, events = f"{client}.{name}", AGENTS[client].host.events
     try:
         fields = parse_input(_read_input())
         if not (caller := real_caller(client, fields, env)):
-            return Outcome("")
+            return HookOutput("")
         with watched(_LOCK_SECONDS, StoreError("The store is locked", "Close the program that holds it")):
             settings, event = load_settings(env), parse_event(caller, fields)
             said = None if _is_kept_out(settings, event) else EVENTS[name](settings, event)
     except (Exception, KeyboardInterrupt) as error:
         reason, is_recorded = report(env, hook, error)
         reply = "" if events else json.dumps({"ok": False, "error": reason})
-        return Outcome(reply, "" if is_recorded and not os.isatty(2) else reason)
+        return HookOutput(reply, "" if is_recorded and not os.isatty(2) else reason)
     hook_failures.clear(settings.store, hook)
     if not events:
-        return Outcome(json.dumps({"ok": True, "context": said}))
+        return HookOutput(json.dumps({"ok": True, "context": said}))
     if not said:
-        return Outcome("")
+        return HookOutput("")
     host = AGENTS[caller].host
     output = host.reply(event.fields.get("hook_event_name") or host.events.get(name, name), said)
-    return Outcome(output if isinstance(output, str) else json.dumps(output, ensure_ascii=False))
+    return HookOutput(output if isinstance(output, str) else json.dumps(output, ensure_ascii=False))
 
 
 def report(env: Mapping[str, str], hook: str, error: BaseException) -> tuple[str, bool]:

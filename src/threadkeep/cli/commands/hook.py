@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NoReturn
 from threadkeep.agents import AGENTS
 from threadkeep.base.errors import BadRequest
 from threadkeep.cli.terminal import DONE, safe
-from threadkeep.hooks.run import EVENTS, Outcome, report, run_hook
+from threadkeep.hooks.run import EVENTS, HookOutput, report, run_hook
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
@@ -37,10 +37,10 @@ def run_if_known(client: str, event: str) -> None:
 
 def _refuse(message: str) -> NoReturn:
     error = BadRequest(f"Its command is wrong ({message})", "Run `threadkeep setup` again")
-    _finish(Outcome("", report(os.environ, "CLIENT.EVENT", error)[0]))
+    _finish(HookOutput("", report(os.environ, "CLIENT.EVENT", error)[0]))
 
 
-def _finish(outcome: Outcome) -> NoReturn:
+def _finish(outcome: HookOutput) -> NoReturn:
     """The agent may have closed either stream."""
     complaint = outcome.complaint and safe(f"threadkeep hook: {outcome.complaint}")
     for descriptor, text in ((1, outcome.reply), (2, complaint)):
