@@ -1,6 +1,7 @@
 """A message's content as the blocks of Anthropic's API: text, thinking, tool calls and their results."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from threadkeep.base.model import Json
 from threadkeep.formats.items import Item, Turn, UnknownRecord
@@ -9,6 +10,9 @@ from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import tool_call, tool_result
 from threadkeep.formats.values import blocks, string, text_of
 from threadkeep.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from threadkeep.formats.work import Work
 
 _WORDLESS = ("image", "document", "redacted_thinking")
 # A block may hold several turns, whose parts are this far apart.
@@ -41,6 +45,8 @@ class Dialect(NamedTuple):
     outcome: Callable[[Json], Outcome] = plain_outcome
     # The agent's own types of block that have no words.
     wordless: tuple[str, ...] = ()
+    # What a call does, given what `call` made of it. None leaves that to `formats.calls`.
+    work: "Callable[[str, Json], Sequence[Work] | None]" = lambda name, arguments: None
 
 
 def read_blocks(
@@ -58,7 +64,10 @@ def read_blocks(
             yield Turn(part, "assistant", block.get("thinking") or "", time, anchor, "reasoning")
         elif kind == "tool_use":
             call = string(block.get("id")) or (anchor and f"{anchor}/{part}")
-            yield from tool_call(session, part, time, call, *dialect.call(block["name"], block.get("input")))
+            name, arguments = dialect.call(block["name"], block.get("input"))
+            work = dialect.work(name, arguments)
+            for item in tool_call(session, part, time, call, name, arguments):
+                yield item._replace(work=work) if work is not None and isinstance(item, Turn) else item
         elif kind == "tool_result":
             call, outcome = string(block.get("tool_use_id")), dialect.outcome(block)
             yield from tool_result(session, part, time, call, outcome.text, outcome.failed, outcome.exit_code)
