@@ -20,20 +20,25 @@ _LIVE_SESSIONS = 5
 
 
 def find(scan: Scan) -> None:
+    for path in find_store(scan, "opencode", "OPENCODE_DB"):
+        scan.database(path, Collection(extract_database, holds_transcripts=True))
+
+
+def find_store(scan: Scan, name: str, variable: str) -> list[str]:
+    """Report the trees and plans of OpenCode, or of a fork with this `name`, and give its databases."""
     data_home = scan.variable("XDG_DATA_HOME")
-    folders = scan.folders(".local/share/opencode", data_home and f"{data_home}/opencode")
+    folders = scan.folders(f".local/share/{name}", data_home and f"{data_home}/{name}")
     paths = set()
     for folder in folders:
-        found = (entry for entry in scan.entries(folder) if entry.name.startswith("opencode"))
+        found = (entry for entry in scan.entries(folder) if entry.name.startswith((name, "opencode")))
         paths |= {entry.path for entry in found if entry.name.endswith(".db")}
         _find_tree(scan, f"{folder}/storage", "session")
         find_markdown(scan, f"{folder}/plans", "plan")
         for project in scan.subfolders(f"{folder}/project"):
             _find_tree(scan, f"{project.path}/storage/session", "info")
-    if chosen := scan.env.get("OPENCODE_DB", "").strip():
+    if chosen := scan.env.get(variable, "").strip():
         paths.add(os.path.join(folders[0] if folders else "/", chosen))
-    for path in sorted(paths):
-        scan.database(path, Collection(_extract_database, holds_transcripts=True))
+    return sorted(paths)
 
 
 def _find_tree(scan: Scan, root: str, sessions: str) -> None:
@@ -92,7 +97,7 @@ def _extract_tree(root: str, path: str, cursor: dict[str, Json]) -> Iterator[Row
         raise Unreadable(f"needs {broken[0]}, which cannot be read as JSON", REREAD)
 
 
-def _extract_database(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents]:
+def extract_database(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents]:
     with open_database(path, ["session", "message", "part", "session_message"]) as db:
         db.require("session", "message", "part")
         sizes = "total(length(data))" if os.path.getsize(path) <= COMPARED_BYTES else "0"

@@ -7,6 +7,7 @@ from threadkeep.agents.setup.plan import (
     Context,
     Own,
     SetupPlan,
+    Shared,
     Target,
     entry,
     json_file,
@@ -23,22 +24,24 @@ def _folder(context: Context) -> str:
 
 
 def _plan(context: Context) -> SetupPlan:
-    folder, launch = _folder(context), context.launch
+    return SetupPlan(files(context, "opencode", _folder(context), "opencode"), ["Restart OpenCode."])
+
+
+def files(context: Context, client: str, folder: str, name: str) -> list[Shared | Own]:
+    """For OpenCode or a fork of it, whose settings are `name`.json or .jsonc in `folder`."""
+    launch = context.launch
     server = {"type": "local", "command": [*launch.command, "mcp"], "environment": launch.env}
     plain, commented = (
-        entry(f"{folder}/opencode.{end}", Json5, ("mcp", NAME), server) for end in ("json", "jsonc")
+        entry(f"{folder}/{name}.{end}", Json5, ("mcp", NAME), server) for end in ("json", "jsonc")
     )
     # Both are read, and the second may have appeared since an earlier setup.
     configs = [plain._replace(add=plain.remove), commented] if os.path.exists(commented.path) else [plain]
-    return SetupPlan(
-        [
-            *script_plugin(context, f"{folder}/{NAME}", "agents/opencode/plugin.js", client="opencode"),
-            json_file(f"{folder}/{NAME}/package.json", {"private": True, "type": "module"}),
-            Own(f"{folder}/plugins/{NAME}.js", _LOADER),
-            *configs,
-        ],
-        ["Restart OpenCode."],
-    )
+    return [
+        *script_plugin(context, f"{folder}/{NAME}", "agents/opencode/plugin.js", client=client),
+        json_file(f"{folder}/{NAME}/package.json", {"private": True, "type": "module"}),
+        Own(f"{folder}/plugins/{NAME}.js", _LOADER),
+        *configs,
+    ]
 
 
 TARGET = Target("opencode", _folder, _plan)
