@@ -139,3 +139,16 @@ def test_setup_keeps_the_users_settings_and_its_hook_runs(home, env, cli):
     assert json.loads(ran.stdout)["ok"]
     cli("setup", "--remove", "--yes")
     assert config.read_text() == CONFIG and not (home / ".agents/plugins/threadkeep").exists()
+
+
+def test_setup_follows_goose_writing_its_settings_again(home, cli):
+    """It writes lists as blocks, and adds fields of its own."""
+    ours = "    cmd: /old/python\n    args:\n    - -m\n    - threadkeep\n    - mcp\n    envs: {}\n"
+    text = f"{CONFIG}  threadkeep:\n{ours}    env_keys:\n    - A_KEY\n# kept\nGOOSE_MODE: auto\n"
+    config = write_files(home, {".config/goose/config.yaml": text}) / ".config/goose/config.yaml"
+    cli("setup", "goose", "--yes")
+    written = YAML(typ="safe").load(config)["extensions"]["threadkeep"]
+    assert written["args"] == ["-EP", "-m", "threadkeep", "mcp"] and written["env_keys"] == ["A_KEY"]
+    config.write_text(config.read_text() + "GOOSE_CLI_THEME: dark\n")
+    cli("setup", "--remove", "--yes")
+    assert config.read_text() == f"{CONFIG}# kept\nGOOSE_MODE: auto\nGOOSE_CLI_THEME: dark\n"

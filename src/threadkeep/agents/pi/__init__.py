@@ -12,4 +12,5 @@ SPEC = Spec(
         discovery.find, ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"), place=discovery.place
     ),
     resume=lambda session: ["pi", "--session", session.path or session.id],
+    start=("pi",),
 )

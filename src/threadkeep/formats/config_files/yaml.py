@@ -27,7 +27,7 @@ class Yaml(ConfigFile):
             return f"{text[: key.end_mark.index]}: {json.dumps(value)}{text[old.end_mark.index :]}"
         if key:
             end = text.index(":", key.end_mark.index) + 1
-            rest = text[old.end_mark.index if old.value or old.style else end :]
+            rest = text[_end(old) if old.value or old.start_mark.index < old.end_mark.index else end :]
             if not isinstance(value, dict):
                 return f"{text[:end]} {_scalar(value)}{rest}"
             remark, _, rest = rest.partition(self._newline)
@@ -47,9 +47,7 @@ class Yaml(ConfigFile):
         text, (holder, key, last) = self.text, self._find(path)
         if key is None:
             return text  # It comes from an alias. Reading back will say so.
-        while isinstance(last.value, list) and not last.flow_style:
-            last = last.value[-1][1]
-        start, end = key.start_mark.index, last.end_mark.index
+        start, end = key.start_mark.index, _end(last)
         if holder.flow_style:
             return text[:start] + re.sub(r"^\s*,\s*", "", text[end:])
         span = text[start - key.start_mark.column : _next_line(text, end)]
@@ -75,6 +73,13 @@ class Yaml(ConfigFile):
             else:
                 lines += f" {_scalar(value)}{self._newline}"
         return lines
+
+
+def _end(node: Json) -> int:
+    """Where a value's text ends. A block's own end lies after the blank lines and comments below it."""
+    while isinstance(node.value, list) and not node.flow_style:
+        node = node.value[-1][1] if node.id == "mapping" else node.value[-1]
+    return int(node.end_mark.index)
 
 
 def _next_line(text: str, position: int) -> int:
