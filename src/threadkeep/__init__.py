@@ -37,6 +37,10 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AmbiguousName",
+    "AsyncMemory",
+    "AsyncNotebook",
+    "AsyncSessionHandle",
+    "AsyncToolbox",
     "Attribution",
     "BadRequest",
     "BadSetting",
@@ -65,17 +69,26 @@ __all__ = [
     "Results",
     "Review",
     "Session",
+    "SessionDay",
     "SessionHandle",
     "StoreError",
     "SyncReport",
     "ThreadkeepError",
+    "Toolbox",
     "Transcript",
     "Unreachable",
+    "UsageReport",
+    "UsageRow",
     "Version",
+    "WorkDone",
 ]
 
 # Imported when first used: a hook imports this package too, and has no time for the search engine.
 _LAZY = {
+    "AsyncMemory": "api.asynchronous",
+    "AsyncNotebook": "api.asynchronous",
+    "AsyncSessionHandle": "api.asynchronous",
+    "AsyncToolbox": "api.asynchronous",
     "Attribution": "work.results",
     "Edge": "notes.check",
     "FileVersion": "work.results",
@@ -87,13 +100,21 @@ _LAZY = {
     "Notebook": "notes.notebook",
     "Restored": "continuity.export.restore",
     "Review": "notes.check",
+    "SessionDay": "activity.results",
     "SessionHandle": "api.handle",
+    "Toolbox": "api.toolbox",
+    "UsageReport": "activity.results",
+    "UsageRow": "activity.results",
     "Version": "notes.versions",
+    "WorkDone": "activity.results",
 }
 
 if TYPE_CHECKING:
+    from threadkeep.activity.results import SessionDay, UsageReport, UsageRow, WorkDone
+    from threadkeep.api.asynchronous import AsyncMemory, AsyncNotebook, AsyncSessionHandle, AsyncToolbox
     from threadkeep.api.handle import SessionHandle
     from threadkeep.api.memory import Memory
+    from threadkeep.api.toolbox import Toolbox
     from threadkeep.continuity.export.restore import Restored
     from threadkeep.notes.check import Edge, Issue, Review
     from threadkeep.notes.note import Note

@@ -39,3 +39,7 @@ def test_the_windows_profile_is_read_from_wsl(tmp_path, open_memory):
     session = Claude(profile := tmp_path / "c/Users/Zoë A", cwd="C:\\shop").user("a windows wombat")
     memory = open_memory(PATH=f"/usr/bin:{profile}/AppData/Local/Microsoft/WindowsApps")
     assert memory.sync().gaps == [] and [hit.session for hit in memory.search("wombat")] == [session.id]
+
+
+def test_a_variable_of_an_agent_that_marks_no_command_does_no_harm(cli):
+    assert cli("sessions", PI_OFFLINE="1", GOOSE_MODE="auto").stdout == "0 sessions.\n"

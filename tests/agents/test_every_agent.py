@@ -3,9 +3,11 @@
 import json
 import random
 import shutil
+from datetime import UTC, datetime, timedelta
 
 import pytest
-from agents import FIRST_WRITERS, WRITERS, having
+from agents import FIRST_WRITERS, WRITERS, Claude, Codex, having
+from damage import assert_survives, converse, damage
 from helpers import by_id, holders, snippets, sql, texts
 from residue import traces
 
@@ -42,13 +44,14 @@ def test_session_is_described(Agent, home, memory):
     session = Agent(home, cwd="/work/café app").user("first\nprompt here").assistant("done")
     memory.sync()
     (found,) = memory.sessions()
-    assert (found.id, found.cwd, found.project) == (session.id, "/work/café app", "/work/café app")
+    assert (found.id, found.cwd, found.project) == (session.id, session.cwd, session.cwd)
+    assert found.cwd.endswith("/work/café app")
     assert (found.title, found.relation, found.parent, found.depth) == ("first prompt here", "root", None, 0)
     assert (found.path, found.on_disk, found.messages) == (str(session.path), True, 2)
     assert found.started < found.updated if Agent in FIRST_WRITERS else found.started <= found.updated
     assert found.updated.year == 2026 and found.updated.tzinfo
     shown = memory.show(session.id)
-    assert shown.resume.startswith("cd '/work/café app' && ") if Agent.has_resume else shown.no_resume
+    assert shown.resume.startswith(f"cd '{session.cwd}' && ") if Agent.has_resume else shown.no_resume
 
 
 @clients_with("titles")
@@ -273,3 +276,39 @@ def test_deleted_session_is_put_back_where_the_agent_looks_now(Agent, tmp_path, 
     assert texts(fresh, session.id) == ["the first words", "déjà vu", "the last words"]
     # Gemini CLI names the folder in a file of the project's, which it writes again when it starts there.
     assert fresh.sessions()[0].cwd == (None if Agent.client == "gemini-cli" else session.cwd)
+
+
+@every_client
+def test_a_forgotten_session_leaves_no_trace_and_stays_out(Agent, home, store, memory):
+    doomed, spared = (
+        Agent(home).user("a secret quagga").assistant("quagga indeed"),
+        Agent(home).user("a plan"),
+    )
+    memory.sync()
+    memory.forget(f"{Agent.client}:{doomed.id}")
+    doomed.user("more quagga")
+    assert memory.sync().gaps == [] and traces(store, "quagga") == []
+    assert [session.id for session in memory.sessions()] == [spared.id]
+
+
+@clients_with("times")
+def test_a_forgotten_period_takes_only_its_own_messages(Agent, home, store, memory):
+    session = Agent(home, at=(start := datetime(2026, 2, 1, 12, tzinfo=UTC))).user("before").assistant("kept")
+    for day, word in ((1, "quagga"), (2, "after")):
+        session.at = start + timedelta(day)
+        session.user(f"{word} asked").assistant(f"{word} answered")
+    memory.sync()
+    memory.forget(since=start + timedelta(hours=12), until=start + timedelta(hours=36))
+    session.user("the latest")
+    assert memory.sync().gaps == [] and traces(store, "quagga") == []
+    assert texts(memory, session.id) == ["before", "kept", "after asked", "after answered", "the latest"]
+
+
+@every_client
+def test_damage_costs_only_its_own_files(Agent, tmp_path, open_memory):
+    """A sample of what `benchmarks/fuzz.py` does."""
+    for seed in range(2):
+        converse(Agent, home := tmp_path / f"home {seed}")
+        damage(home, random.Random(seed))
+        memory = open_memory(HOME=str(home), THREADKEEP_HOME=str(tmp_path / f"store {seed}"))
+        assert_survives(memory, (Codex if Agent is Claude else Claude)(home).user("a bystander"))

@@ -89,3 +89,13 @@ def test_edits_tasks_branch_and_delegation(home, cli):
     assert [(edit["after"], edit["failed"]) for edit in found["edits"]] == [("2", True)]
     assert (found["branches"], [task["text"] for task in found["tasks"]]) == (["fix"], ["Ship"])
     assert spawned(cli, parent) == [None, None, child.id, None, None]
+
+
+def test_a_row_with_no_usable_id_breaks_no_listing(home, memory):
+    sound = Hermes(home).user("sound words")
+    Hermes(home, id=" ").user("stray words")
+    assert memory.sync().gaps == []
+    found = {one.id: memory.show(f"hermes:{one.id}").messages[0].text for one in memory.sessions()}
+    assert found == {sound.id: "sound words", "' '": "stray words"}
+    Hermes(home, id=b"\xff").user("more words")
+    assert len(memory.family()) == 3 and [gap.path for gap in memory.sync().gaps] == [str(sound.path)]

@@ -67,7 +67,7 @@ def test_only_a_live_view_mends_the_index(home, store, memory, opened):
 
 
 def test_each_exported_name_is_documented_and_the_heavy_ones_load_late(env, request):
-    usage = (request.config.rootpath / "docs/usage.md").read_text()
+    usage = (request.config.rootpath / "docs/python.md").read_text()
     for name in threadkeep.__all__:
         assert getattr(threadkeep, name).__name__ == name and f"`{name}`" in usage
     script = "import sys, threadkeep; print(*sys.modules)"

@@ -85,7 +85,7 @@ class Identity(NamedTuple):
 
 def is_run_by_agent(env: Mapping[str, str]) -> bool:
     """Whether an agent started this command, and will store its output in a transcript."""
-    return any(host.marker_variable in env for host in _hosts(env).values())
+    return any((host.marker_variable or "") in env for host in _hosts(env).values())
 
 
 def _hosts(env: Mapping[str, str]) -> dict[str, Host]:

@@ -26,7 +26,7 @@ _ADVICE = "memory_read opens a [ref], memory_handoff resumes a session, and memo
 
 class Caller(NamedTuple):
     store: Store
-    follower: Follower
+    follower: Follower | None  # Without one, each call catches up by itself.
     identity: Identity
     run: Run | None = None
 
@@ -36,7 +36,7 @@ class Caller(NamedTuple):
 
     def refresh(self) -> list[str]:
         """Catch up briefly. Returns warnings for the reply."""
-        return self.follower.refresh(_TIMEOUT_SECONDS)
+        return self.follower.refresh(_TIMEOUT_SECONDS) if self.follower else self.store.catch_up()
 
     def view(self) -> View:
         return LiveView.for_agent(self.store, self.identity)

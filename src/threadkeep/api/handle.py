@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from threadkeep.agents import OWN_CLIENT
+from threadkeep.api.arguments import Named, require, session_name
 from threadkeep.api.store import Store
 from threadkeep.api.view import View
 from threadkeep.archive import appended
@@ -31,7 +32,7 @@ class SessionHandle:
     def __repr__(self) -> str:
         return f"<SessionHandle {self._key}>"
 
-    def append(self, role: str, content: Json = None, *, id: str | None = None, **fields: Json) -> None:
+    def append(self, /, role: str, content: Json = None, *, id: str | None = None, **fields: Json) -> None:
         """Add a message, with any other `fields`, such as `tool_calls` or `metadata`.
 
         Appending the same `id` again adds nothing, so a call may be repeated after a crash.
@@ -40,7 +41,7 @@ class SessionHandle:
             raise BadRequest(
                 f"{self._key} is written by its own agent", "Append to a session that you created"
             )
-        if role not in SPEAKERS:
+        if not isinstance(role, str) or role not in SPEAKERS:
             raise BadRequest(f"There is no role {role!r}", "Use user, assistant, tool, system or summary")
         message = {"role": role, "content": content, **({} if id is None else {"id": id}), **fields}
         number = os.urandom(8).hex() if id is None else str(id)
@@ -62,12 +63,15 @@ class SessionHandle:
         with self._store.archive.reading() as db:
             return [record["message"] for record in appended.records(db, self._key)]
 
-    def spawn(self, name: str) -> "SessionHandle":
-        child = self._relatives().spawn(name)
+    def spawn(self, name: str, *, exist_ok: bool = False) -> "SessionHandle":
+        """Start a child. With `exist_ok`, one that has the name is opened instead."""
+        require(str, name=name)
+        child = self._relatives().spawn(name, exist_ok=exist_ok)
         self._store.syncer.wrote()
         return SessionHandle(child, self._store)
 
     def rename(self, name: str) -> None:
+        require(str, name=name)
         self._relatives().rename(None, name)
         self._store.syncer.wrote()
 
@@ -80,16 +84,19 @@ class SessionHandle:
         """Those in reach: the parent, then siblings, then children."""
         return self._relatives().roster()
 
-    def send(self, to: "str | SessionHandle", text: str, *, id: str | None = None) -> int:
+    def send(self, to: Named, text: str, *, id: str | None = None) -> int:
         """Mail a relative, named or given as "parent". Sending the same `id` again adds nothing."""
-        return self._relatives().send(to if isinstance(to, str) else str(to._key), text, id)
+        require(str, text=text)
+        return self._relatives().send(session_name(to), text, None if id is None else str(id))
 
     def inbox(self, acknowledge: int | None = None) -> list[Mail]:
         """Mail that is not yet acknowledged, in order, after acknowledging all up to that id."""
+        require(int | None, acknowledge=acknowledge)
         return self._relatives().inbox(acknowledge)
 
     def save_checkpoint(self, messages: Iterable[Json]) -> str:
         """Save messages as this session's checkpoint, and return the path of its file."""
+        require(Iterable, messages=messages)
         saved = self._store.checkpoints.save(self.id, list(messages), client=self.client)
         self._store.syncer.wrote()
         return saved.path

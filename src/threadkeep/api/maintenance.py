@@ -52,13 +52,20 @@ def check(store: Store) -> list[str]:
 
 
 def diagnose(store: Store, deep: bool) -> "Report":
+    from threadkeep.api.connecting import setup_context
+    from threadkeep.upkeep.doctor.connections import connections
     from threadkeep.upkeep.doctor.report import report
 
     problems = check(store) if deep else []
     if store.is_forgetting():
         problems.append("A `forget` has not finished erasing. Run `threadkeep sync`.")
     found, kinship = store.syncer.discover(), View(store).families.sessions(None).warnings
+    # An empty store may stand in for one that does not exist yet.
+    configured = store.settings._replace(store=store.configured_path)
     local = report(store.settings, store.archive, store.index, found, problems, kinship)
+    local = local.with_connections(connections(setup_context(configured)))
+    if configured.store != local.store:
+        local = local._replace(store=configured.store, store_bytes=0)
     return _with_hub(local, store) if store.is_signed_in else local
 
 

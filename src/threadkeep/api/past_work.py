@@ -1,15 +1,18 @@
-"""`why`, `fix` and `versions`, as one scope sees them. They know only this machine's archive."""
+"""`why`, `fix`, `versions`, `usage` and `recap`, as one scope sees this machine's archive."""
 
 import os
 import re
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from datetime import date
+from typing import TYPE_CHECKING
 
 from threadkeep.access.scope import Scope
 from threadkeep.api.local import LocalCorpus
 from threadkeep.api.store import Store
 from threadkeep.base.errors import BadRequest, NotFound
-from threadkeep.base.model import Results
+from threadkeep.base.model import Results, now_milliseconds
+from threadkeep.search.dates import midnight
 from threadkeep.search.filters import Filters, select
 from threadkeep.search.places import folder_here
 from threadkeep.search.request import Query
@@ -20,6 +23,9 @@ from threadkeep.work.history import History
 from threadkeep.work.results import Attribution, FileVersion, Fix
 from threadkeep.work.versions import shortcomings, versions_of
 from threadkeep.work.why import why_commit, why_file, why_lines
+
+if TYPE_CHECKING:
+    from threadkeep.activity.results import SessionDay, UsageReport
 
 _WITH_LINE = r"(?s)(.+?)(?::|#L)(\d+)(?::\d+|-L?(\d+))?:?"
 _REVISION = rf"(?:{HASH}|HEAD|@)(?:[~^]\d*)*"
@@ -87,6 +93,27 @@ class PastWork:
         return Results(
             chosen, [*(one for version in chosen for one in shortcomings(version)), *found.warnings]
         )
+
+    def usage(self, filters: Filters, by: str) -> "UsageReport":
+        """Tokens and their cost. The filter `model` keeps that model's calls, and not whole sessions."""
+        from threadkeep.activity.prices import Prices
+        from threadkeep.activity.usage import usage_report
+
+        warnings, prices = self._warnings(Query(filters=filters)), Prices(self._scope.settings.prices)
+        with self._store.archive.reading() as db:
+            selection = select(db, filters._replace(model=()), self._scope)
+            return usage_report(db, selection, filters.model, prices, by)._replace(warnings=warnings)
+
+    def recap(self, filters: Filters) -> "Results[SessionDay]":
+        """What was done. With no `since`, it starts with the last day of work before the period's last."""
+        from threadkeep.activity.recap import last_working_day, recap
+
+        warnings = self._warnings(query := Query(filters=filters))
+        with self._history(query) as history:
+            if filters.since is None:
+                today = date.fromtimestamp(min(history.until, now_milliseconds()) / 1000)
+                history.since = midnight(last_working_day(history, today))
+            return Results(recap(history), warnings)
 
     @contextmanager
     def _history(self, query: Query) -> Iterator[History]:

@@ -1,12 +1,13 @@
 """An open store: its settings, archive, index and masker, and keeping them up to date."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 from threadkeep.archive import sources
-from threadkeep.archive.database import BUSY_SECONDS, FORGETTING, Archive, get_meta
+from threadkeep.archive.database import ARCHIVE, BUSY_SECONDS, FORGETTING, Archive, get_meta
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking.masker import Masker
 from threadkeep.base.model import Json, SyncReport
@@ -36,6 +37,7 @@ class Store:
         """Open it. Unless it `discovers`, no agent's folder is read. `timeout` bounds waits for a writer."""
         self.archive = Archive(settings.store, timeout)
         self.index = Index(settings.store, self.archive.is_read_only)
+        self.configured_path = settings.store
         self._discovers = discovers
         self._overrides: dict[str, Json] = {}
         self._latest = _Configured(settings, self.archive, self.index, discovers)
@@ -47,6 +49,21 @@ class Store:
     ) -> Self:
         """Open the store at `path` or the configured one, creating it if need be."""
         return cls(load_settings(os.environ if env is None else env, path), discovers)
+
+    @classmethod
+    @contextmanager
+    def open_or_empty(cls, env: Mapping[str, str]) -> Iterator[Self]:
+        """Open the configured store. If there is none, an empty one stands in, and is gone afterwards."""
+        from tempfile import TemporaryDirectory
+
+        settings = load_settings(env)
+        if os.path.lexists(os.path.join(settings.store, ARCHIVE)) or os.path.isfile(settings.store):
+            with cls(settings) as store:
+                yield store
+        else:
+            with TemporaryDirectory() as folder, cls(settings._replace(store=folder)) as store:
+                store.configured_path = settings.store
+                yield store
 
     def close(self) -> None:
         self.index.close()

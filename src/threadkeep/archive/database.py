@@ -18,6 +18,7 @@ Connection = sqlite3.Connection
 # In `meta` from when the archive is erased until the files, the index and the free pages are too.
 FORGETTING = "forgetting"
 
+ARCHIVE = "archive.sqlite"
 BUSY_SECONDS = 60
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "Free some disk space; nothing already kept is lost",
@@ -36,7 +37,7 @@ class Archive:
         """`timeout` is how many seconds to wait for another writer."""
         self._timeout = timeout
         self.store = store
-        self.path = os.path.join(store, "archive.sqlite")
+        self.path = os.path.join(store, ARCHIVE)
         self.is_read_only = os.path.exists(self.path) and not can_write(store)
         self._pool = Pool(self.path, timeout, self.is_read_only)
         try:

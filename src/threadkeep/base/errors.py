@@ -1,5 +1,6 @@
 """Errors meant for the user. Each names its cause and a remedy."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -56,6 +57,16 @@ class Unreadable(ThreadkeepError):
 
 class Unreachable(ThreadkeepError):
     """Another machine, or the hub, gave no answer that can be used."""
+
+
+def did_you_mean(typed: str, choices: Iterable[str]) -> str:
+    """The question that opens a remedy, if one of the choices is near."""
+    from difflib import get_close_matches
+
+    choices = list(choices)
+    started = [one for one in choices if len(typed) > 2 and one.startswith(typed)]
+    nearest = started or get_close_matches(typed[:100].lower(), choices, 1, 0.7)
+    return f"Did you mean {nearest[0]}? " if nearest else ""
 
 
 def faults_in(error: "ValidationError") -> str:

@@ -5,7 +5,7 @@ Use their fields by name: later releases add more.
 """
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from time import time_ns
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -248,6 +248,8 @@ def to_json(value: object) -> Json:
     """Give the types of this module the shape that `--json` prints."""
     if isinstance(value, datetime):
         return value.isoformat(timespec="milliseconds")
+    if isinstance(value, date):
+        return value.isoformat()
     if hasattr(value, "_asdict"):
         return to_json(value._asdict())
     if isinstance(value, dict):

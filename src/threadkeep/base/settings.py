@@ -17,6 +17,7 @@ HUB_LOGIN = "hub-login.json"  # In the store, while it is signed in.
 
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True}
 _SWITCHES |= {"0": False, "false": False, "no": False, "off": False}
+_KINDS = {bool: "true or false", int: "a whole number, 0 or more", str: "a string", dict: "a table"}
 
 
 class Settings(NamedTuple):
@@ -50,6 +51,7 @@ class Settings(NamedTuple):
     failure_hints: bool = True
     background_sync: bool = True
     retention_days: int = 0
+    prices: Mapping[str, Json] = {}
     search_mode: str = "lexical"
     embedding_model: str = ""
     embedding_api: str = ""
@@ -166,7 +168,7 @@ def _parse_variable(name: str, text: str, default: Json) -> Json:
         return int(text) if text.isdecimal() else text
     if isinstance(default, str):
         return text
-    if text.startswith('["'):
+    if text.startswith('["') or isinstance(default, dict):
         try:
             return json.loads(text)
         except ValueError:
@@ -184,7 +186,7 @@ def _checked(where: str, value: Json, default: Json) -> Json:
     elif type(value) is type(default) and not (isinstance(value, int) and value < 0):
         return value
     else:
-        wanted = {bool: "true or false", int: "a whole number, 0 or more", str: "a string"}[type(default)]
+        wanted = _KINDS[type(default)]
     raise BadSetting(f"{where} cannot be used", f"Set it to {wanted}")
 
 

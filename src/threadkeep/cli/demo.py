@@ -12,7 +12,9 @@ from threadkeep.tuples import NamedTuple
 
 
 class _Story(NamedTuple):
-    """A turn is someone's words, `$` with a command and its output, or `edit` with a file and two texts."""
+    """A turn is someone's words, `$` with a command and its output, `edit` with a file and two texts, or
+    `todo` with the tasks that are left.
+    """
 
     client: str
     id: str
@@ -53,6 +55,23 @@ _STORIES = (
                 "def sumLineItems(items):\n    return sum(round(item.price, 2) for item in items)\n",
                 "def sumLineItems(items):\n    return round(sum(Decimal(item.price) for item in items), 2)\n",
             ),
+            ("$", "git commit -am 'Round only once'", "[main 7c1e9b4] Round only once"),
+            ("assistant", "Totals now add Decimals and round once, so three items come to 10.08."),
+        ),
+    ),
+    _Story(
+        "claude-code", "c7f2b913-4a58-4d6e-8b07-e15a92d3c648", "shop", 1, "Add gift cards to the checkout",
+        (
+            ("user", "Add gift cards to the checkout. A card may pay for part of an order."),
+            (
+                "edit", "/demo/shop/src/checkout/payment.py",
+                "def due(order):\n    return order.total\n",
+                "def due(order):\n    return max(order.total - order.gift_balance, 0)\n",
+            ),
+            ("$", "pytest tests/checkout", "31 passed in 4.02s"),
+            ("$", "git commit -am 'Let a gift card pay'", "[gift-cards 3fa81d0] Let a gift card pay"),
+            ("todo", "Refund to the card when an order is cancelled", "Show the balance in the cart"),
+            ("assistant", "A gift card now pays first, and the customer's usual method covers what is left."),
         ),
     ),
     _Story(
@@ -64,7 +83,7 @@ _STORIES = (
         ),
     ),
     _Story(
-        "pi", "019c9b07-33e1-70c4-a2d8-5f6e8a1b04c3", "infra", 2, "Nightly backup times out",
+        "pi", "019c9b07-33e1-70c4-a2d8-5f6e8a1b04c3", "infra", 1, "Nightly backup times out",
         (
             ("user", "The nightly backup has timed out three days in a row."),
             ("$", "journalctl -u backup --since yesterday", "pg_dump: error: statement timeout"),
@@ -103,6 +122,14 @@ def _as_claude(story: _Story) -> Iterator[Json]:
             yield from _claude_call(
                 number, "Write", written, "Done", {"filePath": text, "originalFile": rest[0]}
             )
+        elif role == "todo":
+            tasks = [{"content": task, "status": "pending"} for task in (text, *rest)]
+            yield from _claude_call(number, "TodoWrite", {"todos": tasks}, "Noted", None)
+        elif role == "assistant":
+            names = ("input_tokens", "output_tokens", "cache_read_input_tokens")
+            usage = dict(zip(names, _tokens(number, text), strict=True))
+            reply = {"id": f"{story.id}-{number}", "model": "claude-opus-4-6", "usage": usage}
+            yield {"type": role, "message": {"content": text, **reply}}
         else:
             yield {"type": role, "message": {"content": text}}
 
@@ -118,6 +145,16 @@ def _claude_call(number: int, tool: str, arguments: Json, output: str, details: 
 def _as_pi(story: _Story) -> Iterator[Json]:
     yield {"type": "session", "id": story.id}
     yield {"type": "session_info", "name": story.title}
-    for role, text, *output in story.turns:
-        ran = output and {"role": "bashExecution", "command": text, "output": output[0]}
-        yield {"type": "message", "message": ran or {"role": role, "content": text}}
+    for number, (role, text, *output) in enumerate(story.turns):
+        message: dict[str, Json] = {"role": role, "content": text}
+        if output:
+            message = {"role": "bashExecution", "command": text, "output": output[0]}
+        elif role == "assistant":
+            usage = dict(zip(("input", "output", "cacheRead"), _tokens(number, text), strict=True))
+            message |= {"model": "gpt-5", "usage": usage}
+        yield {"type": "message", "id": f"{story.id}-{number}", "message": message}
+
+
+def _tokens(number: int, reply: str) -> tuple[int, int, int]:
+    """Fresh input, output and cached input, of sizes that an agent's work has."""
+    return 170 * len(reply), 60 * len(reply), 95_000 * number

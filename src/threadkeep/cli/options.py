@@ -16,8 +16,13 @@ if TYPE_CHECKING:
     from threadkeep.search.filters import Filter, Filters
 
 
-def add_json(parser: ArgumentParser) -> None:
+def add_json(parser: "_ActionsContainer") -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+
+def add_limit(parser: ArgumentParser, default: int | None, what: str) -> None:
+    told = what if default is None else f"{what} ({default})"
+    parser.add_argument("-n", "--limit", type=count, default=default, metavar="N", help=told)
 
 
 def inherit_flags(action: ArgumentParser) -> None:

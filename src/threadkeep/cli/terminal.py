@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from threadkeep.base.model import RECALL_MARK, count_text, to_json
+from threadkeep.cli.pager import Page
 from threadkeep.fs.encoding import decode
 from threadkeep.fs.paths import is_within
 
@@ -32,6 +33,17 @@ def one_line(text: str, width: int = 200) -> str:
     return line if len(line) <= width else f"{line[: width - 1]}…"
 
 
+def width_of(text: str) -> int:
+    """In a terminal's columns. `text` must already be safe."""
+    from wcwidth import wcswidth
+
+    return max(wcswidth(text), 0)
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - width_of(text))
+
+
 def styled(text: str, style: str) -> str:
     """A text in a style, if the terminal has colour. `text` must already be safe."""
     has_colour = is_interactive() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -41,14 +53,15 @@ def styled(text: str, style: str) -> str:
 def when(moment: datetime) -> str:
     """Local time. On a terminal, the date and how long ago that is."""
     local = moment.astimezone()
-    seconds = (datetime.now(UTC) - moment).total_seconds()
-    if not is_interactive() or seconds < -60:
+    if not is_interactive() or (moment - datetime.now(UTC)).total_seconds() > 60:
         return f"{local:%Y-%m-%d %H:%M}"
-    age = next(
-        (f"{count_text(int(seconds // size), unit)} ago" for size, unit in _AGES if seconds >= size),
-        "just now",
-    )
-    return f"{local:%Y-%m-%d}, {age}"
+    return f"{local:%Y-%m-%d}, {age(moment)}"
+
+
+def age(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    ages = (f"{count_text(int(seconds // size), unit)} ago" for size, unit in _AGES if seconds >= size)
+    return next(ages, "just now")
 
 
 def place(path: str | None, home: str) -> str:
@@ -95,4 +108,4 @@ def note(text: str) -> None:
 def warn(warnings: Iterable[str]) -> None:
     sys.stdout.flush()
     for warning in warnings:
-        note(f"warning: {warning}")
+        (sys.stdout.warn if isinstance(sys.stdout, Page) else note)(safe(f"warning: {warning}"))

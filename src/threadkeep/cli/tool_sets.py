@@ -8,12 +8,8 @@ from threadkeep.api.tools.base import by_name
 from threadkeep.base.errors import BadRequest
 from threadkeep.cli.terminal import warn
 
-# The modules whose `TOOLS` make up each set. A server loads only those that it offers.
-TOOL_SETS = {
-    "core": ("api.tools.history", "api.tools.notes", "api.tools.continuity"),
-    "family": ("api.tools.family",),
-    "understory": ("compat.understory.tools",),
-}
+# The module that has each set's `TOOLS`. A server loads only those that it offers.
+TOOL_SETS = {"core": "api.tools.core", "family": "api.tools.family", "understory": "compat.understory.tools"}
 # These tools have a store of their own, so they come as a server's guest.
 GUEST = "anolisa"
 
@@ -30,7 +26,7 @@ def choose_tools(sets: str, has_guests: bool = False) -> dict[str, type[AgentToo
         )
     if GUEST in names and not has_guests:
         raise BadRequest(f"The {GUEST} tools need stdio", f"Use `threadkeep mcp --tools {GUEST}`")
-    modules = (import_module(f"threadkeep.{module}") for name in names for module in TOOL_SETS.get(name, ()))
+    modules = (import_module(f"threadkeep.{TOOL_SETS[name]}") for name in names if name != GUEST)
     return by_name(tool for module in modules for tool in module.TOOLS)
 
 

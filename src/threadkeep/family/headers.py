@@ -14,7 +14,7 @@ from threadkeep.formats.scan import ACCESS_REMEDY, Source
 from threadkeep.formats.sources import Collection, Document, Log, Owner, Rows
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tail import open_lines
-from threadkeep.formats.values import objects, parse, read_bytes
+from threadkeep.formats.values import objects, parse, read_bytes, session_id
 
 _HEADER_BYTES = 256 << 10
 
@@ -92,7 +92,7 @@ class HeaderScan:
         self, source: Source, owner: Owner, kind: str, records: Iterable[Json], is_transcript: bool
     ) -> SessionKey:
         """Read up to the first turn that has words."""
-        key = SessionKey(owner.client or source.client, owner.session)
+        key = SessionKey(owner.client or source.client, session_id(owner.session))
         summary = self.summaries.get(key) or self._stored(key) or Summary(key.id, {})
         observed = {"path": source.path if is_transcript else None, "cwd": owner.cwd, **owner.observed}
         summary = read_record(key.client, OBSERVED, observed, summary).summary

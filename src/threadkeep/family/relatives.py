@@ -38,8 +38,13 @@ class Relatives:
             relatives, key=lambda found: (_ROSTER_ORDER.index(found.relation), found.name, found.session.id)
         )
 
-    def spawn(self, name: str, child: str | None = None, cwd: str | None = None) -> SessionKey:
-        """Record a child, or for the owner a root. `child` is its `client:id`, if it has one already."""
+    def spawn(
+        self, name: str, child: str | None = None, cwd: str | None = None, exist_ok: bool = False
+    ) -> SessionKey:
+        """Record a child, or for the owner a root. `child` is its `client:id`, if it has one already.
+
+        With `exist_ok`, a sibling that has the name is given instead.
+        """
         name, key = _checked_name(name), _new_key(child)
         with self._ledger.writing() as entries:
             tree = self._tree()
@@ -51,7 +56,10 @@ class Relatives:
                 raise BadRequest(
                     f"A family is at most {DEPTH_LIMIT} levels deep", "Spawn from a session higher up"
                 )
-            _require_free(tree, (depth, parent.key if parent else key.client), name, key)
+            namespace = (depth, parent.key if parent else key.client)
+            if exist_ok and (namesake := _namesake(tree, namespace, name, key)):
+                return namesake
+            _require_free(tree, namespace, name, key)
             place = {"channel": parent.session.channel, "peer": parent.session.peer} if parent else {}
             cwd = cwd or (parent.session.cwd if parent and not known else None)
             entries.add("spawn", key, parent=parent and parent.key, name=name, cwd=cwd, **place)
@@ -163,11 +171,10 @@ def _new_key(child: str | None) -> SessionKey:
 
 
 def _require_free(tree: Tree, namespace: tuple[object, ...], name: str, taker: SessionKey) -> None:
-    for member in tree.members.values():
-        if (
-            member.name == name
-            and member.key != taker
-            and member.has_reach
-            and tree.namespace(member) == namespace
-        ):
-            raise NameTaken(f"A sibling is already called {name!r}", "Choose another name")
+    if _namesake(tree, namespace, name, taker):
+        raise NameTaken(f"A sibling is already called {name!r}", "Choose another name")
+
+
+def _namesake(tree: Tree, namespace: tuple[object, ...], name: str, taker: SessionKey) -> SessionKey | None:
+    named = (one for one in tree.members.values() if one.name == name and one.key != taker and one.has_reach)
+    return next((one.key for one in named if tree.namespace(one) == namespace), None)

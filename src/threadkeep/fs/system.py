@@ -1,9 +1,10 @@
-"""What differs between operating systems: who we are, on which machine, the allocator and daemons."""
+"""What differs between operating systems: who we are, on which machine, the allocator and processes."""
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import NoReturn
 
 IS_MACOS = sys.platform == "darwin"
 
@@ -33,6 +34,31 @@ def start_detached(command: list[str], env: Mapping[str, str]) -> None:
     from subprocess import DEVNULL, Popen  # In many builds, `posix_spawn` cannot start a session.
 
     Popen(command, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+
+
+def replace_process(program: str, words: Sequence[str], folder: str | None) -> NoReturn:
+    """Become another program, in a folder, as if a shell had started it there."""
+    import signal
+
+    sys.stdout.flush()
+    if folder:
+        os.chdir(folder)
+        os.environ["PWD"] = folder
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execv(program, list(words))
+
+
+def run_in_foreground(command: str, text: str, env: Mapping[str, str]) -> None:
+    """Give a text to a shell command, and leave it the terminal, Ctrl-C included, until it ends."""
+    import signal
+    import subprocess
+
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        subprocess.run(command, shell=True, input=text.encode(errors="replace"), env=env, check=False)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def release_memory() -> None:

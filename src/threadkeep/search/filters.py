@@ -6,6 +6,7 @@ hub in `hub/store/selecting.py`, and an argument of `Memory.search`. All else is
 
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import islice
@@ -16,22 +17,21 @@ from threadkeep.access.scope import Scope
 from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog
 from threadkeep.archive.database import Connection
-from threadkeep.base.errors import BadRequest
+from threadkeep.base.errors import BadRequest, did_you_mean
 from threadkeep.base.model import ROLES, Role, to_milliseconds
 from threadkeep.search.branches import on_branch, sessions_by_branch
+from threadkeep.search.dates import midnight, named_moment
 from threadkeep.search.models import answered_by, sessions_by_model
 from threadkeep.search.places import narrowed_to, touching
 from threadkeep.search.selection import ALL_TIME, FilterValue, Selection
 from threadkeep.tuples import NamedTuple
 
-Moment = str | date | datetime
+Moment = str | date | datetime | timedelta
 Names = str | Sequence[str]
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-_AGO = {"h": "hours", "d": "days", "w": "weeks"}
 # A script passes an unset variable for these, and means no filter.
 _MAY_BE_EMPTY = ("project", "file", "branch", "model")
-_DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 class Filters(NamedTuple):
@@ -85,7 +85,7 @@ FILTERS = (
     Filter("client", "NAME", f"an agent, such as {', '.join(islice(CLIENTS, 3))}", choices=CLIENTS),
     Filter("project", "DIR", "a project's name, or a folder in it to narrow to"),
     Filter("file", "PATH", "only sessions that touched this file, or this folder/"),
-    Filter("since", "DATE", "such as 2026-03-14, yesterday or 7d", is_repeatable=False),
+    Filter("since", "DATE", "such as 2026-03-14, monday, last week or 7d", is_repeatable=False),
     Filter("until", "DATE", "a date without a time includes that whole day", is_repeatable=False),
     Filter("branch", "NAME", "only sessions on this git branch", is_on_hub=False),
     Filter("model", "NAME", "only sessions with this model, such as opus", is_on_hub=False),
@@ -103,9 +103,8 @@ def unscoped(filters: Filters) -> Selection:
     for each in FILTERS:
         for value in getattr(filters, each.name) if each.choices else ():
             if value not in each.choices:
-                raise BadRequest(
-                    f"There is no {each.name} {value!r}", f"Use one of: {', '.join(each.choices)}"
-                )
+                remedy = f"{did_you_mean(value, each.choices)}Use one of: {', '.join(each.choices)}"
+                raise BadRequest(f"There is no {each.name} {value!r}", remedy)
     since = ALL_TIME[0] if filters.since is None else _period(filters.since)[0]
     until = ALL_TIME[1] if filters.until is None else _period(filters.until)[1]
     if since > until:
@@ -162,23 +161,19 @@ def _texts(name: str, values: list[object]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(texts))
 
 
-def _period(moment: Moment) -> tuple[int, int]:
-    """The first and last millisecond of a moment. A date is a whole local day."""
-    try:
-        parsed = _parse(moment.strip()) if isinstance(moment, str) else moment
-        if isinstance(parsed, datetime):
-            return to_milliseconds(parsed), to_milliseconds(parsed)
-        midnight = datetime(parsed.year, parsed.month, parsed.day)
-        return to_milliseconds(midnight), to_milliseconds(midnight + timedelta(days=1)) - 1
-    except (ValueError, OverflowError) as error:
-        raise BadRequest(
-            f"{str(moment)!r} is not a date", "Write it like 2026-03-14, 2026-03-14T09:30, yesterday or 7d"
-        ) from error
-
-
-def _parse(text: str) -> date | datetime:
-    if text in _DAYS_BACK:
-        return date.today() - timedelta(days=_DAYS_BACK[text])
-    if text[:-1].isdecimal() and text[-1] in _AGO:
-        return datetime.now() - timedelta(**{_AGO[text[-1]]: int(text[:-1])})
-    return date.fromisoformat(text) if len(text) <= len("2026-03-14") else datetime.fromisoformat(text)
+def _period(moment: object) -> tuple[int, int]:
+    """The first and last millisecond of a moment. A date is a whole local day, and a timedelta is an age."""
+    with suppress(ValueError, OverflowError):
+        match named_moment(moment.strip(), datetime.now()) if isinstance(moment, str) else moment:
+            case timedelta() as age:
+                return _period(datetime.now() - age)
+            case datetime() as time:
+                return to_milliseconds(time), to_milliseconds(time)
+            case date() as day:
+                return midnight(day), midnight(day + timedelta(days=1)) - 1
+            case date() as first, date() as end:
+                return midnight(first), midnight(end) - 1
+    raise BadRequest(
+        f"{str(moment)!r} is not a date",
+        "Write it like 2026-03-14, 2026-03-14T09:30, yesterday, monday, last week, march or 7d",
+    )

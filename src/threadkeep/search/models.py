@@ -18,9 +18,12 @@ def sessions_by_model(db: Connection, visible: set[int] | None) -> dict[str, set
 
 
 def answered_by(sessions: dict[str, set[int]], model: str) -> set[int]:
-    """The sessions of every model whose id has these words in a row, such as `opus` or `gpt-5`."""
-    wanted = "-".join(_words(model))
-    return {row for name, rows in sessions.items() if wanted in short_names(name) for row in rows}
+    return {row for name, rows in sessions.items() if is_model(name, model) for row in rows}
+
+
+def is_model(name: str, typed: str) -> bool:
+    """Whether a model's id has these words in a row, such as `opus` or `gpt-5`."""
+    return "-".join(_words(typed)) in short_names(name)
 
 
 def short_names(model: str) -> list[str]:

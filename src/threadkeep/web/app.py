@@ -40,6 +40,7 @@ _PAGES = (search, session, timeline, family, notes, note_editor, note_graph, lib
 def build_app(
     caller: Caller, tools: dict[str, type[AgentTool]], access: Access, catching_up: CatchingUp
 ) -> ASGIApp:
+    assert caller.follower
     settings = caller.store.settings
     routes = [*(route for page in _PAGES for route in page.ROUTES), *api.ROUTES, *understory_api.ROUTES]
     app = assembled(routes, build_server(caller, tools))

@@ -82,12 +82,16 @@ class History:
         return self._visible is None or session in self._visible
 
     def keeps(self, row: Row) -> bool:
-        """Whether the filters keep a message. A sub-agent's counts as its parent's too."""
-        if not (self.since <= row.time <= self.until and self.sees(row.session)):
+        """Whether the filters keep a message."""
+        return self.since <= row.time <= self.until and self.chooses(row.session)
+
+    def chooses(self, session: int) -> bool:
+        """Whether the filters keep a session, or one that it works under."""
+        if not self.sees(session):
             return False
-        if self._chosen is None or row.session in self._chosen:
+        if self._chosen is None or session in self._chosen:
             return True
-        return any(session in self._chosen for session in self._above(row.session))
+        return any(higher in self._chosen for higher in self._above(session))
 
     def entry(self, session: int | None) -> Entry | None:
         if session is None or not self.sees(session):

@@ -17,6 +17,7 @@ SPEC = Spec(
         co_author="noreply@anthropic.com",
         events={"start": "SessionStart", "prompt": "UserPromptSubmit", "failure": "PostToolUseFailure"},
     ),
+    start=("claude",),
     resume=lambda session: None if session.relation == "subagent" else ["claude", "--resume", session.id],
     unmarked_forks=True,
 )

@@ -32,5 +32,6 @@ SPEC = Spec(
         events={"start": "SessionStart", "prompt": "UserPromptSubmit", "failure": "PostToolUse"},
         failure=hooks.failure,
     ),
+    start=("codex",),
     resume=_resume,
 )

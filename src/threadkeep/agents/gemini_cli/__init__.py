@@ -33,5 +33,6 @@ SPEC = Spec(
         failure=tools.failure,
         last_summary=reader.last_summary,
     ),
+    start=("gemini", "--prompt-interactive"),
     resume=_resume,
 )

@@ -18,4 +18,5 @@ SPEC = Spec(
     files=Files(discovery.find, ("HERMES_HOME",)),
     host=Host(is_gateway=True, is_summary=reader.is_summary),
     resume=_resume,
+    totals_usage=True,
 )

@@ -17,6 +17,7 @@ SPEC = Spec(
         select=ChosenStores,
     ),
     host=Host(is_gateway=True),
+    start=("openclaw", "tui", "--message"),
     resume=lambda session: ["openclaw", "tui", "--session", session.key] if session.key else None,
     resumes_by_key=True,
 )

@@ -14,6 +14,7 @@ SPEC = Spec(
     ),
     files=Files(discovery.find, ("XDG_DATA_HOME",), other_variables=("OPENCODE_DB",)),
     host=Host(marker_variable="OPENCODE"),
+    start=("opencode", "--prompt"),
     resume=lambda session: ["opencode", "-s", session.id],
     unmarked_forks=True,
 )

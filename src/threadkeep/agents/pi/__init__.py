@@ -11,6 +11,7 @@ SPEC = Spec(
     files=Files(
         discovery.find, ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"), place=discovery.place
     ),
+    start=("pi",),
     resume=lambda session: ["pi", "--session", session.path or session.id],
     start=("pi",),
 )

@@ -27,6 +27,7 @@ SPEC = Spec(
         of_session=discovery.files_of,
         place=discovery.place,
     ),
+    start=("prime-agent",),
     resume=lambda session: ["prime-agent", "--resume", session.path or session.id],
     family=_family,
 )

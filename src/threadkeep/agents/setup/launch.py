@@ -27,8 +27,8 @@ _CHOICES = (
 )  # fmt: skip
 PASSED_ON = (*_PLACES, *_CHOICES)
 # -E and -P keep a project's PYTHONPATH and its own modules out of our process.
-_MODULE = ("-EP", "-m", "threadkeep")
-HOOK_MARK = " ".join((*_MODULE[1:], "hook "))
+MODULE = ("-EP", "-m", "threadkeep")
+HOOK_MARK = " ".join((*MODULE[1:], "hook "))
 
 
 class Launch(NamedTuple):
@@ -50,7 +50,7 @@ def current_launch(settings: Settings) -> Launch:
     env |= {name: expand(given[name], settings.home) for name in _PLACES if name in given}
     env |= {name: given[name] for name in _CHOICES if name in given}
     # Not the console script, whose first line cannot hold every path.
-    return Launch([sys.executable, *_MODULE], env)
+    return Launch([sys.executable, *MODULE], env)
 
 
 def _quoted(word: str) -> str:

@@ -42,6 +42,11 @@ class Tool(BaseModel):
         return {keyword: lean[keyword] for keyword in ("type", "properties", "required") if keyword in lean}
 
     @classmethod
+    def declaration(cls) -> dict[str, Json]:
+        """As function-calling APIs and agents' plugins take it."""
+        return {"name": cls.tool_name, "description": cls.description(), "parameters": cls.input_schema()}
+
+    @classmethod
     def parse(cls, arguments: object) -> Self:
         """Check a call's arguments. One that is null counts as not given."""
         remedy = f"The arguments of {cls.tool_name} are: {', '.join(cls.model_fields) or 'none'}"

@@ -1,4 +1,4 @@
-"""Show each agent's stores and sessions, and every gap with its remedy. It changes nothing.
+"""Show each agent's sessions, whether it is connected, and every gap with its remedy. It changes nothing.
 
   threadkeep doctor
   threadkeep doctor --deep
@@ -18,6 +18,15 @@ from threadkeep.cli.reports import print_gaps, print_hub
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
 from threadkeep.upkeep.doctor.hook_counts import HookCount
 from threadkeep.upkeep.doctor.report import ClientReport, Report
+
+CREATES_NOTHING = True
+
+_CONNECTIONS = {
+    "not connected": "not connected (`threadkeep setup` does it)",
+    "connected": "connected",
+    "outdated": "connected (`threadkeep setup` would update it)",
+    "broken": "connected, but its hooks and server cannot start",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -41,7 +50,8 @@ def run(view: View, options: Namespace) -> int:
 
 
 def _print(report: Report, home: str) -> None:
-    print(f"Store:    {place(report.store, home)} ({size_text(report.store_bytes)})")
+    size = size_text(report.store_bytes) if report.store_bytes else "not made yet"
+    print(f"Store:    {place(report.store, home)} ({size})")
     print(f"Settings: {place(report.config, home)}")
     if any(count.runs or not count.is_on for count in report.hints):
         print(f"Hints:    {'; '.join(map(_count_text, report.hints))}")
@@ -81,6 +91,8 @@ def _print_client(client: ClientReport, home: str, width: int) -> None:
         details.append(f"{count_text(client.files_waiting, 'file')} to sync")
     if client.excluded:
         details.append("excluded")
+    elif client.connection:
+        details.append(_CONNECTIONS[client.connection])
     print(styled(f"{client.client:<{width}} ", "bold"), ", ".join(details))
     for store in client.stores:
         print(f"{'':<{width}}  {place(store, home)}")

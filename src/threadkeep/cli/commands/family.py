@@ -13,6 +13,8 @@ from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, styled, when
 
+IS_PAGED = True
+
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("session", nargs="?", metavar="SESSION")

@@ -18,6 +18,8 @@ from threadkeep.fs.encoding import decode
 from threadkeep.search.request import Query
 from threadkeep.work.results import Fix
 
+IS_PAGED = True
+
 _END_BYTES = 8 << 20
 
 
@@ -25,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "query", nargs="*", metavar="ERROR", help="its text, or - to read an output from stdin"
     )
-    parser.add_argument("--limit", type=shared.count, default=3, metavar="N", help="fixes to show (3)")
+    shared.add_limit(parser, 3, "fixes to show")
     shared.add_filters(parser)
     shared.add_json(parser)
 

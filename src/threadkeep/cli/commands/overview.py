@@ -16,6 +16,8 @@ from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.fs.paths import expand
 
+IS_PAGED = True
+
 _ADVICE = "`threadkeep show` opens a [ref], and `threadkeep handoff` resumes a session."
 
 

@@ -14,6 +14,8 @@ from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
 
+IS_PAGED = True
+
 _FOLDERS_SHOWN = 4
 
 

@@ -30,7 +30,7 @@ _EARLY_HITS = 3
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("query", nargs="*", metavar="QUERY", help="words, or - to read a text from stdin")
-    parser.add_argument("--limit", type=shared.count, default=10, metavar="N", help="hits to show (10)")
+    shared.add_limit(parser, 10, "hits to show")
     shared.add_filters(parser, FILTERS)
     parser.add_argument(
         "--sort", choices=SORTS, default="best", help="newest: the good matches, by time (best)"

@@ -16,13 +16,13 @@ from threadkeep.cli.terminal import DONE, one_line, place, styled, when
 from threadkeep.formats.spec import StoreChoice
 from threadkeep.search.request import Query
 
+IS_PAGED = True
+
 _SCREENFUL = 30
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--limit", type=shared.count, metavar="N", help=f"{_SCREENFUL} on a terminal, else all"
-    )
+    shared.add_limit(parser, None, f"{_SCREENFUL} on a terminal, else all")
     shared.add_filters(parser)
     shared.add_json(parser)
     gateway = parser.add_argument_group("a gateway with several agents")

@@ -14,10 +14,9 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from functools import cache
 
 from threadkeep.agents import AGENTS
-from threadkeep.agents.setup.launch import current_launch
 from threadkeep.agents.setup.plan import Context
+from threadkeep.api.connecting import setup_context
 from threadkeep.base.errors import BadRequest, BadSetting, NotFound, ThreadkeepError
-from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings, load_settings
 from threadkeep.cli.terminal import DONE, FAILED, USAGE, note, place, safe, styled, warn
 from threadkeep.upkeep.setup.changes import apply
@@ -58,11 +57,7 @@ def run_alone(options: Namespace) -> int:
     def may_displace(question: str) -> bool:
         return bool(options.replace_provider or (may_ask and not options.remove and _agrees(question)))
 
-    context = Context(
-        settings=settings,
-        launch=current_launch(settings),
-        tools=_tools,
-        read_only_tools=_read_only_tools,
+    context = setup_context(settings)._replace(
         may_displace=may_displace,
         fail_closed=options.fail_closed,
         has_skill=not options.no_skill,
@@ -95,7 +90,7 @@ def _offer_to_allow(context: Context, names: list[str], may_ask: bool) -> int:
     allowing = context._replace(allows_tools=True)
     if not (works := [work for name in names if (work := work_for(allowing, name, False)).changes]):
         return DONE
-    print(f"\nThese tools only read your history: {', '.join(_read_only_tools())}.")
+    print(f"\nThese tools only read your history: {', '.join(context.read_only_tools())}.")
     if not may_ask:
         print(
             f"To let them run unasked: threadkeep setup {' '.join(one.name for one in works)} --allow-tools"
@@ -123,23 +118,6 @@ def _name(text: str) -> str:
     if text not in (*TARGETS, TIMER):
         raise ArgumentTypeError(f"{text!r} is not one of {_NAMES}")
     return text
-
-
-@cache
-def _tools() -> list[Json]:
-    from threadkeep.cli.tool_sets import choose_tools
-
-    return [
-        {"name": name, "description": tool.description(), "parameters": tool.input_schema()}
-        for name, tool in choose_tools("core").items()
-    ]
-
-
-@cache
-def _read_only_tools() -> list[str]:
-    from threadkeep.cli.tool_sets import choose_tools
-
-    return [name for name, tool in choose_tools("core").items() if tool.read_only]
 
 
 def _agrees(question: str) -> bool:

@@ -1,7 +1,7 @@
 """Read a whole session, or the messages around a hit. It ends with the agent's own resume command.
 
 threadkeep show m1f0c6a2b9d3e4f57 --context 5
-threadkeep show "Carts vanish after a deploy"
+threadkeep show "Carts vanish after a deploy" --outline
 """
 
 from argparse import ArgumentParser, Namespace
@@ -12,6 +12,9 @@ from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
 from threadkeep.cli.terminal import DONE, one_line, place, styled, when
+from threadkeep.continuity.outline import outline
+
+IS_PAGED = True
 
 _TOOL_LINES = 20
 _TOOL_CHARACTERS = 4000
@@ -26,6 +29,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--all", action="store_true", help="the hit's whole session")
     parser.add_argument("--full", action="store_true", help="on a terminal, do not fold long tool output")
+    parser.add_argument("--outline", action="store_true", help="only its prompts, and the last reply to each")
     parser.add_argument("--work", action="store_true", help="its commands, edits, commits, tasks and tokens")
     shared.add_json(parser)
 
@@ -36,7 +40,9 @@ def run(view: View, options: Namespace) -> int:
         from threadkeep.cli.work import show_work
 
         return show_work(view, options.name, options.json, warnings)
-    transcript = view.read(options.name, context=None if options.all else options.context)
+    transcript = view.read(options.name, context=None if options.all or options.outline else options.context)
+    if options.outline:
+        transcript = outline(transcript)
     warnings += transcript.warnings
     if options.json:
         terminal.print_json({**transcript._asdict(), "warnings": warnings})
@@ -46,7 +52,7 @@ def run(view: View, options: Namespace) -> int:
     for message in transcript.messages:
         is_hit = message.ref == options.name
         _print_message(message, is_hit, folds=terminal.is_interactive() and not (options.full or is_hit))
-    if len(transcript.messages) < transcript.session.messages:
+    if len(transcript.messages) < transcript.session.messages and not options.outline:
         shown = f"{transcript.offset + 1} to {transcript.offset + len(transcript.messages)}"
         print(styled(f"Messages {shown} of {transcript.session.messages}. Add --all for the rest.", "dim"))
     if transcript.resume:

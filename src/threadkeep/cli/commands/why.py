@@ -18,12 +18,14 @@ from threadkeep.cli.terminal import place, styled
 from threadkeep.search.request import Query
 from threadkeep.work.results import Attribution
 
+IS_PAGED = True
+
 _PATHS_SHOWN = 4
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("target", metavar="FILE[:LINE] | COMMIT")
-    parser.add_argument("--limit", type=shared.count, default=5, metavar="N", help="edits to show (5)")
+    shared.add_limit(parser, 5, "edits to show")
     shared.add_filters(parser)
     shared.add_json(parser)
 

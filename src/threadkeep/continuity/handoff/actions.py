@@ -111,7 +111,7 @@ def changed_files(outline: Outline, steps: list[Step], mask: Callable[[str], str
 
 
 def commits(steps: list[Step]) -> Section:
-    made = list(dict.fromkeys(text for step in steps if step.kind == "commit" for text in _commits(step)))
+    made = list(dict.fromkeys(text for step in steps if step.kind == "commit" for text in commits_by(step)))
     lines = [whole(None, text, max(78 - 8 * age, 38 - age / 2)) for age, text in enumerate(reversed(made))]
     return Section("Commits", lines[::-1], counts=True)
 
@@ -270,7 +270,7 @@ def _is_check(run: _Run) -> bool:
     )
 
 
-def _commits(step: Step) -> list[str]:
+def commits_by(step: Step) -> list[str]:
     """The hash and subject of each. Of one that git made quietly, the subject that the command gave."""
     if found := re.findall(COMMIT_LINE, step.output):
         return [f"{name[:10]} {clipped(subject, 90)}" for _, name, subject in found]

@@ -15,6 +15,7 @@ from threadkeep.continuity.handoff.requests import conclusion, is_finished, lead
 from threadkeep.derive.work import TaskList
 from threadkeep.formats.work import Plan, Task, Tasks
 
+_OPEN = ("pending", "in_progress", None)
 _REMARKS = 12
 _REPLIES_SEARCHED = 1500
 _DEAD_ENDS = 6
@@ -90,21 +91,15 @@ def standing(steps: list[Step], folder: str | None, mask: Callable[[str], str]) 
     return Section("Where it stood" if has_ended else "Where it stood, still at work", lines)
 
 
+def open_tasks(steps: list[Step]) -> list[str]:
+    return [str(task.text) for task, _ in _task_list(steps)[1] if task.status in _OPEN]
+
+
 def task_sections(steps: list[Step]) -> list[Section]:
-    """The open and the finished tasks of the task tools, or else of the latest checklist."""
-    tasks, last = TaskList(), None
-    refs: dict[str, str] = {}
-    for step in steps:
-        if step.kind == "tasks" and not step.has_failed:
-            for work in step.content.work:
-                if isinstance(work, Tasks):
-                    last = step
-                    refs |= dict.fromkeys(tasks.apply(work, "" if work.is_whole else step.output), step.ref)
-    listed = [(task, refs[name]) for name, task in tasks.by_name.items() if task.text]
-    if not (last and listed):
-        last, listed = _checklist(steps)
+    """The open and the finished tasks."""
+    last, listed = _task_list(steps)
     age = requests_since(steps, last) if last else 0
-    pending = [(task, ref) for task, ref in listed if task.status in ("pending", "in_progress", None)]
+    pending = [(task, ref) for task, ref in listed if task.status in _OPEN]
     lines = [
         BriefLine(
             ref if not at or ref != pending[at - 1][1] else None,
@@ -231,6 +226,20 @@ def _last_call(call: Step, folder: str | None, size: int) -> str:
     subject = subject.removeprefix(f"{folder}/")
     state = ", which failed" if call.has_failed else "" if call.results else ", with no result yet"
     return f"(last call{state}) {clipped(f'{call.label} {subject}', size)}"
+
+
+def _task_list(steps: list[Step]) -> tuple[Step | None, list[tuple[Task, str]]]:
+    """The last change, and the tasks with their refs: the task tools', or else the latest checklist's."""
+    tasks, last = TaskList(), None
+    refs: dict[str, str] = {}
+    for step in steps:
+        if step.kind == "tasks" and not step.has_failed:
+            for work in step.content.work:
+                if isinstance(work, Tasks):
+                    last = step
+                    refs |= dict.fromkeys(tasks.apply(work, "" if work.is_whole else step.output), step.ref)
+    listed = [(task, refs[name]) for name, task in tasks.by_name.items() if task.text]
+    return (last, listed) if last and listed else _checklist(steps)
 
 
 def _checklist(steps: list[Step]) -> tuple[Step | None, list[tuple[Task, str]]]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from threadkeep.agents import AGENTS, CLIENTS, files_of
@@ -17,11 +17,12 @@ from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.sync.plan import SyncPlan, known_files, make_plan
 from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.doctor import hook_counts, hook_failures
+from threadkeep.upkeep.doctor.connections import Connected, State
 from threadkeep.upkeep.doctor.warnings import damaged_files, idle_rules
 
 
 class ClientReport(NamedTuple):
-    """`only_here` counts sessions that the agent has deleted."""
+    """`only_here` counts sessions that the agent has deleted. `connection` is None if it takes none."""
 
     client: str
     stores: list[str]
@@ -31,6 +32,7 @@ class ClientReport(NamedTuple):
     files_waiting: int
     unknown_records: dict[str, int]
     excluded: bool
+    connection: State | None = None
 
 
 class Report(NamedTuple):
@@ -48,8 +50,20 @@ class Report(NamedTuple):
     acknowledged: Sequence[Gap] = ()
     hints: Sequence[hook_counts.HookCount] = ()
 
+    def with_connections(self, found: Mapping[str, Connected]) -> "Report":
+        clients = [
+            one._replace(connection=found[one.client].state) if one.client in found else one
+            for one in self.clients
+        ]
+        problems = [*self.problems, *(one.problem for one in found.values() if one.problem)]
+        return self._replace(clients=clients, problems=problems, healthy=self.healthy and not problems)
+
     def present(self) -> list[ClientReport]:
-        return [one for one in self.clients if one.stores or one.sessions or one.excluded]
+        return [
+            one
+            for one in self.clients
+            if one.stores or one.sessions or one.excluded or one.connection not in (None, "not connected")
+        ]
 
     def absent(self) -> list[str]:
         present = self.present()

@@ -1,5 +1,6 @@
 """Planning to forget a period: one that the user names, or the one that retention has ended."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -24,6 +25,9 @@ ALWAYS = 1 << 62
 
 def plan_period(db: Connection, request: Request, notes: Iterable[Note]) -> ForgetPlan:
     """A period ends now at the latest, whatever time a message claims to have."""
+    for moment in (request.since, request.until):
+        if re.fullmatch(r"\s*\d+ ?m\s*", str(moment), re.IGNORECASE):
+            raise BadRequest(f"{moment!r} may be months or minutes", "Write it like 1mo or 1min")
     asked, now = unscoped(Filters(since=request.since, until=request.until)), now_milliseconds()
     if asked.since > now:
         raise BadRequest("That period has not begun", "Give one that lies in the past")

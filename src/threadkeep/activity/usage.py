@@ -1,0 +1,135 @@
+"""Tokens and their cost, with each model call counted once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from functools import cache
+
+from threadkeep.activity.prices import Prices
+from threadkeep.activity.results import UsageReport, UsageRow
+from threadkeep.agents import CLIENTS
+from threadkeep.archive import catalog
+from threadkeep.archive.catalog import Entry
+from threadkeep.archive.database import Connection
+from threadkeep.base.errors import BadRequest
+from threadkeep.base.model import DEPTH_LIMIT, Session, exact_name
+from threadkeep.formats.items import Usage
+from threadkeep.search.models import is_model
+from threadkeep.search.selection import Selection
+from threadkeep.tuples import NamedTuple
+
+_CALLS = """
+SELECT key, model, time, input, output, cache_read, cache_write, cache_write_hour, reasoning, cost
+FROM usage WHERE session = ?
+"""
+
+
+class _Spent(NamedTuple):
+    """A call, its cost, and the session that the person spoke in."""
+
+    call: Usage
+    cost: float | None
+    session: Session
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromtimestamp((self.call.time or 0) / 1000)
+
+
+_NAMES: dict[str, Callable[[_Spent], str]] = {
+    "day": lambda spent: f"{spent.time:%Y-%m-%d}",
+    "week": lambda spent: f"{spent.time - timedelta(spent.time.weekday()):%Y-%m-%d}",
+    "month": lambda spent: f"{spent.time:%Y-%m}",
+    "project": lambda spent: spent.session.project or "no project",
+    "model": lambda spent: spent.call.model or "unknown",
+    "agent": lambda spent: spent.session.client,
+    "session": lambda spent: exact_name(spent.session),
+}
+GROUPINGS = tuple(_NAMES)
+PERIODS = ("day", "week", "month")
+
+
+def usage_report(
+    db: Connection, selection: Selection, models: tuple[str, ...], prices: Prices, by: str
+) -> UsageReport:
+    """Periods come in order, and all else the dearest first. With `models`, only their calls count."""
+    if (by := "agent" if by == "client" else by) not in GROUPINGS:
+        raise BadRequest(f"Usage cannot be grouped by {by!r}", f"Use one of: {', '.join(GROUPINGS)}")
+    entries = {entry.row: entry for entry in catalog.entries(db)}
+    is_wanted = cache(lambda name: not models or any(is_model(name or "", model) for model in models))
+    spent = []
+    for entry, calls in _own_calls(db, entries):
+        top = _line(entries, entry, _spawner)[-1]
+        if selection.has(entry.row) or selection.has(top.row):
+            is_total = entry.session.client in CLIENTS and CLIENTS[entry.session.client].totals_usage
+            spent += [
+                _Spent(call, prices.cost(call, is_total), top.session)
+                for call in calls
+                if selection.since <= (call.time or 0) <= selection.until and is_wanted(call.model)
+            ]
+    unpriced = (one for one in spent if one.cost is None)
+    return UsageReport(by, _rows(spent, by), _summed("total", None, spent), _rows(unpriced, "model"))
+
+
+def _own_calls(db: Connection, entries: dict[int, Entry]) -> Iterator[tuple[Entry, list[Usage]]]:
+    """Each session's calls, less those that a relative has, or any older session at the same time."""
+    lines = {
+        row: _line(entries, entry, lambda one: one.origin or one.parent) for row, entry in entries.items()
+    }
+    in_family: set[tuple[str, int]] = set()
+    at_time: set[tuple[str, int | None]] = set()
+    for row in sorted(lines, key=lambda row: (len(lines[row]), entries[row].session.started, row)):
+        calls, family = list(map(Usage._make, db.execute(_CALLS, (row,)))), lines[row][-1].row
+        yield (
+            entries[row],
+            [
+                one
+                for one in calls
+                if (one.key, family) not in in_family and (one.key, one.time) not in at_time
+            ],
+        )
+        in_family.update((call.key, family) for call in calls)
+        at_time.update((call.key, call.time) for call in calls)
+
+
+def _spawner(entry: Entry) -> int | None:
+    return entry.parent if entry.session.relation == "subagent" else None
+
+
+def _line(entries: dict[int, Entry], entry: Entry, above: Callable[[Entry], int | None]) -> list[Entry]:
+    """A session, and each that is `above` the last."""
+    line = [entry]
+    while len(line) <= DEPTH_LIMIT and (higher := entries.get(above(line[-1]) or 0)):
+        line.append(higher)
+    return line
+
+
+def _rows(spent: Iterable[_Spent], by: str) -> list[UsageRow]:
+    groups = defaultdict(list)
+    for one in spent:
+        groups[_NAMES[by](one)].append(one)
+    rows = sorted(
+        _summed(name, group[0].session.title if by == "session" else None, group)
+        for name, group in groups.items()
+    )
+    return rows if by in PERIODS else sorted(rows, key=lambda row: (-(row.cost or 0), -row.tokens))
+
+
+def _summed(name: str, title: str | None, spent: list[_Spent]) -> UsageRow:
+    calls, costs = [one.call for one in spent], [one.cost for one in spent if one.cost is not None]
+    return UsageRow(
+        name=name,
+        title=title,
+        calls=len(calls),
+        input=sum(call.input for call in calls),
+        output=sum(call.output for call in calls),
+        cache_read=sum(call.cache_read for call in calls),
+        cache_write=sum(call.cache_write for call in calls),
+        tokens=sum(map(_tokens, calls)),
+        cost=round(sum(costs), 6) if costs or not spent else None,
+        unpriced=sum(_tokens(one.call) for one in spent if one.cost is None),
+    )
+
+
+def _tokens(call: Usage) -> int:
+    return call.input + call.output + call.cache_read + call.cache_write
