@@ -13,5 +13,4 @@ SPEC = Spec(
     ),
     start=("pi",),
     resume=lambda session: ["pi", "--session", session.path or session.id],
-    start=("pi",),
 )
