@@ -35,6 +35,16 @@ def test_words_that_come_with_an_approval_or_a_refusal_are_the_users(home, memor
     assert holders(memory, "customer") == holders(memory, "total") == [session.id]
 
 
+def test_approval_with_words_does_not_take_an_older_calls_result(home, cli, memory):
+    session, heading = Roo(home).user("go"), text("[execute_command for 'make'] Result:")
+    session.message("assistant", text("<execute_command>\n<command>make</command>\n</execute_command>"))
+    approval = "The user approved this operation and provided the following context:"
+    output = "Command executed in terminal within working directory '/work/shop'. Exit code: 2\nOutput:\nno"
+    session.send(heading, text(f"{approval}\n<feedback>\njust once\n</feedback>"), heading, text(output))
+    assert picked(cli.json("show", session.id, "--work")["commands"], "text", "exit_code") == [("make", 2)]
+    assert [hit.role for hit in memory.search("once")] == ["user"]
+
+
 def test_commands_edits_and_tasks(home, cli):
     diff = "<<<<<<< SEARCH\n:start_line:4\n-------\na = 1\n=======\na = 2\n>>>>>>> REPLACE"
     several = "".join(

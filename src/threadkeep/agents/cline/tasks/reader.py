@@ -119,7 +119,7 @@ def _with_results(content: list[Json], anchor: str, session: Summary) -> Iterato
     """A user message's blocks, with each result as one. Those that name no call answer the last in order."""
     named = [block.get("tool_use_id") for block in content]
     waiting = [call for call in session.state.get("calls", ()) if call not in named]
-    rest = content[::-1]
+    rest, call = content[::-1], f"{anchor}/result"
     while rest:
         block = rest.pop()
         if not (_is_text(block) or block["type"] == "tool_result"):
@@ -128,14 +128,15 @@ def _with_results(content: list[Json], anchor: str, session: Summary) -> Iterato
         text, name = text_of(block.get("content", block)), None
         if heading := re.match(_HEADING, text):
             text, name = text[heading.end() :], heading[1]
-            if not text and _is_text(block) and rest and _is_text(rest[-1]):
+            if not text and _is_text(block) and rest and _is_output(rest[-1]):
                 text = rest.pop()["text"]
         if text.lstrip().startswith(_CONTINUATION):  # It repeats the summary.
             continue
         if _is_text(block) and not heading:
             yield block
             continue
-        call = block.get("tool_use_id") or (waiting.pop(0) if waiting else f"{anchor}/result")
+        # Words given with an approval are a result of their own, before that of the same call.
+        call = block.get("tool_use_id") or (waiting.pop(0) if waiting else call)
         if name == "attempt_completion" and text.strip() == "Done":
             text = ""
         yield block | {"type": "tool_result", "tool_use_id": call, "name": name, "content": text}
@@ -190,6 +191,10 @@ def _usage(entry: Json, session: Summary) -> Usage:
 
 def _thought(block: Json) -> str:
     return string(block.get("text")) or text_of(block.get("summary"))
+
+
+def _is_output(block: Json) -> bool:
+    return _is_text(block) and not block["text"].startswith("<environment_details>")
 
 
 def _is_text(block: Json) -> bool:

@@ -28,6 +28,7 @@ _INSTRUCTIONS = (
 )
 _TERMINAL_OUTPUT = r"(?s)\n### (?:New )?Output\n(.*?)(?=\n\n# |\n## |\n</environment_details>)"
 _REFUSAL = r"(?:The user|User) denied (?:this|the tool)|\{\"status\": ?\"denied\""
+_APPROVAL = "The user approved this operation"
 _ERROR = r"The tool execution failed|\{\"status\": ?\"error\""
 _COMMAND_HEADING = (
     r"Command (?:executed|failed with)\b[^\n]*(?:\n(?!Output:)[^\n]*Exit code:[^\n]*)?(\nOutput:\n?)?"
@@ -55,7 +56,8 @@ def outcome(result: Json) -> Outcome:
     """What a result says, and what a person answered in its place or added to it."""
     text = text_of(result.get("content"))
     is_refused = bool(re.match(_REFUSAL, text))
-    words, rest = ([], text) if result.get("name") in _QUOTING_TOOLS and not is_refused else parted(text)
+    is_quoted = result.get("name") in _QUOTING_TOOLS and not (is_refused or text.startswith(_APPROVAL))
+    words, rest = ([], text) if is_quoted else parted(text)
     if "<final_file_content " in rest:
         rest = re.sub(_FILE_COPY, "", rest)
     code = None
