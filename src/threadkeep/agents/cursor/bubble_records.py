@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 
 from threadkeep.agents.cursor.spills import spilled_output
 from threadkeep.base.model import Json
+from threadkeep.formats.stretches import changed_stretch
 from threadkeep.formats.values import decoded, mapping, string, timestamp
 
 _CHAT_FIELDS = ("name", "createdAt", "lastUpdatedAt", "subagentComposerIds", "subComposerIds")
 _BUBBLE_FIELDS = ("type", "text", "isSimulatedMsg", "tokenCount", "usageUuid")
 _TOOL_FIELDS = ("name", "toolCallId", "status", "userDecision")
 _ENCODED_TOOL_FIELDS = ("rawArgs", "params", "result", "error")
-_CONTEXT_LINES = 2
 
 
 def header(chat: dict[str, Json]) -> dict[str, Json]:
@@ -98,27 +98,10 @@ def _tool(given: dict[str, Json], file_of: Callable[[Json], str | None]) -> dict
         {name: given.get(name) for name in _TOOL_FIELDS},
         **{name: decoded(given.get(name)) for name in _ENCODED_TOOL_FIELDS},
         outcome=mapping(given.get("additionalData")).get("status"),
-        change=after is not None and ({"contents": after} if is_new else _change(before or "", after)),
+        change=after is not None
+        and ({"contents": after} if is_new else changed_stretch(before or "", after)),
         spilled=spilled_output(mapping(result.get("outputLocation")).get("filePath")),
     )
-
-
-def _change(before: str, after: str) -> dict[str, str]:
-    """The lines from the first that differs to the last, with a few around them to tell the place."""
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
-    head, tail = max(head - _CONTEXT_LINES, 0), max(tail - _CONTEXT_LINES, 0)
-    return {
-        "old_string": "".join(old[head : len(old) - tail]),
-        "new_string": "".join(new[head : len(new) - tail]),
-    }
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    """How many lines both start with."""
-    length = min(len(old), len(new))
-    return next((position for position in range(length) if old[position] != new[position]), length)
 
 
 def _present(fields: dict[str, Json], **more: Json) -> dict[str, Json]:
