@@ -1,6 +1,7 @@
 """Cursor's traps: three stores of one chat, a huge live database, and hooks that were meant for another."""
 
 import json
+import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -14,6 +15,8 @@ from agents.cursor import CursorCli, CursorEditor, CursorTranscript, slug
 from helpers import by_id, holders, kept_bytes, read_files, repository, sql, texts, write_files
 from residue import traces
 
+from threadkeep import Memory
+from threadkeep.api.store import Store
 from threadkeep.upkeep.doctor.hook_failures import recent
 
 NOTIFIED = "<system_notification>\nThe task has finished: build kiwi\n</system_notification>\n"
@@ -97,6 +100,17 @@ def test_a_new_turn_does_not_read_the_database_whole(home, memory):
     before = bytes_read()
     assert memory.sync().messages == 1
     assert bytes_read() - before < 2_000_000 < chats[0].path.stat().st_size / 10
+
+
+def test_a_first_sync_that_is_stopped_goes_on_where_it_was(home, env):
+    for number in range(30):
+        CursorEditor(home).user(f"{number} {'long prompt ' * 15_000}")
+    with Store.open(env=env) as store:
+        first = store.sync(lambda progress: True).bytes
+        second = store.sync().bytes
+        assert 0 < second < first / 2
+    with Memory.open(env=env) as memory:
+        assert len(memory.sessions()) == 30 and memory.check() == []
 
 
 def test_rows_that_are_late_rewritten_or_updated_in_place_are_noticed(home, memory):
@@ -311,7 +325,7 @@ def test_the_older_text_transcript_and_plans(home, memory):
     path = f"projects/{slug('/work/shop')}/agent-transcripts/old.txt"
     write_files(home / ".cursor", {path: text, "plans/cart_1f.plan.md": "# Cart\nUse a heron."})
     memory.sync()
-    write_files(home / ".cursor", {path: f"{text} at last."})
+    write_files(home / ".cursor", {path: f"{text} at last.\n\nTurn ended: success."})
     assert memory.sync().gaps == []
     assert texts(memory, "old") == ["fix it", "Hm.", "make", "Fixed at last."]
     assert [hit.role for hit in memory.search("heron")] == ["summary"]
@@ -334,6 +348,14 @@ def test_setup_adds_to_both_files_and_is_undone(own, home, cli):
     )
     cli("setup", "--remove", "--yes")
     assert {name: data for name, data in read_files(home).items() if "-backup-" not in name} == before
+
+
+def test_no_command_looks_like_a_comment_to_cursor(home, cli):
+    cli("setup", "cursor", "--yes", THREADKEEP_EXCLUDE_PATHS="/work/*/private//logs")
+    written = (home / ".cursor/hooks.json").read_text()
+    assert "//" not in written and "/*" not in written
+    command = json.loads(written)["hooks"]["sessionStart"][0]["command"]
+    assert "THREADKEEP_EXCLUDE_PATHS=/work/*/private//logs" in shlex.split(command)
 
 
 @pytest.fixture

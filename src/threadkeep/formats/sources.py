@@ -69,6 +69,10 @@ class Contents(NamedTuple):
     sessions: Set[str]
 
 
+class Bookmark(NamedTuple):
+    """All that a `Collection` has noted in its dict was yielded, so a stopped sync can go on from here."""
+
+
 class Segment(NamedTuple):
     """Bytes of a `Log` or `Document` from `offset` on, with the file's checksum before and after them."""
 
@@ -101,7 +105,7 @@ class Collection(NamedTuple):
     got. The dict may be emptied at any time, which must cost only speed.
     """
 
-    extract: Callable[[str, dict[str, Json]], Iterable[Rows | Contents | Segment | Copied]]
+    extract: Callable[[str, dict[str, Json]], Iterable[Rows | Contents | Bookmark | Segment | Copied]]
     holds_transcripts: bool = False
     is_export: bool = False  # As for a `Log`.
 

@@ -18,7 +18,17 @@ from threadkeep.base.settings import Settings
 from threadkeep.formats import tail
 from threadkeep.formats.items import SHAPE_ERRORS
 from threadkeep.formats.scan import ACCESS_REMEDY, Source
-from threadkeep.formats.sources import Collection, Contents, Copied, Document, Log, Owner, Rows, Segment
+from threadkeep.formats.sources import (
+    Bookmark,
+    Collection,
+    Contents,
+    Copied,
+    Document,
+    Log,
+    Owner,
+    Rows,
+    Segment,
+)
 from threadkeep.formats.tail import Cursor
 from threadkeep.formats.values import objects, read_bytes
 from threadkeep.sync import segments
@@ -130,13 +140,15 @@ class Ingest:
         return len(data)
 
     def _take_collection(self, source: Source, collection: Collection, followed: Followed) -> Iterator[int]:
-        cursor = followed.cursor
+        cursor, had_cursor = followed.cursor, bool(followed.cursor)
         try:
             for rows in collection.extract(source.path, cursor):
                 if isinstance(rows, Segment):
                     yield from self._take_segment(source, rows)
                 elif isinstance(rows, Contents):
                     sources.note_departures(self._db, followed, rows.sessions)
+                elif isinstance(rows, Bookmark):
+                    sources.save_cursor(self._db, followed, cursor)
                 elif isinstance(rows, Copied):
                     yield self._take_copied(source, rows)
                 else:
@@ -145,7 +157,7 @@ class Ingest:
             sources.save_cursor(self._db, followed, cursor)
             raise
         except SHAPE_ERRORS:
-            if not sources.cursor_of(self._db, source.path):
+            if not had_cursor:
                 raise
             # The stored cursor may be what is wrong.
             sources.save_cursor(self._db, followed, None)

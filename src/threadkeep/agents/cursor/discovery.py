@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from threadkeep.base.model import Json
 from threadkeep.formats.agent_files import find_markdown
 from threadkeep.formats.scan import Scan
-from threadkeep.formats.sources import Collection, Contents, Log, Owner, Rows
+from threadkeep.formats.sources import Bookmark, Collection, Contents, Log, Owner, Rows
 from threadkeep.fs.places import app_folders
 
 _FOLLOWED_BYTES = 1 << 20
@@ -56,7 +56,7 @@ def _find_transcripts(scan: Scan, folder: str) -> None:
             _find_transcripts(scan, entry.path)
 
 
-def _extract_editor(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents]:
+def _extract_editor(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents | Bookmark]:
     from threadkeep.agents.cursor.editor_database import extract
 
     return extract(path, cursor)

@@ -15,12 +15,13 @@ from threadkeep.base.errors import REREAD, Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.database import AgentDatabase, checksum, open_database
 from threadkeep.formats.items import SHAPE_ERRORS
-from threadkeep.formats.sources import Contents, Owner, Rows
+from threadkeep.formats.sources import Bookmark, Contents, Owner, Rows
 from threadkeep.formats.values import decoded, mapping, parse, string, timestamp
 from threadkeep.fs.encoding import decode
 from threadkeep.tuples import NamedTuple
 
 _ACTIVE_CHATS = 3
+_CHATS_PER_BOOKMARK = 20
 _LAST_BUBBLES = 12
 
 
@@ -35,7 +36,7 @@ class _Mark(NamedTuple):
     ending: int = 0  # And one of the header and the last few.
 
 
-def extract(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents]:
+def extract(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents | Bookmark]:
     with open_database(path, ["cursorDiskKV", "composerHeaders", "ItemTable"]) as db:
         db.require("cursorDiskKV")
         editor = _Editor(db, os.path.dirname(os.path.dirname(path)))
@@ -58,6 +59,8 @@ def extract(path: str, cursor: dict[str, Json]) -> Iterator[Rows | Contents]:
             yield from found
             marks[chat] = now
             active += [chat] if found else []
+            if found and len(active) % _CHATS_PER_BOOKMARK == 0:
+                yield Bookmark()
         cursor["active"] = list(dict.fromkeys((*active, *cursor.get("active", ()))))[:_ACTIVE_CHATS]
         cursor["last_row"] = editor.last_row
         yield Contents(documents.keys())

@@ -1,5 +1,6 @@
 """Cursor: an MCP server and hooks, which the editor and the CLI share."""
 
+import re
 from collections.abc import Iterator
 
 from threadkeep.agents.cursor.hooks import settings_path
@@ -37,7 +38,8 @@ def _hooks(context: Context) -> Shared:
         if document.get("version") is None:
             document.set(("version",), 1)
         for hook in _HOOKS:
-            command = context.launch.shell("hook", "cursor", hook.ours)
+            # Cursor strips comments from this file even within strings, as from a pattern of paths.
+            command = re.sub("/(?=[/*])", "/''", context.launch.shell("hook", "cursor", hook.ours))
             if present := next(_ours(document, hook.theirs), None):
                 document.set((*present, "command"), command)
                 continue

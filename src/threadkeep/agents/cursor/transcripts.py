@@ -15,6 +15,7 @@ from threadkeep.fs.encoding import decode
 _LIMIT = 256 << 20
 _HEAD_RECORDS = 20
 _SPEAKER = r"(?:\A|\n\n)(user|assistant):\n"
+_ENDING = r"\n\nTurn ended: (?:success|aborted|error)\b.*\Z"
 _STEP = r"(?m)^\[(Thinking|Tool call|Tool result)\] ?"
 
 
@@ -30,7 +31,7 @@ def identify(path: str, records: Iterator[Json]) -> Owner:
 
 def extract_text(path: str) -> Iterator[Rows]:
     text = decode(read_bytes(path, _LIMIT)).replace("\r\n", "\n").strip()
-    opening, *pieces = re.split(_SPEAKER, text)
+    opening, *pieces = re.split(_SPEAKER, re.sub(_ENDING, "", text))
     if opening and not pieces:
         raise Unreadable("is no transcript of a known form", UNKNOWN_FORMAT)
     records = [
