@@ -14,12 +14,13 @@ from threadkeep.fs.places import app_folders
 
 DATABASE, MESSAGES = "data.sqlite3", "messages.jsonl"
 
+_DATABASE_FOLDERS = ("kiro-cli", "Kiro-Cli", "amazon-q")
 _EARLY_EDITOR = "Kiro/User/globalStorage/kiro.kiroagent/workspace-sessions"
 _MIGRATE = f"Open that workspace in Kiro 1.0 or later, and let it migrate them. {ACKNOWLEDGE}"
 
 
 def find(scan: Scan) -> None:
-    folders = scan.folders(".kiro", scan.variable("KIRO_HOME")) + scan.app_folders("kiro-cli", "amazon-q")
+    folders = scan.folders(".kiro", scan.variable("KIRO_HOME")) + scan.app_folders(*_DATABASE_FOLDERS)
     in_folders: set[str] = set()
     for folder in folders:
         scan.database(f"{folder}/{DATABASE}", Collection(database.extract, holds_transcripts=True))
