@@ -9,7 +9,7 @@ from threadkeep.base.model import Json
 from threadkeep.formats.work import Edit, FileRead
 
 # As git reports a commit that it has made.
-COMMIT_LINE = r"(?m)^\[(detached HEAD|[^\s\]]+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.*)"
+COMMIT_LINE = r"(?m)^\[(detached HEAD|unknown branch|[^\s\]]+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.*)"
 
 _MESSAGE = r'"\$\(cat <<[\s\S]*?\n\s*\)"'  # How agents pass a commit's message. Its quotes are its own.
 _QUOTED = rf"{_MESSAGE}|'[^']*'|" + r'"(?:[^"\\]|\\.)*"'
