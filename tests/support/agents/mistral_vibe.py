@@ -166,6 +166,7 @@ class VibeStore(Writer):
         return self
 
     def user(self, text, *attached, **fields):
+        self.session.setdefault("preview", text[:200])
         return self.entry(
             "message", role="user", content=[{"type": "text", "text": text}, *attached], **fields
         )

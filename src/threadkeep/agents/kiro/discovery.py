@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from threadkeep.agents.kiro import database
 from threadkeep.base.errors import ACKNOWLEDGE
@@ -9,12 +10,14 @@ from threadkeep.base.model import Json
 from threadkeep.formats.scan import Scan
 from threadkeep.formats.sources import Collection, Log, Owner
 from threadkeep.formats.unfolding import Unfolding
-from threadkeep.formats.values import read_settings, string
+from threadkeep.formats.values import mapping, read_settings, string, timestamp
 from threadkeep.fs.places import app_folders
+from threadkeep.fs.private import open_regular
 
 DATABASE, MESSAGES = "data.sqlite3", "messages.jsonl"
 
 _DATABASE_FOLDERS = ("kiro-cli", "Kiro-Cli", "amazon-q")
+_SPAWN_MILLISECONDS = 600_000  # At most, from the line that starts a sub-agent to its own first.
 _EARLY_EDITOR = "Kiro/User/globalStorage/kiro.kiroagent/workspace-sessions"
 _MIGRATE = f"Open that workspace in Kiro 1.0 or later, and let it migrate them. {ACKNOWLEDGE}"
 
@@ -84,8 +87,25 @@ def _identify_folder(path: str, records: Iterator[Json]) -> Owner:
 
 
 def _identify_subagent(path: str, records: Iterator[Json]) -> Owner:
-    parent = _identify_folder(os.path.dirname(path), records)
-    return Owner(os.path.basename(path).removesuffix(".jsonl"), parent.cwd, _descent(parent.session, True))
+    root, began = (
+        _identify_folder(os.path.dirname(path), records),
+        timestamp(mapping(next(records, None)).get("timestamp")),
+    )
+    child = os.path.basename(path).removesuffix(".jsonl")
+    return Owner(child, root.cwd, _descent(_spawner(path, child, began or 0) or root.session, True))
+
+
+def _spawner(path: str, child: str, began: int) -> str | None:
+    """The sub-agent that started this one, if one did. All lie in one folder, whatever their depth."""
+    start, since = f'"subSessionId":"{child}"'.encode(errors="replace"), (began - _SPAWN_MILLISECONDS) / 1000
+    with os.scandir(os.path.dirname(path)) as siblings:
+        for sibling in siblings:
+            with suppress(OSError):
+                if sibling.path != path and sibling.stat().st_mtime >= since:
+                    with open_regular(sibling.path) as file:
+                        if any(start in line and b'"sub_agent_start"' in line for line in file):
+                            return sibling.name.removesuffix(".jsonl")
+    return None
 
 
 def _descent(parent: Json, is_subagent: bool) -> dict[str, Json]:

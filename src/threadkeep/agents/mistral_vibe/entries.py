@@ -17,7 +17,7 @@ _BUILT_IN = "file_system."
 
 def read_session(described: Json, session: Summary) -> Iterator[Item]:
     created, tokens = timestamp(described.get("createdAt")), mapping(described.get("tokenUsage"))
-    yield Began(created, is_creation=True, lists=False)
+    yield Began(created, is_creation=True, lists=bool(described.get("hasPrompt")))
     yield Title(described.get("title"), time=timestamp(described.get("updatedAt")) or 0)
     sent, written, cached = (
         count(tokens.get(f"{name}Tokens")) for name in ("input", "output", "cachedInput")

@@ -43,7 +43,11 @@ def extract(path: str, cursor: dict[str, Json]) -> Iterator[Rows]:
     yield Rows(owner, "entry", [entry for change in changes for entry in _entries_of(change)])
     latest = [state, *(change["state"] for change in changes if "state" in change)][-1]["session"]
     described = {name: latest.get(name) for name in _DESCRIBING}
-    yield Rows(owner, "session", [described | {"model": _model(folder, runtime)}])
+    yield Rows(
+        owner,
+        "session",
+        [described | {"model": _model(folder, runtime), "hasPrompt": bool(latest.get("preview"))}],
+    )
     if damage:
         raise damage
 
