@@ -7,7 +7,7 @@ import pytest
 import zstandard
 from agents.base import line
 from agents.deepseek_harness import DeepSeek, DeepSeekFirstFormat, text
-from helpers import by_id, holders, repository, sql, texts, write_files
+from helpers import by_id, holders, kept_bytes, repository, sql, texts, write_files
 from real_agents import hints
 
 PATCHES = ".dsh/cordis.patch.yml"
@@ -168,3 +168,13 @@ def test_plugin_speaks_and_keeps_each_session_to_its_folder(home, cli):
     assert start["source"] == {"kind": "threadkeep"} and hints.MARK in start["content"][0]["text"]
     assert hints.DONE in hint["content"][0]["text"] and hints.REMEDY in mended["content"][0]["text"]
     assert "stored in a cookie" in here and "stored in a cookie" not in there
+
+
+def test_a_forgotten_text_also_goes_from_the_pieces_in_which_it_streamed(home, store, memory):
+    session = DeepSeek(home).user("go")
+    pieces = ['Say "it is] ', "hun", "ter2", "wombat", " now."]
+    session.write({"type": "text-chunks", "time0": session.milliseconds(), "data": {"texts": pieces}})
+    session.assistant("".join(pieces))
+    memory.sync()
+    memory.forget(text="hunter2wombat")
+    assert b"wombat" not in kept_bytes(store) and b'[forgotten] now.","","","",""]' in kept_bytes(store)

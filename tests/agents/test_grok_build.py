@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from agents import Claude
 from agents.grok_build import Grok
-from helpers import by_id, holders, repository, sql, texts, write_files
+from helpers import by_id, holders, kept_bytes, repository, sql, texts, write_files
 from real_agents import hints
 
 
@@ -149,3 +149,15 @@ def test_server_with_the_variables_of_two_agents_goes_by_the_greeting(greeting, 
         server.request("initialize", hello | {"clientInfo": {"name": greeting, "version": "1"}})
         named = server.json("session_rename", name="mine")["session"]
     assert named == f"{sessions[client].client}:{sessions[client].id}"
+
+
+def test_a_forgotten_text_also_goes_from_output_that_is_kept_as_bytes(home, store, memory):
+    def as_numbers(words):
+        return ",".join(map(str, words.encode())).encode()
+
+    Grok(home).user("go").shell("env", "PASS=crème brûlée\nUSER=ada")
+    memory.sync()
+    assert as_numbers("crème brûlée") in kept_bytes(store).replace(b" ", b"")
+    memory.forget(text="crème brûlée")
+    kept = kept_bytes(store).replace(b" ", b"")
+    assert as_numbers("PASS=[forgotten]\nUSER=ada") in kept and as_numbers("brûlée") not in kept

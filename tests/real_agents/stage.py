@@ -15,7 +15,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from helpers import repository
+from helpers import THREADKEEP, repository
+from screen import in_terminal
 
 from real_agents.model import PORT, strings
 from threadkeep.upkeep.doctor import hook_failures
@@ -65,11 +66,10 @@ class Stage:
     @contextmanager
     def started(self, *command):
         """An agent's children end with it."""
-        user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
         with (
             tempfile.TemporaryFile("w+") as errors,
             subprocess.Popen(
-                ["nsenter", "--target", str(self._model.pid), *user, "--net", *map(str, command)],
+                self._within_network(command),
                 env=self.env | {"PWD": str(self.project)},
                 cwd=self.project,
                 stdin=subprocess.PIPE,
@@ -86,6 +86,15 @@ class Stage:
                     os.killpg(process.pid, signal.SIGKILL)
                 errors.seek(0)
                 print(errors.read()[-3000:])  # Shown if the test fails.
+
+    def resuming(self, programs, *words):
+        """`threadkeep resume` in a terminal, from the home, with the agents in the folder `programs`."""
+        env = self.cli.env | self.env | {"PATH": f"{programs}:{self.env['PATH']}"}
+        return in_terminal(self._within_network([THREADKEEP, "resume", *words]), env, self.home, 140, 50)
+
+    def _within_network(self, command):
+        user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
+        return ["nsenter", "--target", str(self._model.pid), *user, "--net", *map(str, command)]
 
     def run(self, *command, input=""):
         with self.started(*command) as process:

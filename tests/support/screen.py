@@ -4,11 +4,12 @@ import fcntl
 import os
 import pty
 import select
+import signal
 import struct
 import subprocess
 import termios
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pyte
 
@@ -52,6 +53,7 @@ def in_terminal(command, env, cwd, columns=100, rows=24):
         try:
             yield Terminal(ours, process, columns, rows)
         finally:
-            process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             os.close(ours)
             os.close(theirs)

@@ -38,7 +38,7 @@ _SIGNS: dict[str, tuple[str, ...]] = {
     "roo-code": ("EDITOR/globalStorage/rooveterinaryinc.roo-cline", ".vscode-mock"),
     "claude-cowork": ("APP/Claude", "APP/Claude-3p", "APP/Packages/Claude_pzs8sxrjxfjjc", "CLAUDE_USER_DATA"),
     "qwen-code": (".qwen", "QWEN_"),
-    "kilo-code": ("APP/kilo", "EDITOR/globalStorage/kilocode.kilo-code", "KILO"),
+    "kilo-code": ("APP/kilo", "EDITOR/globalStorage/kilocode.kilo-code", ".kilocode", "KILO"),
     "kiro": (".kiro", "APP/kiro-cli", "APP/amazon-q", "APP/Kiro", "KIRO_"),
     "deepseek-harness": (".dsh", "DSH_"),
     "grok-build": (".grok", "GROK_"),

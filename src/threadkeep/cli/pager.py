@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
 
-class Page(io.StringIO):
+class HeldOutput(io.StringIO):
     """Output that is held back for a terminal. Its warnings follow it, so that none scrolls away."""
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ def paged() -> Iterator[None]:
         yield
         return
     try:
-        with redirect_stdout(page := Page()):
+        with redirect_stdout(page := HeldOutput()):
             yield
     finally:
         if not _shown_in_pager(page.getvalue()):

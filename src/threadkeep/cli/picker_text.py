@@ -5,13 +5,13 @@ import os
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from wcwidth import wrap
 
+from threadkeep.activity.outcomes import outcome
 from threadkeep.api.resuming import Resumable
-from threadkeep.base.model import Session, Transcript, count_text, exact_name
+from threadkeep.base.model import Message, Session, Transcript, count_text, exact_name
 from threadkeep.cli.terminal import age, one_line, padded, place, width_of
 from threadkeep.continuity.handoff.condensing import without_markup
 
 _DIM = "fg:ansibrightblack"
-_SPEAKERS = {"user": ("you", "fg:ansicyan"), "assistant": ("agent", "")}
 _MARGIN = 7
 _LINES_EACH = 2
 _NARROW = 72
@@ -46,10 +46,10 @@ def preview_lines(
     if outline and outline.no_resume:
         head.append(("fg:ansiyellow", "", outline.no_resume))
     if found.hit:
-        head += _wrapped("fg:ansiyellow", "match", found.hit.snippet, width)
+        head += _wrapped("fg:ansiyellow", "match", without_markup(found.hit.snippet), width)
     said = outline.messages if outline else []
     shown = [*said[:1], *said[1:][-room:]]
-    blocks = [_wrapped(*_SPEAKERS[one.role][::-1], without_markup(one.text[:2000]), width) for one in shown]
+    blocks = [_block(one, width) for one in shown]
     left_out = len(said) - len(shown)
     while len(blocks) > 2 and len(head) + bool(left_out) + sum(map(len, blocks)) > room:
         del blocks[1]
@@ -61,6 +61,12 @@ def preview_lines(
         for style, word, text in (*head, *(line for block in blocks for line in block))
         for piece in ((_DIM, word and word.ljust(_MARGIN)), (style, f"{one_line(text, width)}\n"))
     ]
+
+
+def _block(message: Message, width: int) -> list[_Line]:
+    if message.role == "user":
+        return _wrapped("fg:ansicyan", "you", message.text[:2000], width)
+    return _wrapped("", "agent", outcome(message.text) or message.text[:2000], width)
 
 
 def _wrapped(style: str, word: str, text: str, width: int) -> list[_Line]:

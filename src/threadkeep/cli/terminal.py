@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from threadkeep.base.model import RECALL_MARK, count_text, to_json
-from threadkeep.cli.pager import Page
+from threadkeep.cli.pager import HeldOutput
 from threadkeep.fs.encoding import decode
 from threadkeep.fs.paths import is_within
 
@@ -108,4 +108,4 @@ def note(text: str) -> None:
 def warn(warnings: Iterable[str]) -> None:
     sys.stdout.flush()
     for warning in warnings:
-        (sys.stdout.warn if isinstance(sys.stdout, Page) else note)(safe(f"warning: {warning}"))
+        (sys.stdout.warn if isinstance(sys.stdout, HeldOutput) else note)(safe(f"warning: {warning}"))

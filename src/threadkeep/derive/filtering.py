@@ -61,6 +61,10 @@ class TombstoneFilter:
         return data if len(kept) == len(messages) else json.dumps(document | {field: kept}).encode()
 
     def _without_words(self, data: bytes) -> bytes:
+        if self._texts and self._layout.split_fields and self._shape != "text":
+            from threadkeep.derive.pieces import without_pieces
+
+            data = without_pieces(data, self._layout.split_fields, self._texts.erased)
         found = self._texts.found_in(data, self._shape != "text") if self._texts else []
         if self._shape == "text" or not (found or self._echoes):
             for text in found:

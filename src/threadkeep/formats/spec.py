@@ -41,6 +41,7 @@ class Layout(NamedTuple):
     header_types: Sequence[str] = ()  # The `type` of each said record that describes its session.
     messages: str | None = None  # The list of messages, in a JSON document that was kept whole.
     fixed_fields: Sequence[str] = ()  # Strings that are no words, although their names do not show it.
+    split_fields: Sequence[str] = ()  # Lists that hold a text in pieces, or as the numbers of its bytes.
     folder_of: Callable[[Json], Json] = lambda record: None  # From a transcript's line that has a `cwd`.
 
 

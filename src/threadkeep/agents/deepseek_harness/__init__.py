@@ -21,6 +21,7 @@ SPEC = Spec(
     layout=Layout(
         times=("time", "time0", "createdAt"),
         header_types=("session",),
+        split_fields=("texts", "args"),
         fixed_fields=("parentSession", "origin", "surfaceOp", "agentPreset", "form"),
     ),
     files=Files(discovery.find, ("DSH_HOME",), place=discovery.place),

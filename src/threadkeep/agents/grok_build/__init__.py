@@ -10,6 +10,7 @@ SPEC = Spec(
     layout=Layout(
         said=("transcript", "compaction"),
         times=("params._meta.agentTimestampMs", "timestamp", "created_at"),
+        split_fields=("output", "stdout", "stderr"),
         fixed_fields=("sessionUpdate", "method", "session_kind", "synthetic_reason", "variant"),
     ),
     files=Files(discovery.find, ("GROK_HOME",), place=discovery.place, retention=discovery.retention),

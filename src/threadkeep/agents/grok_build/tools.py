@@ -66,7 +66,7 @@ def _result_text(update: Json, output: dict[str, Json]) -> str:
     """What the screen shows, unless only the raw output has the words."""
     kind = output.get("type")
     if kind == "GrepSearch" and output.get("file_matches"):
-        # Not from `stdout`, a list of bytes, in which no text can be forgotten.
+        # Not from `stdout`, which has the same as a list of bytes.
         return "\n".join(line for file in output["file_matches"] for line in _matches(file))
     if kind == "SubagentCompleted":
         return text_of(output.get("output"))
