@@ -95,6 +95,7 @@ def test_subagents_belong_to_the_call_that_started_them_and_not_to_a_fork(home, 
     assert (spawned(cli, root), spawned(cli, child)) == ([child.id], [None, grandchild.id])
     sessions = by_id(memory.sessions())
     assert [sessions[one.id].parent for one in (child, grandchild, fork)] == [root.id, child.id, root.id]
+    assert sessions[child.id].on_disk  # Within its parent's file.
     assert holders(memory, "lynx") == [child.id] and memory.show(child.id).resume.endswith(root.id)
 
 

@@ -445,3 +445,13 @@ def test_hints_reach_cursor(home, shop, cli, fire):
     failure |= {"error_message": error, "failure_type": "error", "is_interrupt": False}
     assert fire("postToolUseFailure", "", **failure | {"failure_type": "permission_denied"}) == []
     assert "docker compose up -d db" in fire("postToolUseFailure", "", **failure)[0]
+
+
+def test_a_window_with_several_folders_is_in_its_first(home, cli):
+    shop, blog = repository(home / "shop"), repository(home / "blog")
+    for folder in (shop, blog):
+        Claude(home, cwd=folder).user(f"a quokka in the {folder.name}")
+    cli("sync")
+    with cli.mcp(WORKSPACE_FOLDER_PATHS=f"{shop},{blog}") as server:
+        reply = server.call("memory_recall", query="quokka")
+    assert "in the shop" in reply and "in the blog" not in reply

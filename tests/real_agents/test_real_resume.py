@@ -14,7 +14,7 @@ from real_agents.test_real_codex import CONFIG
 
 @pytest.fixture(params=["claude-code", "codex"])
 def agent(request, stage):
-    """An agent that has been through its first-run questions. Gives its name, its command and its sessions."""
+    """One that is past its first-run questions. Gives its name, its command and its sessions' folder."""
     if request.param == "codex":
         stage.env["MOCK_KEY"] = "dummy"
         trust = f'[projects."{stage.project}"]\ntrust_level = "trusted"\n'

@@ -50,7 +50,7 @@ class Identity(NamedTuple):
             if host.client_name and (hosted := env.get(host.session_variable or ""))
         }
         named = (env.get(host.folder_variable or "") for host in hosts.values())
-        folder = os.path.abspath(folder or next(filter(None, named), "."))
+        folder = os.path.abspath(folder or _first_folder(next(filter(None, named), ".")))
         launched = cls(folder, is_gateway=is_gateway, by_client_name=by_client_name)
         for client, host in hosts.items():
             if not host.client_name and (hosted := env.get(host.session_variable or "")):
@@ -86,6 +86,11 @@ class Identity(NamedTuple):
 def is_run_by_agent(env: Mapping[str, str]) -> bool:
     """Whether an agent started this command, and will store its output in a transcript."""
     return any((host.marker_variable or "") in env for host in _hosts(env).values())
+
+
+def _first_folder(named: str) -> str:
+    """An editor's window may have several, with commas between them."""
+    return named if os.path.isdir(named) else named.partition(",")[0]
 
 
 def _hosts(env: Mapping[str, str]) -> dict[str, Host]:

@@ -90,7 +90,9 @@ SELECT catalog.*, client, name, coalesce(
     (SELECT path FROM sources WHERE session = catalog.session AND present AND is_transcript),
     (SELECT path FROM sources WHERE path = CAST(catalog.path AS BLOB) AND present AND session IS NULL
         AND NOT EXISTS (SELECT 1 FROM departed WHERE session = catalog.session AND source = sources.id))
-) AS present_path
+) AS present_path, path IS NULL AND relation = 'subagent' AND EXISTS (
+    SELECT 1 FROM sources WHERE session = catalog.parent AND present AND is_transcript
+) AS is_in_parents_file
 {_FROM}
 """
 
@@ -263,7 +265,7 @@ def _entry(row: dict[str, Json]) -> Entry:
         started=to_datetime(row["started"]),
         updated=to_datetime(row["updated"]),
         path=present_path or row["path"],
-        on_disk=bool(present_path),
+        on_disk=bool(present_path or row["is_in_parents_file"]),
         acp=row["acp"] and json.loads(row["acp"]),
         **{name: row[name] for name in _AS_STORED},
     )

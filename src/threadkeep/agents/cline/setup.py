@@ -5,7 +5,7 @@ import os
 from threadkeep.agents.cline.discovery import EXTENSION, data_folder
 from threadkeep.agents.cline.tasks.discovery import storages
 from threadkeep.agents.cline.tasks.setup import server_entry
-from threadkeep.agents.setup.plan import NAME, Context, SetupPlan, Target, script_plugin
+from threadkeep.agents.setup.plan import NAME, OPEN_TO_CHATS, Context, SetupPlan, Target, script_plugin
 
 _SERVERS = "settings/cline_mcp_settings.json"
 
@@ -28,7 +28,7 @@ def _plan(context: Context) -> SetupPlan:
                 for path in (shared, *filter(os.path.exists, older))
             ),
         ],
-        ["Start a new Cline session."],
+        ["Start a new Cline session.", OPEN_TO_CHATS],
     )
 
 

@@ -3,7 +3,7 @@
 Goose shows its model nothing that a hook prints, so there is none for the start text, the brief or hints.
 """
 
-from threadkeep.agents.setup.plan import NAME, Context, SetupPlan, Target, entry, json_file
+from threadkeep.agents.setup.plan import NAME, OPEN_TO_CHATS, Context, SetupPlan, Target, entry, json_file
 from threadkeep.formats.config_files.yaml import Yaml
 
 _ABOUT = "Search and save the history of your AI agents"
@@ -26,7 +26,7 @@ def _plan(context: Context) -> SetupPlan:
             json_file(f"{plugin}/plugin.json", {"name": NAME, "version": "1.0.0", "description": _ABOUT}),
             entry(f"{_folder(context)}/config.yaml", Yaml, ("extensions", NAME), server),
         ],
-        ["Restart Goose. A session that you resume keeps the extensions that it had."],
+        ["Restart Goose. A session that you resume keeps the extensions that it had.", OPEN_TO_CHATS],
     )
 
 

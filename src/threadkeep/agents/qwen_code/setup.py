@@ -3,7 +3,7 @@
 from threadkeep.agents.claude_code.setup import allow_rules
 from threadkeep.agents.qwen_code.tools import SHELL
 from threadkeep.agents.setup.command_hooks import HINT_SECONDS, Hook, command_hooks
-from threadkeep.agents.setup.plan import NAME, Context, SetupPlan, Target, combined, entry
+from threadkeep.agents.setup.plan import NAME, OPEN_TO_CHATS, Context, SetupPlan, Target, combined, entry
 from threadkeep.formats.config_files.json5 import Json5
 
 _HOOKS = (
@@ -28,7 +28,7 @@ def _plan(context: Context) -> SetupPlan:
     hooks = command_hooks(context, path, "qwen-code", _HOOKS)
     return SetupPlan(
         [combined(server, combined(hooks, allow_rules(context, path)))],
-        ["Restart Qwen Code. It asks before it first uses a tool that you have not allowed."],
+        ["Restart Qwen Code. It asks before it first uses a tool that you have not allowed.", OPEN_TO_CHATS],
     )
 
 

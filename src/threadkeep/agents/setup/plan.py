@@ -17,6 +17,8 @@ from threadkeep.fs.private import open_regular
 from threadkeep.tuples import NamedTuple
 
 NAME = "threadkeep"
+# For an agent that can be put on a chat channel, and does not tell its servers who is asking.
+OPEN_TO_CHATS = "If other people can talk to it on a chat channel, they can have it recall your history too."
 
 
 class Context(NamedTuple):
