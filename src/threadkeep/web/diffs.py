@@ -1,9 +1,8 @@
 """Edits as lines that were added, removed or kept."""
 
 import re
-from difflib import unified_diff
-from itertools import islice
 
+from threadkeep.notes.merging import changed_lines
 from threadkeep.tuples import NamedTuple
 
 _OLD = r"old_string|oldText|oldString|old_str|old_text"
@@ -15,8 +14,7 @@ _ARGUMENT = re.compile(
 _PATCH = re.compile(r"^(?:\w+: )?\*\*\* Begin Patch|^diff --git |^@@ -\d+(?:,\d+)? \+\d", re.M)
 _HEADINGS = ("@@", "*** ", "diff --git ", "--- a/", "+++ b/", "--- /", "+++ /")
 _KINDS = {"+": "added", "-": "removed"}
-# Matching lines takes quadratic time at worst.
-_MOST_LINES = 2000
+_CONTEXT = 3
 
 
 class Line(NamedTuple):
@@ -27,11 +25,20 @@ class Line(NamedTuple):
 
 
 def between(old: str, new: str) -> list[Line]:
-    before, after = old.splitlines(), new.splitlines()
-    if len(before) + len(after) > _MOST_LINES:
-        return [_line(f"-{text}") for text in before] + [_line(f"+{text}") for text in after]
-    lines = islice(unified_diff(before, after, lineterm=""), 3, None)
-    return [Line("heading", "⋯") if text.startswith("@@") else _line(text) for text in lines]
+    """The lines that changed, with a few around each."""
+    before, shown = old.splitlines(), 0
+    lines: list[Line] = []
+    for start, end, added in changed_lines(before, new.splitlines()):
+        kept = [_line(f" {text}") for text in before[shown:start]]
+        if not lines:
+            kept = kept[-_CONTEXT:]
+        elif len(kept) > 2 * _CONTEXT:
+            kept[_CONTEXT:-_CONTEXT] = [Line("heading", "⋯")]
+        lines += (
+            kept + [_line(f"-{text}") for text in before[start:end]] + [_line(f"+{text}") for text in added]
+        )
+        shown = end
+    return lines and lines + [_line(f" {text}") for text in before[shown : shown + _CONTEXT]]
 
 
 def of_patch(text: str) -> list[Line]:
