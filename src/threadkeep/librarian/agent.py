@@ -7,6 +7,7 @@ from typing import Literal
 from threadkeep.api.tools.base import by_name, parse_call
 from threadkeep.api.tools.history import MemoryRead, MemoryRecall
 from threadkeep.base.errors import AmbiguousName, BadRequest, BadSetting, NotFound, ThreadkeepError
+from threadkeep.formats.values import mapping
 from threadkeep.fs.encoding import well_formed
 from threadkeep.librarian import prompts
 from threadkeep.librarian.llm.dialogue import ChatRequest, ChatTurn, FunctionCall, FunctionResult
@@ -47,7 +48,15 @@ class ToolLoop:
             *(writing.WRITING if purpose != "query" else ()),
         )
         self._tools = by_name(offered)
-        self._refusal: str | None = None
+        self._refusal: str | None = None  # Why the last change was refused, if it was.
+        self._unmade: dict[str, str] = {}  # The same for each path.
+
+    @property
+    def warnings(self) -> list[str]:
+        """The changes that were refused and never made good, whatever the model says of them."""
+        return [
+            f"A change to {path} was refused, and is not saved: {why}." for path, why in self._unmade.items()
+        ]
 
     def run(self, opening: Sequence[ChatTurn]) -> Generator[Event, None, str]:
         """Run to the model's last words, and return them. Its changes are in the context's changeset."""
@@ -89,7 +98,7 @@ class ToolLoop:
 
     def _conclusion(self, text: str) -> str:
         has_changes = bool(self._context.changeset.changes)
-        if self._refusal and (has_changes or self._purpose == "mutate"):
+        if self._refusal:
             raise ModelStopped(f"The model stopped after a change was refused: {self._refusal}", "Try again")
         if not (text or has_changes):
             raise ModelStopped("The model's reply was empty", "Try again, or use another model")
@@ -110,8 +119,16 @@ class ToolLoop:
                 raise
             output = f"{step.error}. {error.remedy}."
         if writes:
-            self._refusal = step.error or None
+            self._note_change(call, step)
         return FunctionResult(call, output, failed=bool(step.error))
+
+    def _note_change(self, call: FunctionCall, step: TraceStep) -> None:
+        self._refusal, path = step.error or None, mapping(call.arguments).get("path")
+        if isinstance(path, str) and path.strip("/"):
+            path = self._context.concepts.masker.mask(f"/{path.strip('/').removesuffix('.md')}.md")[:200]
+            self._unmade.pop(path, None)
+            if step.error:
+                self._unmade[path] = step.error
 
 
 def _well_formed(turn: ChatTurn) -> ChatTurn:

@@ -125,10 +125,12 @@ class Librarian:
         model = Model(self._settings, self.endpoint._replace(model=name or self.endpoint.model), purpose)
         mask = context.concepts.masker.mask
         trace, ending, text = Trace.begin(_KINDS[purpose], mask(subject)), "failed", "It was stopped."
+        loop = ToolLoop(model, context, purpose, trace.steps)
         try:
-            text = yield from ToolLoop(model, context, purpose, trace.steps).run(turns)
+            text = yield from loop.run(turns)
             yield ""  # The last moment at which a caller that has gone can be noticed.
-            changes, ending = self._commit(context.changeset), "success"
+            changes = self._commit(context.changeset)
+            ending = "partial" if loop.warnings else "success"
         except ThreadkeepError as error:
             text = error.cause = mask(well_formed(error.cause))
             raise
@@ -141,7 +143,7 @@ class Librarian:
             text,
             sources,
             changes,
-            warnings=sources.warnings,
+            warnings=[*loop.warnings, *sources.warnings],
             model=model.name,
             trace=trace.id if is_traced else None,
         )
