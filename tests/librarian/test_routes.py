@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from browser import needs_browser, opened_browser, watched_page
+from browser import link, needs_browser, opened_browser, press, watched_page
 from helpers import read_files
 from playwright.sync_api import expect
 from scripted_model import BREAK_OFF, call
@@ -124,3 +124,59 @@ def test_chat_and_replay_in_a_browser(aided, model, tmp_path):
         expect(page.locator("#shown")).to_have_text("Step 2 of 2")
         page.get_by_role("link", name=PAYMENTS).first.click()
         expect(page.locator("main")).to_contain_text("We charge through Stripe.")
+
+
+@pytest.fixture
+def page(aided, tmp_path):
+    with (
+        serve(aided) as server,
+        opened_browser(server, tmp_path) as context,
+        watched_page(context, server) as page,
+    ):
+        page.goto("/librarian")
+        yield page
+
+
+def say(page, message, shown):
+    page.get_by_label("Message").fill(message)
+    press(page, "Send")
+    expect(page.get_by_role("log")).to_contain_text(shown)
+    expect(page.get_by_role("button", name="Send")).to_be_visible()
+
+
+@needs_browser
+def test_back_from_a_citation_goes_on_with_the_conversation(page, model):
+    model.plays(f"Stripe, says {PAYMENTS}", "Ann does.")
+    say(page, "Who <b>charges</b>?", "Stripe")
+    page.get_by_label("Message").fill("Who owns")
+    link(page, PAYMENTS).click()
+    expect(page.locator("article")).to_contain_text("We charge through Stripe.")
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        expect(page.locator(".said")).to_have_text("Who <b>charges</b>?")
+        expect(page.get_by_label("Message")).to_have_value("Who owns")
+    say(page, "Who owns it?", "Ann does.")
+    assert [turn["content"] for turn in model.requests[-1]["messages"][1:]] == [
+        "Who <b>charges</b>?",
+        f"Stripe, says {PAYMENTS}",
+        "Who owns it?",
+    ]
+
+
+@needs_browser
+def test_a_refused_write_is_never_shown_as_a_success(page, model, bundle):
+    def writing(path, **fields):
+        return call("write_concept", path=path, frontmatter=fields, body="Tea at five")
+
+    before, outcome = read_files(bundle), page.locator("#runs .tag").first
+    model.plays(writing("/../out.md", type="Note"), "I have saved it.")
+    say(page, "Keep this", "Nothing was changed")
+    expect(page.locator(".failed summary")).to_contain_text("refused")
+    expect(outcome).to_have_text("failed")
+    assert read_files(bundle) == before
+    model.plays([writing("/../out.md", type="Note"), NEW], "I have saved both.")
+    say(page, "Keep these", "out.md was refused, and is not saved")
+    expect(outcome).to_have_text("partial")
+    model.plays(call("write_concept", path="/tea.md"), writing("/tea.md", type="Note"), "Saved at last.")
+    say(page, "Try again", "Saved at last.")
+    expect(outcome).to_have_text("success")

@@ -12,6 +12,14 @@ PATIENCE = 60_000
 needs_browser = pytest.mark.skipif(not os.path.exists(CHROMIUM), reason="Chromium is not installed")
 
 
+def link(page, name):
+    return page.get_by_role("link", name=name, exact=True)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
 @contextmanager
 def opened_browser(server, home):
     expect.set_options(timeout=PATIENCE)

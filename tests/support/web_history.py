@@ -65,6 +65,8 @@ def write_history(home, env):
     hostile.tool(SCRIPT, {"path": SCRIPT, "old_string": SCRIPT}, SCRIPT).shell(SCRIPT, SCRIPT).compact(
         MARKDOWN
     )
+    for text in (SCRIPT, MARKDOWN):
+        hostile.user(SCRIPT).tool("Write", {"file_path": "/work/odd/hostile.py", "content": text}, "ok")
     Claude(home, id="hostile-child", parent=hostile, at=day(7)).user(SCRIPT)
     gone = Claude(home, id="gone", at=day(0)).user("A deleted conversation")
     with Memory.open(env=env) as memory:
@@ -77,6 +79,7 @@ def write_history(home, env):
         notes.write("/hostile.md", b"---\ntype: Note\n---\nharmless\n")
         parts = {"title": SCRIPT, "description": SCRIPT, "tags": [SCRIPT], "body": MARKDOWN}
         notes.edit("/hostile.md", notes.read("/hostile.md").version, **parts)
+        notes.delete(notes.add("Gone.", SCRIPT).path)
         agent = memory.create_session("Planner")
         agent.save_checkpoint(
             [{"role": "user", "content": f"Plan the launch with {SECRET}"}, {"role": SCRIPT}]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from agents import Claude
-from browser import needs_browser, opened_browser, watched_page
+from browser import link, needs_browser, press
 from helpers import Command
 from playwright.sync_api import expect
 from web_history import SCRIPT, SECRET, write_history
@@ -17,6 +17,8 @@ from threadkeep import Memory
 PAGES = [
     "/", "/?q=xss+script", "/session?ref=hostile", "/session/handoff?ref=hostile", "/timeline", "/family",
     "/family?ref=hostile", "/notes", "/notes/graph", "/notes/log", "/note?ref=/hostile.md",
+    "/file?path=hostile.py", "/file/versions?path=hostile.py", "/file/versions?path=hostile.py&show=2",
+    "/notes/deleted", "/?role=user&session=hostile", "/timeline?since=<script>alert(1)</script>",
     "/note/edit?ref=/hostile.md", "/note/history?ref=/hostile.md", "/session?ref=<script>alert(1)</script>",
 ]  # fmt: skip
 
@@ -30,26 +32,6 @@ def site(tmp_path_factory):
     gone = write_history(home, env)
     with serve(Command(env, home)) as server, Memory.open(env=env) as memory:
         yield SimpleNamespace(server=server, notes=memory.notes, home=home, gone=gone)
-
-
-@pytest.fixture(scope="module")
-def context(site, tmp_path_factory):
-    with opened_browser(site.server, tmp_path_factory.mktemp("browser")) as context:
-        yield context
-
-
-@pytest.fixture
-def page(context, site):
-    with watched_page(context, site.server) as page:
-        yield page
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name, exact=True)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_signing_in_leads_to_the_page_that_was_asked_for(page, site):
@@ -167,7 +149,7 @@ def test_timeline_by_day_project_and_file(page):
     link(page, "Raise the tax rate").click()
     page.locator("summary", has_text="src/tax.py").click()
     link(page, "Sessions that touched this file").click()
-    expect(page.locator("h1")).to_have_text("Sessions that touched src/tax.py")
+    expect(page.locator("h1")).to_have_text("Sessions that touched /work/shop/src/tax.py")
 
 
 def test_family_tells_forks_from_subagents_and_narrows_hundreds(page):
@@ -216,6 +198,7 @@ def test_a_new_note_survives_a_conflict_and_a_deletion(page, site):
     assert site.notes.read("/lunch.md").body == "Noodles"
     press(page, "Save")
     press(page, "Delete")
+    press(page, "Delete it")
     press(page, "Restore this version")
     expect(page.locator("article")).to_have_text("Salad")
 
@@ -261,6 +244,12 @@ def test_script_stays_text_and_every_page_fits_a_phone_with_labelled_controls(pa
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
         controls = page.locator("input:not([type=hidden]), select, textarea")
         assert controls.evaluate_all("all => all.every(one => one.labels.length || one.ariaLabel)"), address
+    page.goto("/?q=script+alert+lt+quot&session=hostile&limit=30")
+    for address in page.locator(".hit").evaluate_all("all => all.map(one => one.href)"):
+        page.goto(address)
+        expect(page.locator(".target mark").first).to_be_visible()
+        assert "<script>alert(1)</script>" in page.locator(".target").text_content(), address
+        assert page.locator(planted).count() == 0, address
     page.goto("/session?ref=hostile")
     assert page.title().startswith(SCRIPT[:50])
     expect(link(page, "[image: pixel]").first).to_be_visible()

@@ -142,7 +142,7 @@ class _WorkReader:
         self._db, self._masker, self._session = db, masker, session
         self._loader = Loader(db, masker)
         self._rows = {row.id: row for row in messages.in_session(db, session)}
-        self._subagents = dict(_subagents(db, session, visible))
+        self._subagents = dict(spawned(db, session, visible))
         files = self._select("SELECT message, number, path FROM call_files")
         self._paths = {(message, number): self._shown(path) for message, number, path in files}
         self._tasks = TaskList()
@@ -233,7 +233,7 @@ def _exchange(run: list[Row]) -> Exchange:
     return Exchange(ref_text(run[0].ref), last and ref_text(last.ref), len(run))
 
 
-def _subagents(db: Connection, session: int, visible: set[int] | None) -> Iterator[tuple[int, str]]:
+def spawned(db: Connection, session: int, visible: set[int] | None) -> Iterator[tuple[int, str]]:
     """The anchor of each call that spawned a sub-agent, with its name. Either session may state the link."""
     own = catalog.load_summary(db, session)
     for child in catalog.entries(db, "parent = ? AND relation = 'subagent'", session):

@@ -32,7 +32,7 @@ def snippet(text: str, terms: list[Term], length: int = SNIPPET_LENGTH) -> str:
     text = text if text.isascii() else composed(text)
     if len(text) <= length:
         return excerpt(text, 0, length)
-    first, last = _best_stretch(matches(text, terms), length)
+    first, last = best_stretch(matches(text, terms), length)
     start = _sentence_start(text, first, min(_LEAD, max(length - (last - first), 0)))
     return excerpt(text, start, length, last)
 
@@ -147,7 +147,7 @@ def _phrase_end(folded: str, position: int, rest: list[str]) -> int | None:
     return position
 
 
-def _best_stretch(found: list[Occurrence], length: int) -> tuple[int, int]:
+def best_stretch(found: list[Occurrence], length: int) -> tuple[int, int]:
     """A term that occurs seldom in the message says more about where to look than one all over it."""
     counts: dict[Term, int] = {}
     for match in found:

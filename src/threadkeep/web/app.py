@@ -23,6 +23,7 @@ from threadkeep.web.guard import Guard
 from threadkeep.web.pages import (
     checkpoints,
     family,
+    file,
     health,
     librarian,
     note_editor,
@@ -34,7 +35,9 @@ from threadkeep.web.pages import (
 )
 from threadkeep.web.request import LocalRequest, Site
 
-_PAGES = (search, session, timeline, family, notes, note_editor, note_graph, librarian, checkpoints, health)
+_PAGES = (
+    search, session, timeline, file, family, notes, note_editor, note_graph, librarian, checkpoints, health,
+)  # fmt: skip
 
 
 def build_app(

@@ -12,6 +12,9 @@ from threadkeep.base.model import to_json
 from threadkeep.notes.errors import Conflict
 from threadkeep.web.templating import render, url
 
+# What a form shows beside what was typed, since a half-typed date is no reason to lose the rest.
+MISTAKES = (AmbiguousName, BadRequest, NotFound)
+
 _STATUSES = {BadRequest: 400, NotFound: 404, AmbiguousName: 409, Conflict: 409, Unreachable: 502}
 _CAUSE_LENGTH = 1500
 

@@ -83,7 +83,8 @@ class Gate(ABC):
         # A form spells a byte with up to three. The extra MiB is for what surrounds the content.
         if path == "/mcp":
             return 1 + self._settings.checkpoint_limit_mb, "checkpoint_limit_mb"
-        return 1 + 3 * self._settings.note_limit_mb, "note_limit_mb"
+        copies = 2 if path == "/note/edit" else 1  # An editor also sends the text that it began with.
+        return 1 + 3 * copies * self._settings.note_limit_mb, "note_limit_mb"
 
     async def _body(self, request: Request) -> bytes:
         is_call = request.scope["path"] == "/mcp"

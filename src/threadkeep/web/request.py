@@ -12,6 +12,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from threadkeep.api.corpus import Corpus
+from threadkeep.api.details import LocalDetails, SessionDetails
 from threadkeep.api.store import Store
 from threadkeep.api.view import LiveView, View
 from threadkeep.base.errors import BadRequest
@@ -49,6 +50,10 @@ class WebRequest(ABC):
     @property
     @abstractmethod
     def corpus(self) -> Corpus: ...
+
+    @property
+    @abstractmethod
+    def details(self) -> SessionDetails: ...
 
     @abstractmethod
     def is_new(self) -> bool:
@@ -113,6 +118,10 @@ class LocalRequest(WebRequest):
     @property
     def corpus(self) -> Corpus:
         return self.view
+
+    @property
+    def details(self) -> SessionDetails:
+        return LocalDetails(self.store, self.view.scope)
 
     def is_new(self) -> bool:
         return self.store.is_new()

@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse
 from threadkeep.base.model import Session, count_text, size_text, whence
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import is_within
+from threadkeep.web.marking import marked
 
 
 def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
@@ -52,5 +53,12 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals.update(url=url, whence=whence)
 _TEMPLATES.filters.update(
-    counted=count_text, size=size_text, local=local, name=name_of, place=_place, project_name=_project_name
+    basename=os.path.basename,
+    counted=count_text,
+    size=size_text,
+    local=local,
+    marked=marked,
+    name=name_of,
+    place=_place,
+    project_name=_project_name,
 )

@@ -7,16 +7,18 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, to_datetime
 from threadkeep.hub.http.guard import COOKIE, SIGN_IN
 from threadkeep.hub.http.request import HubRequest
 from threadkeep.hub.store import accounts
 from threadkeep.hub.store.database import Database
-from threadkeep.notes.errors import Conflict
+from threadkeep.notes.front_matter import clean_text
+from threadkeep.notes.likeness import Saved
+from threadkeep.notes.note import parse_note
 from threadkeep.remote import wire
 from threadkeep.web import diffs, markup
-from threadkeep.web.failures import Refused, status_of
+from threadkeep.web.editing import Fields, NoteEditor, OpenNote, tags_in
+from threadkeep.web.failures import Refused
 from threadkeep.web.pages import search, session, timeline
 from threadkeep.web.pages.note_editor import marks_of
 from threadkeep.web.request import form_of, go_to, route
@@ -101,41 +103,31 @@ def _mark(request: HubRequest) -> Response:
     return go_to("/note", ref=held.ref)
 
 
-def _open_editor(request: HubRequest) -> Response:
-    form = {}
-    if request.text("ref"):
-        held = request.member.notes.read(_ref(request))
-        form = {"ref": held.ref, "version": held.version, "body": held.stored.text}
-    return _editor(request, form)
+class _Editor(NoteEditor):
+    """An existing note is edited as its whole file."""
 
+    _request: HubRequest
 
-def _save(request: HubRequest) -> Response:
-    """Save a note. Whatever goes wrong, the text that was typed comes back in the editor."""
-    notes, text = request.member.notes, request.values.get("body", "").replace("\r\n", "\n")
-    form, changes = request.values | {"body": text}, []
-    try:
-        if request.text("ref"):
-            return go_to("/note", ref=notes.write(_ref(request), text, request.required("version")).ref)
-        project = wire.Project.with_key(request.text("project") or "")
-        saved = notes.add(text, request.text("title"), (), project)
-        return go_to("/note", ref=saved.note.ref, known=None if saved.is_new else "yes")
-    except ThreadkeepError as error:
-        if isinstance(error, Conflict):
-            held = notes.read(_ref(request))
-            form["version"], changes = held.version, diffs.between(held.stored.text, text)
-            error.remedy = "Saving again makes the changes below, and keeps the other version in the history"
-        return _editor(request, form, error, changes)
+    def _read(self) -> OpenNote:
+        held = self._request.member.notes.read(_ref(self._request))
+        text = clean_text(held.data)
+        return OpenNote(held.ref, held.version, {"body": text}, {"project": held.project.key}, held.editor)
 
+    def _add(self, form: Fields) -> Saved:
+        project, tags = wire.Project.with_key(self._request.text("project") or ""), form.get("tags", "")
+        return self._request.member.notes.add(form.get("body", ""), form.get("title"), tags_in(tags), project)
 
-def _editor(
-    request: HubRequest,
-    form: dict[str, str],
-    error: ThreadkeepError | None = None,
-    changes: list[diffs.Line] | None = None,
-) -> Response:
-    keys = sorted({held.key for held in request.member.projects().projects} - {""})
-    status = status_of(error) if error else 200
-    return request.page("hub/editor", status, form=form, error=error, changes=changes, projects=keys)
+    def _write(self, note: OpenNote, fields: Fields) -> None:
+        self._request.member.notes.write(note.ref, fields["body"], note.version)
+
+    def _as_new(self, form: Fields) -> Fields:
+        note = parse_note(form["ref"], form.get("body", "").encode(), 0, "")
+        about = {"title": note.title, "tags": ", ".join(note.tags), "project": form.get("project", "")}
+        return about | {"body": note.body}
+
+    def _page(self, status: int, **context: object) -> Response:
+        keys = sorted({held.key for held in self._request.member.projects().projects} - {""})
+        return self._request.page("hub/editor", status, projects=keys, **context)
 
 
 def _ref(request: HubRequest) -> str:
@@ -155,7 +147,7 @@ ROUTES = [
     route("/projects/share", _share, "POST"),
     route("/notes", _notes),
     route("/note", _note),
-    route("/note/edit", _open_editor),
-    route("/note/edit", _save, "POST"),
+    route("/note/edit", lambda request: _Editor(request).open()),
+    route("/note/edit", lambda request: _Editor(request).save(), "POST"),
     route("/note/mark", _mark, "POST"),
 ]

@@ -6,8 +6,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from threadkeep.api.corpus import Corpus
+from threadkeep.api.details import SessionDetails
 from threadkeep.base.errors import BadRequest
 from threadkeep.hub.member import HubMember, Reach
+from threadkeep.hub.store.details import HubDetails
 from threadkeep.web.request import WebRequest
 
 
@@ -22,6 +24,10 @@ class HubRequest(WebRequest):
     @property
     def corpus(self) -> Corpus:
         return self.member
+
+    @property
+    def details(self) -> SessionDetails:
+        return HubDetails(self.member.reading)
 
     def is_new(self) -> bool:
         return self.member.is_new()

@@ -5,6 +5,7 @@ import posixpath
 from threadkeep.archive.indexed_notes import FIRST_NOTE_GROUP
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Results, Session, count_text
+from threadkeep.fs.paths import resolved
 from threadkeep.hub.store import sessions
 from threadkeep.hub.store.database import Connection, column, storable
 from threadkeep.hub.store.spaces import READABLE
@@ -131,4 +132,18 @@ def _touching(db: Connection, file: str) -> list[int]:
         AND (path = %s OR right(path, %s) = %s OR strpos('/' || path, %s) > 0)
     """
     folder = f"/{file}" if file.endswith("/") else None
-    return column(db, query, file, len(file) + 1, f"/{file}", folder)
+    return [*column(db, query, file, len(file) + 1, f"/{file}", folder), *_naming_relatively(db, file)]
+
+
+def _naming_relatively(db: Connection, file: str) -> list[int]:
+    """Sessions whose relative path leads there from their folder. Paths are pushed as they were spelled."""
+    query = f"""
+        SELECT DISTINCT session, path, cwd
+        FROM messages JOIN sessions ON id = session, jsonb_array_elements_text(files) AS path
+        WHERE files IS NOT NULL AND messages.space = {READABLE} AND NOT starts_with(path, '/')
+        AND strpos(cwd || '/' || path, %s) > 0
+    """
+    ending = file if file.startswith("/") else f"/{file}"
+    found = db.execute(query, (posixpath.basename(file.rstrip("/")),))
+    paths = ((session, resolved(path, cwd)) for session, path, cwd in found)
+    return [row for row, path in paths if path.endswith(ending) or (file.endswith("/") and ending in path)]

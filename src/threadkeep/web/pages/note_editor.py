@@ -2,18 +2,16 @@
 
 from starlette.responses import Response
 
-from threadkeep.base.errors import BadRequest, ThreadkeepError
+from threadkeep.base.errors import BadRequest, NotFound
 from threadkeep.base.model import Json
-from threadkeep.notes import drafts
+from threadkeep.notes import drafts, versions
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.likeness import Saved
-from threadkeep.notes.note import Note
 from threadkeep.notes.owner import project_at
-from threadkeep.web import diffs
-from threadkeep.web.failures import status_of
+from threadkeep.web.editing import Fields, NoteEditor, OpenNote, tags_in
+from threadkeep.web.pages.notes import history_page
 from threadkeep.web.request import LocalRequest, WebRequest, go_to, route
 
-_FIELDS = ("title", "description", "tags", "body")
 _MARKS = {
     "pin": drafts.marks(True, retire=False),
     "unpin": drafts.marks(False, retire=False),
@@ -21,61 +19,59 @@ _MARKS = {
 }
 
 
-def _open(request: LocalRequest) -> Response:
-    if not (ref := request.text("ref")):
-        return request.page("note_editor", form={}, error=None, changes=[])
-    note = request.view.notes.read(ref)
-    form = _fields_of(note) | {"ref": note.path, "version": note.version, "whole": "1" if note.fault else ""}
-    return request.page("note_editor", form=form, error=None, changes=[])
+class _Editor(NoteEditor):
+    _request: LocalRequest
 
-
-def _save(request: LocalRequest) -> Response:
-    """Save a note. Whatever goes wrong, the text that was typed comes back in the editor."""
-    typed = {name: request.values.get(name, "").replace("\r\n", "\n") for name in _FIELDS}
-    form, changes = request.values | typed, []
-    try:
-        if not (ref := request.text("ref")):
-            saved = _add(request, typed)
-            return go_to("/note", ref=saved.note.path, known=None if saved.is_new else "yes")
-        note = request.view.notes.read(ref)
-        if note.version != request.required("version"):
-            form["version"] = note.version
-            changes = diffs.between(_as_text(_fields_of(note)), _as_text(typed))
-            raise Conflict(
-                "The note changed while you were editing it, so nothing was saved",
-                "Saving again makes the changes below, and keeps the other version in the history",
-            )
-        _edit(request, note, typed)
-        return go_to("/note", ref=note.path)
-    except ThreadkeepError as error:
-        return request.page("note_editor", status_of(error), form=form, error=error, changes=changes)
-
-
-def _add(request: LocalRequest, typed: dict[str, str]) -> Saved:
-    folder = request.text("project")
-    draft = drafts.Draft(
-        body=drafts.checked_body(typed["body"]),
-        title=typed["title"],
-        description=typed["description"],
-        tags=_tags(typed["tags"]),
-        project=folder and project_at(request.view.settings, folder),
-    )
-    return request.view.notes._save(draft, ())
-
-
-def _edit(request: LocalRequest, note: Note, typed: dict[str, str]) -> None:
-    """A field that was left alone is not written, since a form cannot hold every value exactly."""
-    changed: dict[str, Json] = {
-        name: typed[name] for name, old in _fields_of(note).items() if typed[name] != old
-    }
-    if request.text("whole"):
+    def _read(self) -> OpenNote:
+        note = self._request.view.notes.read(self._request.required("ref"))
+        lines = {"title": note.title, "description": note.description or "", "tags": ", ".join(note.tags)}
+        fields = {name: " ".join(text.split()) for name, text in lines.items()} | {"body": note.body}
         # Without sound front matter there are no fields, and the body is the whole file.
-        if "body" in changed:
-            request.view.notes.write(note.path, (typed["body"].rstrip("\n") + "\n").encode(), note.version)
-    elif changed:
-        if "tags" in changed:
-            changed["tags"] = _tags(typed["tags"])
-        request.view.notes.edit(note.path, note.version, **changed)
+        more = {"whole": "1" if note.fault else "", "project": note.project or ""}
+        return OpenNote(note.path, note.version, {"body": note.body} if note.fault else fields, more)
+
+    def _add(self, form: Fields) -> Saved:
+        view, folder = self._request.view, self._request.text("project")
+        draft = drafts.Draft(
+            body=drafts.checked_body(form.get("body", "")),
+            title=form.get("title"),
+            description=form.get("description"),
+            tags=tags_in(form.get("tags", "")),
+            project=folder and project_at(view.settings, folder),
+        )
+        return view.notes._save(draft, ())
+
+    def _write(self, note: OpenNote, fields: Fields) -> None:
+        """A field that was left alone is not written, since a form cannot hold every value exactly."""
+        notes, masker = self._request.view.notes, self._request.store.masker
+        changed: dict[str, Json] = {name: new for name, new in fields.items() if new != note.fields[name]}
+        if changed and note.more["whole"]:
+            notes.write(note.ref, (fields["body"].rstrip("\n") + "\n").encode(), note.version)
+        elif changed:
+            if "tags" in changed:
+                changed["tags"] = tags_in(fields["tags"])
+            # Unless it is given, such a title would follow the first line. The form shows it as a field.
+            if fields["title"] == drafts.title_from(note.fields["body"], masker):
+                changed["title"] = fields["title"]
+            notes.edit(note.ref, note.version, **changed)
+
+    def _deleted(self) -> OpenNote:
+        view, path = self._request.view, self._request.required("ref")
+        if not (path.startswith("/") and view.notes.versions(path)):
+            return super()._deleted()
+        if not self._form.get("revives"):
+            self._form["revives"] = "yes"
+            raise NotFound(
+                "The note was deleted while you were editing it", "Saving again brings it back with your text"
+            )
+        self._form["version"] = view.notes.restore(path).version
+        return self._read()
+
+    def _as_new(self, form: Fields) -> Fields:
+        return {name: form.get(name, "") for name in ("title", "description", "tags", "body", "project")}
+
+    def _page(self, status: int, **context: object) -> Response:
+        return self._request.page("note_editor", status, **context)
 
 
 def marks_of(request: WebRequest) -> dict[str, Json]:
@@ -96,27 +92,26 @@ def _delete(request: LocalRequest) -> Response:
 
 
 def _restore(request: LocalRequest) -> Response:
-    return go_to(
-        "/note", ref=request.view.notes.restore(request.required("ref"), request.required("version")).path
-    )
-
-
-def _fields_of(note: Note) -> dict[str, str]:
-    lines = {"title": note.title, "description": note.description or "", "tags": ", ".join(note.tags)}
-    return {name: " ".join(text.split()) for name, text in lines.items()} | {"body": note.body}
-
-
-def _as_text(fields: dict[str, str]) -> str:
-    return "".join(f"{name}: {fields[name]}\n" for name in _FIELDS[:-1]) + fields["body"]
-
-
-def _tags(text: str) -> list[str]:
-    return [tag.strip() for tag in text.split(",") if tag.strip()]
+    """`current` is the version that the page showed the changes against, and is empty for a deleted note."""
+    notes, version = request.view.notes, request.required("version")
+    path = notes._past_path(request.required("ref"))
+    if "current" not in request.values:
+        return go_to("/note", ref=notes.restore(path, version).path)
+    data = versions.fetch(request.view.settings, path, version)
+    try:
+        notes.write(path, data, request.text("current"))
+    except (Conflict, NotFound):
+        error = Conflict(
+            "The note has changed since that page was shown, so nothing was restored",
+            "Restoring now would undo the changes below",
+        )
+        return history_page(request, error)
+    return go_to("/note", ref=path)
 
 
 ROUTES = [
-    route("/note/edit", _open),
-    route("/note/edit", _save, "POST"),
+    route("/note/edit", lambda request: _Editor(request).open()),
+    route("/note/edit", lambda request: _Editor(request).save(), "POST"),
     route("/note/mark", _mark, "POST"),
     route("/note/delete", _delete, "POST"),
     route("/note/restore", _restore, "POST"),

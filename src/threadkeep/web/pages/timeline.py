@@ -1,15 +1,19 @@
-"""Sessions by day and project, under a chart of activity."""
+"""Sessions by the days on which they were active and by project, under a chart of activity."""
 
 from collections import Counter
-from datetime import date, timedelta
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
 
 from starlette.responses import Response
 
 from threadkeep.agents import CLIENTS
-from threadkeep.base.model import Session
-from threadkeep.search.filters import LISTING_FILTERS, Filters
+from threadkeep.api.details import Activity
+from threadkeep.base.model import Results, Session, exact_name, to_datetime, to_milliseconds
+from threadkeep.search.filters import LISTING_FILTERS, Filters, unscoped
 from threadkeep.search.request import Query
+from threadkeep.search.selection import Selection
 from threadkeep.tuples import NamedTuple
+from threadkeep.web.failures import MISTAKES, status_of
 from threadkeep.web.request import WebRequest, route
 from threadkeep.web.templating import local
 
@@ -23,46 +27,92 @@ class _Bar(NamedTuple):
     sessions: int
 
 
+class _Stint(NamedTuple):
+    """A session's work on one day, up to `last`. `ref` is where that ends, if it is only a part."""
+
+    session: Session
+    last: datetime
+    ref: str | None = None
+    messages: int | None = None
+
+    @property
+    def day(self) -> date:
+        return _day(self.last)
+
+
 def _timeline(request: WebRequest) -> Response:
     warnings, filters = request.catch_up(), request.given(LISTING_FILTERS)
-    found = request.corpus.sessions(Query(filters=Filters.of(**filters)))
+    found: Results[Session] = Results()
+    period, error = Selection(None), None
+    try:
+        period = unscoped(asked := Filters.of(**filters))
+        found = request.corpus.sessions(Query(filters=asked))
+    except MISTAKES as raised:
+        error = raised
     # Whoever touched a file matters, even a sub-agent.
     with_subagents = bool(request.text("subagents") or "file" in filters)
     sessions = [session for session in found if with_subagents or session.depth == 0]
+    stints = sorted(_stints(request, sessions, period), key=lambda stint: stint.last, reverse=True)
     # A bar leads to its place in the list, so that the chart stays whole.
     start = request.text("day")
-    skipped = sum(_day(session).isoformat() > start for session in sessions) if start else 0
+    skipped = sum(stint.day.isoformat() > start for stint in stints) if start else 0
     offset = request.count("offset", skipped)
-    days: dict[date, dict[str | None, list[Session]]] = {}
-    for session in sessions[offset : offset + _PAGE]:
-        days.setdefault(_day(session), {}).setdefault(session.project, []).append(session)
+    days: dict[date, dict[str | None, list[_Stint]]] = {}
+    for stint in stints[offset : offset + _PAGE]:
+        days.setdefault(stint.day, {}).setdefault(stint.session.project, []).append(stint)
     return request.page(
         "timeline",
+        status_of(error) if error else 200,
+        error=error,
         filters=filters,
         with_subagents=with_subagents,
-        total=len(sessions),
-        bars=_bars(Counter(map(_day, sessions))) if sessions else [],
+        total=len({exact_name(stint.session) for stint in stints}),
+        bars=_bars(stints, period) if stints else [],
         days=days,
         newer=offset and request.changed(offset=max(offset - _PAGE, 0), day=None),
-        older=offset + _PAGE < len(sessions) and request.changed(offset=offset + _PAGE, day=None),
+        older=offset + _PAGE < len(stints) and request.changed(offset=offset + _PAGE, day=None),
         projects=sorted({session.project for session in found if session.project}),
         clients=list(CLIENTS),
         warnings=warnings + found.warnings,
     )
 
 
-def _day(session: Session) -> date:
-    return local(session.updated).date()
+def _stints(request: WebRequest, sessions: list[Session], period: Selection) -> Iterator[_Stint]:
+    def is_simple(session: Session) -> bool:
+        """Whether all of it lies in one day and in the period, as with most. Those need no counting."""
+        first, last = to_milliseconds(session.started), to_milliseconds(session.updated)
+        is_within = period.since <= first and last <= period.until
+        return is_within and _day(session.started) == _day(session.updated)
+
+    activity = request.details.activity(
+        [one for one in sessions if one.messages and not is_simple(one)], period
+    )
+    for session in sessions:
+        if (active := activity.get(exact_name(session))) is None or (not active and period.is_timeless):
+            last = to_datetime(min(to_milliseconds(session.updated), period.until))
+            yield _Stint(session, last)
+            continue
+        by_day: dict[date, list[Activity]] = {}
+        for one in active:
+            by_day.setdefault(_day(one.last), []).append(one)
+        for day in by_day.values():
+            (last, ref, _), messages = max(day), sum(one.messages for one in day)
+            yield _Stint(session, last, ref if messages < session.messages else None, messages)
 
 
-def _bars(counts: Counter[date]) -> list[_Bar]:
+def _day(moment: datetime) -> date:
+    return local(moment).date()
+
+
+def _bars(stints: list[_Stint], period: Selection) -> list[_Bar]:
     """A bar for each day, or for each week or more of a long history. The oldest comes first."""
-    last = max(counts)
-    span = max((last - min(counts)).days + 1, _FEWEST_BARS)
+    last, first = stints[0].day, stints[-1].day
+    # A short history is padded, but not with days from before the period.
+    since_start = (last - _day(to_datetime(max(period.since, 0)))).days + 1
+    span = max((last - first).days + 1, min(_FEWEST_BARS, since_start))
     width = 1 if span <= _MOST_BARS else 7 * -(-span // (7 * _MOST_BARS))
-    totals: Counter[int] = Counter()
-    for day, count in counts.items():
-        totals[(last - day).days // width] += count
+    active = {((last - stint.day).days // width, exact_name(stint.session)) for stint in stints}
+    totals = Counter(back for back, _ in active)
     return [
         _Bar(last - timedelta((back + 1) * width - 1), last - timedelta(back * width), totals[back])
         for back in reversed(range(-(-span // width)))

@@ -1,5 +1,6 @@
 // The librarian's chat. A model's words are only ever set as text, or rendered by the server.
-import { load } from "./page.js";
+import { load, parse } from "./page.js";
+import { remember } from "./visit.js";
 
 const form = document.getElementById("chat");
 const box = form.elements.message;
@@ -29,7 +30,7 @@ async function render(block) {
   const body = new URLSearchParams({ text: block.textContent });
   const reply = await fetch("/librarian/answer", { method: "POST", body });
   if (!reply.ok) return;
-  block.replaceChildren(...new DOMParser().parseFromString(await reply.text(), "text/html").body.childNodes);
+  block.replaceChildren(...parse(await reply.text()).body.childNodes);
   block.classList.remove("streaming");
 }
 
@@ -44,7 +45,8 @@ function showCall(article, { toolName, input }) {
 
 function showResult(call, { output, errorText }) {
   const result = errorText ?? output;
-  call.classList.toggle("error", Boolean(errorText));
+  call.classList.toggle("failed", Boolean(errorText));
+  if (errorText) add(call.querySelector("summary"), "span", "tag bad", "refused");
   add(add(call, "div", "part"), "pre", "", typeof result === "string" ? result : JSON.stringify(result, null, 2));
 }
 
@@ -122,3 +124,18 @@ box.addEventListener("keydown", (event) => {
   event.preventDefault();
   form.requestSubmit();
 });
+
+history.scrollRestoration = "manual";
+const left = remember(() => ({ messages, html: conversation.innerHTML, draft: box.value, scrollY }));
+if (left) {
+  messages.push(...left.messages);
+  conversation.replaceChildren(...parse(left.html).body.childNodes);
+  box.value = left.draft;
+  // Leaving the page stopped the run.
+  for (const article of conversation.querySelectorAll("[aria-busy=true]")) {
+    article.ariaBusy = false;
+    add(article, "p", "notice bad", "Stopped.");
+  }
+  scrollTo(0, left.scrollY);
+}
+box.focus({ preventScroll: true });

@@ -1,9 +1,12 @@
-// What every page does: the theme, copying, and the key that leads to the search box.
+// What every page does: the theme, copying, sending a form once, and the key that leads to the search box.
+
+export function parse(html) {
+  return new DOMParser().parseFromString(html, "text/html");
+}
 
 // Fetches one of our own pages. A refusal is a page too.
 export async function load(address, signal) {
-  const reply = await fetch(address, { signal });
-  return new DOMParser().parseFromString(await reply.text(), "text/html");
+  return parse(await (await fetch(address, { signal })).text());
 }
 
 export function isTyping(event) {
@@ -33,6 +36,11 @@ for (const button of document.querySelectorAll("[data-copy]")) {
     setTimeout(() => (button.textContent = label), 2000);
   });
 }
+
+// The second click of a double click would meet what the first has done, and report a conflict.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});
 
 document.addEventListener("keydown", (event) => {
   // Leaving an editor would lose its text.

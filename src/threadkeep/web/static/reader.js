@@ -1,8 +1,10 @@
-// The transcript: open at the message asked for, and bring in more without leaving the page.
+// The transcript: open at the words asked for or where it was left, and bring in more without leaving the page.
 import { load } from "./page.js";
+import { placeAmong, remember, returnTo } from "./visit.js";
 
 const transcript = document.getElementById("transcript");
 const unfold = document.getElementById("unfold");
+const all = (selector) => [...transcript.querySelectorAll(selector)];
 const isUnfolded = () => unfold.getAttribute("aria-pressed") === "true";
 const nearing = new IntersectionObserver(
   (entries) => entries.forEach((entry) => entry.isIntersecting && extend(entry.target)),
@@ -44,10 +46,40 @@ unfold.addEventListener("click", () => {
   for (const step of transcript.querySelectorAll("details")) step.open = isUnfolded();
 });
 
-const target = transcript.querySelector(".target");
-const isReturn = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-if (target && !isReturn) {
+function showTarget() {
+  const target = transcript.querySelector(".target");
+  if (!target) return;
+  const mark = target.querySelector("mark.best") ?? target.querySelector("mark");
   const { top, bottom, height } = target.getBoundingClientRect();
   if (top < 0 || bottom > innerHeight) target.scrollIntoView({ block: height < innerHeight ? "center" : "start" });
+  if (mark?.getBoundingClientRect().bottom > innerHeight * 0.9) mark.scrollIntoView({ block: "center" });
 }
+
+async function restore({ place, unfolded, toggled }) {
+  if (place && !document.getElementById(place.id)) {
+    // It was in a part that had been brought in later.
+    const page = await load(`/session?${new URLSearchParams({ ref: place.id })}`).catch(() => null);
+    const around = page?.getElementById("transcript");
+    around?.querySelector(".target")?.classList.remove("target");
+    if (around) transcript.replaceChildren(...around.children);
+  }
+  unfold.setAttribute("aria-pressed", String(unfolded));
+  for (const step of all("details")) step.open = unfolded !== toggled.includes(step.id);
+  returnTo(place);
+  // With too little below it, the place cannot reach the top of the screen.
+  const later = document.getElementById("later");
+  if (later?.getBoundingClientRect().top < innerHeight) await extend(later);
+  returnTo(place);
+}
+
+history.scrollRestoration = "manual";
+// Until the place is restored, it is still the one to remember.
+let left = remember(() => left ?? {
+  place: placeAmong(all(".step")),
+  unfolded: isUnfolded(),
+  toggled: all("details").filter((step) => step.open !== isUnfolded()).map((step) => step.id),
+});
+if (left) await restore(left);
+else showTarget();
+left = null;
 watchEnd();
