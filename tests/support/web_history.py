@@ -65,6 +65,7 @@ def write_history(home, env):
     hostile.tool(SCRIPT, {"path": SCRIPT, "old_string": SCRIPT}, SCRIPT).shell(SCRIPT, SCRIPT).compact(
         MARKDOWN
     )
+    hostile.assistant(MARKDOWN)
     for text in (SCRIPT, MARKDOWN):
         hostile.user(SCRIPT).tool("Write", {"file_path": "/work/odd/hostile.py", "content": text}, "ok")
     Claude(home, id="hostile-child", parent=hostile, at=day(7)).user(SCRIPT)

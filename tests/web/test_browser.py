@@ -149,7 +149,8 @@ def test_timeline_by_day_project_and_file(page):
     link(page, "Raise the tax rate").click()
     page.locator("summary", has_text="src/tax.py").click()
     link(page, "Sessions that touched this file").click()
-    expect(page.locator("h1")).to_have_text("Sessions that touched /work/shop/src/tax.py")
+    expect(page.locator("h1")).to_have_text("Sessions that touched tax.py")
+    expect(page.get_by_label("File touched")).to_have_value("/work/shop/src/tax.py")
 
 
 def test_family_tells_forks_from_subagents_and_narrows_hundreds(page):

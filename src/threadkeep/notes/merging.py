@@ -8,7 +8,7 @@ from threadkeep.tuples import NamedTuple
 _MOST_EDITS = 800
 
 
-class LineChange(NamedTuple):
+class Hunk(NamedTuple):
     """The old lines from `start` up to `end` have become `lines`."""
 
     start: int
@@ -16,7 +16,7 @@ class LineChange(NamedTuple):
     lines: Sequence[str]
 
 
-def changed_lines(old: Sequence[str], new: Sequence[str]) -> list[LineChange]:
+def changed_lines(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     """The fewest changes that turn one into the other, in order."""
     # A line that only one side has cannot be kept, so a rewrite costs nothing.
     shared = set(old) & set(new)
@@ -25,7 +25,7 @@ def changed_lines(old: Sequence[str], new: Sequence[str]) -> list[LineChange]:
     changes, start, other = [], 0, 0
     for end, other_end in (*((ours[x], theirs[y]) for x, y in kept), (len(old), len(new))):
         if start < end or other < other_end:
-            changes.append(LineChange(start, end, new[other:other_end]))
+            changes.append(Hunk(start, end, new[other:other_end]))
         start, other = end + 1, other_end + 1
     return changes
 
@@ -41,7 +41,7 @@ def merged(base: str, ours: str, theirs: str) -> tuple[str, bool]:
     return "\n".join(lines), len(apart) < len(other)
 
 
-def _overlap(one: LineChange, other: LineChange) -> bool:
+def _overlap(one: Hunk, other: Hunk) -> bool:
     """Whether they change the same line, or add lines at the same place."""
     return (one.start < other.end and other.start < one.end) or one[:2] == other[:2]
 
