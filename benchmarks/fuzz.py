@@ -48,8 +48,8 @@ def one_input(write, seed):
 
 def fuzz(name, write, seconds, first_seed):
     """The number of kinds of failure."""
-    end, failures, seed = time.monotonic() + seconds, set(), first_seed
-    while time.monotonic() < end:
+    end, failures, seed = time.process_time() + seconds, set(), first_seed
+    while time.process_time() < end:
         try:
             one_input(write, seed)
         except Exception as error:
@@ -65,7 +65,7 @@ def fuzz(name, write, seconds, first_seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("writers", nargs="*")
-    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--seconds", type=float, default=120, help="of processor time, for each")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--home", type=Path)
     options = parser.parse_args()
