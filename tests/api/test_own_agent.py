@@ -85,7 +85,7 @@ def test_a_wrong_argument_raises_only_our_errors(tmp_path, monkeypatch, memory):
     sound = {"session": bot.id, "name": bot.id, "role": "user", "path": note.path, "version": note.version}
     sound |= {"messages": [], "data": b"x"}
     strays = []
-    for owner in (memory, bot):
+    for owner in (memory, memory.notes, bot):
         for name, method in inspect.getmembers(owner, inspect.ismethod):
             if name.startswith("_") or name in ("open", "delete"):
                 continue

@@ -35,3 +35,14 @@ def cost_text(row: UsageRow) -> str:
     if row.cost is None:
         return "no price"
     return ("<$0.01" if 0 < row.cost < 0.005 else f"${row.cost:,.2f}") + "+" * bool(row.unpriced)
+
+
+def is_mostly_priced(report: UsageReport) -> bool:
+    return report.totals.unpriced * 10 < report.totals.tokens and bool(report.totals.cost)
+
+
+def bar_sizes(report: UsageReport) -> list[float]:
+    """Each row's share of the largest: by cost if that leaves out little, and else by tokens."""
+    sizes = [(row.cost or 0) if is_mostly_priced(report) else row.tokens for row in report.rows]
+    largest = max(sizes, default=0) or 1
+    return [size / largest for size in sizes]

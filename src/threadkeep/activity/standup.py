@@ -10,6 +10,7 @@ from threadkeep.activity.results import SessionDay, WorkDone
 from threadkeep.tuples import NamedTuple
 
 _OUTCOMES, _COMMITS, _FILES, _OPEN = 2, 6, 3, 4
+_BARE_LENGTH = 20  # As of "Done." and "All tests pass."
 
 
 class Topic(NamedTuple):
@@ -65,6 +66,7 @@ def _topics(session: SessionDay, in_full: bool) -> list[Topic]:
 def _points(run: list[WorkDone], in_full: bool) -> Iterator[tuple[str, str]]:
     """The outcomes of the requests that changed the most, or if none changed anything, of the first."""
     told = [done for done in run if done.outcome and done.is_finished]
+    told = [done for done in told if len(str(done.outcome)) > _BARE_LENGTH] or told[:1]
     changing = sorted(
         (done for done in told if done.files_changed), key=lambda done: -len(done.files_changed)
     )

@@ -7,10 +7,10 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from anyio import CancelScope, to_thread
 
-from threadkeep.api.arguments import Named
 from threadkeep.api.handle import SessionHandle
 from threadkeep.api.memory import Memory
 from threadkeep.api.toolbox import Toolbox
+from threadkeep.base.arguments import Named
 from threadkeep.base.model import Json
 from threadkeep.notes.notebook import Notebook
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from threadkeep.agents import OWN_CLIENT
-from threadkeep.api.arguments import Named, require, session_name
 from threadkeep.api.store import Store
 from threadkeep.api.view import View
 from threadkeep.archive import appended
 from threadkeep.archive.tombstones import table
+from threadkeep.base.arguments import Named, require, session_name
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Json, Mail, Relative, SessionKey, now_milliseconds
 from threadkeep.continuity.checkpoints.store import forgotten

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
 from threadkeep.api import maintenance
-from threadkeep.api.arguments import Named, path_text, require, session_name, session_names
 from threadkeep.api.store import Store
 from threadkeep.api.view import LiveView, View
+from threadkeep.base.arguments import Named, path_text, require, session_name, session_names
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import (
     Brief,

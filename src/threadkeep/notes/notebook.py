@@ -6,7 +6,8 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from threadkeep.archive.patterns import current_masker
-from threadkeep.base.errors import NotFound, ThreadkeepError
+from threadkeep.base.arguments import path_text, require, texts
+from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import NOTE_PREFIX, Json, Results
 from threadkeep.base.settings import Settings
@@ -74,18 +75,26 @@ class Notebook:
 
         Another text under a taken title gets a new file, and a warning on the logger `threadkeep`.
         """
+        require(str, body=body, type=type)
+        require(str | None, title=title, description=description, session=session)
+        if conversation is not None and not (
+            isinstance(conversation, tuple | list) and len(conversation) == 3
+        ):
+            raise BadRequest(
+                f"`conversation` cannot be {conversation!r:.100}", "Give a client, channel and peer"
+            )
         draft = drafts.Draft(
             body=drafts.checked_body(body),
             title=title,
             description=description,
-            tags=tags,
+            tags=texts("tags", tags),
             type=type,
-            project=expand(os.fspath(project), self._settings.home) if project else None,
+            project=expand(path_text("project", project), self._settings.home) if project else None,
             conversation=conversation,
             session=session,
-            pinned=pinned,
+            pinned=bool(pinned),
         )
-        saved = self._save(draft, [supersedes] if isinstance(supersedes, str) else supersedes)
+        saved = self._save(draft, texts("supersedes", supersedes))
         if saved.namesakes:
             from logging import getLogger
 
@@ -105,6 +114,8 @@ class Notebook:
         session: str | None = None,
     ) -> Note:
         """Change the parts given. Raises Conflict unless the note is still at `version`."""
+        require(str | None, body=body, title=title, description=description, session=session)
+        tags = None if tags is None else texts("tags", tags)
         path, change = self._path(path), drafts.NoteEdit.of(body, title, description, tags, session)
         with self._writing() as writer:
             note, stored = writer.current(path, version or "")
@@ -112,7 +123,7 @@ class Notebook:
 
     def pin(self, path: str, pinned: bool = True) -> Note:
         """Have each new session get a note whole, or no longer."""
-        return self._mark(path, drafts.marks(pinned, retire=False))
+        return self._mark(path, drafts.marks(bool(pinned), retire=False))
 
     def retire(self, path: str) -> Note:
         """Mark a note as no longer true. It is kept, and `restore` undoes this."""
@@ -123,6 +134,8 @@ class Notebook:
 
         Raises Conflict if the file exists and is not at `version`.
         """
+        require(str, path=path)
+        require(bytes | bytearray, data=data)
         is_file = likeness.is_like_path(path) or os.path.lexists(f"{self._settings.notes_dir}/{path}")
         path = file_path(path) if is_file or version is None else self._path(path)
         with self._writing() as writer:
@@ -143,6 +156,7 @@ class Notebook:
 
     def restore(self, path: str, version: str | None = None) -> Note:
         """Bring back an earlier version, by default the last one."""
+        require(str | None, version=version)
         path = self._past_path(path)
         with self._writing() as writer:
             data = versions.fetch(self._settings, path, version)
@@ -168,6 +182,7 @@ class Notebook:
 
     def _path(self, name: str) -> str:
         """The path of the note that a name means. A file of that name wins over a title."""
+        require(str, path=name)
         path = as_path(name)
         if path and (name in (path, NOTE_PREFIX + path) or os.path.lexists(self._settings.notes_dir + path)):
             return path
@@ -179,6 +194,7 @@ class Notebook:
 
     def _past_path(self, name: str) -> str:
         """The same, where the note may have been deleted."""
+        require(str, path=name)
         if (path := as_path(name)) and versions.exist(self._settings, path):
             return path
         with suppress(NotFound):

@@ -8,6 +8,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from threadkeep import __version__
+from threadkeep.activity.results import SessionDay, UsageReport
 from threadkeep.api.maintenance import diagnose
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Hit, Json, Message, Session
@@ -30,6 +31,7 @@ _COUNTS = {
     "show": "The number of the one version to return, with its text.",
 }
 _TEXTS = {
+    "by": "`day` by default, or `week`, `month`, `project`, `model`, `agent` or `session`.",
     "q": 'Words are ranked, and a "quoted phrase" is required.',
     "sort": "`best` by default. `newest` gives the good matches, the newest first.",
     "path": "A file's whole path, or its last components. For `why`, also a commit.",
@@ -60,8 +62,7 @@ def describe(operations: Sequence[Operation]) -> Json:
                 "operationId": answer.__name__,
                 "summary": answer.__doc__,
                 "parameters": [
-                    _parameter(name, name in required, answer in (search, sessions, why, fix, versions))
-                    for name in required + optional
+                    _parameter(name, name in required, "client" in optional) for name in required + optional
                 ],
                 "responses": {
                     "200": _reply("The answer. Later releases may add fields.", schema),
@@ -100,6 +101,11 @@ def _parameter(name: str, is_required: bool, takes_filters: bool) -> Json:
 
 class HitsReply(NamedTuple):
     hits: list[Hit]
+    warnings: list[str]
+
+
+class RecapReply(NamedTuple):
+    recap: list[SessionDay]
     warnings: list[str]
 
 
@@ -206,6 +212,20 @@ def versions(request: LocalRequest) -> VersionsReply:
     return VersionsReply(found, warnings + found.warnings)
 
 
+def usage(request: LocalRequest) -> UsageReport:
+    """Sum tokens and their cost, with each model call counted once."""
+    warnings = request.catch_up(0)
+    report = request.view.work.usage(request.filters(LISTING_FILTERS), request.text("by") or "day")
+    return report._replace(warnings=[*warnings, *report.warnings])
+
+
+def recap(request: LocalRequest) -> RecapReply:
+    """Tell what each session did on each day of a period."""
+    warnings = request.catch_up(0)
+    days = request.view.work.recap(request.filters(LISTING_FILTERS))
+    return RecapReply(days, warnings + days.warnings)
+
+
 def doctor(request: LocalRequest) -> Report:
     """Report each agent's stores and sessions, and every gap."""
     return diagnose(request.store, deep=False)
@@ -237,6 +257,8 @@ _OPERATIONS = (
     Operation(why, required=("path",), optional=("line", "limit", *_NARROWING)),
     Operation(fix, required=("error",), optional=("limit", *_NARROWING)),
     Operation(versions, required=("path",), optional=("show", *_NARROWING)),
+    Operation(usage, optional=("by", *_NARROWING)),
+    Operation(recap, optional=_NARROWING),
     Operation(doctor),
 )
 ROUTES = [

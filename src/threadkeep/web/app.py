@@ -29,14 +29,16 @@ from threadkeep.web.pages import (
     note_editor,
     note_graph,
     notes,
+    recap,
     search,
     session,
     timeline,
+    usage,
 )
 from threadkeep.web.request import LocalRequest, Site
 
 _PAGES = (
-    search, session, timeline, file, family, notes, note_editor, note_graph, librarian, checkpoints, health,
+    search, session, timeline, recap, usage, file, family, notes, note_editor, note_graph, librarian, checkpoints, health,
 )  # fmt: skip
 
 

@@ -12,7 +12,7 @@ import shutil
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from threadkeep.activity.figures import cost_text, tokens_text, usage_csv
+from threadkeep.activity.figures import bar_sizes, cost_text, is_mostly_priced, tokens_text, usage_csv
 from threadkeep.activity.results import UsageReport, UsageRow
 from threadkeep.activity.usage import GROUPINGS, PERIODS
 from threadkeep.api.view import View
@@ -70,13 +70,10 @@ def _lines(report: UsageReport, left_out: int, view: View) -> Iterator[str]:
         "  ".join([terminal.padded(name, widths[0]), *map(str.rjust, figures, widths[1:])])
         for name, *figures in table
     )
-    # Bars show cost only if that leaves out little.
-    is_priced = report.totals.unpriced * 10 < report.totals.tokens
-    sizes = [(row.cost or 0) if is_priced else row.tokens for row in report.rows]
     room = max(min(shutil.get_terminal_size((110, 0)).columns - len(heading) - 3, _BAR_WIDTH), _SHORTEST_BAR)
-    yield styled(f"{heading}{'' if is_priced else '  Tokens'}", "bold")
-    for line, size in zip(lines, sizes, strict=True):
-        yield f"{line}  {styled(_bar(size / (max(sizes) or 1) * room), 'cyan')}".rstrip()
+    yield styled(f"{heading}{'' if is_mostly_priced(report) else '  Tokens'}", "bold")
+    for line, size in zip(lines, bar_sizes(report), strict=True):
+        yield f"{line}  {styled(_bar(size * room), 'cyan')}".rstrip()
     yield styled(total, "bold")
     yield from (f"\n{terminal.safe(text)}" for text in _unpriced(report, view.settings.config_path))
 

@@ -1,6 +1,7 @@
 """Checking what a program passes to the public API, so that a mistake is a `BadRequest`."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from types import UnionType
 from typing import Protocol, runtime_checkable
@@ -54,3 +55,13 @@ def path_text(name: str, given: object) -> str:
         if isinstance(text, str) and b"\0" not in os.fsencode(text):
             return text
     raise BadRequest(f"`{name}` cannot be {given!r:.100}", "Give a path")
+
+
+def texts(name: str, given: object) -> list[str]:
+    """One text, or any number of them. None is none."""
+    listed = (
+        [given] if isinstance(given, str) or not isinstance(given, Iterable | None) else list(given or ())
+    )
+    for one in listed:
+        require(str, **{name: one})
+    return listed
