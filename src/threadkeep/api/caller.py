@@ -93,6 +93,6 @@ class Caller(NamedTuple):
 
 @contextmanager
 def serving(store: Store, identity: Identity) -> Iterator[Caller]:
-    """Serve one agent, catching up in the background meanwhile."""
-    with closing(store.follow()) as follower:
+    """Serve one agent, catching up and pushing in the background meanwhile."""
+    with closing(store.follow()) as follower, store.pushing():
         yield Caller(store, follower, identity)

@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 from threadkeep.archive import sources
 from threadkeep.archive.database import ARCHIVE, BUSY_SECONDS, FORGETTING, Archive, get_meta
-from threadkeep.base.errors import StoreError
+from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.base.masking.masker import Masker
 from threadkeep.base.model import Json, SyncReport
 from threadkeep.base.settings import HUB_LOGIN, Settings, is_outdated, load_settings
 from threadkeep.search.index import Index
+from threadkeep.sync.background import sync_in_background
 from threadkeep.sync.batches import Observer
 from threadkeep.sync.run import Syncer
 
@@ -181,6 +182,26 @@ class Store:
 
             deliver_queued(self.replica)
         return report
+
+    def push_if_wanted(self) -> list[str]:
+        """Push to the hub if the user has opted in to that. Returns warnings instead of failing."""
+        if not self.is_signed_in:
+            return []
+        from threadkeep.remote.hub.automatic import push_if_wanted
+
+        return push_if_wanted(self.replica)
+
+    @contextmanager
+    def pushing(self) -> Iterator[None]:
+        """Have a server push in the background, and once more when it ends, if the user has opted in."""
+        from threadkeep.remote.hub.automatic import BackgroundPusher, is_wanted
+
+        with closing(BackgroundPusher(lambda: self.replica)):
+            yield
+        # A server often ends with its agent's session, and is not given the time for a push.
+        with suppress(ThreadkeepError):
+            if self._discovers and self.is_signed_in and is_wanted(self.replica):
+                sync_in_background(self.settings)
 
     def preview(self) -> "Preview":
         """What a sync would keep, and where it would send anything."""

@@ -229,6 +229,9 @@ class HubStatus(NamedTuple):
     projects: list[HubProject]
     problems: list[str]
     warnings: list[str]
+    unpushed_messages: int = 0
+    behind_since: datetime | None = None  # The time of the oldest of those.
+    pushes_automatically: bool = False
 
 
 def to_datetime(milliseconds: int) -> datetime:

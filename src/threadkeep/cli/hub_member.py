@@ -1,6 +1,6 @@
 """The actions of a machine that uses a hub."""
 
-from argparse import ArgumentParser, Namespace, _SubParsersAction
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace, _SubParsersAction
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -11,6 +11,7 @@ from threadkeep.cli import terminal
 from threadkeep.cli.progress import ProgressLine
 from threadkeep.cli.reports import print_hub
 from threadkeep.cli.terminal import DONE, GAPS, one_line
+from threadkeep.remote.hub import automatic
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.membership import Sharing, share, sign_in, sign_out, status, unshare, withdraw
 from threadkeep.remote.hub.own_notes import resolve
@@ -30,7 +31,10 @@ def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
     login.add_argument("--token", default="-", help="by default it is asked for, or read from stdin")
     action(_logout)
     action(_status)
-    shared.add_choice(action(_push))
+    shared.add_choice(pushing := action(_push))
+    pushing.add_argument(
+        "--auto", action=BooleanOptionalAction, help="from now on, also push in the background; or stop that"
+    )
     sharing, unsharing, withdrawing = action(_share), action(_unshare), action(_withdraw)
     for parser in (sharing, unsharing, withdrawing):
         parser.add_argument("project", metavar="PROJECT", help="its folder, name or remote")
@@ -85,12 +89,17 @@ def _status(store: Store, options: Namespace) -> int:
 def _push(store: Store, options: Namespace) -> int:
     """catch up, then send what is new in the chosen projects; a choice is remembered"""
     link = Link.of(store.replica)
+    if options.auto is not None:
+        automatic.set_automatic(link, options.auto)
     with ProgressLine() as line:
         gaps = store.sync(line).gaps
         pushed = Pusher(link, partial(line.count, "Pushing")).push(shared.choice(options))
+    automatic.keep_trouble(link, [])
     new = f"{count_text(pushed.messages, 'new message')} and {count_text(pushed.notes, 'note')}"
     lines = [f"Pushed {new} to {link.url}: {pushed.chosen}."]
     lines += [f"Took the hub's newer text of {ref}." for ref in pushed.updated_notes]
+    if options.auto is not None:
+        lines.append(f"From now on it is pushed {'in the background' if options.auto else 'only by hand'}.")
     if pushed.forgotten_sessions:
         lines.append(
             f"Forgot {count_text(pushed.forgotten_sessions, 'session')}, as you did on another machine."

@@ -34,3 +34,8 @@ def print_hub(hub: HubStatus) -> None:
     waiting = f"; {count_text(hub.unpushed_sessions, 'session')} to push" if hub.unpushed_sessions else ""
     print(f"Hub:      {one_line(f'{hub.url}{state}, as {hub.user} on {hub.machine}{teams}', 1000)}")
     print(f"Chosen:   {one_line(hub.chosen, 4096)} ({pushed}{waiting})")
+    how = "automatic" if hub.pushes_automatically else "by hand (`threadkeep hub push --auto` changes that)"
+    print(f"Pushing:  {how}")
+    if hub.behind_since:
+        amount = count_text(hub.unpushed_messages, "message")
+        print(f"Behind:   by {amount}, the oldest of {when(hub.behind_since)}")

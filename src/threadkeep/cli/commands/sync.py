@@ -3,7 +3,7 @@
   threadkeep sync
   threadkeep sync --dry-run
 
-Exits with 3 if some history could not be read, and names it.
+After `hub push --auto`, it also pushes. Exits with 3 if some history could not be read, and names it.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -28,6 +28,7 @@ def run(view: View, options: Namespace) -> int:
     announce_first_run(view.store)
     with ProgressLine() as line:
         report = view.store.sync(line)
+    report = report._replace(warnings=[*report.warnings, *view.store.push_if_wanted()])
     read = f"Read {size_text(report.bytes)} from {count_text(report.files, 'file')}"
     new = count_text(report.messages, "new message")
     summary = f"{read}: {new}." if report.files or report.messages else "Up to date."

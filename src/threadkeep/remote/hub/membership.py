@@ -12,11 +12,11 @@ from threadkeep.base.model import HubProject, HubStatus, count_text, now_millise
 from threadkeep.fs.locks import locked
 from threadkeep.fs.remotes import remote_name
 from threadkeep.remote import wire
-from threadkeep.remote.hub import login, tombstones
+from threadkeep.remote.hub import automatic, login, tombstones
 from threadkeep.remote.hub.chosen import Inventory
 from threadkeep.remote.hub.client import Denied, Down, HubClient
 from threadkeep.remote.hub.link import Link
-from threadkeep.remote.hub.push import QUEUED, unpushed
+from threadkeep.remote.hub.push import QUEUED, backlog
 from threadkeep.remote.projects import key_of_folder
 from threadkeep.remote.replica import LAST_PUSH, Replica
 from threadkeep.tuples import NamedTuple
@@ -76,6 +76,7 @@ def status(link: Link) -> HubStatus:
         problems.append(f"{QUEUED}. `threadkeep hub push` sends it, or says why it cannot.")
     if _is_in_the_clear(link.url):
         warnings.append(f"{link.url} is not encrypted, so the network can read your token and history.")
+    behind = backlog(link)
     return HubStatus(
         url=link.url,
         user=link.user,
@@ -84,11 +85,14 @@ def status(link: Link) -> HubStatus:
         teams=teams or [],
         chosen=str(link.choice),
         last_push=pushed and to_datetime(pushed),
-        unpushed_sessions=unpushed(link),
+        unpushed_sessions=behind.sessions,
         forgetting_queued=is_queued,
         projects=projects,
         problems=problems,
-        warnings=warnings,
+        warnings=[*warnings, *automatic.trouble(link)],
+        unpushed_messages=behind.messages,
+        behind_since=None if behind.since is None else to_datetime(behind.since),
+        pushes_automatically=automatic.is_automatic(link),
     )
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from itertools import chain
 
+from threadkeep.archive.messages import id_range
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.errors import BadRequest, Unreachable
 from threadkeep.base.model import NOTE_PREFIX, now_milliseconds, to_milliseconds
@@ -43,7 +44,8 @@ class Pushed(NamedTuple):
 
 
 class Pusher:
-    def __init__(self, link: Link, progress: Callable[[int, int], None]) -> None:
+    def __init__(self, link: Link, progress: Callable[[int, int], None], retries: int = _RETRIES) -> None:
+        self._retries = retries
         self._link, self._replica, self._progress = link, link.replica, progress
         self._warnings: list[str] = []
         self._sessions: set[str] = set()
@@ -57,7 +59,7 @@ class Pusher:
             inventory = self._inventory()
             choice = self._choose(request, inventory)
             me = self._link.client.get("me", wire.Me)
-            self._link = self._link.waiting(_TIMEOUT_SECONDS, _RETRIES)
+            self._link = self._link.waiting(_TIMEOUT_SECONDS, self._retries)
             gone, forgotten, refusal = tombstones.exchange(self._link, self._origins(inventory))
             if refusal:
                 self._warnings.append(f"{QUEUED}. {refusal}.")
@@ -161,16 +163,27 @@ class Pusher:
         )
 
 
-def unpushed(link: Link) -> int:
-    """How many of the chosen sessions have something that no push has taken yet."""
+class Backlog(NamedTuple):
+    """What no push has taken yet of the chosen sessions. `since` is the time of its oldest message."""
+
+    sessions: int
+    messages: int
+    since: int | None
+
+
+def backlog(link: Link) -> Backlog:
     choice, cursors = link.choice, _reached(link)
+    query = "SELECT count(*), min(time) FROM messages WHERE id BETWEEN ? AND ? AND successor IS NULL"
+    behind = []
     with link.replica.archive.reading() as db:
         inventory, maker = Inventory(db, link.replica.settings), PartMaker(link, db, [])
-        return sum(
-            cursors.get(str(one.key), Reached()).state != maker.state(db, one)
-            for one in inventory.sessions
-            if inventory.allows(choice, one.place)
-        )
+        for one in inventory.sessions:
+            reached = cursors.get(str(one.key), Reached())
+            if inventory.allows(choice, one.place) and reached.state != maker.state(db, one):
+                first, last = id_range(one.row)
+                behind.append(db.execute(query, (first + reached.rows, last)).fetchone())
+    since = min((time for count, time in behind if count), default=None)
+    return Backlog(len(behind), sum(count for count, _ in behind), since)
 
 
 def _reached(link: Link) -> dict[str, Reached]:
