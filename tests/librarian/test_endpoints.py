@@ -4,7 +4,7 @@ import socket
 import pytest
 from agents import Claude
 from helpers import read_files
-from scripted_model import HTML, RESET, SILENCE, call, scripted_model
+from scripted_model import HTML, RESET, SILENCE, Cut, Refusal, call, scripted_model
 
 
 @pytest.fixture
@@ -50,6 +50,70 @@ def test_429_falls_back_on_request(second, aided, model):
     second.plays("From the second.")
     with aided.stdio(LLM_FALLBACK_RETRY_429="true") as server:
         assert ask(server) == "From the second."
+
+
+def test_a_long_wait_is_passed_on_to_the_caller(server, model):
+    model.plays(Refusal(429, {"message": "Slow down"}, "90"))
+    assert "Slow down. Try again in 90 seconds" in ask(server, fails=True) and len(model.requests) == 1
+
+
+def test_what_a_model_refuses_is_changed_for_the_rest_of_the_run(server, model):
+    effort = Refusal(400, {"message": "Function tools are not supported so", "param": "reasoning_effort"})
+    temperature = Refusal(400, {"message": "Unsupported value: 'temperature'"})
+    model.plays(effort, temperature, call("list_directory"), "Nothing to add.")
+    server.call("memory_add", content="x")
+    asked = [(one.get("reasoning_effort"), one.get("temperature")) for one in model.requests]
+    assert asked == [(None, 0.2), ("none", 0.2), ("none", None), ("none", None)]
+    model.plays(effort, effort)
+    assert "reasoning_effort" in ask(server, fails=True) and len(model.requests) == 2
+
+
+def test_a_lower_cap_on_output_is_found(aided, model):
+    named = Refusal(400, {"message": "max_tokens: 16000 > 4096, the most for claude-3-haiku-20240307"})
+    unnamed = Refusal(400, {"message": "max_tokens is too large"})
+    with aided.stdio(LLM_API_FORMAT="anthropic") as server:
+        model.plays(named, unnamed, "Ann.")
+        assert ask(server) == "Ann." and [one["max_tokens"] for one in model.requests] == [16000, 4096, 2048]
+        assert set(model.paths) == {"/messages"}
+        model.plays(*[unnamed] * 9)
+        assert "too large" in ask(server, fails=True) and model.requests[-1]["max_tokens"] == 500
+
+
+@pytest.mark.parametrize(
+    ("given", "tried"),
+    [
+        ("/gate", ["/gate/v1/messages", "/gate/messages"]),
+        ("/gate/messages", ["/gate/messages", "/gate/v1/messages"]),
+    ],
+)
+def test_a_gateway_may_have_a_version_or_none(cli, model, given, tried):
+    model.plays(404, "Ann.")
+    cli.env |= {"THREADKEEP_LLM_URL": model.url + given, "THREADKEEP_LLM_MODEL": "first"}
+    assert cli("ask", "who?", THREADKEEP_LLM_API="anthropic").stdout == "Ann.\n" and model.paths == tried
+
+
+def test_thinking_is_not_the_answer(server, model):
+    for thought in ("<think>\nHm.\n</think>\n\n", " <thought>Hm.</thought>", "Hm.\n</think>\n"):
+        model.plays(f"{thought}Ann.")
+        assert ask(server) == "Ann."
+    for text in ("Qwen writes <think>so</think>\n\nfirst.", "Strip </think> too.", "```\n</think>\n```"):
+        model.plays(text)
+        assert ask(server) == text
+    model.plays(Cut("<think>Hm, and"))
+    assert "cut short" in ask(server, fails=True)
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_a_cut_answer_is_given_and_a_cut_change_is_not_made(aided, model, bundle, api):
+    before = read_files(bundle)
+    write = call("write_concept", path="/new.md", frontmatter={"type": "Note"}, body="Tea")
+    with aided.stdio(LLM_API_FORMAT=api) as server:
+        model.plays(Cut("Ann and"))
+        assert re.fullmatch(r"Note: .* cut short\..*\n\nAnn and", ask(server))
+        for script in ([Cut(write)], [write, Cut("Next I will")]):
+            model.plays(*script)
+            assert "cut short" in server.failure("memory_add", content="Tea")
+    assert read_files(bundle) == before
 
 
 def test_the_model_is_discovered(understory, model):

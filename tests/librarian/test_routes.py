@@ -71,7 +71,7 @@ def test_chat_streams_writes_and_leaves_a_trace(aided, model, bundle, api):
     with serve(aided, LLM_API_FORMAT=api) as server:
         model.plays(NEW, BREAK_OFF)
         assert "broke off" in chat(server, "Keep this")[-1]["errorText"] and read_files(bundle) == before
-        model.plays([call("search_knowledge", query="stripe"), NEW], "It is filed.")
+        model.plays([call("search_knowledge", query="stripe"), NEW], "<think>Hm.</think>\nIt is filed.")
         events = chat(server, "Tea is at five", model="chosen")
         assert "".join(event.get("delta", "") for event in events) == "It is filed."
         assert {

@@ -61,6 +61,46 @@ def test_text_that_the_server_finds_too_long_is_shortened(server, home, memory):
     assert memory.sync().gaps == [] and holders(memory, "automobile") == [wanted.id]
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (500, {"error": {"message": "input (900 tokens) is too large to process"}}),
+        (500, {"error": "the input length exceeds the context length"}),
+        (400, None),
+    ],
+)
+def test_only_the_text_that_is_too_long_is_cut(server, home, memory, refusal):
+    server.longest, server.largest_batch, server.too_long = 200, 3, refusal
+    fitting = [f"{'and so on ' * 18}dog {number}" for number in range(7)]
+    session = Claude(home).user("my car stalls" + " again" * 300)
+    for text in fitting:
+        session.user(text)
+    assert memory.sync().gaps == [] and server.texts[1:] == fitting
+    assert holders(memory, "automobile") == [session.id]
+
+
+@pytest.mark.parametrize("unnumbered", [(0,), (1,)])
+def test_a_vector_without_its_index_finds_its_text(server, home, memory, unnumbered):
+    server.unnumbered = unnumbered
+    Claude(home).user("my car stalls").user("the dog barks").user("rain again")
+    assert memory.sync().gaps == []
+    assert [snippets(memory, word)[0] for word in ("automobile", "puppy")] == [
+        "my car stalls",
+        "the dog barks",
+    ]
+
+
+def test_a_busy_server_is_waited_for_or_left_alone(server, home, memory):
+    Claude(home).user("my car stalls")
+    server.waits = ["0.01", "0.01"]
+    assert memory.sync().gaps == [] and server.texts == ["my car stalls"]
+    server.waits, server.requests = ["Fri, 01 Jan 2100 00:00:00 GMT"], []
+    for _ in range(2):
+        hits = memory.search("car")
+        assert len(hits) == 1 and "status 429" in hits.warnings[0]
+    assert len(server.requests) == 1
+
+
 def test_forgetting_erases_vectors(server, home, store, memory, cli):
     doomed, kept = Claude(home).user("my car stalls"), Claude(home).user("a blue car")
     memory.sync()

@@ -1,7 +1,7 @@
 """A model on loopback that plays a script, in OpenAI's and Anthropic's formats.
 
-A line of the script is a text, a `Call` or a list of them, an HTTP status, one of the faults below, or a
-function of the request that returns one of those.
+A line of the script is a text, a `Call` or a list of them, an HTTP status, a `Refusal`, a `Cut` line, one
+of the faults below, or a function of the request that returns one of those.
 """
 
 import json
@@ -18,11 +18,23 @@ class Call(NamedTuple):
     written: str
 
 
+class Refusal(NamedTuple):
+    status: int
+    error: dict
+    retry_after: str = ""
+
+
+class Cut(NamedTuple):
+    """A line that ends at the cap on output."""
+
+    line: object
+
+
 def call(name, /, **arguments):
     return Call(name, json.dumps(arguments))
 
 
-def openai_reply(text, calls):
+def openai_reply(text, calls, is_cut):
     listed = [
         {
             "index": number,
@@ -32,7 +44,7 @@ def openai_reply(text, calls):
         }
         for number, (name, written) in enumerate(calls)
     ]
-    ending = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
+    ending = {"index": 0, "finish_reason": "length" if is_cut else "tool_calls" if calls else "stop"}
     whole = {"choices": [ending | {"message": {"role": "assistant", "content": text, "tool_calls": listed}}]}
     deltas = [{"content": text[:5]}, {"content": text[5:]}]
     for one in listed:
@@ -43,14 +55,14 @@ def openai_reply(text, calls):
     return whole, [{"choices": [choice]} for choice in choices]
 
 
-def anthropic_reply(text, calls):
+def anthropic_reply(text, calls, is_cut):
     parts = [({"type": "text", "text": text}, {"type": "text_delta", "text": text})] if text else []
     for number, (name, written) in enumerate(calls):
         block = {"type": "tool_use", "id": f"c{number}", "name": name, "input": written}
         with suppress(ValueError):
             block["input"] = json.loads(written)
         parts.append((block, {"type": "input_json_delta", "partial_json": written}))
-    reason = {"stop_reason": "tool_use" if calls else "end_turn"}
+    reason = {"stop_reason": "max_tokens" if is_cut else "tool_use" if calls else "end_turn"}
     message = {"id": "m", "type": "message", "role": "assistant", "content": []}
     events = [{"type": "message_start", "message": message}]
     for index, (block, delta) in enumerate(parts):
@@ -75,6 +87,8 @@ class Handler(BaseHTTPRequestHandler):
         line = line(request) if callable(line) else line
         if isinstance(line, int):
             self.answer(line, json.dumps({"error": {"message": f"scripted {line}"}}))
+        elif isinstance(line, Refusal):
+            self.answer(line.status, json.dumps({"error": line.error}), retry_after=line.retry_after)
         elif line == HTML:
             self.answer(200, "<html>Sign in</html>", "text/html")
         elif line == SILENCE:
@@ -83,10 +97,14 @@ class Handler(BaseHTTPRequestHandler):
             self.speak(line, request.get("stream"))
 
     def speak(self, line, streams):
+        if is_cut := isinstance(line, Cut):
+            line = line.line
         text, calls = (
             (line, []) if isinstance(line, str) else ("", [line] if isinstance(line, Call) else line)
         )
-        whole, events = (anthropic_reply if self.path.endswith("/messages") else openai_reply)(text, calls)
+        whole, events = (anthropic_reply if self.path.endswith("/messages") else openai_reply)(
+            text, calls, is_cut
+        )
         if not streams:
             return self.answer(200, json.dumps(whole))
         sent = events[:-1] if line == BREAK_OFF else events
@@ -96,10 +114,12 @@ class Handler(BaseHTTPRequestHandler):
         )
         return self.answer(200, body, "text/event-stream")
 
-    def answer(self, status, text, kind="application/json"):
+    def answer(self, status, text, kind="application/json", retry_after=""):
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("Content-Type", kind)
+            if retry_after:
+                self.send_header("Retry-After", retry_after)
             self.end_headers()
             self.wfile.write(text.encode())
 

@@ -12,6 +12,7 @@ from threadkeep.fs.encoding import well_formed
 from threadkeep.librarian import prompts
 from threadkeep.librarian.llm.dialogue import ChatRequest, ChatTurn, FunctionCall, FunctionResult
 from threadkeep.librarian.llm.model import Model
+from threadkeep.librarian.llm.thinking import without_thinking
 from threadkeep.librarian.redactor import without_markers
 from threadkeep.librarian.tools import reading, writing
 from threadkeep.librarian.tools.base import ConceptTool, RunContext
@@ -21,6 +22,7 @@ from threadkeep.tuples import NamedTuple
 Purpose = Literal["query", "mutate", "chat"]
 
 _FILING_TEMPERATURE = 0.2
+_CUT_SHORT, _GIVE_ROOM = "The model's reply was cut short", "Give it a larger context, or less at once"
 
 
 class Thinking(NamedTuple):
@@ -50,13 +52,15 @@ class ToolLoop:
         self._tools = by_name(offered)
         self._refusal: str | None = None  # Why the last change was refused, if it was.
         self._unmade: dict[str, str] = {}  # The same for each path.
+        self._is_cut_short = False
 
     @property
     def warnings(self) -> list[str]:
-        """The changes that were refused and never made good, whatever the model says of them."""
-        return [
+        """An answer that is not whole, and changes that were refused, whatever the model says of them."""
+        unmade = [
             f"A change to {path} was refused, and is not saved: {why}." for path, why in self._unmade.items()
         ]
+        return [*unmade, f"{_CUT_SHORT}. {_GIVE_ROOM}."] if self._is_cut_short else unmade
 
     def run(self, opening: Sequence[ChatTurn]) -> Generator[Event, None, str]:
         """Run to the model's last words, and return them. Its changes are in the context's changeset."""
@@ -75,17 +79,18 @@ class ToolLoop:
         )
         for number in range(1, most + 1):
             # Part of an answer is of use. Part of a change is not.
-            if number == most > 1 and purpose != "mutate" and not self._context.changeset.changes:
+            only_answers = purpose != "mutate" and not self._context.changeset.changes
+            if number == most > 1 and only_answers:
                 turns[-1] = turns[-1]._replace(text=prompts.LAST_STEP)
                 request = request._replace(may_call=False)
             yield Thinking(number)
             turn = _well_formed((yield from self._model.reply(request)))
-            if turn.is_cut_short:
-                raise ModelStopped(
-                    "The model's reply was cut short", "Give it a larger context, or less at once"
-                )
+            # The turn keeps its reasoning, which some models need to get back.
+            text, self._is_cut_short = without_thinking(turn.text).strip(), turn.is_cut_short
+            if turn.is_cut_short and (turn.calls or not (text and only_answers)):
+                raise ModelStopped(_CUT_SHORT, _GIVE_ROOM)
             if not turn.calls:
-                return self._conclusion(turn.text.strip())
+                return self._conclusion(text)
             results = []
             for call in turn.calls:
                 yield call

@@ -110,6 +110,8 @@ def _endpoint(env: Variables, prefix: str) -> dict[str, Json]:
         raise BadSetting(f"{prefix}_API_FORMAT cannot be {api!r}", f"Set it to one of: {', '.join(APIS)}")
     parts = {"url": "API_BASE_URL", "key": "API_KEY", "model": "MODEL"}
     given = {name: env.get(f"{prefix}_{suffix}", "") for name, suffix in parts.items()}
+    if api == "anthropic":  # understory adds no version to this address.
+        given["url"] = given["url"].rstrip("/").removesuffix("/messages") + "/messages"
     return {f"{prefix.lower()}_{name}": value for name, value in (given | {"api": api}).items()}
 
 

@@ -4,20 +4,27 @@ from collections.abc import Generator, Iterable
 from typing import Any
 
 import anthropic
+from anthropic.types import Message, RawMessageStreamEvent
 
 from threadkeep.base.model import Json
 from threadkeep.librarian.llm import transport
 from threadkeep.librarian.llm.dialogue import ChatRequest, ChatTurn, FunctionCall, Replying
 from threadkeep.librarian.llm.endpoints import Endpoint
 
-_MOST_TOKENS = 16_000
 _REASONING = ("thinking", "redacted_thinking")
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
 def reply(endpoint: Endpoint, request: ChatRequest, seconds: int) -> Replying:
     with transport.explained(anthropic, endpoint), _client(endpoint, seconds) as client:
-        answer: Any = client.messages.create(**_body(endpoint, request))
+        # `messages.create` would insist on /v1, which a gateway may not have.
+        answer: Any = client.post(
+            "/messages",
+            body=_body(endpoint, request),
+            cast_to=Message,
+            stream=request.streams,
+            stream_cls=anthropic.Stream[RawMessageStreamEvent],
+        )
         if request.streams:
             with answer:
                 message = yield from _assembled(event.to_dict(warnings=False) for event in answer)
@@ -28,7 +35,7 @@ def reply(endpoint: Endpoint, request: ChatRequest, seconds: int) -> Replying:
 
 def _client(endpoint: Endpoint, seconds: int) -> anthropic.Anthropic:
     return anthropic.Anthropic(
-        base_url=endpoint.url.removesuffix("/v1"),
+        base_url=endpoint.url,
         api_key=endpoint.key,
         timeout=transport.timeout(seconds),
         max_retries=0,
@@ -40,7 +47,7 @@ def _client(endpoint: Endpoint, seconds: int) -> anthropic.Anthropic:
 def _body(endpoint: Endpoint, request: ChatRequest) -> dict[str, Json]:
     body = {
         "model": endpoint.model,
-        "max_tokens": _MOST_TOKENS,
+        "max_tokens": endpoint.max_tokens,
         "system": request.system,
         "messages": [_message(endpoint, turn) for turn in request.turns],
         "tools": [transport.declaration(tool, "input_schema") for tool in request.tools],

@@ -55,11 +55,13 @@ Replying = Generator[str, None, ChatTurn]
 
 
 class ModelFailed(ThreadkeepError):
-    """A failed call. `status` is the endpoint's, or None if it gave no answer that could be read."""
+    """A failed call. `status` and `detail` are the endpoint's, if it gave an answer that could be read."""
 
-    def __init__(self, cause: str, remedy: str, status: int | None = None, retry_after: float = 0) -> None:
+    def __init__(
+        self, cause: str, remedy: str, status: int | None = None, retry_after: float = 0, detail: str = ""
+    ) -> None:
         super().__init__(cause, remedy)
-        self.status, self.retry_after = status, retry_after
+        self.status, self.retry_after, self.detail = status, retry_after, detail
 
     @property
     def is_outage(self) -> bool:

@@ -14,12 +14,19 @@ _NO_KEY = "not-needed"
 
 
 class Endpoint(NamedTuple):
-    """A model's server. `url` includes the API's version, and `model` is empty if it must be discovered."""
+    """A model's server. `url` includes the API's version, and `model` is empty if it must be discovered.
+
+    The fields with defaults are how it is asked, until it refuses that (`adjusting.py`).
+    """
 
     url: str
     api: str
     key: str
     model: str
+    other_url: str = ""  # What the address may mean instead.
+    max_tokens: int = 16_000  # Only Anthropic's format needs a number.
+    takes_temperature: bool = True
+    reasoning_effort: str | None = None
 
     @property
     def host(self) -> str:
@@ -57,8 +64,19 @@ def _checked(prefix: str, url: str, api: str, key: str, model: str) -> Endpoint 
         )
     if not (key.isascii() and key.isprintable()):
         raise BadSetting(f"{prefix}_key cannot be sent in a header", "Give it as one line of ASCII")
-    has_version = re.search(r"/v\d[^/]*(/|$)" if api == "openai" else "/v1$", urlsplit(url).path)
-    return Endpoint(url=url if has_version else f"{url}/v1", api=api, key=key or _NO_KEY, model=model.strip())
+    likeliest, other = _bases(url, api)
+    return Endpoint(url=likeliest, api=api, key=key or _NO_KEY, model=model.strip(), other_url=other)
+
+
+def _bases(url: str, api: str) -> tuple[str, str]:
+    """What an address most likely means, and what else it may: libraries differ on who adds the version."""
+    path = urlsplit(url).path
+    if api == "openai":
+        return url if re.search(r"/v\d[^/]*(/|$)", path) else f"{url}/v1", ""
+    base = url.removesuffix("/messages") if path.endswith("/messages") else url
+    if urlsplit(base).path.endswith("/v1"):
+        return base, ""
+    return (f"{base}/v1", base) if base == url else (base, f"{base}/v1")
 
 
 def _is_plain_address(url: str) -> bool:

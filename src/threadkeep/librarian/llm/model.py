@@ -7,8 +7,10 @@ from types import ModuleType
 from threadkeep.base.errors import BadSetting
 from threadkeep.base.settings import Settings
 from threadkeep.librarian.llm import endpoints
+from threadkeep.librarian.llm.adjusting import adjusted
 from threadkeep.librarian.llm.dialogue import ChatRequest, ModelFailed, Replying
 from threadkeep.librarian.llm.endpoints import Endpoint
+from threadkeep.librarian.llm.thinking import ThinkingFilter
 
 _PAUSES = (0.5, 2.0)
 _LONGEST_PAUSE = 20
@@ -23,7 +25,8 @@ class Model:
     def __init__(self, settings: Settings, primary: Endpoint, purpose: str) -> None:
         self._settings, self._primary = settings, primary
         self._fallback = endpoints.fallback(settings, purpose)
-        self._has_spoken = self._refuses_temperature = False
+        self._has_spoken = False
+        self._adjusted: dict[Endpoint, Endpoint] = {}
         self.chain: list[str] = []
         self.name: str | None = None
 
@@ -52,12 +55,13 @@ class Model:
         """Ask an endpoint, and twice more if it is busy, unless another can answer now."""
         pauses = iter(_PAUSES)
         while True:
-            asked = request._replace(temperature=None) if self._refuses_temperature else request
+            asked = self._adjusted.get(endpoint, endpoint)
             try:
-                return (yield from self._once(endpoint, asked))
+                named = asked._replace(model=endpoint.model or self._discover(endpoint))
+                return (yield from self._once(named, request))
             except ModelFailed as error:
-                if error.status == 400 and asked.temperature and "temperature" in error.cause:
-                    self._refuses_temperature = True  # As reasoning models do.
+                if better := adjusted(asked, error):
+                    self._adjusted[endpoint] = better
                     continue
                 is_busy = error.status == 429 or (error.status is not None and error.is_outage)
                 has_other = endpoint is self._primary and self._falls_back(error)
@@ -72,15 +76,18 @@ class Model:
                 time.sleep(max(pause, error.retry_after))
 
     def _once(self, endpoint: Endpoint, request: ChatRequest) -> Replying:
-        endpoint = endpoint._replace(model=endpoint.model or self._discover(endpoint))
         if (name := f"{endpoint.api}:{endpoint.model}") not in self.chain:
             self.chain.append(name)
         replying: Replying = _library(endpoint).reply(endpoint, request, self._settings.llm_timeout_seconds)
+        thinking = ThinkingFilter()
         try:
             while True:
-                piece, self._has_spoken = next(replying), True
-                yield piece
+                if piece := thinking.passed(next(replying)):
+                    self._has_spoken = True
+                    yield piece
         except StopIteration as end:
+            if rest := thinking.rest():
+                yield rest
             self.name = name
             return end.value  # type: ignore[no-any-return]
         finally:

@@ -59,7 +59,8 @@ def _body(endpoint: Endpoint, request: ChatRequest) -> dict[str, Json]:
         "tools": tools,
         "tool_choice": None if request.may_call else "none",
         "stream": request.streams or None,
-        "temperature": request.temperature,
+        "temperature": request.temperature if endpoint.takes_temperature else None,
+        "reasoning_effort": endpoint.reasoning_effort,
     }
     return {name: value for name, value in body.items() if value is not None}
 

@@ -2,25 +2,23 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from types import ModuleType
 
 import httpx2
 
 from threadkeep.api.tools.base import Tool
-from threadkeep.base.masking import MASK
 from threadkeep.base.model import Json
+from threadkeep.base.refusals import error_detail, retry_after, when_to_retry
 from threadkeep.librarian.llm.dialogue import ModelFailed
 from threadkeep.librarian.llm.endpoints import Endpoint
 
 _CONNECT_SECONDS = 10
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "anthropic-version")
-_DETAIL_LENGTH = 300
 _REMEDIES = {
     401: "Check the endpoint's key",
     403: "Check the endpoint's key",
     404: "Check the endpoint's address and the model's name",
-    429: "Try again later",
 }
 _REMEDY = "Check that the endpoint works, and that its model can call tools"
 _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
@@ -75,8 +73,10 @@ def explained(library: ModuleType, endpoint: Endpoint) -> Iterator[None]:
     except library.APIStatusError as error:
         # An error event within a stream comes under the status of its beginning.
         status = error.status_code if error.status_code != 200 else 500
-        cause = f"{subject} answered with status {status}{_detail(error.body, endpoint)}"
-        raise ModelFailed(cause, _REMEDIES.get(status, _REMEDY), status, _wait(error.response)) from error
+        detail, wait = error_detail(error.body, endpoint.key), retry_after(error.response.headers.get)
+        remedy = when_to_retry(wait) if status == 429 or wait else _REMEDIES.get(status, _REMEDY)
+        cause = f"{subject} answered with status {status}{detail}"
+        raise ModelFailed(cause, remedy, status, wait, detail) from error
     except (library.APITimeoutError, httpx2.TimeoutException) as error:
         raise ModelFailed(
             f"{subject} timed out", "Check that it runs, or raise llm_timeout_seconds"
@@ -85,23 +85,9 @@ def explained(library: ModuleType, endpoint: Endpoint) -> Iterator[None]:
         cause = f"{subject} cannot be reached ({error.__cause__ or error})"
         raise ModelFailed(cause, "Check that it runs, and check its address") from error
     except library.APIError as error:
-        raise ModelFailed(f"{subject} failed{_detail(error.body, endpoint)}", _REMEDY) from error
+        raise ModelFailed(f"{subject} failed{error_detail(error.body, endpoint.key)}", _REMEDY) from error
     except StreamCutOff as error:
         raise ModelFailed(f"{subject} broke off its reply", _REMEDY) from error
     except _MISSHAPEN as error:
         cause = f"{subject} did not reply in the {endpoint.api} format"
         raise ModelFailed(cause, "Check the endpoint's address and format") from error
-
-
-def _detail(body: Json, endpoint: Endpoint) -> str:
-    for name in ("error", "message"):
-        body = body.get(name, body) if isinstance(body, dict) else body
-    # Some servers repeat the key that they refuse.
-    text = " ".join(str(body or "").replace(endpoint.key, MASK).split())[:_DETAIL_LENGTH].rstrip(".")
-    return text and f": {text}"
-
-
-def _wait(response: httpx2.Response) -> float:
-    with suppress(ValueError):
-        return int(response.headers.get("retry-after", ""))
-    return 0
