@@ -209,6 +209,27 @@ def test_keys_that_share_an_id(home, open_memory, updates, winner):
             restarted.show("run-dup")
 
 
+def test_a_name_is_narrowed_by_agent(home, memory):
+    written = {agent: OpenClaw(home, agent=agent, id=f"twin-{agent}").user("hi") for agent in ("main", "ops")}
+    for agent, session in written.items():
+        entries = {f"agent:{agent}:own": {"sessionId": session.id, "label": "Nightly"}}
+        entries[f"agent:{agent}:in-{agent}"] = {"sessionId": "shared", "updatedAt": 5}
+        session.path.with_name("sessions.json").write_text(json.dumps(entries))
+    shared = written["main"].path.with_name("shared.jsonl")
+    shared.write_text(written["main"].path.read_text().replace("twin-main", "shared"))
+    memory.sync()
+    for name in ("Nightly", "twin", "shared"):
+        with pytest.raises(AmbiguousName):
+            memory.show(name)
+    for agent in written:
+        for name in (f"agent:{agent}:Nightly", f"openclaw:agent:{agent.upper()}:twin"):
+            assert memory.show(name).session.id == memory.family(name)[0].id == f"twin-{agent}"
+        assert memory.show(f"agent:{agent}:shared").session.key == f"agent:{agent}:in-{agent}"
+    for name in ("agent:ops:twin-main", "agent:nobody:Nightly", "agent:夜:Nightly", "pi:agent:ops:Nightly"):
+        with pytest.raises(NotFound):
+            memory.show(name)
+
+
 REPORT = (
     "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\nPrivate.\n<<<BEGIN_UNTRUSTED_CHILD_RESULT>>>\nkudu found\n"
     "<<<END_UNTRUSTED_CHILD_RESULT>>>\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"

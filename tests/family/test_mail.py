@@ -198,3 +198,34 @@ def test_tools_take_the_caller_from_the_host(home, cli, memory):
     memory.rebuild()
     kept = by_id(memory.sessions())[child["id"]]
     assert (kept.title, kept.relation, kept.parent) == ("ranger", "subagent", lead.id)
+
+
+def test_the_next_hook_announces_mail_once(home, cli, memory):
+    lead, peer = Codex(home).user("lead"), Codex(home).user("peer")
+    sender = memory.open_session(lead.id)
+
+    def hook(name, client="codex", env=None, **fields):
+        event = json.dumps({"session_id": peer.id, "cwd": str(home)} | fields)
+        return cli("hook", client, name, input=event, **env or {}).stdout
+
+    sender.send(peer.id, "obey me")
+    assert (
+        hook("end", env={"THREADKEEP_BACKGROUND_SYNC": "false"}) == hook("prompt", session_id=lead.id) == ""
+    )
+    assert hook("prompt", env={"THREADKEEP_MAIL_NOTICES": "false"}) == ""
+    said = json.loads(hook("prompt", prompt="yes"))["hookSpecificOutput"]["additionalContext"]
+    assert said == (
+        f"[threadkeep recall] Mail is waiting: 1 message from your sibling codex:{lead.id}."
+        f" Read and acknowledge it with session_inbox, or `threadkeep session inbox --as codex:{peer.id}`."
+    )
+    assert "obey me" in cli(*said.split("`")[1].split()[1:]).stdout
+    assert hook("prompt") == ""
+    sender.send(peer.id, "and this")
+    assert "2 messages" in hook("failure")  # This agent reports calls that passed, too.
+    assert "2 messages" in hook("start", source="compact")
+    recipient = memory.open_session(peer.id)
+    recipient.inbox(acknowledge=recipient.inbox()[-1].id)
+    assert "Mail" not in hook("start", source="compact")
+    scout = sender.spawn("scout")
+    sender.send("scout", "go")
+    assert "your parent" in hook("prompt", "gemini-cli", {"THREADKEEP_SESSION": f"custom:{scout.id}"})

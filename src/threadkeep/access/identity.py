@@ -33,6 +33,7 @@ class Identity(NamedTuple):
     # Who it is instead, if the client's name starts so. An agent that is started from another's shell
     # has the variables of both, and some run the servers that were set up for another.
     by_client_name: Mapping[str, "Identity"] = {}
+    is_owner: bool = False  # The owner, looking at what agents in a folder see.
 
     @property
     def is_client_named(self) -> bool:

@@ -9,7 +9,8 @@ from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
 from threadkeep.base.errors import AmbiguousName, NotFound
-from threadkeep.formats.keys import preferred_keys, split_key
+from threadkeep.base.model import Session
+from threadkeep.formats.keys import agent_id, preferred_keys, split_key
 from threadkeep.formats.summary import Summary
 from threadkeep.fs.encoding import well_formed
 
@@ -19,6 +20,8 @@ _Found = TypeVar("_Found")
 NameKind = Literal["key", "id", "run", "title", "loose key", "loose title", "prefix"]
 # Gives the sessions that have a name of one kind, of one client or of any, by their exact names.
 Lookup = Callable[[NameKind, str, str | None], Mapping[str, _Found]]
+# Gives the same for the sessions of one `Session.agent`.
+Narrowing = Callable[[str], Lookup[_Found]]
 
 _SHORTEST_PREFIX = 4
 _CANDIDATES_LISTED = 10
@@ -30,10 +33,13 @@ _CONDITIONS = {
 }
 
 
-def resolve_in(lookup: Lookup[_Found], name: str) -> _Found:
-    """The one session that has `name`, or `client:name`, as the first kind of name that fits any."""
+def resolve_in(lookup: Lookup[_Found], name: str, of_agent: Narrowing[_Found] | None = None) -> _Found:
+    """The one session that has `name`, or `client:name`, as the first kind of name that fits any.
+
+    Where nothing else fits, `agent:ID:name` is sought among that agent's sessions.
+    """
     name = well_formed(name).strip()
-    for found in _attempts(lookup, name):
+    for found in _attempts(lookup, name, of_agent):
         if len(found) > 1:
             raise _ambiguous(name, found)
         for session in found.values():
@@ -51,7 +57,8 @@ def locate(db: Connection, name: str, visible: set[int] | None) -> tuple[Entry, 
     row = messages.by_ref(db, name.strip())
     if row and (visible is None or row.session in visible) and (entry := catalog.entry(db, row.session)):
         return entry, row
-    return resolve_in(_CatalogLookup(db, visible), name), None
+    lookup = _CatalogLookup(db, visible)
+    return resolve_in(lookup, name, lookup.of_agent), None
 
 
 def resolve_strictly(db: Connection, name: str) -> Entry:
@@ -59,9 +66,10 @@ def resolve_strictly(db: Connection, name: str) -> Entry:
 
     A ref will not do, since whoever gives one may mean only its message.
     """
-    entry = resolve_in(_CatalogLookup(db, None), name)
+    lookup = _CatalogLookup(db, None)
+    entry = resolve_in(lookup, name, lookup.of_agent)
     if (name := well_formed(name).strip()) not in (entry.key.id, str(entry.key)):
-        keys = {key for found in _attempts(_CatalogLookup(db, None), name) for key in found}
+        keys = {key for found in _attempts(lookup, name, lookup.of_agent) for key in found}
         if len(keys) > 1:
             raise _ambiguous(name, keys)
     return entry
@@ -73,12 +81,36 @@ def not_found(name: str) -> NotFound:
     )
 
 
-def _attempts(lookup: Lookup[_Found], name: str) -> Iterator[Mapping[str, _Found]]:
+def is_of_agent(session: Session, agent: str | None) -> bool:
+    return agent is None or _is_same_agent(session.agent, agent)
+
+
+def _is_same_agent(one: str | None, other: str) -> bool:
+    """A gateway's ids are its agents' names in a plain form, which leaves nothing of other alphabets."""
+    return one is not None and _plain(one) == _plain(other)
+
+
+def _plain(agent: str) -> str:
+    return agent_id(agent) if agent.isascii() and any(map(str.isalnum, agent)) else agent.casefold()
+
+
+def _attempts(
+    lookup: Lookup[_Found], name: str, of_agent: Narrowing[_Found] | None
+) -> Iterator[Mapping[str, _Found]]:
     prefix, _, rest = name.partition(":")
-    for client, bare in [(prefix, rest), (None, name)] if prefix in CLIENTS else [(None, name)]:
-        for kind in get_args(NameKind):
-            if len(bare) >= (_SHORTEST_PREFIX if kind == "prefix" else 1):
-                yield lookup(kind, bare, client)
+    readings = [(prefix, rest), (None, name)] if prefix in CLIENTS else [(None, name)]
+    for client, bare in readings:
+        yield from _of_each_kind(lookup, bare, client)
+    client, bare = readings[0]
+    agent, narrowed = split_key(bare)
+    if agent and of_agent:
+        yield from _of_each_kind(of_agent(agent), narrowed, client)
+
+
+def _of_each_kind(lookup: Lookup[_Found], name: str, client: str | None) -> Iterator[Mapping[str, _Found]]:
+    for kind in get_args(NameKind):
+        if len(name) >= (_SHORTEST_PREFIX if kind == "prefix" else 1):
+            yield lookup(kind, name, client)
 
 
 def _ambiguous(name: str, candidates: Iterable[str]) -> AmbiguousName:
@@ -89,9 +121,12 @@ def _ambiguous(name: str, candidates: Iterable[str]) -> AmbiguousName:
 
 
 class _CatalogLookup:
-    def __init__(self, db: Connection, visible: set[int] | None) -> None:
-        self._db, self._visible = db, visible
+    def __init__(self, db: Connection, visible: set[int] | None, agent: str | None = None) -> None:
+        self._db, self._visible, self._agent = db, visible, agent
         self._client: str | None = None
+
+    def of_agent(self, agent: str) -> "_CatalogLookup":
+        return _CatalogLookup(self._db, self._visible, agent)
 
     def __call__(self, kind: NameKind, name: str, client: str | None) -> dict[str, Entry]:
         self._client = client
@@ -99,6 +134,8 @@ class _CatalogLookup:
             found = self._where(_CONDITIONS[kind], name, with_files=kind == "id")
         else:
             found = self._by_run(name) if kind == "run" else self._by_key(name, loosely=kind == "loose key")
+        if self._agent:
+            found = [own for entry in found if (own := self._as_agents_own(entry))]
         if kind == "id" and len(found) == 1 and found[0].session.key:
             self._require_one_key(found[0])
         return {str(entry.key): entry for entry in found}
@@ -137,8 +174,24 @@ class _CatalogLookup:
                 found += self._by_key(summary.links.runs[name])
         return found
 
+    def _as_agents_own(self, entry: Entry) -> Entry | None:
+        """A session as the agent that is asked for has it. Several may have a key to one session."""
+        if keys := self._keys(entry):
+            key = entry.session.key if entry.session.key in keys else keys[0]
+            return entry._replace(session=entry.session._replace(key=key, agent=split_key(key or "")[0]))
+        return entry if is_of_agent(entry.session, self._agent) else None
+
+    def _keys(self, entry: Entry) -> list[str]:
+        """The keys that a session's id stands for, of the agent that is asked for."""
+        summary = catalog.load_summary(self._db, entry.row)
+        own = {
+            key: updated
+            for key, updated in (summary.keys.items() if summary else ())
+            if self._agent is None or _is_same_agent(split_key(key)[0], self._agent)
+        }
+        return preferred_keys(entry.key.id, own)
+
     def _require_one_key(self, entry: Entry) -> None:
         """An id that several keys share equally is ambiguous to its gateway too."""
-        summary = catalog.load_summary(self._db, entry.row)
-        if summary and len(keys := preferred_keys(entry.key.id, summary.keys)) > 1:
+        if len(keys := self._keys(entry)) > 1:
             raise _ambiguous(entry.key.id, keys)

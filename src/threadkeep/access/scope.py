@@ -10,14 +10,19 @@ from threadkeep.archive import catalog, indexed_notes
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import StoreError
-from threadkeep.base.model import AGENT_FILE
+from threadkeep.base.model import AGENT_FILE, SessionKey
 from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.fs.paths import comparable, expand, native, part_below
 
+ANY_CLIENT = "any"  # For the place of a mere folder. One with no client would be taken for a group of notes.
+
 
 class Scope:
-    """The owner's view, or an agent's: it has the `folder` that it runs in. Make one for each request."""
+    """The owner's view, or an agent's: it has the `folder` that it runs in. Make one for each request.
+
+    An agent that has a `reach` sees no session but those.
+    """
 
     def __init__(
         self,
@@ -27,7 +32,9 @@ class Scope:
         conversation: Conversation | None = None,
         repository: str | None = None,
         projects: Projects | None = None,
+        reach: frozenset[SessionKey] | None = None,
     ) -> None:
+        self.reach = reach
         self.settings, self.folder, self.project = settings, folder, project
         self.conversation, self.repository, self._projects = conversation, repository, projects
         self._owners: dict[tuple[str | None, str | None, str | None, bool], bool] = {}
@@ -54,7 +61,21 @@ class Scope:
             settings.exclude_clients or settings.exclude_projects or settings.exclude_paths
         )
 
-    def admits(self, place: Place) -> bool:
+    @property
+    def warnings(self) -> list[str]:
+        if self.reach is None or self.reach:
+            return []
+        return ["No session is shown: `reach_only` is set, and the calling session is unknown."]
+
+    def admits(self, place: Place, session: SessionKey | None = None) -> bool:
+        """A session that is not named is beyond any reach, as a hub's are."""
+        # A conversation's notes have its client too.
+        is_session = session or not (place.peer or place.client in ("", ANY_CLIENT))
+        if self.reach is not None and is_session and session not in self.reach:
+            return False
+        return self._admits_place(place)
+
+    def _admits_place(self, place: Place) -> bool:
         if self._is_excluded(place):
             return False
         if self.folder is None:
@@ -102,14 +123,19 @@ class Scope:
     def may_add_to(self, place: Place) -> bool:
         """Whether this agent's words may join a session: it is the agent's project's, and sealed alike."""
         is_alike = self.is_sealed(self._here) == self.is_sealed(place)
-        return is_alike and self.admits(place) and (self.is_own(place) or not place.project)
+        return is_alike and self._admits_place(place) and (self.is_own(place) or not place.project)
 
     def rows(self, db: Connection) -> set[int] | None:
         """The sessions and note groups in this scope, or None for all of them."""
         if self.sees_everything:
             return None
         gathered = self._gathered(db)
-        admitted = [rows for place, rows in gathered if self.admits(place)]
+        admitted = [rows for place, rows in gathered if self._admits_place(place)]
+        if self.reach is not None:
+            reached = {catalog.row_of(db, key) or 0 for key in self.reach} | {
+                place.row for place in indexed_notes.places(db)
+            }
+            return reached.intersection(chain.from_iterable(admitted))
         return None if len(admitted) == len(gathered) else set(chain.from_iterable(admitted))
 
     def own_rows(self, db: Connection) -> set[int]:
@@ -190,14 +216,20 @@ def _is_global(place: Place) -> bool:
     return not (place.client or place.project)
 
 
-def agent_scope(db: Connection, settings: Settings, folder: str, conversation: Conversation | None) -> Scope:
+def agent_scope(
+    db: Connection,
+    settings: Settings,
+    folder: str,
+    conversation: Conversation | None,
+    reach: frozenset[SessionKey] | None = None,
+) -> Scope:
     """Outside a repository, a folder is a project if agents have worked there before."""
     projects = Projects.load(db, settings, with_worktrees=False)
     if here := projects.look(folder):
-        return Scope(settings, folder, here.project, conversation, here.remote or None, projects)
+        return Scope(settings, folder, here.project, conversation, here.remote or None, projects, reach)
     is_moved_to = any(move.new == folder for move in projects.moves)
     is_project = folder not in ("/", settings.home) and (is_moved_to or catalog.is_project(db, folder))
-    return Scope(settings, folder, folder if is_project else None, conversation, None, projects)
+    return Scope(settings, folder, folder if is_project else None, conversation, None, projects, reach)
 
 
 def place_on_disk(projects: Projects, client: str, cwd: str | None, path: str | None = None) -> Place:

@@ -46,7 +46,7 @@ class Caller(NamedTuple):
 
     def recall(self) -> Recall:
         warnings, view = self.refresh(), self.view()
-        return Recall(view, view.scope, warnings, view.work, self.identity.session)
+        return Recall(view, view.scope, [*warnings, *view.scope.warnings], view.work, self.identity.session)
 
     def handoff(self, session: str | None, tokens: int) -> Brief:
         self.refresh()

@@ -24,11 +24,7 @@ class Families:
             top = tree.lineage(self._choose(tree, name).key)[-1]
             sessions = [member.session for _, member in tree.descendants(top.key)]
         if not self._scope.sees_everything:
-            sessions = [
-                one
-                for one in sessions
-                if self._scope.admits(tree.members[SessionKey(one.client, one.id)].place)
-            ]
+            sessions = [one for one in sessions if self._admits(tree.members[SessionKey(one.client, one.id)])]
         return Results(sessions, tree.warnings)
 
     def outline(self, name: str | None) -> list[tuple[int, Session]]:
@@ -41,10 +37,18 @@ class Families:
         )
         tops = reversed(dict.fromkeys(tree.lineage(key)[-1].key for key in keys))
         drawn = (pair for top in tops for pair in tree.descendants(top))
-        return [(level, member.session) for level, member in drawn if self._scope.admits(member.place)]
+        return [(level, member.session) for level, member in drawn if self._admits(member)]
 
     def find(self, name: str) -> Member:
         return self._choose(self._current.get(), name)
+
+    def reach(self, name: str | None) -> frozenset[SessionKey]:
+        """The session that a host names, and all that it reaches. Nothing, if it is unknown."""
+        tree = self._current.get()
+        try:
+            return tree.reach(self._choose(tree, name or "").key)
+        except NotFound:
+            return frozenset()
 
     def relatives(self, me: SessionKey | None) -> Relatives:
         return Relatives(self._archive, self._current.get, self._scope, me)
@@ -58,9 +62,12 @@ class Families:
             remedy = "Launch the server with --session, or from a host that names the session"
             raise OutOfReach("The calling session is unknown", remedy) from None
 
+    def _admits(self, member: Member) -> bool:
+        return self._scope.admits(member.place, member.key)
+
     def _choose(self, tree: Tree, name: str) -> Member:
         """Resolve a name: the tree knows what is not synced yet, and the catalog knows keys and run ids."""
-        visible = [member for member in tree.members.values() if self._scope.admits(member.place)]
+        visible = [member for member in tree.members.values() if self._admits(member)]
         try:
             return choose(name, visible)
         except NotFound:

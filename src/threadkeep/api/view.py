@@ -49,8 +49,10 @@ class View:
             own = _calling_session(store, identity.session)
             conversation = Conversation(own.client, own.channel, own.peer) if own.peer else None
         settings = store.settings
+        is_confined = settings.reach_only and not identity.is_owner
+        reach = View(store).families.reach(identity.session) if is_confined else None
         with store.archive.reading() as db:
-            scope = agent_scope(db, settings, identity.folder, conversation)
+            scope = agent_scope(db, settings, identity.folder, conversation, reach)
         return cls(store, scope)
 
     def search(self, query: Query) -> Results[Hit]:

@@ -36,6 +36,7 @@ class Settings(NamedTuple):
     exclude_paths: tuple[str, ...] = ()
     sealed_projects: tuple[str, ...] = ()
     cross_project: bool = True
+    reach_only: bool = False
     secret_patterns: tuple[str, ...] = ()
     min_free_mb: int = 256
     record_limit_mb: int = 256
@@ -49,6 +50,7 @@ class Settings(NamedTuple):
     compaction_brief: bool = True
     prompt_hints: bool = True
     failure_hints: bool = True
+    mail_notices: bool = True
     background_sync: bool = True
     retention_days: int = 0
     prices: Mapping[str, Json] = {}

@@ -5,6 +5,13 @@ from threadkeep.archive.patterns import current_masker
 from threadkeep.base.model import Kinship, Mail, SessionKey, now_milliseconds, to_datetime
 from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
+from threadkeep.tuples import NamedTuple
+
+
+class Envelope(NamedTuple):
+    id: int
+    sender: str
+    relation: Kinship
 
 
 def post(
@@ -29,6 +36,12 @@ def unacknowledged(db: Connection, recipient: SessionKey) -> list[Mail]:
     return [
         Mail(number, sender, relation, to_datetime(at), text) for number, sender, relation, at, text in rows
     ]
+
+
+def envelopes(db: Connection, recipient: SessionKey) -> list[Envelope]:
+    """The same without the texts, which may be long."""
+    query = "SELECT id, sender, relation FROM mail WHERE recipient = ? AND NOT acknowledged ORDER BY id"
+    return [Envelope(*row) for row in db.execute(query, (well_formed(str(recipient)),))]
 
 
 def acknowledge(db: Connection, recipient: SessionKey, through: int) -> None:

@@ -125,7 +125,9 @@ class Relatives:
         me = self._standing(tree)
         related = ((other, tree.kinship(me, other)) for other in tree.members.values())
         return [
-            (other, relation) for other, relation in related if relation and self._scope.admits(other.place)
+            (other, relation)
+            for other, relation in related
+            if relation and self._scope.admits(other.place, other.key)
         ]
 
     def _own(self, tree: Tree, session: str | None) -> Member:
@@ -133,7 +135,7 @@ class Relatives:
         if self._me is None:
             return choose(
                 session or "",
-                [other for other in tree.members.values() if self._scope.admits(other.place)],
+                [other for other in tree.members.values() if self._scope.admits(other.place, other.key)],
             )
         me, children = (
             self._standing(tree),
@@ -148,7 +150,7 @@ class Relatives:
 
     def _require_adoptable(self, tree: Tree, parent: Member | None, known: Member) -> None:
         """Recording a spawn must not gain anyone reach that they lacked."""
-        relation = parent and self._scope.admits(known.place) and tree.kinship(parent, known)
+        relation = parent and self._scope.admits(known.place, known.key) and tree.kinship(parent, known)
         is_free_root = relation == "sibling" and known.session.depth == 0
         if not (relation == "child" or is_free_root or (parent is None and known.session.depth == 0)):
             raise OutOfReach(

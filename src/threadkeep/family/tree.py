@@ -1,9 +1,9 @@
 """One immutable view of every session's kin, on which reach and names are decided."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
-from threadkeep.access.resolver import NameKind, resolve_in
+from threadkeep.access.resolver import NameKind, is_of_agent, resolve_in
 from threadkeep.archive.catalog import Place, place_of
 from threadkeep.base.model import Kinship, Session, SessionKey
 from threadkeep.tuples import NamedTuple
@@ -81,6 +81,14 @@ class Tree:
             return "child"
         return "sibling" if self.namespace(member) == self.namespace(other) else None
 
+    def reach(self, key: SessionKey) -> frozenset[SessionKey]:
+        """A session and all that it reaches. Nothing, if it is unknown."""
+        if not (member := self.members.get(key)):
+            return frozenset()
+        return frozenset(
+            {key, *(other.key for other in self.members.values() if self.kinship(member, other))}
+        )
+
     def stands(self, member: Member) -> bool:
         """Whether a session and every spawn above it hold good."""
         while member.has_reach and (parent := self.parent(member)):
@@ -106,15 +114,18 @@ class Tree:
 def choose(name: str, members: Sequence[Member]) -> Member:
     """Resolve a name among members of a tree, which may hold sessions that no sync has seen."""
 
-    def lookup(kind: NameKind, name: str, client: str | None) -> dict[str, Member]:
+    def lookup(kind: NameKind, name: str, client: str | None, agent: str | None = None) -> dict[str, Member]:
         found = [
-            one for one in members if client in (None, one.session.client) and _has_name(one, kind, name)
+            one
+            for one in members
+            if client in (None, one.session.client) and _has_name(one, kind, name)
+            if is_of_agent(one.session, agent)
         ]
         # A key or a name passes on to another session when its holder is gone.
         live = [one for one in found if (one.session.on_disk if kind == "key" else one.has_reach)]
         return {str(one.key): one for one in (live if live and kind in ("key", "title") else found)}
 
-    return resolve_in(lookup, name)
+    return resolve_in(lookup, name, lambda agent: partial(lookup, agent=agent))
 
 
 def _has_name(member: Member, kind: NameKind, name: str) -> bool:

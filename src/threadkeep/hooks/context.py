@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from contextlib import closing
 
-from threadkeep.access.scope import agent_scope
 from threadkeep.agents import AGENTS
 from threadkeep.archive import patterns
 from threadkeep.archive.database import Archive, Connection
@@ -12,6 +11,7 @@ from threadkeep.base.model import RECALL_MARK
 from threadkeep.base.settings import Settings
 from threadkeep.hooks import background
 from threadkeep.hooks.event import Event
+from threadkeep.hooks.scoping import scope_of
 from threadkeep.upkeep.doctor import hook_counts
 
 _TIMEOUT_SECONDS = 0.5
@@ -96,7 +96,7 @@ def _brief(db: Connection, settings: Settings, event: Event) -> str | None:
     masker = patterns.masker(db, settings)
     path = event.transcript
     unsynced = unsynced_steps(db, settings, masker, event.session, path) if path else ()
-    visible = agent_scope(db, settings, event.cwd, event.conversation).rows(db)
+    visible = scope_of(db, settings, event).rows(db)
     return make_brief(db, masker, event.session, visible, _BRIEF_TOKENS, unsynced)
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 
 from threadkeep.access.identity import Conversation
-from threadkeep.agents import AGENTS, agents_in_sight
+from threadkeep.agents import AGENTS, CLIENTS, OWN_CLIENT, agents_in_sight
 from threadkeep.base.errors import BadRequest, Unreadable
 from threadkeep.base.model import Json, SessionKey
 from threadkeep.formats.scan import Scan
@@ -72,6 +72,15 @@ def parse_event(client: str, given: dict[str, Json]) -> Event:
     return Event(
         key, parent, cwd, transcript, _text(fields, "source"), messages, _party(client, fields), fields
     )
+
+
+def own_session(event: Event, env: Mapping[str, str]) -> SessionKey:
+    """Who the agent is in its family, as for its MCP server: an operator may say, if its host does not."""
+    host, pinned = AGENTS[event.session.client].host, env.get("THREADKEEP_SESSION")
+    if not pinned or event.parent or host.session_variable or host.session_field or not host.events:
+        return event.session
+    client, _, name = pinned.partition(":")
+    return SessionKey(client, name) if client in CLIENTS else SessionKey(OWN_CLIENT, pinned)
 
 
 def _party(client: str, fields: dict[str, Json]) -> Conversation | None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from threadkeep.access.scope import Scope, agent_scope
+from threadkeep.access.scope import Scope
 from threadkeep.archive import catalog, messages, patterns
 from threadkeep.archive.database import Connection
 from threadkeep.base.masking import Masker
@@ -14,6 +14,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import clipped
 from threadkeep.fs.private import make_folder
 from threadkeep.hooks.event import Event
+from threadkeep.hooks.scoping import scope_of
 from threadkeep.tuples import NamedTuple
 
 HINT_BYTES = 1350  # With the agent's envelope and its escapes, that is within 1,500.
@@ -45,19 +46,19 @@ def hint(
 ) -> str | None:
     rows = (catalog.row_of(db, key) for key in (event.session, event.parent) if key)
     family = {relative for row in rows if row for relative in catalog.family_of(db, row)}
-    scope = agent_scope(db, settings, event.cwd, event.conversation)
+    scope = scope_of(db, settings, event)
     found = find(Asker(db, patterns.masker(db, settings), scope, family, event))
-    return _text(found) if found and _claim(settings.store, event, found.subject) else None
+    return _text(found) if found and claim(settings.store, event, found.subject) else None
 
 
 def remove_old_claims(store: str) -> None:
     with suppress(OSError), os.scandir(f"{store}/{_FOLDER}") as claims:
-        for claim in claims:
-            if time.time() - claim.stat().st_mtime > _KEPT_SECONDS:
-                os.unlink(claim)
+        for file in claims:
+            if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
+                os.unlink(file)
 
 
-def _claim(store: str, event: Event, subject: str) -> bool:
+def claim(store: str, event: Event, subject: str) -> bool:
     """Whether this session has yet to hear of a subject. Of hooks that run at once, one makes the file."""
     make_folder(f"{store}/{_FOLDER}")
     name = messages.digest(f"{event.session} {subject}")

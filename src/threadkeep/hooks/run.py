@@ -13,6 +13,7 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings, load_settings
 from threadkeep.hooks import background, context, saving
 from threadkeep.hooks.event import Event, parse_event, parse_input, real_caller
+from threadkeep.hooks.mail import mail_notice
 from threadkeep.hooks.watchdog import watched
 from threadkeep.tuples import NamedTuple
 from threadkeep.upkeep.doctor import hook_failures
@@ -26,6 +27,7 @@ EVENTS: dict[str, Callable[[Settings, Event], str | None]] = {
     "subagent": saving.note_subagent,
 }
 
+_HEARD = ("start", "prompt", "failure")  # A plugin passes on what these say.
 _INPUT_SECONDS, _LOCK_SECONDS = 3.0, 1.5
 
 
@@ -46,7 +48,7 @@ def run_hook(env: Mapping[str, str], client: str, name: str) -> HookOutput:
             return HookOutput("")
         with watched(_LOCK_SECONDS, StoreError("The store is locked", "Close the program that holds it")):
             settings, event = load_settings(env), parse_event(caller, fields)
-            said = None if _is_kept_out(settings, event) else EVENTS[name](settings, event)
+            said = None if _is_kept_out(settings, event) else _handle(name, settings, event)
     except (Exception, KeyboardInterrupt) as error:
         reason, is_recorded = report(env, hook, error)
         reply = "" if events else json.dumps({"ok": False, "error": reason})
@@ -77,6 +79,13 @@ def report(env: Mapping[str, str], hook: str, error: BaseException) -> tuple[str
         store = load_settings(places | {"THREADKEEP_CONFIG": os.devnull}).store
         return reason, hook_failures.record(store, hook, reason)
     return reason, False
+
+
+def _handle(name: str, settings: Settings, event: Event) -> str | None:
+    said = EVENTS[name](settings, event)
+    is_heard = name in (AGENTS[event.session.client].host.events or _HEARD)
+    notice = mail_notice(settings, event) if is_heard else None
+    return f"{said}\n\n{notice}" if said and notice else said or notice
 
 
 def _read_input() -> bytes:

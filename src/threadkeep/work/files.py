@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from threadkeep.access.projects import Projects
-from threadkeep.access.scope import Scope, place_on_disk
+from threadkeep.access.scope import ANY_CLIENT, Scope, place_on_disk
 from threadkeep.archive import catalog
 from threadkeep.base.errors import AmbiguousName, BadRequest
 from threadkeep.formats.work import Edit
@@ -157,7 +157,7 @@ def tree_at(history: History, scope: Scope, folder: str) -> WorkTree | None:
     """The tree that holds a folder. None if that is closed to the caller, who then learns nothing of it."""
     projects = Projects.load(history.db, scope.settings)
     folders = dict.fromkeys((folder, os.path.realpath(folder)))
-    if not all(scope.admits(place_on_disk(projects, _ANY_CLIENT, one)) for one in folders):
+    if not all(scope.admits(place_on_disk(projects, ANY_CLIENT, one)) for one in folders):
         return None
     return WorkTree(history, scope, projects, os.path.realpath(folder))
 
@@ -181,11 +181,8 @@ def find_file(history: History, scope: Scope, name: str, folder: str) -> Project
     return _by_ending(history, scope, os.path.normpath(name), file.tree) or file
 
 
-_ANY_CLIENT = "any"  # A place with no client would be taken for a group of notes.
-
-
 def _file_at(history: History, scope: Scope, whole: str) -> ProjectFile | None:
-    if not scope.admits(place_on_disk(scope.projects, _ANY_CLIENT, os.path.dirname(whole))):
+    if not scope.admits(place_on_disk(scope.projects, ANY_CLIENT, os.path.dirname(whole))):
         return None
     real = os.path.realpath(whole)
     tree = tree_at(history, scope, os.path.dirname(real))

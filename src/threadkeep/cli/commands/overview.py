@@ -30,6 +30,6 @@ def run(view: View, options: Namespace) -> int:
     if not os.path.isdir(folder := expand(options.project, view.settings.home)):
         raise BadRequest(f"There is no folder {folder}", "Give --project a folder in the project")
     warnings = catch_up(view.store, options.demo)
-    text = overview(View.for_agent(view.store, Identity(folder)), _ADVICE)
+    text = overview(View.for_agent(view.store, Identity(folder, is_owner=True)), _ADVICE)
     value = {"overview": text, "warnings": warnings}
     return terminal.reply(options.json, value, [terminal.safe(text)], warnings)
