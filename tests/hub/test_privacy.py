@@ -12,7 +12,7 @@ from hub_history import DIARY, MARCH, SHOP, key, note, push, session, share, tex
 from threadkeep.hub.http.app import ROUTES
 from threadkeep.hub.store import accounts
 from threadkeep.hub.store.database import Database
-from threadkeep.remote import wire
+from threadkeep.remote import wire, work_wire
 
 SAVED = wire.PushedCheckpoint("d", MARCH, [{"role": "user", "content": "quokka"}])
 TOUCH = {"role": "tool", "text": "edit quokka", "files": ["/home/dev/diary/plan.txt"]}
@@ -22,6 +22,14 @@ PRIVATE = (
     session("chat", "quokka gossip", peer="mum", channel="signal"),
     note("/secret.md", "quokka note", DIARY),
 )
+KINDS = ("edit", "fix", "day", "usage")
+EARLIER = session(
+    "earlier",
+    "the wombat burrow collapses nightly",
+    "The wombat burrow collapses nightly no more.",
+    project=DIARY,
+)
+PROMPT = work_wire.Prompt("wombat burrow collapses nightly", DIARY.key)
 REF, NOTE = PRIVATE[0].messages[0].ref, "note:@ada/secret.md"
 NAMES = (REF, "secret", "secr", "About secret", "@ada/secret", "chat", NOTE)
 FILTERS = (
@@ -50,9 +58,23 @@ READS = {
     "/api/v1/handoff": ({"session": "secret"}, {"session": "open"}),
     "/api/v1/checkpoint": ({"session": "secret"},),
     **dict.fromkeys(("/api/v1/note", "/note", "/note/edit"), ({"ref": NOTE},)),
-    **dict.fromkeys(("/api/v1/held", "/api/v1/projects", "/projects", "/notes"), ({},)),
+    "/api/v1/work": tuple(
+        {"kind": kind} | values
+        for kind in KINDS
+        for values in ({}, {"project": DIARY.key}, {"name": "plan.txt"}, {"like": "plan.txt"}, {"limit": 1})
+    ),
+    **dict.fromkeys(("/api/v1/work/held", "/api/v1/held", "/api/v1/projects", "/projects", "/notes"), ({},)),
 }
+
+
+def work(name, *kinds):
+    records = [work_wire.WorkRecord(kind, "plan.txt", MARCH, MARCH, {"text": name}) for kind in kinds]
+    return work_wire.WorkBatch([work_wire.PushedWork(key(name), [], MARCH, records)])
+
+
 WRITES = (
+    ("POST", "/api/v1/work", "", work("secret", "edit")),
+    ("POST", "/api/v1/earlier", "", PROMPT),
     ("POST", "/api/v1/shares", "", wire.Share(DIARY.key, "core")),
     ("DELETE", "/api/v1/projects", f"?project={DIARY.key}", None),
     ("PUT", "/api/v1/note", f"?ref={NOTE}", wire.NoteReplacement("mine now", "0")),
@@ -92,9 +114,13 @@ def populate(hub, with_private):
     share(ada, "core")
     for name, user in others.items():
         push(user, session(name, "common quokka", "more common words"))
+    # Her usage is private even in a project that she shares.
+    ada.api("POST", "work", work("open", "edit", *["usage"] * with_private))
     if with_private:
-        push(ada, *PRIVATE)
-        share(ada, "old", DIARY)
+        push(ada, *PRIVATE, EARLIER)
+        for name in ("secret", "child", "chat"):
+            ada.api("POST", "work", work(name, *KINDS))
+        ada.api("POST", "shares", wire.Share(DIARY.key, "old", usage=True))
         share(ada, "old", DIARY, shared=False)
     with hub.operating() as db:
         others["Ada's agent in the shop"] = User(hub, accounts.add_token(db, "ada", project=SHOP.key))
@@ -130,11 +156,13 @@ def test_what_is_private_answers_exactly_as_what_does_not_exist(start_hub, engin
     with ThreadPoolExecutor() as pool:
         hubs = list(pool.map(lambda _: start_hub(**unlimited), range(2)))
     (others, ada), (twins, adas_twin) = populate(hubs[0], True), populate(hubs[1], False)
-    assert len(ada.snippets("quokka")) == 5
+    assert len(ada.snippets("quokka")) == 5 and ada.api("POST", "earlier", PROMPT)["quotes"]
     hers, twins_own = dict(reads(ada, engine)), dict(reads(adas_twin, engine))
     assert {request.split()[0] for request in hers if hers[request] != twins_own[request]} == set(READS)
     assert {status for _, (status, _) in reads(others.pop("nobody"), engine)} <= {401, 429}
     for name, user in others.items():
+        if name == "Ada's agent in the shop":  # Her usage there is no secret from it.
+            adas_twin.api("POST", "work", work("open", "edit", "usage"))
         assert dict(reads(user, engine)) == dict(reads(twins[name], engine)), name
         assert dict(acts(user)) == dict(acts(twins[name])), name
     assert texts(ada, "claude-code:secret")[0] == "the quokka plan" and texts(ada, NOTE) == ["quokka note"]

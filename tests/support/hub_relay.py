@@ -10,7 +10,8 @@ from urllib.parse import parse_qsl, urlencode
 class Relay(ThreadingHTTPServer):
     """`fault` is given each request's route and body. It gives a status, "drop", "stall", "lose" or None.
 
-    If it `is_old`, the hub seems to be of release 0.1.0, which heeded only the last value of a parameter.
+    If it `is_old`, the hub seems to be of release 0.1.0, which heeded only the last value of a parameter
+    and held no work.
     """
 
     is_old = False
@@ -41,6 +42,8 @@ class _Handler(BaseHTTPRequestHandler):
         relay, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
         relay.requests.append((self.path, body))
         fault = relay.fault(self.path.partition("?")[0].rpartition("/")[2], body)
+        if relay.is_old and self.path.startswith(("/api/v1/work", "/api/v1/earlier")):
+            fault = 404
         if fault == "stall":
             relay.ended.wait()
         if isinstance(fault, int):
@@ -57,6 +60,7 @@ class _Handler(BaseHTTPRequestHandler):
                 data = reply.read()
             if relay.is_old:
                 data = data.replace(b',"takes_repeated_filters":true', b"")
+                data = data.replace(b',"takes_work":true', b"")
             if not fault:
                 self.answer(reply.status, data)
 

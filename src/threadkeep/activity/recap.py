@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from threadkeep.activity.outcomes import outcome
@@ -34,15 +34,15 @@ def last_working_day(history: History, today: date) -> date:
     return next((_day(time) for id, time in found if history.chooses(session_of(id))), today)
 
 
-def recap(history: History) -> list[SessionDay]:
+def recap(history: History, shared: Iterable[SessionDay] = ()) -> list[SessionDay]:
     """In the order of project, day and start. A sub-agent's work counts as its parent's."""
     condition = "relation != 'subagent' AND updated >= ? AND started <= ?"
     entries = catalog.entries(history.db, condition, history.since, history.until)
-    found = [day for entry in entries[::-1] if history.chooses(entry.row) for day in _days(history, entry)]
-    return sorted(found, key=lambda one: (one.project is None, one.project or "", one.day))
+    found = [day for entry in entries[::-1] if history.chooses(entry.row) for day in days_of(history, entry)]
+    return sorted([*found, *shared], key=lambda one: (one.project is None, one.project or "", one.day))
 
 
-def _days(history: History, entry: Entry) -> list[SessionDay]:
+def days_of(history: History, entry: Entry) -> list[SessionDay]:
     steps = [step for step in paired(stored_steps(history, entry.row)) if step.time <= history.until]
     inherited = {(row.time, row.anchor) for row in history.rows(entry.origin)} if entry.origin else set()
     delegated = list(_delegated(history, entry.row))

@@ -58,3 +58,18 @@ class SessionDay(NamedTuple):
     title: str | None
     work: list[WorkDone]
     open_work: list[str]
+    author: str | None = None  # These two are set for what comes from a hub.
+    machine: str | None = None
+
+
+class SharedUsage(NamedTuple):
+    """One model's calls within a quarter of an hour, at the prices of the machine that pushed them."""
+
+    model: str | None
+    calls: int
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    cache_write_hour: int
+    cost: float | None

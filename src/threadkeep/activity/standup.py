@@ -7,6 +7,7 @@ from datetime import date
 from itertools import groupby
 
 from threadkeep.activity.results import SessionDay, WorkDone
+from threadkeep.base.model import whence
 from threadkeep.tuples import NamedTuple
 
 _OUTCOMES, _COMMITS, _FILES, _OPEN = 2, 6, 3, 4
@@ -55,8 +56,13 @@ def _project_name(project: str | None, projects: Iterable[str | None]) -> str:
 
 def _topics(session: SessionDay, in_full: bool) -> list[Topic]:
     runs = [[done] for done in session.work] if in_full else [session.work]
+    source = f" ({whence(session.author, session.machine)})" if session.author else ""
     topics = [
-        Topic(run[0].goal + " (continued)" * run[0].is_continued, run[0].ref, list(_points(run, in_full)))
+        Topic(
+            run[0].goal + " (continued)" * run[0].is_continued + source,
+            run[0].ref,
+            list(_points(run, in_full)),
+        )
         for run in runs
     ]
     topics[-1].points.extend(_listed("Open", session.open_work, None if in_full else _OPEN))

@@ -1,23 +1,25 @@
 """Tokens and their cost, with each model call counted once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cache
 
 from threadkeep.activity.prices import Prices
-from threadkeep.activity.results import UsageReport, UsageRow
+from threadkeep.activity.results import SharedUsage, UsageReport, UsageRow
 from threadkeep.agents import CLIENTS
 from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import BadRequest
-from threadkeep.base.model import DEPTH_LIMIT, Session, exact_name
+from threadkeep.base.model import DEPTH_LIMIT, Session, exact_name, to_milliseconds
 from threadkeep.formats.items import Usage
 from threadkeep.search.models import is_model
 from threadkeep.search.selection import Selection
 from threadkeep.tuples import NamedTuple
 
+_QUARTER_HOUR = 900_000
+_COUNTS = ("input", "output", "cache_read", "cache_write", "cache_write_hour")
 _CALLS = """
 SELECT key, model, time, input, output, cache_read, cache_write, cache_write_hour, reasoning, cost
 FROM usage WHERE session = ?
@@ -30,6 +32,7 @@ class _Spent(NamedTuple):
     call: Usage
     cost: float | None
     session: Session
+    calls: int = 1  # What a hub has is a sum.
 
     @property
     def time(self) -> datetime:
@@ -44,15 +47,25 @@ _NAMES: dict[str, Callable[[_Spent], str]] = {
     "model": lambda spent: spent.call.model or "unknown",
     "agent": lambda spent: spent.session.client,
     "session": lambda spent: exact_name(spent.session),
+    "author": lambda spent: spent.session.author or "",
 }
 GROUPINGS = tuple(_NAMES)
 PERIODS = ("day", "week", "month")
 
 
 def usage_report(
-    db: Connection, selection: Selection, models: tuple[str, ...], prices: Prices, by: str
+    db: Connection,
+    selection: Selection,
+    models: tuple[str, ...],
+    prices: Prices,
+    by: str,
+    shared: Iterable[tuple[Session, int, SharedUsage]] = (),
+    user: str | None = None,
 ) -> UsageReport:
-    """Periods come in order, and all else the dearest first. With `models`, only their calls count."""
+    """Periods come in order, and all else the dearest first. With `models`, only their calls count.
+
+    `shared` is what a hub adds, each with its session and its time. `user` is the asker's name there.
+    """
     if (by := "agent" if by == "client" else by) not in GROUPINGS:
         raise BadRequest(f"Usage cannot be grouped by {by!r}", f"Use one of: {', '.join(GROUPINGS)}")
     entries = {entry.row: entry for entry in catalog.entries(db)}
@@ -61,14 +74,47 @@ def usage_report(
     for entry, calls in _own_calls(db, entries):
         top = _line(entries, entry, _spawner)[-1]
         if selection.has(entry.row) or selection.has(top.row):
-            is_total = entry.session.client in CLIENTS and CLIENTS[entry.session.client].totals_usage
+            session = top.session._replace(author=user or "you") if by == "author" else top.session
             spent += [
-                _Spent(call, prices.cost(call, is_total), top.session)
+                _Spent(call, prices.cost(call, _is_total(entry)), session)
                 for call in calls
                 if selection.since <= (call.time or 0) <= selection.until and is_wanted(call.model)
             ]
+    for session, time, summed in shared:
+        if is_wanted(summed.model):
+            fields = summed._asdict()
+            count = fields.pop("calls")
+            call = Usage(key="", time=time, **fields)
+            spent.append(_Spent(call, prices.cost(call, is_total=True), session, count))
     unpriced = (one for one in spent if one.cost is None)
     return UsageReport(by, _rows(spent, by), _summed("total", None, spent), _rows(unpriced, "model"))
+
+
+def usage_to_share(
+    db: Connection, sessions: Collection[Entry], origins: Iterable[Entry], prices: Prices
+) -> Iterator[tuple[int, SharedUsage]]:
+    """Sums of these sessions' own calls, each with its last one's time. Every zone's days divide by them."""
+    own = {entry.row: entry for entry in sessions}
+    # Only an origin, or a session that ran at the same time, can have the same call.
+    first = min(to_milliseconds(entry.session.started) for entry in sessions) - _QUARTER_HOUR
+    last = max(to_milliseconds(entry.session.updated) for entry in sessions) + _QUARTER_HOUR
+    entries = {
+        entry.row: entry for entry in catalog.entries(db, "started <= ? AND updated >= ?", last, first)
+    }
+    entries |= own | {entry.row: entry for entry in origins}
+    groups = defaultdict(list)
+    for entry, calls in _own_calls(db, entries):
+        for call in calls if entry.row in own else ():
+            priced = call._replace(cost=prices.cost(call, _is_total(entry)))
+            groups[(call.time or 0) // _QUARTER_HOUR, call.model, priced.cost is None].append(priced)
+    for (_, model, is_unpriced), calls in groups.items():
+        counts = {name: sum(getattr(call, name) for call in calls) for name in _COUNTS}
+        cost = None if is_unpriced else sum(call.cost or 0 for call in calls)
+        yield max(call.time or 0 for call in calls), SharedUsage(model, len(calls), cost=cost, **counts)
+
+
+def _is_total(entry: Entry) -> bool:
+    return entry.session.client in CLIENTS and CLIENTS[entry.session.client].totals_usage
 
 
 def _own_calls(db: Connection, entries: dict[int, Entry]) -> Iterator[tuple[Entry, list[Usage]]]:
@@ -120,7 +166,7 @@ def _summed(name: str, title: str | None, spent: list[_Spent]) -> UsageRow:
     return UsageRow(
         name=name,
         title=title,
-        calls=len(calls),
+        calls=sum(one.calls for one in spent),
         input=sum(call.input for call in calls),
         output=sum(call.output for call in calls),
         cache_read=sum(call.cache_read for call in calls),

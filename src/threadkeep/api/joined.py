@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from threadkeep.access.scope import Scope
 from threadkeep.api.local import LocalCorpus, LocalResults
@@ -29,6 +29,9 @@ from threadkeep.remote.projects import KnownProjects
 from threadkeep.remote.replica import Replica
 from threadkeep.search.filters import Filters
 from threadkeep.search.request import Query
+
+if TYPE_CHECKING:
+    from threadkeep.remote.hub.work import HubWork
 
 _Answer = TypeVar("_Answer")
 _Item = TypeVar("_Item", Hit, Session)
@@ -103,6 +106,20 @@ class JoinedCorpus:
             missing_parts = gaps.session_warnings(db, entry.row)
         return Brief(theirs or self._local.brief(name, tokens), [*missing_parts, *warnings])
 
+    def work(self, query: Query, ask: "Callable[[HubWork], Results[_Answer]]") -> Results[_Answer]:
+        """What the hub adds to this machine's work, or a warning that says why it is left out."""
+        from threadkeep.remote.hub.work import HubWork
+
+        if query.filters.not_on_hub:
+            return _without_hub(Results(), query.filters)
+        future = self._start(
+            lambda hub: ask(HubWork(hub.screen, query.filters, query.own_only)), self._timeout
+        )
+        try:
+            return self._await(future, self._timeout)
+        except ThreadkeepError as error:
+            return Results((), [_fallback(error)])
+
     @property
     def user(self) -> str:
         return Link.of(self._replica).user
@@ -134,7 +151,7 @@ class JoinedCorpus:
         try:
             ours = ask_here(query)
         except NotFound as missing:
-            here = self._named_here(query.filters)
+            here = self.named_here(query.filters)
             ours_too = ask_here(query._replace(filters=here)) if here else Results()
             return ours_too, self._instead(missing, future, self._timeout)
         try:
@@ -149,7 +166,7 @@ class JoinedCorpus:
                 ours.warnings.remove(warning)
         return ours, theirs
 
-    def _named_here(self, filters: Filters) -> Filters | None:
+    def named_here(self, filters: Filters) -> Filters | None:
         """The filters without the sessions that only the hub has, or None if they then select nothing."""
 
         def is_here(name: str) -> bool:
@@ -203,7 +220,7 @@ class JoinedCorpus:
             return None, [_fallback(error)]
 
 
-def _without_hub(ours: Results[_Item], filters: Filters) -> Results[_Item]:
+def _without_hub(ours: Results[_Answer], filters: Filters) -> Results[_Answer]:
     names = " or ".join(filters.not_on_hub)
     ours.warnings.append(
         f"The hub was left out, as it knows no session's {names}. Drop that filter to ask it too."

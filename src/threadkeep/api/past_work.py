@@ -1,32 +1,40 @@
-"""`why`, `fix`, `versions`, `usage` and `recap`, as one scope sees this machine's archive."""
+"""`why`, `fix`, `versions`, `usage` and `recap`, as one scope sees this machine's archive and the hub."""
 
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from datetime import date
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from threadkeep.access.scope import Scope
 from threadkeep.api.local import LocalCorpus
 from threadkeep.api.store import Store
+from threadkeep.archive.database import Connection
 from threadkeep.base.errors import BadRequest, NotFound
 from threadkeep.base.model import Results, now_milliseconds
 from threadkeep.search.dates import midnight
-from threadkeep.search.filters import Filters, select
+from threadkeep.search.filters import Filters, select, unscoped
 from threadkeep.search.places import folder_here
 from threadkeep.search.request import Query
+from threadkeep.search.selection import Selection
 from threadkeep.work.commits import HASH
-from threadkeep.work.files import find_file, tree_at
+from threadkeep.work.files import WorkTree, find_file, tree_at
 from threadkeep.work.fixes import find_fixes
 from threadkeep.work.history import History
+from threadkeep.work.precedents import signatures_in
 from threadkeep.work.results import Attribution, FileVersion, Fix
+from threadkeep.work.shared import SharedWork
 from threadkeep.work.versions import shortcomings, versions_of
-from threadkeep.work.why import why_commit, why_file, why_lines
+from threadkeep.work.why import paths_in_commit, why_commit, why_file, why_lines
 
 if TYPE_CHECKING:
     from threadkeep.activity.results import SessionDay, UsageReport
+    from threadkeep.api.joined import JoinedCorpus
+    from threadkeep.remote.hub.work import HubWork
 
+_Item = TypeVar("_Item")
 _WITH_LINE = r"(?s)(.+?)(?::|#L)(\d+)(?::\d+|-L?(\d+))?:?"
 _REVISION = rf"(?:{HASH}|HEAD|@)(?:[~^]\d*)*"
 
@@ -34,8 +42,8 @@ _REVISION = rf"(?:{HASH}|HEAD|@)(?:[~^]\d*)*"
 class PastWork:
     """Each method takes a `Query`, whose `text` is what is asked about."""
 
-    def __init__(self, store: Store, scope: Scope, local: LocalCorpus) -> None:
-        self._store, self._scope, self._local = store, scope, local
+    def __init__(self, store: Store, scope: Scope, local: LocalCorpus, joined: "JoinedCorpus | None") -> None:
+        self._store, self._scope, self._local, self._joined = store, scope, local, joined
 
     def why(self, query: Query, line: int | None = None) -> Results[Attribution]:
         """The edits behind a file, a `FILE:LINE`, a `FILE:FIRST-LAST` or a commit, the best first."""
@@ -49,8 +57,11 @@ class PastWork:
         with self._history(query) as history:
             found = None
             if line is None and not is_on_disk and re.fullmatch(_REVISION, name):
-                found = why_commit(history, tree_at(history, self._scope, folder), name, query.limit)
+                if tree := tree_at(history, self._scope, folder):
+                    warnings += self._add_edits(history, query, tree, partial(paths_in_commit, tree, name))
+                found = why_commit(history, tree, name, query.limit)
             if found is None and (file := find_file(history, self._scope, name, folder)):
+                warnings += self._add_edits(history, query, file.tree, file.paths)
                 if line is None or last is None or last == line:
                     found = why_file(history, file, line, query.limit)
                 else:
@@ -69,10 +80,12 @@ class PastWork:
         """
         if not query.text.strip():
             raise BadRequest("There is no error to look for", "Try: make 2>&1 | threadkeep fix -")
-        warnings = self._warnings(query)
+        shared = self._from_hub(query, lambda hub: hub.fixes(signatures_in(query.text), exactly))
+        warnings = self._warnings(query, any(one.is_chosen for one in shared))
         with self._history(query) as history:
+            history.shared = SharedWork(shared)
             found = find_fixes(history, query.text, query.limit, exactly=exactly)
-        return Results(found, [*found.warnings, *warnings])
+        return Results(found, [*found.warnings, *warnings, *shared.warnings])
 
     def versions(self, query: Query, with_text: Container[int] | None = None) -> Results[FileVersion]:
         """A file's states, the earliest first. If given, only the numbers `with_text` have their text."""
@@ -94,42 +107,103 @@ class PastWork:
             chosen, [*(one for version in chosen for one in shortcomings(version)), *found.warnings]
         )
 
-    def usage(self, filters: Filters, by: str) -> "UsageReport":
+    def usage(self, filters: Filters, by: str, mine: bool = False) -> "UsageReport":
         """Tokens and their cost. The filter `model` keeps that model's calls, and not whole sessions."""
         from threadkeep.activity.prices import Prices
+        from threadkeep.activity.results import SharedUsage
         from threadkeep.activity.usage import usage_report
 
-        warnings, prices = self._warnings(Query(filters=filters)), Prices(self._scope.settings.prices)
+        query, period = Query(filters=filters._replace(model=())), unscoped(filters)
+        shared = self._from_hub(
+            query, lambda hub: hub.in_period("usage", SharedUsage, period.since, period.until)
+        )
+        kept = [one for one in shared if not mine or one[0].author == self._user]
+        warnings = self._warnings(Query(filters=filters), bool(kept))
         with self._store.archive.reading() as db:
-            selection = select(db, filters._replace(model=()), self._scope)
-            return usage_report(db, selection, filters.model, prices, by)._replace(warnings=warnings)
+            selection, prices = self._select(db, query.filters), Prices(self._scope.settings.prices)
+            report = usage_report(
+                db, selection, filters.model, prices, by, kept, self._user if by == "author" else None
+            )
+        return report._replace(warnings=[*warnings, *shared.warnings])
 
-    def recap(self, filters: Filters) -> "Results[SessionDay]":
+    def recap(self, filters: Filters, mine: bool = False) -> "Results[SessionDay]":
         """What was done. With no `since`, it starts with the last day of work before the period's last."""
         from threadkeep.activity.recap import last_working_day, recap
+        from threadkeep.activity.results import SessionDay, WorkDone
 
-        warnings = self._warnings(query := Query(filters=filters))
+        self._warnings(query := Query(filters=filters))  # It takes in what was just handed to the store.
         with self._history(query) as history:
             if filters.since is None:
                 today = date.fromtimestamp(min(history.until, now_milliseconds()) / 1000)
                 history.since = midnight(last_working_day(history, today))
-            return Results(recap(history), warnings)
+            shared = self._from_hub(
+                query, lambda hub: hub.in_period("day", SessionDay, history.since, history.until, WorkDone)
+            )
+            days = [
+                day._replace(
+                    session=of.id,
+                    client=of.client,
+                    project=of.project,
+                    title=of.title,
+                    author=of.author,
+                    machine=of.machine,
+                )
+                for of, _, day in reversed(shared)
+                if day.work and (not mine or of.author == self._user)
+            ]
+            found = recap(history, days)
+        return Results(found, [*self._warnings(query, bool(days)), *shared.warnings])
+
+    @property
+    def _user(self) -> str | None:
+        return self._joined.user if self._joined else None
+
+    def _from_hub(self, query: Query, ask: "Callable[[HubWork], Results[_Item]]") -> Results[_Item]:
+        return self._joined.work(query, ask) if self._joined else Results()
+
+    def _add_edits(
+        self, history: History, query: Query, tree: WorkTree, paths: Callable[[], list[str]]
+    ) -> list[str]:
+        """Give a history the hub's edits of some files, and return warnings."""
+        if not (self._joined and (names := paths())):
+            return []
+        from threadkeep.remote.projects import key_of_folder
+
+        project = key_of_folder(tree.top, self._scope.settings)
+        shared = self._joined.work(query, lambda hub: hub.edits(project, names))
+        history.shared = SharedWork(shared)
+        return shared.warnings
 
     @contextmanager
     def _history(self, query: Query) -> Iterator[History]:
         scope = self._scope
         with self._store.archive.reading() as db:
-            selection, masker = select(db, query.filters, scope), self._store.syncer.masker(db)
+            selection, masker = self._select(db, query.filters), self._store.syncer.masker(db)
             chosen = selection.rows
             if query.own_only and scope.project and not scope.conversation:
                 chosen = set(filter(selection.has, scope.own_rows(db)))
             yield History(db, masker, scope.rows(db), chosen, selection.since, selection.until)
 
-    def _warnings(self, query: Query) -> list[str]:
-        """What may be missing. Asking also takes in what was just handed to the store."""
+    def _select(self, db: Connection, filters: Filters) -> Selection:
+        """A filter may name a session that only the hub has."""
+        try:
+            return select(db, filters, self._scope)
+        except NotFound:
+            if not self._joined:
+                raise
+            here = self._joined.named_here(filters)
+            return select(db, here, self._scope) if here else unscoped(filters)._replace(rows=set())
+
+    def _warnings(self, query: Query, is_on_hub: bool = False) -> list[str]:
+        """What may be missing. Asking also takes in what was just handed to the store.
+
+        A project that this machine does not know is no mistake if something of it `is_on_hub`.
+        """
         if query.limit < 1:
             raise BadRequest(f"The limit is {query.limit}", "Ask for at least one")
-        return self._local.warnings(query._replace(text=""))
+        filters = query.filters._replace(project=()) if is_on_hub else query.filters
+        filters = filters._replace(session=(), family=()) if self._joined else filters
+        return self._local.warnings(query._replace(text="", filters=filters))
 
     def _folder(self, filters: Filters) -> str:
         """Where a relative path or a commit is looked for: in the project that is named, or else here."""

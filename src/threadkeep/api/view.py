@@ -95,7 +95,7 @@ class View:
     def work(self) -> "PastWork":
         from threadkeep.api.past_work import PastWork
 
-        return PastWork(self.store, self.scope, self.local)
+        return PastWork(self.store, self.scope, self.local, self._joined)
 
     @property
     def notes(self) -> "Notebook":

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from threadkeep.api.past_work import PastWork
 from threadkeep.base.errors import AmbiguousName, BadRequest
-from threadkeep.base.model import count_text
+from threadkeep.base.model import count_text, whence
 from threadkeep.derive.errors import errors_in
 from threadkeep.search.request import Query
 from threadkeep.tuples import NamedTuple
@@ -104,6 +104,7 @@ def _heading(found: Attribution | Fix | FileVersion) -> str:
         f"{found.time:%Y-%m-%d %H:%M} UTC",
         f"{found.client}:{found.session}",
         found.subagent and f"by its sub-agent {found.subagent}",
+        None if isinstance(found, FileVersion) else whence(found.author, found.machine),
     )
     return " ".join(" | ".join(part for part in parts if part).split())[:400]
 

@@ -212,6 +212,7 @@ class HubProject(NamedTuple):
     owner: str
     sessions: int
     teams: list[str]
+    usage_teams: list[str]  # Those that also see its tokens and their cost.
 
 
 class HubStatus(NamedTuple):

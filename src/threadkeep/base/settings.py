@@ -78,6 +78,7 @@ class Settings(NamedTuple):
     machine_name: str = ""
     ssh_command: str = "ssh"
     hub_patience_ms: int = 3000
+    hub_hint_ms: int = 800
     hub_database_url: str = ""
     hub_opensearch_urls: tuple[str, ...] = ()
     hub_shards: int = 2

@@ -39,6 +39,11 @@ def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
     for parser in (sharing, unsharing, withdrawing):
         parser.add_argument("project", metavar="PROJECT", help="its folder, name or remote")
     sharing.add_argument("--team", help="needed if you are in several")
+    sharing.add_argument(
+        "--usage",
+        action=BooleanOptionalAction,
+        help="let the team see its tokens and their cost; or stop that",
+    )
     unsharing.add_argument("--team", help="by default, every team")
     withdrawing.add_argument("--yes", action="store_true", help="do it")
     resolving = action(_resolve)
@@ -80,6 +85,7 @@ def _status(store: Store, options: Namespace) -> int:
         print_hub(found)
         for project in found.projects:
             teams = f"shared with {', '.join(project.teams)}" if project.teams else "private"
+            teams += f", its usage with {', '.join(project.usage_teams)}" if project.usage_teams else ""
             facts = f"{project.owner}'s, {count_text(project.sessions, 'session')}, {teams}"
             print(f"  {one_line(project.key or 'no project', 400)} ({one_line(facts, 400)})")
         terminal.warn([*found.problems, *found.warnings])
@@ -114,7 +120,7 @@ def _push(store: Store, options: Namespace) -> int:
 
 def _share(store: Store, options: Namespace) -> int:
     """let a team read a project that you pushed, and edit its notes"""
-    return _say_who(options, share(Link.of(store.replica), options.project, options.team))
+    return _say_who(options, share(Link.of(store.replica), options.project, options.team, options.usage))
 
 
 def _unshare(store: Store, options: Namespace) -> int:
@@ -124,7 +130,10 @@ def _unshare(store: Store, options: Namespace) -> int:
 
 def _say_who(options: Namespace, now: Sharing) -> int:
     state = f"shared with {', '.join(now.teams)}" if now.teams else "private to you"
-    return _say(options, now, f"{now.project} is {state}.")
+    usage = (
+        f"is seen by {', '.join(now.usage_teams)}" if now.usage_teams else "is private; `--usage` shares it"
+    )
+    return _say(options, now, f"{now.project} is {state}." + f" Its usage {usage}." * bool(now.teams))
 
 
 def _withdraw(store: Store, options: Namespace) -> int:

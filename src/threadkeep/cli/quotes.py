@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
+from threadkeep.base.model import whence
 from threadkeep.cli.terminal import one_line, place, safe, styled, when
 from threadkeep.work.results import Attribution, Fix
 
@@ -15,6 +16,7 @@ def heading(found: Attribution | Fix, home: str) -> Iterator[str]:
         when(found.time),
         f"{found.client}:{found.session}",
         found.subagent and f"sub-agent {found.subagent}",
+        whence(found.author, found.machine),
         place(found.project, home),
         found.ref,
     )

@@ -5,22 +5,29 @@ no unrelated session does, in units of a word that occurs once in all of history
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable
+from functools import partial
 
 from tantivy import Searcher
 
 from threadkeep.archive import catalog
 from threadkeep.archive.database import Connection
+from threadkeep.base.model import Message
 from threadkeep.search import traits
+from threadkeep.search.answers import answer
 from threadkeep.search.candidates import ReweighingRetriever
+from threadkeep.search.corrections import correction
 from threadkeep.search.query import Parsed, Term
 from threadkeep.search.ranking.shortlist import MOST_TERMS, Shortlist, most_telling
-from threadkeep.search.retrieval import Candidate, inverse_frequency
+from threadkeep.search.retrieval import Candidate, Retriever, inverse_frequency
 from threadkeep.search.selection import Selection
+from threadkeep.search.snippets import snippet
 from threadkeep.tuples import NamedTuple
 
 _SHORTLIST = 80
-_FEWEST_MESSAGES = 200
+_SHOWN_TERMS = 10
+_ASKED_LENGTH, _CONCLUSION_LENGTH = 200, 850
+FEWEST_MESSAGES = 200
 _FEWEST_SHARED = 2
 _MATCH_WEIGHT = 0.8
 _LEAST_SHARE, _LEAST_LEAD = 0.2, 5.0
@@ -41,29 +48,42 @@ class _Retriever(ReweighingRetriever):
     """Takes a small history for a larger one. Among two messages, a word that both have is not common."""
 
     def __init__(self, searcher: Searcher, terms: list[Term], selection: Selection) -> None:
-        self.total = max(searcher.num_docs, _FEWEST_MESSAGES)
+        self.total = max(searcher.num_docs, FEWEST_MESSAGES)
         super().__init__(searcher, terms, selection, self.total)
 
     def _holding(self, word: tuple[str, str]) -> int:
         return self._count_in_index(*word)
 
     def _correction(self, field: str, tokens: tuple[str, ...]) -> float:
-        return super()._correction(field, tokens) if self.total == _FEWEST_MESSAGES else 1.0
+        return super()._correction(field, tokens) if self.total == FEWEST_MESSAGES else 1.0
 
 
 def earlier_work(
     db: Connection, searcher: Searcher, prompt: Parsed, selection: Selection, is_english: bool = True
 ) -> EarlierWork | None:
     """The one exchange of a selection that a prompt clearly takes up, if there is one."""
-    counter = _Retriever(searcher, [], selection)
+    total = max(searcher.num_docs, FEWEST_MESSAGES)
+    retriever = partial(_Retriever, searcher, selection=selection)
+    return earlier_among(retriever, total, partial(catalog.family_of, db), prompt, is_english)
+
+
+def earlier_among(
+    retriever: Callable[[list[Term]], Retriever],
+    total: int,
+    family_of: Callable[[int], Container[int]],
+    prompt: Parsed,
+    is_english: bool,
+) -> EarlierWork | None:
+    """The same for any index, whose retrievers judge rarity among `total` messages."""
+    counter = retriever([])
     terms = [
         term._replace(is_in_prose=True) for term in prompt.candidates or prompt.terms if not term.is_pasted
     ]
     query = most_telling(prompt._replace(terms=[], candidates=terms, is_lookup=False), counter)
     if len(query.terms) < _FEWEST_TERMS:
         return None
-    shortlist = Shortlist(_Retriever(searcher, query.terms, selection), query, None, size=_SHORTLIST)
-    unit = inverse_frequency(1, counter.total)
+    shortlist = Shortlist(retriever(query.terms), query, None, size=_SHORTLIST)
+    unit = inverse_frequency(1, total)
     # A word that history lacks is as telling as any, and speaks against all of it.
     rarities = zip(terms, counter.rarities(terms), strict=True)
     unknown = [
@@ -80,7 +100,7 @@ def earlier_work(
     if not scores:
         return None
     score, best = scores[0]
-    family = catalog.family_of(db, exchanges[best][0].session)
+    family = family_of(exchanges[best][0].session)
     lead = score - next((other for other, key in scores if exchanges[key][0].session not in family), 0.0)
     is_covered = _is_covered(shortlist, exchanges[best], whole)
     if lead < _LEAST_SHARE * whole or lead < unit * (_SHORT_LEAD if is_covered else _LEAST_LEAD):
@@ -95,6 +115,19 @@ def earlier_work(
         term._replace(weight=worth) for term, worth in zip(shortlist.terms, shortlist.worths, strict=True)
     ]
     return EarlierWork(conclusion, weighted, shortlist) if conclusion else None
+
+
+def quotes_of(
+    found: EarlierWork, asked: Message | None, said: Message, read: Callable[[Candidate], Message | None]
+) -> list[str]:
+    """What a hint quotes of a prompt and its conclusion. `read` gives a message that may correct that."""
+    terms = sorted(found.terms, key=lambda term: -term.weight)[:_SHOWN_TERMS]
+    quotes = [f"Asked: {snippet(asked.text, terms, _ASKED_LENGTH)}"] if asked else []
+    quoted = answer(said.text, terms, _CONCLUSION_LENGTH)
+    if later := correction(quoted, found.conclusion, found.shortlist, read):
+        # First, since the end of a hint may be cut.
+        quotes.append(f"Changed on {later.time.astimezone():%Y-%m-%d} (ref {later.ref}): {later.snippet}")
+    return [*quotes, f"{'Before that' if later else 'Concluded'}: {quoted}"]
 
 
 def _is_covered(shortlist: Shortlist, said: list[Candidate], whole: float) -> bool:

@@ -1,16 +1,12 @@
 """Catching up behind the agent's back, so that today's session is indexed before tomorrow's asks."""
 
-import sys
-
 from threadkeep.base.settings import Settings
-from threadkeep.fs.system import start_detached
 from threadkeep.hooks.event import Event
+from threadkeep.sync.background import sync_in_background
 
 
 def catch_up(settings: Settings) -> None:
-    if settings.background_sync:
-        # Without -P, a folder of our name in the agent's project would be run instead.
-        start_detached([sys.executable, "-P", "-m", "threadkeep", "sync"], settings.env)
+    sync_in_background(settings)
 
 
 def end(settings: Settings, event: Event) -> None:

@@ -4,10 +4,12 @@ import os
 
 from threadkeep.base.model import to_datetime
 from threadkeep.hooks.hints import Asker, Hint
+from threadkeep.hooks.hub import asks_hub
 from threadkeep.work.excerpts import shortened
 from threadkeep.work.history import END_OF_TIME, History
-from threadkeep.work.mendings import Mending, PastMending
-from threadkeep.work.precedents import best_precedent
+from threadkeep.work.mendings import PastMending
+from threadkeep.work.precedents import best_precedent, signatures_in
+from threadkeep.work.results import Mending
 
 _MOST_STEPS = 3
 _ERROR_LENGTH, _STEP_LENGTH, _DIFF_LENGTH = 160, 260, 360
@@ -17,7 +19,14 @@ _SHORTEST_EXPLANATION = 50  # What is shorter only announces the step.
 def failure_hint(asker: Asker, command: str, output: str, until: int = END_OF_TIME) -> Hint | None:
     """What mended this failure in another session. A replay gives `until`, to know only the past."""
     history = History(asker.db, asker.masker, asker.scope.rows(asker.db), until=until)
-    if not (precedent := best_precedent(history, output, command, asker.family)):
+    precedent = best_precedent(history, output, command, asker.family)
+    if not precedent and asks_hub(asker.scope) and (signatures := signatures_in(output)):
+        from threadkeep.remote.hub.hints import shared_fixes
+
+        if shared := shared_fixes(asker.scope, signatures):
+            history.shared = shared
+            precedent = best_precedent(history, output, command, asker.family)
+    if not precedent:
         return None
     mending = precedent.example.mending
     quotes = [shortened(mending.error, _ERROR_LENGTH), *_steps(mending), precedent.evidence]
@@ -31,7 +40,8 @@ def failure_hint(asker: Asker, command: str, output: str, until: int = END_OF_TI
 
 def _source(history: History, past: PastMending) -> str:
     author, day = history.author(past.failure), to_datetime(past.failure.time).date()
-    return f"on {day} in {author.client}:{author.session} (ref {past.mending.ref})"
+    name = f"@{author.author}/" * bool(author.author) + f"{author.client}:{author.session}"
+    return f"on {day} in {name} (ref {past.mending.ref})"
 
 
 def _steps(mending: Mending) -> list[str]:

@@ -1,25 +1,21 @@
 """The hint when a prompt takes up earlier work."""
 
 from contextlib import suppress
+from datetime import datetime
 
 from threadkeep.access.scope import Scope
 from threadkeep.archive import catalog, exchanges, messages
 from threadkeep.archive.database import Connection
-from threadkeep.base.model import Message
-from threadkeep.continuity.earlier_work import earlier_work
+from threadkeep.base.model import Message, exact_name
+from threadkeep.continuity.earlier_work import earlier_work, quotes_of
 from threadkeep.derive.loading import Loader
 from threadkeep.hooks.hints import Asker, Hint
-from threadkeep.search.answers import answer
-from threadkeep.search.corrections import correction
+from threadkeep.hooks.hub import asks_hub
 from threadkeep.search.english import is_english
 from threadkeep.search.index import Index, IndexDamaged
 from threadkeep.search.query import fitted, parse_query, tokens
 from threadkeep.search.retrieval import Candidate
 from threadkeep.search.selection import Selection
-from threadkeep.search.snippets import snippet
-
-_SHOWN_TERMS = 10
-_ASKED_LENGTH, _CONCLUSION_LENGTH = 200, 850
 
 
 def _own_rows(db: Connection, scope: Scope) -> set[int]:
@@ -39,23 +35,28 @@ def prompt_hint(asker: Asker, prompt: str, subject: str) -> Hint | None:
             found = earlier_work(db, searcher, query, selection, is_english(tokens(prompt)))
     row = found and messages.by_id(db, found.conclusion.id)
     if not (found and row and (entry := catalog.entry(db, row.session))):
-        return None
-    terms = sorted(found.terms, key=lambda term: -term.weight)[:_SHOWN_TERMS]
+        return _from_hub(asker, prompt, subject) if asks_hub(scope) else None
     loader = Loader(db, asker.masker)
     said, asked = loader.load(row), exchanges.last_before(db, row.id, "user")
-    quotes = [f"Asked: {snippet(loader.load(asked).text, terms, _ASKED_LENGTH)}"] if asked else []
 
     def read(later: Candidate) -> Message | None:
         other = messages.by_id(db, later.id)
         return loader.load(other) if other and other.time > row.time else None
 
-    quoted = answer(said.text, terms, _CONCLUSION_LENGTH)
-    if later := correction(quoted, found.conclusion, found.shortlist, read):
-        # First, since the end of a hint may be cut.
-        quotes.append(f"Changed on {later.time.astimezone():%Y-%m-%d} (ref {later.ref}): {later.snippet}")
-    quotes.append(f"{'Before that' if later else 'Concluded'}: {quoted}")
-    heading = (
-        f"This may take up work of {said.time.astimezone():%Y-%m-%d} in {entry.key}."
-        f" memory_read opens it at ref {said.ref}."
-    )
-    return Hint(str(entry.key), heading, quotes)
+    quotes = quotes_of(found, loader.load(asked) if asked else None, said, read)
+    return _hint(str(entry.key), said.time, said.ref, quotes)
+
+
+def _from_hub(asker: Asker, prompt: str, subject: str) -> Hint | None:
+    from threadkeep.remote.hub.hints import earlier_on_hub
+
+    askers = [key for key in (asker.event.session, asker.event.parent) if key]
+    if not (found := earlier_on_hub(asker.scope, subject, is_english(tokens(prompt)), askers)):
+        return None
+    return _hint(exact_name(found.session), found.time, found.ref, found.quotes)
+
+
+def _hint(session: str, time: datetime, ref: str, quotes: list[str]) -> Hint:
+    day = f"{time.astimezone():%Y-%m-%d}"
+    heading = f"This may take up work of {day} in {session}. memory_read opens it at ref {ref}."
+    return Hint(session, heading, quotes)

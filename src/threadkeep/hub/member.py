@@ -1,21 +1,22 @@
 """The hub as one token's holder has it. Every route, page and tool goes through here."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 
 from threadkeep.base.model import HUB_NOTE_PREFIX, Brief, Hit, Results, Session, Transcript
 from threadkeep.hub.errors import Forbidden, Unavailable
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.notebook import SharedNotes
+from threadkeep.hub.recollection import recollect
 from threadkeep.hub.search import search
-from threadkeep.hub.store import accounts, briefs, erasing, intake, selecting, sessions, spaces
+from threadkeep.hub.store import accounts, briefs, erasing, intake, selecting, sessions, spaces, work
 from threadkeep.hub.store.accounts import Grant
 from threadkeep.hub.store.database import Connection, one
 from threadkeep.hub.store.forgetting import forget
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.tombstones import UserTombstones
-from threadkeep.remote import wire
+from threadkeep.remote import wire, work_wire
 from threadkeep.search.filters import Filters
 from threadkeep.search.hits import note_transcript
 from threadkeep.search.index import IndexDamaged
@@ -48,7 +49,9 @@ class HubMember:
         with self._transaction() as db:
             teams = accounts.teams_of(db, self.grant.person)
         batch_bytes = self.hub.settings.hub_request_limit_mb << 20
-        return wire.Me(self.grant.name, teams, batch_bytes=batch_bytes, takes_repeated_filters=True)
+        return wire.Me(
+            self.grant.name, teams, batch_bytes=batch_bytes, takes_repeated_filters=True, takes_work=True
+        )
 
     def search(self, query: Query) -> Results[Hit]:
         return sorted_hits(self._best_hits, query)
@@ -103,6 +106,29 @@ class HubMember:
             for note in batch.notes:
                 taking.add_note(note)
         return taking.receipt
+
+    def work_holdings(self) -> work_wire.WorkHoldings:
+        with self._transaction("read", "write") as db:
+            return work.holdings(db)
+
+    def push_work(self, batch: work_wire.WorkBatch) -> wire.Receipt:
+        with self.writing() as changes:
+            gone = UserTombstones.load(changes.db, changes.owner).tombstones
+            stored = sum(work.add(changes.db, pushed, gone, self.hub.masker) for pushed in batch.work)
+        return wire.Receipt(stored=stored, refused=sum(len(one.records) for one in batch.work) - stored)
+
+    def work(self, query: work.WorkQuery) -> work_wire.FoundWork:
+        with self.reading() as db:
+            return work.find(db, query)
+
+    def recollect(self, prompt: work_wire.Prompt) -> work_wire.Recollection:
+        def search() -> work_wire.Recollection:
+            # The next search has a damaged index made again.
+            with suppress(IndexDamaged), self.reading() as db:
+                return recollect(db, self.hub.engine, prompt)
+            return work_wire.Recollection()
+
+        return self.hub.scheduler.run_search(search)
 
     def forget(self, told: wire.PackedTombstones) -> wire.PackedTombstones:
         """Carry out new tombstones, and return all. Each push tells of them, so only news needs `manage`."""

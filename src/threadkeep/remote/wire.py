@@ -14,6 +14,10 @@ Unknown fields are ignored, so adding one needs no new `VERSION`.
     GET    /note?ref=REF                        -> StoredNote
     GET    /checkpoint?session=NAME             -> PushedCheckpoint, that session's latest
     PUT    /note?ref=REF NoteReplacement        -> StoredNote, or 409 if `base` is not its version
+    GET    /work/held                           -> WorkHoldings
+    POST   /work         WorkBatch              -> Receipt
+    GET    /work?kind=                          -> FoundWork, the latest first
+    POST   /earlier      Prompt                 -> Recollection
 
     GET    /search?q=    and the rest of what `threadkeep serve` takes, with the same replies
     GET    /sessions
@@ -25,6 +29,10 @@ on the machine that pushed. The filter `project` takes a key, a name or a folder
 also take `conversations=no`, which leaves out every session that has a `peer`, and `home=KEY`,
 which leaves only that project and what belongs to none. They refuse `branch` and `model`.
 Repeat a filter only if `Me` says that the hub takes it: an older one silently heeds only the last value.
+
+`/work` and `/earlier` exist if `Me` says that the hub `takes_work`. `work_wire` has their bodies.
+`GET /work` takes `conversations`, `limit`, `since` and `until` as times, `project=KEY`, and either `name`,
+which may be repeated, or `like`, a run of a name's words.
 
 A failure is a `Failure`, with the status 400, 401 (the token), 403 (its scope), 404 (also for whatever
 is private to someone else), 409 (ambiguous, or a conflict), 413, 429 (with Retry-After) or 503.
@@ -65,6 +73,7 @@ class Me(Struct):
     batch_bytes: int = BATCH_BYTES
     batch_messages: int = BATCH_MESSAGES
     takes_repeated_filters: bool = False
+    takes_work: bool = False
 
 
 class Project(Struct, frozen=True):
@@ -263,6 +272,7 @@ class HeldProject(Struct):
     owner: str
     sessions: int = 0
     teams: list[str] = []
+    usage_teams: list[str] = []
 
 
 class ProjectList(Struct):
@@ -270,11 +280,15 @@ class ProjectList(Struct):
 
 
 class Share(Struct):
-    """A request to share a project, named by the key of one of the user's own, or to stop."""
+    """A request to share a project, named by the key of one of the user's own, or to stop.
+
+    `usage` is whether the team also sees its tokens and their cost. None leaves that as it is, at first off.
+    """
 
     project: str
     team: str
     shared: bool = True
+    usage: bool | None = None
 
 
 class StoredNote(Struct):

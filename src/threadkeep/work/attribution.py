@@ -32,6 +32,14 @@ class Finding(NamedTuple):
 
 def attribute(history: History, finding: Finding) -> Attribution:
     row = finding.call.row
+    if told := history.shared.attribution(row):
+        return told._replace(
+            evidence=history.masked(finding.evidence),
+            paths=[history.masked(path) for path in finding.paths],
+            lines=len(finding.lines),
+            commit=finding.commit,
+            **history.author(row)._asdict(),
+        )
     names = {name: worth / 2 for name, worth in excerpts.names_in(finding.context[:_MOST_LINES]).items()}
     names |= excerpts.names_in(finding.lines[:_MOST_LINES])
     for path in finding.paths:

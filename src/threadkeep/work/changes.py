@@ -1,13 +1,13 @@
 """The lines that recorded edits added and removed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher
 
 from threadkeep.formats.work import Edit
 from threadkeep.tuples import NamedTuple
-from threadkeep.work.files import FileCall
-from threadkeep.work.history import History, RecordedCall
+from threadkeep.work.files import FileCall, WorkTree
+from threadkeep.work.history import END_OF_TIME, History, RecordedCall
 
 _TELLING = 12  # Letters and digits. With fewer, a line such as `}` or `return nil` could be anyone's.
 
@@ -28,18 +28,40 @@ class LineChange(NamedTuple):
         return [self.lines[index] for index in sorted(self.added)]
 
 
-def line_changes(history: History, calls: Iterable[FileCall]) -> list[LineChange]:
-    """The changes that these calls made, in their order."""
+def line_changes(
+    history: History, calls: Iterable[FileCall], mask: Callable[[str], str] = str
+) -> list[LineChange]:
+    """The changes that these calls made, in their order. `mask` is given each text before it is cut."""
     changes: list[LineChange] = []
     earlier: dict[str, list[LineChange]] = {}
     for one in calls:
         own = earlier.setdefault(one.path, [])
-        for edit in _edits(history, one):
+        for edit in _edits(history, one, mask):
             if edit.kind == "write" and edit.before is None and own:
                 edit = edit._replace(before=_known_lines(own))
             own.append(_change(one, edit))
             changes.append(own[-1])
     return changes
+
+
+def with_shared(
+    history: History, changes: list[LineChange], tree: WorkTree, paths: list[str], deadline: int = END_OF_TIME
+) -> list[LineChange]:
+    """This machine's changes of a file and those that a hub has, in their order."""
+    shared = [
+        LineChange(
+            call=RecordedCall(row, "edit", None, False if edit.has_outcome else None, None, None),
+            path=f"{tree.top}/{path}",
+            kind=edit.kind,
+            lines=edit.lines,
+            added=set(edit.added) & set(range(len(edit.lines))),
+            removed=edit.removed,
+            is_opaque=False,
+        )
+        for row, path, edit in history.shared.edits(paths)
+        if row.time <= deadline
+    ]
+    return sorted([*changes, *shared], key=lambda change: change.call.row.time)
 
 
 def split_lines(text: str) -> list[str]:
@@ -78,15 +100,16 @@ def matching_lines(old: list[str], new: list[str]) -> dict[int, int]:
     return matches
 
 
-def _edits(history: History, one: FileCall) -> Iterator[Edit]:
+def _edits(history: History, one: FileCall, mask: Callable[[str], str]) -> Iterator[Edit]:
     """A call's edits of one file, widened to whole lines where the file as it was is recorded."""
     edits = one.edits(history)
     snapshot = history.snapshot(one.call) if len(history.work(one.call)) == len(edits) == 1 else None
     for edit in edits:
         if snapshot and snapshot.applied:
             edit = snapshot.applied
+        edit = edit._replace(before=edit.before and mask(edit.before), after=edit.after and mask(edit.after))
         if snapshot and snapshot.is_whole:
-            yield from _in_context(edit, snapshot.text)
+            yield from _in_context(edit, mask(snapshot.text))
         else:
             yield edit
 

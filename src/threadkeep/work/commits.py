@@ -8,7 +8,7 @@ from threadkeep.base.model import count_text
 from threadkeep.formats.shell import COMMIT_LINE
 from threadkeep.tuples import NamedTuple
 from threadkeep.work.attribution import Finding
-from threadkeep.work.changes import LineChange, essence, is_telling, line_changes
+from threadkeep.work.changes import LineChange, essence, is_telling, line_changes, with_shared
 from threadkeep.work.files import WorkTree
 from threadkeep.work.git import FileDiff, GitCommit
 from threadkeep.work.history import History, RecordedCall
@@ -33,8 +33,7 @@ def commit_findings(history: History, tree: WorkTree, commit: GitCommit) -> list
     """The requests that a commit's lines were written for, the largest share first, and who made it."""
     diffs = tree.repository.diff(commit) if tree.repository else []
     deadline = max(commit.authored, commit.committed) + CLOCK_SKEW
-    largest = sorted(diffs, key=lambda diff: -len(diff.added) - len(diff.removed))[:_MOST_FILES]
-    shares = [share for diff in largest for share in _shares(history, tree, diff, deadline)]
+    shares = [share for diff in largest(diffs) for share in _shares(history, tree, diff, deadline)]
     total = sum(_telling(diff.added).total() + _telling(diff.removed).total() for diff in diffs)
     whole = f"the commit's {count_text(total, 'changed line')}, trivial ones aside"
     findings = [
@@ -43,6 +42,11 @@ def commit_findings(history: History, tree: WorkTree, commit: GitCommit) -> list
     ]
     made = committing_calls(history, tree, commit)
     return findings + [Finding(one.call, one.evidence, [], [], commit.hash, [commit.subject]) for one in made]
+
+
+def largest(diffs: list[FileDiff]) -> list[FileDiff]:
+    """As many as are looked into."""
+    return sorted(diffs, key=lambda diff: -len(diff.added) - len(diff.removed))[:_MOST_FILES]
 
 
 def recorded_commit_findings(history: History, name: str) -> list[Finding]:
@@ -124,9 +128,10 @@ def _reporting(history: History, name: str) -> Iterator[tuple[RecordedCall, str]
 
 def _shares(history: History, tree: WorkTree, diff: FileDiff, deadline: int) -> Iterator[EditShare]:
     """Give each line that a commit changed in a file to the last edit that changed it so."""
-    calls = [one for one in tree.file_calls([diff.path, diff.former_path]) if one.call.row.time <= deadline]
+    paths = [diff.path, diff.former_path]
+    calls = [one for one in tree.file_calls(paths) if one.call.row.time <= deadline]
     added, removed = _telling(diff.added), _telling(diff.removed)
-    for change in reversed(line_changes(history, calls)):
+    for change in reversed(with_shared(history, line_changes(history, calls), tree, paths, deadline)):
         wrote, erased = _telling(change.added_lines), _erased(change, removed)
         lines = list(((wrote & added) + (erased & removed)).elements())
         # An older edit of the file has a line or two in common with any commit.

@@ -61,7 +61,7 @@ class WorkTree:
             )
             if self._is_same(recorded, path, session)
         )
-        return _with_calls(self._history, found)
+        return with_calls(self._history, found)
 
     def all_edits(self, since: int, until: int) -> list[FileCall]:
         """The project's edits of any file within a period, the earliest first."""
@@ -70,7 +70,7 @@ class WorkTree:
             " WHERE is_edit AND time BETWEEN ? AND ?"
         )
         found = self._history.db.execute(query, (since, until))
-        return _with_calls(self._history, (row for row in found if row[0] in self.sessions))
+        return with_calls(self._history, (row for row in found if row[0] in self.sessions))
 
     def holds(self, recorded: str) -> bool:
         """Whether a recorded path is in one of the project's known folders."""
@@ -191,7 +191,7 @@ def _file_at(history: History, scope: Scope, whole: str) -> ProjectFile | None:
 
 def _by_ending(history: History, scope: Scope, name: str, here: WorkTree) -> ProjectFile | None:
     rows = _recorded(history, os.path.basename(name), with_reads=True)
-    calls = _with_calls(history, (row for row in rows if portable(row[3]).endswith(f"/{name}")))
+    calls = with_calls(history, (row for row in rows if portable(row[3]).endswith(f"/{name}")))
     paths = dict.fromkeys(one.path for one in reversed(calls) if history.keeps(one.call.row))
     own = [path for path in paths if here.holds(path)]
     files: dict[str, ProjectFile] = {}
@@ -215,7 +215,7 @@ def _recorded(history: History, name: str, with_reads: bool) -> list[tuple[int, 
     return [row for row in history.db.execute(query, (with_reads, f"%{pattern}")) if history.sees(row[0])]
 
 
-def _with_calls(history: History, rows: Iterable[tuple[int, int, int, str]]) -> list[FileCall]:
+def with_calls(history: History, rows: Iterable[tuple[int, int, int, str]]) -> list[FileCall]:
     files: dict[int, dict[str, list[int]]] = {}
     sessions = set()
     for session, message, number, path in rows:

@@ -1,5 +1,7 @@
 """`fix`: where an error came up before, and what made it go away."""
 
+from collections.abc import Hashable
+
 from threadkeep.archive import messages
 from threadkeep.archive.messages import ref_text
 from threadkeep.base.model import Results, count_text, to_datetime
@@ -48,7 +50,38 @@ def find_fixes(history: History, text: str, limit: int, *, exactly: bool = False
         fixes.append(_strong_fix(history, precedent))
         ranked = [judged for judged in ranked if precedent.example.failure.id not in judged.failures]
     fixes += (_fix(history, judged) for judged in ranked[: limit - len(fixes)])
+    fixes = _with_shared(history, fixes, [error.signature for error in errors])[:limit]
     return Results(fixes, [] if fixes or not found else [_unmended(history, found)])
+
+
+def fix_of(history: History, case: Case) -> Fix:
+    """One case, judged by itself."""
+    return _fix(history, _judged(history, [case]))
+
+
+def _with_shared(history: History, own: list[Fix], signatures: list[str]) -> list[Fix]:
+    """Each way once. Of two that are as strong, this machine's comes first."""
+    groups: dict[Hashable, list[tuple[int, Fix]]] = {}
+    for row, signature, shared in history.shared.fixes():
+        if shared.fix and history.keeps(row):
+            fix = shared.fix._replace(**history.author(row)._asdict())
+            if signature not in signatures:
+                fix = fix._replace(evidence=f"The error matches in part. {fix.evidence}")
+            groups.setdefault(_way(fix), []).append((row.session, fix))
+    theirs = [
+        min((fix for _, fix in group), key=_strength)._replace(times=len({session for session, _ in group}))
+        for way, group in groups.items()
+        if way not in map(_way, own)
+    ]
+    return sorted([*own, *sorted(theirs, key=lambda fix: -fix.times)], key=_strength)
+
+
+def _way(fix: Fix) -> Hashable:
+    return tuple(step.text for step in fix.steps) or fix.ref
+
+
+def _strength(fix: Fix) -> int:
+    return STRENGTHS.index(fix.strength)
 
 
 def _case_rank(case: Case) -> tuple[bool, int, int]:
@@ -111,6 +144,9 @@ def _strong_fix(history: History, precedent: Precedent) -> Fix:
     mending, row, _ = precedent.example
     said_id, excerpt = mending.explanation or (0, "")
     said = (said_row := messages.by_id(history.db, said_id)) and history.message(said_row)
+    explanation = said._replace(text=excerpt) if said else None
+    if shared := history.shared.fix(row):
+        explanation = shared.fix.explanation if shared.fix else None
     return Fix(
         ref=mending.ref,
         time=to_datetime(row.time),
@@ -119,7 +155,7 @@ def _strong_fix(history: History, precedent: Precedent) -> Fix:
         error=mending.error,
         command=mending.command,
         steps=[FixStep(*step) for step in mending.steps],
-        explanation=said._replace(text=excerpt) if said else None,
+        explanation=explanation,
         times=precedent.sessions,
         **history.author(row)._asdict(),
     )

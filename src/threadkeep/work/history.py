@@ -16,6 +16,7 @@ from threadkeep.base.model import DEPTH_LIMIT, Json, Message
 from threadkeep.formats.work import Command, FileSnapshot, Work
 from threadkeep.fs.encoding import well_formed
 from threadkeep.tuples import NamedTuple
+from threadkeep.work.shared import SharedEdit, SharedWork
 
 if TYPE_CHECKING:
     from threadkeep.derive.loading import Loader
@@ -52,6 +53,8 @@ class Author(NamedTuple):
     title: str | None
     project: str | None
     subagent: str | None
+    author: str | None = None
+    machine: str | None = None
 
 
 class History:
@@ -59,6 +62,7 @@ class History:
 
     Sessions outside `visible` do not exist for it. The rest is what the filters keep: the sessions in
     `chosen`, and calls from `since` to `until`. A set that is None stands for every session.
+    `shared` is what a hub has on the question at hand.
     """
 
     def __init__(
@@ -69,7 +73,9 @@ class History:
         chosen: set[int] | None = None,
         since: int = 0,
         until: int = END_OF_TIME,
+        shared: SharedWork | None = None,
     ) -> None:
+        self.shared = shared or SharedWork()
         self.db, self.since, self.until = db, since, until
         self._masker = masker
         self._visible, self._chosen = visible, chosen
@@ -83,7 +89,10 @@ class History:
 
     def keeps(self, row: Row) -> bool:
         """Whether the filters keep a message."""
-        return self.since <= row.time <= self.until and self.chooses(row.session)
+        record = self.shared.record(row)
+        return self.since <= row.time <= self.until and (
+            record.is_chosen if record else self.chooses(row.session)
+        )
 
     def chooses(self, session: int) -> bool:
         """Whether the filters keep a session, or one that it works under."""
@@ -114,6 +123,20 @@ class History:
         return [session, *self._above(session)][-1]
 
     def author(self, row: Row) -> Author:
+        if record := self.shared.record(row):
+            top, told = (
+                record.session,
+                record.body.attribution if isinstance(record.body, SharedEdit) else record.body.fix,
+            )
+            return Author(
+                top.id,
+                top.client,
+                top.title,
+                top.project,
+                told.subagent if told else None,
+                top.author,
+                top.machine,
+            )
         chain = self.ancestry(row.session)
         top, subagent = chain[-1].session, chain[0].session.id if len(chain) > 1 else None
         return Author(top.id, top.client, top.title, top.project, subagent)

@@ -12,8 +12,8 @@ from threadkeep.work import accounts, mendings
 from threadkeep.work.coincidences import is_about_the_code, may_be_coincidence
 from threadkeep.work.commands import Variant, action, invocation
 from threadkeep.work.history import History, RecordedCall
-from threadkeep.work.mendings import Mending
 from threadkeep.work.recoveries import MOST_COMMANDS, Recovery, recovery_from
+from threadkeep.work.results import Mending
 from threadkeep.work.rule_edits import rule_mending
 
 _MOST_ERRORS = 4

@@ -21,6 +21,7 @@ from threadkeep.work.changes import (
     matching_lines,
     split_lines,
     weight,
+    with_shared,
 )
 from threadkeep.work.commits import CLOCK_SKEW, committing_calls
 from threadkeep.work.files import ProjectFile
@@ -29,7 +30,7 @@ from threadkeep.work.history import END_OF_TIME, History
 from threadkeep.work.inference import inferred_writer
 from threadkeep.work.versions import last_text
 
-_REACH = 12  # Neighbours that are compared, on each side.
+REACH = 12  # Neighbours that are compared, on each side.
 # The weight of matching text that tells a line from its like: in the same file, and in any other.
 _ENOUGH_HERE, _ENOUGH_ELSEWHERE = 24, 80
 _ENOUGH_OF_A_PART = 16
@@ -71,7 +72,8 @@ def line_findings(history: History, file: ProjectFile, number: int) -> Results[F
     if not (line := _locate(history, file, number)):
         return Results()
     calls = file.tree.file_calls([file.path, line.path])
-    changes = line_changes(history, [one for one in calls if one.call.row.time <= line.deadline])
+    own = line_changes(history, [one for one in calls if one.call.row.time <= line.deadline])
+    changes = with_shared(history, own, file.tree, [file.path, line.path], line.deadline)
     matches = _ordered(
         line, [match for change in changes if (match := _whole_line(line, change, _ENOUGH_HERE))]
     )
@@ -81,7 +83,7 @@ def line_findings(history: History, file: ProjectFile, number: int) -> Results[F
     findings = [_finding(line, match) for match in matches]
     findings = findings or list(islice(_by_script(history, file, line), 1))
     findings = findings or [_finding(line, match) for match in _elsewhere(history, file, line)[:1]]
-    return Results(findings) if findings else _unrecorded(history, file, line, changes)
+    return Results(findings) if findings else _unrecorded(history, file, line, own)
 
 
 def _locate(history: History, file: ProjectFile, number: int) -> _Line | None:
@@ -126,7 +128,7 @@ def _whole_line(line: _Line, change: LineChange, enough: int) -> _Match | None:
         rival = max((_fit(line.essences, twin, written, index)[0] for twin in twins), default=-1)
         is_unique = not twins and is_telling(wanted) and enough == _ENOUGH_HERE
         # Where a whole block is repeated, its writer wrote this copy as far as anyone can tell.
-        is_placed = support >= enough and (support > rival or (support == rival and neighbours >= _REACH))
+        is_placed = support >= enough and (support > rival or (support == rival and neighbours >= REACH))
         # All of a short file is as much proof as there can be.
         is_whole_file = enough == _ENOUGH_HERE and (written, index) == (line.essences, line.position)
         if is_unique or is_placed or is_whole_file:
@@ -152,9 +154,7 @@ def _fit(file: list[str], position: int, written: list[str], index: int) -> tupl
 
 
 def _onward(lines: list[str], start: int, step: int) -> Iterator[str]:
-    beyond = (
-        lines[start + 1 : start + 1 + _REACH] if step > 0 else lines[max(start - _REACH, 0) : start][::-1]
-    )
+    beyond = lines[start + 1 : start + 1 + REACH] if step > 0 else lines[max(start - REACH, 0) : start][::-1]
     return filter(None, beyond)
 
 

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Container
 from itertools import islice
-from typing import Literal
 
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
 from threadkeep.fs.encoding import well_formed
 from threadkeep.tuples import NamedTuple
 from threadkeep.work.history import History
+from threadkeep.work.results import Mending
 
 _MOST = 24  # For one error, the latest first.
 
@@ -18,31 +18,6 @@ SELECT account, messages.* FROM mendings JOIN messages ON id = message
 JOIN catalog ON catalog.session = mendings.session
 WHERE signature = ? AND listed AND known <= ? ORDER BY time DESC, id DESC
 """
-
-
-class Mending(NamedTuple):
-    """What was done about one error of a failure. Every text is masked, and a tuple reads back as a list.
-
-    One that was `particular` to its moment only counts against the others, and has nothing but its error.
-    """
-
-    kind: Literal["command", "variant", "edit", "rule", "particular"]
-    error: str
-    ways: list[str] = []  # noqa: RUF012  What is the same wherever the same was done.
-    has_passed: bool = True
-    is_tied: bool = False
-    changes: int = 0  # How many things were changed, whether they are steps or not.
-    command: str = ""
-    action: list[str] = []  # noqa: RUF012  That of the command's part that failed.
-    # For a variant, its dropped words. For an edit, all the failure's errors. For a rule, the line of code.
-    context: list[str] = []  # noqa: RUF012
-    gained: list[str] = []  # noqa: RUF012  The words that a variant gained.
-    ref: str = ""
-    steps: list[tuple[Literal["command", "edit"], str, str, str | None]] = []  # noqa: RUF012  As `FixStep`.
-    evidence: str = ""
-    explanation: tuple[int, str] | None = None  # A message's id, and an excerpt of it.
-    done: int = 0  # The time of the last step.
-    may_be_coincidence: bool = False
 
 
 class PastMending(NamedTuple):
@@ -71,8 +46,14 @@ def mendings_of(history: History, signature: str, other_than: Container[int]) ->
     else:
         originals = kept  # That spares loading each session.
     own = {(row.anchor, row.fingerprint) for _, row in kept if row.session in other_than}
-    return [
+    past = [
         PastMending(Mending(*history.masked_again(json.loads(account))), row, history.top(row.session))
         for account, row in originals
         if (row.anchor, row.fingerprint) not in own
     ]
+    past += [
+        PastMending(shared.mending, row, row.session)
+        for row, name, shared in history.shared.fixes()
+        if name == signature and shared.mending and history.keeps(row)
+    ][:_MOST]
+    return sorted(past, key=lambda one: -one.failure.time)

@@ -67,6 +67,12 @@ def best_precedent(
     return max(filter(None, found), key=lambda one: one.sessions, default=None)
 
 
+def signatures_in(output: str) -> list[str]:
+    """Those that `best_precedent` may look up, the most telling first."""
+    rules = [one.signature for one in violations_in(plain(output))]
+    return list(dict.fromkeys([*(error.signature for error in errors_of(output)), *rules]))
+
+
 def _for_error(history: History, failure: _Failure, past: list[PastMending]) -> Precedent | None:
     wanted = particulars(failure.error.text)
 
@@ -102,6 +108,8 @@ def _for_rule(history: History, violation: Violation, past: list[PastMending]) -
 
 
 def _objection(history: History, past: PastMending) -> str | None:
+    if shared := history.shared.fix(past.failure):
+        return shared.objection
     mending = past.mending
     return objection_to(history, past.failure, mending.done, mending.ways) if mending.ways else None
 

@@ -33,6 +33,8 @@ class Attribution(NamedTuple):
     task: Message | None  # What the sub-agent was told.
     explanation: Message | None  # What the agent said as it made the edit.
     conclusion: Message | None  # What it said about it afterwards.
+    author: str | None = None  # These two are set for what comes from a hub.
+    machine: str | None = None
 
     def quotes(self) -> list[tuple[str, Message]]:
         """What it quotes, in the order in which that was said, each with a label."""
@@ -76,6 +78,8 @@ class Fix(NamedTuple):
     steps: list[FixStep]
     explanation: Message | None
     times: int
+    author: str | None = None
+    machine: str | None = None
 
 
 class FileVersion(NamedTuple):
@@ -104,3 +108,28 @@ class FileVersion(NamedTuple):
     added: int | None  # Lines, against the state before it, if that is known.
     removed: int | None
     text: str | None
+
+
+class Mending(NamedTuple):
+    """What was done about one error of a failure. Every text is masked, and a tuple reads back as a list.
+
+    One that was `particular` to its moment only counts against the others, and has nothing but its error.
+    """
+
+    kind: Literal["command", "variant", "edit", "rule", "particular"]
+    error: str
+    ways: list[str] = []  # noqa: RUF012  What is the same wherever the same was done.
+    has_passed: bool = True
+    is_tied: bool = False
+    changes: int = 0  # How many things were changed, whether they are steps or not.
+    command: str = ""
+    action: list[str] = []  # noqa: RUF012  That of the command's part that failed.
+    # For a variant, its dropped words. For an edit, all the failure's errors. For a rule, the line of code.
+    context: list[str] = []  # noqa: RUF012
+    gained: list[str] = []  # noqa: RUF012  The words that a variant gained.
+    ref: str = ""
+    steps: list[tuple[Literal["command", "edit"], str, str, str | None]] = []  # noqa: RUF012  As `FixStep`.
+    evidence: str = ""
+    explanation: tuple[int, str] | None = None  # A message's id, and an excerpt of it.
+    done: int = 0  # The time of the last step.
+    may_be_coincidence: bool = False

@@ -13,7 +13,7 @@ from threadkeep.tuples import NamedTuple
 from threadkeep.work import accounts, excerpts
 from threadkeep.work.commands import invocation, is_same_action
 from threadkeep.work.history import History, RecordedCall
-from threadkeep.work.mendings import Mending
+from threadkeep.work.results import Mending
 
 _MOST_LINES = 5  # On each side of an edit.
 _MOST_COMPARED = 200

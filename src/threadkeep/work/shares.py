@@ -1,7 +1,8 @@
 """Summing up many edits by the request that they were made for."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
+from threadkeep.archive.messages import Row
 from threadkeep.base.model import count_text
 from threadkeep.tuples import NamedTuple
 from threadkeep.work.attribution import Finding
@@ -22,14 +23,20 @@ def by_request(history: History, shares: Iterable[EditShare]) -> list[Finding]:
 
     Each names the request's largest edit. The caller ends its evidence, such as "3 edits of 2 files".
     """
-    groups: dict[int, list[EditShare]] = {}
+    groups: dict[Hashable, list[EditShare]] = {}
     for share in shares:
-        groups.setdefault(request_of(history, share.call.row), []).append(share)
+        groups.setdefault(_request(history, share.call.row), []).append(share)
     findings = [
         _finding(sorted(group, key=lambda share: (-len(share.lines), share.call.order)))
         for group in groups.values()
     ]
     return sorted(findings, key=lambda finding: (len(finding.lines), finding.call.order), reverse=True)
+
+
+def _request(history: History, row: Row) -> Hashable:
+    if told := history.shared.attribution(row):
+        return row.session, told.request and told.request.ref
+    return request_of(history, row)
 
 
 def _finding(group: list[EditShare]) -> Finding:

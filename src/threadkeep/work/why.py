@@ -6,8 +6,8 @@ from collections import Counter
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Results, count_text
 from threadkeep.work.attribution import Finding, attribute
-from threadkeep.work.changes import essence, is_telling, line_changes, split_lines
-from threadkeep.work.commits import HASH, commit_findings, recorded_commit_findings
+from threadkeep.work.changes import essence, is_telling, line_changes, split_lines, with_shared
+from threadkeep.work.commits import HASH, commit_findings, largest, recorded_commit_findings
 from threadkeep.work.files import ProjectFile, WorkTree
 from threadkeep.work.history import History
 from threadkeep.work.lines import line_findings
@@ -67,8 +67,16 @@ def why_commit(history: History, tree: WorkTree | None, name: str, limit: int) -
     return _attributed(history, findings, limit) if findings else None
 
 
+def paths_in_commit(tree: WorkTree, name: str) -> list[str]:
+    """Those of the files that `why_commit` looks into."""
+    commit = tree.repository.commit(name) if tree.repository else None
+    diffs = tree.repository.diff(commit) if tree.repository and commit else []
+    return [path for diff in largest(diffs) for path in (diff.path, diff.former_path)]
+
+
 def _file_findings(history: History, file: ProjectFile) -> list[Finding]:
-    changes = line_changes(history, file.tree.file_calls(file.paths()))
+    paths = file.paths()
+    changes = with_shared(history, line_changes(history, file.tree.file_calls(paths)), file.tree, paths)
     present = file.read()
     unclaimed = Counter(essence(line) for line in split_lines(present or "") if is_telling(line))
     total, shares = unclaimed.total(), []

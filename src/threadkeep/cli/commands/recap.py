@@ -20,13 +20,14 @@ IS_PAGED = True
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--full", action="store_true", help="each request by itself, and nothing left out")
+    parser.add_argument("--mine", action="store_true", help="leave out what teammates share on a hub")
     shared.add_filters(parser)
     shared.add_json(parser)
 
 
 def run(view: View, options: Namespace) -> int:
     warnings = catch_up(view.store, options.demo)
-    recap = view.work.recap(shared.filters(options))
+    recap = view.work.recap(shared.filters(options), options.mine)
     warnings += recap.warnings
     lines = [
         styled(safe(line), "bold") if line[:1] == "#" else safe(line)

@@ -1,4 +1,4 @@
-"""Show tokens and their cost, by day, project, model, agent or session.
+"""Show tokens and their cost, by day, project, model, agent, session or author.
 
   threadkeep usage --since "last week"
   threadkeep usage --by model --project shop
@@ -37,6 +37,7 @@ def configure(parser: ArgumentParser) -> None:
         help=f"{', '.join(GROUPINGS)} (day)",
     )
     shared.add_limit(parser, None, "only the latest periods, or the dearest rows")
+    parser.add_argument("--mine", action="store_true", help="leave out what teammates share on a hub")
     shared.add_filters(parser)
     formats = parser.add_mutually_exclusive_group()
     shared.add_json(formats)
@@ -45,7 +46,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(view: View, options: Namespace) -> int:
     warnings = catch_up(view.store, options.demo)
-    report = view.work.usage(shared.filters(options), options.by)
+    report = view.work.usage(shared.filters(options), options.by, options.mine)
     left_out = 0 if options.limit is None else max(len(report.rows) - options.limit, 0)
     rows = report.rows[left_out:] if report.by in PERIODS else report.rows[: options.limit]
     report = report._replace(rows=rows, warnings=[*warnings, *report.warnings])

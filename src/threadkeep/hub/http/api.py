@@ -11,7 +11,9 @@ from starlette.routing import Route
 
 from threadkeep.base.errors import BadRequest
 from threadkeep.hub.http.request import HubRequest
-from threadkeep.remote import wire
+from threadkeep.hub.store.work import WorkQuery
+from threadkeep.remote import wire, work_wire
+from threadkeep.search.selection import ALL_TIME
 from threadkeep.web import api
 
 _Body = TypeVar("_Body")
@@ -52,6 +54,19 @@ def _write_note(request: HubRequest, body: bytes) -> wire.StoredNote:
     return request.member.notes.write(request.required("ref"), edit.text, edit.base).stored
 
 
+def _find_work(request: HubRequest, body: bytes) -> work_wire.FoundWork:
+    query = WorkQuery(
+        kind=request.required("kind"),
+        project=request.text("project"),
+        names=request.every("name"),
+        like=request.text("like"),
+        since=request.time("since", ALL_TIME[0]),
+        until=request.time("until", ALL_TIME[1]),
+        limit=request.count("limit", 1000),
+    )
+    return request.member.work(query)
+
+
 ROUTES = [
     *(api.checked_route(each, "conversations", "home") for each in api.READING_OPERATIONS),
     _route("GET", "me", lambda request, _: request.member.me()),
@@ -60,6 +75,10 @@ ROUTES = [
     _route(
         "POST", "tombstones", lambda request, body: request.member.forget(_read(body, wire.PackedTombstones))
     ),
+    _route("GET", "work/held", lambda request, _: request.member.work_holdings()),
+    _route("GET", "work", _find_work),
+    _route("POST", "work", lambda request, body: request.member.push_work(_read(body, work_wire.WorkBatch))),
+    _route("POST", "earlier", lambda request, body: request.member.recollect(_read(body, work_wire.Prompt))),
     _route("GET", "projects", lambda request, _: request.member.projects()),
     _route("DELETE", "projects", _withdraw),
     _route("POST", "shares", _share),

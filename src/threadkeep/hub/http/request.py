@@ -1,5 +1,6 @@
 """One signed-in request, in the shape that the local server's pages and routes take."""
 
+import re
 from collections.abc import Iterable
 
 from starlette.requests import Request
@@ -28,6 +29,15 @@ class HubRequest(WebRequest):
     @property
     def details(self) -> SessionDetails:
         return HubDetails(self.member.reading)
+
+    def every(self, name: str) -> list[str]:
+        return self._all_values.get(name, [])
+
+    def time(self, name: str, default: int) -> int:
+        """A count of milliseconds."""
+        if not re.fullmatch(r"[0-9]{1,18}", given := self.text(name) or "0"):
+            raise BadRequest(f"`{name}` cannot be that", "Give milliseconds from the epoch")
+        return int(given) if self.text(name) else default
 
     def is_new(self) -> bool:
         return self.member.is_new()

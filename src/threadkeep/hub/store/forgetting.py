@@ -8,7 +8,7 @@ import msgspec
 from threadkeep.archive.tombstones.model import Tombstone, Tombstones
 from threadkeep.base.model import SessionKey
 from threadkeep.derive.filtering import cleaned_messages
-from threadkeep.hub.store import notes
+from threadkeep.hub.store import notes, work
 from threadkeep.hub.store.database import column
 from threadkeep.hub.store.erasing import erase_messages, erase_notes, erase_sessions
 from threadkeep.hub.store.outbox import Changes
@@ -18,6 +18,11 @@ from threadkeep.remote import wire
 
 
 def forget(changes: Changes, new: Tombstones) -> None:
+    with work.following(changes.db, new):
+        _forget(changes, new)
+
+
+def _forget(changes: Changes, new: Tombstones) -> None:
     db, owner = changes.db, changes.owner
     new = Tombstones([*new.items, *_forget_sessions(changes, new.only("session"))], new.versions)
     if projects := new.only("project"):

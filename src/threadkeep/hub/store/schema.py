@@ -226,4 +226,34 @@ BEGIN
 END $$;
 """
 
-MIGRATIONS = (_TABLES + "".join(map(_secured, _POLICIES, _POLICIES.values())), _READABLE_ONCE)
+# A record is seen with its session. Usage is also its owner's secret, unless a share says otherwise.
+_WORK = """
+ALTER TABLE shares ADD with_usage boolean NOT NULL DEFAULT false;
+CREATE POLICY may_update ON shares FOR UPDATE USING (owner = me());
+ALTER TABLE sessions ADD work_updated bigint NOT NULL DEFAULT -1;
+ALTER TABLE sessions ADD work_sources text[] NOT NULL DEFAULT '{}';  -- Its sub-agents, as digests.
+CREATE TABLE work (
+    session integer NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    digest text NOT NULL,
+    kind text NOT NULL,
+    name text NOT NULL,
+    began bigint NOT NULL,
+    time bigint NOT NULL,
+    body bytea NOT NULL,
+    PRIMARY KEY (session, kind, digest)
+);
+CREATE INDEX ON work USING hash (name) WHERE name <> '';
+"""
+_WORK_POLICIES = {
+    "SELECT": f"""EXISTS (
+        SELECT FROM sessions WHERE id = session
+        AND (kind <> 'usage' OR space IN (SELECT space FROM shares WHERE with_usage AND {_MY_TEAM}))
+    )""",
+    "ALL": "EXISTS (SELECT FROM sessions WHERE id = session AND owner = me())",
+}
+
+MIGRATIONS = (
+    _TABLES + "".join(map(_secured, _POLICIES, _POLICIES.values())),
+    _READABLE_ONCE,
+    _WORK + _secured("work", _WORK_POLICIES),
+)

@@ -29,7 +29,10 @@ def projects(db: Connection) -> wire.ProjectList:
     query = f"""
         SELECT spaces.key, people.name AS owner,
             sum((SELECT count(*) FROM sessions WHERE space = spaces.id))::integer AS sessions,
-            ARRAY(SELECT team FROM shares WHERE space = ANY (array_agg(spaces.id)) ORDER BY team) AS teams
+            ARRAY(SELECT team FROM shares WHERE space = ANY (array_agg(spaces.id)) ORDER BY team) AS teams,
+            ARRAY(
+                SELECT team FROM shares WHERE with_usage AND space = ANY (array_agg(spaces.id)) ORDER BY team
+            ) AS usage_teams
         FROM spaces JOIN people ON people.id = owner WHERE spaces.id = {READABLE} GROUP BY 1, 2 ORDER BY 1, 2
     """
     return wire.ProjectList(records(db, wire.HeldProject, query))
@@ -46,5 +49,8 @@ def share(db: Connection, owner: int, request: wire.Share) -> None:
     values = space_for(db, owner, wire.Project(request.project), is_sealed=False), request.team, owner
     if request.shared:
         db.execute("INSERT INTO shares VALUES (%s, %s, %s) ON CONFLICT DO NOTHING", values)
+        if request.usage is not None:
+            query = "UPDATE shares SET with_usage = %s WHERE space = %s AND team = %s AND owner = %s"
+            db.execute(query, (request.usage, *values))
     else:
         db.execute("DELETE FROM shares WHERE space = %s AND team = %s AND owner = %s", values)

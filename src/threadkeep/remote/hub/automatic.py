@@ -1,4 +1,4 @@
-"""Pushing unasked, once the user has opted in. What goes wrong is kept for `doctor`, as nobody is watching."""
+"""Pushing unasked, once the user has opted in. Nobody is watching, so trouble is kept for `doctor`."""
 
 import json
 import threading

@@ -51,10 +51,12 @@ class HubClient(NamedTuple):
     timeout: float = 120
     retries: int = 0
 
-    def get(self, route: str, kind: type[_Reply], **values: Parameter) -> _Reply:
+    def get(self, route: str, kind: type[_Reply], /, **values: Parameter) -> _Reply:
         return self.send("GET", route, None, kind, **values)
 
-    def send(self, method: str, route: str, body: object, kind: type[_Reply], **values: Parameter) -> _Reply:
+    def send(
+        self, method: str, route: str, body: object, kind: type[_Reply], /, **values: Parameter
+    ) -> _Reply:
         given = {name: value for name, value in values.items() if value is not None}
         query = urlencode(given, doseq=True, errors="replace")
         target = f"{urlsplit(self.login.url).path}{wire.PREFIX}/{route}?{query}"

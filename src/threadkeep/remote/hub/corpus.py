@@ -66,7 +66,7 @@ class HubCorpus:
     """A `Corpus` of what a member's hub holds."""
 
     def __init__(self, screen: Screen) -> None:
-        self._link, self._scope, self._screen = screen.link, screen.scope, screen
+        self._link, self._scope, self.screen = screen.link, screen.scope, screen
 
     def search(self, query: Query) -> Results[Hit]:
         answers = [self._hits(query, question) for question in self._questions(query)]
@@ -95,13 +95,13 @@ class HubCorpus:
             if self._scope.folder is None or (settings.cross_project and not settings.sealed_projects):
                 raise
             raise not_found(name) from None  # Its candidates may be closed to this agent.
-        if not (session := self._screen.session(record(Session, reply.session))):
+        if not (session := self.screen.session(record(Session, reply.session))):
             raise not_found(name)
         key = SessionKey(session.client, session.id)
         messages = [
-            message._replace(text=self._screen.text(message.text))
+            message._replace(text=self.screen.text(message.text))
             for message in (record(Message, fields) for fields in reply.messages)
-            if not self._screen.is_forgotten(key, session.author, to_milliseconds(message.time))
+            if not self.screen.is_forgotten(key, session.author, to_milliseconds(message.time))
         ]
         return Transcript(session, messages, reply.offset, None)
 
@@ -110,7 +110,7 @@ class HubCorpus:
 
     def brief(self, name: str, tokens: int) -> Brief:
         reply = self._get("handoff", session=exact_name(self.session(name)), tokens=tokens)
-        return Brief(self._screen.text(reply.brief))
+        return Brief(self.screen.text(reply.brief))
 
     def _hits(self, query: Query, question: Question) -> Results[Hit]:
         """The best hits. It asks for more while the scope takes away too many."""
@@ -118,7 +118,7 @@ class HubCorpus:
         asked = min(query.limit, _MOST_HITS + 1)
         while True:
             reply = self._get("search", q=text, limit=asked, **question.values)
-            seen = self._screen.hits([record(Hit, fields) for fields in reply.hits], query.own_only)
+            seen = self.screen.hits([record(Hit, fields) for fields in reply.hits], query.own_only)
             hits = Results(filter(question.wants, seen), reply.warnings)
             if len(hits) >= query.limit or len(reply.hits) < asked:
                 return hits
@@ -128,11 +128,11 @@ class HubCorpus:
 
     def _sessions(self, query: Query, question: Question) -> Results[Session]:
         reply = self._get("sessions", **question.values)
-        seen = (self._screen.session(record(Session, fields), query.own_only) for fields in reply.sessions)
+        seen = (self.screen.session(record(Session, fields), query.own_only) for fields in reply.sessions)
         return Results((session for session in seen if session and question.wants(session)), reply.warnings)
 
     def _get(self, route: str, **values: Parameter) -> Reply:
-        return self._link.client.get(route, Reply, conversations=self._screen.conversations, **values)
+        return self._link.client.get(route, Reply, conversations=self.screen.conversations, **values)
 
     def _questions(self, query: Query) -> list[Question]:
         filters = query.filters
@@ -140,7 +140,7 @@ class HubCorpus:
         if (filters.session and not session) or (filters.family and not family):
             return []
         asked = questions(
-            self._screen, query._replace(filters=filters._replace(session=session, family=family))
+            self.screen, query._replace(filters=filters._replace(session=session, family=family))
         )
         has_repeats = any(question.combinations > 1 for question in asked)
         if has_repeats and not self._link.client.get("me", wire.Me).takes_repeated_filters:

@@ -101,11 +101,14 @@ class Sharing(NamedTuple):
 
     project: str
     teams: list[str]
+    usage_teams: list[str]
 
 
-def share(link: Link, name: str, team: str | None) -> Sharing:
-    """Share a project with a team, by default the user's only one."""
+def share(link: Link, name: str, team: str | None, usage: bool | None = None) -> Sharing:
+    """Share a project with a team, by default the user's only one. `usage` is as in `wire.Share`."""
     held = own_project(link, name)
+    if usage and not link.client.get("me", wire.Me).takes_work:
+        raise Unreachable("The hub is too old to hold usage", "Ask its operator to upgrade it")
     if team is None:
         teams = link.client.get("me", wire.Me).teams
         if not teams:
@@ -115,8 +118,11 @@ def share(link: Link, name: str, team: str | None) -> Sharing:
                 f"You are in {count_text(len(teams), 'team')}", f"Add --team {' or '.join(teams)}"
             )
         team = teams[0]
-    link.client.send("POST", "shares", wire.Share(held.key, team), wire.ProjectList)
-    return Sharing(held.key, sorted({*held.teams, team}))
+    link.client.send("POST", "shares", wire.Share(held.key, team, usage=usage), wire.ProjectList)
+    with_usage = (
+        {*held.usage_teams, team} if usage else set(held.usage_teams) - ({team} if usage is False else set())
+    )
+    return Sharing(held.key, sorted({*held.teams, team}), sorted(with_usage))
 
 
 def unshare(link: Link, name: str, team: str | None) -> Sharing:
@@ -125,7 +131,9 @@ def unshare(link: Link, name: str, team: str | None) -> Sharing:
     leaving = held.teams if team is None else [team]
     for each in leaving:
         link.client.send("POST", "shares", wire.Share(held.key, each, shared=False), wire.ProjectList)
-    return Sharing(held.key, sorted(set(held.teams) - set(leaving)))
+    return Sharing(
+        held.key, sorted(set(held.teams) - set(leaving)), sorted(set(held.usage_teams) - set(leaving))
+    )
 
 
 def withdraw(link: Link, name: str, dry_run: bool) -> HubProject:

@@ -66,7 +66,7 @@ class Pusher:
             if choice.is_empty:
                 raise _nothing_chosen(inventory)
             self._link.marks.save({LAST_PUSH: now_milliseconds()})
-            self._send_in_batches(choice, gone, Limits(me.batch_bytes, me.batch_messages))
+            self._send_in_batches(choice, gone, Limits(me.batch_bytes, me.batch_messages), me.takes_work)
         return Pushed(
             chosen=str(choice),
             sessions=len(self._sessions),
@@ -93,11 +93,11 @@ class Pusher:
         pushed = {name for name, reached in _reached(self._link).items() if reached.held}
         return {one.key: _origin(one) for one in inventory.sessions if str(one.key) in pushed}
 
-    def _send_in_batches(self, choice: Choice, gone: Tombstones, limits: Limits) -> None:
+    def _send_in_batches(self, choice: Choice, gone: Tombstones, limits: Limits, with_work: bool) -> None:
         """A proxy may take less than the hub behind it says that it does."""
         while True:
             try:
-                return self._send(choice, gone, limits)
+                return self._send(choice, gone, limits, with_work)
             except RequestTooLarge:
                 if limits.bytes <= _SMALLEST_BATCH:
                     raise
@@ -106,7 +106,7 @@ class Pusher:
                 remedy = f"{error.remedy}. What has arrived is kept, and the next push carries on from there"
                 raise Unreachable(error.cause, remedy) from error
 
-    def _send(self, choice: Choice, gone: Tombstones, limits: Limits) -> None:
+    def _send(self, choice: Choice, gone: Tombstones, limits: Limits, with_work: bool) -> None:
         link, inventory = self._link, self._inventory()
         held, notes = link.client.get("held", wire.Holdings), self._replica.notebook.all()
         own_notes = OwnNotes(link, gone, held.notes, self._warnings)
@@ -133,6 +133,10 @@ class Pusher:
         self._conflicts += own_notes.conflicts
         self._warnings += notes.warnings
         self._accept_refusals()
+        if with_work:
+            from threadkeep.remote.hub.pushing_work import WorkPusher  # Only a push needs all of `work`.
+
+            WorkPusher(link, gone, limits.bytes, self._warnings).push(sessions)
 
     def _parts(
         self, sessions: list[LocalSession], held: wire.Holdings, gone: Tombstones, limits: Limits

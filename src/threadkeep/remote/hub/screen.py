@@ -97,6 +97,10 @@ class Screen:
             return False
         return self._gone.covers(time, name if isinstance(name, SessionKey) else None)
 
+    def may_quote_forgotten(self, session: Session) -> bool:
+        """Whether excerpts of a session may hold what was forgotten here, and the hub has not heard of."""
+        return bool(self._gone and session.author == self.link.user)
+
     def _is_withheld(self, name: SessionKey | str, author: str | None, place: Place, time: int) -> bool:
         """Whether it was forgotten here, or has a copy here that is hidden from this scope."""
         gone = self._gone if author == self.link.user else None

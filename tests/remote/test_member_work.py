@@ -1,0 +1,150 @@
+"""`why`, `fix`, `usage`, `recap` and hints take in what teammates share, and only that."""
+
+import json
+
+import pytest
+from agents import Claude
+from helpers import eventually
+from hub_history import MARCH, key, push, session, share
+from hub_members import SHOP
+from work_history import GitProject
+
+from threadkeep.remote.hub.hints import SILENCE
+from threadkeep.remote.work_wire import PushedWork, WorkBatch, WorkRecord
+
+ERROR = "Error: connect ECONNREFUSED 127.0.0.1:5433 at /w/db.js:41"
+TASK = "The webhook sender retries forever when the merchant endpoint answers 410 Gone."
+DONE = "The webhook sender now gives up on 410 Gone: the merchant has removed that endpoint for good."
+AGAIN = "The webhook sender still retries when a merchant endpoint is gone"
+LINE = "if response.status == GONE: abandon(delivery)\n"
+SECRET = "sk-" + "a1" * 16
+
+
+def spend(coder, tokens):
+    record = coder.record("assistant", [{"type": "text", "text": f"Spent {tokens}."}])
+    record["message"] |= {"id": f"{coder.id}{tokens}", "model": "own", "usage": {"output_tokens": tokens}}
+    return coder.write(record)
+
+
+@pytest.fixture
+def shop(laptop):
+    return GitProject(laptop.home, "work", SHOP)
+
+
+@pytest.fixture
+def desk(join, add_user):
+    return join("desk", add_user("bob", "backend"))
+
+
+@pytest.fixture
+def coder(laptop, shop):
+    """Ada's session, pushed and shared."""
+    shop.put("send.py", f"KEY = '{SECRET}'\nretry(delivery)\n")
+    shop.commit("Start")
+    coder = spend(shop.session(TASK), 100).edit("send.py", "retry(delivery)\n", f"{LINE}retry(delivery)\n")
+    coder.run("make itest", ERROR, 2).run("docker compose up -d testdb").run("make itest", "12 passed")
+    coder.commit("Give up on 410").assistant(DONE)
+    spend(Claude(laptop.home, cwd=laptop.home / "diary").user("a private quokka"), 5)
+    laptop.push("--all")
+    laptop.cli("hub", "share", shop.folder)
+    return coder
+
+
+def test_why_fix_and_recap_have_a_teammates_work_while_it_is_shared(coder, laptop, desk, shop, relay, ada):
+    clone = desk.home / "clone"
+    shop.git("clone", "-q", shop.folder, clone)
+    shop.git("remote", "set-url", "origin", SHOP, cwd=clone)
+    assert SECRET not in relay.heard
+    with desk.open() as memory, laptop.open() as hers:
+        (edit,) = found = memory.why(clone / "send.py", line=2)
+        (own,) = hers.why(shop / "send.py", line=2)
+        assert (edit.author, edit.machine, edit.paths, found.warnings) == (
+            ada.name, "laptop", [str(clone / "send.py")], []
+        )  # fmt: skip
+        assert (edit.ref, edit.commit, edit.quotes()) == (own.ref, own.commit, own.quotes())
+        assert memory.show(edit.ref).session.id == coder.id and memory.why(clone / "send.py", line=3) == []
+        assert [one.ref for one in memory.why(clone / "send.py")] == [edit.ref]
+        assert [one.ref for one in memory.why("HEAD", project=clone)] == [edit.ref]
+        assert memory.why(clone / "send.py", line=2, client="codex") == []
+        for error in (ERROR, "ECONNREFUSED"):
+            (fix,) = memory.fixes(error)
+            assert (fix.author, fix.steps) == (ada.name, hers.fixes(error)[0].steps)
+        (day,) = memory.recap(since="2020-01-01", session=coder.id)
+        assert [day.work] == [one.work for one in hers.recap(since="2020-01-01", session=coder.id)]
+        said = desk.cli("recap", "--since", "2020-01-01").stdout
+        assert f"(by {ada.name} on laptop)" in said and "quokka" not in said
+        assert desk.cli.json("recap", "--since", "2020-01-01", "--mine")["recap"] == []
+        relay.fail(503)
+        assert "only what this machine has" in memory.fixes(ERROR).warnings[0]
+        relay.fail(None)
+        laptop.cli("hub", "unshare", shop.folder)
+        assert memory.why(clone / "send.py") == memory.fixes(ERROR) == memory.recap(since="2020-01-01") == []
+
+
+def test_usage_is_its_owners_until_shared_and_counts_once(coder, laptop, desk, join, shop, ada):
+    def spent(machine):
+        with machine.open(THREADKEEP_PRICES='{"own": {"input": 0, "output": 1000000}}') as memory:
+            return {row.name: row.cost for row in memory.usage("author", model="own").rows}
+
+    spend(Claude(laptop.home, cwd=shop.folder, fork_of=coder), 20)
+    spend(Claude(laptop.home, cwd=shop.folder, parent=coder).user("look"), 3)
+    laptop.push()
+    assert spent(laptop) == spent(join("other")) == {ada.name: 128}
+    assert spent(desk) == {}
+    assert laptop.cli.json("hub", "share", shop.folder, "--usage")["usage_teams"] == ada.teams
+    assert spent(desk) == {ada.name: 123}
+    laptop.cli("hub", "share", shop.folder, "--no-usage")
+    assert spent(desk) == {}
+
+
+def test_what_is_forgotten_leaves_the_work_and_the_rest_returns(coder, laptop, desk):
+    def everything():
+        return str([desk.user.api("GET", f"work?kind={kind}") for kind in ("edit", "fix", "day")])
+
+    assert "testdb" in everything()
+    laptop.cli("forget", "--text", "testdb", "--yes")
+    assert "testdb" not in everything()
+    assert "lacks the work of 1 shared session" in desk.cli("fix", ERROR).stderr
+    laptop.push()
+    assert "testdb" not in everything() and "docker compose" in everything()
+    laptop.cli("forget", coder.id, "--yes")
+    assert "webhook" not in everything()
+
+
+def test_hints_come_from_the_hub_unless_it_is_slow_or_lacks_the_project(coder, desk, relay, ada):
+    def hook(event, cwd=desk.shop, **fields):
+        given = json.dumps({"session_id": "today", "cwd": str(cwd)} | fields)
+        return desk.cli("hook", "claude-code", event, input=given).stdout
+
+    def hint(event, **fields):
+        (desk.store / SILENCE).unlink(missing_ok=True)  # A loaded machine may pass for a slow hub.
+        return hook(event, **fields)
+
+    failed = {"tool_name": "Bash", "tool_input": {"command": "make itest"}, "error": f"Exit code 2\n{ERROR}"}
+    for said, quote in (
+        (eventually(lambda: hint("prompt", prompt=AGAIN)), f"> Concluded: {DONE}"),
+        (eventually(lambda: hint("failure", **failed)), "> Ran: docker compose up -d testdb"),
+    ):
+        assert f"@{ada.name}/claude-code:{coder.id}" in said and quote in said
+    assert hint("prompt", prompt="Add a dark theme to the settings page") == ""
+    assert hint("prompt", prompt="my numbat diary is private", cwd=desk.home) == ""
+    assert "numbat" not in relay.heard
+    relay.fail("stall")
+    assert hint("prompt", prompt=AGAIN, session_id="tomorrow") == ""
+    relay.fail(None)
+    assert hook("prompt", prompt=AGAIN, session_id="tomorrow") == ""
+    assert desk.cli.json("doctor")["problems"] == []
+
+
+def test_an_old_hub_or_an_unreadable_record_costs_only_itself(laptop, desk, relay, ada):
+    push(ada, session("odd", "a wombat"))
+    share(ada, ada.teams[0])
+    odd = WorkRecord("day", "", MARCH, MARCH, {"work": 7})
+    ada.api("POST", "work", WorkBatch([PushedWork(key("odd"), [], MARCH, [odd])]))
+    assert "cannot be read" in desk.cli("recap", "--since", "2020-01-01").stderr
+    relay.is_old = True
+    spend(Claude(laptop.home, cwd=laptop.shop).user("a numbat"), 9)
+    assert laptop.push_shop()["messages"] == 2
+    report = laptop.cli.json("usage", "--model", "own")
+    assert report["totals"]["output"] == 9 and "too old" in report["warnings"][0]
+    assert "too old" in laptop.cli("hub", "share", laptop.shop, "--usage", status=1).stderr
