@@ -69,8 +69,8 @@ def test_why_fix_and_recap_have_a_teammates_work_while_it_is_shared(coder, lapto
         for error in (ERROR, "ECONNREFUSED"):
             (fix,) = memory.fixes(error)
             assert (fix.author, fix.steps) == (ada.name, hers.fixes(error)[0].steps)
-        (day,) = memory.recap(since="2020-01-01", session=coder.id)
-        assert [day.work] == [one.work for one in hers.recap(since="2020-01-01", session=coder.id)]
+        (day,) = memory.recap(since="2020-01-01", project="shop")
+        assert [day.work] == [one.work for one in hers.recap(since="2020-01-01", project=shop.folder)]
         said = desk.cli("recap", "--since", "2020-01-01").stdout
         assert f"(by {ada.name} on laptop)" in said and "quokka" not in said
         assert desk.cli.json("recap", "--since", "2020-01-01", "--mine")["recap"] == []

@@ -51,7 +51,7 @@ class WorkHoldings(Struct):
     sessions: dict[str, int] = {}
 
 
-class SessionWork(Struct):
+class WorkOfSession(Struct):
     """`session` is as `/sessions` lists it."""
 
     session: Json
@@ -61,7 +61,7 @@ class SessionWork(Struct):
 class FoundWork(Struct):
     """`is_cut` if a limit left older work out. `lacking` counts others' sessions that came without theirs."""
 
-    sessions: list[SessionWork] = []
+    sessions: list[WorkOfSession] = []
     is_cut: bool = False
     lacking: int = 0
 

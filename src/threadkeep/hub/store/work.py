@@ -12,7 +12,7 @@ from threadkeep.hub.store import sessions
 from threadkeep.hub.store.database import Connection, column, one, storable
 from threadkeep.hub.store.spaces import READABLE
 from threadkeep.remote import wire
-from threadkeep.remote.work_wire import FoundWork, PushedWork, SessionWork, WorkHoldings, WorkRecord
+from threadkeep.remote.work_wire import FoundWork, PushedWork, WorkHoldings, WorkOfSession, WorkRecord
 from threadkeep.tuples import NamedTuple
 
 _MOST_RECORDS, _MOST_BYTES = 100_000, 32 << 20
@@ -109,7 +109,7 @@ def find(db: Connection, asked: WorkQuery) -> FoundWork:
     held = {one.id: one.session for one in sessions.select(db, "sessions.id = ANY (%s)", list(records))}
     (lacking,) = db.execute(_LACKING, values).fetchone() or (0,)
     return FoundWork(
-        sessions=[SessionWork(to_json(held[id]), found) for id, found in records.items() if id in held],
+        sessions=[WorkOfSession(to_json(held[id]), found) for id, found in records.items() if id in held],
         is_cut=sum(map(len, records.values())) < len(rows),
         lacking=lacking,
     )

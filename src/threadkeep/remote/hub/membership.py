@@ -16,7 +16,7 @@ from threadkeep.remote.hub import automatic, login, tombstones
 from threadkeep.remote.hub.chosen import Inventory
 from threadkeep.remote.hub.client import Denied, Down, HubClient
 from threadkeep.remote.hub.link import Link
-from threadkeep.remote.hub.push import QUEUED, backlog
+from threadkeep.remote.hub.push import QUEUED, unpushed
 from threadkeep.remote.projects import key_of_folder
 from threadkeep.remote.replica import LAST_PUSH, Replica
 from threadkeep.tuples import NamedTuple
@@ -76,7 +76,7 @@ def status(link: Link) -> HubStatus:
         problems.append(f"{QUEUED}. `threadkeep hub push` sends it, or says why it cannot.")
     if _is_in_the_clear(link.url):
         warnings.append(f"{link.url} is not encrypted, so the network can read your token and history.")
-    behind = backlog(link)
+    behind = unpushed(link)
     return HubStatus(
         url=link.url,
         user=link.user,

@@ -167,7 +167,7 @@ class Pusher:
         )
 
 
-class Backlog(NamedTuple):
+class Unpushed(NamedTuple):
     """What no push has taken yet of the chosen sessions. `since` is the time of its oldest message."""
 
     sessions: int
@@ -175,7 +175,7 @@ class Backlog(NamedTuple):
     since: int | None
 
 
-def backlog(link: Link) -> Backlog:
+def unpushed(link: Link) -> Unpushed:
     choice, cursors = link.choice, _reached(link)
     query = "SELECT count(*), min(time) FROM messages WHERE id BETWEEN ? AND ? AND successor IS NULL"
     behind = []
@@ -187,7 +187,7 @@ def backlog(link: Link) -> Backlog:
                 first, last = id_range(one.row)
                 behind.append(db.execute(query, (first + reached.rows, last)).fetchone())
     since = min((time for count, time in behind if count), default=None)
-    return Backlog(len(behind), sum(count for count, _ in behind), since)
+    return Unpushed(len(behind), sum(count for count, _ in behind), since)
 
 
 def _reached(link: Link) -> dict[str, Reached]:

@@ -24,7 +24,7 @@ from threadkeep.remote import wire
 from threadkeep.remote.hub.client import Down, Parameter
 from threadkeep.remote.hub.corpus import HubCorpus, record
 from threadkeep.remote.hub.screen import Screen
-from threadkeep.remote.work_wire import DAY, EDIT, FIX, USAGE, FoundWork, SessionWork, WorkRecord
+from threadkeep.remote.work_wire import DAY, EDIT, FIX, USAGE, FoundWork, WorkOfSession, WorkRecord
 from threadkeep.search.filters import Filters
 from threadkeep.search.request import Query
 from threadkeep.search.selection import ALL_TIME
@@ -136,7 +136,7 @@ class HubWork:
                 raise
             raise Unreachable("The hub is too old to hold work", "Ask its operator to upgrade it") from None
 
-    def _news(self, found: SessionWork) -> list[tuple[Session, WorkRecord]]:
+    def _news(self, found: WorkOfSession) -> list[tuple[Session, WorkRecord]]:
         """The records that the scope admits, less those that this machine has the transcript of."""
         screen = self._screen
         if not (session := screen.session(record(Session, found.session))):
