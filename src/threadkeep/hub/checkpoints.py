@@ -19,7 +19,7 @@ _TITLE_LENGTH = 80
 
 def as_session(name: str, saved: list[Json], project: wire.Project, masker: Masker) -> wire.PushedSession:
     """A checkpoint as a session. Its refs stand for the words alone, as a later one repeats its messages."""
-    if not name.strip() or len(name) > _ID_LENGTH:
+    if not name or len(name) > _ID_LENGTH:
         raise BadRequest("Checkpoint session ID is required", "Give an id of 1 to 16,384 characters")
     now, summary, seed = now_milliseconds(), Summary(name, {}), digest(f"{OWN_CLIENT}:{name}")
     messages: dict[str, wire.PushedMessage] = {}

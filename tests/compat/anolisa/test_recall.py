@@ -152,8 +152,21 @@ def test_capture_obeys_consent(server, root):
         "unknown scope 'x'; expected all, consolidation, or capture"
     )
     (root / ".anolisa/consent.toml").write_text("auto_capture = ")
-    assert server.failure("memory_capture", content="four").startswith("capture failed: ")
+    assert server.failure("memory_capture", content="four").startswith(
+        "capture failed: other: cannot read capture consent"
+    )
     assert len(read_files(root / "notes")) == 2
+    server.call("memory_consent", action="allow", scope="capture")
+    assert server.call("memory_capture", content="five").startswith("observed at ")
+    assert '"auto_consolidation": "deny"' in server.call("memory_consent")
+
+
+def test_an_identifier_is_sought_whole(server, root):
+    server.call("mem_write", path="photos.md", content="The holiday album is on the NAS.")
+    server.call("mem_write", path="code.md", content="Set album_size_limit.")
+    for name in ("unused_album", "unusedAlbum", "unused.album"):
+        assert server.call("memory_forget", topic=name).startswith("No memories found")
+    assert paths(server, "album_size_limit") == paths(server, "albumSizeLimit") == ["code.md"]
 
 
 def test_context_is_the_newest_files(server, root):
@@ -203,6 +216,18 @@ def test_vector_and_hybrid_search(serve, root, backend, path):
             assert "other: embedding failed: " in server.failure("memory_search", query="x", mode="vector")
             assert paths(server, "barks") == ["b.md"]
     assert {request[0] for request in embedder.requests} == {path} and KEY not in str(embedder.texts)
+
+
+def test_variables_over_the_files_embedding(serve, root):
+    with embedding_server() as embedder:
+        table = f'[memory.embedding]\nbackend = "openai"\napi_key = "dummy"\nbase_url = "{embedder.url}"'
+        write_files(root.parent.parent, {"memory.toml": table})
+        with serve(MEMORY_OPENAI_API_KEY="") as server:
+            server.call("mem_write", path="a.md", content="my car stalls")
+            assert paths(server, "stalls", mode="vector") == ["a.md"] and not embedder.requests
+        with serve(MEMORY_EMBEDDING_BACKEND="opnai", MEMORY_OPENAI_BASE_URL=f"{embedder.url}/no") as server:
+            assert paths(server, "automobile", mode="vector", top_k=1) == ["a.md"]
+    assert {request[0] for request in embedder.requests} == {"/v1/embeddings"}
 
 
 @pytest.mark.parametrize(("scope", "left"), [("isolated", {"ann.md", "common.md"}), ("filter", {"ann.md"})])

@@ -67,6 +67,19 @@ def test_a_store_opens_in_place_with_nothing_lost(serve, root):
     assert before.items() <= read_files(root).items()
 
 
+def test_what_agent_memory_installs_and_leaves_behind(serve, root, scratch):
+    search = json.dumps({"ts": TIME, "tool": "memory_search", "path": "bm25:kiln:size=3", "ok": True})
+    fact = '---\ncategory: lesson\nconfidence: 0.9\nsuperseded_by: ""\n---\n\nOil the hinge'
+    write_files(root, {"facts/lesson/a.md": fact, ".anolisa/session-logs/old.jsonl": f"{search}\n" * 2})
+    misplaced = '[memory.embedding]\nbackend = "none"\nmax_write_bytes = 1\n'
+    write_files(root.parent.parent, {"memory.toml": misplaced})
+    with serve() as server:
+        assert (scratch.parent / "log.jsonl").read_text() == ""
+        assert server.call("mem_write", path="a.md", content="abc") == "wrote 3 bytes to a.md"
+        assert "Oil the hinge" in server.call("memory_session_context")
+        assert [one["description"] for one in server.json("mem_dream")["context"]] == ["interested in: kiln"]
+
+
 def test_an_export_imports_to_the_same_bytes(serve, root):
     write_files(root, STORE | {"nested.md": "---\nowner:\n  name: Ada # who\n---\nBody"})
     with serve() as server, serve(USER_ID="bob") as other:
@@ -81,6 +94,7 @@ def test_an_export_imports_to_the_same_bytes(serve, root):
         assert [one["path"] for one in server.json("mem_export", source="manual-observe")["memories"]] == [
             NOTE
         ]
+        assert server.json("mem_export", category="lesson", source="none")["tasks"] == [task]
         done = other.call("mem_import", json_data=json.dumps(exported))
         assert done == "import complete: 6 imported, 0 overwritten, 1 skipped, 0 errors"
         assert other.json("memory_search", query="likes")[0]["path"] == NOTE
@@ -99,6 +113,8 @@ def test_overwriting_import(server, root):
     unsafe = server.call("mem_import", json_data=archive(entry, ("../b.md", {}, "")), strategy="overwrite")
     assert "1 errors" in unsafe and "\n\nErrors:\n  - ../b.md: path '../b.md' is outside" in unsafe
     assert (root / "other.md").exists()
+    logged = json.loads((root / ".anolisa/audit.log").read_text().splitlines()[-1])
+    assert not logged["ok"] and "../b.md" in logged["error"]
     done = server.call("mem_import", json_data=archive(entry), strategy="overwrite")
     backup = re.fullmatch(
         r"import complete: 1 imported, 0 overwritten, 0 skipped, 0 errors\nBackup: (.+)", done

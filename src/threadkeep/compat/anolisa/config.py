@@ -63,6 +63,9 @@ class IndexConfig(_Table):
 
 
 class EmbeddingConfig(_Table):
+    # The file that agent-memory installs has its size limits below this heading, where it ignores them.
+    model_config = ConfigDict(extra="allow")
+
     backend: Literal["none", "openai", "ollama"] = "none"
     api_key: str = ""
     model: str = ""
@@ -172,14 +175,27 @@ def load_config(env: Mapping[str, str], path: str, is_required: bool) -> tuple[s
     _override(file.identity, "user_id", env, "USER_ID")
     for name, key in _VARIABLES.items():
         _override(config, key, env, f"MEMORY_{name}")
-    if _override(chosen := EmbeddingConfig(), "backend", env, "MEMORY_EMBEDDING_BACKEND"):
-        config.embedding = chosen
-    for name, key in _PROVIDER_VARIABLES[config.embedding.backend].items():
-        _override(config.embedding, key, env, f"MEMORY_{name}")
+    if unknown := config.embedding.model_extra:
+        _log.warning("[memory.embedding] in %s has keys with no effect there: %s", path, ", ".join(unknown))
+    config.embedding = _embedding(config.embedding, env)
     if config.embedding.backend == "openai" and not config.embedding.api_key:
         _override(config.embedding, "api_key", env, "OPENAI_API_KEY")
     login = env.get("USER", "")
     return file.identity.user_id or (login if is_id(login) else str(host_uid())), config
+
+
+def _embedding(in_file: EmbeddingConfig, env: Mapping[str, str]) -> EmbeddingConfig:
+    """The file's table under its variables. Those that were meant for an unknown backend do not count."""
+    chosen = in_file
+    if env.get("MEMORY_EMBEDDING_BACKEND", "").strip():
+        chosen = EmbeddingConfig()
+        if not _override(chosen, "backend", env, "MEMORY_EMBEDDING_BACKEND"):
+            return in_file
+    if "MEMORY_OPENAI_API_KEY" in env:
+        chosen.api_key = ""  # Set and empty, it withdraws the file's key.
+    for name, key in _PROVIDER_VARIABLES[chosen.backend].items():
+        _override(chosen, key, env, f"MEMORY_{name}")
+    return chosen
 
 
 def _read(path: str, is_required: bool) -> _File:

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 import tomlkit
 
-from threadkeep.compat.anolisa.errors import Invalid, Missing, ToolFailure
+from threadkeep.compat.anolisa.errors import EXPECTED, Invalid, Missing, ToolFailure
 from threadkeep.compat.anolisa.layout import META, StoreLayout
 from threadkeep.compat.anolisa.tree import FileTree
 from threadkeep.fs.durable import write_file
@@ -20,14 +20,18 @@ class _Consent(msgspec.Struct):
     auto_capture: Literal["allow", "deny"] = "allow"
 
 
+class _Unreadable(ToolFailure):
+    """The file exists, and says nothing that can be relied on."""
+
+
 def read(tree: FileTree) -> dict[str, str]:
     try:
         consent = msgspec.toml.decode(clean_text(tree.read(f"{META}/{_FILE}")), type=_Consent)
     except Missing:
         consent = _Consent()
-    except msgspec.DecodeError as error:
-        raise ToolFailure(
-            f"other: {META}/{_FILE} is corrupt ({error}); set the scope all with memory_consent"
+    except (msgspec.DecodeError, *EXPECTED) as error:
+        raise _Unreadable(
+            f"other: cannot read capture consent in {META}/{_FILE} ({error}); set it with memory_consent"
         ) from error
     return msgspec.structs.asdict(consent)
 
@@ -39,11 +43,12 @@ def allows(tree: FileTree, scope: str) -> bool:
 def change(layout: StoreLayout, tree: FileTree, action: str, scope: str) -> None:
     if action not in ("allow", "deny"):
         raise Invalid(f"unknown action '{action}'; expected query, allow, or deny")
-    if scope == "all":
-        answers = dict.fromkeys(_SCOPES.values(), action)
-    elif scope in _SCOPES:
-        answers = read(tree) | {_SCOPES[scope]: action}
-    else:
+    if scope not in ("all", *_SCOPES):
         raise Invalid(f"unknown scope '{scope}'; expected all, consolidation, or capture")
+    try:
+        answers = read(tree)
+    except _Unreadable:
+        answers = dict.fromkeys(_SCOPES.values(), "deny")
+    answers |= {key: action for name, key in _SCOPES.items() if scope in ("all", name)}
     with layout.meta_folder() as meta:
         write_file(meta, _FILE, [tomlkit.dumps(answers).encode()])

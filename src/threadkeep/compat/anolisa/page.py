@@ -41,7 +41,7 @@ class Page(NamedTuple):
     @property
     def is_superseded(self) -> bool:
         """Whether it is a fact that another replaced. agent-memory once marked notes so by mistake."""
-        return self.path.startswith("facts/") and "superseded_by" in self.fields
+        return self.path.startswith("facts/") and bool(self.value("superseded_by"))
 
     def value(self, key: str) -> str:
         found = self.fields.get(key)

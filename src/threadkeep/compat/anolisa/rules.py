@@ -48,7 +48,7 @@ def facts_in(calls: Sequence[Logged], config: ConsolidationConfig) -> list[Fact]
 
 def topic_of(call: Logged) -> str | None:
     """What a search was about. Most are logged with only the length of their query."""
-    topic = (call.path or "").split(":", 1)[-1].strip()
+    topic = (call.path or "").split(":")[:2][-1].strip()  # Old logs have `mode:query:details`.
     return (
         topic if call.tool in _SEARCHES and len(topic.encode()) > 3 and not topic.startswith("len=") else None
     )

@@ -119,11 +119,12 @@ class Finder:
         if not query.strip():
             raise Invalid("empty search query")
         self._background.ready.wait()
+        parsed = _with_whole_identifiers(parse_query(query))
         try:
-            return self._by_keywords(parse_query(query), limit, wanted, with_superseded)
+            return self._by_keywords(parsed, limit, wanted, with_superseded)
         except IndexDamaged:
             self._index.erase(is_damaged=True)
-            return self._by_keywords(parse_query(query), limit, wanted, with_superseded)
+            return self._by_keywords(parsed, limit, wanted, with_superseded)
 
     def similar(self, text: str, wanted: Wanted, most: int) -> list[tuple[str, float]]:
         """The paths most like a text, each with its plain BM25 score."""
@@ -234,6 +235,11 @@ class Finder:
                 reason = f"{error.cause}: check base_url and api_key"
         _log.warning("vector and hybrid searches run as bm25. %s", reason)
         return None
+
+
+def _with_whole_identifiers(query: Parsed) -> Parsed:
+    """The query without the lone parts of its identifiers, or forgetting `old_folder` would take "folder"."""
+    return query._replace(terms=[term for term in query.terms if term.weight >= 1 or len(term.tokens) > 1])
 
 
 def _choices(query: Parsed, searchers: Sequence[Searcher]) -> list[list[Term]]:

@@ -71,7 +71,6 @@ class AgentMemory:
             cause = cause_of(error)
             mount.record(LoggedCall(tool.logged_name, ok=False, path=tool.subject, error=cause))
             return cause if isinstance(error, Refusal) else f"{tool.failure_lead}: {cause}", True
-        mount.record(
-            LoggedCall(tool.logged_name, ok=True, path=subject, bytes=reply.size, tokens=reply.tokens)
-        )
+        call = LoggedCall(tool.logged_name, ok=not reply.error, path=subject, error=reply.error)
+        mount.record(call._replace(bytes=reply.size, tokens=reply.tokens))
         return reply.text, False

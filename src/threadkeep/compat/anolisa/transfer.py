@@ -64,15 +64,15 @@ def export(
         except EXPECTED as error:
             raise ToolFailure(f"{cause_of(error)}: {item.path}") from error
         found = page.parse(item.path, text, item.status.st_size)
+        if item.path.startswith("tasks/"):  # The filters are for memories.
+            tasks.append(_exported(found, text))
+            continue
         if category and category not in (found.value("category"), category_of(item.path)):
             continue
         if source and source != found.value("source"):
             continue
-        if item.path.startswith("tasks/"):
-            tasks.append(_exported(found, text))
-        else:
-            memories.append(_exported(found, text))
-            counted.append(found)
+        memories.append(_exported(found, text))
+        counted.append(found)
     stats = _Stats(
         by_category=dict(Counter(filter(None, (one.value("category") for one in counted)))),
         by_source=dict(Counter(filter(None, (one.value("source") for one in counted)))),
@@ -92,8 +92,13 @@ def export(
     return as_json(msgspec.to_builtins(archive))
 
 
-def import_archive(layout: StoreLayout, tree: FileTree, text: str, strategy: str, is_dry: bool) -> str:
-    """Write an archive's files. `overwrite` removes all other Markdown, unless an entry fails."""
+def import_archive(
+    layout: StoreLayout, tree: FileTree, text: str, strategy: str, is_dry: bool
+) -> tuple[str, list[str]]:
+    """Write an archive's files, and return the report and each entry's failure.
+
+    `overwrite` removes all other Markdown, unless an entry fails.
+    """
     if strategy not in ("skip-existing", "overwrite"):
         raise Refusal(f"unknown strategy: {strategy}")
     files, errors = _planned(tree, _parsed(text), layout.config.max_write_bytes)
@@ -116,7 +121,7 @@ def import_archive(layout: StoreLayout, tree: FileTree, text: str, strategy: str
     tally = ", ".join(f"{counts[outcome]} {outcome}" for outcome in ("imported", "overwritten", "skipped"))
     listed = "\n\nErrors:" + "".join(f"\n  - {one_line(error)}" for error in errors) if errors else ""
     lead = "[DRY RUN] " if is_dry else ""
-    return f"{lead}import complete: {tally}, {len(errors)} errors{backup}{listed}"
+    return f"{lead}import complete: {tally}, {len(errors)} errors{backup}{listed}", errors
 
 
 def _exported(found: page.Page, text: str) -> _Entry:

@@ -143,7 +143,7 @@ class Checkpoints:
     def _write(
         self, session: str, suffix: str, make: Callable[[list[str]], bytes | None]
     ) -> Checkpoint | None:
-        if not session.strip() or len(session) > _ID_LENGTH:
+        if not session or len(session) > _ID_LENGTH:
             raise BadRequest("Checkpoint session ID is required", "Give an id of 1 to 16,384 characters")
         folder_path = f"{self._root}/{files.folder_name(session)}"
         try:

@@ -12,6 +12,8 @@ from threadkeep.tuples import NamedTuple
 
 FOLDER = "session-logs"
 
+_COPY = "log.jsonl"
+
 
 class LoggedCall(NamedTuple):
     """A tool call. `path` is the ref or file that it was about, and `bytes` the size of its reply."""
@@ -42,11 +44,16 @@ class CallLog:
     def path(self) -> str:
         return os.path.join(self._store, FOLDER, self._name)
 
+    def start(self, workspace: int) -> None:
+        """Create the workspace's copy, so that it can be followed before the first call."""
+        with suppress(OSError):
+            append_file(workspace, _COPY, b"", synced=False)
+
     def append(self, call: LoggedCall, workspace: AbstractContextManager[int]) -> None:
         """Log a call. Raises OSError if the store's copy cannot be written."""
         line = line_of(call)
         with suppress(OSError), workspace as folder:  # A cleaner of /tmp may have taken it.
-            append_file(folder, "log.jsonl", line, as_line=True, synced=False)
+            append_file(folder, _COPY, line, as_line=True, synced=False)
         with self._kept() as kept:
             append_file(kept, self._name, line, as_line=True, synced=False)
         self._is_written = True

@@ -29,8 +29,8 @@ class Workspace:
         self._log = CallLog(settings.store, f"{run_name}.{name}" if name else run_name)
         self.scratch = os.path.join(run_path, *self._folders, _SCRATCH)
         self.calls: deque[LoggedCall] = deque(maxlen=_CALLS_REMEMBERED)
-        with self._opened(_SCRATCH):
-            pass
+        with self._opened(_SCRATCH), self._opened() as folder:
+            self._log.start(folder)
 
     def record(self, call: LoggedCall) -> None:
         self.calls.append(call)

@@ -26,6 +26,7 @@ class MountReply(NamedTuple):
     size: int | None = None
     path: str | None = None
     tokens: int | None = None
+    error: str | None = None  # Why part of the work failed.
 
 
 class MountTool(Tool):

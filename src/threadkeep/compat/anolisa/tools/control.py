@@ -85,8 +85,11 @@ class MemImport(ChangingTool):
     )
     dry_run: bool = False
 
-    def run(self, mount: Mount) -> str:
-        return transfer.import_archive(mount.layout, mount.tree, self.json_data, self.strategy, self.dry_run)
+    def run(self, mount: Mount) -> MountReply:
+        report, errors = transfer.import_archive(
+            mount.layout, mount.tree, self.json_data, self.strategy, self.dry_run
+        )
+        return MountReply(report, error="; ".join(errors) or None)
 
 
 TOOLS = (MemoryAbout, MemoryForget, MemoryAutoCreated, MemoryConsent, MemExport, MemImport)
