@@ -65,6 +65,7 @@ def test_status_names_what_does_not_conform(understory, bundle):
 def test_checkpoint_save(understory):
     with understory.stdio() as server:
         saved = [server.json("memory_checkpoint_save", session_id=id, messages=[1]) for id in ("a/b", "a?b")]
+        assert server.json("memory_checkpoint_save", session_id=" ", messages=[])["ok"]
         assert server.failure("memory_checkpoint_save", session_id="", messages=[])
     assert all(one["ok"] and os.path.isfile(one["path"]) for one in saved) and saved[0] != saved[1]
 

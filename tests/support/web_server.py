@@ -23,11 +23,11 @@ class Reply(NamedTuple):
 class Server:
     def __init__(self, link):
         self.link = link
-        self.address, port, self.token = re.fullmatch(r"(.+:(\d+))/\?token=(.+)", link).groups()
+        self.address, port, self.token = re.fullmatch(r"(.+:(\d+))/(?:\?token=(.+))?", link).groups()
         self.port = int(port)
 
     def send(self, method, path, body=None, headers=None, signed=True):
-        bearer = {"Authorization": f"Bearer {self.token}"} if signed else {}
+        bearer = {"Authorization": f"Bearer {self.token}"} if signed and self.token else {}
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
             connection.request(method, path, body, bearer | (headers or {}))
             reply = connection.getresponse()

@@ -46,19 +46,33 @@ def private_folder(parent: int, name: str) -> Iterator[int]:
 
 
 def write_file(
-    folder: int, name: str, pieces: Iterable[bytes], *, replace: bool = True, mode: int = 0o600
+    folder: int,
+    name: str,
+    pieces: Iterable[bytes],
+    *,
+    replace: bool = True,
+    mode: int = 0o600,
+    keeps_mode: bool = False,
 ) -> None:
-    """Make `name` appear whole or not at all. Without `replace`, raises FileExistsError if it is taken."""
-    with new_file(folder, name, replace=replace, mode=mode) as file:
+    """Make `name` appear whole or not at all. Without `replace`, raises FileExistsError if it is taken.
+
+    The umask narrows `mode`. With `keeps_mode`, a file that is replaced hands on its own instead.
+    """
+    with new_file(folder, name, replace=replace, mode=mode, keeps_mode=keeps_mode) as file:
         file.writelines(pieces)
 
 
 @contextmanager
-def new_file(folder: int, name: str, *, replace: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
+def new_file(
+    folder: int, name: str, *, replace: bool = True, mode: int = 0o600, keeps_mode: bool = False
+) -> Iterator[BinaryIO]:
     """`write_file` as a stream. The file takes its name when the block ends without an error."""
     temporary, descriptor = _locked_temporary(folder, mode)
     try:
         with open(descriptor, "wb") as file:
+            if keeps_mode:
+                with suppress(OSError):  # The file is new, or its file system has no modes.
+                    os.fchmod(descriptor, os.stat(name, dir_fd=folder).st_mode & 0o777)
             yield file
             file.flush()
             flush(descriptor)

@@ -38,15 +38,15 @@ def item_in(folder: int, name: str, prefix: str = "") -> TreeItem:
 
 
 @contextmanager
-def subfolder(top: int | str, path: str, create: bool = False) -> Iterator[int]:
-    """Open a folder below `top`, which is a descriptor or a path. One that is created is private."""
+def subfolder(top: int | str, path: str, create: bool = False, mode: int = 0o700) -> Iterator[int]:
+    """Open a folder below `top`, which is a descriptor or a path. One that is created has `mode`."""
     # A sync comes here twice for each note, and a stack of context managers would slow it.
     folder = os.dup(top) if isinstance(top, int) else os.open(top, _FOLDER)
     try:
         for name in filter(None, path.split("/")):
             if create:
                 with suppress(FileExistsError):
-                    os.mkdir(name, 0o700, dir_fd=folder)
+                    os.mkdir(name, mode, dir_fd=folder)
                     flush(folder)
             parent, folder = folder, os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=folder)
             os.close(parent)
@@ -55,12 +55,12 @@ def subfolder(top: int | str, path: str, create: bool = False) -> Iterator[int]:
         os.close(folder)
 
 
-def ensure_folder(path: str) -> None:
-    """Create a folder and its missing parents, all private. What exists keeps its mode."""
+def ensure_folder(path: str, mode: int = 0o700) -> None:
+    """Create a folder and its missing parents, by default private. What exists keeps its mode."""
     if not os.path.lexists(path):
-        ensure_folder(parent := os.path.dirname(path))
+        ensure_folder(parent := os.path.dirname(path), mode)
         with suppress(FileExistsError):
-            os.mkdir(path, 0o700)
+            os.mkdir(path, mode)
         # A parent that many users share may let us write to it and not read it.
         with suppress(PermissionError), opened_folder(parent) as above:
             flush(above)

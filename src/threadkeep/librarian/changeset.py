@@ -15,7 +15,7 @@ from threadkeep.notes import bundle, drafts
 from threadkeep.notes.batch import NoteChange
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.listing import RESERVED
-from threadkeep.notes.note import NO_FRONT_MATTER, Note, parse_note, version_of
+from threadkeep.notes.note import NO_FRONT_MATTER, Note, version_of
 from threadkeep.notes.paths import home_folder, note_path, numbered, slug
 from threadkeep.notes.writer import is_free
 
@@ -42,7 +42,7 @@ class Changeset:
         self._settings = concepts.settings
         self._before = dict(concepts.by_path)
         self._changes: dict[str, NoteChange] = {}
-        self._project = _project_kept_apart(scope)
+        self._project = None if concepts.is_plain else _project_kept_apart(scope)
         self.home = home_folder(self._project, scope.conversation)
 
     @property
@@ -57,27 +57,31 @@ class Changeset:
         if old and old.note.fault in (None, NO_FRONT_MATTER):
             return self.patch(path, fields, body, reason)
         if old:
-            owner = drafts.owned(self._own(path).project, old.note.conversation)
-            owner["project_remote"] = old.note.repository
+            self._own(path)
         else:
             self._check_is_free(path)
-            owner = drafts.owned(self._project, self._scope.conversation)
-        given = _checked(fields, None)
+        given = self._checked(fields, None)
         stamp = drafts.stamped(self._session, "edited_in" if old else "session")
+        origin = {} if self.concepts.is_plain else self._owner(old) | stamp
         dated = {"timestamp": stamp["generated"]["at"]}  # For readers of version 0.1.
-        keys = {"type": given["type"], **given, **owner, **stamp, **dated}
+        keys = {"type": given["type"], **given, **origin, **dated}
         self._stage(path, drafts.new(keys, drafts.checked_body(body)), reason)
         return path
 
     def patch(self, name: str, fields: Mapping[str, Json], body: str | None, reason: str) -> str:
         note = self._own(name)
-        data, given = self._data(note), _checked(fields, note)
-        given = {key: value for key, value in given.items() if note.fields.get(key) != value}
+        data, current = self._data(note), self.concepts[name].fields
+        given = {
+            key: value for key, value in self._checked(fields, note).items() if current.get(key) != value
+        }
         body = None if body is None else drafts.checked_body(body)
         if given or (body and body.strip("\n") != note.body):
-            stamp = drafts.stamped(self._session, "edited_in")
-            self._stage(note.path, drafts.revised(note, data, given | stamp, body), reason)
+            self._stage(note.path, drafts.revised(note, data, self._stamped(given, note), body), reason)
         return note.path
+
+    def ignored(self, fields: Mapping[str, Json]) -> list[str]:
+        """Those of these keys that a write or patch leaves as they are."""
+        return [] if self.concepts.is_plain else [key for key in fields if key in _PROTECTED]
 
     def delete(self, name: str, reason: str) -> str:
         self._stage(path := self._own(name).path, None, reason)
@@ -102,8 +106,30 @@ class Changeset:
             stem += "-note"
         return next(path for path in map(self.placed, numbered(stem)) if is_free(self._settings, path))
 
+    def _checked(self, fields: Mapping[str, Json], old: Note | None) -> dict[str, Json]:
+        """The keys that a model may set. In a plain bundle that is any."""
+        given = dict(fields) if self.concepts.is_plain else _unprotected(fields)
+        kind = given.get("type", old and (old.type or drafts.DEFAULT_TYPE))
+        if not (isinstance(kind, str) and kind.strip()):
+            raise BadRequest("The front matter needs a `type`", "Give one of the types in use, or a new one")
+        return given
+
+    def _owner(self, old: Concept | None) -> dict[str, Json]:
+        if old is None:
+            return drafts.owned(self._project, self._scope.conversation)
+        return drafts.owned(old.note.project, old.note.conversation) | {"project_remote": old.note.repository}
+
+    def _stamped(self, changes: dict[str, Json], note: Note) -> dict[str, Json]:
+        """The changes with their time. A plain bundle gains no key of ours."""
+        stamp = drafts.stamped(self._session, "edited_in")
+        if not self.concepts.is_plain:
+            return changes | stamp
+        # Readers of version 0.2 prefer `generated` to `timestamp`, so it must not fall behind.
+        renewed = {"generated": stamp["generated"]} if isinstance(note.fields.get("generated"), dict) else {}
+        return renewed | changes | {"timestamp": stamp["generated"]["at"]}
+
     def _check_is_free(self, path: str) -> None:
-        is_others = not self.home and is_in_owners_folder(path)
+        is_others = not (self.home or self.concepts.is_plain) and is_in_owners_folder(path)
         is_taken = path not in self._before and os.path.lexists(self._settings.notes_dir + path)
         if is_others or is_taken or posixpath.basename(path).lower() in RESERVED:
             raise BadRequest(f"{path} cannot be written", "Choose another path")
@@ -116,6 +142,8 @@ class Changeset:
 
     def _may_change(self, note: Note) -> bool:
         scope = self._scope
+        if self.concepts.is_plain:
+            return True
         if scope.folder is None or scope.conversation:
             return scope.folder is None or note.conversation == scope.conversation
         is_global = not (note.project or "").startswith("/")  # Other writers use the key for a mere label.
@@ -136,8 +164,8 @@ class Changeset:
             del self.concepts.by_path[path]
         else:
             bundle.check_size(path, len(data), self._settings.note_limit_mb)
-            note = parse_note(path, data, time.time(), self._settings.home)
-            self.concepts.by_path[path] = Concept(note, self.concepts.masker)
+            concept = Concept(path, data, time.time(), self._settings.home, self.concepts.masker)
+            self.concepts.by_path[path] = concept
         before, earlier = self._before.get(path), self._changes.get(path)
         reasons = dict.fromkeys(filter(None, (earlier and earlier.reason, reason.strip())))
         self._changes[path] = NoteChange(
@@ -151,12 +179,9 @@ def _project_kept_apart(scope: Scope) -> str | None:
     return (scope.project or scope.folder) if scope.is_kept_apart else None
 
 
-def _checked(fields: Mapping[str, Json], old: Note | None) -> dict[str, Json]:
+def _unprotected(fields: Mapping[str, Json]) -> dict[str, Json]:
     given = {key: value for key, value in fields.items() if key not in _PROTECTED}
     for key in given:
         if not _KEY.fullmatch(key):
             raise BadRequest(f"{key[:100]!r} cannot be a front matter key", "Use letters, digits, _ and -")
-    kind = given.get("type", old and (old.type or drafts.DEFAULT_TYPE))
-    if not (isinstance(kind, str) and kind.strip()):
-        raise BadRequest("The front matter needs a `type`", "Give one of the types in use, or a new one")
     return given

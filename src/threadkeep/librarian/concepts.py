@@ -11,12 +11,13 @@ from threadkeep.access.scope import Scope, place_of_note
 from threadkeep.archive.patterns import current_masker
 from threadkeep.base.errors import NotFound, ThreadkeepError
 from threadkeep.base.masking import Masker
+from threadkeep.base.model import Json
 from threadkeep.base.settings import Settings
-from threadkeep.notes import bundle, listing
+from threadkeep.notes import bundle, front_matter, listing
 from threadkeep.notes.check import Edge
 from threadkeep.notes.links import NoteLink, links_of
 from threadkeep.notes.markdown import one_line
-from threadkeep.notes.note import Note
+from threadkeep.notes.note import parse_note
 from threadkeep.notes.paths import CONVERSATIONS, PROJECTS, note_path
 from threadkeep.search.analysis import identifier_parts
 from threadkeep.search.query import stem, tokens
@@ -27,10 +28,16 @@ _HEADING_WEIGHT = 3
 
 
 class Concept:
-    """A note, with what is worked out from it only once. All but `note` and `links` is masked."""
+    """A note, with what is worked out from it only once. Only `note`, `fields` and `links` are unmasked."""
 
-    def __init__(self, note: Note, masker: Masker) -> None:
-        self.note, self.path, self._masker = note, note.path, masker
+    def __init__(self, path: str, data: bytes, modified: float, home: str, masker: Masker) -> None:
+        self.note, self.path, self._masker = parse_note(path, data, modified, home), path, masker
+        self._head = None if self.note.fault else front_matter.split(front_matter.clean_text(data))[0]
+
+    @cached_property
+    def fields(self) -> dict[str, Json]:
+        """The front matter with its numbers and booleans, so that a model writes back what it read."""
+        return front_matter.parse(self._head, is_typed=True) if self._head else self.note.fields
 
     @cached_property
     def title(self) -> str | None:
@@ -89,11 +96,13 @@ class Concepts:
 
     def __init__(self, settings: Settings, scope: Scope) -> None:
         self.settings, self.masker = settings, current_masker(settings)
+        # In a guest bundle no key or folder names an owner. A chat, perhaps a stranger's, is still confined.
+        self.is_plain = bundle.is_guest(settings) and not scope.conversation
         everything, self.unreadable = _load(settings, self.masker)
         owners = {
             (each.note.project, each.note.conversation, each.note.repository) for each in everything.values()
         }
-        open_ones = {owner for owner in owners if scope.admits(place_of_note(*owner))}
+        open_ones = {owner for owner in owners if self.is_plain or scope.admits(place_of_note(*owner))}
         self.by_path = {
             path: concept
             for path, concept in everything.items()
@@ -102,7 +111,7 @@ class Concepts:
         self._on_disk = set(everything)
         self.hidden = self._on_disk - self.by_path.keys()
         # Such a caller may not learn even the names of files whose owner is unknown, or that are gone.
-        self.is_restricted = bool(self.hidden) or _is_confined(settings, scope)
+        self.is_restricted = not self.is_plain and (bool(self.hidden) or _is_confined(settings, scope))
 
     def __iter__(self) -> Iterator[Concept]:
         return (self.by_path[path] for path in sorted(self.by_path))
@@ -166,7 +175,8 @@ def _load(settings: Settings, masker: Masker) -> tuple[dict[str, Concept], dict[
         entry = known.get(path)
         try:
             if entry is None or entry[0] != signature:
-                entry = known[path] = signature, Concept(bundle.load_note(settings, path), masker)
+                data, modified, _ = bundle.load(settings, path)
+                entry = known[path] = signature, Concept(path, data, modified, settings.home, masker)
             concepts[path] = entry[1]
         except NotFound:
             continue

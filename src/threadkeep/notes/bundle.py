@@ -28,6 +28,20 @@ class Stored(NamedTuple):
     mode: int
 
 
+def is_guest(settings: Settings) -> bool:
+    """Whether the bundle is another server's, which other programs and people may read and write too."""
+    return settings.notes_dir == settings.guest_bundle
+
+
+def file_mode(settings: Settings) -> int:
+    """The mode of a new file. Our own notes are private, and a guest bundle's follow the umask."""
+    return 0o666 if is_guest(settings) else 0o600
+
+
+def folder_mode(settings: Settings) -> int:
+    return 0o777 if is_guest(settings) else 0o700
+
+
 def read_file(folder: int, name: str, limit_mb: int) -> Stored:
     """Read a regular file, never following a symlink or waiting on a FIFO."""
     with open_regular(name, folder) as file:
@@ -99,7 +113,7 @@ def writing(settings: Settings) -> Iterator[int]:
     The lock is on the folder itself: it leaves nothing in a git tree, and binds other stores too.
     """
     try:
-        ensure_folder(settings.notes_dir)
+        ensure_folder(settings.notes_dir, folder_mode(settings))
         with opened_folder(settings.notes_dir) as root, holding(root):
             yield root
     except OSError as error:

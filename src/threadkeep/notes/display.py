@@ -23,12 +23,19 @@ def masked(value: Json, masker: Masker) -> Json:
         return {masker.mask(key): _masked_under(key, item, masker) for key, item in value.items()}
     if isinstance(value, list):
         return [masked(item, masker) for item in value]
+    if _is_number(value) and (shown := masker.mask(str(value))) != str(value):
+        return shown
     return masker.mask(value) if isinstance(value, str) else value
 
 
 def _masked_under(key: str, value: Json, masker: Masker) -> Json:
     """Mask the value of a key. Some secrets are known only by the name that they are assigned to."""
     shown = masked(value, masker)
-    if isinstance(shown, str) and not masker.mask(f'{key}: "{shown}"').endswith(f'"{shown}"'):
+    is_scalar = isinstance(shown, str) or _is_number(shown)
+    if is_scalar and not masker.mask(f'{key}: "{shown}"').endswith(f'"{shown}"'):
         return MASK
     return shown
+
+
+def _is_number(value: Json) -> bool:
+    return type(value) in (int, float)

@@ -81,10 +81,10 @@ def revised(note: Note, data: bytes, changes: Mapping[str, Json], body: str | No
     if note.fault not in (None, NO_FRONT_MATTER):
         raise BadRequest(f"Cannot change {note.path}. {note.fault}", remedy)
     changes = {**({} if note.type else {"type": DEFAULT_TYPE}), **changes}
-    if "generated" in changes:
+    if isinstance(changes.get("generated"), dict):
         if isinstance(earlier := note.fields.get("generated"), dict):
             changes["generated"] = earlier | changes["generated"]
-        if "timestamp" in note.fields:  # For readers of version 0.1.
+        if "timestamp" in note.fields and "timestamp" not in changes:  # For readers of version 0.1.
             changes["timestamp"] = changes["generated"]["at"]
     try:
         return front_matter.join(front_matter.updated(head or "", changes), body or old_body)

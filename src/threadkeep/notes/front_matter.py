@@ -12,7 +12,7 @@ from threadkeep.notes import yaml_values
 
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\n|\Z)", re.M)
-_TOP_KEY = re.compile(r"""^["']?(\w[\w .-]{0,100}?)["']? *:(?=\s|\Z)""", re.M)
+_TOP_KEY = re.compile(r"""^["']?([\w@$][\w .:/-]{0,100}?)["']? *:(?=\s|\Z)""", re.M)
 _LONGEST = 64 << 10
 
 
@@ -45,11 +45,11 @@ def join(head: str, body: str) -> bytes:
     return well_formed(f"---\n{head}---\n{body}").encode()
 
 
-def parse(head: str) -> dict[str, Json]:
+def parse(head: str, is_typed: bool = False) -> dict[str, Json]:
     if len(head) > _LONGEST:
         raise BadFrontMatter(f"it is over {_LONGEST >> 10} KiB")
     try:
-        fields = yaml_values.load(head)
+        fields = yaml_values.load(head, is_typed)
     except ValueError as error:
         raise BadFrontMatter(str(error)) from error
     if not isinstance(fields, dict):
@@ -72,7 +72,7 @@ def updated(head: str, changes: Mapping[str, Json]) -> str:
     """Set keys, or remove those given as None. Every other line stays as it is, comments included."""
     expected = parse(head)
     for key, value in changes.items():
-        line = "" if value is None else f"{key}: {yaml_values.dump(value)}\n"
+        line = "" if value is None else f"{yaml_values.dump(key)}: {yaml_values.dump(value)}\n"
         start, end = next(((a, b) for name, a, b in _entries(head) if name == key), (len(head), len(head)))
         head = head[:start] + line + head[end:]
         expected[key] = with_leaves(value, yaml_values.dump, int | float)  # Only text is read back.

@@ -19,7 +19,7 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder, remove_litter, write_file
 from threadkeep.fs.folders import item_in
-from threadkeep.notes.bundle import load_note, read_file
+from threadkeep.notes.bundle import file_mode, load_note, read_file
 from threadkeep.notes.front_matter import clean_text
 from threadkeep.notes.listing import is_concept, is_visible
 from threadkeep.notes.markdown import bullet, first_line, literal
@@ -43,9 +43,8 @@ class Indexer:
 
         Returns False if the index is a person's own.
         """
-        if (existing := _ours(folder)) is None:
+        if (old := _ours(folder)) is None:
             return False
-        old, mode = existing
         heading = _ROOT_HEADING if path == "/" else f"# {literal(posixpath.basename(path), self._masker)}\n"
         lines = [] if changed is None else old[old.find(b"\n* ") + 1 or len(old) :].split(b"\n")[:-1]
         names = set(changed or ())
@@ -59,7 +58,7 @@ class Indexer:
             lines[start:end] = map(str.encode, self._lines(folder, path, name))
         data = b"\n".join((heading.encode(), *lines, b"")) if lines else heading.encode()
         if data != old:
-            write_file(folder, _NAME, [data, _seal(data)], mode=mode)
+            write_file(folder, _NAME, [data, _seal(data)], mode=file_mode(self._settings), keeps_mode=True)
         return True
 
     def _lines(self, folder: int, folder_path: str, name: str) -> list[str]:
@@ -98,17 +97,17 @@ def _survey(folder: int) -> set[str]:
     return names
 
 
-def _ours(folder: int) -> tuple[bytes, int] | None:
-    """The index without its seal, and its mode."""
+def _ours(folder: int) -> bytes | None:
+    """The index without its seal, or None if it is a person's."""
     try:
         stored = read_file(folder, _NAME, _LIMIT_MB)
     except FileNotFoundError:
-        return b"", 0o600
+        return b""
     except (OSError, ThreadkeepError):
         return None
     is_as_written = stored.data.startswith((b"#", b"--")) and b"\r" not in stored.data
     data, seal, rest = (stored.data if is_as_written else clean_text(stored.data).encode()).rpartition(_SEAL)
-    return (data, stored.mode) if (seal + rest).rstrip() == _seal(data).rstrip() else None
+    return data if (seal + rest).rstrip() == _seal(data).rstrip() else None
 
 
 def _seal(data: bytes) -> bytes:

@@ -7,14 +7,14 @@ from datetime import date
 from urllib.parse import quote
 
 from threadkeep.base.errors import ThreadkeepError
+from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder, write_file
 from threadkeep.fs.encoding import decode, wide_encoding
-from threadkeep.notes.bundle import Stored, read_file
+from threadkeep.notes.bundle import file_mode, is_guest, read_file
 from threadkeep.notes.front_matter import clean_text
 from threadkeep.tuples import NamedTuple
 
 _NAME = "log.md"
-_NEW = Stored(data=b"# Notes log\n", modified=0, mode=0o600)
 _DAY = re.compile(rb"^## +(\d{4}-\d\d-\d\d)\b.*\n?(?:[ \t\r]*\n)*", re.M)
 _ENTRY = re.compile(rb"\* \*\*\w+\*\*: ")
 _LINE = re.compile(r"^(?:## +(\d{4}-\d\d-\d\d)\b.*|[*-] +\*\*(\w+)\*\*:? *(.*))", re.M)
@@ -37,12 +37,12 @@ def entries(notes_dir: str) -> Iterator[LogEntry]:
             yield LogEntry(date=day, action=line[2], summary=line[3].strip())
 
 
-def record(root: int, day: date, entry: str) -> None:
-    try:
-        stored = read_file(root, _NAME, _LIMIT_MB)
-    except FileNotFoundError:
-        stored = _NEW
-    data = decode(stored.data).encode() if wide_encoding(stored.data[:4]) else stored.data or _NEW.data
+def record(settings: Settings, root: int, day: date, entry: str) -> None:
+    data = b"# Directory Update Log\n" if is_guest(settings) else b"# Notes log\n"
+    with suppress(FileNotFoundError):
+        data = read_file(root, _NAME, _LIMIT_MB).data or data
+    if wide_encoding(data[:4]):
+        data = decode(data).encode()
     newline = b"\r\n" if b"\r\n" in data[:1000] else b"\n"
     if not data.endswith(b"\n"):
         data += newline
@@ -55,7 +55,9 @@ def record(root: int, day: date, entry: str) -> None:
         position, added = found.end(), bullet
     else:
         position, added = found.start(), section + newline
-    write_file(root, _NAME, [data[:position], added, data[position:]], mode=stored.mode)
+    write_file(
+        root, _NAME, [data[:position], added, data[position:]], mode=file_mode(settings), keeps_mode=True
+    )
 
 
 def without_entries(data: bytes, paths: Iterable[str]) -> bytes:

@@ -13,7 +13,7 @@ from threadkeep.base.errors import NotFound
 from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import opened_folder, write_file
 from threadkeep.fs.folders import subfolder
-from threadkeep.notes.bundle import read_file
+from threadkeep.notes.bundle import is_guest, read_file
 from threadkeep.notes.note import version_of
 from threadkeep.notes.paths import bundle_name
 
@@ -85,5 +85,4 @@ def _folder(settings: Settings, path: str) -> str:
 
 def _place(settings: Settings, path: str) -> str:
     """The versions' folder within the store. A guest bundle may have the same paths as our own notes."""
-    is_guest = settings.notes_dir == settings.guest_bundle
-    return FOLDER + (f"/@{bundle_name(settings.notes_dir)}" if is_guest else "") + path
+    return FOLDER + (f"/@{bundle_name(settings.notes_dir)}" if is_guest(settings) else "") + path

@@ -13,7 +13,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.fs.durable import flush, new_file, write_file
 from threadkeep.fs.folders import subfolder
 from threadkeep.notes import log, versions
-from threadkeep.notes.bundle import Stored, check_size, load
+from threadkeep.notes.bundle import Stored, check_size, file_mode, folder_mode, load
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.indexes import Indexer
 from threadkeep.notes.listing import DEEPEST, RESERVED, is_visible
@@ -49,9 +49,9 @@ class BundleWriter:
         check_size(name, len(data), self._settings.note_limit_mb)
         if name.lower() in RESERVED:  # On macOS it would be the same file.
             raise BadRequest(f"{name!r} is reserved for a folder's index or log", "Choose another name")
-        with subfolder(self._root, folder_path, create=True) as folder:
+        with subfolder(self._root, folder_path, create=True, mode=folder_mode(self._settings)) as folder:
             try:
-                write_file(folder, name, [data], replace=False)
+                write_file(folder, name, [data], replace=False, mode=file_mode(self._settings))
             except FileExistsError as error:
                 raise Conflict(f"The file {path} already exists", "Choose another path") from error
         return self._done("Creation", path, data)
@@ -62,7 +62,7 @@ class BundleWriter:
         if data == old.data:
             return parse_note(path, data, old.modified, self._settings.home)
         versions.keep(self._settings, path, old.data)
-        with subfolder(self._root, folder_path) as folder, new_file(folder, name, mode=old.mode) as file:
+        with subfolder(self._root, folder_path) as folder, new_file(folder, name, keeps_mode=True) as file:
             file.write(data)
             self._confirm(path, old)
         return self._done(action, path, data)
@@ -102,7 +102,7 @@ class BundleWriter:
                 with subfolder(self._root, path) as folder:
                     indexer.update(folder, path, names)
             for entry in self._entries:
-                log.record(self._root, datetime.now(UTC).date(), entry)
+                log.record(self._settings, self._root, datetime.now(UTC).date(), entry)
         except (OSError, ThreadkeepError) as error:
             print(f"warning: the note is saved, but index.md or log.md is behind: {error}", file=sys.stderr)
 

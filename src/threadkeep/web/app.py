@@ -7,6 +7,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
@@ -14,6 +15,7 @@ from starlette.types import ASGIApp
 from threadkeep.api.caller import Caller
 from threadkeep.api.tools.agent import AgentTool
 from threadkeep.base.errors import ThreadkeepError
+from threadkeep.compat.understory.tools import MemoryQuery
 from threadkeep.mcp.server import build_server
 from threadkeep.web import api, understory_api
 from threadkeep.web.access import Access
@@ -36,6 +38,7 @@ from threadkeep.web.pages import (
     usage,
 )
 from threadkeep.web.request import LocalRequest, Site
+from threadkeep.web.understory_http import with_batches, with_its_conventions
 
 _PAGES = (
     search, session, timeline, recap, usage, file, family, notes, note_editor, note_graph, librarian, checkpoints, health,
@@ -51,7 +54,20 @@ def build_app(
     app = assembled(routes, build_server(caller, tools))
     app.state.site = Site(caller.store.library, caller.follower, catching_up)
     app.state.request_type = LocalRequest
-    return Guard(app, access, settings)
+    guarded: ASGIApp
+    if MemoryQuery.tool_name in tools:
+        guarded = with_its_conventions(Guard(with_batches(app), access, settings))
+    else:
+        guarded = Guard(app, access, settings)
+    if not access.origins:
+        return guarded
+    return CORSMiddleware(
+        guarded,
+        allow_origins=access.origins,
+        allow_methods=("GET", "POST", "DELETE"),
+        allow_headers=("*",),
+        expose_headers=("Mcp-Session-Id",),
+    )
 
 
 def assembled(routes: list[Route], tools: Server[Any]) -> Starlette:

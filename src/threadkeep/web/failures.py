@@ -15,6 +15,9 @@ from threadkeep.web.templating import render, url
 # What a form shows beside what was typed, since a half-typed date is no reason to lose the rest.
 MISTAKES = (AmbiguousName, BadRequest, NotFound)
 
+# A key of a request's scope, for the routes of a stand-in whose clients expect `error` to be a string.
+HAS_PLAIN_ERRORS = "threadkeep.has_plain_errors"
+
 _STATUSES = {BadRequest: 400, NotFound: 404, AmbiguousName: 409, Conflict: 409, Unreachable: 502}
 _CAUSE_LENGTH = 1500
 
@@ -44,7 +47,9 @@ def status_of(error: ThreadkeepError) -> int:
 def failure(request: Request, raised: Exception) -> Response:
     error = _explained(request, raised)
     status, told = status_of(error), {"cause": error.cause[:_CAUSE_LENGTH], "remedy": error.remedy}
-    if is_for_program(request):
+    if request.scope.get(HAS_PLAIN_ERRORS):
+        response = json_reply({"error": str(ThreadkeepError(**told))}, status)
+    elif is_for_program(request):
         response = json_reply({"error": told}, status)
     else:
         kept = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]

@@ -1,6 +1,7 @@
 """What every request passes first: its host, its origin, its token and its size."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from urllib.parse import quote, urlencode
 
 from starlette.datastructures import MutableHeaders
@@ -53,7 +54,7 @@ class Gate(ABC):
         try:
             answer = await self._admit(request)
             if request.method not in READING:
-                receive = _replaying(await self._body(request), receive)
+                receive = replaying(await self._body(request), receive)
         except Refused as refusal:
             answer = failure(request, refusal)
         except ClientDisconnect:
@@ -111,15 +112,25 @@ class Guard(Gate):
             raise Refused(
                 403, f"The Host {host!r} is not this server", "Use the printed link, or add --allow-host"
             )
+        if is_for_program(request) and self._access.allows_origin(request.headers.get("origin")):
+            if self._is_authorized(request):
+                return self._app
+            with suppress(Refused):  # Our own page goes on to show its cookie, which no other may use.
+                self._check_origin(request)
+                return self._admitted(request)
+            raise _no_token()
         self._check_origin(request)
         return self._sign_in(request) or self._admitted(request)
+
+    def _is_authorized(self, request: Request) -> bool:
+        return self._access.is_open or self._access.is_token(self._bearer_token(request) or "")
 
     def _sign_in(self, request: Request) -> Response | None:
         """Trade a link's token for a cookie, so that the address can be shared."""
         offered = request.query_params.get("token")
         if offered is None or request.method != "GET" or is_for_program(request):
             return None
-        if not self._access.is_token(offered.strip()):
+        if not (self._access.is_open or self._access.is_token(offered.strip())):
             raise Refused(401, "That token is not this server's", "Open the link that it printed last")
         rest = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
         # Two leading slashes would name another host.
@@ -136,7 +147,7 @@ class Guard(Gate):
 
     def _admitted(self, request: Request) -> ASGIApp:
         path = request.scope["path"]
-        if (offered := self._bearer_token(request)) and self._access.is_token(offered):
+        if self._is_authorized(request):
             return self._app
         if path.startswith("/static/") and request.method in READING:
             return self._app  # The sign-in page needs them, and they are the same for everyone.
@@ -145,11 +156,16 @@ class Guard(Gate):
                 raise Refused(403, "This write has no Origin", "Use threadkeep's own page, or a bearer token")
             return self._app
         if is_for_program(request):
-            raise Refused(401, "The token is missing or wrong", "Send `Authorization: Bearer TOKEN`")
+            raise _no_token()
         raise Refused(401, "You are not signed in", "Open the link that `threadkeep serve` printed")
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
+def _no_token() -> Refused:
+    return Refused(401, "The token is missing or wrong", "Send `Authorization: Bearer TOKEN`")
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """`receive` for a request whose body has been read."""
     waiting: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:

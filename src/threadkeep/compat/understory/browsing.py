@@ -12,7 +12,7 @@ from threadkeep.librarian.traces import Trace
 from threadkeep.notes import bundle, front_matter
 from threadkeep.notes.display import masked
 from threadkeep.notes.listing import DEEPEST, RESERVED, is_visible
-from threadkeep.notes.note import NO_FRONT_MATTER, parse_note
+from threadkeep.notes.note import NO_FRONT_MATTER
 from threadkeep.notes.paths import note_path
 from threadkeep.tuples import NamedTuple
 
@@ -43,13 +43,14 @@ def concept(concepts: Concepts, name: str) -> Json:
     is_reserved = last in RESERVED
     path = note_path(f"{folder}/any.md").removesuffix("any.md") + last if is_reserved else concepts[name].path
     stored, mask = bundle.load(concepts.settings, path), concepts.masker.mask
-    note = parse_note(path, stored.data, stored.modified, concepts.settings.home)
-    raw = mask(front_matter.clean_text(stored.data))
+    found = Concept(path, stored.data, stored.modified, concepts.settings.home, concepts.masker)
+    text = front_matter.clean_text(stored.data)
+    body = text if found.note.fault else front_matter.split(text)[1].removeprefix("\n")
     return {
         "path": path,
-        "frontmatter": masked(note.fields, concepts.masker),
-        "body": mask(note.body),
-        "raw": raw,
+        "frontmatter": masked(found.fields, concepts.masker),
+        "body": mask(body),
+        "raw": mask(text),
     }
 
 

@@ -1,8 +1,10 @@
 """Keeping up the index.md files that understory generated, in its form.
 
 To our own indexer they are a person's, so they would go stale. Only the lines of what changed are touched.
+In a guest bundle, an index that our indexer has just made is rewritten in that form too.
 """
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable
@@ -17,6 +19,8 @@ from threadkeep.fs.paths import is_within
 from threadkeep.librarian.concepts import Concepts
 from threadkeep.notes import bundle
 from threadkeep.notes.front_matter import clean_text
+from threadkeep.notes.indexes import is_generated
+from threadkeep.notes.listing import is_visible
 from threadkeep.notes.markdown import bullet, literal
 from threadkeep.notes.paths import names_by_folder
 
@@ -36,10 +40,14 @@ def update(concepts: Concepts, root: int, paths: Iterable[str]) -> None:
 
 
 def _update(concepts: Concepts, root: int, folder: str, names: set[str]) -> None:
-    stored, title = bundle.load(concepts.settings, posixpath.join(folder, _NAME)), posixpath.basename(folder)
+    settings, path = concepts.settings, posixpath.join(folder, _NAME)
+    stored, title = bundle.load(settings, path), posixpath.basename(folder)
     opening = f"# {title[0].upper()}{title[1:]}\n" if title else _ROOT_OPENING
     divider = "## Subdirectories" if title else "## Memory Segments"
-    if (lines := _bullets(clean_text(stored.data), opening, divider)) is None:
+    lines = _bullets(clean_text(stored.data), opening, divider)
+    if bundle.is_guest(settings) and is_generated(settings.notes_dir + path):
+        lines, names = {}, _names(root, folder)
+    if lines is None:
         return
     lines |= {name: _bullet(concepts, posixpath.join(folder, name), name) for name in names}
     listed = [(name, lines[name]) for name in sorted(lines, key=str.casefold) if lines[name]]
@@ -48,7 +56,14 @@ def _update(concepts: Concepts, root: int, folder: str, names: set[str]) -> None
     )
     text = "\n".join(filter(None, (opening, files, folders and f"{divider}\n\n{folders}")))
     with subfolder(root, folder) as descriptor:
-        write_file(descriptor, _NAME, [text.encode()], mode=stored.mode)
+        write_file(descriptor, _NAME, [text.encode()], keeps_mode=True)
+
+
+def _names(root: int, folder: str) -> set[str]:
+    """What a folder's index may link to."""
+    with subfolder(root, folder) as descriptor, os.scandir(descriptor) as entries:
+        visible = (entry for entry in entries if is_visible(entry.name))
+        return {entry.name + ("/" if entry.is_dir(follow_symlinks=False) else "") for entry in visible}
 
 
 def _bullets(text: str, opening: str, divider: str) -> dict[str, str] | None:

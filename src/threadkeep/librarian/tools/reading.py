@@ -44,9 +44,9 @@ class ReadConcept(ConceptTool):
     start: int = Field(0, ge=0, description="Characters of a long body to skip.")
 
     def run(self, context: RunContext) -> Result:
-        note = context.concepts[self.path].note
+        note = (concept := context.concepts[self.path]).note
         body, end = context.redactor.hide(note.body), self.start + PAGE
-        output = {"path": note.path, "frontmatter": masked(note.fields, context.concepts.masker)}
+        output = {"path": note.path, "frontmatter": masked(concept.fields, context.concepts.masker)}
         output["body"] = body[self.start : end]
         if end < len(body):
             output["notice"] = f"The body goes on: read it with start={end}."

@@ -44,7 +44,7 @@ class _Edit(_Change):
     def fields(self, context: RunContext, path: str) -> dict[str, Json]:
         """The keys to change. One that comes back as it was shown keeps its real value, secrets and all."""
         old = context.concepts.by_path.get(path)
-        real = old.note.fields if old and not old.note.fault else {}
+        real = old.fields if old and not old.note.fault else {}
         shown = masked(real, context.concepts.masker)
         changed = {
             key: value for key, value in self.frontmatter.items() if key not in shown or shown[key] != value
@@ -53,6 +53,12 @@ class _Edit(_Change):
             if MASK in str(value) and shown.get(key) != real.get(key):
                 raise BadRequest(f"This would replace a secret in `{key}` with {MASK}", "Leave that key out")
         return {key: with_leaves(value, without_markers) for key, value in changed.items()}
+
+    def result(self, context: RunContext, verb: str, path: str, fields: dict[str, Json]) -> Result:
+        output = {verb: path}
+        if ignored := context.changeset.ignored(fields):
+            output["notice"] = f"These keys are not yours to set: {', '.join(ignored)}. Say it in the body."
+        return Result(output, summary=path, paths=[path])
 
     def whole_body(self, context: RunContext, path: str, body: str) -> str:
         old = context.concepts.by_path.get(path)
@@ -76,8 +82,8 @@ class WriteConcept(_Edit):
     def run(self, context: RunContext) -> Result:
         path = context.changeset.placed(self.path)
         body = self.whole_body(context, path, self.body)
-        context.changeset.write(path, self.fields(context, path), body, self.reason)
-        return Result({"written": path}, summary=path, paths=[path])
+        context.changeset.write(path, fields := self.fields(context, path), body, self.reason)
+        return self.result(context, "written", path, fields)
 
 
 class SectionPatch(BaseModel):
@@ -100,8 +106,8 @@ class PatchConcept(_Edit):
         body = self.whole_body(context, note.path, self.replace_body) if self.replace_body else None
         if section := self.replace_section:
             body = with_section(body or note.body, section.heading, context.redactor.restore(section.content))
-        context.changeset.patch(note.path, self.fields(context, note.path), body, self.reason)
-        return Result({"patched": note.path}, summary=note.path, paths=[note.path])
+        context.changeset.patch(note.path, fields := self.fields(context, note.path), body, self.reason)
+        return self.result(context, "patched", note.path, fields)
 
 
 class DeleteConcept(_Change):
