@@ -41,7 +41,8 @@ from threadkeep.web.request import LocalRequest, Site
 from threadkeep.web.understory_http import with_batches, with_its_conventions
 
 _PAGES = (
-    search, session, timeline, recap, usage, file, family, notes, note_editor, note_graph, librarian, checkpoints, health,
+    search, session, timeline, recap, usage, file, family, notes, note_editor, note_graph,
+    librarian, checkpoints, health,
 )  # fmt: skip
 
 
