@@ -79,6 +79,7 @@ def test_query_reads_concepts_and_history(aided, model, home, api, path):
 
     looks = [call("search_knowledge", query="charge"), call("memory_recall", query="braintree")]
     model.plays(looks, read_the_hit, call("read_concept", path=PAYMENTS), f"Stripe.\nSources: {PAYMENTS}")
+    aided.env["LLM_API_BASE_URL"] += "/v1"
     with aided.stdio(LLM_API_FORMAT=api, THREADKEEP_LLM_HISTORY="true") as server:
         assert server.call("memory_query", question="Who charges?") == f"Stripe.\nSources: {PAYMENTS}"
     assert "over its fees" in model.told(2) and "through Stripe" in model.told(3)
