@@ -95,7 +95,7 @@ def test_teammates_see_only_what_is_shared_and_only_while_it_is(ada, bob):
         ("quokka at work", ada.name)
     ]
     assert bob.api("GET", "projects")["projects"] == [
-        {"key": SHOP.key, "owner": ada.name, "sessions": 1, "teams": ada.teams}
+        {"key": SHOP.key, "owner": ada.name, "sessions": 1, "teams": ada.teams, "usage_teams": []}
     ]
     assert listed(ada, conversations="no") == ["home", "work"]
     share(ada, ada.teams[0], shared=False)

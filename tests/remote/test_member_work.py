@@ -64,7 +64,8 @@ def test_why_fix_and_recap_have_a_teammates_work_while_it_is_shared(coder, lapto
         assert (edit.ref, edit.commit, edit.quotes()) == (own.ref, own.commit, own.quotes())
         assert memory.show(edit.ref).session.id == coder.id and memory.why(clone / "send.py", line=3) == []
         assert [one.ref for one in memory.why(clone / "send.py")] == [edit.ref]
-        assert [one.ref for one in memory.why("HEAD", project=clone)] == [edit.ref]
+        of_commit = memory.why("HEAD", project=clone)
+        assert ([one.ref for one in of_commit], of_commit.warnings) == ([edit.ref], [])
         assert memory.why(clone / "send.py", line=2, client="codex") == []
         for error in (ERROR, "ECONNREFUSED"):
             (fix,) = memory.fixes(error)

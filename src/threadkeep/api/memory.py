@@ -177,13 +177,16 @@ class Memory:
         """Each state of a file that the history holds, the earliest first, with its text."""
         return self._view.work.versions(Query(path_text("path", path), _narrowed(filters)))
 
-    def usage(self, by: str = "day", **filters: "Unpack[Narrowing]") -> "UsageReport":
-        """Tokens and their cost, by "day", "week", "month", "project", "model", "agent" or "session"."""
-        return self._view.work.usage(_narrowed(filters), by)
+    def usage(self, by: str = "day", *, mine: bool = False, **filters: "Unpack[Narrowing]") -> "UsageReport":
+        """Tokens and cost, by "day", "week", "month", "project", "model", "agent", "session", "author".
 
-    def recap(self, **filters: "Unpack[Narrowing]") -> "Results[SessionDay]":
+        With `mine`, what teammates share on a hub is left out, as in `recap`.
+        """
+        return self._view.work.usage(_narrowed(filters), by, mine)
+
+    def recap(self, *, mine: bool = False, **filters: "Unpack[Narrowing]") -> "Results[SessionDay]":
         """What each session did on each day. With no `since`, on the last day of work and today."""
-        return self._view.work.recap(_narrowed(filters))
+        return self._view.work.recap(_narrowed(filters), mine)
 
     def family(self, session: Named | None = None) -> Results[Session]:
         """Sessions with their edges as the agents' files have them now, with no need for a sync.

@@ -48,7 +48,7 @@ class PastWork:
     def why(self, query: Query, line: int | None = None) -> Results[Attribution]:
         """The edits behind a file, a `FILE:LINE`, a `FILE:FIRST-LAST` or a commit, the best first."""
         name, folder = query.text, self._folder(query.filters)
-        warnings = self._warnings(query)
+        missing, warnings = self._warnings(query), list[str]()
         is_on_disk = os.path.lexists(os.path.join(folder, name))
         last = None
         if line is None and not is_on_disk and (parts := re.fullmatch(_WITH_LINE, name)):
@@ -68,6 +68,8 @@ class PastWork:
                     found = why_lines(history, file, line, last, query.limit)
                 if not (found or found.warnings or os.path.lexists(file.whole_path)):
                     found = None
+        is_on_hub = any(edit.author for edit in found or ())
+        warnings += self._warnings(query, is_on_hub) if is_on_hub else missing
         if found is None:
             what = "commit or file" if re.fullmatch(_REVISION, name) else "file"
             return Results([], [f"No {what} of that name is known, here or in the history.", *warnings])

@@ -56,7 +56,8 @@ class WorkPusher:
         held, sent = link.client.get("work/held", WorkHoldings).sessions, link.marks.under(_CURSOR)
         with archive.reading() as db:
             maker, projects = PartMaker(link, db, []), Projects.load(db, link.replica.settings)
-            rules = _VERSION, link.replica.masker.own_patterns, link.replica.settings.prices
+            lifts = sorted(self._gone.versions.items())  # What a tombstone kept out may go now.
+            rules = _VERSION, link.replica.masker.own_patterns, link.replica.settings.prices, lifts
             groups = list(_groups([one for one in sessions if str(one.key) in held]))
             states = {
                 group.name: xxh3_64(
@@ -121,21 +122,21 @@ class WorkPusher:
         if not entries or any(self._gone.covers(*one) for one in times):
             return
         rows, origins = {entry.row for entry in entries}, _origins(history, entries)
+
+        def record(kind: str, name: str, began: int, time: int, body: object) -> WorkRecord:
+            return WorkRecord(kind, name, max(began, 0), max(time, 0), history.masked_again(to_json(body)))
+
         for row, path, edit in edits_to_share(history, projects, rows, origins):
-            yield _record(EDIT, path, row.time, row.time, edit)
+            yield record(EDIT, path, row.time, row.time, edit)
         for row, signature, fix in fixes_to_share(history, rows, origins):
-            yield _record(FIX, signature, row.time, row.time, fix)
+            yield record(FIX, signature, row.time, row.time, fix)
         for day in days_of(history, entries[0]) if entries[0].session.relation != "subagent" else ():
             within = [time for time, _ in times if date.fromtimestamp(time / 1000) == day.day]
-            yield _record(DAY, "", min(within), max(within), day)
+            yield record(DAY, "", min(within), max(within), day)
         for time, usage in usage_to_share(db, entries, origins.values(), self._prices):
-            yield _record(
+            yield record(
                 USAGE, "", time, time, usage._replace(model=usage.model and history.masked(usage.model))
             )
-
-
-def _record(kind: str, name: str, began: int, time: int, body: object) -> WorkRecord:
-    return WorkRecord(kind, name, max(began, 0), max(time, 0), to_json(body))
 
 
 def _groups(sessions: list[LocalSession]) -> Iterator[_Group]:
