@@ -4,7 +4,8 @@
 
 It makes FOLDER, and runs until it is interrupted or that process ends. Then it stops the servers and removes
 the folder. Tests use them if HUB_TEST_SERVERS names the folder, and otherwise start what they need.
-OpenSearch is taken from OPENSEARCH_HOME or the PATH.
+PostgreSQL is taken from POSTGRES_HOME, Debian's folder or the PATH; OpenSearch
+from OPENSEARCH_HOME or the PATH.
 """
 
 import argparse
@@ -31,6 +32,8 @@ class Postgres:
 
     @staticmethod
     def programs():
+        if home := os.environ.get("POSTGRES_HOME"):
+            return Path(home) / "bin"
         found = glob.glob("/usr/lib/postgresql/*/bin/initdb") or [shutil.which("initdb")]
         return found[0] and Path(max(found)).resolve().parent
 
@@ -98,7 +101,8 @@ class OpenSearch:
                 "path.logs": str(place / "logs"),
             }
             options = f"-Xms{heap} -Xmx{heap} -XX:+UseSerialGC -Djava.io.tmpdir={place}"
-            options += " -javaagent:agent/opensearch-agent.jar"
+            has_agent = (self.home() / "agent").exists()  # Version 2 has Java's security manager instead.
+            options += " -javaagent:agent/opensearch-agent.jar" if has_agent else " -Djava.security.manager=allow"
             for folder in (place, place / "config"):
                 _make(folder)
             shutil.copy(self.home() / "config/log4j2.properties", place / "config")

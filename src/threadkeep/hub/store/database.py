@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import psycopg
-from psycopg import errors
+from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import kwargs_row
 from psycopg_pool import ConnectionPool, PoolTimeout
@@ -53,7 +53,8 @@ class Database:
             ) from error
         except errors.InsufficientPrivilege as error:
             raise StoreError(
-                f"Cannot set the database up: {reason(error)}", "Connect as the database's owner"
+                f"Cannot set the database up: {reason(error)}",
+                "Connect as the database's owner, who needs CREATEROLE if it has BYPASSRLS",
             ) from error
         logging.getLogger("psycopg").setLevel(logging.ERROR)  # An outage is logged once, by the feeder.
         self._pool: ConnectionPool[Connection] = ConnectionPool(
@@ -174,11 +175,11 @@ def _prepare(db: Connection) -> str:
     if one(db, "SHOW synchronous_commit") == "off":
         opening.append("SET LOCAL synchronous_commit = on")
     if one(db, "SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"):
-        _make_role(db)
-        opening.append(f"SET LOCAL ROLE {_ROLE}")
+        opening.append(f"SET LOCAL ROLE {_bound_role(db)}")
     db.execute("; ".join(opening))
     if not one(db, "SELECT row_security_active('messages')"):
-        raise StoreError("Row-level security is not in force", f"Take SUPERUSER and BYPASSRLS from {_ROLE}")
+        role = one(db, "SELECT current_user")
+        raise StoreError("Row-level security is not in force", f"Take SUPERUSER and BYPASSRLS from {role}")
     return "; ".join(opening)
 
 
@@ -195,15 +196,22 @@ def _migrate(db: Connection) -> None:
         db.execute("INSERT INTO migrations VALUES (%s)", (number,))
 
 
-def _make_role(db: Connection) -> None:
-    """A superuser passes every policy, so the hub works as a role that does not."""
-    if not one(db, "SELECT to_regrole(%s)", _ROLE):
-        # Roles belong to the whole server, where another database's hub may be making it too.
+def _bound_role(db: Connection) -> str:
+    """Make a role that the policies bind, for a login that passes them all. Returns its name, quoted."""
+    # Roles belong to the whole server, so one for all logins would let each into the others' databases.
+    query = "SELECT (%s || CASE WHEN rolsuper THEN '' ELSE '_' || rolname END)::name FROM pg_roles"
+    name = one(db, f"{query} WHERE rolname = current_user", _ROLE)
+    role = sql.Identifier(name).as_string(db)
+    if not one(db, "SELECT to_regrole(%s)", role):
+        # Another database's hub may be making it too.
         with suppress(errors.DuplicateObject, errors.UniqueViolation), db.transaction():
-            db.execute(f"CREATE ROLE {_ROLE} NOLOGIN")
-    if not one(db, "SELECT pg_has_role(%s, 'MEMBER')", _ROLE):
-        db.execute(f"GRANT {_ROLE} TO CURRENT_USER")
+            db.execute(f"CREATE ROLE {role} NOLOGIN")
+    # From version 16 on, whoever makes a role is its member, and yet may not become it.
+    right = "SET" if db.info.server_version >= 160000 else "MEMBER"
+    if not one(db, "SELECT pg_has_role(%s::name, %s)", name, right):
+        db.execute(f"GRANT {role} TO CURRENT_USER")
     db.execute(
-        f"GRANT USAGE ON SCHEMA threadkeep TO {_ROLE}; "
-        f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA threadkeep TO {_ROLE}"
+        f"GRANT USAGE ON SCHEMA threadkeep TO {role}; "
+        f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA threadkeep TO {role}"
     )
+    return role
