@@ -20,7 +20,11 @@ from hub_history import push, session, texts
 from hub_members import Member
 from hub_servers import free_ports
 
+from threadkeep.api.store import Store
 from threadkeep.hub.store.database import Database
+from threadkeep.remote.hub.link import Link
+from threadkeep.remote.hub.push import Pusher
+from threadkeep.remote.projects import ChoiceRequest
 
 MANUAL = Path(__file__).parents[2] / "docs/hub-server.md"
 MANAGED = "CREATEROLE CREATEDB BYPASSRLS"
@@ -82,7 +86,9 @@ def proxy(hub, tmp_path):
     (port,) = free_ports(1)
     options = [f"--entryPoints.tls.address=127.0.0.1:{port}", f"--providers.file.filename={routes}"]
     offline = ["--global.checkNewVersion=false", "--global.sendAnonymousUsage=false"]
-    with subprocess.Popen([TRAEFIK, *options, *offline], env={"HOME": str(tmp_path)}, cwd=tmp_path) as process:
+    with subprocess.Popen(
+        [TRAEFIK, *options, *offline], env={"HOME": str(tmp_path)}, cwd=tmp_path
+    ) as process:
         try:
             eventually(lambda: is_up(port, certificate))
             yield port, certificate
@@ -120,3 +126,14 @@ def test_members_and_browsers_work_through_a_tls_proxy(proxy, add_user, tmp_path
     assert (status, headers["Location"]) == (303, "/") and "Secure" in headers["Set-Cookie"]
     signed_in = {"Cookie": headers["Set-Cookie"].partition(";")[0], "Origin": url}
     assert ask(*proxy, "POST", "/note/edit", "body=By+Bob", **signed_in, **FORM)[0] == 303
+
+
+def test_a_machine_keeps_its_name_when_its_host_gets_another(hub, add_user, tmp_path, monkeypatch):
+    laptop = Member(tmp_path, "laptop", ada := add_user("ada"), hub.url, THREADKEEP_MACHINE_NAME="")
+    Claude(laptop.home, cwd=laptop.shop).user("the quokka plan")
+    host = os.uname()
+    monkeypatch.setattr(os, "uname", lambda: os.uname_result((host[0], "dhcp-17.cafe", *host[2:])))
+    with Store.open(env=laptop.env) as store:
+        store.sync()
+        Pusher(Link.of(store.replica), lambda *_: None).push(ChoiceRequest(everything=True))
+    assert [hit["machine"] for hit in ada.search("quokka")["hits"]] == [host.nodename.partition(".")[0]]

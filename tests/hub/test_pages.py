@@ -61,3 +61,15 @@ def test_the_timeline_knows_days_and_relative_paths_and_a_role_needs_no_words(pa
     expect(page.locator("h2")).to_have_text(["Friday 20 March 2026", "Tuesday 17 March 2026"])
     page.goto("/?role=user")
     expect(page.locator(".snippet")).to_have_text(["Third", "First"])
+
+
+def test_times_and_days_are_in_the_readers_zone(page, ada):
+    push(ada, session("s", "the quokka"))  # At 09:20 on the 14th, in the hub's zone.
+    page.context.new_cdp_session(page).send(
+        "Emulation.setTimezoneOverride", {"timezoneId": "Pacific/Honolulu"}
+    )
+    page.reload()
+    page.goto("/timeline?since=2026-03-13&until=2026-03-13")
+    expect(page.locator("h2")).to_have_text(["Friday 13 March 2026"])
+    page.goto("/?q=quokka&until=2026-03-13")
+    expect(page.locator("time")).to_have_text(["13 Mar 2026, 23:20"])

@@ -90,6 +90,8 @@ FORMS = {
     "/projects/share": {"project": DIARY.key, "team": "core", "shared": "yes"},
     "/note/edit": {"ref": NOTE, "version": "0", "body": "mine now"},
     "/note/mark": {"ref": NOTE, "mark": "retire"},
+    "/note/restore": {"ref": NOTE, "version": "0", "current": "0"},
+    "/note/delete": {"ref": NOTE, "version": "0"},
 }
 CALLS = (
     ("memory_recall", {"query": "quokka", "all_projects": True}),

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from hub_history import texts
+from web_server import serve
 
 from threadkeep import Conflict
 
@@ -107,3 +108,56 @@ def test_a_shared_note_is_named_by_its_title_and_retired_from_afar(laptop, desk,
     with laptop.open() as memory:
         ours = memory.notes.read(note.ref)
     assert (ours.is_pinned, ours.is_deprecated, ours.body) == (True, True, note.body)
+
+
+@pytest.mark.parametrize("is_old_hub", [False, True])
+def test_a_line_that_a_teammate_adds_and_removes_does_not_come_back_unseen(
+    laptop, desk, note, ada, relay, is_old_hub
+):
+    relay.is_old = is_old_hub
+    there = f"note?ref=note:@{ada.name}{note.path}"
+    before = desk.user.api("GET", there)
+    added = desk.user.api("PUT", there, {"text": before["text"] + "Wrong.\n", "base": before["version"]})
+    assert laptop.push()["updated_notes"] == [note.ref]
+    desk.user.api("PUT", there, {"text": before["text"], "base": added["version"]})
+    edit(laptop, note.ref, "A new first line.\n" + body(laptop, note.ref))
+    assert laptop.push(status=3)["conflicts"] == [note.ref]
+    assert "Wrong" not in desk.user.api("GET", there)["text"]
+
+
+def test_an_undoing_on_ones_other_machine_is_taken_and_a_backups_text_is_not(laptop, note, ada, hub):
+    there = f"note?ref=note:@{ada.name}{note.path}"
+    first = ada.api("GET", there)
+
+    def after_an_edit():
+        edit(laptop, note.ref, f"{note.body}\nSecond.")
+        laptop.push()
+        return ada.api("GET", there)["version"]
+
+    # A file that is put back has its old date too.
+    old = {key: first[key] for key in ("project", "time", "text")} | {"path": note.path}
+    ada.api("POST", "push", {"machine": "devbox", "notes": [old | {"base": after_an_edit()}]})
+    assert laptop.push()["updated_notes"] == [note.ref] and body(laptop, note.ref) == note.body
+    ada.api("POST", "push", {"machine": "devbox", "notes": [old | {"base": after_an_edit()}]})
+    with hub.operating() as db:
+        db.execute("DELETE FROM revisions WHERE editor = %s", (ada.name,))
+    assert laptop.push()["notes"] == 1 and "Second." in texts(ada, first["ref"])[0]
+
+
+def test_a_note_that_was_deleted_on_the_hub_stays_away_until_it_is_changed(laptop, note, ada):
+    assert f"Visible to you and the team {ada.teams[0]}" in laptop.cli("notes", "show", note.ref).stdout
+    held = ada.api("GET", f"note?ref=note:@{ada.name}{note.path}")
+    assert ada.post("/note/delete", ref=held["ref"], version=held["version"]).status == 303
+    assert laptop.push()["notes"] == 0 and body(laptop, note.ref) == note.body
+    edit(laptop, note.ref, "Again.")
+    assert laptop.push()["notes"] == 1 and "deleted_notes" not in ada.api("GET", "held")
+
+
+def test_a_members_own_pages_say_who_can_see_a_note(laptop, note, ada, relay):
+    shared = f"isible to you and the team {ada.teams[0]}"
+    with serve(laptop.cli) as server:
+        for ref in (note.path, f"@{ada.name}{note.path}"):
+            assert all(shared in server.get(page, ref=ref).text for page in ("/note", "/note/edit"))
+        assert shared in server.get("/note/edit").text
+        relay.fail(503)
+        assert "the hub cannot say" in server.get("/note", ref=note.path).text

@@ -1,5 +1,6 @@
 """A proxy on loopback before a real hub. It records what machines send, and fails on request."""
 
+import re
 import threading
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
@@ -61,6 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
             if relay.is_old:
                 data = data.replace(b',"takes_repeated_filters":true', b"")
                 data = data.replace(b',"takes_work":true', b"")
+                data = re.sub(rb',"earlier":\[.*?\]', b"", data)
             if not fault:
                 self.answer(reply.status, data)
 

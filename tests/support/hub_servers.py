@@ -102,7 +102,9 @@ class OpenSearch:
             }
             options = f"-Xms{heap} -Xmx{heap} -XX:+UseSerialGC -Djava.io.tmpdir={place}"
             has_agent = (self.home() / "agent").exists()  # Version 2 has Java's security manager instead.
-            options += " -javaagent:agent/opensearch-agent.jar" if has_agent else " -Djava.security.manager=allow"
+            options += (
+                " -javaagent:agent/opensearch-agent.jar" if has_agent else " -Djava.security.manager=allow"
+            )
             for folder in (place, place / "config"):
                 _make(folder)
             shutil.copy(self.home() / "config/log4j2.properties", place / "config")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from contextvars import copy_context
 from threading import Lock
 from typing import TypeVar
 
@@ -30,7 +31,7 @@ class Scheduler:
 
     def run_search(self, search: Callable[[], _Result]) -> _Result:
         """Run a search in its order of arrival. More at once would only contend for the interpreter."""
-        running = self._searches.submit(search)
+        running = self._searches.submit(copy_context().run, search)  # It has the reader's zone.
         if not wait([running], _TIMEOUT_SECONDS).done and running.cancel():
             raise Unavailable("The hub has too many searches waiting")
         return running.result()

@@ -3,12 +3,15 @@
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from typing import Protocol
+
+from msgspec import structs
 
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Json, now_milliseconds
 from threadkeep.fs.encoding import well_formed
 from threadkeep.hub.hub import Hub
-from threadkeep.hub.store import notes
+from threadkeep.hub.store import filing, notes, spaces
 from threadkeep.hub.store.database import Connection
 from threadkeep.hub.store.notes import HeldNote, Revision
 from threadkeep.hub.store.outbox import Changes
@@ -20,13 +23,20 @@ from threadkeep.notes.errors import Conflict
 from threadkeep.notes.likeness import Saved, additions, twin_among
 from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.notes.paths import home_folder, slug
+from threadkeep.notes.replacement import check_replacement
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
+from threadkeep.remote.hub.audience import audience
 from threadkeep.web.failures import Refused
 
 MACHINE = "hub"  # Where that was made which no machine pushed.
 
-_REVISIONS_SHOWN = 20
+# The owner's machine files a note by these keys.
+_FILING = ("project", "project_remote", "conversation")
+
+
+class _Writing(Protocol):
+    def __call__(self, owner: int | None, scope: str = ...) -> AbstractContextManager[Changes]: ...
 
 
 class SharedNotes:
@@ -35,7 +45,7 @@ class SharedNotes:
         hub: Hub,
         author: str,
         reading: Callable[[], AbstractContextManager[Connection]],
-        writing: Callable[[int | None], AbstractContextManager[Changes]],
+        writing: _Writing,
     ) -> None:
         self._hub, self._author, self._reading, self._writing = hub, author, reading, writing
 
@@ -60,9 +70,31 @@ class SharedNotes:
             condition = f"space = {READABLE} ORDER BY time DESC, notes.id LIMIT %s OFFSET %s"
             return notes.select(db, condition, limit, offset)
 
-    def revisions(self, held: HeldNote) -> list[Revision]:
+    def stored(self, name: str) -> wire.StoredNote:
         with self._reading() as db:
-            return notes.revisions(db, held, _REVISIONS_SHOWN)
+            held = notes.named(db, name)
+            return structs.replace(held.stored, earlier=notes.earlier_versions(db, held))
+
+    def versions(self, held: HeldNote, limit: int, offset: int) -> list[Revision]:
+        with self._reading() as db:
+            return notes.versions(db, held, limit, offset)
+
+    def audience(self, held: HeldNote) -> str:
+        return self.audiences([held])[0]
+
+    def audiences(self, found: Sequence[HeldNote]) -> list[str]:
+        """Who can see each."""
+        with self._reading() as db:
+            projects = spaces.projects(db)
+        return [
+            audience(projects, self._author, held.author, held.project.key, bool(held.note.conversation))
+            for held in found
+        ]
+
+    def project_called(self, name: str) -> wire.Project:
+        # A token that may only write has to file its notes too.
+        with self._writing(None) as changes:
+            return filing.project_called(changes.db, name)
 
     def add(
         self,
@@ -72,18 +104,23 @@ class SharedNotes:
         project: wire.Project,
         supersedes: Sequence[str] = (),
         pinned: bool = False,
+        share_with: str | None = None,
     ) -> Saved:
         """Save a text, unless its project has it already.
 
-        The notes that it supersedes, which must be the author's own, are deprecated.
+        The notes that it supersedes, which must be the author's own, are deprecated. With `share_with`,
+        the author's part of the project is shared with that team, if the note is saved.
         """
         masker = self._hub.masker
         body = masker.mask(drafts.checked_body(body))
         about = drafts.described(title or "", None, tags)
         about["title"] = masker.mask(about["title"] or drafts.title_from(body, masker))
         fields = {"type": drafts.DEFAULT_TYPE, **about, **drafts.stamped(None)}
-        with self._writing(None) as changes:
+        with self._writing(None, "manage" if share_with else "write") as changes:
             db = changes.db
+            if share_with:
+                spaces.space_for(db, changes.owner, project, is_sealed=False)
+                spaces.share(db, changes.owner, wire.Share(project.key, share_with))
             older = {held.ref: held for held in (notes.named(db, name) for name in supersedes)}
             same = {held.ref: held for held in notes.perhaps_saying(db, body) if _is_in(held, project)}
             # A teammate's note will do as it is, but only the author's own can take on more.
@@ -92,6 +129,8 @@ class SharedNotes:
             paths = [held.shared_note.path for held in older.values()]
             found = twin_among(usable, body, title and about["title"], paths)
             twin = same[found.ref] if found else None
+            if not twin or twin.owner == changes.owner:
+                filing.check_shared(db, self._author, project.key)
             replaced = [held for held in older.values() if not (twin and held.id == twin.id)]
             for old in replaced:
                 if old.owner != changes.owner:
@@ -138,14 +177,34 @@ class SharedNotes:
                 return held
             if held.version != base:
                 raise _conflict(held)
-            old, new = held.note, parse_note(held.path, data, 0, "")
-            # The owner's machine files a note by these, so changing them would move it.
-            if (new.project, new.conversation) != (old.project, old.conversation):
+            check_replacement(held.data, data)
+            if _filing(parse_note(held.path, data, 0, "")) != _filing(held.note):
                 raise BadRequest(
                     "An edit cannot change a note's project or conversation", "Leave those lines"
                 )
             notes.replace(changes, held, data, now_milliseconds(), self._author)
             return notes.by_ref(changes.db, held.ref)
+
+    def restore(self, ref: str, version: str, base: str) -> HeldNote:
+        """Bring back an earlier version, as a new edit. The note stays filed where it is."""
+        with self._reading() as db:
+            held = notes.by_ref(db, ref)
+            data = notes.earlier_text(db, held, version)
+        if _filing(then := parse_note(held.path, data, 0, "")) != _filing(held.note):
+            data = drafts.revised(then, data, {key: held.note.fields.get(key) for key in _FILING})
+        return self.write(held.ref, data.decode(errors="replace"), base)
+
+    def delete(self, ref: str, base: str) -> None:
+        """Only its author may, and only the version that they have seen."""
+        with self._writing(None) as changes:
+            held = notes.by_ref(changes.db, ref)
+            if held.owner != changes.owner:
+                raise BadRequest(f"{held.ref} is {held.author}'s to delete", "You can edit or retire it")
+            if held.version != base:
+                raise Conflict(
+                    f"{held.editor} has changed {held.ref}, so it was not deleted", "Read it again first"
+                )
+            notes.delete(changes, held)
 
     def _create(self, changes: Changes, fields: dict[str, Json], body: str, project: wire.Project) -> str:
         data = self._checked(changes, drafts.new(fields, body).decode())
@@ -172,6 +231,10 @@ def _namesakes(db: Connection, held: HeldNote, title: str) -> list[Note]:
     """The other current notes in a note's project that have a title."""
     others = (one for one in notes.titled(db, title) if one.id != held.id and _is_in(one, held.project))
     return [one.shared_note for one in others if not one.note.is_deprecated]
+
+
+def _filing(note: Note) -> tuple[object, ...]:
+    return note.project, note.repository, note.conversation
 
 
 def _is_in(held: HeldNote, project: wire.Project) -> bool:

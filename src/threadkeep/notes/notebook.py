@@ -177,6 +177,14 @@ class Notebook:
         with self._writing() as writer:
             return writer.index_all()
 
+    def _audience(self, note: Note) -> str | None:
+        """Who can see a note. None unless this machine is signed in to a hub."""
+        return None
+
+    def _audiences(self) -> dict[str, str] | None:
+        """Who will see a new note, for each project that is shared. None unless a hub has said so."""
+        return None
+
     def _source(self, path: str) -> bytes:
         return bundle.load(self._settings, self._path(path)).data
 

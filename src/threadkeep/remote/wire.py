@@ -45,7 +45,7 @@ from operator import or_
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from msgspec import NODEFAULT, Meta, Struct, defstruct, field, structs
+from msgspec import NODEFAULT, UNSET, Meta, Struct, UnsetType, defstruct, field, structs
 
 from threadkeep.archive.tombstones import model
 from threadkeep.archive.tombstones.texts import UNMISTAKABLE, Spelling, Text
@@ -195,10 +195,12 @@ class Holdings(Struct):
     """The user's own: messages in each `client:id`, and the version at each note's path.
 
     A machine sends again what it sent before if the hub has less, as after restoring a backup.
+    That is not so for `deleted_notes`, which has the `digest` of each path where the user deleted one.
     """
 
     sessions: dict[str, int] = {}
     notes: dict[str, str] = {}
+    deleted_notes: list[str] | UnsetType = UNSET
 
 
 class PackedTombstones(Struct, omit_defaults=True):
@@ -292,12 +294,15 @@ class Share(Struct):
 
 
 class StoredNote(Struct):
+    """`earlier` has the versions that its latest edits have replaced, in the reply to a GET."""
+
     ref: str
     author: str
     project: Project
     time: Time
     text: str
     version: str
+    earlier: list[str] = []
 
 
 class NoteReplacement(Struct):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from threadkeep.base.model import to_milliseconds
+from threadkeep.base.zone import zoned
 from threadkeep.tuples import NamedTuple
 
 _MONTHS = (
@@ -74,7 +75,7 @@ def named_period(text: str, words: tuple[str, ...], today: date, latest: Callabl
 
 def midnight(day: date) -> int:
     """The first millisecond of a local day."""
-    return to_milliseconds(datetime(day.year, day.month, day.day))
+    return to_milliseconds(zoned(datetime(day.year, day.month, day.day)))
 
 
 def named_moment(text: str, now: datetime) -> datetime | tuple[date, date]:

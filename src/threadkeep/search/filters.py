@@ -19,6 +19,7 @@ from threadkeep.archive import catalog
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import BadRequest, did_you_mean
 from threadkeep.base.model import ROLES, Role, to_milliseconds
+from threadkeep.base.zone import now, zoned
 from threadkeep.search.branches import on_branch, sessions_by_branch
 from threadkeep.search.dates import midnight, named_moment
 from threadkeep.search.models import answered_by, sessions_by_model
@@ -164,11 +165,11 @@ def _texts(name: str, values: list[object]) -> tuple[str, ...]:
 def _period(moment: object) -> tuple[int, int]:
     """The first and last millisecond of a moment. A date is a whole local day, and a timedelta is an age."""
     with suppress(ValueError, OverflowError):
-        match named_moment(moment.strip(), datetime.now()) if isinstance(moment, str) else moment:
+        match named_moment(moment.strip(), now()) if isinstance(moment, str) else moment:
             case timedelta() as age:
-                return _period(datetime.now() - age)
+                return _period(now() - age)
             case datetime() as time:
-                return to_milliseconds(time), to_milliseconds(time)
+                return to_milliseconds(zoned(time)), to_milliseconds(zoned(time))
             case date() as day:
                 return midnight(day), midnight(day + timedelta(days=1)) - 1
             case date() as first, date() as end:

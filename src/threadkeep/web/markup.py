@@ -12,7 +12,7 @@ from pygments import highlight  # type: ignore[import-untyped]
 from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
 from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 
-from threadkeep.base.model import NOTE_PREFIX
+from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX
 from threadkeep.librarian.evidence import CITATION
 from threadkeep.notes.paths import resolve
 from threadkeep.web.templating import url
@@ -104,6 +104,8 @@ def _link(address: str, note: str | None, prefix: str = "") -> dict[str, str | i
     is_note = (
         (note or address.startswith(NOTE_PREFIX)) and target.endswith(".md") and not _SCHEME.match(target)
     )
+    if is_note and address.startswith(HUB_NOTE_PREFIX):
+        return {"href": url("/note", ref=target)}
     if is_note and (path := resolve(target, note or "/")):
         return {"href": url("/note", ref=prefix + path)}
     return {"title": unquote(address)}  # A file on the agent's disk is no address here.

@@ -91,6 +91,10 @@ class WebRequest(ABC):
         """Catch up, and return warnings. A hub has no files to catch up with."""
         return []
 
+    def located(self, ref: str) -> str:
+        """A name for the message or session `ref`. Only on a hub can several people hold one."""
+        return ref
+
     def changed(self, **values: object) -> str:
         """This address, with other values."""
         kept = {name: old for name, old in self._all_values.items() if any(old)}

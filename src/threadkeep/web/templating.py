@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
-from threadkeep.base.model import Session, count_text, size_text, whence
+from threadkeep.base.model import count_text, exact_name, size_text, whence
+from threadkeep.base.zone import READER_ZONE
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import is_within
 from threadkeep.web.marking import marked
@@ -24,13 +25,9 @@ def url(path: str, /, **values: object) -> str:
     return f"{path}?{query}" if query else path
 
 
-def name_of(session: Session) -> str:
-    return f"{session.client}:{session.id}"
-
-
 def local(moment: datetime) -> datetime:
     try:
-        return moment.astimezone()
+        return moment.astimezone(READER_ZONE.get())
     except (OverflowError, ValueError):
         return moment  # A file may claim the first or last day of the calendar.
 
@@ -58,7 +55,7 @@ _TEMPLATES.filters.update(
     size=size_text,
     local=local,
     marked=marked,
-    name=name_of,
+    name=exact_name,
     place=_place,
     project_name=_project_name,
 )

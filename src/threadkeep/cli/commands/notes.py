@@ -100,6 +100,8 @@ def _show(view: View, options: Namespace) -> int:
         return DONE
     terminal.mark_recall()
     _print_heading(view, note, masker)
+    if audience := view.notes._audience(note):
+        print("  " + styled(one_line(f"Visible to {audience}", 4096), "dim"))
     print(f"\n{terminal.safe(masker.mask(note.body))}")
     terminal.warn([f"{note.fault}."] if note.fault else [])
     return DONE

@@ -82,7 +82,7 @@ ROUTES = [
     _route("GET", "projects", lambda request, _: request.member.projects()),
     _route("DELETE", "projects", _withdraw),
     _route("POST", "shares", _share),
-    _route("GET", "note", lambda request, _: request.member.notes.read(request.required("ref")).stored),
+    _route("GET", "note", lambda request, _: request.member.notes.stored(request.required("ref"))),
     _route("PUT", "note", _write_note),
     _route("GET", "checkpoint", lambda request, _: request.member.checkpoint(request.required("session"))),
 ]

@@ -3,11 +3,13 @@
 import math
 import time
 from collections.abc import Callable
+from zoneinfo import ZoneInfo
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.types import ASGIApp
 
+from threadkeep.base.zone import READER_ZONE
 from threadkeep.hub.hub import Hub
 from threadkeep.hub.member import HubMember
 from threadkeep.hub.store import accounts
@@ -19,6 +21,7 @@ from threadkeep.web.guard import READING, Gate
 COOKIE = "threadkeep-hub"
 SIGN_IN = "/sign-in"
 
+_ZONE_COOKIE = "threadkeep-zone"
 _FAILURES_PER_MINUTE = 60
 _SIGN_IN_MB = 1
 _MOST_ASKERS = 100_000
@@ -35,6 +38,7 @@ class HubGuard(Gate):
 
     async def _admit(self, request: Request) -> ASGIApp:
         path, request.state.user = request.scope["path"], ""
+        READER_ZONE.set(_zone_of(request))
         self._check_origin(request)
         if _is_open(path):
             if request.method not in READING:
@@ -92,6 +96,14 @@ class RateLimit:
         if len(self._whole_at) >= _MOST_ASKERS:
             self._whole_at.clear()
         self._whole_at[asker] = whole_at
+
+
+def _zone_of(request: Request) -> ZoneInfo | None:
+    """The zone that a browser has named, if this machine knows it."""
+    try:
+        return ZoneInfo(request.cookies[_ZONE_COOKIE])
+    except (KeyError, ValueError, OSError):
+        return None
 
 
 def _is_open(path: str) -> bool:

@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from threadkeep.api.corpus import Corpus
 from threadkeep.api.details import SessionDetails
+from threadkeep.archive.messages import is_ref
 from threadkeep.base.errors import BadRequest
 from threadkeep.hub.member import HubMember, Reach
 from threadkeep.hub.store.details import HubDetails
@@ -41,6 +42,10 @@ class HubRequest(WebRequest):
 
     def is_new(self) -> bool:
         return self.member.is_new()
+
+    def located(self, ref: str) -> str:
+        author = self.text("author")
+        return f"@{author}/{ref}" if author and is_ref(ref) else ref
 
     def page(self, template: str, status: int = 200, **context: object) -> Response:
         return super().page(template, status, home="", user=self.member.grant.name, **context)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Self
 
 import anyio
@@ -15,11 +16,12 @@ from threadkeep.api.tools import continuity, history
 from threadkeep.api.tools.agent import SharedTool
 from threadkeep.api.tools.base import by_name, error_text, parse_call
 from threadkeep.api.tools.notes import MemoryRemember
-from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError
+from threadkeep.base.errors import AmbiguousName, BadRequest, NotFound, ThreadkeepError
 from threadkeep.base.model import Brief, Hit, Json, Results, Session, Transcript
 from threadkeep.hub.checkpoints import as_session
 from threadkeep.hub.member import HubMember, Reach
 from threadkeep.hub.notebook import MACHINE
+from threadkeep.hub.store import filing
 from threadkeep.hub.store.notes import HeldNote
 from threadkeep.hub.store.selecting import is_called
 from threadkeep.mcp.server import listing, text_result
@@ -66,8 +68,20 @@ class _Agent(HubMember):
     def __init__(self, member: HubMember, project: str | None) -> None:
         """Act for a member, in its token's project or else in the `project` of its address."""
         super().__init__(member.hub, member.grant, Reach(conversations=False))
-        self._project = member.grant.project or project
-        self._at_home = self.within(Reach(conversations=False, home=self._project))
+        self._named = member.grant.project or project
+
+    @cached_property
+    def _project(self) -> str | None:
+        """The name as given, or the key for a remote or a folder, which searches would not know."""
+        if self._named and not self.grant.project and "read" in self.grant.scopes:
+            with suppress(AmbiguousName), self.reading() as db:
+                if not is_called(key := filing.project_called(db, self._named).key, self._named):
+                    return key
+        return self._named
+
+    @cached_property
+    def _at_home(self) -> HubMember:
+        return self.within(Reach(conversations=False, home=self._project))
 
     def search(self, query: Query) -> Results[Hit]:
         if not query.own_only:
@@ -134,9 +148,12 @@ class _Agent(HubMember):
         supersedes: Sequence[str],
         pinned: bool,
     ) -> str:
-        project = wire.Project() if is_global else self._own_project()
+        project = wire.Project() if is_global else self.notes.project_called(self._project or "")
         saved = self.notes.add(content, title, tags, project, supersedes, pinned)
-        return receipts.for_agent(saved, project.key or "every project", self.hub.masker)
+        receipt = receipts.for_agent(saved, project.key or "every project", self.hub.masker)
+        if "read" not in self.grant.scopes:
+            return receipt
+        return f"{receipt} Visible to {self.notes.audience(self.notes.read(saved.note.ref))}."
 
     def edit(
         self,

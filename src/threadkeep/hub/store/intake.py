@@ -10,7 +10,7 @@ from threadkeep.derive.filtering import cleaned_messages
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
 from threadkeep.hub.store import notes
 from threadkeep.hub.store.database import Connection, column, first_record, storable
-from threadkeep.hub.store.erasing import erase_messages, erase_notes
+from threadkeep.hub.store.erasing import erase_messages
 from threadkeep.hub.store.forgetting import forget
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import space_for
@@ -49,7 +49,8 @@ _HELD = ", ".join(_Held._fields)
 def holdings(db: Connection) -> wire.Holdings:
     sessions = db.execute("SELECT client || ':' || name, messages FROM sessions WHERE owner = me()")
     own_notes = db.execute("SELECT path, version FROM notes WHERE owner = me()")
-    return wire.Holdings(dict(sessions.fetchall()), dict(own_notes.fetchall()))
+    deleted = notes.deleted(db) or msgspec.UNSET
+    return wire.Holdings(dict(sessions.fetchall()), dict(own_notes.fetchall()), deleted)
 
 
 class Intake:
@@ -88,7 +89,7 @@ class Intake:
         held = notes.at(self._db, self._changes.owner, path)
         if sent.text is None:
             if held and held.version == sent.base:
-                erase_notes(self._changes, [held.id])
+                notes.delete(self._changes, held)
             elif held:
                 self.receipt.conflicts.append(sent.path)
             return

@@ -1,11 +1,14 @@
 """Notes, each a whole Markdown file. A write names the version that it replaces, and that one is kept."""
 
 import re
+from itertools import groupby
+from unicodedata import combining, is_normalized, normalize
 
 from threadkeep.base.errors import NotFound
 from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, Session, to_datetime
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
-from threadkeep.hub.store.database import Connection, one, records, storable
+from threadkeep.hub.store.database import Connection, column, one, records, storable
+from threadkeep.hub.store.erasing import erase_notes
 from threadkeep.hub.store.outbox import Changes
 from threadkeep.hub.store.spaces import READABLE, space_for
 from threadkeep.notes.likeness import is_like_path, only_one, plain_title
@@ -13,6 +16,9 @@ from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.remote import wire
 from threadkeep.search.hits import note_session
 from threadkeep.tuples import NamedTuple
+
+_VERSION = "left(encode(sha256(text), 'hex'), 16)"  # As `version_of` has it.
+_EARLIER_TOLD = 50
 
 
 class HeldNote(NamedTuple):
@@ -107,22 +113,60 @@ def named(db: Connection, name: str) -> HeldNote:
 def titled(db: Connection, title: str) -> list[HeldNote]:
     """The readable notes with a title, the latest first."""
     # Titles are within the files, so only those that have its longest word are parsed.
-    word = max(re.findall(r"[A-Za-z0-9]+", title), key=len, default="")
+    word = max(re.findall(r"[A-Za-z0-9]+", normalize("NFC", title)), key=len, default="")
     holds_word = "(encode(substring(text FOR 4096), 'escape') || path) ILIKE %s"
     found = select(db, f"space = {READABLE} AND {holds_word} ORDER BY time DESC", f"%{word}%")
     return [held for held in found if plain_title(held.note.title) == plain_title(title)]
 
 
 def perhaps_saying(db: Connection, body: str) -> list[HeldNote]:
-    """The readable, current notes that have the longest line of a text."""
-    line = max(map(str.strip, body.split("\n")), key=len)[:200]
-    return select(db, f"space = {READABLE} AND is_current AND position(%s IN text) > 0", line.encode())
+    """The readable, current notes that have the longest stretch of a text that has only one spelling."""
+    lines = map(str.strip, normalize("NFC", body).split("\n"))
+    line = max(lines, key=len)[:200]
+    runs = ("".join(run) for is_plain, run in groupby(line, _has_one_spelling) if is_plain)
+    condition = f"space = {READABLE} AND is_current AND position(%s IN text) > 0"
+    return select(db, condition, max(runs, key=len, default="").encode())
 
 
-def revisions(db: Connection, held: HeldNote, limit: int) -> list[Revision]:
-    """What it said before, the latest first."""
-    query = "SELECT time, editor, text AS data FROM revisions WHERE note = %s ORDER BY id DESC LIMIT %s"
-    return records(db, Revision, query, held.id, limit)
+def _has_one_spelling(character: str) -> bool:
+    """Unlike "é", which some systems write as a letter and an accent."""
+    return is_normalized("NFD", character) and not combining(character)
+
+
+def versions(db: Connection, held: HeldNote, limit: int, offset: int) -> list[Revision]:
+    """What it says and has said, the latest first, each with who wrote it and when."""
+    query = """
+        SELECT time, editor, text AS data FROM (
+            SELECT NULL AS id, time, editor, text FROM notes WHERE id = %s
+            UNION ALL SELECT id, time, editor, text FROM revisions WHERE note = %s
+        ) AS versions ORDER BY id DESC NULLS FIRST LIMIT %s OFFSET %s
+    """
+    return records(db, Revision, query, held.id, held.id, limit, offset)
+
+
+def earlier_versions(db: Connection, held: HeldNote) -> list[str]:
+    """The versions that its latest edits have replaced."""
+    query = f"SELECT {_VERSION} FROM revisions WHERE note = %s ORDER BY id DESC LIMIT {_EARLIER_TOLD}"
+    return column(db, query, held.id)
+
+
+def earlier_text(db: Connection, held: HeldNote, version: str) -> bytes:
+    query = f"SELECT text FROM revisions WHERE note = %s AND {_VERSION} = %s LIMIT 1"
+    for data in column(db, query, held.id, storable(version)):
+        return bytes(data)
+    raise NotFound(f"{held.ref} has no earlier version {version[:40]!r}", "Choose one from its history")
+
+
+def deleted(db: Connection) -> list[str]:
+    """The digests of the paths at which the asker has deleted a note."""
+    return column(db, "SELECT digest FROM deleted_notes ORDER BY digest")
+
+
+def delete(changes: Changes, held: HeldNote) -> None:
+    """Erase a note, and remember that, or a machine that has it would take it for lost and send it again."""
+    erase_notes(changes, [held.id])
+    query = "INSERT INTO deleted_notes VALUES (%s, %s, %s) ON CONFLICT DO NOTHING"
+    changes.db.execute(query, (held.owner, wire.digest(held.path), held.space))
 
 
 def create(changes: Changes, note: Note, data: bytes, project: wire.Project, time: int, machine: str) -> None:
@@ -137,6 +181,7 @@ def create(changes: Changes, note: Note, data: bytes, project: wire.Project, tim
     contents = note.version, not note.is_deprecated, data
     if made := one(changes.db, query, wire.digest(note.path), space, *names, time, time, *contents):
         changes.note(space, made, 1)
+        changes.db.execute("DELETE FROM deleted_notes WHERE digest = %s", (wire.digest(note.path),))
     else:
         raise Forbidden(OUTSIDE_PROJECT)
 

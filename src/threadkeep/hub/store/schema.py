@@ -252,8 +252,18 @@ _WORK_POLICIES = {
     "ALL": "EXISTS (SELECT FROM sessions WHERE id = session AND owner = me())",
 }
 
+_DELETED_NOTES = """
+CREATE TABLE deleted_notes (
+    owner integer NOT NULL,
+    digest text NOT NULL,
+    space integer NOT NULL REFERENCES spaces ON DELETE CASCADE,
+    PRIMARY KEY (owner, digest)
+);
+""" + _secured("deleted_notes", {"ALL": f"owner = me() AND {_OWNED}"})
+
 MIGRATIONS = (
     _TABLES + "".join(map(_secured, _POLICIES, _POLICIES.values())),
     _READABLE_ONCE,
     _WORK + _secured("work", _WORK_POLICIES),
+    _DELETED_NOTES,
 )

@@ -96,12 +96,14 @@ def family(db: Connection, held: Held) -> list[int]:
 
 def locate(db: Connection, name: str) -> tuple[Held, int | None]:
     """The session that a name or a message's ref leads to, and that message's serial."""
-    if is_ref(ref := name.strip()):
+    author, ref = _split(name)
+    if is_ref(ref):
         query = """
-            SELECT session, serial FROM messages JOIN sessions ON id = session
+            SELECT session, serial FROM messages JOIN sessions ON sessions.id = session
+            JOIN people ON people.id = owner AND people.name = coalesce(%s, people.name)
             WHERE ref = %s ORDER BY owner <> me(), session LIMIT 1
         """
-        for session, serial in db.execute(query, (int(ref[1:], 16),)).fetchall():
+        for session, serial in db.execute(query, (author, int(ref[1:], 16))).fetchall():
             for held in select(db, "sessions.id = %s", session):
                 return held, serial
     return _named(db, name), None
@@ -135,11 +137,15 @@ def latest_checkpoint(db: Connection, name: str) -> wire.PushedCheckpoint:
     raise NotFound(f"{name!r} has no checkpoint", "Name another session")
 
 
+def _split(name: str) -> tuple[str | None, str]:
+    """The author in `@ada/NAME`, if there is one, and the rest."""
+    prefixed = re.fullmatch(r"@([^/\s]+)/(.+)", bare := storable(name).strip())
+    return (prefixed[1], prefixed[2]) if prefixed else (None, bare)
+
+
 def _named(db: Connection, name: str) -> Held:
     """The session with that name. `@ada/NAME` is hers, and otherwise one's own comes first."""
-    bare, author = storable(name).strip(), None
-    if prefixed := re.fullmatch(r"@([^/\s]+)/(.+)", bare):
-        author, bare = prefixed.groups()
+    author, bare = _split(name)
     lookup = partial(_with_name, db, author)
     client, colon, rest = bare.partition(":")
     # A newer member may have pushed an agent that this hub does not know.

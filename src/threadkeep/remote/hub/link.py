@@ -28,7 +28,12 @@ class Link(NamedTuple):
 
     @property
     def machine(self) -> str:
-        return self.replica.settings.machine_name or machine_name()
+        return self.replica.settings.machine_name or self.marks.get("machine") or machine_name()
+
+    def keep_machine_name(self) -> None:
+        """A host's name changes with a laptop's network and with each start of a container."""
+        if not self.marks.get("machine"):
+            self.marks.save({"machine": machine_name()})
 
     @property
     def choice(self) -> Choice:

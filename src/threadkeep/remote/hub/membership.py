@@ -35,6 +35,7 @@ def sign_in(replica: Replica, url: str, token: str) -> HubStatus:
         raise client.not_a_hub()
     link = Link(replica, client._replace(login=client.login._replace(user=me.user)))
     link.marks.save({tombstones.SINCE: link.marks.get(tombstones.SINCE) or now_milliseconds()})
+    link.keep_machine_name()
     login.save(replica.settings.store, link.client.login)
     deliver_queued(replica)
     return status(link)

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from threadkeep.access.scope import Scope, place_of_note
-from threadkeep.base.errors import BadRequest, NotFound, Unreachable
+from threadkeep.access.scope import Scope, place_of_note, places
+from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, Json
 from threadkeep.fs.encoding import well_formed
 from threadkeep.notes import drafts, front_matter
@@ -14,8 +14,10 @@ from threadkeep.notes.likeness import is_like_path
 from threadkeep.notes.note import Note, parse_note
 from threadkeep.notes.notebook import Notebook
 from threadkeep.remote import wire
+from threadkeep.remote.hub.audience import ONLY_YOU, audience, own_audiences
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.screen import Screen
+from threadkeep.remote.projects import KnownProjects, key_of
 from threadkeep.remote.replica import Replica
 
 _TIMEOUT_SECONDS = 30
@@ -62,7 +64,7 @@ class JoinedNotebook(Notebook):
             self._put(self.read(path), data, version)
 
     def delete(self, path: str, version: str | None = None) -> None:
-        """One on the hub goes for good, unless a machine that has it pushes it again."""
+        """One on the hub goes for good, unless a machine that has it changes it, and pushes it again."""
         if not self._is_on_hub(path):
             super().delete(path, version)
             return
@@ -73,6 +75,29 @@ class JoinedNotebook(Notebook):
         gone = wire.PushedNote.deletion(slash + rest, version or note.version)
         if link.client.send("POST", "push", wire.Batch(link.machine, [], [gone]), wire.Receipt).conflicts:
             raise _changed(note)
+
+    def _audience(self, note: Note) -> str | None:
+        try:
+            link = self._link.waiting(self._settings.hub_patience_ms / 1000)
+            projects = link.client.get("projects", wire.ProjectList)
+            if self._is_on_hub(note.path):
+                stored = link.client.get("note", wire.StoredNote, ref=note.ref)
+                return audience(
+                    projects, link.user, stored.author, stored.project.key, bool(note.conversation)
+                )
+        except ThreadkeepError:
+            return "you, and any team that has its project: the hub cannot say which just now"
+        with self._replica.archive.reading() as db:
+            known = KnownProjects(places(db))
+        key = key_of(known.identified(place_of_note(note.project, note.conversation, note.repository)))
+        who = audience(projects, link.user, link.user, key, bool(note.conversation))
+        return who if who == ONLY_YOU else f"{who}, as last pushed"
+
+    def _audiences(self) -> dict[str, str] | None:
+        with suppress(ThreadkeepError):
+            link = self._link.waiting(self._settings.hub_patience_ms / 1000)
+            return own_audiences(link.client.get("projects", wire.ProjectList), link.user)
+        return None
 
     def _source(self, path: str) -> bytes:
         return self._fetch(path)[1] if self._is_on_hub(path) else super()._source(path)

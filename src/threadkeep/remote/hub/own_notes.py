@@ -18,6 +18,7 @@ from threadkeep.notes import bundle, drafts, front_matter, listing
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import Note, parse_note, version_of
 from threadkeep.notes.paths import note_path
+from threadkeep.notes.replacement import check_replacement
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
 from threadkeep.remote.hub.batches import deliver
@@ -33,10 +34,14 @@ _VERSIONS_REMEMBERED = 20
 
 
 class Agreed(NamedTuple):
-    """When the two last agreed: the version of the masked text here, and the hub's versions until then."""
+    """When the two last agreed: the version of the masked text here, and the hub's versions until then.
+
+    `time` is the latest that any of those was dated. Release 0.1.0 did not keep it.
+    """
 
     ours: str | None = None
     theirs: tuple[str, ...] = ()
+    time: int | None = None
 
 
 class OwnNote(NamedTuple):
@@ -55,9 +60,10 @@ class OwnNote(NamedTuple):
 class OwnNotes:
     """The notes' part of one push. `held` has the hub's versions, and `taken` what was changed here."""
 
-    def __init__(self, link: Link, gone: Tombstones, held: dict[str, str], warnings: list[str]) -> None:
+    def __init__(self, link: Link, gone: Tombstones, held: wire.Holdings, warnings: list[str]) -> None:
         self._link, self._settings, self._gone = link, link.replica.settings, gone
-        self._held, self._warnings, self._cursors = held, warnings, link.marks.under(_CURSOR)
+        self._held, self._deleted = held.notes, set(held.deleted_notes or ())
+        self._warnings, self._cursors = warnings, link.marks.under(_CURSOR)
         self._masker = link.replica.masker
         self.taken: list[str] = []
         self.conflicts: list[str] = []
@@ -98,7 +104,7 @@ class OwnNotes:
         """The part that puts ours in the place of that version."""
         time = max(to_milliseconds(own.note.time), 0)
         sent = wire.PushedNote(path=own.note.path, project=own.project, time=time, text=own.text, base=base)
-        return Part(sent, len(msgspec.json.encode(sent)), self._agreement(own, own.version))
+        return Part(sent, len(msgspec.json.encode(sent)), self._agreement(own, own.version, time))
 
     def take(self, own: OwnNote, theirs: wire.StoredNote, at_any_cost: bool = False) -> None:
         """Put the hub's text in the place of ours, with our secrets and our project's folder."""
@@ -109,12 +115,17 @@ class OwnNotes:
         if not at_any_cost and text.count(MASK) > own.whole.count(MASK):
             raise Conflict(f"The hub's text would cost {own.note.ref} a secret", "Merge it by hand")
         data, project = text.encode(), own.note.fields.get("project")
+        if not at_any_cost:
+            try:
+                check_replacement(own.whole.encode(), data)  # An older hub takes any text.
+            except BadRequest as error:
+                raise Conflict(error.cause, error.remedy) from error
         if (new := parse_note(path, data, 0, "")).fields.get("project") != project:
             with suppress(BadRequest):
                 data = drafts.revised(new, data, {"project": project})
         self._link.replica.notebook.write(path, data, own.note.version)
         self._link.marks.save(
-            self._agreement(own._replace(text=self._outgoing(data.decode())), theirs.version)
+            self._agreement(own._replace(text=self._outgoing(data.decode())), theirs.version, theirs.time)
         )
         self.taken.append(path)
 
@@ -123,16 +134,18 @@ class OwnNotes:
         path = own.note.path
         held, agreed = self._held.get(path), self._agreed(path)
         is_ours_same = agreed.ours == self._state(own)
+        if held is None and is_ours_same and wire.digest(path) in self._deleted:
+            return None
         if held is None or (held,) == agreed.theirs[-1:]:
             return None if held and is_ours_same else self.over(own, held)
         if held == own.version:
             return self.over(own, held)
         theirs = self.theirs(path)
-        if theirs.version in agreed.theirs and theirs.time <= to_milliseconds(own.note.time):
-            return self.over(own, theirs.version)  # The hub was restored from a backup.
+        if _is_from_backup(theirs, agreed, own):
+            return self.over(own, theirs.version)
         ours_read, theirs_read = (parse_note(path, text.encode(), 0, "") for text in (own.text, theirs.text))
         if gist(ours_read) == gist(theirs_read):
-            self._link.marks.save(self._agreement(own, theirs.version))
+            self._link.marks.save(self._agreement(own, theirs.version, theirs.time))
         elif self._outgoing(theirs.text) == own.text:
             return self.over(own, theirs.version)  # It dates from before a secret was known as one.
         elif (agreed.ours or "").partition(" ")[0] == own.version:
@@ -163,12 +176,13 @@ class OwnNotes:
         return without_texts(self._masker.mask(text).encode(), self._gone.texts).decode()
 
     def _agreed(self, path: str) -> Agreed:
-        ours, theirs = json.loads(self._cursors.get(self._name(path), "[null, []]"))
-        return Agreed(ours, tuple(theirs))
+        ours, theirs, *time = json.loads(self._cursors.get(self._name(path), "[null, []]"))
+        return Agreed(ours, tuple(theirs), *time)
 
-    def _agreement(self, own: OwnNote, theirs: str) -> dict[str, str | None]:
-        earlier = [version for version in self._agreed(own.note.path).theirs if version != theirs]
-        agreed = Agreed(self._state(own), (*earlier, theirs)[-_VERSIONS_REMEMBERED:])
+    def _agreement(self, own: OwnNote, theirs: str, time: int) -> dict[str, str | None]:
+        before = self._agreed(own.note.path)
+        versions = (*(version for version in before.theirs if version != theirs), theirs)
+        agreed = Agreed(self._state(own), versions[-_VERSIONS_REMEMBERED:], max(time, before.time or 0))
         return {_CURSOR + self._name(own.note.path): json.dumps(agreed)}
 
     def _state(self, own: OwnNote) -> str:
@@ -178,6 +192,16 @@ class OwnNotes:
     def _name(self, path: str) -> str:
         """The name of a note's cursor. It has the folder, so setting another `notes_dir` deletes nothing."""
         return wire.digest(os.path.relpath(self._settings.notes_dir, self._settings.store) + path)
+
+
+def _is_from_backup(theirs: wire.StoredNote, agreed: Agreed, own: OwnNote) -> bool:
+    """Whether the hub went back to an earlier text by losing the later ones, and not by someone's edit.
+
+    An edit that undoes another is dated after it, and leaves it in the note's history.
+    """
+    if theirs.version not in agreed.theirs or agreed.theirs[-1] in theirs.earlier:
+        return False
+    return theirs.time <= (to_milliseconds(own.note.time) if agreed.time is None else agreed.time)
 
 
 def _is_missing(path: str) -> bool:
@@ -199,7 +223,7 @@ def resolve(link: Link, name: str, keep: str | None) -> str:
     with locked(replica.archive.lock_path("hub")):
         with replica.archive.reading() as db:
             place = Inventory(db, replica.settings).place_of_note(replica.notebook.read(path))
-        notes = OwnNotes(link, Tombstones(), {}, [])
+        notes = OwnNotes(link, Tombstones(), wire.Holdings(), [])
         own, theirs = notes.own(path, project_of(place)), notes.theirs(path)
         if keep == "hub":
             notes.take(own, theirs, at_any_cost=True)

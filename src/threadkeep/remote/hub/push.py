@@ -108,8 +108,9 @@ class Pusher:
 
     def _send(self, choice: Choice, gone: Tombstones, limits: Limits, with_work: bool) -> None:
         link, inventory = self._link, self._inventory()
+        link.keep_machine_name()
         held, notes = link.client.get("held", wire.Holdings), self._replica.notebook.all()
-        own_notes = OwnNotes(link, gone, held.notes, self._warnings)
+        own_notes = OwnNotes(link, gone, held, self._warnings)
         places = ((note, inventory.place_of_note(note)) for note in notes)
         chosen_notes = [
             (note, project_of(place)) for note, place in places if inventory.allows(choice, place)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from operator import attrgetter, mul
 
+from threadkeep.base.zone import now
 from threadkeep.search.dates import Period, named_period
 from threadkeep.search.query import Parsed, tokens
 from threadkeep.search.ranking.shortlist import Shortlist
@@ -16,7 +17,7 @@ _LOWEST = 0.01  # Scores are scaled and compared by their ratio, so they stay po
 
 def period_of(query: Parsed, last_day: Callable[[], date]) -> Period | None:
     """The period that a query asks about. The dates in a pasted text are its own."""
-    return None if query.is_pasted else named_period(query.text, tokens(query.text), date.today(), last_day)
+    return None if query.is_pasted else named_period(query.text, tokens(query.text), now().date(), last_day)
 
 
 def scored(shortlist: Shortlist) -> list[Candidate]:

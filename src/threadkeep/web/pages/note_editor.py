@@ -7,6 +7,7 @@ from threadkeep.base.model import Json
 from threadkeep.notes import drafts, versions
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.likeness import Saved
+from threadkeep.notes.note import Note
 from threadkeep.notes.owner import project_at
 from threadkeep.web.editing import Fields, NoteEditor, OpenNote, tags_in
 from threadkeep.web.pages.notes import history_page
@@ -21,9 +22,10 @@ _MARKS = {
 
 class _Editor(NoteEditor):
     _request: LocalRequest
+    _note: Note | None = None
 
     def _read(self) -> OpenNote:
-        note = self._request.view.notes.read(self._request.required("ref"))
+        note = self._note = self._request.view.notes.read(self._request.required("ref"))
         lines = {"title": note.title, "description": note.description or "", "tags": ", ".join(note.tags)}
         fields = {name: " ".join(text.split()) for name, text in lines.items()} | {"body": note.body}
         # Without sound front matter there are no fields, and the body is the whole file.
@@ -71,7 +73,9 @@ class _Editor(NoteEditor):
         return {name: form.get(name, "") for name in ("title", "description", "tags", "body", "project")}
 
     def _page(self, status: int, **context: object) -> Response:
-        return self._request.page("note_editor", status, **context)
+        notes, note = self._request.view.notes, self._note
+        audience, audiences = (notes._audience(note), None) if note else (None, notes._audiences())
+        return self._request.page("note_editor", status, audience=audience, audiences=audiences, **context)
 
 
 def marks_of(request: WebRequest) -> dict[str, Json]:

@@ -44,8 +44,15 @@ def _note(request: LocalRequest) -> Response:
                 request, NotFound("This note is deleted", "Restoring a version brings it back")
             )
         raise
-    body = markup.prose(request.store.masker.mask(note.body), note.path)
-    return request.page("note", note=note, body=body, namesakes=namesakes(request.view.settings, note))
+    author, slash, path = note.path.partition("/")  # Only a note on the hub has one.
+    body = markup.prose(request.store.masker.mask(note.body), slash + path, prefix=author)
+    return request.page(
+        "note",
+        note=note,
+        body=body,
+        audience=request.view.notes._audience(note),
+        namesakes=namesakes(request.view.settings, note),
+    )
 
 
 def history_page(request: LocalRequest, error: ThreadkeepError | None = None) -> Response:

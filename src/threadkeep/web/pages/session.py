@@ -8,12 +8,11 @@ from starlette.responses import PlainTextResponse, Response
 from threadkeep.api.maintenance import restore
 from threadkeep.archive.messages import is_ref
 from threadkeep.base.errors import AmbiguousName, NotFound
-from threadkeep.base.model import NOTE_PREFIX, Session
+from threadkeep.base.model import NOTE_PREFIX, Session, exact_name
 from threadkeep.continuity.export.documents import document
 from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
 from threadkeep.web.message_groups import REACH, grouped
 from threadkeep.web.request import LocalRequest, WebRequest, go_to, route
-from threadkeep.web.templating import name_of
 
 _PAGE = 60
 _SUFFIXES = {"markdown": "md"}
@@ -27,7 +26,9 @@ def _read(request: WebRequest) -> Response:
     offset, limit = request.count("offset", 0), min(request.count("limit", _PAGE), _PAGE)
     # More is read than is shown, since a call and its output may lie on either side of a page's edge.
     lead = min(offset, REACH)
-    transcript = request.corpus.read(ref, _PAGE // 2 + REACH, offset - lead, lead + limit + REACH)
+    transcript = request.corpus.read(
+        request.located(ref), _PAGE // 2 + REACH, offset - lead, lead + limit + REACH
+    )
     session, refs = transcript.session, [message.ref for message in transcript.messages]
     if is_ref(ref) and ref not in refs:
         # A message that has grown since its link was made has another ref now.
@@ -74,7 +75,7 @@ def _whole_message(request: WebRequest) -> Response:
 def _handoff(request: WebRequest) -> Response:
     session = request.corpus.read(request.required("ref"), limit=0).session
     tokens = request.count("tokens", DEFAULT_TOKENS)
-    brief = request.corpus.brief(name_of(session), tokens=tokens)
+    brief = request.corpus.brief(exact_name(session), tokens=tokens)
     return request.page("handoff", session=session, brief=brief, tokens=tokens)
 
 
@@ -82,7 +83,7 @@ def _export(request: WebRequest) -> Response:
     ref, format = request.required("ref"), request.text("format") or "markdown"
     transcript = request.corpus.read(ref)
     text, session = document(transcript, format), transcript.session
-    stem = re.sub(r"[^A-Za-z0-9]+", "-", name_of(session))[:100]
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", f"{session.client}:{session.id}")[:100]
     saved_as = f'attachment; filename="{stem}.{_SUFFIXES.get(format, format)}"'
     return Response(
         text.encode(errors="replace"),
