@@ -74,8 +74,10 @@ def test_numbers_and_booleans_keep_their_type(aided, model, bundle):
 
     model.plays(call("read_concept", path="/room.md"), write_back, "Done.")
     with serve(aided, THREADKEEP_SECRET_PATTERNS="4111[0-9]+") as server:
-        shown = server.get("/api/concept", path="/room.md").json["frontmatter"]
+        concept = server.get("/api/concept", path="/room.md").json
         server.call("memory_update", instruction="x")
+    shown = concept["frontmatter"]
+    assert concept["body"] == "x\n"
     assert [shown[key] for key in ("seats", "free", "door", "sizes")] == [12, False, "12", [1, 2.5]]
     assert "41114111" not in json.dumps([shown, model.requests])
     assert (bundle / "room.md").read_text().startswith(head.replace("2.5", "2.5, 3"))
