@@ -82,6 +82,17 @@ def test_why_fix_and_recap_have_a_teammates_work_while_it_is_shared(coder, lapto
         assert memory.why(clone / "send.py") == memory.fixes(ERROR) == memory.recap(since="2020-01-01") == []
 
 
+def test_a_long_day_arrives_whole_and_in_order(laptop, join):
+    session = Claude(laptop.home, cwd=laptop.shop)
+    for number in range(90):
+        session.user(f"Rename the column number {number} of the orders table").assistant("It is renamed.")
+    laptop.push_shop()
+    ours, theirs = (
+        one.cli.json("recap", "--since", "2020-01-01")["recap"] for one in (laptop, join("other"))
+    )
+    assert [day["work"] for day in theirs] == [day["work"] for day in ours] and len(ours[0]["work"]) == 90
+
+
 def test_usage_is_its_owners_until_shared_and_counts_once(coder, laptop, desk, join, shop, ada):
     def spent(machine):
         with machine.open(THREADKEEP_PRICES='{"own": {"input": 0, "output": 1000000}}') as memory:

@@ -39,7 +39,18 @@ def recap(history: History, shared: Iterable[SessionDay] = ()) -> list[SessionDa
     condition = "relation != 'subagent' AND updated >= ? AND started <= ?"
     entries = catalog.entries(history.db, condition, history.since, history.until)
     found = [day for entry in entries[::-1] if history.chooses(entry.row) for day in days_of(history, entry)]
-    return sorted([*found, *shared], key=lambda one: (one.project is None, one.project or "", one.day))
+    return sorted(
+        [*found, *_whole_days(shared)], key=lambda one: (one.project is None, one.project or "", one.day)
+    )
+
+
+def _whole_days(parts: Iterable[SessionDay]) -> Iterable[SessionDay]:
+    """A hub has a long day in parts."""
+    days: dict[tuple[str | None, str, str, date], SessionDay] = {}
+    for part in parts:
+        key = part.author, part.client, part.session, part.day
+        days.setdefault(key, part._replace(work=[])).work.extend(part.work)
+    return days.values()
 
 
 def days_of(history: History, entry: Entry) -> list[SessionDay]:

@@ -150,7 +150,7 @@ class PastWork:
                     author=of.author,
                     machine=of.machine,
                 )
-                for of, _, day in reversed(shared)
+                for of, _, day in shared
                 if day.work and (not mine or of.author == self._user)
             ]
             found = recap(history, days)

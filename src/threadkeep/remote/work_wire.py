@@ -11,7 +11,8 @@ from threadkeep.base.model import Json, SessionKey
 from threadkeep.remote.wire import Time
 
 # The kinds of record. The `name` of an edit is its path within the project, and that of a fix its error's
-# signature. Their bodies are in `work.shared` and `activity.results`.
+# signature. A long day is in parts, in the order of their names.
+# Their bodies are in `work.shared` and `activity.results`.
 EDIT, FIX, DAY, USAGE = "edit", "fix", "day", "usage"
 
 

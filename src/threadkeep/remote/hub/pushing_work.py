@@ -28,6 +28,7 @@ from threadkeep.work.sharing import edits_to_share, fixes_to_share
 _CURSOR = "work "
 _VERSION = 1  # Raising it sends all work again.
 _BATCH_BYTES = 1 << 20
+_REQUESTS_IN_A_RECORD = 40
 
 
 class _Group(NamedTuple):
@@ -132,7 +133,9 @@ class WorkPusher:
             yield record(FIX, signature, row.time, row.time, fix)
         for day in days_of(history, entries[0]) if entries[0].session.relation != "subagent" else ():
             within = [time for time, _ in times if date.fromtimestamp(time / 1000) == day.day]
-            yield record(DAY, "", min(within), max(within), day)
+            for first in range(0, len(day.work), _REQUESTS_IN_A_RECORD):
+                part = day._replace(work=day.work[first : first + _REQUESTS_IN_A_RECORD])
+                yield record(DAY, f"{first:09}", min(within), max(within), part)
         for time, usage in usage_to_share(db, entries, origins.values(), self._prices):
             yield record(
                 USAGE, "", time, time, usage._replace(model=usage.model and history.masked(usage.model))

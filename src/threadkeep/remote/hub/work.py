@@ -72,10 +72,11 @@ class HubWork:
     def in_period(
         self, kind: str, body: type[_Body], since: int, until: int, *inner: type
     ) -> Results[tuple[Session, int, _Body]]:
-        """The chosen records of a kind, each with its session and time. `inner` are the types in a `body`."""
+        """The chosen records of a kind, in order, each with its session and time. `body` holds `inner`."""
         found = self._found(
             kind, [{"since": max(since, 0), "until": None if until == ALL_TIME[1] else max(until, 0)}]
         )
+        found.sort(key=lambda one: (one.session.started, one.record.time, one.record.name))
         read = self._read([one for one in found if one.is_chosen], body, *inner)
         return Results(((one.session, one.record.time, body) for one, body in read), self.warnings)
 
