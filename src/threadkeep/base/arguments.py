@@ -64,4 +64,4 @@ def texts(name: str, given: object) -> list[str]:
     )
     for one in listed:
         require(str, **{name: one})
-    return listed
+    return list(map(str, listed))
