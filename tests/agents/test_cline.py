@@ -261,3 +261,14 @@ def test_plugin_adds_the_start_text_and_the_brief(home, cli, env):
     )
     assert first["content"][1]["text"].startswith("[threadkeep recall] Earlier in this")
     assert "> Tidy the invoices." in compacted["content"][1]["text"]
+
+
+def test_a_first_prompt_with_no_time_comes_before_its_reply(home, memory):
+    session = Cline(home).user("why?").assistant("Because.")
+    document = json.loads(session.path.read_text())
+    document["messages"][0].pop("ts", None)
+    for path in session.path.parent.iterdir():
+        path.unlink()
+    save(session.path, document)
+    memory.sync()
+    assert texts(memory, session.id) == ["why?", "Because."] and memory.sessions()[0].updated.month == 3

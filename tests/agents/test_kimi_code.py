@@ -183,3 +183,10 @@ def test_setup_adds_to_the_list_of_hooks_and_is_undone(home, cli, mine):
     cli("setup", "kimi-code", "--yes", "--remove")
     left = tomllib.loads(path.read_text())
     assert {"hooks": []} | left == {"hooks": [], "default_model": "k2"} | tomllib.loads(mine)
+
+
+def test_a_prompt_that_never_reached_the_context_is_kept_and_others_only_once(home, memory):
+    session = Kimi(home).user("yes").assistant("Done.").user("yes")
+    session.record("turn.prompt", input=[text("the last words")], origin={"kind": "user"})
+    memory.sync()
+    assert texts(memory, session.id) == ["yes", "Done.", "yes", "the last words"]

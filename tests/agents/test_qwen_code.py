@@ -144,3 +144,13 @@ def test_setup_adds_to_the_settings_and_is_undone(home, cli):
     assert (home / ".qwen/skills/threadkeep/SKILL.md").exists()
     cli("setup", "qwen-code", "--yes", "--remove")
     assert path.read_text() == mine
+
+
+def test_replies_give_the_usage_where_no_telemetry_does(home, memory):
+    counts = {"promptTokenCount": 90, "candidatesTokenCount": 4, "cachedContentTokenCount": 20}
+    session = Qwen(home).user("go")
+    reply = {"type": "assistant", "uuid": "u", "message": {"parts": [{"text": "ok"}]}, "model": "coder"}
+    session.write(reply | {"timestamp": session.iso(), "usageMetadata": counts})
+    memory.sync()
+    (row,) = memory.usage("model").rows
+    assert (row.name, row.input, row.cache_read, row.output) == ("coder", 70, 20, 4)

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from agents.cline import text
 from agents.roo_code import Roo
 from helpers import holders, read_files
@@ -114,3 +115,21 @@ def test_setup_reaches_each_editor_that_has_it(home, cli):
     assert (home / ".roo/skills/threadkeep/SKILL.md").exists()
     cli("setup", "--remove", "--yes")
     assert [name for name in read_files(home) if "backup" not in name] == []
+
+
+def test_a_prompt_is_the_users_in_a_tag_on_one_line_or_with_none(home, memory):
+    session = Roo(home).send(text("<task>why so slow?</task>")).message("assistant", text("It swaps."))
+    session.send(text("and now?")).message("assistant", text("Still."))
+    session.send(text("[ERROR] You did not use a tool")).send(text("[Some new notice] of the harness"))
+    memory.sync()
+    said = [one.text for one in memory.show(session.id).messages if one.role == "user"]
+    assert said == ["why so slow?", "and now?"]
+
+
+@pytest.mark.parametrize("content", ['"words"', "7"])
+def test_a_file_that_has_become_a_bare_value_is_named(home, cli, content):
+    session = Roo(home).user("go")
+    cli("sync")
+    session.path.write_text(content)
+    assert "--replace-damaged" in cli("doctor", status=3).stdout
+    assert "no JSON object" in cli("sync", status=3).stdout

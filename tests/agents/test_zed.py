@@ -132,3 +132,13 @@ def test_setup_keeps_comments_and_is_undone(home, cli):
     assert (home / ".agents/skills/threadkeep/SKILL.md").exists()
     cli("setup", "--remove", "--yes")
     assert {name: data for name, data in read_files(home).items() if "-backup-" not in name} == before
+
+
+@pytest.mark.parametrize("column", ["id", "folder_paths"])
+@pytest.mark.parametrize("value", [None, b"\xff\0"])
+def test_a_row_with_an_odd_value_costs_no_other(home, memory, column, value):
+    odd, sound = Zed(home).user("one"), Zed(home).user("a sound thread")
+    odd.execute(f"UPDATE threads SET {column} = ? WHERE id = ?", value, odd.id)
+    assert sound.id in [one.id for one in memory.family()]
+    memory.sync()
+    assert holders(memory, "sound") == [sound.id]

@@ -90,7 +90,8 @@ def test_the_picker_offers_installed_agents_and_can_be_left(home, shop, ran, env
         assert terminal.process.wait(60) == 0
     with in_terminal([THREADKEEP, "resume"], env, home) as terminal:
         terminal.shows("Enter resume")
-        terminal.type(TAB + TAB)
+        terminal.shows("› Backups")
+        terminal.type(TAB)
         terminal.shows("Enter start codex with its brief")
         terminal.type(f"totals{ENTER}")
         terminal.shows("It ran.")

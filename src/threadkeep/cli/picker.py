@@ -79,6 +79,8 @@ class Picker:
 
     def _change_agent(self, step: int, event: KeyPressEvent) -> None:
         self._agents = self._agents[step:] + self._agents[:step]
+        if self._chosen and self._agents[0] == self._chosen.session.client and len(self._agents) > 2:
+            self._agents = self._agents[step:] + self._agents[:step]
 
     async def _accept(self, event: KeyPressEvent) -> None:
         await self._load()  # A quick typist's Enter comes before the results.

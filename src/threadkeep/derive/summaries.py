@@ -40,7 +40,7 @@ def updated(summary: Summary, item: Item) -> Summary:
             )
         case Details():
             details = summary.details._replace(
-                **{name: value for name, value in item._asdict().items() if value}
+                **{name: value for name, value in item._asdict().items() if _is_detail(name, value)}
             )
             return summary._replace(details=details._replace(machine=None) if details.path else details)
         case Parent():
@@ -68,6 +68,10 @@ def masked(summary: Summary, masker: Masker) -> Summary:
             leaf_titles=_masked_titles(links.leaf_titles, masker),
         ),
     )
+
+
+def _is_detail(name: str, value: Json) -> bool:
+    return bool(value) and isinstance(value, dict if name == "acp" else str)
 
 
 def _with_parent(lineage: Lineage, parent: Parent) -> Lineage:

@@ -9,8 +9,16 @@ from threadkeep.tuples import NamedTuple
 if TYPE_CHECKING:
     from threadkeep.formats.work import FileSnapshot, Work
 
-# What a reader raises on a record of an unexpected shape.
-SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+# What a reader raises on a record of an unexpected shape. The last two are for depth, and a missing row.
+SHAPE_ERRORS = (
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+    OverflowError,
+    RuntimeError,
+    StopIteration,
+)
 
 
 class UnknownRecord(Exception):

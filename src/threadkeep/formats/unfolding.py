@@ -7,6 +7,7 @@ fields, and each long one follows on a line of its own. Marks are keys, which fo
 import json
 from collections.abc import Container, Iterable, Iterator, Sequence
 
+from threadkeep.base.errors import REREAD, Unreadable
 from threadkeep.base.model import Json
 from threadkeep.formats.values import mapping, parse, parse_document
 from threadkeep.tuples import NamedTuple
@@ -41,7 +42,10 @@ def unfolded(data: bytes, unfolding: Unfolding) -> Iterator[bytes]:
     if not data.strip():
         return
     document = parse_document(data)
-    items, long = document, {}
+    if not isinstance(document, list | dict):
+        raise Unreadable("holds no JSON object or list", REREAD)
+    items: Json = document
+    long = {}
     if isinstance(document, list):
         fields: dict[str, Json] = dict(_ITEMS)
     else:

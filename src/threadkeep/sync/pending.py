@@ -49,7 +49,7 @@ class PendingSession:
                 continue
             if not (time := found.turn.time):
                 tally, rows = _counted(tally, chunk, rows), []
-                time = _estimated_time(chunk, tally)
+                time = _estimated_time(chunk, tally, derived.turns)
             rows.append(row := self._row(chunk, found, tally.numbered + len(rows), time))
             self.rows.append(row)
             prose += row.role != "tool"
@@ -153,11 +153,13 @@ def _counted(tally: Tally, chunk: Chunk, rows: list[Row]) -> Tally:
     return tally._replace(numbered=tally.numbered + len(rows))
 
 
-def _estimated_time(chunk: Chunk, tally: Tally) -> int:
+def _estimated_time(chunk: Chunk, tally: Tally, turns: list[DerivedTurn]) -> int:
     """The time of a turn that states none. A file's own is trusted only close to its session's."""
     started, updated = tally.started, tally.updated
-    if started is None or updated is None or chunk.kind == CHECKPOINT:
+    if chunk.kind == CHECKPOINT:
         return max(chunk.time, 1)
+    if started is None or updated is None:
+        return next((found.turn.time for found in turns if found.turn.time), max(chunk.time, 1))
     return chunk.time if chunk.shape != "lines" and started <= chunk.time <= updated + _HOUR else updated
 
 

@@ -38,7 +38,8 @@ from threadkeep.web.pages import (
 from threadkeep.web.request import LocalRequest, Site
 
 _PAGES = (
-    search, session, timeline, recap, usage, file, family, notes, note_editor, note_graph, librarian, checkpoints, health,
+    search, session, timeline, recap, usage, file, family, notes,
+    note_editor, note_graph, librarian, checkpoints, health,
 )  # fmt: skip
 
 

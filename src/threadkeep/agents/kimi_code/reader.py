@@ -51,6 +51,13 @@ def _read_line(record: Json, session: Summary) -> Iterator[Item]:
         state["created"] = timestamp(record.get("created_at"))
     elif kind == "turn.prompt":
         state["prompted"] = True
+        # It stands until the context has it, which a crash or a refusal may prevent.
+        given = {"content": record.get("input"), "origin": record.get("origin")}
+        for part, speech in enumerate(speeches_in(given)):
+            if speech.role == "user":
+                yield Turn(
+                    part, "user", speech.text, time, f"prompt {time}", speech.label, is_provisional=True
+                )
     elif kind == "context.append_message":
         if not _is_inherited(time, session):
             yield from _read_message(record["message"], session, time)

@@ -21,7 +21,8 @@ def _read(kind: str, record: Json, session: Summary) -> Iterator[Item]:
 
 
 def _resume(session: Session) -> list[str] | None:
-    return None if session.relation == "subagent" else ["vibe", "--resume", session.id]
+    """Without its `meta.json`, a session has no folder, and Vibe does not know it."""
+    return None if session.relation == "subagent" or not session.cwd else ["vibe", "--resume", session.id]
 
 
 SPEC = Spec(

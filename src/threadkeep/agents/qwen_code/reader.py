@@ -18,6 +18,10 @@ _BOOKKEEPING = frozenset((
     "omni_recall", "rewind", "session_artifact_event", "session_artifact_snapshot", "session_model",
     "session_sources_snapshot", "turn_result", "user_text_elements",
 ))  # fmt: skip
+_COUNTS = {
+    "input": "prompt", "cached_content": "cachedContent", "output": "candidates", "thoughts": "thoughts",
+    "total": "total",
+}  # fmt: skip
 _DESCRIPTION, _NAME = 1, 2
 
 
@@ -45,6 +49,11 @@ def _read_line(record: Json, session: Summary) -> Iterator[Item]:
         yield from read_prompt(record, session, time)
     elif kind in ("assistant", "tool_result"):
         yield from _read_parts(record, session, time)
+        if (counts := mapping(record.get("usageMetadata"))) and not _has_telemetry(session):
+            event = {
+                f"{ours}_token_count": counts.get(f"{theirs}TokenCount") for ours, theirs in _COUNTS.items()
+            }
+            yield _usage(record["uuid"], event | {"model": record.get("model")}, time)
     elif kind == "system":
         yield from _read_system(record, session, time)
     else:
@@ -67,6 +76,7 @@ def _read_system(record: Json, session: Summary, time: int | None) -> Iterator[I
     kind, payload = record.get("subtype"), mapping(record.get("systemPayload"))
     if kind == "ui_telemetry":
         if (event := mapping(payload.get("uiEvent"))).get("event.name") == "qwen-code.api_response":
+            session.state["has_telemetry"] = True
             yield _usage(record["uuid"], event, time)
     elif kind == "custom_title":
         yield Title(payload.get("customTitle"), _NAME)
@@ -87,6 +97,11 @@ def _read_system(record: Json, session: Summary, time: int | None) -> Iterator[I
             yield Details(channel=string(payload.get("sourceId")) or "channel", peer=session.id)
     elif kind not in _BOOKKEEPING:
         raise UnknownRecord(kind)
+
+
+def _has_telemetry(session: Summary) -> bool:
+    """Whether records of their own count its calls. A sub-agent's are in its parent's log."""
+    return "has_telemetry" in session.state or session.lineage.relation == "subagent"
 
 
 def _usage(key: str, event: dict[str, Json], time: int | None) -> Usage:

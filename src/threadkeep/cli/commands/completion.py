@@ -39,6 +39,7 @@ def _add_values(parser: ArgumentParser) -> None:
 
     choices = {f"--{each.name}": list(each.choices) for each in FILTERS if each.choices}
     choices |= {"CLIENT": list(AGENTS), "COMMAND": command_names()}
+    choices["--in"] = [name for name, spec in AGENTS.items() if spec.start]
     for action in parser._actions:
         word = str(action.metavar)
         if isinstance(action, _SubParsersAction):

@@ -8,6 +8,7 @@ A call counts once, however many forks copy it, and also after its agent has del
 Costs are list prices, or what the agent recorded. On a subscription they are not your bill.
 """
 
+import re
 import shutil
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ IS_PAGED = True
 
 _HEADINGS = ("Input", "Output", "Cache read", "Cache write", "Cost")
 _NAME_WIDTH, _BAR_WIDTH, _SHORTEST_BAR = 48, 30, 8
+_UUID = r"[0-9a-f-]{36}"  # Its first two groups name a session, even where they are a time.
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -80,7 +82,8 @@ def _lines(report: UsageReport, left_out: int, view: View) -> Iterator[str]:
 
 def _name(row: UsageRow, by: str, home: str) -> str:
     if by == "session":
-        return one_line(f"{row.name.partition(':')[2][:8]} {row.title or ''}", _NAME_WIDTH)
+        id = row.name.partition(":")[2]
+        return one_line(f"{id[:13] if re.fullmatch(_UUID, id) else id} {row.title or ''}", _NAME_WIDTH)
     return one_line(place(row.name, home) if by == "project" else row.name, _NAME_WIDTH)
 
 

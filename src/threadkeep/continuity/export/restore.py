@@ -37,7 +37,7 @@ def restore(
         fate = (
             f"was pulled from {entry.session.machine}"
             if entry.session.machine
-            else "was never a file of its own"
+            else "is not kept as a file of its own"
         )
         cause = f"{entry.session.client}:{entry.session.id} {fate}"
         raise NotFound(cause, "Use `threadkeep export` or `threadkeep handoff` instead")

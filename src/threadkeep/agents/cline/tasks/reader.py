@@ -64,7 +64,14 @@ def _read_message(message: Json, session: Summary) -> Iterator[Item]:
     else:
         content = list(_with_results(blocks(message["content"]), anchor, session))
         yield from _read_context(content, session)
-        yield from read_blocks(DIALECT, session, {"role": "user", "content": content}, time, anchor)
+        # Where no call waits for a result, the harness has nothing to say but its marked reminders.
+        said = [block for block in content if not _is_text(block) or _is_output(block)]
+        is_plain = len(said) == 1 and _is_text(said[0]) and speech.is_plain(said[0]["text"])
+        for item in read_blocks(DIALECT, session, {"role": "user", "content": content}, time, anchor):
+            is_typed = is_plain and not session.state.get("calls")
+            if is_typed and isinstance(item, Turn) and item.text == said[0]["text"].strip():
+                item = item._replace(role="user", label="")
+            yield item
 
 
 def _read_reply(message: Json, time: int | None, anchor: str, session: Summary) -> Iterator[Item]:

@@ -1,4 +1,4 @@
-"""Whose words a task's user messages hold. A person's always come in a tag; all else is the harness's."""
+"""Whose words a task's user messages hold. A person's come in a tag, or unasked and plain."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from threadkeep.formats.speech import Speech
 from threadkeep.formats.tools import NOTICE
 from threadkeep.formats.values import string, text_of, without
 
-_OPENING = r"<(task|feedback|answer|user_message)>\n"
+_OPENING = r"<(task|feedback|answer|user_message)>\n?"
 # The line with which the harness announces a person's words.
 _ANNOUNCED = (
     r"(?m)^(?:\[?The user\b|User denied\b|You seem to be having trouble|New instructions for task"
@@ -52,6 +52,11 @@ def prompt(text: str) -> list[Speech]:
     return [*words, *([Speech("tool", rest, NOTICE)] if is_kept else [])]
 
 
+def is_plain(text: str) -> bool:
+    """Whether a text has none of the marks with which the harness opens its own."""
+    return not re.match(rf"\s*(?:[\[(<#{{]|{_CONTEXT}|{_REFUSAL})", text) and not parted(text)[0]
+
+
 def outcome(result: Json) -> Outcome:
     """What a result says, and what a person answered in its place or added to it."""
     text = text_of(result.get("content"))
@@ -77,7 +82,7 @@ def parted(text: str) -> tuple[list[Speech], str]:
     if not (found := re.match(_OPENING, text) or ("</" in text and re.search(_ANNOUNCED, text))):
         return [], text
     # They may have typed the closing tag themselves. The harness's own ends a paragraph.
-    words, closing = text[found.end() :], f"\n</{found[1]}>"
+    words, closing = text[found.end() :], "\n" * found[0].endswith("\n") + f"</{found[1]}>"
     if not (end := re.search(rf"{closing}(?=\s*\Z|\n\n|\])", words) or re.search(closing, words)):
         return [], text
     label = "answer" if found[1] == "answer" else "refusal" if re.match(_REFUSAL, found[0]) else ""
