@@ -129,7 +129,8 @@ def test_a_subagent_is_read_once_even_if_only_its_parents_progress_has_it(home, 
     memory.rebuild()
     session = by_id(memory.sessions())[child.id]
     assert (session.relation, session.parent, session.title) == ("subagent", parent.id, "Count the carts")
-    assert holders(memory, "walrus") == [child.id] and (session.messages, session.on_disk) == (3, has_file)
+    assert holders(memory, "walrus") == [child.id] and session.messages == 3
+    assert session.on_disk and bool(session.path) == has_file
     assert cli.json("show", parent.id, "--work")["calls"][0]["subagent"] == f"claude-code:{child.id}"
 
 

@@ -153,3 +153,9 @@ def test_setup_allows_only_the_tools_that_read(home, cli):
     assert {"view", "mcp_threadkeep_memory_recall"} <= set(allowed) and "remember" not in str(allowed)
     cli("setup", "--remove", "--yes")
     assert config.read_text() == CONFIG
+
+
+def test_a_parent_that_is_a_number_breaks_no_listing(home, memory):
+    session = Crush(home).user("go")
+    session.execute("UPDATE sessions SET parent_session_id = 7")
+    assert [one.id for one in memory.family()] == [session.id] and memory.sync().gaps == []

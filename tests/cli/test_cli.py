@@ -68,7 +68,8 @@ def test_terminal_gets_colour_and_ages_but_never_historys_control_codes(home, cl
         Claude(home, cwd="/w/\x1b[2J").user("numbat \x1b]0;owned\x07 \x9b31m \u202e").rename("\x1b]8;;x\x07")
     )
     for words in (["search", "numbat"], ["show", session.id], ["sessions"]):
-        seen = cli.on_terminal(*words)
+        cli("sync")  # A slow one would draw its progress.
+    seen = cli.on_terminal(*words)
         assert "\x1b[1m" in seen
         assert not re.search(r"[\x07\x1b\x9b\u202e]", re.sub(r"\x1b\[[0-9;]+m", "", seen))
     assert "\x1b[1;33mnumbat" in cli.on_terminal("search", "numbat") and " ago" in seen

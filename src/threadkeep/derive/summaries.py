@@ -76,7 +76,7 @@ def _is_detail(name: str, value: Json) -> bool:
 
 def _with_parent(lineage: Lineage, parent: Parent) -> Lineage:
     parents = lineage.parents
-    if parent.name:
+    if parent.name and isinstance(parent.name, str):
         parents = list(
             dict.fromkeys([parent.name, *parents] if parent.is_surest else [*parents, parent.name])
         )
