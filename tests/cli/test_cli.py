@@ -36,7 +36,7 @@ def test_doctor_changes_nothing_and_warns_of_deletion(home, store, cli):
     Claude(home).user("hello")
     said = cli("doctor").stdout
     assert "1 file to sync" in said and "deletes transcripts after 30 days" in said
-    assert sql(store, "SELECT count(*) FROM chunks") == [(0,)]
+    assert not store.exists()
     (home / ".claude/settings.json").write_text('{"cleanupPeriodDays": 99999}')
     assert "deletes" not in cli("doctor", "--deep").stdout
 
@@ -67,9 +67,9 @@ def test_terminal_gets_colour_and_ages_but_never_historys_control_codes(home, cl
     session = (
         Claude(home, cwd="/w/\x1b[2J").user("numbat \x1b]0;owned\x07 \x9b31m \u202e").rename("\x1b]8;;x\x07")
     )
+    cli("sync")  # A slow one would draw its progress.
     for words in (["search", "numbat"], ["show", session.id], ["sessions"]):
-        cli("sync")  # A slow one would draw its progress.
-    seen = cli.on_terminal(*words)
+        seen = cli.on_terminal(*words)
         assert "\x1b[1m" in seen
         assert not re.search(r"[\x07\x1b\x9b\u202e]", re.sub(r"\x1b\[[0-9;]+m", "", seen))
     assert "\x1b[1;33mnumbat" in cli.on_terminal("search", "numbat") and " ago" in seen
