@@ -44,8 +44,8 @@ def test_a_repeated_filter_means_any_and_different_ones_all_hold(three, memory, 
     assert {hit.role for hit in memory.search("oven", role=["assistant", "tool"])} == {"assistant", "tool"}
     partly = memory.sessions(project=["shop", "blgo"])
     assert [one.id for one in partly] == [claude] and f"The nearest is {home}/blog" in partly.warnings[0]
-    with pytest.raises(BadRequest, match="cursor"):
-        found(memory, client=["codex", "cursor"])
+    with pytest.raises(BadRequest, match="no-such-agent"):
+        found(memory, client=["codex", "no-such-agent"])
     with pytest.raises(NotFound):
         found(memory, session=[codex, "nobody"])
 

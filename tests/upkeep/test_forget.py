@@ -110,7 +110,7 @@ def test_period_takes_its_messages_and_leaves_the_rest(Agent, home, store, memor
     across.at = day(10)
     across.user("quagga across").shell("ls", "quagga output").at = day(20)
     across.user("after")
-    assert memory.forget(since="2026-03-08", until="2026-03-12").messages == 4
+    assert memory.forget(since="2026-03-08", until="2026-03-12").messages == 3 + Agent.has_results
     if across.path.suffix == ".jsonl":
         across.path.write_bytes(b"\n" + across.path.read_bytes())
     across.user("later")

@@ -144,7 +144,7 @@ def test_api_answers_as_the_command_does(site, route, values, words):
 def test_api_matches_its_description(server):
     described = server.get("/api/v1/openapi.json").json
     examples = {"q": "kiwi", "ref": "s1", "session": "s1", "path": "a.py", "error": "Error: no kiwi"}
-    assert len(described["paths"]) == 9
+    assert len(described["paths"]) == 11
     for path, methods in described["paths"].items():
         names = {parameter["name"] for parameter in methods["get"]["parameters"]} & examples.keys()
         for status, values in (("200", {name: examples[name] for name in names}), ("default", {"no": 1})):

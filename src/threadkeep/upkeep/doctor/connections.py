@@ -1,5 +1,6 @@
 """Whether each agent is connected, and whether the program that its hooks and server name still runs."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -35,6 +36,8 @@ def connections(context: Context) -> dict[str, Connected]:
 def _connection(context: Context, name: str) -> Connected:
     files: list[Shared | Own] = []
     try:
+        if not os.path.isdir(TARGETS[name].folder(context)):  # Some plans load the tools, which is slow.
+            return Connected("not connected")
         planned = TARGETS[name].plan(context).files
         if not (files := [file for file in planned if prepare(file, is_removal=True)]):
             return Connected("not connected")
