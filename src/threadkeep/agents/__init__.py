@@ -1,6 +1,5 @@
 """The agents that threadkeep reads. To add one, write its package and list it here."""
 
-import os
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
@@ -53,12 +52,6 @@ _SIGNS: dict[str, tuple[str, ...]] = {
     "chatgpt": (),
     "claude-web": (),
     OWN_CLIENT: (),
-}
-_HERE = os.path.dirname(__file__)
-_SIGNS = {
-    name: signs
-    for name, signs in _SIGNS.items()
-    if os.path.exists(f"{_HERE}/{name.replace('-', '_')}/__init__.py")
 }
 
 
