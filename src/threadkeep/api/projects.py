@@ -99,7 +99,7 @@ def repoint(store: Store, project: str, folder: str) -> Repointed:
             checkouts.add_move(db, Move(old, new, to_milliseconds(datetime.now(UTC))))
             projects.look(new)
             checkouts.save(db, projects.take_unsaved(), table.load(db).texts.erased)
-            relink(db)
+            relink(db, ())
             moved = set(catalog.places(db)) - set(known)
     notes = [(note, part_below(note.project or "", old)) for note in notebook.all() if not note.repository]
     moving = [(note, new + part) for note, part in notes if part is not None]

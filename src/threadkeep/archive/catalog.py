@@ -1,7 +1,7 @@
 """The list of sessions, derived from their records."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 from threadkeep.archive.database import Connection
@@ -80,7 +80,11 @@ class Place(NamedTuple):
 
 _FROM = "FROM catalog JOIN sessions ON sessions.id = session WHERE listed"
 IS_CONVERSATION = f"channel IS NOT '{AGENT_FILE}'"
+IS_AMONG = "session IN (SELECT value FROM json_each(?))"  # Takes what `among` gives.
 _PLACES = "SELECT session, client, project, cwd, path, channel, peer, machine, repository, folders, visited"
+_SUMMARIES = (
+    "SELECT session, client, facts FROM facts JOIN catalog USING (session) JOIN sessions ON id = session"
+)
 _AS_STORED = (
     "client", "agent", "key", "title", "cwd", "project", "relation", "depth", "messages", "channel", "peer",
     "machine", "repository",
@@ -95,6 +99,10 @@ SELECT catalog.*, client, name, coalesce(
 ) AS is_in_parents_file
 {_FROM}
 """
+
+
+def among(rows: Iterable[int]) -> str:
+    return json.dumps(list(rows))
 
 
 def entries(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
@@ -169,10 +177,10 @@ def last_day(db: Connection) -> date:
 def is_project(db: Connection, folder: str) -> bool:
     """Whether a session has that project, as this machine or as Windows spells it."""
     folder = well_formed(folder)
-    query = "SELECT 1 FROM catalog WHERE project = ?1"
+    condition = "project = ?1"
     if folder.startswith("/mnt/") and is_from_windows(folder):
-        query += " COLLATE NOCASE OR project = substr(?1, 6, 1) || ':' || substr(?1, 7) COLLATE NOCASE"
-    return bool(db.execute(query, (folder,)).fetchone())
+        condition = "project COLLATE NOCASE IN (?1, substr(?1, 6, 1) || ':' || substr(?1, 7))"
+    return bool(db.execute(f"SELECT 1 FROM catalog WHERE {condition}", (folder,)).fetchone())
 
 
 def touched_like(db: Connection, name: str) -> Iterator[tuple[int, str]]:
@@ -206,12 +214,21 @@ def all_summaries(
     db: Connection, mentioning: str = "", unlisted_too: bool = False
 ) -> Iterator[tuple[int, str, Summary]]:
     """Each listed session's row, client and summary."""
-    query = (
-        "SELECT session, client, facts FROM facts JOIN catalog USING (session)"
-        " JOIN sessions ON sessions.id = session WHERE (listed OR ?) AND instr(facts, ?)"
-    )
+    query = f"{_SUMMARIES} WHERE (listed OR ?) AND instr(facts, ?)"
     rows = db.execute(query, (unlisted_too, json.dumps(mentioning)[1:-1] or "{"))
     return ((row, client, Summary.from_json(json.loads(stored))) for row, client, stored in rows)
+
+
+def summaries(db: Connection, rows: Iterable[int]) -> dict[int, tuple[str, Summary]]:
+    """The client and summary of those of these sessions that are listed."""
+    found = db.execute(f"{_SUMMARIES} WHERE listed AND {IS_AMONG}", (among(rows),))
+    return {row: (client, Summary.from_json(json.loads(stored))) for row, client, stored in found}
+
+
+def pulled_elsewhere(db: Connection, repository: str, folder: str | None) -> list[int]:
+    """Other machines' sessions in a repository that do not have `folder` as their project."""
+    query = "SELECT session FROM catalog WHERE machine IS NOT NULL AND repository = ? AND project IS NOT ?"
+    return [row for (row,) in db.execute(query, (repository, folder))]
 
 
 def save(db: Connection, row: int, summary: Summary) -> None:
@@ -237,7 +254,8 @@ def save(db: Connection, row: int, summary: Summary) -> None:
 
 def save_placements(db: Connection, placements: dict[int, Placement]) -> None:
     columns, marks = ", ".join(Placement._fields), ", ".join("?" * len(Placement._fields))
-    before = {row[0]: row[1:] for row in db.execute(f"SELECT session, {columns} FROM catalog")}
+    found = db.execute(f"SELECT session, {columns} FROM catalog WHERE {IS_AMONG}", (among(placements),))
+    before = {row[0]: row[1:] for row in found}
     stored = ((*map(_storable, now), row) for row, now in placements.items())
     changed = (now for now in stored if before[now[-1]] != now[:-1])
     db.executemany(f"UPDATE catalog SET ({columns}) = ({marks}) WHERE session = ?", changed)

@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from xxhash import xxh3_64_intdigest
 
@@ -122,9 +122,22 @@ def has_turn(db: Connection, session: int, fingerprint: int, anchor: int | None)
     return bool(db.execute(query, (fingerprint, anchor, *id_range(session))).fetchone())
 
 
-def sessions_with_turn(db: Connection, fingerprint: int, anchor: int, time: int) -> list[int]:
-    query = "SELECT id FROM messages WHERE fingerprint = ? AND anchor = ? AND time = ?"
-    return [session_of(message) for (message,) in db.execute(query, (fingerprint, anchor, time))]
+def sessions_with_turns(db: Connection, turns: Iterable[Sequence[int]]) -> dict[tuple[int, ...], list[int]]:
+    """The sessions that hold each turn, which is given as its fingerprint, anchor and time."""
+    holders: dict[tuple[int, ...], list[int]] = {tuple(turn): [] for turn in turns}
+    query = "SELECT messages.id, fingerprint, anchor, time FROM json_each(?)"
+    query += " JOIN messages ON fingerprint = value"
+    for found in db.execute(query, (str(list({turn[0] for turn in holders})),)):
+        if found[1:] in holders:
+            holders[found[1:]].append(session_of(found[0]))
+    return holders
+
+
+def turns_of(db: Connection, session: int) -> set[tuple[int, int, int]]:
+    """The time, fingerprint and anchor of each message."""
+    return set(
+        db.execute(f"SELECT time, fingerprint, anchor FROM messages WHERE {_READABLE}", id_range(session))
+    )
 
 
 def in_session(db: Connection, session: int, offset: int = 0, limit: int | None = None) -> list[Row]:
@@ -181,12 +194,23 @@ def last_with_role(db: Connection, session: int, role: Role) -> Row | None:
     )
 
 
-def sessions_holding(db: Connection, anchors: Iterable[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of anchor and session. This reads the whole table, and only old titles need it."""
-    query = (
-        f"SELECT anchor, id >> {_NUMBER_BITS} FROM messages WHERE anchor IN (SELECT value FROM json_each(?))"
+def sessions_holding(
+    db: Connection, anchors: Iterable[int], among: Iterable[int] | None = None
+) -> Iterator[tuple[int, int]]:
+    """Pairs of anchor and session. It reads every message of the sessions, and only old titles need it."""
+    query = f"SELECT anchor, messages.id >> {_NUMBER_BITS} FROM"
+    is_wanted = "anchor IN (SELECT value FROM json_each(?))"
+    if among is None:
+        return db.execute(f"{query} messages WHERE {is_wanted}", (str(list(anchors)),))
+    query += f" json_each(?) AS holder CROSS JOIN messages ON {in_session_sql('holder.value')}"
+    return db.execute(f"{query} WHERE {is_wanted}", (str(list(among)), str(list(anchors))))
+
+
+def in_session_sql(session: str) -> str:
+    """The condition that a message is in the session that an SQL expression gives."""
+    return (
+        f"messages.id BETWEEN {session} << {_NUMBER_BITS} AND ({session} << {_NUMBER_BITS}) + {_LAST_NUMBER}"
     )
-    return db.execute(query, (str(list(anchors)),))
 
 
 def id_range(session: int) -> tuple[int, int]:

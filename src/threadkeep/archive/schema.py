@@ -17,7 +17,8 @@ SESSION_TABLES = (
     "objections",
 )  # fmt: skip
 DERIVED_TABLES = (
-    "queue", "flaws", "catalog", "facts", "messages", "notes", "shelves", "supersessions", *SESSION_TABLES,
+    "queue", "flaws", "catalog", "facts", "messages", "notes", "shelves", "supersessions", "clusters", "ties",
+    *SESSION_TABLES,
 )  # fmt: skip
 
 _KEPT = """
@@ -276,6 +277,34 @@ CREATE TABLE usage (
 CREATE TABLE nested (
     session INTEGER, child TEXT, chunk INTEGER, PRIMARY KEY (session, child, chunk)
 ) WITHOUT ROWID;
+
+-- What keeps the cost of linking to the sessions that changed, as `archive/clusters.py` explains.
+CREATE TABLE clusters (
+    session INTEGER PRIMARY KEY,
+    cluster INTEGER NOT NULL,
+    claims INTEGER,  -- NULL while it waits to be linked again.
+    is_tied_by_messages INTEGER NOT NULL DEFAULT 0,
+    repository TEXT,
+    project TEXT,
+    is_local INTEGER NOT NULL,
+    started INTEGER NOT NULL
+);
+CREATE INDEX clusters_by_number ON clusters (cluster);
+CREATE INDEX clusters_stale ON clusters (session) WHERE claims IS NULL;
+CREATE INDEX clusters_by_repository ON clusters (repository, is_local, started) WHERE repository IS NOT NULL;
+CREATE TABLE ties (tie INTEGER, session INTEGER, PRIMARY KEY (tie, session)) WITHOUT ROWID;
+CREATE INDEX ties_by_session ON ties (session);
+
+-- So that a page, a family, a project or a name is found without reading every session.
+CREATE INDEX catalog_by_time ON catalog (updated);
+CREATE INDEX catalog_by_parent ON catalog (parent) WHERE parent IS NOT NULL;
+CREATE INDEX catalog_by_project ON catalog (project, repository, machine, listed);
+CREATE INDEX catalog_by_title ON catalog (title COLLATE NOCASE);
+CREATE INDEX catalog_pulled ON catalog (repository, project) WHERE machine IS NOT NULL;
+CREATE INDEX catalog_chats ON catalog (session) WHERE peer IS NOT NULL;
+CREATE INDEX catalog_disputed ON catalog (session) WHERE dispute IS NOT NULL;
+CREATE INDEX facts_with_keys ON facts (session)
+WHERE instr(facts, '"key:') OR instr(facts, '"run:') OR instr(facts, '"runs"');
 
 -- Sessions that were deleted from an agent's database. Each database is looked at again, for those.
 CREATE TABLE departed (session INTEGER, source INTEGER, PRIMARY KEY (session, source)) WITHOUT ROWID;

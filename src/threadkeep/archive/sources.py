@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
+from threadkeep.archive import clusters
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import Span, load_chunk, original
 from threadkeep.base.model import Gap, Json
@@ -242,6 +243,7 @@ def reconsider_exclusions(db: Connection) -> None:
     """Make the next sync look into every file again, and read those that an exclusion has thinned."""
     cursor = f"iif(session IS NULL OR {_PARTLY_EXCLUDED}, NULL, cursor)"
     db.execute(f"UPDATE sources SET signature = NULL, cursor = {cursor}")
+    clusters.mark_stale(db, [name for _, name in excluded_folders(db)])
     db.execute("DELETE FROM excluded")
 
 
@@ -252,10 +254,11 @@ def content(db: Connection, source: int, version: int) -> Iterator[bytes]:
         yield b"".join(original(db, load_chunk(db, chunk)).records()[first : first + count])
 
 
-def exclude(db: Connection, client: str, names: Iterable[str], folder: str | None) -> None:
+def exclude(db: Connection, client: str, names: Sequence[str], folder: str | None) -> None:
     """Keep a session out, by each of its names, because of `folder`."""
     rows = ((client, well_formed(name), folder and well_formed(folder)) for name in names)
     db.executemany("INSERT OR REPLACE INTO excluded VALUES (?, ?, ?)", rows)
+    clusters.mark_stale(db, names)
 
 
 def excluded_folders(db: Connection) -> dict[tuple[str, str], str | None]:

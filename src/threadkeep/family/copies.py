@@ -1,5 +1,7 @@
 """Recognising a fork that nothing marks, by the messages that it copied."""
 
+from functools import cached_property
+
 from threadkeep.archive import messages
 from threadkeep.archive.database import Connection
 from threadkeep.formats.summary import Summary
@@ -15,11 +17,16 @@ class Histories:
         self._sessions = sessions
         self._loaded: dict[int, set[_Turn]] = {}
 
+    @cached_property
+    def _holders(self) -> dict[tuple[int, ...], list[int]]:
+        openings = (one.tally.opening for one in self._sessions.values() if one.tally.opening)
+        return messages.sessions_with_turns(self._db, openings)
+
     def sharing_opening(self, row: int) -> list[int]:
         """Other sessions that hold this one's first message."""
-        if not (opening := self._sessions[row].tally.opening):
+        if len(self._sessions) == 1 or not (opening := self._sessions[row].tally.opening):
             return []
-        holders = messages.sessions_with_turn(self._db, *opening)
+        holders = self._holders.get(tuple(opening), ())
         others = (other for other in holders if other != row and other in self._sessions)
         return [other for other in others if self._sessions[other].lineage.relation != "subagent"]
 
@@ -38,10 +45,9 @@ class Histories:
         if summary.lineage.created and self._sessions[beside].lineage.created:
             return summary.lineage.created, summary.id
         own = self._turns(row) - self._turns(beside)
-        return (min(own) if own else max(self._turns(row)))[0], summary.id
+        return (min(own) if own else max(self._turns(row), default=(0,)))[0], summary.id
 
     def _turns(self, row: int) -> set[_Turn]:
         if row not in self._loaded:
-            found = messages.in_session(self._db, row)
-            self._loaded[row] = {(message.time, message.fingerprint, message.anchor) for message in found}
+            self._loaded[row] = messages.turns_of(self._db, row)
         return self._loaded[row]

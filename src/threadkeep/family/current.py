@@ -13,9 +13,9 @@ from threadkeep.base.masking import Masker
 from threadkeep.base.model import AGENT_FILE, Json, Session, SessionKey, blank_session
 from threadkeep.base.settings import Settings
 from threadkeep.derive.summaries import masked, updated
+from threadkeep.family.forest import Forest
 from threadkeep.family.headers import HeaderScan
 from threadkeep.family.ledger import Ledger
-from threadkeep.family.links import Forest
 from threadkeep.family.tree import Member, Tree
 from threadkeep.formats.family import FamilyRules, Ruling, Walk
 from threadkeep.formats.items import Began, Details, Parent

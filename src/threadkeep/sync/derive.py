@@ -89,8 +89,7 @@ class Deriver:
                     record_mendings(db, self._masker, session, min(row.id for row in pending.rows))
             gaps.add_flaws(db, self._flaws)
             versions.note_used(db, self._clients)
-            if get_meta(db, "backlog") or any(pending.claims_changed for pending in sessions):
-                relink(db)
+            relink(db, {*self._pending, *self._replaced})
             queue.remove(db, self._chunks)
             set_meta(db, "documents", get_meta(db, "documents", 0) + added)
             set_meta(db, "backlog", backlog)

@@ -9,7 +9,6 @@ from threadkeep.derive import titles
 from threadkeep.derive.chunks import Derived, DerivedTurn
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.derive.summaries import masked
-from threadkeep.family.links import claims
 from threadkeep.formats.summary import Summary, Tally
 from threadkeep.search.retrieval import IndexDocument, likeness_of, turn_key
 from threadkeep.search.traits import kind_of
@@ -23,17 +22,12 @@ _HOUR = 3_600_000
 class PendingSession:
     def __init__(self, session: int, summary: Summary) -> None:
         self.summary, self._session = summary, session
-        self._claims = claims(summary)
         self._has_stored = summary.tally.numbered > 0
         self._turns: set[tuple[int, int]] = set()
         self._texts: set[int] = set()
         self._work = PendingWork(session)
         self._successors: list[tuple[int, int]] = []
         self.rows: list[Row] = []
-
-    @property
-    def claims_changed(self) -> bool:
-        return claims(self.summary) != self._claims
 
     def add(self, db: Connection, chunk: Chunk, derived: Derived) -> list[IndexDocument]:
         """Take in a chunk's turns, except those that the session has, and give their documents."""
