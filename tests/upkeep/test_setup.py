@@ -172,12 +172,17 @@ def test_relocated_agents_are_set_up_where_they_are(home, tmp_path, cli):
         "PRIME_AGENT_CODING_AGENT_DIR", "PI_CODING_AGENT_DIR", "HERMES_HOME",
     )  # fmt: skip
     moved = {name: str(tmp_path / name) for name in variables}
-    cli("setup", *CLIENTS, "--yes", THREADKEEP_EXCLUDE_PROJECTS="/secret", THREADKEEP_TOKEN="hush", **moved)
+    limits = {
+        "THREADKEEP_EXCLUDE_PROJECTS": "/secret",
+        "THREADKEEP_REACH_ONLY": "1",
+        "THREADKEEP_HUB_HINT_MS": "0",
+    }
+    cli("setup", *CLIENTS, "--yes", THREADKEEP_TOKEN="hush", **limits, **moved)
     assert not list(home.iterdir()) and all(tree(tmp_path / name) for name in variables)
     env = json.loads((tmp_path / "CLAUDE_CONFIG_DIR/.claude.json").read_text())["mcpServers"]["threadkeep"][
         "env"
     ]
-    assert env["CODEX_HOME"] == moved["CODEX_HOME"] and env["THREADKEEP_EXCLUDE_PROJECTS"] == "/secret"
+    assert env["CODEX_HOME"] == moved["CODEX_HOME"] and limits.items() <= env.items()
     assert "hush" not in env.values()
 
 
