@@ -7,11 +7,12 @@ import msgspec
 import psycopg
 import pytest
 from hub_fixtures import User, new_database
-from hub_history import DIARY, MARCH, SHOP, key, note, push, session, share, texts
+from hub_history import DIARY, MARCH, SHOP, forget, key, note, push, session, share, texts
 
 from threadkeep.hub.http.app import ROUTES
 from threadkeep.hub.store import accounts
 from threadkeep.hub.store.database import Database
+from threadkeep.notes.note import version_of
 from threadkeep.remote import wire, work_wire
 
 SAVED = wire.PushedCheckpoint("d", MARCH, [{"role": "user", "content": "quokka"}])
@@ -31,6 +32,8 @@ EARLIER = session(
 )
 PROMPT = work_wire.Prompt("wombat burrow collapses nightly", DIARY.key)
 REF, NOTE = PRIVATE[0].messages[0].ref, "note:@ada/secret.md"
+DRAFT, DELETED = note("/moved.md", "quokka draft", DIARY), note("/deleted.md", "quokka", DIARY)
+MOVED = "note:@ada/moved.md"
 NAMES = (REF, "secret", "secr", "About secret", "@ada/secret", "chat", NOTE)
 FILTERS = (
     {"project": "diary"},
@@ -57,7 +60,9 @@ READS = {
     "/session/handoff": ({"ref": "secret"}, {"ref": "open"}),
     "/api/v1/handoff": ({"session": "secret"}, {"session": "open"}),
     "/api/v1/checkpoint": ({"session": "secret"},),
-    **dict.fromkeys(("/api/v1/note", "/note", "/note/edit"), ({"ref": NOTE},)),
+    **dict.fromkeys(
+        ("/api/v1/note", "/note", "/note/edit"), tuple({"ref": name} for name in (NOTE, "secret", MOVED))
+    ),
     "/api/v1/work": tuple(
         {"kind": kind} | values
         for kind in KINDS
@@ -65,6 +70,10 @@ READS = {
     ),
     **dict.fromkeys(("/api/v1/work/held", "/api/v1/held", "/api/v1/projects", "/projects", "/notes"), ({},)),
 }
+
+
+def version(sent):
+    return version_of(sent.text.encode())
 
 
 def work(name, *kinds):
@@ -86,25 +95,29 @@ WRITES = (
         wire.PackedTombstones(sessions=[key("secret")], periods=[(0, MARCH + 10**9)]),
     ),
 )
-FORMS = {
-    "/projects/share": {"project": DIARY.key, "team": "core", "shared": "yes"},
-    "/note/edit": {"ref": NOTE, "version": "0", "body": "mine now"},
-    "/note/mark": {"ref": NOTE, "mark": "retire"},
-    "/note/restore": {"ref": NOTE, "version": "0", "current": "0"},
-    "/note/delete": {"ref": NOTE, "version": "0"},
-}
+FORMS = (
+    ("/projects/share", {"project": DIARY.key, "team": "core", "shared": "yes"}),
+    ("/note/edit", {"ref": NOTE, "version": "0", "body": "mine now"}),
+    ("/note/edit", {"project": "diary", "title": "secret", "body": "quokka note"}),
+    ("/note/mark", {"ref": NOTE, "mark": "retire"}),
+    ("/note/restore", {"ref": NOTE, "version": "0", "current": "0"}),
+    ("/note/restore", {"ref": MOVED, "version": version(DRAFT), "current": "0"}),
+    ("/note/delete", {"ref": NOTE, "version": "0"}),
+)
 CALLS = (
     ("memory_recall", {"query": "quokka", "all_projects": True}),
     *(("memory_read", {"ref": name}) for name in NAMES),
     ("memory_browse", {"all_projects": True, "subagents": True}),
     ("memory_browse", {"all_projects": True, "what": "notes"}),
+    ("memory_browse", {"what": "overview"}),
     ("memory_remember", {"ref": "secret", "retire": True}),
     ("memory_handoff", {"session": "secret"}),
     ("memory_remember", {"content": "mine now", "ref": NOTE, "version": "0"}),
     ("memory_remember", {"content": "mine now", "supersedes": [NOTE]}),
+    ("memory_remember", {"content": "quokka note", "title": "secret"}),
     ("memory_checkpoint_save", {"session_id": "secret", "messages": ["x"]}),
 )
-IMPERSONAL = {"/api/v1/me", "/sign-in", "/sign-out"}
+IMPERSONAL = {("GET", "/api/v1/me"), ("GET", "/sign-in"), ("POST", "/sign-in"), ("POST", "/sign-out")}
 
 
 def populate(hub, with_private):
@@ -119,11 +132,13 @@ def populate(hub, with_private):
     # Her usage is private even in a project that she shares.
     ada.api("POST", "work", work("open", "edit", *["usage"] * with_private))
     if with_private:
-        push(ada, *PRIVATE, EARLIER)
+        push(ada, *PRIVATE, EARLIER, DRAFT, DELETED)
+        push(ada, wire.PushedNote.deletion(DELETED.path, version(DELETED)))
         for name in ("secret", "child", "chat"):
             ada.api("POST", "work", work(name, *KINDS))
         ada.api("POST", "shares", wire.Share(DIARY.key, "old", usage=True))
         share(ada, "old", DIARY, shared=False)
+    push(ada, note(DRAFT.path, "fit for the shop", base=version(DRAFT)))
     with hub.operating() as db:
         others["Ada's agent in the shop"] = User(hub, accounts.add_token(db, "ada", project=SHOP.key))
     return others | {"nobody": User(hub, "tkh_wrong")}, ada
@@ -138,17 +153,28 @@ def reads(user, has_own_scores):
             yield f"{path} {values}", (reply.status, text)
 
 
+def steady(reply):
+    """Without a new note's version and the random ending of its name."""
+    text = f"{reply.headers.get('Location')} {reply.text}"
+    return reply.status, re.sub(r"-[0-9a-f]{6}\.md|version [0-9a-f]{16}", "", text)
+
+
 def acts(user):
     for tool, arguments in CALLS:
-        yield f"{tool} {arguments}", user.rpc("tools/call", name=tool, arguments=arguments)[::2]
-    for path, values in FORMS.items():
-        yield path, user.post(path, **values)[::2]
+        yield f"{tool} {arguments}", steady(user.rpc("tools/call", name=tool, arguments=arguments))
+    for path, values in FORMS:
+        yield f"{path} {values}", steady(user.post(path, **values))
     for method, path, query, body in WRITES:
         yield f"{method} {path}", user.send(method, path + query, body and msgspec.json.encode(body))[::2]
 
 
 def test_the_table_has_every_route_and_tool(add_user):
-    assert {route.path for route in ROUTES} == {*READS, *FORMS, *IMPERSONAL, *(write[1] for write in WRITES)}
+    assert {(method, route.path) for route in ROUTES for method in route.methods - {"HEAD"}} == {
+        *(("GET", path) for path in READS),
+        *(("POST", path) for path, _ in FORMS),
+        *(write[:2] for write in WRITES),
+        *IMPERSONAL,
+    }
     listed = add_user("ada").rpc("tools/list").json["result"]["tools"]
     assert {tool["name"] for tool in listed} == {tool for tool, _ in CALLS}
 
@@ -182,6 +208,20 @@ def test_a_project_token_reaches_no_other_project(hub, add_user):
     assert [agent.get("/api/v1/show", ref=name).status for name in (REF, "secret")] == [404, 404]
 
 
+@pytest.mark.parametrize("how", ["withdraw", "forget"])
+def test_a_project_takes_along_the_history_of_a_note_that_has_left_it(hub, add_user, how):
+    ada = add_user("ada")
+    push(ada, DRAFT)
+    push(ada, note(DRAFT.path, "fit for the shop", base=version(DRAFT)))
+    if how == "withdraw":
+        ada.api("DELETE", f"projects?project={DIARY.key}")
+    else:
+        forget(ada, projects={wire.digest(DIARY.key): MARCH + 1})
+    with hub.operating() as db:
+        assert db.execute("SELECT text FROM revisions WHERE editor = %s", (ada.name,)).fetchall() == []
+    assert texts(ada, f"note:@{ada.name}{DRAFT.path}") == ["fit for the shop"]
+
+
 @pytest.mark.parametrize("owner", ["postgres", "plain_owner"])
 def test_postgresql_itself_hides_rows_even_on_a_superuser_url(postgres, start_hub, owner):
     if owner != "postgres":
@@ -190,7 +230,13 @@ def test_postgresql_itself_hides_rows_even_on_a_superuser_url(postgres, start_hu
     hub = start_hub(new_database(postgres, owner))
     ada = hub.add_user("ada", "core")
     hub.add_user("bob", "core")
-    push(ada, *PRIVATE)
+    push(ada, *PRIVATE, DRAFT, DELETED)
+    push(
+        ada,
+        note(DRAFT.path, "more", DIARY, version(DRAFT)),
+        wire.PushedNote.deletion(DELETED.path, version(DELETED)),
+    )
+    ada.api("POST", "work", work("secret", *KINDS))
     with psycopg.connect(hub.database_url.replace(owner + "@", "postgres@")) as db:
         query = "SELECT tablename, rowsecurity FROM pg_tables WHERE schemaname = 'threadkeep'"
         assert [table for table, is_secured in db.execute(query) if not is_secured] == ["migrations"]
@@ -199,7 +245,8 @@ def test_postgresql_itself_hides_rows_even_on_a_superuser_url(postgres, start_hu
     for person in (1, 2):
         with database.as_person(person, "", conversations=True) as db:
             tables = ("spaces", "sessions", "messages", "notes", "checkpoints", "tokens")
+            tables += ("work", "revisions", "deleted_notes")
             counts.append([db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables])
             counts[-1].append(db.execute("UPDATE messages SET label = 'x'").rowcount)
     database.close()
-    assert counts == [[2, 3, 5, 1, 1, 0, 5], [0] * 7]
+    assert counts == [[2, 3, 5, 2, 1, 0, 4, 1, 1, 5], [0] * 10]

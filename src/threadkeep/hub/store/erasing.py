@@ -34,6 +34,7 @@ def erase_spaces(changes: Changes, spaces: list[int]) -> None:
     db = changes.db
     erase_sessions(changes, column(db, "SELECT id FROM sessions WHERE space = ANY (%s)", spaces))
     erase_notes(changes, column(db, "SELECT id FROM notes WHERE space = ANY (%s)", spaces))
+    db.execute("DELETE FROM revisions WHERE space = ANY (%s)", (spaces,))  # Of notes that have moved on.
     changes.queue()  # Once a space is gone, nobody may queue work for it.
     db.execute("DELETE FROM spaces WHERE id = ANY (%s)", (spaces,))
 

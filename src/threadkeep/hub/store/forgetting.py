@@ -75,6 +75,12 @@ def _forget_projects(changes: Changes, tombstones: Tombstones) -> None:
         if tombstones.project_identity(wire.Project(*project).names, started)
     }
     erase_sessions(changes, list(covered))
+    # A note that has moved to another project left its earlier versions behind.
+    query = """
+        DELETE FROM revisions USING spaces
+        WHERE space = spaces.id AND owner = me() AND digest = %s AND time <= %s
+    """
+    changes.db.cursor().executemany(query, [project.value for project in tombstones.only("project")])
     # Another machine may know the same sessions under another folder.
     add_rows(changes.db, changes.owner, "gone", list(covered.values()))
 
