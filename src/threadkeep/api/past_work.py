@@ -23,7 +23,6 @@ from threadkeep.work.commits import HASH
 from threadkeep.work.files import WorkTree, find_file, tree_at
 from threadkeep.work.fixes import find_fixes
 from threadkeep.work.history import History
-from threadkeep.work.precedents import signatures_in
 from threadkeep.work.results import Attribution, FileVersion, Fix
 from threadkeep.work.shared import SharedWork
 from threadkeep.work.versions import shortcomings, versions_of
@@ -82,7 +81,7 @@ class PastWork:
         """
         if not query.text.strip():
             raise BadRequest("There is no error to look for", "Try: make 2>&1 | threadkeep fix -")
-        shared = self._from_hub(query, lambda hub: hub.fixes(signatures_in(query.text), exactly))
+        shared = self._from_hub(query, lambda hub: hub.fixes(query.text, exactly))
         warnings = self._warnings(query, any(one.is_chosen for one in shared))
         with self._history(query) as history:
             history.shared = SharedWork(shared)

@@ -20,10 +20,10 @@ def failure_hint(asker: Asker, command: str, output: str, until: int = END_OF_TI
     """What mended this failure in another session. A replay gives `until`, to know only the past."""
     history = History(asker.db, asker.masker, asker.scope.rows(asker.db), until=until)
     precedent = best_precedent(history, output, command, asker.family)
-    if not precedent and asks_hub(asker.scope) and (signatures := signatures_in(output)):
+    if not precedent and asks_hub(asker.scope) and signatures_in(output):
         from threadkeep.remote.hub.hints import shared_fixes
 
-        if shared := shared_fixes(asker.scope, signatures):
+        if shared := shared_fixes(asker.scope, asker.family, output):
             history.shared = shared
             precedent = best_precedent(history, output, command, asker.family)
     if not precedent:

@@ -35,7 +35,7 @@ def prompt_hint(asker: Asker, prompt: str, subject: str) -> Hint | None:
             found = earlier_work(db, searcher, query, selection, is_english(tokens(prompt)))
     row = found and messages.by_id(db, found.conclusion.id)
     if not (found and row and (entry := catalog.entry(db, row.session))):
-        return _from_hub(asker, prompt, subject) if asks_hub(scope) else None
+        return _from_hub(asker, prompt) if asks_hub(scope) else None
     loader = Loader(db, asker.masker)
     said, asked = loader.load(row), exchanges.last_before(db, row.id, "user")
 
@@ -47,11 +47,11 @@ def prompt_hint(asker: Asker, prompt: str, subject: str) -> Hint | None:
     return _hint(str(entry.key), said.time, said.ref, quotes)
 
 
-def _from_hub(asker: Asker, prompt: str, subject: str) -> Hint | None:
+def _from_hub(asker: Asker, prompt: str) -> Hint | None:
     from threadkeep.remote.hub.hints import earlier_on_hub
 
     askers = [key for key in (asker.event.session, asker.event.parent) if key]
-    if not (found := earlier_on_hub(asker.scope, subject, is_english(tokens(prompt)), askers)):
+    if not (found := earlier_on_hub(asker.scope, asker.family, prompt, askers)):
         return None
     return _hint(exact_name(found.session), found.time, found.ref, found.quotes)
 

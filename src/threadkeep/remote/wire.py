@@ -117,7 +117,10 @@ class PushedMessage(Struct, omit_defaults=True):
 
 
 class PushedCheckpoint(Struct):
-    """A masked checkpoint, stored once for each `digest`. Its words also arrive as messages."""
+    """A masked checkpoint, stored once for each `digest`. Its words also arrive as messages.
+
+    It replaces another of the same `time`, which is the same one before a secret was known as one.
+    """
 
     digest: str
     time: Time
@@ -162,6 +165,7 @@ class PushedNote(Struct):
 
     It is written only if the hub has nothing at `path`, or the version `base`. The same text is no conflict.
     A version is `notes.note.version_of` the text in UTF-8, before the hub masks any more of it.
+    `secrets` are spans of the hub's text, in bytes. What they hold is masked in the note's history.
     """
 
     path: str
@@ -169,6 +173,7 @@ class PushedNote(Struct):
     time: Time
     text: str | None
     base: str | None = None
+    secrets: list[tuple[Count, Count]] = []
 
     @classmethod
     def deletion(cls, path: str, base: str) -> "PushedNote":

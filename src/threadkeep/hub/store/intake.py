@@ -106,6 +106,7 @@ class Intake:
         else:
             if held.version != note.version:
                 notes.replace(self._changes, held, data, time, self._author, note.version)
+                notes.mask_history(self._db, held, sent.secrets)
             is_same = held.repository and not sent.project.repository and note.project == held.note.project
             notes.move(
                 self._changes, held, held.project if is_same else sent.project, bool(note.conversation)
@@ -196,10 +197,11 @@ class Intake:
     def _add_checkpoint(self, key: SessionKey, held: _Held, saved: wire.PushedCheckpoint) -> None:
         clean = cleaned_messages(self._forgotten.tombstones, key, saved.messages)
         data = msgspec.json.encode(self._masker.mask_json(clean))
-        self._db.execute(
-            "INSERT INTO checkpoints VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
-            (held.id, wire.digest(saved.digest), held.space, min(saved.time, _LAST_TIME), data),
-        )
+        digest, time = wire.digest(saved.digest), min(saved.time, _LAST_TIME)
+        query = "DELETE FROM checkpoints WHERE session = %s AND time = %s AND digest <> %s"
+        self._db.execute(query, (held.id, time, digest))
+        query = "INSERT INTO checkpoints VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING"
+        self._db.execute(query, (held.id, digest, held.space, time, data))
 
 
 def _digest(key: SessionKey) -> str:

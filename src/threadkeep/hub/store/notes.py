@@ -1,10 +1,11 @@
 """Notes, each a whole Markdown file. A write names the version that it replaces, and that one is kept."""
 
 import re
-from itertools import groupby
+from itertools import groupby, pairwise
 from unicodedata import combining, is_normalized, normalize
 
-from threadkeep.base.errors import NotFound
+from threadkeep.base.errors import BadRequest, NotFound
+from threadkeep.base.masking import MASK
 from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, Session, to_datetime
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
 from threadkeep.hub.store.database import Connection, column, one, records, storable
@@ -190,6 +191,19 @@ def replace(changes: Changes, held: HeldNote, data: bytes, time: int, editor: st
     query = "INSERT INTO revisions (note, space, time, editor, text) VALUES (%s, %s, %s, %s, %s)"
     changes.db.execute(query, (held.id, held.space, held.time, held.editor, held.data))
     overwrite(changes, held, data, time, editor, version)
+
+
+def mask_history(db: Connection, held: HeldNote, spans: list[tuple[int, int]]) -> None:
+    """Mask in a note's earlier versions what these spans of its text hold."""
+    if any(start < end for (_, end), (start, _) in pairwise(spans)):
+        raise BadRequest("A note's secrets overlap", "Send their spans in order")
+    if not (secrets := {held.data[start:end] for start, end in spans} - {b""}):
+        return
+    pattern = b"|".join(map(re.escape, sorted(secrets, key=len, reverse=True)))
+    query = "SELECT id, text FROM revisions WHERE note = %s"
+    for revision, data in db.execute(query, (held.id,), binary=True).fetchall():
+        if (masked := re.sub(pattern, MASK.encode(), data)) != data:
+            db.execute("UPDATE revisions SET text = %s WHERE id = %s", (masked, revision))
 
 
 def overwrite(

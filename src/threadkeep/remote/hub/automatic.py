@@ -50,7 +50,7 @@ def push_if_wanted(replica: Replica) -> list[str]:
     """Push what is chosen, if the user has opted in. Returns warnings instead of failing."""
     if not is_wanted(replica):
         return []
-    link = Link.of(replica)
+    link = Link.of(replica).with_kept_restrictions()
     try:
         # With no retries, since the next sync tries again and syncs must not pile up behind a hub.
         warnings = Pusher(link, lambda done, total: None, retries=0).push(ChoiceRequest()).warnings

@@ -8,13 +8,13 @@ from contextlib import closing, suppress
 from datetime import datetime
 from typing import TypeVar
 
-from threadkeep.access.scope import Scope, place_on_disk
-from threadkeep.archive import messages
+from threadkeep.access.scope import ANY_CLIENT, Scope, place_on_disk
+from threadkeep.archive import catalog, messages
 from threadkeep.archive.database import Archive
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Session, SessionKey, exact_name, to_datetime
+from threadkeep.derive.titles import subject_of
 from threadkeep.fs.encoding import well_formed
-from threadkeep.remote import wire
 from threadkeep.remote.hub.client import Down
 from threadkeep.remote.hub.corpus import record
 from threadkeep.remote.hub.future import Future
@@ -24,8 +24,10 @@ from threadkeep.remote.hub.work import HubWork
 from threadkeep.remote.projects import key_of_folder
 from threadkeep.remote.replica import Replica
 from threadkeep.remote.work_wire import Prompt, Recollection
+from threadkeep.search.english import is_english
 from threadkeep.search.filters import Filters
 from threadkeep.search.index import Index
+from threadkeep.search.query import tokens
 from threadkeep.sync.run import Syncer
 from threadkeep.tuples import NamedTuple
 from threadkeep.work.shared import SharedFix, SharedRecord, SharedWork
@@ -46,22 +48,24 @@ class HubExchange(NamedTuple):
     quotes: list[str]
 
 
-def shared_fixes(scope: Scope, signatures: list[str]) -> SharedWork | None:
-    """What became of these errors on other machines."""
-    found = _ask(scope, lambda screen, project: HubWork(screen, Filters()).fixes(signatures))
+def shared_fixes(scope: Scope, family: set[int], output: str) -> SharedWork | None:
+    """What became of an output's errors on other machines. `family` has the rows of the asker's."""
+    found = _ask(scope, family, lambda screen, project: HubWork(screen, Filters()).fixes(output))
     named = [one for one in found or () if _is_plain(one.session, *_refs(one))]
     return SharedWork(named) if named else None
 
 
 def earlier_on_hub(
-    scope: Scope, subject: str, is_english: bool, askers: list[SessionKey]
+    scope: Scope, family: set[int], prompt: str, askers: list[SessionKey]
 ) -> HubExchange | None:
     """The exchange that a prompt takes up, if this machine lacks it."""
 
     def ask(screen: Screen, project: str) -> HubExchange | None:
         link = screen.link
-        prompt = Prompt(link.replica.masker.mask(well_formed(subject)), project, is_english, askers)
-        found = link.client.send("POST", "earlier", prompt, Recollection)
+        # The filler may be what marks a secret.
+        subject = subject_of(link.replica.masker.mask(well_formed(prompt)))
+        sent = Prompt(subject, project, is_english(tokens(prompt)), askers)
+        found = link.client.send("POST", "earlier", sent, Recollection)
         quoted = [record(Session, fields) for fields in found.sessions]
         if not quoted or any(not screen.session(one) or screen.may_quote_forgotten(one) for one in quoted):
             return None
@@ -72,7 +76,7 @@ def earlier_on_hub(
             quoted[0], found.ref, to_datetime(found.time), list(map(screen.text, found.quotes))
         )
 
-    return _ask(scope, ask)
+    return _ask(scope, family, ask)
 
 
 def _refs(record: SharedRecord) -> list[str]:
@@ -85,7 +89,7 @@ def _is_plain(session: Session, *refs: str) -> bool:
     return all(re.fullmatch(r"\S{0,200}", name) for name in (exact_name(session), *refs))
 
 
-def _ask(scope: Scope, ask: Callable[[Screen, str], _Answer]) -> _Answer | None:
+def _ask(scope: Scope, family: set[int], ask: Callable[[Screen, str], _Answer]) -> _Answer | None:
     settings = scope.settings
     timeout = min(settings.hub_hint_ms / 1000, _LONGEST_SECONDS)
     silence = os.path.join(settings.store, SILENCE)
@@ -93,7 +97,7 @@ def _ask(scope: Scope, ask: Callable[[Screen, str], _Answer]) -> _Answer | None:
         if 0 <= time.time() - os.path.getmtime(silence) < _REST_SECONDS:
             return None
     try:
-        return Future(_ask_if_held, scope, ask, 2 * timeout).result(timeout)
+        return Future(_ask_if_held, scope, family, ask, 2 * timeout).result(timeout)
     except (TimeoutError, Down):
         with suppress(OSError):  # So that a hub that is away does not delay every prompt.
             os.close(os.open(silence, os.O_CREAT | os.O_WRONLY | os.O_NOFOLLOW, 0o600))
@@ -103,15 +107,26 @@ def _ask(scope: Scope, ask: Callable[[Screen, str], _Answer]) -> _Answer | None:
     return None
 
 
-def _ask_if_held(scope: Scope, ask: Callable[[Screen, str], _Answer], timeout: float) -> _Answer | None:
+def _ask_if_held(
+    scope: Scope, family: set[int], ask: Callable[[Screen, str], _Answer], timeout: float
+) -> _Answer | None:
     """Nobody asked for a hint, so nothing of a project is sent to a hub that does not have that."""
     settings = scope.settings
     with closing(Archive(settings.store, timeout)) as archive:
         replica = Replica(settings, archive, Syncer(settings, archive, Index(settings.store), False), True)
         link, project = Link.of(replica).waiting(timeout), key_of_folder(scope.folder or "/", settings)
-        place = place_on_disk(scope.projects, "any", scope.folder or "/")
-        if scope.is_sealed(place) and not (scope.is_wholly_sealed(place) and link.choice.covers(place, True)):
-            return None
-        if all(held.key != project for held in link.client.get("projects", wire.ProjectList).projects):
+        if _is_under_seal(link, scope, family) or not link.has_project(project):
             return None
         return ask(Screen(link, scope, delivers_queued=False), project)
+
+
+def _is_under_seal(link: Link, scope: Scope, family: set[int]) -> bool:
+    """Whether the asker is or has been in a sealed folder that was not chosen for pushing."""
+    if not scope.settings.sealed_projects:
+        return False
+    with link.replica.archive.reading() as db:
+        earlier = [entry.place for row in family if (entry := catalog.entry(db, row))]
+    return any(
+        scope.is_sealed(place) and not (scope.is_wholly_sealed(place) and link.choice.covers(place, True))
+        for place in (place_on_disk(scope.projects, ANY_CLIENT, scope.folder or "/"), *earlier)
+    )

@@ -2,12 +2,16 @@
 
 import json
 
+from threadkeep.base.model import Json
 from threadkeep.fs.system import machine_name
+from threadkeep.remote import wire
 from threadkeep.remote.hub import login
 from threadkeep.remote.hub.client import HubClient
 from threadkeep.remote.projects import Choice
 from threadkeep.remote.replica import HUB_PEER, Marks, Replica
 from threadkeep.tuples import NamedTuple
+
+_RESTRICTIONS = ("exclude_clients", "exclude_projects", "exclude_paths", "sealed_projects")
 
 
 class Link(NamedTuple):
@@ -41,6 +45,23 @@ class Link(NamedTuple):
 
     def choose(self, choice: Choice) -> None:
         self.marks.save({"choice": json.dumps(choice)})
+
+    def keep_restrictions(self) -> None:
+        """Remember what is excluded and sealed, for a push in a process that lacks the user's variables."""
+        rules = json.dumps({name: getattr(self.replica.settings, name) for name in _RESTRICTIONS})
+        if rules != self.marks.get("restrictions"):
+            self.marks.save({"restrictions": rules})
+
+    def with_kept_restrictions(self) -> "Link":
+        settings, kept = self.replica.settings, json.loads(self.marks.get("restrictions") or "{}")
+        both: dict[str, Json] = {
+            name: tuple(dict.fromkeys((*rules, *getattr(settings, name)))) for name, rules in kept.items()
+        }
+        return self._replace(replica=self.replica._replace(settings=settings._replace(**both)))
+
+    def has_project(self, key: str) -> bool:
+        """Whether the hub has a project for this user. Asking tells it nothing of the project."""
+        return any(held.key == key for held in self.client.get("projects", wire.ProjectList).projects)
 
     def waiting(self, timeout: float, retries: int = 0) -> "Link":
         return self._replace(client=self.client._replace(timeout=timeout, retries=retries))

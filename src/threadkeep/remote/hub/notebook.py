@@ -16,6 +16,7 @@ from threadkeep.notes.notebook import Notebook
 from threadkeep.remote import wire
 from threadkeep.remote.hub.audience import ONLY_YOU, audience, own_audiences
 from threadkeep.remote.hub.link import Link
+from threadkeep.remote.hub.own_notes import was_pushed
 from threadkeep.remote.hub.screen import Screen
 from threadkeep.remote.projects import KnownProjects, key_of
 from threadkeep.remote.replica import Replica
@@ -85,12 +86,17 @@ class JoinedNotebook(Notebook):
                 return audience(
                     projects, link.user, stored.author, stored.project.key, bool(note.conversation)
                 )
+            with self._replica.archive.reading() as db:
+                known = KnownProjects(places(db))
+            key = key_of(known.identified(place_of_note(note.project, note.conversation, note.repository)))
+            who = audience(projects, link.user, link.user, key, bool(note.conversation))
+            if who == ONLY_YOU and was_pushed(link, note.path):
+                with suppress(NotFound):  # Its copy stays in a project that it has left for an unchosen one.
+                    stored = link.client.get("note", wire.StoredNote, ref=wire.note_ref(link.user, note.path))
+                    is_sealed = bool(_parsed(stored).conversation)
+                    who = audience(projects, link.user, link.user, stored.project.key, is_sealed)
         except ThreadkeepError:
             return "you, and any team that has its project: the hub cannot say which just now"
-        with self._replica.archive.reading() as db:
-            known = KnownProjects(places(db))
-        key = key_of(known.identified(place_of_note(note.project, note.conversation, note.repository)))
-        who = audience(projects, link.user, link.user, key, bool(note.conversation))
         return who if who == ONLY_YOU else f"{who}, as last pushed"
 
     def _audiences(self) -> dict[str, str] | None:

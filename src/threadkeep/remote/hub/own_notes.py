@@ -12,6 +12,7 @@ from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.base.masking import MASK
 from threadkeep.base.model import size_text, to_milliseconds
+from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.locks import locked
 from threadkeep.notes import bundle, drafts, front_matter, listing
@@ -104,6 +105,10 @@ class OwnNotes:
         """The part that puts ours in the place of that version."""
         time = max(to_milliseconds(own.note.time), 0)
         sent = wire.PushedNote(path=own.note.path, project=own.project, time=time, text=own.text, base=base)
+        if base and self._masker.own_patterns:  # The hub's text may date from before one of them.
+            with suppress(Denied):
+                found = self._masker.find(self.theirs(sent.path).text)
+                sent.secrets = [(secret.start, secret.end) for secret in found]
         return Part(sent, len(msgspec.json.encode(sent)), self._agreement(own, own.version, time))
 
     def take(self, own: OwnNote, theirs: wire.StoredNote, at_any_cost: bool = False) -> None:
@@ -190,8 +195,16 @@ class OwnNotes:
         return f"{own.version} {wire.digest(own.project.key)}"
 
     def _name(self, path: str) -> str:
-        """The name of a note's cursor. It has the folder, so setting another `notes_dir` deletes nothing."""
-        return wire.digest(os.path.relpath(self._settings.notes_dir, self._settings.store) + path)
+        return _cursor_name(self._settings, path)
+
+
+def was_pushed(link: Link, path: str) -> bool:
+    return link.marks.get(_CURSOR + _cursor_name(link.replica.settings, path)) is not None
+
+
+def _cursor_name(settings: Settings, path: str) -> str:
+    """It has the folder, so setting another `notes_dir` deletes nothing."""
+    return wire.digest(os.path.relpath(settings.notes_dir, settings.store) + path)
 
 
 def _is_from_backup(theirs: wire.StoredNote, agreed: Agreed, own: OwnNote) -> bool:

@@ -151,7 +151,10 @@ class PartMaker:
             if number >= start:
                 digest.update(self._stamp(row))
         done, path = reached_at(len(rows)), self._latest_checkpoint(listed)
-        if (name := os.path.basename(path)) not in ("", reached.checkpoint):
+        name = os.path.basename(path)
+        if name and self._masker.own_patterns:  # So that a new one has it sent again.
+            name += f" {xxh3_64(self._masking).hexdigest()}"
+        if name not in ("", reached.checkpoint):
             yield part(done)
             session = _blank(head)
             session.checkpoints = self._checkpoint(path, listed, gone, room)

@@ -56,6 +56,7 @@ class Pusher:
     def push(self, request: ChoiceRequest) -> Pushed:
         """The choice is remembered even if the hub is down."""
         with locked(self._replica.archive.lock_path("hub")):
+            self._link.keep_restrictions()
             inventory = self._inventory()
             choice = self._choose(request, inventory)
             me = self._link.client.get("me", wire.Me)

@@ -29,8 +29,10 @@ from threadkeep.search.filters import Filters
 from threadkeep.search.request import Query
 from threadkeep.search.selection import ALL_TIME
 from threadkeep.tuples import NamedTuple
+from threadkeep.work.precedents import signatures_in
 from threadkeep.work.results import Attribution, Fix, FixStep, Mending
 from threadkeep.work.shared import SharedEdit, SharedFix, SharedRecord
+from threadkeep.work.symptoms import plain
 
 _Body = TypeVar("_Body")
 _LIMITS = {EDIT: 3000, FIX: 300, DAY: 10_000, USAGE: 100_000}
@@ -59,11 +61,15 @@ class HubWork:
 
     def edits(self, project: str, paths: Iterable[str]) -> Results[SharedRecord]:
         """Those of some files in the project with a key, by their paths from its top."""
+        if not self._link.has_project(project):
+            return Results()
         found = self._found(EDIT, [{"project": project, "name": names} for names in self._runs(paths)])
         return self._shared(found, SharedEdit)
 
-    def fixes(self, signatures: Sequence[str], exactly: bool = True) -> Results[SharedRecord]:
-        """Those of these errors. Unless they are asked for `exactly`, a part of the first is enough."""
+    def fixes(self, output: str, exactly: bool = True) -> Results[SharedRecord]:
+        """Those of an output's errors. Unless asked for `exactly`, a part of the first is enough."""
+        # In a signature's lower-case words, a secret would no longer be known as one.
+        signatures = signatures_in(self._link.replica.masker.mask(well_formed(plain(output))))
         found = self._found(FIX, [{"name": names} for names in self._runs(signatures[:_MOST_SIGNATURES])])
         if signatures and not (found or exactly):
             found = self._found(FIX, [{"like": names[0]} for names in self._runs(signatures[:1])])
