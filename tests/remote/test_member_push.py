@@ -7,6 +7,7 @@ import subprocess
 from datetime import UTC, datetime
 
 from agents import FIRST_WRITERS, Claude, Codex, OpenClaw, Pi
+from helpers import Command
 from hub_history import listed, texts
 from hub_members import Member
 from hub_relay import relaying
@@ -269,3 +270,23 @@ def test_an_agents_memory_file_is_not_pushed(laptop, ada):
     (folder / "MEMORY.md").write_text("The user fears the quokka.")
     assert laptop.push_shop()["messages"] == 1
     assert ada.search("quokka")["hits"] == [] and len(laptop.search("quokka")) == 1
+
+
+def test_a_mistaken_name_is_not_the_repository_that_one_stands_in(laptop, ada):
+    Claude(laptop.home, cwd=laptop.shop).user("a wombat")
+    (laptop.shop / "src").mkdir()
+    inside = Command(laptop.env, laptop.shop / "src")
+
+    def refused(*words):
+        for name in ("shpo", "acme/blog", "../blog"):
+            said = inside("hub", *words, name, status=1).stderr
+            assert f"no project {name!r}" in said and "example.com/acme/shop" in said
+
+    refused("push", "--project")
+    assert ada.snippets("wombat") == []
+    inside("hub", "push", "--project", ".")
+    refused("share")
+    refused("withdraw", "--yes")
+    (held,) = laptop.cli.json("hub", "status")["projects"]
+    assert (held["sessions"], held["teams"]) == (1, [])
+    assert inside.json("hub", "share", "shop")["teams"] == ada.teams

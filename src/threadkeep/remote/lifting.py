@@ -5,7 +5,7 @@ from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.model import Results
 from threadkeep.fs.paths import expand
-from threadkeep.remote.projects import key_of_folder
+from threadkeep.remote.projects import key_of_typed
 from threadkeep.remote.replica import Replica
 from threadkeep.upkeep.forget.lifting import ListedTombstone, lifting, listing
 
@@ -20,7 +20,7 @@ def list_tombstones(replica: Replica) -> Results[ListedTombstone]:
 def lift(replica: Replica, name: str, dry_run: bool) -> Results[ListedTombstone]:
     """Lift one act of forgetting, and take back what the agents still have."""
     tombstones, warnings = _all(replica)
-    project_names = [expand(name, replica.settings.home), key_of_folder(name, replica.settings)]
+    project_names = [expand(name, replica.settings.home), key_of_typed(name, replica.settings)]
     lifted, versions = lifting(tombstones, name, project_names)
     if not dry_run:
         replica.forgetter.adopt(versions)

@@ -9,9 +9,9 @@ from threadkeep.access.scope import Scope
 from threadkeep.archive.catalog import Place
 from threadkeep.base.errors import AmbiguousName, NotFound
 from threadkeep.base.settings import Settings
-from threadkeep.fs.paths import expand, repository_root
+from threadkeep.fs.paths import expand, part_below, repository_root
 from threadkeep.fs.remotes import remote_name, remote_of
-from threadkeep.search.places import in_project
+from threadkeep.search.places import in_project, keys_called
 from threadkeep.tuples import NamedTuple
 
 _LISTED = 12
@@ -108,10 +108,13 @@ class ChoiceRequest(NamedTuple):
 def keys_named(name: str, places: list[Place], settings: Settings, where: str) -> set[str]:
     """The projects that `name` means: a project's name or remote, a folder in it, or a folder of them."""
     numbered = [place._replace(row=number) for number, place in enumerate(places) if not place.peer]
-    name = name.strip()
-    rows = in_project(numbered, name, Scope(settings)) if name else set()
+    name, scope = name.strip(), Scope(settings)
+    rows = in_project(numbered, name, scope) if name else set()
+    if _is_stray(name, settings) and not keys_called(numbered, name.rstrip("/"), scope.projects):
+        folder = expand(name, settings.home)
+        rows = {row for row in rows if part_below(places[row].project or "", folder) is not None}
     keys = {key_of(place) for place in numbered if place.row in rows}
-    keys = keys or {key_of(place) for place in numbered} & {remote_name(name), key_of_folder(name, settings)}
+    keys = keys or {key_of(place) for place in numbered} & {remote_name(name), key_of_typed(name, settings)}
     if not (keys and name):
         known = sorted({key_of(place) for place in numbered} - {""})
         listed = ", ".join(known[:_LISTED]) + (", …" if known[_LISTED:] else "")
@@ -128,3 +131,14 @@ def key_of_folder(folder: str, settings: Settings) -> str:
     path = expand(folder, settings.home)
     root = repository_root(path, settings.home)
     return remote_of(root) or root or path
+
+
+def key_of_typed(name: str, settings: Settings) -> str:
+    """The same for a folder that a person typed, which may be a slip or another project's name."""
+    return expand(name, settings.home) if _is_stray(name, settings) else key_of_folder(name, settings)
+
+
+def _is_stray(name: str, settings: Settings) -> bool:
+    """Whether it is no folder, though as a path it lies in a repository, as any word typed in one does."""
+    path = expand(name, settings.home)
+    return not os.path.isdir(path) and repository_root(path, settings.home) is not None

@@ -17,7 +17,7 @@ from threadkeep.remote.hub.chosen import Inventory
 from threadkeep.remote.hub.client import Denied, Down, HubClient
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.push import QUEUED, unpushed
-from threadkeep.remote.projects import key_of_folder
+from threadkeep.remote.projects import key_of_typed
 from threadkeep.remote.replica import LAST_PUSH, Replica
 from threadkeep.tuples import NamedTuple
 
@@ -165,7 +165,7 @@ def own_project(link: Link, name: str) -> HubProject:
     if not keys and name.strip():
         with suppress(NotFound), link.replica.archive.reading() as db:
             keys = Inventory(db, settings).keys_named(name) & own.keys()
-        keys = keys or {key_of_folder(name, settings)} & own.keys()
+        keys = keys or {key_of_typed(name, settings)} & own.keys()
     if not keys:
         remedy = f"Push it first, or use one of: {', '.join(own)}" if own else "Push it first"
         raise NotFound(f"You have no project {name!r} on the hub", remedy)
