@@ -12,7 +12,7 @@ from threadkeep.archive import catalog
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import BadRequest
-from threadkeep.base.model import DEPTH_LIMIT, Session, exact_name, to_milliseconds
+from threadkeep.base.model import Session, ancestry, exact_name, to_milliseconds
 from threadkeep.formats.items import Usage
 from threadkeep.search.models import is_model
 from threadkeep.search.selection import Selection
@@ -72,7 +72,7 @@ def usage_report(
     is_wanted = cache(lambda name: not models or any(is_model(name or "", model) for model in models))
     spent = []
     for entry, calls in _own_calls(db, entries):
-        top = _line(entries, entry, _spawner)[-1]
+        top = ancestry(entry, lambda one: entries.get(_spawner(one) or 0))[-1]
         if selection.has(entry.row) or selection.has(top.row):
             session = top.session._replace(author=user or "you") if by == "author" else top.session
             spent += [
@@ -120,7 +120,8 @@ def _is_total(entry: Entry) -> bool:
 def _own_calls(db: Connection, entries: dict[int, Entry]) -> Iterator[tuple[Entry, list[Usage]]]:
     """Each session's calls, less those that a relative has, or any older session at the same time."""
     lines = {
-        row: _line(entries, entry, lambda one: one.origin or one.parent) for row, entry in entries.items()
+        row: ancestry(entry, lambda one: entries.get(one.origin or one.parent or 0))
+        for row, entry in entries.items()
     }
     in_family: set[tuple[str, int]] = set()
     at_time: set[tuple[str, int | None]] = set()
@@ -140,14 +141,6 @@ def _own_calls(db: Connection, entries: dict[int, Entry]) -> Iterator[tuple[Entr
 
 def _spawner(entry: Entry) -> int | None:
     return entry.parent if entry.session.relation == "subagent" else None
-
-
-def _line(entries: dict[int, Entry], entry: Entry, above: Callable[[Entry], int | None]) -> list[Entry]:
-    """A session, and each that is `above` the last."""
-    line = [entry]
-    while len(line) <= DEPTH_LIMIT and (higher := entries.get(above(line[-1]) or 0)):
-        line.append(higher)
-    return line
 
 
 def _rows(spent: Iterable[_Spent], by: str) -> list[UsageRow]:

@@ -4,7 +4,7 @@ They are named tuples because importing dataclasses would add a quarter to a sea
 Use their fields by name: later releases add more.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from time import time_ns
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -285,6 +285,14 @@ def blank_session(key: SessionKey, started: int, updated: int, path: str | None)
         peer=None,
         acp=None,
     )
+
+
+def ancestry(first: _Item, above: Callable[[_Item], _Item | None]) -> list[_Item]:
+    """A session, and each that is `above` the last. `DEPTH_LIMIT` ends a line that loops."""
+    line = [first]
+    while len(line) <= DEPTH_LIMIT and (higher := above(line[-1])):
+        line.append(higher)
+    return line
 
 
 def exact_name(session: Session) -> str:

@@ -1,7 +1,7 @@
 """Reading the calls of past sessions back, within what one caller may see."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -12,7 +12,7 @@ from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
-from threadkeep.base.model import DEPTH_LIMIT, Json, Message
+from threadkeep.base.model import Json, Message, ancestry
 from threadkeep.formats.work import Command, FileSnapshot, Work
 from threadkeep.fs.encoding import well_formed
 from threadkeep.tuples import NamedTuple
@@ -100,7 +100,7 @@ class History:
             return False
         if self._chosen is None or session in self._chosen:
             return True
-        return any(higher in self._chosen for higher in self._above(session))
+        return not self._chosen.isdisjoint(ancestry(session, self._spawner))
 
     def entry(self, session: int | None) -> Entry | None:
         if session is None or not self.sees(session):
@@ -111,16 +111,13 @@ class History:
 
     def ancestry(self, session: int) -> list[Entry]:
         """A session, and while it is a sub-agent, each visible one above it."""
-        chain: list[Entry] = []
-        entry = self.entry(session)
-        while entry and len(chain) <= DEPTH_LIMIT:
-            chain.append(entry)
-            entry = self.entry(entry.parent) if entry.session.relation == "subagent" else None
-        return chain
+        if not self.entry(session):
+            return []
+        return [entry for row in ancestry(session, self._spawner) if (entry := self.entry(row))]
 
     def top(self, session: int) -> int:
         """The session that the person spoke in: this one, or the highest visible above a sub-agent."""
-        return [session, *self._above(session)][-1]
+        return ancestry(session, self._spawner)[-1]
 
     def author(self, row: Row) -> Author:
         if record := self.shared.record(row):
@@ -226,13 +223,11 @@ class History:
 
         return Loader(self.db, self._masker)
 
-    def _above(self, session: int) -> Iterator[int]:
-        """As `ancestry`, but without loading each session."""
+    def _spawner(self, session: int) -> int | None:
+        """A sub-agent's parent, if that is visible."""
         query = "SELECT parent FROM catalog WHERE session = ? AND relation = 'subagent'"
-        for _ in range(DEPTH_LIMIT):
-            if not ((row := self.db.execute(query, (session,)).fetchone()) and row[0] and self.sees(row[0])):
-                return
-            yield (session := row[0])
+        row = self.db.execute(query, (session,)).fetchone()
+        return row[0] if row and self.sees(row[0]) else None
 
     def _result(self, call: RecordedCall) -> Row | None:
         return messages.by_id(self.db, call.result) if call.result else None
@@ -241,13 +236,12 @@ class History:
         """Whether another of the sessions that hold a turn is the one that it came from."""
         if len(holders) == 1:
             return False
-        families = {one: self._origins(one) for one in holders}
+        families = {one: ancestry(one, self._origin) for one in holders}
         kin = [one for one in holders if families[one][-1] == families[session][-1]]
         return session != min(kin, key=lambda one: (len(families[one]), one))
 
-    def _origins(self, session: int) -> list[int]:
-        """A session, and each that it descends from. These are only compared, so they need not be visible."""
-        chain, query = [session], "SELECT coalesce(origin, parent) FROM catalog WHERE session = ?"
-        while len(chain) <= DEPTH_LIMIT and (row := self.db.execute(query, chain[-1:]).fetchone()) and row[0]:
-            chain.append(row[0])
-        return chain
+    def _origin(self, session: int) -> int | None:
+        """The session that one descends from. It is only compared, so it need not be visible."""
+        query = "SELECT coalesce(origin, parent) FROM catalog WHERE session = ?"
+        row = self.db.execute(query, (session,)).fetchone()
+        return row[0] if row else None

@@ -14,7 +14,7 @@ from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.archive.tombstones import table
 from threadkeep.archive.tombstones.model import Tombstones
-from threadkeep.base.model import DEPTH_LIMIT, to_json, to_milliseconds
+from threadkeep.base.model import ancestry, to_json, to_milliseconds
 from threadkeep.remote import wire
 from threadkeep.remote.hub.chosen import LocalSession
 from threadkeep.remote.hub.link import Link
@@ -148,24 +148,22 @@ def _groups(sessions: list[LocalSession]) -> Iterator[_Group]:
     for one in sessions:
         projects.setdefault((key_of(one.place), bool(one.place.peer)), []).append(one)
     for in_project in projects.values():
-        by_key, visible = {one.key: one for one in in_project}, {one.row for one in in_project}
+        rows, by_row = {one.key: one.row for one in in_project}, {one.row: one for one in in_project}
+        spawners = {
+            one.row: rows[one.parent]
+            for one in in_project
+            if one.session.relation == "subagent" and one.parent in rows
+        }
         members: dict[int, list[LocalSession]] = {}
+        visible = set(by_row)
         for one in in_project:
-            top = one
-            for _ in range(DEPTH_LIMIT):
-                if not (top.session.relation == "subagent" and top.parent in by_key):
-                    break
-                top = by_key[top.parent]
+            top = by_row[ancestry(one.row, spawners.get)[-1]]
             members.setdefault(top.row, [top]).extend([] if one is top else [one])
         yield from (_Group(group, visible) for group in members.values())
 
 
 def _origins(history: History, entries: list[Entry]) -> dict[int, Entry]:
     """The other sessions that these descend from, and so may have copied."""
-    found, waiting = {entry.row: entry for entry in entries}, list(entries)
-    while waiting:
-        entry = waiting.pop()
-        if (above := history.entry(entry.origin or entry.parent)) and above.row not in found:
-            found[above.row] = above
-            waiting.append(above)
-    return dict(list(found.items())[len(entries) :])
+    own = {entry.row for entry in entries}
+    lines = (ancestry(entry, lambda one: history.entry(one.origin or one.parent)) for entry in entries)
+    return {entry.row: entry for line in lines for entry in line if entry.row not in own}
