@@ -26,7 +26,7 @@ FROM usage WHERE session = ?
 """
 
 
-class _Spent(NamedTuple):
+class PricedCall(NamedTuple):
     """A call, its cost, and the session that the person spoke in."""
 
     call: Usage
@@ -39,7 +39,7 @@ class _Spent(NamedTuple):
         return datetime.fromtimestamp((self.call.time or 0) / 1000)
 
 
-_NAMES: dict[str, Callable[[_Spent], str]] = {
+_NAMES: dict[str, Callable[[PricedCall], str]] = {
     "day": lambda spent: f"{spent.time:%Y-%m-%d}",
     "week": lambda spent: f"{spent.time - timedelta(spent.time.weekday()):%Y-%m-%d}",
     "month": lambda spent: f"{spent.time:%Y-%m}",
@@ -47,36 +47,28 @@ _NAMES: dict[str, Callable[[_Spent], str]] = {
     "model": lambda spent: spent.call.model or "unknown",
     "agent": lambda spent: spent.session.client,
     "session": lambda spent: exact_name(spent.session),
-    "author": lambda spent: spent.session.author or "",
+    "author": lambda spent: spent.session.author or "",  # The asker's own have none.
 }
 GROUPINGS = tuple(_NAMES)
 PERIODS = ("day", "week", "month")
 
 
-def usage_report(
+def priced_calls(
     db: Connection,
     selection: Selection,
     models: tuple[str, ...],
     prices: Prices,
-    by: str,
     shared: Iterable[tuple[Session, int, SharedUsage]] = (),
-    user: str | None = None,
-) -> UsageReport:
-    """Periods come in order, and all else the dearest first. With `models`, only their calls count.
-
-    `shared` is what a hub adds, each with its session and its time. `user` is the asker's name there.
-    """
-    if (by := "agent" if by == "client" else by) not in GROUPINGS:
-        raise BadRequest(f"Usage cannot be grouped by {by!r}", f"Use one of: {', '.join(GROUPINGS)}")
+) -> list[PricedCall]:
+    """With `models`, only theirs. `shared` is what a hub adds, each with its session and its time."""
     entries = {entry.row: entry for entry in catalog.entries(db)}
     is_wanted = cache(lambda name: not models or any(is_model(name or "", model) for model in models))
     spent = []
     for entry, calls in _own_calls(db, entries):
         top = ancestry(entry, lambda one: entries.get(_spawner(one) or 0))[-1]
         if selection.has(entry.row) or selection.has(top.row):
-            session = top.session._replace(author=user or "you") if by == "author" else top.session
             spent += [
-                _Spent(call, prices.cost(call, _is_total(entry)), session)
+                PricedCall(call, prices.cost(call, _is_total(entry)), top.session)
                 for call in calls
                 if selection.since <= (call.time or 0) <= selection.until and is_wanted(call.model)
             ]
@@ -85,9 +77,16 @@ def usage_report(
             fields = summed._asdict()
             count = fields.pop("calls")
             call = Usage(key="", time=time, **fields)
-            spent.append(_Spent(call, prices.cost(call, is_total=True), session, count))
+            spent.append(PricedCall(call, prices.cost(call, is_total=True), session, count))
+    return spent
+
+
+def usage_report(spent: list[PricedCall], by: str, user: str | None = None) -> UsageReport:
+    """Periods come in order, and all else the dearest first. `user` is the asker's name on a hub."""
+    if (by := "agent" if by == "client" else by) not in GROUPINGS:
+        raise BadRequest(f"Usage cannot be grouped by {by!r}", f"Use one of: {', '.join(GROUPINGS)}")
     unpriced = (one for one in spent if one.cost is None)
-    return UsageReport(by, _rows(spent, by), _summed("total", None, spent), _rows(unpriced, "model"))
+    return UsageReport(by, _rows(spent, by, user), _summed("total", None, spent), _rows(unpriced, "model"))
 
 
 def usage_to_share(
@@ -143,10 +142,10 @@ def _spawner(entry: Entry) -> int | None:
     return entry.parent if entry.session.relation == "subagent" else None
 
 
-def _rows(spent: Iterable[_Spent], by: str) -> list[UsageRow]:
+def _rows(spent: Iterable[PricedCall], by: str, user: str | None = None) -> list[UsageRow]:
     groups = defaultdict(list)
     for one in spent:
-        groups[_NAMES[by](one)].append(one)
+        groups[_NAMES[by](one) or user or "you"].append(one)
     rows = sorted(
         _summed(name, group[0].session.title if by == "session" else None, group)
         for name, group in groups.items()
@@ -154,7 +153,7 @@ def _rows(spent: Iterable[_Spent], by: str) -> list[UsageRow]:
     return rows if by in PERIODS else sorted(rows, key=lambda row: (-(row.cost or 0), -row.tokens))
 
 
-def _summed(name: str, title: str | None, spent: list[_Spent]) -> UsageRow:
+def _summed(name: str, title: str | None, spent: list[PricedCall]) -> UsageRow:
     calls, costs = [one.call for one in spent], [one.cost for one in spent if one.cost is not None]
     return UsageRow(
         name=name,

@@ -110,9 +110,13 @@ class PastWork:
 
     def usage(self, filters: Filters, by: str, mine: bool = False) -> "UsageReport":
         """Tokens and their cost. The filter `model` keeps that model's calls, and not whole sessions."""
+        return self.usage_reports(filters, mine)(by)
+
+    def usage_reports(self, filters: Filters, mine: bool = False) -> "Callable[[str], UsageReport]":
+        """What gives `usage` by any grouping, from calls that are read and priced once."""
         from threadkeep.activity.prices import Prices
         from threadkeep.activity.results import SharedUsage
-        from threadkeep.activity.usage import usage_report
+        from threadkeep.activity.usage import priced_calls, usage_report
 
         query, period = Query(filters=filters._replace(model=())), unscoped(filters)
         shared = self._from_hub(
@@ -122,10 +126,13 @@ class PastWork:
         warnings = self._warnings(Query(filters=filters), bool(kept))
         with self._store.archive.reading() as db:
             selection, prices = self._select(db, query.filters), Prices(self._scope.settings.prices)
-            report = usage_report(
-                db, selection, filters.model, prices, by, kept, self._user if by == "author" else None
-            )
-        return report._replace(warnings=[*warnings, *shared.warnings])
+            calls = priced_calls(db, selection, filters.model, prices, kept)
+
+        def report(by: str) -> "UsageReport":
+            grouped = usage_report(calls, by, self._user if by == "author" else None)
+            return grouped._replace(warnings=[*warnings, *shared.warnings])
+
+        return report
 
     def recap(self, filters: Filters, mine: bool = False) -> "Results[SessionDay]":
         """What was done. With no `since`, it starts with the last day of work before the period's last."""

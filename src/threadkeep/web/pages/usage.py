@@ -29,11 +29,12 @@ class _Bar(NamedTuple):
 
 def _usage(request: LocalRequest) -> Response:
     warnings, filters = request.catch_up(), request.given(LISTING_FILTERS)
-    by, work, shown = request.text("by") or "model", request.view.work, {}
+    by, shown = request.text("by") or "model", {}
     try:
-        report, over_time = work.usage(asked := Filters.of(**filters), by), work.usage(asked, "day")
+        usage_by = request.view.work.usage_reports(Filters.of(**filters))
+        report, over_time = usage_by(by), usage_by("day")
         if over_time.rows and (_day(over_time.rows[-1]) - _day(over_time.rows[0])).days >= _MOST_BARS:
-            over_time = work.usage(asked, "week")
+            over_time = usage_by("week")
         rows = list(zip(report.rows, bar_sizes(report), strict=True))[:: -1 if by in PERIODS else 1]
         shown = {
             "report": report,
