@@ -4,8 +4,9 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Literal
 
 from threadkeep.agents.setup.launch import MODULE
@@ -30,10 +31,11 @@ class Connected(NamedTuple):
 
 def connections(context: Context) -> dict[str, Connected]:
     """For each agent that can be connected. It changes nothing."""
-    return {name: _connection(context, name) for name in TARGETS} if context.settings.home else {}
+    starts = cache(_starts)  # As a rule, all agents name one interpreter.
+    return {name: _connection(context, name, starts) for name in TARGETS} if context.settings.home else {}
 
 
-def _connection(context: Context, name: str) -> Connected:
+def _connection(context: Context, name: str, starts: Callable[[str], bool]) -> Connected:
     files: list[Shared | Own] = []
     try:
         if not os.path.isdir(TARGETS[name].folder(context)):  # Some plans load the tools, which is slow.
@@ -47,7 +49,7 @@ def _connection(context: Context, name: str) -> Connected:
         if not files:
             return Connected("not connected")
     for program in sorted({program for file in files for program in _programs(_content(file))}):
-        if program != sys.executable and not _starts(program):
+        if program != sys.executable and not starts(program):
             cause = f"{name} is set to start threadkeep with {program}, which no longer runs it."
             return Connected("broken", f"{cause} Run `threadkeep setup {name}`.")
     return Connected("outdated")
