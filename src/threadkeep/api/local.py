@@ -178,20 +178,20 @@ class LocalCorpus:
 
     def _read_note(self, db: Connection, name: str) -> Transcript:
         """A title means a note of the agent's own project, if one has it."""
-        from threadkeep.notes.lookup import NoteLookup, is_own, is_visible, path_within
+        from threadkeep.notes.lookup import NoteLookup, is_in_scope, is_own, path_within
 
         scope, masker = self._scope, self._syncer.masker(db)
         choices = [partial(is_own, scope)] if scope.folder else []
         try:
             path = path_within(
-                NoteLookup(db, scope.settings), scope, name, *choices, partial(is_visible, scope)
+                NoteLookup(db, scope.settings), scope, name, *choices, partial(is_in_scope, scope)
             )
             note, session = read_note(scope.settings, masker, path)
         except (NotFound, BadRequest) as error:
             if isinstance(error, BadRequest) and name.startswith(NOTE_PREFIX):
                 raise
             raise not_found(name) from None
-        if not is_visible(scope, note):
+        if not is_in_scope(scope, note):
             raise not_found(name)
         return note_transcript(note, note.ref, session, masker.mask(well_formed(note.body)))
 

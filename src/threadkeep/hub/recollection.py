@@ -23,7 +23,7 @@ def recollect(db: Connection, engine: Engine, prompt: Prompt) -> Recollection:
     query = f"SELECT id, documents FROM spaces WHERE id = {READABLE} AND digest = %s AND NOT is_sealed"
     groups: dict[int, int] = dict(db.execute(query, (wire.digest(prompt.project),)).fetchall())
     rows = set(column(db, "SELECT id FROM sessions WHERE space = ANY (%s)", list(groups)))
-    askers = [wire.digest(str(key)) for key in prompt.askers]
+    askers = [wire.session_digest(key) for key in prompt.askers]
     for asker in sessions.select(db, "owner = me() AND digest = ANY (%s)", askers):
         rows -= set(sessions.family(db, asker))
     if not (rows and (generation := one(db, "SELECT generation FROM search_index"))):

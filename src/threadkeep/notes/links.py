@@ -13,7 +13,7 @@ from threadkeep.tuples import NamedTuple
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 # CommonMark has no footnotes, and would take `[^id]: word` for a link's definition.
 _FOOTNOTE = re.compile(r"^( {0,3})\[\^[^\]\n]{1,200}\]:", re.M)
 
@@ -36,7 +36,7 @@ def links_of(note: Note) -> list[NoteLink]:
                 continue
             address = str(token.attrs["href"]).removeprefix(NOTE_PREFIX)
             target = unquote(re.split("[#?]", address)[0])
-            if target and not _ELSEWHERE.match(address) and (path := resolve(target, note.path)) != note.path:
+            if target and not ELSEWHERE.match(address) and (path := resolve(target, note.path)) != note.path:
                 found.setdefault(path or target, NoteLink(target, path))
     return list(found.values())
 

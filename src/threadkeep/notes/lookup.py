@@ -150,13 +150,13 @@ def is_own(scope: Scope, note: Note) -> bool:
     return note.project is None or (scope.is_own(place) and scope.admits(place))
 
 
-def is_visible(scope: Scope, note: Note) -> bool:
+def is_in_scope(scope: Scope, note: Note) -> bool:
     return scope.admits(place_of_note(note.project, note.conversation, note.repository))
 
 
 def path_within(lookup: NoteLookup, scope: Scope, name: str, *choices: Callable[[Note], bool]) -> str:
     """The path that a ref, a path or a title means. Only notes that one of `choices` admits have titles."""
-    if (path := as_path(name)) and any(is_visible(scope, note) for note in lookup.read([path])):
+    if (path := as_path(name)) and any(is_in_scope(scope, note) for note in lookup.read([path])):
         return path
     try:
         return lookup.path_of_title(name, *choices)

@@ -54,6 +54,7 @@ from threadkeep.base.model import HUB_NOTE_PREFIX, Json, Relation, Role, Session
 VERSION = 1
 TOMBSTONE_FORMAT = 2
 PREFIX = "/api/v1"
+LAST_TIME = 253_402_000_000_000  # In the year 9999, past which there is no date to show.
 
 # What a hub takes in one request, unless `Me` says otherwise.
 BATCH_BYTES = 8 << 20
@@ -358,6 +359,10 @@ def covers_note(
 ) -> bool:
     is_named = tombstones.covers_note(path, origin, began) or tombstones.covers(began)
     return is_named or bool(tombstones.project_identity(project.names, began))
+
+
+def session_digest(key: SessionKey) -> str:
+    return digest(str(key))
 
 
 def note_ref(author: str, path: str) -> str:

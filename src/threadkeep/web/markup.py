@@ -14,6 +14,7 @@ from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 
 from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX
 from threadkeep.librarian.evidence import CITATION
+from threadkeep.notes.links import ELSEWHERE
 from threadkeep.notes.paths import resolve
 from threadkeep.web.templating import url
 
@@ -27,7 +28,6 @@ _CODE_LENGTH = 8000
 _LINE_LENGTH = 1000
 _PROSE_LENGTH = 200_000
 _OUTSIDE = re.compile(r"https?://|mailto:", re.I)
-_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 
@@ -102,7 +102,7 @@ def _link(address: str, note: str | None, prefix: str = "") -> dict[str, str | i
         return {"href": address, "title": address, "rel": "noreferrer noopener", "target": "_blank"}
     target = unquote(re.split("[#?]", address.removeprefix(NOTE_PREFIX))[0])
     is_note = (
-        (note or address.startswith(NOTE_PREFIX)) and target.endswith(".md") and not _SCHEME.match(target)
+        (note or address.startswith(NOTE_PREFIX)) and target.endswith(".md") and not ELSEWHERE.match(target)
     )
     if is_note and address.startswith(HUB_NOTE_PREFIX):
         return {"href": url("/note", ref=target)}

@@ -29,6 +29,7 @@ WHERE session IN (SELECT value FROM json_each(?)) AND kind = 'command' AND verdi
 GROUP BY call.fingerprint
 ORDER BY avg(answer.time - call.time >= 1000) >= 0.5 DESC, 1 DESC, 2 DESC, 3 DESC LIMIT ?
 """
+# Not `mentions_failure`, whose patterns would take the start hook five times as long to compile.
 _FAILURE = (
     r"(?<!\b0 )(?<!no )\b(?:fail(?:ed|ures?|ing)?|errors?|panic|traceback)\b(?![:=] ?0)"
     r"|not found|no such|no module|no tests ran"

@@ -14,7 +14,7 @@ from threadkeep.base.model import RECALL_MARK, Session, SessionKey, count_text
 from threadkeep.continuity.overview.commands import known_commands
 from threadkeep.continuity.overview.page import OverviewPage, OverviewPart, clipped
 from threadkeep.continuity.overview.sessions import OwnSessions
-from threadkeep.continuity.overview.unfinished import ending, open_tasks
+from threadkeep.continuity.overview.unfinished import ending, open_tool_tasks
 from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import work_tree
@@ -172,7 +172,7 @@ class _Overview:
         session, newest = self._session(row), self._session(self._sessions.roots[0])
         if row in self._named or (newest.updated - session.updated).days > _ABANDONED_DAYS:
             return False
-        tasks, shown = open_tasks(self._db, self._loader, row), self._extent.tasks
+        tasks, shown = open_tool_tasks(self._db, self._loader, row), self._extent.tasks
         end = ending(self._db, self._loader, row) if is_latest else None
         details = [f"to do: {clipped(task, _TASK_BYTES)}" for task in tasks[:shown]]
         details += [f"and {count_text(len(tasks) - shown, 'more task')}"] if tasks[shown:] else []

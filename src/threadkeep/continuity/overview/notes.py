@@ -13,7 +13,7 @@ from threadkeep.base.errors import ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.fs.encoding import well_formed
 from threadkeep.notes import bundle, listing
-from threadkeep.notes.lookup import NoteLookup, is_own, is_visible
+from threadkeep.notes.lookup import NoteLookup, is_in_scope, is_own
 from threadkeep.notes.note import Note
 from threadkeep.notes.paths import home_folder
 from threadkeep.tuples import NamedTuple
@@ -47,7 +47,7 @@ def own_notes(
 
     def holds(note: Note) -> bool:
         # The file may have changed owners since it was indexed.
-        return (all_projects or is_own(scope, note)) and is_visible(scope, note) and not note.is_deprecated
+        return (all_projects or is_own(scope, note)) and is_in_scope(scope, note) and not note.is_deprecated
 
     fresh = [
         note

@@ -28,8 +28,11 @@ class Ending(NamedTuple):
     reply: str | None
 
 
-def open_tasks(db: Connection, loader: Loader, session: int) -> list[str]:
-    """Masked, and those under way first."""
+def open_tool_tasks(db: Connection, loader: Loader, session: int) -> list[str]:
+    """The task tools' open tasks, masked, and those under way first.
+
+    A brief's `open_tasks` also takes checklists in replies, for which the start hook has no time.
+    """
     if not db.execute(_TASK_CALLS, (session,)).fetchone():
         return []
     from threadkeep.derive.work import TaskList  # Most sessions keep no tasks.

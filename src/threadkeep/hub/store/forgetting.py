@@ -34,7 +34,7 @@ def _forget(changes: Changes, new: Tombstones) -> None:
         )
     for client, name, since, until in (cut.value for cut in new.only("cut")):
         query = "SELECT id FROM sessions WHERE owner = me() AND digest = %s"
-        if named := column(db, query, wire.digest(str(SessionKey(client, name)))):
+        if named := column(db, query, wire.session_digest(SessionKey(client, name))):
             _forget_period(changes, since, until, named)
     own, forgotten = notes.select(db, "notes.owner = %s", owner), UserTombstones(new)
     covered = (one for one in own if forgotten.covers_note(one.note, one.project, one.began, one.time))
@@ -48,7 +48,7 @@ def _forget(changes: Changes, new: Tombstones) -> None:
 
 def _forget_sessions(changes: Changes, named: list[Tombstone]) -> list[Tombstone]:
     """Erase sessions, and return tombstones for the sub-agents that went with them."""
-    level = {wire.digest(str(SessionKey(*item.value))): item.identity for item in named}
+    level = {wire.session_digest(SessionKey(*item.value)): item.identity for item in named}
     seen, descendants = set(level), list[Tombstone]()
     query = """
         SELECT id, digest, parent, client, name FROM sessions WHERE owner = me()

@@ -21,8 +21,6 @@ from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
 from threadkeep.tuples import NamedTuple
 
-_LAST_TIME = 253_402_000_000_000  # In the year 9999, past which there is no date to show.
-
 # PostgreSQL refuses COPY into a table with row-level security.
 _ADD_MESSAGES = """
 INSERT INTO messages (session, space, serial, ref, time, fingerprint, anchor, number, prose, failed, role,
@@ -85,7 +83,7 @@ class Intake:
                 self._add_checkpoint(key, held, saved)
 
     def add_note(self, sent: wire.PushedNote) -> None:
-        path, time = note_path(sent.path), min(sent.time, _LAST_TIME)
+        path, time = note_path(sent.path), min(sent.time, wire.LAST_TIME)
         held = notes.at(self._db, self._changes.owner, path)
         if sent.text is None:
             if held and held.version == sent.base:
@@ -114,10 +112,10 @@ class Intake:
 
     def _held(self, key: SessionKey) -> _Held | None:
         query = f"SELECT {_HELD} FROM sessions WHERE owner = me() AND digest = %s"
-        return first_record(self._db, _Held, query, _digest(key))
+        return first_record(self._db, _Held, query, wire.session_digest(key))
 
     def _describe(self, key: SessionKey, session: wire.PushedSession, held: _Held | None) -> _Held:
-        is_latest = not held or min(session.updated, _LAST_TIME) >= held.updated
+        is_latest = not held or min(session.updated, wire.LAST_TIME) >= held.updated
         project, peer = session.project, session.peer or (held and held.peer)
         if held and (
             (held.repository and not project.repository)
@@ -128,7 +126,9 @@ class Intake:
         fields = {"space": space, "folder": project.folder, "repository": project.repository, "peer": peer}
         fields |= self._description(session) if is_latest else {}
         if not held:
-            fields.update(owner=self._changes.owner, digest=_digest(key), client=key.client, name=key.id)
+            fields.update(
+                owner=self._changes.owner, digest=wire.session_digest(key), client=key.client, name=key.id
+            )
         names, slots = ", ".join(fields), ", ".join(["%s"] * len(fields))
         values = [storable(value) if isinstance(value, str) else value for value in fields.values()]
         if held:
@@ -151,13 +151,13 @@ class Intake:
             "key": session.key,
             "cwd": session.cwd,
             "channel": session.channel,
-            "started": min(session.started, _LAST_TIME),
-            "updated": min(session.updated, _LAST_TIME),
+            "started": min(session.started, wire.LAST_TIME),
+            "updated": min(session.updated, wire.LAST_TIME),
             "relation": session.relation,
             "depth": session.depth,
             "parent_name": session.parent.id if session.parent else None,
-            "parent": _digest(session.parent) if session.parent else None,
-            "elder": _digest(session.origin) if session.origin else None,
+            "parent": wire.session_digest(session.parent) if session.parent else None,
+            "elder": wire.session_digest(session.origin) if session.origin else None,
         }
 
     def _move(self, held: _Held, space: int) -> None:
@@ -189,7 +189,13 @@ class Intake:
         paths = [storable(self._masker.mask(path)) for path in message.files]
         files = msgspec.json.encode(paths).decode() if paths else None
         return (
-            *(serial, ref, min(message.time, _LAST_TIME), fingerprint(message.role, text), message.anchor),
+            *(
+                serial,
+                ref,
+                min(message.time, wire.LAST_TIME),
+                fingerprint(message.role, text),
+                message.anchor,
+            ),
             *(message.number, message.prose, message.failed, message.role, message.kind),
             *(storable(message.label), files, text.encode()),
         )
@@ -197,12 +203,8 @@ class Intake:
     def _add_checkpoint(self, key: SessionKey, held: _Held, saved: wire.PushedCheckpoint) -> None:
         clean = cleaned_messages(self._forgotten.tombstones, key, saved.messages)
         data = msgspec.json.encode(self._masker.mask_json(clean))
-        digest, time = wire.digest(saved.digest), min(saved.time, _LAST_TIME)
+        digest, time = wire.digest(saved.digest), min(saved.time, wire.LAST_TIME)
         query = "DELETE FROM checkpoints WHERE session = %s AND time = %s AND digest <> %s"
         self._db.execute(query, (held.id, time, digest))
         query = "INSERT INTO checkpoints VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING"
         self._db.execute(query, (held.id, digest, held.space, time, data))
-
-
-def _digest(key: SessionKey) -> str:
-    return wire.digest(str(key))

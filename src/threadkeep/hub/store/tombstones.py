@@ -55,7 +55,7 @@ class UserTombstones:
 
     def covers_session(self, session: wire.PushedSession) -> bool:
         key = session.session_key
-        is_gone = wire.digest(str(key)) in self._gone and not self.tombstones.is_lifted(f"session:{key}")
+        is_gone = wire.session_digest(key) in self._gone and not self.tombstones.is_lifted(f"session:{key}")
         return is_gone or wire.covers_session(self.tombstones, key, session.project, session.started)
 
     def covers_message(self, key: SessionKey, message: wire.PushedMessage) -> bool:

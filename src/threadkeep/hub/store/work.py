@@ -58,9 +58,9 @@ def holdings(db: Connection) -> WorkHoldings:
 def add(db: Connection, pushed: PushedWork, gone: Tombstones, masker: Masker) -> int:
     """Store what is not forgotten, and return how many records that is."""
     query = "SELECT id FROM sessions WHERE owner = me() AND digest = %s AND work_updated <= %s"
-    if not (session := one(db, query, _digest(pushed.session), pushed.updated)):
+    if not (session := one(db, query, wire.session_digest(pushed.session), pushed.updated)):
         return 0
-    subagents = [*map(_digest, pushed.subagents)]
+    subagents = [*map(wire.session_digest, pushed.subagents)]
     if pushed.is_first:
         db.execute("DELETE FROM work WHERE session = %s AND time > %s", (session, pushed.expired_until))
         # A sub-agent that came before its parent had its work to itself.
@@ -147,7 +147,3 @@ def _strings(value: Json) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _strings(item)
-
-
-def _digest(key: SessionKey) -> str:
-    return wire.digest(str(key))

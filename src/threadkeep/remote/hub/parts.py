@@ -99,7 +99,7 @@ class PartMaker:
         for row in rows[: reached.rows]:
             digest.update(self._stamp(row))
         reading = _Reading(self._reader(db, listed), {ref_text(row.ref): row.time for row in rows})
-        reading_name = _READING + wire.digest(str(listed.key))
+        reading_name = _READING + wire.session_digest(listed.key)
         stored = self._link.marks.get(reading_name)
         before = _Reading(*json.loads(stored)) if stored else reading
         is_reread = before.reader != reading.reader

@@ -38,7 +38,6 @@ _Body = TypeVar("_Body")
 _LIMITS = {EDIT: 3000, FIX: 300, DAY: 10_000, USAGE: 100_000}
 _LONGEST_NAMES = 4000  # A proxy may take no longer address.
 _MOST_SIGNATURES = 12
-_LAST_TIME = 253_402_000_000_000  # In the year 9999, past which there is no date to show.
 _QUEUED = "Your other machines' work is left out until the hub has heard of your last `forget`."
 _INNER: tuple[Any, ...] = (Attribution, Fix, FixStep, Mending, Message)
 
@@ -182,7 +181,7 @@ class HubWork:
 
         for one in found:
             with suppress(ValueError):
-                if one.record.time < _LAST_TIME:
+                if one.record.time < wire.LAST_TIME:
                     read.append((one, rebuilt(msgspec.convert(one.record.body, shape))))
         if len(read) < len(found):
             self.warnings.append("Some work on the hub cannot be read. Upgrade threadkeep.")
