@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from real_agents import hints
+from real_agents.driving import assert_carries_on
 from real_agents.stage import DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
-from real_agents.trial_other_agents import assert_carries_on
 
 SESSION = "0b6f1c1e-7a52-4c0e-9d5a-3f2a8c9e4b11"
 

@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from real_agents import hints
+from real_agents.driving import FILLER, MODELS, pi_rpc
 from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, call, installed, quotes_of_detail
-from real_agents.trial_other_agents import FILLER, MODELS
 
 
 @pytest.fixture
@@ -23,47 +23,31 @@ def omp(stage):
     return omp
 
 
-def speaker(agent):
-    def say(text):
-        agent.send(type="prompt", message=text)
-        agent.until(type="agent_end")
-
-    return say
-
-
 def test_hints_in_oh_my_pi(stage, omp):
     hints.write_past(stage)
     (stage.home / ".omp/agent/mcp.json").unlink()
-    with stage.talking(omp, "--mode", "rpc") as agent:
-        hints.assert_hints_are_heard(stage, speaker(agent), lambda line: call("bash", command=line))
+    with pi_rpc(stage, omp) as agent:
+        hints.assert_hints_are_heard(stage, agent.say, lambda line: call("bash", command=line))
     hints.assert_indexed_without_hints(stage, "oh-my-pi")
 
 
 def test_oh_my_pi(stage, omp):
-    with stage.talking(omp, "--mode", "rpc") as agent:
-
-        def ask(command):
-            agent.send(type=command)
-            answer = agent.until(type="response", command=command)
-            assert answer["success"]
-            return answer.get("data")
-
-        say = speaker(agent)
+    with pi_rpc(stage, omp) as agent:
         with stage.store_busy():
             for text in (GOAL, DETAIL, FILLER, LATEST):
-                say(text)
-            ask("compact")
-            session = ask("get_state")["sessionId"]
+                agent.say(text)
+            agent.ask("compact")
+            session = agent.ask("get_state")["sessionId"]
             assert "zx81q" in stage.checkpointed(session)
         stage.cli("sync")
-        say("Go on.")
+        agent.say("Go on.")
         assert BRIEF in (heard := stage.heard()) and f"> {GOAL}" in heard and not quotes_of_detail(heard)
         device = "xd://mcp__threadkeep_memory_recall"
         assert device in heard
-        say(call("write", path=device, content=json.dumps({"query": "quokka"})))
+        agent.say(call("write", path=device, content=json.dumps({"query": "quokka"})))
         assert quotes_of_detail(stage.heard())
-        ask("new_session")
-        say("A new session.")
+        agent.ask("new_session")
+        agent.say("A new session.")
         assert REMINDER in stage.heard()
 
     assert stage.cli.json("sync")["gaps"] == []

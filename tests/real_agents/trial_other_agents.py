@@ -1,6 +1,5 @@
 """Trials of the agents that CI does not install. Set each one's variable, and name this file to pytest."""
 
-import html
 import json
 import os
 from functools import partial
@@ -9,25 +8,16 @@ import pytest
 from helpers import eventually
 
 from real_agents import hints
-from real_agents.stage import BRIEF, DETAIL, GOAL, LATEST, REMINDER, URL, call, installed, quotes_of_detail
-
-MODELS = {"baseUrl": f"{URL}/v1", "api": "openai-completions", "apiKey": "dummy"}
-FILLER = "Filler. " * 300
-
-
-def assert_carries_on(stage, say):
-    say("Go on.")
-    heard = html.unescape(stage.heard())  # Gemini CLI escapes what a hook says.
-    assert BRIEF in heard and f"> {GOAL}" in heard and not quotes_of_detail(heard)
-    say(call("memory_recall", query="quokka"))
-    assert quotes_of_detail(stage.heard())
-    assert stage.cli.json("search", '"Handoff from"')["hits"] == []
-
-
-def post(stage, port_and_path, body, *headers):
-    options = [f"-H{header}" for header in ("Content-Type: application/json", *headers)]
-    url = f"http://127.0.0.1:{port_and_path}"
-    return json.loads(stage.run("curl", "-sSf", *options, "-d", json.dumps(body), url))
+from real_agents.driving import (
+    FILLER,
+    MODELS,
+    OPENCODE_PROVIDER,
+    assert_carries_on,
+    opencode_server,
+    pi_rpc,
+    post,
+)
+from real_agents.stage import DETAIL, GOAL, LATEST, REMINDER, URL, call, installed
 
 
 @pytest.fixture
@@ -44,38 +34,22 @@ def pi(stage):
 def test_hints_in_pi(stage, pi):
     hints.write_past(stage)
     (stage.home / ".pi/agent/mcp.json").unlink()
-    with stage.talking(pi, "--mode", "rpc") as agent:
-
-        def say(text):
-            agent.send(type="prompt", message=text)
-            agent.until(type="agent_end")
-
-        hints.assert_hints_are_heard(stage, say, lambda line: call("bash", command=line))
+    with pi_rpc(stage, pi) as agent:
+        hints.assert_hints_are_heard(stage, agent.say, lambda line: call("bash", command=line))
     hints.assert_indexed_without_hints(stage, "pi")
 
 
 def test_pi(stage, pi):
-    with stage.talking(pi, "--mode", "rpc") as agent:
-
-        def ask(command):
-            agent.send(type=command)
-            answer = agent.until(type="response", command=command)
-            assert answer["success"]
-            return answer.get("data")
-
-        def say(text):
-            agent.send(type="prompt", message=text)
-            agent.until(type="agent_end")
-
+    with pi_rpc(stage, pi) as agent:
         with stage.store_busy():
             for text in (GOAL, DETAIL, FILLER, LATEST):
-                say(text)
-            ask("compact")
-            assert "zx81q" in stage.checkpointed(ask("get_state")["sessionId"])
+                agent.say(text)
+            agent.ask("compact")
+            assert "zx81q" in stage.checkpointed(agent.ask("get_state")["sessionId"])
         stage.cli("sync")
-        assert_carries_on(stage, say)
-        ask("new_session")
-        say("A new session.")
+        assert_carries_on(stage, agent.say)
+        agent.ask("new_session")
+        agent.say("A new session.")
         assert REMINDER in stage.heard()
 
 
@@ -135,16 +109,11 @@ def opencode(stage):
     opencode = installed("REAL_OPENCODE")
     stage.env |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
     stage.env["npm_config_offline"] = "true"  # With any plugin, it tries to fetch its own SDK.
-    provider = {
-        "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": f"{URL}/v1", "apiKey": "dummy"},
-        "models": {"coder": {"limit": {"context": 128_000, "output": 4000}}},
-    }
     settings = {
         "model": "mock/coder",
         "share": "disabled",
         "permission": "allow",
-        "provider": {"mock": provider},
+        "provider": {"mock": OPENCODE_PROVIDER},
     }
     stage.write(".config/opencode/opencode.json", settings)
     stage.cli("setup", "opencode", "--yes", THREADKEEP_BACKGROUND_SYNC="on")
@@ -152,36 +121,29 @@ def opencode(stage):
 
 
 def test_hints_in_opencode(stage, opencode):
-    def say(text):
-        post(stage, f"4096/session/{session}/message", {"parts": [{"type": "text", "text": text}]})
-
     hints.write_past(stage)
     # With no server, only a hook can sync.
     settings = json.loads((stage.home / ".config/opencode/opencode.json").read_text())
     stage.write(".config/opencode/opencode.json", settings | {"mcp": {}})
-    with stage.started(opencode, "serve", "--port", 4096) as server:
-        assert any("listening" in line for line in server.stdout)
-        session = post(stage, "4096/session", {})["id"]
-        hints.assert_hints_are_heard(stage, say, lambda line: call("bash", command=line, description="Run"))
+    with opencode_server(stage, opencode) as agent:
+        hints.assert_hints_are_heard(
+            stage, agent.say, lambda line: call("bash", command=line, description="Run")
+        )
         hints.assert_indexed_without_hints(stage, "opencode")
 
 
 def test_opencode(stage, opencode, store):
-    def say(text):
-        post(stage, f"4096/session/{session}/message", {"parts": [{"type": "text", "text": text}]})
-
-    with stage.started(opencode, "serve", "--port", 4096) as server:
-        assert any("listening" in line for line in server.stdout)
-        session = post(stage, "4096/session", {})["id"]
+    with opencode_server(stage, opencode) as agent:
+        session = agent.session
         for text in (GOAL, DETAIL, LATEST):
-            say(text)
-        post(stage, f"4096/session/{session}/summarize", {"providerID": "mock", "modelID": "coder"})
+            agent.say(text)
+        agent.compact()
         assert "zx81q" in stage.checkpointed(session)
-        assert_carries_on(stage, say)
-        say(call("task", description="Count", prompt="Count the carts.", subagent_type="general"))
+        assert_carries_on(stage, agent.say)
+        agent.say(call("task", description="Count", prompt="Count the carts.", subagent_type="general"))
         assert json.loads((store / "ledger.jsonl").read_text())["parent"] == ["opencode", session]
-        session = post(stage, "4096/session", {})["id"]
-        say("A new session.")
+        agent.new_session()
+        agent.say("A new session.")
         assert REMINDER in stage.heard()
 
 
