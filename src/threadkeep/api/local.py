@@ -9,7 +9,7 @@ from threadkeep.access.resolver import locate, not_found, resolve
 from threadkeep.access.scope import Scope
 from threadkeep.api.resumption import resumption
 from threadkeep.api.store import Store
-from threadkeep.archive import catalog, exchanges, gaps, indexed_notes, messages, queue
+from threadkeep.archive import catalog, exchanges, gaps, indexed_notes, messages, queue, versions
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.archive.messages import Row
@@ -233,6 +233,9 @@ def _missing_history(db: Connection, query: Query, selection: Selection, parsed:
     warnings = []
     if backlog := queue.backlog_bytes(db):
         warnings.append(f"{size_text(backlog)} of history is not searchable yet.")
+    if left := versions.unindexed(db):
+        sessions = count_text(left, "session")
+        warnings.append(f"An upgrade has yet to index {sessions}; `threadkeep sync` waits until it has.")
     if found := gaps.open_gaps(db):
         from threadkeep.search.relevant_gaps import could_affect
 

@@ -149,21 +149,33 @@ class Store:
         if current.settings.notes_dir != current.settings.guest_bundle:
             current.syncer.notes_changed(paths)
 
-    def catch_up(self, observer: Observer | None = None, timeout: float = _CATCH_UP_SECONDS) -> list[str]:
-        """Sync if anything changed. Returns warnings instead of failing or waiting long."""
+    def catch_up(
+        self, observer: Observer | None = None, timeout: float = _CATCH_UP_SECONDS, is_brief: bool = True
+    ) -> list[str]:
+        """Sync if anything changed. Returns warnings instead of failing or waiting long.
+
+        Unless it `is_brief`, it also sees an upgrade through, which is for a thread that nobody waits for.
+        """
         try:
             if not self.finish_forgetting():
                 return ["A `forget` is still at work, so some messages may be missing."]
         except StoreError as error:
             return [f"Could not finish a `forget` that was interrupted: {error}"]
-        return self.syncer.catch_up(timeout, observer)
+        return self.syncer.catch_up(timeout, observer, is_brief)
+
+    def upgrade_in_background(self) -> list[str]:
+        """Leave the rest of an upgrade to another process, and say so. Not for a library user's process."""
+        if not (self.settings.background_sync and self.syncer.is_upgrade_waiting()):
+            return []
+        sync_in_background(self.settings)
+        return ["threadkeep was upgraded, and goes on reading your history again in the background."]
 
     def follow(self) -> "Follower":
         """Start catching up in the background. The caller closes it."""
         from threadkeep.sync.watch import Follower
 
         # Within the time that a tool call waits, so that its reply can say who has the lock.
-        catch_up = partial(self.catch_up, timeout=_CATCH_UP_SECONDS / 2)
+        catch_up = partial(self.catch_up, timeout=_CATCH_UP_SECONDS / 2, is_brief=False)
         return Follower(lambda: self.syncer, catch_up, self.archive.lock_path("watch"))
 
     def sync(self, observer: Observer | None = None) -> SyncReport:

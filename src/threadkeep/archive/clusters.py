@@ -56,6 +56,13 @@ def mark_stale(db: Connection, names: Iterable[str] | None = None) -> None:
         )
 
 
+def reset(db: Connection) -> None:
+    """Have every session of the catalog linked afresh."""
+    db.execute("DELETE FROM ties")
+    columns = "session, cluster, is_local, started"
+    db.execute(f"REPLACE INTO clusters ({columns}) SELECT session, session, 0, 0 FROM catalog")
+
+
 def ties_of(db: Connection, rows: Iterable[int]) -> set[tuple[int, int]]:
     """Pairs of tie and session."""
     return set(db.execute(f"SELECT tie, session FROM ties WHERE session IN {_LISTED}", _json(rows)))

@@ -25,8 +25,14 @@ def remove(db: Connection, chunks: Iterable[int]) -> None:
     db.executemany("DELETE FROM queue WHERE chunk = ?", ((chunk,) for chunk in chunks))
 
 
-def requeue_all(db: Connection) -> None:
+def requeue_notes(db: Connection) -> None:
     db.execute("INSERT OR IGNORE INTO stale_notes SELECT path FROM notes")
+    for table in ("notes", "shelves", "supersessions"):
+        db.execute(f"DELETE FROM {table}")
+
+
+def requeue_all(db: Connection) -> None:
+    requeue_notes(db)
     for table in schema.DERIVED_TABLES:
         db.execute(f"DELETE FROM {table}")
     db.execute("INSERT INTO queue SELECT id, size FROM chunks")

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 from threadkeep.agents import CLIENTS
-from threadkeep.archive.database import Connection, set_meta
+from threadkeep.archive.database import Connection, get_meta, set_meta
 
 _PREFIX = "reader "
+_UNINDEXED = "unindexed"
+_OLDEST = -1  # Below even the version of a client that only a later release knows.
 
 
 def current(client: str) -> int:
@@ -24,7 +26,7 @@ def outdated_sessions(db: Connection) -> list[int]:
     """The rows of the sessions that an older reader read, the newest first."""
     query = (
         "SELECT updated, session FROM catalog JOIN facts USING (session) JOIN sessions ON id = session"
-        " WHERE client = ? AND json_extract(facts, '$.version') < ?"
+        " WHERE client = ? AND (NOT json_valid(facts) OR json_extract(facts, '$.version') < ?)"
     )
     found = (row for client in outdated_clients(db) for row in db.execute(query, (client, current(client))))
     return [session for _, session in sorted(found, reverse=True)]
@@ -37,10 +39,24 @@ def note_used(db: Connection, clients: Iterable[str]) -> None:
     db.executemany(query, ((_PREFIX + client, current(client)) for client in clients))
 
 
-def note_current(db: Connection) -> None:
-    for client in outdated_clients(db):
+def outdate_all(db: Connection) -> None:
+    """Note that every session is to be derived again, and is in no index until then."""
+    db.execute("UPDATE facts SET facts = json_set(facts, '$.version', ?) WHERE json_valid(facts)", (_OLDEST,))
+    db.execute("REPLACE INTO meta SELECT DISTINCT ? || client, ? FROM sessions", (_PREFIX, _OLDEST))
+    set_meta(db, _UNINDEXED, db.execute("SELECT count(*) FROM facts").fetchone()[0])
+
+
+def unindexed(db: Connection) -> int:
+    """How many sessions a search misses until an upgrade has come to them."""
+    return int(get_meta(db, _UNINDEXED, 0))
+
+
+def note_left(db: Connection, sessions: int) -> None:
+    """Note how many sessions are still outdated."""
+    set_meta(db, _UNINDEXED, min(sessions, unindexed(db)))
+    for client in () if sessions else outdated_clients(db):
         set_meta(db, _PREFIX + client, current(client))
 
 
 def clear(db: Connection) -> None:
-    db.execute("DELETE FROM meta WHERE name GLOB ?", (f"{_PREFIX}*",))
+    db.execute("DELETE FROM meta WHERE name GLOB ? OR name = ?", (f"{_PREFIX}*", _UNINDEXED))

@@ -89,4 +89,4 @@ def catch_up(
                 meanwhile(progress, line)
             line(progress)
 
-        return store.catch_up(observe)
+        return [*store.catch_up(observe), *store.upgrade_in_background()]

@@ -5,7 +5,6 @@ still queued: their documents are removed and added again under the same ids.
 """
 
 from collections.abc import Iterator
-from contextlib import closing
 
 from threadkeep.archive import catalog, gaps, messages, queue, versions
 from threadkeep.archive.database import Archive, Connection, get_meta, set_meta
@@ -20,8 +19,6 @@ from threadkeep.search.index import Index
 from threadkeep.search.writer import Writer, open_writer
 from threadkeep.sync.pending import PendingSession
 from threadkeep.work.lessons import record_mendings
-
-_AGAIN_BYTES = 32 << 20
 
 
 class Deriver:
@@ -126,20 +123,3 @@ class Deriver:
             summary = summary._replace(version=min(summary.version, version))
             self._pending[chunk.session] = PendingSession(chunk.session, summary)
         return self._pending[chunk.session]
-
-
-def derive_outdated(archive: Archive, index: Index, masker: Masker) -> None:
-    """Derive again each session that an older reader read, the newest first. Searches go on meanwhile."""
-    with archive.writing() as db:
-        sessions = versions.outdated_sessions(db)
-        set_meta(db, "documents", 0)  # The index may shrink before the database does, which is no damage.
-    with closing(Deriver(archive, index, masker, is_bulk=True)) as deriver:
-        uncommitted = 0
-        for session in sessions:
-            if (uncommitted := uncommitted + deriver.read_again(session)) >= _AGAIN_BYTES:
-                deriver.commit(0)
-                uncommitted = 0
-        deriver.commit(0)
-    with archive.writing() as db:
-        versions.note_current(db)
-        set_meta(db, "documents", db.execute("SELECT count(*) FROM messages").fetchone()[0])

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from threadkeep.archive import versions
 from threadkeep.archive.database import Archive, Connection, get_meta
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Gap
@@ -64,6 +65,8 @@ class VectorSync:
     def _work(self, is_stopped: Callable[[], bool], lock_timeout: float, timeout: float) -> bool:
         """Whether everything is embedded now."""
         with self._archive.reading() as db:
+            if versions.unindexed(db):  # Vectors go by the numbers of messages, which an upgrade may change.
+                return True
             state = generation_of(db), get_meta(db, "revision", 0)
             if state == self._level or not self._backlog(db).has_work:
                 self._level = state
@@ -81,7 +84,7 @@ class VectorSync:
     def _embed_batch(self, backlog: "Backlog", timeout: float) -> bool:
         """Embed one batch. Returns False if a rebuild has made the backlog pointless."""
         with self._archive.reading() as db:
-            if generation_of(db) != backlog.generation:
+            if generation_of(db) != backlog.generation or versions.unindexed(db):
                 return False
             embed = backlog.next_batch(db, self._masker(db))
         try:

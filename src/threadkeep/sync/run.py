@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 DERIVATION = 4
 
 _READ_ONLY = "The store is read-only here, so what was said since its last sync is missing."
+_PUT_OFF = "The newest messages may be missing until an upgrade has finished."
 _SETTLE_SECONDS = 2
 _STEP_BYTES = 4 << 20
 _BULK_BYTES = 8 << 20
@@ -38,7 +39,7 @@ _BULK_BYTES = 8 << 20
 class Syncer:
     def __init__(self, settings: Settings, archive: Archive, index: Index, discovers: bool) -> None:
         self._settings, self._archive, self._index, self._discovers = settings, archive, index, discovers
-        self._has_written = False
+        self._has_written = self._has_just_upgraded = False
         self._written_notes: set[str] = set()
         self._embedding: VectorSync | None = None
         if settings.search_mode != "lexical":
@@ -70,7 +71,7 @@ class Syncer:
         """Wait for the lock, then take in everything."""
         with self.exclusively():
             report = self._execute(self.plan(retry=True), observer)
-            self._follow_readers()
+            self._upgrade(observer=observer)
         return report._replace(gaps=report.gaps + self.embed())
 
     def embed(self, is_stopped: Callable[[], bool] = lambda: False) -> list[Gap]:
@@ -84,27 +85,42 @@ class Syncer:
         paths = {source.path for source in files}
         return report._replace(gaps=[gap for gap in report.gaps if gap.path in paths])
 
-    def catch_up(self, timeout: float, observer: Observer | None = None) -> list[str]:
-        """Sync if anything changed. Returns warnings instead of failing or waiting long."""
+    def catch_up(self, timeout: float, observer: Observer | None = None, is_brief: bool = True) -> list[str]:
+        """Sync if anything changed. Returns warnings instead of failing or waiting long.
+
+        One that `is_brief` takes only a small step of an upgrade, since an answer waits for it.
+        """
         if self._archive.is_read_only:
             return [_READ_ONLY]
         try:
             with self._archive.reading() as db:
-                is_behind = (
-                    versions.outdated_clients(db) or queue.backlog_bytes(db) or indexed_notes.stale(db)
-                )
+                is_upgrading = self._is_upgrading(db)
+                is_behind = is_upgrading or queue.backlog_bytes(db) or indexed_notes.stale(db)
                 is_level = not (is_behind or self._is_outdated(db) or self._rules_changed(db))
             if is_level and self.plan().is_empty:
                 return []
-            with self.lock(timeout) as held:
+            with self.lock(0 if is_upgrading else timeout) as held:
                 if not held:
                     return [self._busy()]
                 self._prepare()
-                self._execute(self.plan(), observer)
-                self._follow_readers()
+                plan = self.plan()
+                if is_put_off := is_brief and is_upgrading and _is_bulk(plan, 0):
+                    plan = SyncPlan([], [], None, plan.notes)
+                self._execute(plan, observer)
+                self._upgrade(is_brief, observer)
+                self._has_just_upgraded = is_upgrading
+                if is_put_off:
+                    return [_PUT_OFF]
         except ThreadkeepError as error:
             return [f"Could not catch up, so the newest messages may be missing: {error}"]
         return []
+
+    def is_upgrade_waiting(self) -> bool:
+        """Whether an upgrade has more to do, and no process is at work on it."""
+        if not self._has_just_upgraded:
+            return False
+        with self.lock(0) as held, self._archive.reading() as db:
+            return held and self._is_upgrading(db)
 
     def rest(self) -> None:
         """Give back the memory that an idle process does not need. The index reopens by itself."""
@@ -125,18 +141,24 @@ class Syncer:
             self._written_notes.update(paths)
 
     def settle(self) -> list[str]:
-        """Index what was handed to threadkeep itself, so that it is found at once. Reads no agent's file."""
+        """Index what was handed to threadkeep itself, so that it is found at once. Reads no agent's file.
+
+        It also takes a step of an upgrade that leaves history unsearchable, unless a catch-up just did.
+        """
+        has_just_upgraded, self._has_just_upgraded = self._has_just_upgraded, False
         with self._archive.reading() as db:
             is_due = bool(self._has_written or self._written_notes or indexed_notes.stale(db))
             is_due = is_due or 0 < queue.waiting_bytes(db) < _BULK_BYTES
             is_forgetting = get_meta(db, FORGETTING) is not None
-            timeout = 0 if get_meta(db, "backlog") else _SETTLE_SECONDS
-        if not is_due or is_forgetting or self._archive.is_read_only:
+            is_unindexed = self._is_of_earlier_release(db) or versions.unindexed(db)
+            timeout = 0 if is_unindexed or get_meta(db, "backlog") else _SETTLE_SECONDS
+        upgrades = is_unindexed and not has_just_upgraded
+        if not (is_due or upgrades) or is_forgetting or self._archive.is_read_only:
             return []
         try:
             with self.lock(timeout) as held:
                 if not held:
-                    return [self._busy()]
+                    return [self._busy()] if is_due else []
                 self._has_written = False
                 self._prepare()
                 with self._archive.reading() as db:
@@ -145,6 +167,8 @@ class Syncer:
                         get_meta(db, "backlog", 0),
                     )
                 self._execute(SyncPlan(changed, [], None), None, unread)
+                if upgrades:
+                    self._upgrade(is_brief=True)
         except ThreadkeepError as error:
             return [f"Could not index the latest writes: {error}"]
         return []
@@ -201,30 +225,48 @@ class Syncer:
                     "A newer threadkeep made this store's index", "Restart with it, or run `rebuild`"
                 )
             masker, rules_changed = self.masker(db), self._rules_changed(db)
+            keeps_rows = self._is_of_earlier_release(db) and not self._has_new_patterns(db)
             is_outdated = self._is_outdated(db) or self._is_damaged(db)
-        if is_outdated:
+        if keeps_rows:
+            self._start_reindexing()
+        elif is_outdated:
             self._start_over(masker)
         if rules_changed:
             with self._archive.writing() as db:
                 sources.reconsider_exclusions(db)
 
-    def _follow_readers(self) -> None:
-        """Apply newer readers to old history, once all that is new is searchable."""
+    def _upgrade(self, is_brief: bool = False, observer: Observer | None = None) -> None:
+        """Apply a newer release to old history, once all that is new is searchable."""
         with self._archive.reading() as db:
             if not versions.outdated_clients(db) or queue.backlog_bytes(db):
                 return
             masker, folder = self.masker(db), self._index.folder(generation_of(db))
-        from threadkeep.sync.derive import derive_outdated
+            has_vectors = os.path.isdir(f"{folder}/vectors") and not versions.unindexed(db)
+        from threadkeep.sync.derive import Deriver
+        from threadkeep.sync.upgrade import derive_outdated
 
-        if os.path.isdir(f"{folder}/vectors"):
-            self.remake()  # Vectors go by the numbers of messages, and only a whole generation is dropped.
-        else:
-            derive_outdated(self._archive, self._index, masker)
-            self._execute(SyncPlan([], [], None), None)
+        # Vectors go by the numbers of messages, and only a whole generation is dropped.
+        if has_vectors:
+            if is_brief:
+                return
+            self._start_reindexing()
+        with closing(Deriver(self._archive, self._index, masker, not is_brief)) as deriver:
+            derive_outdated(self._archive, deriver, is_brief, observer)
+        self._execute(SyncPlan([], [], None), None)
+
+    def _is_upgrading(self, db: Connection) -> bool:
+        return self._is_of_earlier_release(db) or bool(versions.outdated_clients(db))
+
+    def _is_of_earlier_release(self, db: Connection) -> bool:
+        """A derivation of 0 means instead that records have changed, so no derived row holds."""
+        return bool(0 < get_meta(db, "derivation", 0) < DERIVATION)
+
+    def _has_new_patterns(self, db: Connection) -> bool:
+        return bool(set(self._settings.secret_patterns) - set(patterns.stored(db)))
 
     def _is_outdated(self, db: Connection) -> bool:
-        new_patterns = set(self._settings.secret_patterns) - set(patterns.stored(db))
-        return get_meta(db, "derivation", 0) < DERIVATION or bool(new_patterns) or not self._index.exists(db)
+        is_old = get_meta(db, "derivation", 0) < DERIVATION
+        return is_old or self._has_new_patterns(db) or not self._index.exists(db)
 
     def _is_damaged(self, db: Connection) -> bool:
         try:
@@ -250,6 +292,15 @@ class Syncer:
         with self._archive.reading() as db:
             self._index.remove_others(db)
 
+    def _start_reindexing(self) -> None:
+        from threadkeep.sync.upgrade import start_reindexing
+
+        with self._archive.writing() as db:
+            start_reindexing(db, self._index)
+            set_meta(db, "derivation", DERIVATION)
+        with self._archive.reading() as db:
+            self._index.remove_others(db)
+
     def _execute(self, plan: SyncPlan, observer: Observer | None, unread: int = 0) -> SyncReport:
         """`unread` counts bytes on disk that are known to be waiting, and are not in this plan."""
         # A search that finds nothing new should not pay for these imports.
@@ -258,7 +309,7 @@ class Syncer:
         with self._archive.reading() as db:
             masker, queued = self.masker(db), queue.waiting_bytes(db)
         self._index_notes(plan.notes, masker)
-        is_bulk = queued + plan.size > _BULK_BYTES and len(plan.changed) != 1
+        is_bulk = _is_bulk(plan, queued)
         with closing(Deriver(self._archive, self._index, masker, is_bulk)) as deriver:
             batches = Batches(deriver, queued, plan.size + unread, plan.newest_day_size, observer)
             if batches.derive():
@@ -332,3 +383,8 @@ class Syncer:
                 f"Stopped with {size_text(batches.unread)} unread: the disk has only {size_text(free)} free",
                 "Free some space, move the store with THREADKEEP_HOME, or lower `min_free_mb`",
             )
+
+
+def _is_bulk(plan: SyncPlan, queued: int) -> bool:
+    """A plan's size is that of whole files, and one large file has usually just grown a little."""
+    return queued + plan.size > _BULK_BYTES and len(plan.changed) != 1
