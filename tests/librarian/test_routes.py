@@ -96,9 +96,20 @@ def test_chat_streams_writes_and_leaves_a_trace(aided, model, bundle, api):
         assert server.send("POST", "/api/chat", "{}", {"Content-Type": "application/json"}).status == 400
 
 
+def test_a_model_that_only_closes_its_reasoning_is_then_heard_from_its_answer_on(aided, model):
+    with serve(aided) as server:
+        model.plays("Hm, who?\n</think>\n\nAnn.", "Hm, when?\n</think>\n\nAt five.", "No thought.")
+        first, *later = (chat(server, question) for question in ("Who?", "When?", "Why?"))
+    (ending,) = (event for event in first if event["type"] == "text-end")
+    assert ending["providerMetadata"] == {"threadkeep": {"text": "Ann."}}
+    heard = ["".join(event.get("delta", "") for event in events) for events in later]
+    assert heard == ["At five.", "No thought."]
+
+
 @needs_browser
 def test_chat_and_replay_in_a_browser(aided, model, tmp_path):
     answer = f"**Stripe** <script>alert(1)</script> ![x](http://127.0.0.1:1/x)\nSources: {PAYMENTS}"
+    answer = f"Mulling.\n</think>\n{answer}"
     model.plays(call("search_knowledge", query="charge"), call("read_concept", path=PAYMENTS), answer, 401)
     with (
         serve(aided) as server,
@@ -118,6 +129,7 @@ def test_chat_and_replay_in_a_browser(aided, model, tmp_path):
             "user",
         ]
         expect(page.get_by_role("link", name=PAYMENTS)).to_be_visible()
+        expect(page.get_by_role("log")).not_to_contain_text("Mulling")
         page.get_by_role("link", name="Replay this run").click()
         page.get_by_role("button", name="Replay").click()
         expect(page.get_by_role("button", name="Replay")).to_be_visible()

@@ -12,6 +12,7 @@ from threadkeep.formats.values import mapping, parse
 from threadkeep.librarian.agent import Event, Thinking
 from threadkeep.librarian.librarian import LibrarianReply, Work
 from threadkeep.librarian.llm.dialogue import ChatTurn, FunctionCall
+from threadkeep.librarian.llm.thinking import after_closing
 from threadkeep.librarian.redactor import without_markers
 
 HEADERS = {"x-vercel-ai-ui-message-stream": "v1", "x-accel-buffering": "no"}
@@ -74,7 +75,7 @@ class _Message:
 
     def __init__(self) -> None:
         self._step = self._texts = 0
-        self._is_writing = False
+        self._written: list[str] = []
 
     def add(self, event: Event) -> Iterator[Json]:
         if isinstance(event, str):
@@ -99,15 +100,18 @@ class _Message:
             yield {"type": "finish-step"}
 
     def _write(self, text: str) -> Iterator[Json]:
-        if not self._is_writing:
-            self._is_writing, self._texts = True, self._texts + 1
+        if not self._written:
+            self._texts += 1
             yield {"type": "text-start", "id": str(self._texts)}
+        self._written.append(text)
         yield {"type": "text-delta", "id": str(self._texts), "delta": text}
 
     def _end_text(self) -> Iterator[Json]:
-        if self._is_writing:
-            self._is_writing = False
-            yield {"type": "text-end", "id": str(self._texts)}
+        if self._written:
+            answer, self._written = after_closing("".join(self._written)), []
+            # The format cannot take back what proves to have been reasoning, but our own page can.
+            amended = {} if answer is None else {"providerMetadata": {"threadkeep": {"text": answer}}}
+            yield {"type": "text-end", "id": str(self._texts), **amended}
 
 
 def _text(message: Json) -> str:

@@ -10,13 +10,15 @@ from threadkeep.librarian.llm import endpoints
 from threadkeep.librarian.llm.adjusting import adjusted
 from threadkeep.librarian.llm.dialogue import ChatRequest, ModelFailed, Replying
 from threadkeep.librarian.llm.endpoints import Endpoint
-from threadkeep.librarian.llm.thinking import ThinkingFilter
+from threadkeep.librarian.llm.thinking import ThinkingFilter, after_closing
 
 _PAUSES = (0.5, 2.0)
 _LONGEST_PAUSE = 20
 _DISCOVERY_SECONDS = 60
 
 _discovered: dict[Endpoint, tuple[float, str]] = {}
+# Nothing in a stream tells such reasoning from an answer until it ends, so the habit is remembered.
+_only_closing: set[tuple[str, str]] = set()
 
 
 class Model:
@@ -79,13 +81,15 @@ class Model:
         if (name := f"{endpoint.api}:{endpoint.model}") not in self.chain:
             self.chain.append(name)
         replying: Replying = _library(endpoint).reply(endpoint, request, self._settings.llm_timeout_seconds)
-        thinking = ThinkingFilter()
+        thinking = ThinkingFilter((endpoint.url, endpoint.model) in _only_closing)
         try:
             while True:
                 if piece := thinking.passed(next(replying)):
                     self._has_spoken = True
                     yield piece
         except StopIteration as end:
+            if after_closing(end.value.text) is not None:
+                _only_closing.add((endpoint.url, endpoint.model))
             if rest := thinking.rest():
                 yield rest
             self.name = name

@@ -69,6 +69,7 @@ async function follow(reply, article) {
     if (chunk.type === "text-start") block = add(article, "div", "prose streaming");
     else if (chunk.type === "text-delta") block.append(chunk.delta);
     else if (chunk.type === "text-end") {
+      block.textContent = chunk.providerMetadata?.threadkeep.text ?? block.textContent;
       said.push(block.textContent);
       await render(block);
     } else if (chunk.type === "tool-input-available") call = showCall(article, chunk);
