@@ -16,16 +16,13 @@ from threadkeep.base.model import Session, SessionKey, exact_name, to_datetime
 from threadkeep.derive.titles import subject_of
 from threadkeep.fs.encoding import well_formed
 from threadkeep.remote.hub.client import Down
-from threadkeep.remote.hub.corpus import record
 from threadkeep.remote.hub.future import Future
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.screen import Screen
-from threadkeep.remote.hub.work import HubWork
 from threadkeep.remote.projects import key_of_folder
 from threadkeep.remote.replica import Replica
 from threadkeep.remote.work_wire import Prompt, Recollection
 from threadkeep.search.english import is_english
-from threadkeep.search.filters import Filters
 from threadkeep.search.index import Index
 from threadkeep.search.query import tokens
 from threadkeep.sync.run import Syncer
@@ -50,6 +47,9 @@ class HubExchange(NamedTuple):
 
 def shared_fixes(scope: Scope, family: set[int], output: str) -> SharedWork | None:
     """What became of an output's errors on other machines. `family` has the rows of the asker's."""
+    from threadkeep.remote.hub.work import HubWork
+    from threadkeep.search.filters import Filters
+
     found = _ask(scope, family, lambda screen, project: HubWork(screen, Filters()).fixes(output))
     named = [one for one in found or () if _is_plain(one.session, *_refs(one))]
     return SharedWork(named) if named else None
@@ -66,8 +66,12 @@ def earlier_on_hub(
         subject = subject_of(link.replica.masker.mask(well_formed(prompt)))
         sent = Prompt(subject, project, is_english(tokens(prompt)), askers)
         found = link.client.send("POST", "earlier", sent, Recollection)
+        if not found.sessions:
+            return None
+        from threadkeep.remote.hub.corpus import record  # Most prompts get no hint, and are spared it.
+
         quoted = [record(Session, fields) for fields in found.sessions]
-        if not quoted or any(not screen.session(one) or screen.may_quote_forgotten(one) for one in quoted):
+        if any(not screen.session(one) or screen.may_quote_forgotten(one) for one in quoted):
             return None
         with link.replica.archive.reading() as db:
             if messages.by_ref(db, found.ref) or not _is_plain(quoted[0], found.ref):
