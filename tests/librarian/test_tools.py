@@ -224,5 +224,6 @@ def test_without_a_bundle_the_tools_use_our_notes_and_our_scope(cli, home, tmp_p
 
 def test_bad_variables_stop_the_start(aided):
     assert "BUNDLE_ROOT is not set" in aided(status=1, BUNDLE_ROOT="").stderr
+    assert "BUNDLE_ROOT=" in aided("--help", BUNDLE_ROOT="").stdout
     assert "LLM_API_FORMAT" in aided(status=1, LLM_API_FORMAT="grpc").stderr
     assert "needs DEEPSEEK_API_KEY" in aided(status=1, LLM_API_BASE_URL="", LLM_PROVIDER="deepseek").stderr

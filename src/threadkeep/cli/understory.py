@@ -8,12 +8,22 @@ from threadkeep import cli
 from threadkeep.cli.terminal import FAILED, note
 
 _PORT = "3800"
+_HELP = f"""Take the place of understory, on its bundle and with its variables.
+
+  BUNDLE_ROOT=./bundle threadkeep-understory                    # MCP on stdio, as ustory
+  BUNDLE_ROOT=./bundle threadkeep-understory serve --no-token   # HTTP, on PORT or {_PORT}
+
+AUTH_TOKEN, GIT_AUTOCOMMIT and the LLM_* variables are read as understory reads them.
+It runs the command below, with that port and `--tools understory` in place of its defaults.
+"""
 
 
 def main() -> NoReturn:
     """Serve on PORT if told to `serve`, and otherwise on stdio. Any other words are passed on."""
     words = sys.argv[1:]
-    if not os.environ.get("BUNDLE_ROOT", "").strip() and not {"-h", "--help"}.intersection(words):
+    if {"-h", "--help"}.intersection(words):
+        print(_HELP)
+    elif not os.environ.get("BUNDLE_ROOT", "").strip():
         note("threadkeep: BUNDLE_ROOT is not set. Set it to the bundle's folder.")
         sys.exit(FAILED)
     is_http = words[:1] == ["serve"]
