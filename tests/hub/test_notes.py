@@ -8,6 +8,7 @@ import pytest
 from hub_history import DIARY, SHOP, note, push, session, share, texts
 
 from threadkeep.notes.note import version_of
+from threadkeep.remote import wire
 
 
 @pytest.fixture
@@ -108,7 +109,8 @@ def test_a_text_is_one_note_however_its_accents_are_encoded(bob, first, second):
 
 def test_links_lead_to_the_right_authors_session(ada, bob):
     push(ada, session("twin", "same words", "her ending"))
-    push(bob, session("twin", "same words", "his ending"))
+    push(bob, session("twin", "same words", "his ending", project=wire.Project("/his/clone", SHOP.key)))
+    assert re.findall(r'<h3 class="project"><a .*?>(.*?)<', bob.get("/timeline").text) == [SHOP.key]
     listed = re.findall(r'class="title"[^>]* href="(.*?twin)"', bob.get("/timeline").text)
     assert sorted("her ending" in bob.send("GET", link).text for link in listed) == [False, True]
     ref = session("twin", "same words").messages[0].ref

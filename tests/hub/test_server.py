@@ -119,6 +119,9 @@ def test_an_agent_with_no_disk_recalls_remembers_and_checkpoints(add_user):
         saved[0]["ok"]
         and ada.get("/api/v1/checkpoint", session=saved[1]["path"]).json["messages"] == messages
     )
+    spaced = ada.call("memory_checkpoint_save", session_id=" ", messages=[{"role": "user", "content": "Hi"}])
+    assert json.loads(spaced)["ok"]
+    assert "ID is required" in ada.call("memory_checkpoint_save", session_id="", messages=messages)
     assert [hit["kind"] for hit in ada.search("bilby")["hits"]] == ["checkpoint"] and not bob.snippets(
         "bilby"
     )

@@ -161,3 +161,35 @@ def test_a_members_own_pages_say_who_can_see_a_note(laptop, note, ada, relay):
         assert shared in server.get("/note/edit").text
         relay.fail(503)
         assert "the hub cannot say" in server.get("/note", ref=note.path).text
+
+
+def test_doctor_reports_a_conflict_until_it_is_resolved_by_its_title(laptop, desk, note):
+    laptop.push("--auto")
+    edit(desk, "Cache", "Bob's.")
+    edit(laptop, note.ref, "Ada's.")
+    laptop.cli("sync")
+    laptop.cli("hub", "resolve", "Cache")
+    assert f"hub resolve {note.ref}`" in laptop.cli("doctor").stdout
+    laptop.cli("hub", "resolve", "Cache", "--keep", "hub")
+    assert laptop.cli.json("doctor")["hub"]["warnings"] == [] and body(laptop, note.ref) == "Bob's."
+
+
+def test_the_history_of_a_note_on_the_hub_is_not_said_to_be_empty(laptop, desk, note, ada, relay):
+    there = f"note:@{ada.name}{note.path}"
+    for words in (["versions", there], ["restore", "Cache"]):
+        assert f"{relay.url}/note?ref={there}" in desk.cli("notes", *words, status=1).stderr
+    laptop.cli("notes", "delete", "Cache")
+    assert there in laptop.cli("notes", "delete", "Cache", status=1).stderr
+    laptop.cli("notes", "restore", "Cache")
+    assert "restore" not in laptop.cli("notes", "delete", there).stdout
+    assert body(laptop, note.ref) == note.body and desk.found("carts") == []
+
+
+def test_saving_a_note_says_who_can_see_it_now_and_who_will(laptop, desk, join, note, ada, relay):
+    def added(machine):
+        return machine.cli("notes", "add", "A numbat", "--project", machine.shop).stderr
+
+    team = f"the team {ada.teams[0]}"
+    assert added(laptop) == f"Visible to only you for now, and to you and {team} once it is pushed.\n"
+    assert added(join("unchosen")) == "Visible to only you.\n" and "numbat" not in relay.heard
+    assert f"Visible to {ada.name}, {team}" in desk.cli("notes", "edit", "Cache", "Bob's.").stderr

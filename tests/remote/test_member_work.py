@@ -160,3 +160,12 @@ def test_an_old_hub_or_an_unreadable_record_costs_only_itself(laptop, desk, rela
     report = laptop.cli.json("usage", "--model", "own")
     assert report["totals"]["output"] == 9 and "too old" in report["warnings"][0]
     assert "too old" in laptop.cli("hub", "share", laptop.shop, "--usage", status=1).stderr
+
+
+def test_a_teammates_session_is_listed_as_theirs_even_with_the_id_of_ones_own(desk, ada):
+    assert desk.cli("search", "wombat").stdout.endswith("No matches.\n")
+    own = Claude(desk.home, cwd=desk.shop).user("a numbat")
+    push(ada, session(own.id, "a wombat"))
+    share(ada, ada.teams[0])
+    assert {one["author"] for one in desk.cli.json("sessions")["sessions"]} == {None, ada.name}
+    assert "only in threadkeep" not in desk.cli("sessions").stdout

@@ -71,7 +71,8 @@ class JoinedCorpus:
     def sessions(self, query: Query) -> Results[Session]:
         if query.filters.not_on_hub:
             return _without_hub(self._local.sessions(query), query.filters)
-        return merging.merged_sessions(*self._both(query, self._local.sessions, HubCorpus.sessions))
+        ours, theirs = self._both(query, self._local.sessions, HubCorpus.sessions)
+        return merging.merged_sessions(ours, theirs, self.user)
 
     def read(
         self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None

@@ -14,8 +14,8 @@ from threadkeep.cli.terminal import DONE, GAPS, one_line
 from threadkeep.remote.hub import automatic
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.membership import Sharing, share, sign_in, sign_out, status, unshare, withdraw
-from threadkeep.remote.hub.own_notes import resolve
 from threadkeep.remote.hub.push import Pusher
+from threadkeep.remote.hub.resolving import resolve
 
 _Act = Callable[[Store, Namespace], int]
 
@@ -47,7 +47,7 @@ def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
     unsharing.add_argument("--team", help="by default, every team")
     withdrawing.add_argument("--yes", action="store_true", help="do it")
     resolving = action(_resolve)
-    resolving.add_argument("ref", metavar="NOTE")
+    resolving.add_argument("ref", metavar="NOTE", help="its title or its ref")
     resolving.add_argument("--keep", choices=("mine", "hub"), help="without it, only show the difference")
 
 
@@ -60,7 +60,12 @@ def _login(store: Store, options: Namespace) -> int:
     token = terminal.read_secret("Token: ") if options.token == "-" else options.token
     status = sign_in(store.replica, options.url, token)
     said = f"Signed in to {status.url} as {status.user}. Searches now ask it too."
-    _say(options, status, said, "`threadkeep hub push --project DIR` sends it a project.")
+    _say(
+        options,
+        status,
+        said,
+        "`threadkeep hub push --project DIR` sends it a project, and `--auto` keeps it current.",
+    )
     terminal.warn([*status.problems, *status.warnings])
     return DONE
 

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from threadkeep.api.view import View
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.masking import Masker
-from threadkeep.base.model import count_text, to_json
+from threadkeep.base.model import HUB_NOTE_PREFIX, count_text, to_json
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, GAPS, one_line, place, styled, when
@@ -88,6 +88,8 @@ def _list(view: View, options: Namespace) -> int:
     for note in notes:
         _print_heading(view, note, masker)
     print(f"{count_text(len(notes), 'note')} in {place(view.settings.notes_dir, view.settings.home)}")
+    if view.store.is_signed_in:
+        print(styled("Those on the hub are found by `threadkeep search`, and listed on its own page.", "dim"))
     terminal.warn(notes.warnings)
     return DONE
 
@@ -126,14 +128,18 @@ def _add(view: View, options: Namespace) -> int:
     warnings = [one_line(warning, 4096)] if warning else []
     said = _receipt(view, "Saved" if saved.is_new else "Already saved as", saved.note)
     value = {"note": display.summary(saved.note, masker), "is_new": saved.is_new, "warnings": warnings}
-    return terminal.reply(options.json, value, [said], warnings)
+    terminal.reply(options.json, value, [said], warnings)
+    _tell_audience(view, options, saved.note)
+    return DONE
 
 
 def _edit(view: View, options: Namespace) -> int:
     """Change the parts given, or with none open the note in $EDITOR."""
     parts = {"title": options.title, "description": options.description, "tags": options.tag}
     parts["body"] = None if options.text is None else _text(view, options.text)
-    version = options.version or view.notes.read(options.ref).version
+    old = view.notes.read(options.ref)
+    version = options.version or old.version
+    _tell_audience(view, options, old)
     if any(part is not None for part in parts.values()):
         note = view.notes.edit(options.ref, version, **parts)
     else:
@@ -159,7 +165,9 @@ def _retire(view: View, options: Namespace) -> int:
 def _delete(view: View, options: Namespace) -> int:
     """Remove a note. Its last version is kept."""
     view.notes.delete(options.ref, options.version)
-    said = f"Deleted {one_line(options.ref, 4096)}. `threadkeep notes restore` brings it back."
+    is_final = view.store.is_signed_in and options.ref.startswith((HUB_NOTE_PREFIX, "@"))
+    rest = " from the hub, with its history." if is_final else ". `threadkeep notes restore` brings it back."
+    said = f"Deleted {one_line(options.ref, 4096)}{rest}"
     return terminal.reply(options.json, {"deleted": options.ref}, [said])
 
 
@@ -207,6 +215,12 @@ def _index(view: View, options: Namespace) -> int:
 def _saved(view: View, options: Namespace, verb: str, note: Note) -> int:
     value = {"note": display.summary(note, view.store.masker)}
     return terminal.reply(options.json, value, [_receipt(view, verb, note)])
+
+
+def _tell_audience(view: View, options: Namespace, note: Note) -> None:
+    if not options.json and (audience := view.notes._audience(note)):
+        sys.stdout.flush()
+        terminal.note(one_line(f"Visible to {audience}.", 4096))
 
 
 def _receipt(view: View, verb: str, note: Note) -> str:

@@ -56,7 +56,7 @@ def run(view: View, options: Namespace) -> int:
     if hits:
         demo = " --demo" if options.demo else ""
         print(styled(f"Read around a hit: threadkeep show {hits[0].ref}{demo}", "dim"))
-    elif view.store.is_new():
+    elif view.store.is_new() and not view.store.is_signed_in:
         print("No agent's history was found. Add --demo to try an invented one, or run `threadkeep doctor`.")
     else:
         print("No matches.")

@@ -75,6 +75,6 @@ def _details(session: Session, home: str) -> list[str]:
         and " ".join(
             ["ACP", *(str(acp[name]) for name in ("backend", "agent", "mode", "state") if name in acp)]
         ),
-        not session.on_disk and "only in threadkeep",
+        not (session.on_disk or session.author) and "only in threadkeep",
     )
     return [detail for detail in details if detail]

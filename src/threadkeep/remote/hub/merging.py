@@ -40,11 +40,12 @@ def _share(hits: list[Hit], terms: list[Term]) -> float:
     return max(sum(term.weight for term in terms if term in found and not term.is_pasted), 0.5)
 
 
-def merged_sessions(ours: Results[Session], theirs: Results[Session]) -> Results[Session]:
-    """A session of ours may have gone on elsewhere."""
+def merged_sessions(ours: Results[Session], theirs: Results[Session], user: str) -> Results[Session]:
+    """A session of ours may have gone on elsewhere. A teammate's may merely have the same id."""
     here, others = {(session.client, session.id): session for session in ours}, []
     for session in theirs:
-        if not (known := here.get(key := (session.client, session.id))):
+        known = here.get(key := (session.client, session.id))
+        if not known or (session.author != user and session.started != known.started):
             others.append(session)
         elif session.updated > known.updated:
             here[key] = known._replace(updated=session.updated, messages=session.messages)

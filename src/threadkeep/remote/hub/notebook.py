@@ -1,10 +1,12 @@
 """The notebook of a signed-in store, which also takes the refs of notes on the hub."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import urlencode
 
-from threadkeep.access.scope import Scope, place_of_note, places
+from threadkeep.access.scope import Scope, place_of_note
+from threadkeep.base.arguments import require
 from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, Json
 from threadkeep.fs.encoding import well_formed
@@ -13,12 +15,14 @@ from threadkeep.notes.errors import Conflict
 from threadkeep.notes.likeness import is_like_path
 from threadkeep.notes.note import Note, parse_note
 from threadkeep.notes.notebook import Notebook
+from threadkeep.notes.versions import Version
 from threadkeep.remote import wire
 from threadkeep.remote.hub.audience import ONLY_YOU, audience, own_audiences
+from threadkeep.remote.hub.chosen import Inventory
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.own_notes import was_pushed
 from threadkeep.remote.hub.screen import Screen
-from threadkeep.remote.projects import KnownProjects, key_of
+from threadkeep.remote.projects import key_of
 from threadkeep.remote.replica import Replica
 
 _TIMEOUT_SECONDS = 30
@@ -67,7 +71,8 @@ class JoinedNotebook(Notebook):
     def delete(self, path: str, version: str | None = None) -> None:
         """One on the hub goes for good, unless a machine that has it changes it, and pushes it again."""
         if not self._is_on_hub(path):
-            super().delete(path, version)
+            with self._only_here(path, lambda ref: f"Only its author can delete it there, by the ref {ref}"):
+                super().delete(path, version)
             return
         note, link = self.read(path), self._link
         author, slash, rest = note.ref.removeprefix(HUB_NOTE_PREFIX).partition("/")
@@ -76,6 +81,31 @@ class JoinedNotebook(Notebook):
         gone = wire.PushedNote.deletion(slash + rest, version or note.version)
         if link.client.send("POST", "push", wire.Batch(link.machine, [], [gone]), wire.Receipt).conflicts:
             raise _changed(note)
+
+    def versions(self, path: str) -> list[Version]:
+        with self._only_here(path, self._history_page):
+            return super().versions(path)
+
+    def restore(self, path: str, version: str | None = None) -> Note:
+        with self._only_here(path, self._history_page):
+            return super().restore(path, version)
+
+    @contextmanager
+    def _only_here(self, name: str, remedy: Callable[[str], str]) -> Iterator[None]:
+        """Guards what only works on this machine's notes, so that one on the hub is not called missing."""
+        require(str, path=name)
+        if not self._is_on_hub(name):
+            try:
+                yield
+                return
+            except NotFound:
+                if not self._is_on_hub(name := self._named(name)):
+                    raise
+        ref = self.read(name).ref
+        raise NotFound("That note is on the hub, not on this machine", remedy(ref))
+
+    def _history_page(self, ref: str) -> str:
+        return f"Its page {self._link.url}/note?{urlencode({'ref': ref}, safe='/:@')} has its versions"
 
     def _audience(self, note: Note) -> str | None:
         try:
@@ -86,18 +116,25 @@ class JoinedNotebook(Notebook):
                 return audience(
                     projects, link.user, stored.author, stored.project.key, bool(note.conversation)
                 )
-            with self._replica.archive.reading() as db:
-                known = KnownProjects(places(db))
-            key = key_of(known.identified(place_of_note(note.project, note.conversation, note.repository)))
-            who = audience(projects, link.user, link.user, key, bool(note.conversation))
-            if who == ONLY_YOU and was_pushed(link, note.path):
-                with suppress(NotFound):  # Its copy stays in a project that it has left for an unchosen one.
-                    stored = link.client.get("note", wire.StoredNote, ref=wire.note_ref(link.user, note.path))
-                    is_sealed = bool(_parsed(stored).conversation)
-                    who = audience(projects, link.user, link.user, stored.project.key, is_sealed)
+            return self._own_audience(link, projects, note)
         except ThreadkeepError:
             return "you, and any team that has its project: the hub cannot say which just now"
-        return who if who == ONLY_YOU else f"{who}, as last pushed"
+
+    def _own_audience(self, link: Link, projects: wire.ProjectList, note: Note) -> str:
+        """Who can see its copy on the hub, if it has one, and who will once it is pushed."""
+        now = ONLY_YOU
+        if was_pushed(link, note.path):  # The hub must not learn the path of any other.
+            with suppress(NotFound):
+                stored = link.client.get("note", wire.StoredNote, ref=wire.note_ref(link.user, note.path))
+                is_sealed = bool(_parsed(stored).conversation)
+                now = audience(projects, link.user, link.user, stored.project.key, is_sealed)
+        with self._replica.archive.reading() as db:
+            inventory = Inventory(db, self._settings)
+        if inventory.allows(link.choice, place := inventory.place_of_note(note)):
+            then = audience(projects, link.user, link.user, key_of(place), bool(note.conversation))
+            if then != now:
+                return f"{now} for now, and to {then} once it is pushed"
+        return now if now == ONLY_YOU else f"{now}, as last pushed"
 
     def _audiences(self) -> dict[str, str] | None:
         with suppress(ThreadkeepError):

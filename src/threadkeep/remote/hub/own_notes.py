@@ -2,28 +2,24 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from difflib import unified_diff
 
 import msgspec
 
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.errors import BadRequest, NotFound, ThreadkeepError, Unreachable
 from threadkeep.base.masking import MASK
-from threadkeep.base.model import size_text, to_milliseconds
+from threadkeep.base.model import NOTE_PREFIX, size_text, to_milliseconds
 from threadkeep.base.settings import Settings
 from threadkeep.fs.encoding import well_formed
-from threadkeep.fs.locks import locked
 from threadkeep.notes import bundle, drafts, front_matter, listing
 from threadkeep.notes.errors import Conflict
 from threadkeep.notes.note import Note, parse_note, version_of
-from threadkeep.notes.paths import note_path
 from threadkeep.notes.replacement import check_replacement
 from threadkeep.notes.scrubbing import without_texts
 from threadkeep.remote import wire
-from threadkeep.remote.hub.batches import deliver
-from threadkeep.remote.hub.chosen import Inventory, project_of
 from threadkeep.remote.hub.client import Denied
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.parts import Limits, Part
@@ -226,25 +222,9 @@ def _is_missing(path: str) -> bool:
     return False
 
 
-def resolve(link: Link, name: str, keep: str | None) -> str:
-    """Settle a note that differs here and on the hub, and return how the two differed.
-
-    Keep "mine" or the "hub"'s text, or with None change nothing. What gives way is kept as a version.
-    """
-    replica = link.replica
-    path = note_path(name.removeprefix(wire.note_ref(link.user, "") + "/"))
-    with locked(replica.archive.lock_path("hub")):
-        with replica.archive.reading() as db:
-            place = Inventory(db, replica.settings).place_of_note(replica.notebook.read(path))
-        notes = OwnNotes(link, Tombstones(), wire.Holdings(), [])
-        own, theirs = notes.own(path, project_of(place)), notes.theirs(path)
-        if keep == "hub":
-            notes.take(own, theirs, at_any_cost=True)
-        elif keep == "mine":
-            limits = Limits(wire.BATCH_BYTES, wire.BATCH_MESSAGES)
-            (sent,) = deliver(link, [notes.over(own, theirs.version)], limits)
-            if sent.receipt.conflicts:
-                raise Conflict(f"{theirs.ref} has just changed again", "Look at the difference once more")
-    return "\n".join(
-        unified_diff(theirs.text.splitlines(), own.text.splitlines(), "hub", "mine", lineterm="")
+def conflict_text(path: str) -> str:
+    ref = NOTE_PREFIX + path
+    return (
+        f"{ref} differs here and on the hub, and both are kept as they are."
+        f" `threadkeep hub resolve {shlex.quote(ref)}` shows how, and lets you choose."
     )

@@ -15,7 +15,7 @@ from threadkeep.remote.hub.batches import deliver
 from threadkeep.remote.hub.chosen import Inventory, LocalSession, project_of
 from threadkeep.remote.hub.client import Down, RequestTooLarge
 from threadkeep.remote.hub.link import Link
-from threadkeep.remote.hub.own_notes import OwnNotes
+from threadkeep.remote.hub.own_notes import OwnNotes, conflict_text
 from threadkeep.remote.hub.parts import SESSION_CURSOR, Limits, Part, PartMaker, Reached
 from threadkeep.remote.projects import Choice, ChoiceRequest
 from threadkeep.remote.replica import LAST_PUSH
@@ -77,7 +77,7 @@ class Pusher:
             updated_notes=[NOTE_PREFIX + path for path in sorted(set(self._taken))],
             conflicts=[NOTE_PREFIX + path for path in sorted(set(self._conflicts))],
             forgotten_sessions=len(forgotten.sessions),
-            warnings=list(dict.fromkeys([*self._warnings, *map(_conflict_text, self._conflicts)])),
+            warnings=list(dict.fromkeys([*self._warnings, *map(conflict_text, self._conflicts)])),
         )
 
     def _inventory(self) -> Inventory:
@@ -198,13 +198,6 @@ def _reached(link: Link) -> dict[str, Reached]:
 
 def _origin(listed: LocalSession) -> tuple[wire.Project, int]:
     return project_of(listed.place), to_milliseconds(listed.session.started)
-
-
-def _conflict_text(path: str) -> str:
-    return (
-        f"{NOTE_PREFIX}{path} differs here and on the hub, and both are kept as they are."
-        " `threadkeep hub resolve` with that ref shows how, and lets you choose."
-    )
 
 
 def _nothing_chosen(inventory: Inventory) -> BadRequest:

@@ -14,7 +14,7 @@ from threadkeep.search.request import Query
 from threadkeep.search.selection import Selection
 from threadkeep.tuples import NamedTuple
 from threadkeep.web.failures import MISTAKES, status_of
-from threadkeep.web.request import WebRequest, route
+from threadkeep.web.request import LocalRequest, WebRequest, route
 from threadkeep.web.templating import local
 
 _PAGE = 100
@@ -59,7 +59,7 @@ def _timeline(request: WebRequest) -> Response:
     offset = request.count("offset", skipped)
     days: dict[date, dict[str | None, list[_Stint]]] = {}
     for stint in stints[offset : offset + _PAGE]:
-        days.setdefault(stint.day, {}).setdefault(stint.session.project, []).append(stint)
+        days.setdefault(stint.day, {}).setdefault(_project(request, stint.session), []).append(stint)
     return request.page(
         "timeline",
         status_of(error) if error else 200,
@@ -71,10 +71,15 @@ def _timeline(request: WebRequest) -> Response:
         days=days,
         newer=offset and request.changed(offset=max(offset - _PAGE, 0), day=None),
         older=offset + _PAGE < len(stints) and request.changed(offset=offset + _PAGE, day=None),
-        projects=sorted({session.project for session in found if session.project}),
+        projects=sorted({project for session in found if (project := _project(request, session))}),
         clients=list(CLIENTS),
         warnings=warnings + found.warnings,
     )
+
+
+def _project(request: WebRequest, session: Session) -> str | None:
+    """On a hub, each member has a repository in another folder."""
+    return session.project if isinstance(request, LocalRequest) else session.repository or session.project
 
 
 def _stints(request: WebRequest, sessions: list[Session], period: Selection) -> Iterator[_Stint]:
