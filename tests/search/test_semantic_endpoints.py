@@ -1,6 +1,8 @@
 """Hybrid search through a scripted embedding server, which also shows what gets embedded, and when."""
 
+import sqlite3
 import stat
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -107,6 +109,22 @@ def test_forgetting_erases_vectors(server, home, store, memory, cli):
     cli("forget", doomed.id, "--yes", THREADKEEP_SEARCH_MODE="lexical")
     assert list(store.glob("index/*/vectors")) == []
     assert holders(memory, "automobile") == [kept.id]
+
+
+def test_forgetting_keeps_the_vectors_of_all_else(server, home, store, memory):
+    doomed, kept = Claude(home).user("my car stalls"), Claude(home).user("a blue car")
+    changed = Claude(home).user("the quagga barks")
+    memory.notes.add("a quagga note")
+    memory.notes.add("a dog note")
+    memory.sync()
+    server.texts.clear()
+    memory.forget(doomed.id)
+    memory.forget(text="quagga")
+    assert len(server.texts) == 2 and all("[forgotten]" in text for text in server.texts)
+    (path,) = store.glob("index/*/vectors/*")
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("SELECT total(length(labels)) / 24 FROM blocks").fetchone() == (2,)
+    assert holders(memory, "automobile") == [kept.id] and holders(memory, "barks")[0] == changed.id
 
 
 def test_search_says_what_is_not_embedded(server, home, open_memory):

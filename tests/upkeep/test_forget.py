@@ -2,14 +2,16 @@
 
 import base64
 import json
+import os
 import random
 import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from agents import WRITERS, Claude, Codex, Hermes, OpenClaw, Pi, having
+from agents.base import line
 from agents.files import save
-from helpers import holders, texts
+from helpers import holders, sql, texts
 from residue import traces
 
 from threadkeep import BadRequest, Memory
@@ -166,6 +168,41 @@ def test_no_trace_in_free_pages_of_a_store_that_others_have_open(home, store, en
         assert other.search("quagga")
         memory.forget(text="quagga")
         assert traces(store, "quagga") == [] and other.search("quagga") == []
+
+
+def test_only_what_held_it_is_rewritten_and_the_rest_is_found_throughout(home, store, memory, monkeypatch):
+    apart = Claude(home).user("zebra apart")
+    memory.sync()
+    (untouched,) = (path.name for path in store.glob("index/*/*.term"))
+    doomed, beside = Claude(home).user("quagga"), Claude(home).user("zebra beside")
+    memory.sync()
+    found, link = [], os.link
+
+    def search_meanwhile(source, target):
+        found.append(sorted(holders(memory, "zebra quagga")))
+        if len(found) % 2:
+            raise PermissionError  # As on a file system without links.
+        link(source, target)
+
+    monkeypatch.setattr(os, "link", search_meanwhile)
+    memory.forget(doomed.id)
+    assert found and all(one == sorted([apart.id, beside.id]) for one in found)
+    assert list(store.glob(f"index/*/{untouched}")) and traces(store, "quagga") == [] == memory.check()
+
+
+def test_what_other_sessions_had_from_it_goes(home, store, memory):
+    doomed = Claude(home, cwd="/work/okapi").user("hello")
+    titling = Claude(home).user("goodbye")
+    titling.raw(
+        line({"type": "summary", "summary": "Quagga", "leafUuid": doomed.records[-1]["uuid"]}).encode()
+    )
+    memory.notes.add("rules", project="/work/okapi")
+    memory.sync()
+    assert memory.show(doomed.id).session.title == "Quagga"
+    memory.forget(titling.id)
+    assert traces(store, "quagga") == [] and memory.show(doomed.id).session.title == "hello"
+    memory.forget(project="/work/okapi")
+    assert sql(store, "SELECT * FROM shelves") == []
 
 
 def test_retention_forgets_old_history_but_not_notes(home, store, open_memory):

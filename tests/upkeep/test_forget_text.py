@@ -16,6 +16,7 @@ from residue import traces
 from threadkeep import Memory
 
 STRUCTURE = ["Sage", "Stan", "user", "type", "text", "role", "content", "assistant", "2026", "shop", "time"]
+WRAPPING = ("antigravity", "copilot-cli", "roo-code")  # They put the date or the folder around what is said.
 
 
 def converse(session, *prompts):
@@ -36,6 +37,9 @@ def test_words_that_are_also_structure_go_only_from_what_was_said(Agent, home, m
     before = described(memory)[name := f"{Agent.client}:{plain.id}"]
     for word in STRUCTURE:
         memory.forget(text=word)
+    if Agent.client in WRAPPING:  # Their records changed, so each old ref leads to a new one.
+        for message in before["messages"]:
+            message[0] = memory.show(message[0], context=0).messages[0].ref
     assert described(memory)[name] == before
     assert texts(memory, telling.id) == [" and ".join(["[forgotten]"] * len(STRUCTURE))]
     later = converse(Agent(home), "why so slow?")
@@ -55,6 +59,9 @@ def test_words_that_are_also_structure_go_only_from_what_was_said(Agent, home, m
         ("Zoë Hart", "/find?q=Zo%C3%AB%20Hart", "/find?q=[forgotten]"),
         ("Anna Hart", "dear Anna\n  Hart,", "dear [forgotten],"),
         ("nKey-77", "a\nKey-77 nKey-77", "a\nKey-77 [forgotten]"),
+        ("Sage", "a\tSage \x1b[1mSage\x1b[0m ?q=%20Sage", "a\t[forgotten] [forgotten] ?q=%20[forgotten]"),
+        ("dear old Sage-42", "dear\n old \x1b[1mSage-42", "[forgotten]"),
+        ("abc日本語日本", "xxabc日本語日本", "xx[forgotten]"),
         ("correcthorsebattery", "xcorrecthorsebatteryx", "x[forgotten]x"),
     ],
 )
@@ -106,6 +113,20 @@ def test_a_sealed_folder_keeps_its_name_and_its_seal(home, cli, memory):
     assert memory.show(session.id).session.project == str(payroll)
     with cli.mcp(cwd=blog, THREADKEEP_SEALED_PROJECTS=str(payroll)) as server:
         assert session.id not in server.call("memory_recall", query="kiwi", all_projects=True)
+
+
+def test_a_former_secret_pattern_goes_and_what_else_it_masked_stays_masked(home, store, open_memory):
+    session = Claude(home).user("Quagga.77 and okapi99 and zebra55")
+    (store / "config.toml").parent.mkdir(parents=True, exist_ok=True)
+    (store / "config.toml").write_text(r"secret_patterns = ['\bQuagga\.77\b', 'zebra55|okapi99']")
+    assert any("secret_patterns" in line for line in open_memory().forget(text="Quagga.77").remains)
+    (store / "config.toml").unlink()
+    memory = open_memory()
+    memory.forget(text="Quagga.77")
+    assert texts(memory, session.id)[0].startswith("[forgotten] and ")
+    memory.forget(text="zebra55")
+    assert traces(store, "quagga") == traces(store, "zebra55") == []
+    assert "okapi99" not in texts(memory, session.id)[0]
 
 
 def test_notes_stay_valid_and_other_files_whole(store, cli, memory):

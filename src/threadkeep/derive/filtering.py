@@ -1,9 +1,12 @@
 """Cleaning a session's records of all that is forgotten, on their way in or where they are kept."""
 
 import json
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypedDict
 
 from threadkeep.agents import CLIENTS, OWN_CLIENT
-from threadkeep.archive.records import split_lines
+from threadkeep.archive.records import Chunk, split_lines
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.model import AGENT_FILE, Json, SessionKey
 from threadkeep.derive.own_records import CHECKPOINT, OBSERVED
@@ -51,6 +54,8 @@ class TombstoneFilter:
 
     def _without_periods(self, data: bytes) -> bytes:
         if self._shape == "lines":
+            if self._is_outside_periods(data):
+                return data
             return b"".join(
                 line if self._keeps(first_object([line])) else b"\n" for line in split_lines(data)
             )
@@ -59,6 +64,21 @@ class TombstoneFilter:
         messages = (document := first_object([data])).get(field := self._layout.messages or "", ())
         kept = [message for message in messages if self._keeps(mapping(message))]
         return data if len(kept) == len(messages) else json.dumps(document | {field: kept}).encode()
+
+    def _is_outside_periods(self, lines: bytes) -> bool:
+        """Whether a quick look at their times alone shows that all these lines stay."""
+        paths = self._layout.times
+        if self._is_forgotten or self._layout.time_of is not Layout().time_of:
+            return False
+        try:
+            records = _reader_of_times(tuple(paths))(lines)
+        except (ValueError, RecursionError):
+            return False
+        moments: list[int] = []
+        for name, _, rest in (path.partition(".") for path in paths):
+            stated = [_at(record.get(name), rest) if rest else record.get(name) for record in records]
+            moments += filter(None, map(timestamp, stated))
+        return not any(since <= moment <= until for since, until in self._periods for moment in moments)
 
     def _without_words(self, data: bytes) -> bytes:
         if self._texts and self._layout.split_fields and self._shape != "text":
@@ -95,6 +115,20 @@ class TombstoneFilter:
 
     def _covers(self, moment: int) -> bool:
         return any(since <= moment <= until for since, until in self._periods)
+
+
+def is_disguised(chunk: Chunk) -> bool:
+    """Whether a text may lie in it in a form that only a `TombstoneFilter` finds."""
+    return bool(_layout(chunk.client, chunk.kind).split_fields or wide_encoding(chunk.data[:4]))
+
+
+@cache
+def _reader_of_times(paths: tuple[str, ...]) -> Callable[[bytes], list[Json]]:
+    """It builds only the fields that lead to a time."""
+    from msgspec.json import Decoder
+
+    fields = {path.partition(".")[0]: Any for path in paths}
+    return Decoder(TypedDict("Times", fields, total=False)).decode_lines  # type: ignore[operator]
 
 
 def _layout(client: str, kind: str) -> Layout:

@@ -74,13 +74,16 @@ class Scrubber:
 
     def without_echoes(self, record: bytes, is_echo: Callable[[str], bool]) -> bytes:
         """Replace whole strings that repeat a forgotten message. One that is said anew stays."""
-        if (before := self._read(record)) is None:
+        try:
+            edits = [
+                _Edit(start + 1, end - 1, MARK)
+                for start, end, is_structure in _tokens(record, self._fixed)
+                if not is_structure and is_echo(parse(record[start:end]))
+            ]
+        except ValueError:  # A garbled line.
             return record
-        edits = [
-            _Edit(start + 1, end - 1, MARK)
-            for start, end, is_structure in _tokens(record, self._fixed)
-            if not is_structure and is_echo(parse(record[start:end]))
-        ]
+        if not edits or (before := self._read(record)) is None:
+            return record
         if self._kind != CHECKPOINT:
             edits = self._harmless(record, [], edits, lambda after: after == before)
         return replaced(record, edits)

@@ -113,15 +113,19 @@ class Index:
     def start_generation(self, db: Connection) -> None:
         """Make an empty index current. Call `remove_others` once `db` has committed."""
         generation = generation_of(db) + 1
-        folder = self.folder(generation)
-        _remove(folder)
-        make_folder(self._root)
-        make_folder(folder)
+        folder = self.empty_folder(generation)
         with write_errors():
             tantivy.Index(schema(), folder)
         close_to_others(folder)
         set_meta(db, "generation", generation)
         set_meta(db, "documents", 0)
+
+    def empty_folder(self, generation: int) -> str:
+        """For a generation that is not current yet."""
+        _remove(folder := self.folder(generation))
+        make_folder(self._root)
+        make_folder(folder)
+        return folder
 
     def remove_others(self, db: Connection) -> None:
         for name in set(os.listdir(self._root)) - {str(generation_of(db))}:

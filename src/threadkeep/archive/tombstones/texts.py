@@ -4,15 +4,14 @@ A tombstone has a salted hash of the text, and up to three of its characters as 
 anchor is quick, and only the stretch around it is decoded and hashed.
 """
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import product
 from unicodedata import category, east_asian_width, normalize
 
+from threadkeep.archive.tombstones.anchors import Anchor, AnchorFinder, anchor_in, positions
 from threadkeep.archive.tombstones.decodings import decodings, fold
 from threadkeep.base.model import FORGOTTEN
 from threadkeep.tuples import NamedTuple
@@ -24,8 +23,10 @@ SHORTEST = 4
 UNMISTAKABLE = 12  # From this length on, a text also goes from within a longer word.
 
 _LONGEST_ESCAPE = 14  # In bytes, for one character: a surrogate pair in JSON within JSON.
-# Anchors avoid common letters, and above all those that case folding makes of others, as "ss" of "ß".
-_COMMON = "siσςıe ta_onr/l-c.dhpumfg"
+_NOT_PLAIN = re.compile(rb"[^ -~]|[\\%&]|  ")
+_OPEN_ESCAPE = re.compile(rb"[\\%&\x1b][\w#;?\[]*\Z")
+_ESCAPED = re.compile(rb"(?:\\+[ -~]|[\\%&\x1b])[\w#;?\[]*|[^ -~]|  +")
+_OPEN_ESCAPE_BYTES = 64
 _UNSPACED_SCRIPTS = r"[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff]"  # Beside the wide ones.
 
 
@@ -41,49 +42,61 @@ class Text(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "Text":
         text, salt = " ".join(normalize("NFC", text).split()), os.urandom(16).hex()
-        start, anchor = _anchor_in(text)
+        # An anchor in ASCII says that the length alone tells whether the text must stand alone.
+        start, anchor = anchor_in(text, is_wide=len(fold(text)) < UNMISTAKABLE <= weight(text))
         return cls(anchor, len(fold(text[:start])), len(fold(text)), salt, _digest(fold(text), salt))
 
     def is_for(self, text: str) -> bool:
         return _digest(fold(text.strip()), self.salt) == self.digest
 
-    def spans(self, data: bytes, is_json: bool = False, within_words: bool = False) -> list[Span]:
-        """Where `data` has the text, in order. `within_words` gives the places that are spared instead."""
-        return _merged(self._find(data, data.lower(), is_json, within_words))
+    def spans(self, data: bytes, is_json: bool = False) -> list[Span]:
+        """Where `data` has the text, in order."""
+        return _merged(self.find(data, _finder((self,)).places(data).get(0, ()), is_json))
 
     def erased(self, data: bytes) -> bytes:
         """For plain text."""
         return replaced(data, ((*span, MARK) for span in self.spans(data)))
 
-    def found_in(self, data: bytes, lowered: bytes, is_json: bool) -> list["Text"]:
-        return [self] if any(self._find(data, lowered, is_json, False)) else []
+    def may_be_in(self, data: bytes, wording: str) -> bool:
+        """A quicker look than `spans`, for one who knows the text: whether an anchor's neighbours fit it."""
+        head, tail = (folded := fold(wording))[: self.offset], folded[self.offset :]
+        for place in _finder((self,)).places(data).get(0, ()):
+            after = _NOT_PLAIN.split(data[place : place + len(tail)], 1)[0]
+            if tail.startswith(after.decode().lower()):
+                before = _ESCAPED.split(data[max(place - len(head) - _OPEN_ESCAPE_BYTES, 0) : place])[-1]
+                if head.endswith(before[max(len(before) - len(head), 0) :].decode().lower()):
+                    return True
+        return False
 
-    def _find(self, data: bytes, lowered: bytes, is_json: bool, within_words: bool) -> Iterator[Span]:
-        for first, last in self._windows(lowered):
+    def find(self, data: bytes, places: Iterable[int], is_json: bool) -> Iterator[Span]:
+        """The text's spans around these `places` of its anchor."""
+        for first, last in _merged(self._window(data, at) for at in places if self._may_be_at(data, at)):
             window = data[first:last].decode(errors="surrogateescape")
             spans = sorted(
                 view.origin(*span)
                 for view in decodings(window, is_json)
                 for span in self._matches(view.text)
-                if _stands_alone(view.text, *span) != within_words
+                if _stands_alone(view.text, *span)
             )
             position, offset = 0, first
             for start, end in spans:
                 offset, position = offset + _size(window[position:start]), start
                 yield offset, offset + _size(window[start:end])
 
-    def _windows(self, lowered: bytes) -> list[Span]:
-        """The stretches around the anchor in which the text could lie, however it is escaped."""
-        before, after = ((count + 2) * _LONGEST_ESCAPE for count in (self.offset, self.length - self.offset))
-        windows = []
-        for sign, spellings in _spellings(self.anchor).items():
-            for spelling in spellings if sign in lowered else ():
-                for position in _positions(lowered, spelling):
-                    start = max(position - before, 0)
-                    while start and lowered[start - 1] == ord("\\"):
-                        start -= 1
-                    windows.append((start, position + after))
-        return _merged(windows)
+    def _may_be_at(self, data: bytes, place: int) -> bool:
+        """Where nothing is escaped, which is the usual case, a hash decides without any decoding."""
+        start, end = max(place - self.offset, 0), place - self.offset + self.length
+        if _NOT_PLAIN.search(data, start, end):
+            return True
+        is_text = _hash(data[start:end].lower(), self.salt) == self.digest
+        return is_text or bool(_OPEN_ESCAPE.search(data, max(start - _OPEN_ESCAPE_BYTES, 0), start))
+
+    def _window(self, data: bytes, place: int) -> Span:
+        """The stretch around the anchor in which the text could lie, however it is escaped."""
+        start = max(place - (self.offset + 2) * _LONGEST_ESCAPE, 0)
+        while start and data[start - 1] == ord("\\"):
+            start -= 1
+        return start, place + (self.length - self.offset + 2) * _LONGEST_ESCAPE
 
     def _matches(self, folded: str) -> Iterator[Span]:
         anchor, position = _folded_anchor(self.anchor), self.offset - 1
@@ -114,11 +127,11 @@ class Spelling(NamedTuple):
         ending = rb"(?![a-z0-9])" if self.length < UNMISTAKABLE else b""
         pattern = rb"(?s)%s(?=(.{%d})%s)" % (re.escape(lead[:1]), self.length - 1, ending)
         if len(lead) > 1:
-            candidates = {lowered[at : at + self.length] for at in _positions(lowered, lead)}
+            candidates = {lowered[at : at + self.length] for at in positions(lowered, lead)}
         else:
             candidates = {lead + rest for rest in set(re.findall(pattern, lowered))}
         known = (one for one in candidates if _hash(one, self.salt) == self.digest)
-        return [text for one in known for text in _learnt(one) if text.found_in(data, lowered, is_json)]
+        return [text for one in known for text in _learnt(one) if text.spans(data, is_json)]
 
 
 class Texts:
@@ -126,15 +139,22 @@ class Texts:
 
     def __init__(self, texts: Sequence[Text | Spelling] = ()) -> None:
         self._texts = texts
+        self._anchored = tuple(text for text in texts if isinstance(text, Text))
 
     def __bool__(self) -> bool:
         return bool(self._texts)
 
     def found_in(self, data: bytes, is_json: bool = False) -> list[Text]:
-        lowered = data.lower() if self._texts else b""
-        return list(
-            dict.fromkeys(one for text in self._texts for one in text.found_in(data, lowered, is_json))
-        )
+        numbered = _finder(self._anchored).places(data) if self._anchored else {}
+        places = {self._anchored[number]: found for number, found in numbered.items()}
+        lowered = data.lower() if len(self._anchored) < len(self._texts) else b""
+        found: list[Text] = []
+        for text in self._texts:
+            if isinstance(text, Spelling):
+                found += text.found_in(data, lowered, is_json)
+            elif text in places and any(text.find(data, places[text], is_json)):
+                found.append(text)
+        return list(dict.fromkeys(found))
 
     def erased(self, text: str) -> str:
         data = text.encode(errors="surrogatepass")
@@ -157,39 +177,15 @@ def replaced(data: bytes, edits: Iterable[tuple[int, int, bytes]]) -> bytes:
     return b"".join((*pieces, data[position:])) if pieces else data
 
 
-def _anchor_in(text: str) -> tuple[int, str]:
-    """The rarest run of letters and digits. It is shorter beyond ASCII, which has many spellings."""
-    for pattern in (r"[A-Za-z0-9]{3}", r"[^\W_]{2}", r"[^\W_]", r"\S"):
-        if runs := [(found.start(), found[1]) for found in re.finditer(f"(?=({pattern}))", text)]:
-            return min(runs, key=lambda run: sum(map(_commonness, run[1].lower())))
-    raise ValueError("the text is blank")
+@lru_cache(256)
+def _finder(texts: tuple[Text, ...]) -> AnchorFinder:
+    return AnchorFinder(list(map(_anchor_of, texts)))
 
 
-def _commonness(character: str) -> int:
-    rank = _COMMON.find(character)
-    return 0 if rank < 0 else 1000 if rank < _COMMON.index("e") else len(_COMMON) - rank
-
-
-@lru_cache(1024)
-def _spellings(anchor: str) -> dict[bytes, set[bytes]]:
-    """How an anchor may be written, in lower case, under a sign that is in every such spelling."""
-    cases = map("".join, product(*({one, one.upper(), one.lower()} for one in anchor)))
-    forms = {normalize(form, case) for case in cases for form in ("NFC", "NFD")}
-    spellings: dict[bytes, set[bytes]] = {b"": set(), b"\\u": set(), b"%": set()}
-    for form in forms:
-        spellings[b""] |= {form.encode(errors="replace").lower()}
-        if len(narrow := form.encode("cp1252", "ignore")) == len(form):
-            spellings[b""].add(narrow.lower())
-        every_unit = "\\u" + form.encode("utf-16-be", "replace").hex(" ", 2).replace(" ", "\\u")
-        for escaped in {every_unit, json.dumps(form)[1:-1].lower()} - {form.lower()}:
-            spellings[b"\\u"] |= {escaped.encode(), escaped.replace("\\", "\\\\").encode()}
-        if not form.isascii():
-            quoted = (chr(byte) if byte < 128 else f"%{byte:x}" for byte in form.encode(errors="replace"))
-            spellings[b"%"].add("".join(quoted).lower().encode())
-    if anchor.isascii():
-        spellings[b"\\u00%x" % (ord(anchor[0].upper()) >> 4)] = escaped_ascii = spellings.pop(b"\\u")
-        spellings[b"\\u00%x" % (ord(anchor[0].lower()) >> 4)] = escaped_ascii
-    return spellings
+def _anchor_of(text: Text) -> Anchor:
+    before, after = text.offset, text.length - text.offset - len(text.anchor)
+    is_short = text.length < UNMISTAKABLE and min(before, after) >= 0
+    return Anchor(text.anchor, (before, after) if is_short else None)
 
 
 def _stands_alone(folded: str, start: int, end: int) -> bool:
@@ -212,12 +208,6 @@ def _learnt(spelling: bytes) -> list[Text]:
         view.text for view in decodings(spelling.decode(errors="replace"), is_json=False)
     )
     return [Text.of(reading) for reading in readings if reading.strip()]
-
-
-def _positions(data: bytes, wanted: bytes) -> Iterator[int]:
-    position = -1
-    while (position := data.find(wanted, position + 1)) >= 0:
-        yield position
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

@@ -22,7 +22,7 @@ from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.terminal import DONE, one_line, styled, when
 from threadkeep.remote.lifting import lift, list_tombstones
-from threadkeep.upkeep.forget.plan import Request
+from threadkeep.upkeep.forget.plan import Request, TextScan
 
 _LISTED = 20
 _WHAT = ("session", "project", "peer", "text", "since", "until", "with_forks")
@@ -59,9 +59,10 @@ def run(view: View, options: Namespace) -> int:
 def _forget(view: View, what: dict[str, Any], options: Namespace) -> None:
     if is_secret := what["text"] == "-":
         what["text"] = terminal.read_secret("Text to forget: ")
+    request = Request(**what, scan=TextScan())
 
     def forget(dry_run: bool) -> Forgotten:
-        done = maintenance.forget(view.store, Request(**what), dry_run)
+        done = maintenance.forget(view.store, request, dry_run)
         return (
             done._replace(matches=[one._replace(text=_HIDDEN) for one in done.matches]) if is_secret else done
         )

@@ -1,6 +1,6 @@
 """What has no vector yet, handed out in batches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from threadkeep.archive.database import Connection
@@ -15,7 +15,7 @@ from threadkeep.search.index import generation_of
 from threadkeep.search.retrieval import FIRST_TURN, NOT_PROSE
 from threadkeep.search.semantic.embedder import Embedder
 from threadkeep.search.semantic.note_backlog import NoteBacklog
-from threadkeep.search.semantic.store import NOTE_ROLE, Label, SessionProgress, VectorStore
+from threadkeep.search.semantic.store import NOTE_ROLE, Label, SessionProgress, VectorStore, stored_models
 
 _LONGEST_TEXT = 2000  # One vector cannot stand for more, and servers refuse long texts.
 _LAST_MESSAGES = """
@@ -83,3 +83,10 @@ class Backlog:
             return None  # It has changed since it was indexed, and the next sync says how.
         label = Label(turn=self._note_ids[path] | NOT_PROSE, time=to_milliseconds(note.time), role=NOTE_ROLE)
         return label, masker.mask(well_formed(note.text))[:_LONGEST_TEXT] or "empty"
+
+
+def carry_over(db: Connection, store: str, generation: int, without: Collection[int]) -> None:
+    """Give the next `generation` each model's vectors, but not those of some sessions or of changed notes."""
+    notes, current = {path: version for path, _, version in db.execute(_NOTES)}, generation_of(db)
+    for model in stored_models(store, current):
+        VectorStore(store, current, model).copy_to(VectorStore(store, generation, model), set(without), notes)

@@ -1,8 +1,9 @@
 """One model's vectors on disk. They lie in the index's generation, so whatever erases that erases them."""
 
 import os
+import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 
 import numpy as np
@@ -49,8 +50,10 @@ class Block(NamedTuple):
 class VectorStore:
     """One model's vectors, in blocks of bytes, which load far faster than a row for each would."""
 
-    def __init__(self, store: str, generation: int, identity: str) -> None:
-        self.path = f"{store}/index/{generation}/vectors/{digest(identity):016x}.sqlite"
+    def __init__(self, store: str, generation: int, identity: str | int) -> None:
+        """`identity` is a model's, or its digest."""
+        number = digest(identity) if isinstance(identity, str) else identity
+        self.path = f"{store}/index/{generation}/vectors/{number:016x}.sqlite"
 
     def progress(self) -> dict[int, SessionProgress]:
         return {session: SessionProgress(*done) for session, *done in self._rows("SELECT * FROM progress")}
@@ -88,6 +91,19 @@ class VectorStore:
         with self._writing() as db:
             db.executemany("DELETE FROM notes WHERE path = ?", ((path,) for path in paths))
 
+    def copy_to(self, target: "VectorStore", without: Collection[int], notes: Mapping[str, str]) -> None:
+        """Fill a new store in one step: `without` some sessions, and with only these versions of `notes`."""
+        with self._reported(), closing(sqlite3.connect(self.path)) as source, target._writing() as db:
+            source.execute("BEGIN")
+            for block in map(_unpacked, source.execute("SELECT * FROM blocks ORDER BY id")):
+                if (stays := ~np.isin(block.labels[:, 0] >> 32, list(without))).any():
+                    kept = block.labels[stays].tobytes(), block.vectors[stays].tobytes()
+                    db.execute("INSERT INTO blocks VALUES (NULL, ?, ?)", kept)
+            progress = (row for row in source.execute("SELECT * FROM progress") if row[0] not in without)
+            db.executemany("INSERT INTO progress VALUES (?, ?, ?)", progress)
+            current = (row for row in source.execute("SELECT * FROM notes") if notes.get(row[1]) == row[2])
+            db.executemany("INSERT INTO notes VALUES (?, ?, ?, ?, ?)", current)
+
     def _rows(self, query: str, *values: int) -> list[Json]:
         if not os.path.exists(self.path):
             return []
@@ -121,6 +137,12 @@ class VectorStore:
             raise SemanticUnavailable(
                 f"The vectors cannot be used ({error})", "Check the disk, then run `threadkeep rebuild`"
             ) from error
+
+
+def stored_models(store: str, generation: int) -> list[int]:
+    """The digest of each model that has vectors."""
+    names = os.listdir(f"{store}/index/{generation}/vectors")
+    return [int(name[:16], 16) for name in names if re.fullmatch(r"[0-9a-f]{16}\.sqlite", name)]
 
 
 def _packed(labels: list[Label], vectors: Floats) -> tuple[bytes, bytes]:

@@ -1,31 +1,38 @@
 """Erasing from the archive: the only code that changes or removes a kept record."""
 
 import json
+from collections.abc import Iterable
 
-from threadkeep.archive import catalog, checkouts, queue
+from threadkeep.archive import catalog, checkouts, patterns
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, set_meta
-from threadkeep.archive.records import load_chunk, original
+from threadkeep.archive.records import load_chunk, original, outline
 from threadkeep.archive.rewriting import rewrite
 from threadkeep.archive.tombstones import table
 from threadkeep.archive.tombstones.model import Tombstone, Tombstones
 from threadkeep.archive.tombstones.texts import Text
 from threadkeep.base.errors import StoreError
 from threadkeep.base.model import Json, SessionKey
+from threadkeep.base.settings import Settings
 from threadkeep.continuity.checkpoints.files import folder_name
 from threadkeep.derive.filtering import TombstoneFilter
 from threadkeep.derive.own_records import CHECKPOINT
 from threadkeep.tuples import NamedTuple
+from threadkeep.upkeep.forget import derived
 from threadkeep.upkeep.forget.plan import ForgetPlan
 
 
 class Unfinished(NamedTuple):
-    """What is left to erase from plain files. `checkpoints` has sessions' ids, each with a period."""
+    """What is left to erase outside the records. `checkpoints` has sessions' ids, each with a period.
+
+    `rows` are the sessions that are still to be erased from what is derived.
+    """
 
     sessions: list[str]
     checkpoints: list[tuple[str, int, int]]
     notes: list[str]
     texts: list[Tombstone]
     slugs: list[Text]
+    rows: list[int]
 
 
 def unfinished(db: Connection) -> Unfinished | None:
@@ -38,13 +45,15 @@ def unfinished(db: Connection) -> Unfinished | None:
     return work._replace(texts=texts, slugs=[Text(*fields) for fields in work.slugs])
 
 
-def erase(db: Connection, plan: ForgetPlan) -> None:
+def erase(db: Connection, settings: Settings, plan: ForgetPlan) -> None:
     """In one transaction, which also notes what is left to do outside the database."""
     tombstones = plan.tombstones
     table.save(db, tombstones)
     is_everywhere = tombstones.only("words", "text", "period", "expiry")
     if not (is_everywhere or plan.emptied or plan.cut or plan.notes):
         return
+    cut = _rows_of(db, plan.cut)
+    changed = {*_rows_of(db, plan.emptied), *cut}
     for key in plan.emptied:
         _remove_session(db, key)
     checkouts.remove(db, plan.folders)
@@ -54,36 +63,47 @@ def erase(db: Connection, plan: ForgetPlan) -> None:
         _remove_chunks(db, condition, catalog.row_of(db, key), CHECKPOINT, since, until)
         _reread_checkpoints(db, key)
     if is_everywhere or plan.cut:
-        _clean_records(db, tombstones)
+        chunks = _chunks_of(db, None if is_everywhere else cut) if plan.chunks is None else plan.chunks
+        changed |= _clean_records(db, tombstones, chunks)
         _clean_mail(db, tombstones)
         checkouts.erase(db, tombstones.texts.erased)
+        patterns.erase(db, settings, tombstones.texts.erased)
     db.execute("DELETE FROM images WHERE digest NOT IN (SELECT image FROM lifts)")
-    queue.requeue_all(db)
-    db.execute("DELETE FROM stale_notes")
-    # The index no longer matches. Whoever syncs next, even after a crash, starts a new one.
-    set_meta(db, "documents", 0)
-    set_meta(db, "derivation", 0)
-    left = unfinished(db) or Unfinished([], [], [], [], [])
+    derived.withdraw(db, changed)
+    left = unfinished(db) or Unfinished([], [], [], [], [], [])
     work = Unfinished(
         sessions=[*left.sessions, *(key.id for key in plan.emptied)],
         checkpoints=[*left.checkpoints, *((key.id, *period) for key, period in plan.cut.items())],
         notes=[*left.notes, *plan.notes],
         texts=[*left.texts, *tombstones.only("words", "text")],
         slugs=[*left.slugs, *plan.slugs],
+        rows=sorted({*left.rows, *changed}),
     )
     set_meta(db, FORGETTING, json.dumps(work._asdict()))
 
 
-def compact(archive: Archive) -> None:
-    """Leave nothing in free pages or in the WAL, and only then call the work done."""
+def compact(archive: Archive) -> bool:
+    """Leave nothing in free pages or in the WAL. False if a reader stood in the way."""
     with archive.writing() as db:
         set_meta(db, FORGETTING, "{}")
-    if not archive.vacuum():
-        raise StoreError(
-            "A long read is keeping erased pages in the WAL", "Run `threadkeep sync` to finish forgetting"
-        )
-    with archive.writing() as db:
-        db.execute("DELETE FROM meta WHERE name = ?", (FORGETTING,))
+    return archive.vacuum()
+
+
+def mark_finished(db: Connection) -> None:
+    db.execute("DELETE FROM meta WHERE name = ?", (FORGETTING,))
+
+
+def _rows_of(db: Connection, keys: Iterable[SessionKey]) -> list[int]:
+    return [row for key in keys if (row := catalog.row_of(db, key))]
+
+
+def _chunks_of(db: Connection, sessions: list[int] | None) -> list[int]:
+    """None stands for all sessions."""
+    if sessions is None:
+        return [
+            chunk for (chunk,) in db.execute("SELECT id FROM chunks INDEXED BY chunks_by_session ORDER BY id")
+        ]
+    return [chunk for session in sessions for chunk, *_ in outline(db, session)]
 
 
 def _remove_session(db: Connection, key: SessionKey) -> None:
@@ -93,7 +113,7 @@ def _remove_session(db: Connection, key: SessionKey) -> None:
     db.execute(
         "UPDATE sources SET session = NULL, cursor = NULL, is_transcript = 0 WHERE session = ?", (row,)
     )
-    for owned in ("appended", "moved_refs"):
+    for owned in ("appended", "moved_refs", "departed"):
         db.execute(f"DELETE FROM {owned} WHERE session = ?", (row,))
     db.execute("DELETE FROM mail WHERE ? IN (sender, recipient)", (str(key),))
     db.execute("DELETE FROM sessions WHERE id = ?", (row,))
@@ -110,14 +130,16 @@ def _reread_checkpoints(db: Connection, key: SessionKey) -> None:
 
 
 def _remove_chunks(db: Connection, condition: str, *values: Json) -> None:
-    for owned in ("lifts", "spans"):
+    for owned in ("lifts", "spans", "queue", "flaws"):
         db.execute(f"DELETE FROM {owned} WHERE chunk IN (SELECT id FROM chunks WHERE {condition})", values)
     db.execute(f"DELETE FROM chunks WHERE {condition}", values)
 
 
-def _clean_records(db: Connection, tombstones: Tombstones) -> None:
+def _clean_records(db: Connection, tombstones: Tombstones, chunks: Iterable[int]) -> set[int]:
+    """Returns the sessions that changed."""
     filters: dict[object, TombstoneFilter] = {}
-    for (number,) in db.execute("SELECT id FROM chunks ORDER BY id").fetchall():
+    changed = set()
+    for number in chunks:
         try:
             chunk = original(db, load_chunk(db, number))
         except StoreError as error:
@@ -130,6 +152,8 @@ def _clean_records(db: Connection, tombstones: Tombstones) -> None:
         )
         if (clean := clean_up(chunk.data)) != chunk.data:
             rewrite(db, chunk, clean)
+            changed.add(chunk.session)
+    return changed
 
 
 def _clean_mail(db: Connection, tombstones: Tombstones) -> None:

@@ -13,8 +13,26 @@ from threadkeep.search.filters import Moment
 from threadkeep.tuples import NamedTuple
 
 
+class TextScan:
+    """How far the archive was read for one text, within one generation of the index.
+
+    A generation outlasts no change to a chunk. `chunks` may hold the text, and the others up to `last` have
+    it only within `longer_words`.
+    """
+
+    def __init__(self) -> None:
+        self.restart(0)
+
+    def restart(self, generation: int) -> None:
+        self.generation, self.last, self.longer_words = generation, 0, 0
+        self.chunks: list[int] = []
+
+
 class Request(NamedTuple):
-    """One of: a session, a project, a peer, a text, or a period."""
+    """One of: a session, a project, a peer, a text, or a period.
+
+    With a `scan`, a text that was previewed is not sought in the whole archive again.
+    """
 
     session: str | None = None
     project: str | None = None
@@ -23,6 +41,7 @@ class Request(NamedTuple):
     since: Moment | None = None
     until: Moment | None = None
     with_forks: bool = False
+    scan: TextScan | None = None
 
 
 class ForgetPlan(NamedTuple):
@@ -30,6 +49,7 @@ class ForgetPlan(NamedTuple):
 
     `cut` sessions lose some records, and the checkpoints that were saved within the period given.
     `slugs` are a text as the name of a note's file spells it. `folders` are those of projects that go whole.
+    `chunks` are the only ones that may hold a text, if that is known.
     """
 
     tombstones: Tombstones
@@ -39,6 +59,7 @@ class ForgetPlan(NamedTuple):
     notes: Sequence[str] = ()
     slugs: Sequence[Text] = ()
     folders: Sequence[Checkout | Move] = ()
+    chunks: Sequence[int] | None = None
 
 
 def as_of_now(kind: Kind, names: Iterable[str], cause: str | None = None) -> list[Tombstone]:

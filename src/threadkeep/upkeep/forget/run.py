@@ -1,21 +1,23 @@
 """Forgetting, in an order that a crash cannot undo: the archive, the files, the index, the free pages."""
 
 from collections.abc import Callable, Collection
+from contextlib import closing, suppress
 
-from threadkeep.archive.database import Archive, Connection
+from threadkeep.archive.database import Archive, Connection, get_meta
 from threadkeep.archive.tombstones import table
 from threadkeep.archive.tombstones.model import DAY_MS, Tombstones
-from threadkeep.base.errors import BadRequest
+from threadkeep.base.errors import BadRequest, StoreError
 from threadkeep.base.model import Forgotten, SessionKey, SyncReport, now_milliseconds
 from threadkeep.base.settings import Settings
 from threadkeep.notes import listing
 from threadkeep.notes.note import Note
 from threadkeep.notes.notebook import Notebook
-from threadkeep.sync.run import Syncer
-from threadkeep.upkeep.forget import database, files, retention
+from threadkeep.search.index import Index, IndexDamaged
+from threadkeep.sync.run import DERIVATION, Syncer
+from threadkeep.upkeep.forget import database, derived, files, retention
 from threadkeep.upkeep.forget.adopt import adoption, unknown_part
 from threadkeep.upkeep.forget.periods import has_expired, plan_expiry, plan_period
-from threadkeep.upkeep.forget.plan import ForgetPlan, Request
+from threadkeep.upkeep.forget.plan import ForgetPlan, Request, TextScan
 from threadkeep.upkeep.forget.sessions import plan_sessions
 from threadkeep.upkeep.forget.texts import plan_text
 
@@ -42,7 +44,7 @@ class Forgetter:
 
         def plan(db: Connection) -> ForgetPlan:
             if request.text is not None:
-                return plan_text(db, self._settings, request.text, notes)
+                return plan_text(db, self._settings, request.text, notes, request.scan or TextScan())
             if is_period:
                 return plan_period(db, request, notes)
             return plan_sessions(db, self._settings, request, notes)
@@ -67,7 +69,7 @@ class Forgetter:
                 self._finish()
 
     def expire(self, report: SyncReport, is_clock_trusted: bool) -> SyncReport:
-        """Apply `retention_days`. Each time costs a rebuild, so it waits until a whole day is overdue."""
+        """Apply `retention_days`. That reads the whole archive, so it waits until a day is overdue."""
         cutoff = now_milliseconds() - self._settings.retention_days * DAY_MS
         with self._archive.reading() as db:
             if not has_expired(db, cutoff - DAY_MS):
@@ -82,12 +84,13 @@ class Forgetter:
 
     def _carry_out(self, make_plan: Callable[[Connection], ForgetPlan], dry_run: bool = False) -> Forgotten:
         with self._syncer.exclusively():
+            self._finish()
             with self._archive.reading() as db:
                 plan = make_plan(db)
             if dry_run:
                 return plan.summary
             with self._archive.writing() as db:
-                database.erase(db, plan)
+                database.erase(db, self._settings, plan)
             self._finish()
         self._syncer.embed()
         return plan.summary
@@ -98,6 +101,27 @@ class Forgetter:
         if work is None:
             return
         files.erase(self._settings, tombstones, work)
+        with closing(Index(self._settings.store)) as index:
+            self._erase_derived(index, work.rows)
+            # A search that began earlier may still open the old generation, so that goes last.
+            is_compact = database.compact(self._archive)
+            with self._archive.reading() as db:
+                index.remove_others(db)
+        if not is_compact:
+            raise StoreError(
+                "A long read is keeping erased pages in the WAL", "Run `threadkeep sync` to finish forgetting"
+            )
+        with self._archive.writing() as db:
+            database.mark_finished(db)
+
+    def _erase_derived(self, index: Index, sessions: list[int]) -> None:
+        """An index that is outdated or damaged is rebuilt instead."""
+        with suppress(IndexDamaged):
+            with self._archive.reading() as db:
+                is_usable = get_meta(db, "derivation") == DERIVATION and index.searcher(db)
+                masker = self._syncer.masker(db)
+            if is_usable:
+                derived.erase(self._settings, self._archive, index, masker, sessions)
+                return
         self._syncer.notes_changed(list(listing.signatures(self._settings.notes_dir)))
         self._syncer.remake()
-        database.compact(self._archive)
