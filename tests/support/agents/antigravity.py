@@ -10,7 +10,7 @@ from agents.files import save
 INDEX = """CREATE TABLE IF NOT EXISTS conversation_summaries (conversation_id text PRIMARY KEY,
 title text NOT NULL DEFAULT '', step_count integer NOT NULL DEFAULT 0, last_modified_time datetime,
 workspace_uris text NOT NULL, parent_conversation_id text NOT NULL DEFAULT '', raw_summary blob)"""
-TIMES = "Created At: 2031-03-14T12:00:00Z\nCompleted At: 2031-03-14T12:00:01Z\n"
+TIMES = "Created At: 2026-03-14T12:00:00Z\nCompleted At: 2026-03-14T12:00:01Z\n"
 CHECKPOINT = (
     "{{{{ CHECKPOINT {} }}}}\n **The earlier parts of this conversation have been truncated. **\n\n\n{}\n\n"
     "# Conversation Logs\n\n- /somewhere/transcript.jsonl\n\n**IMPORTANT: this summary is just for you.**"
@@ -96,7 +96,7 @@ class Antigravity(Writer):
         return self.tool("run_command", {"CommandLine": command}, self.ending(output, code))
 
     def message(self, sender, text):
-        said = f"[Message] timestamp=2031-03-14T12:00:00Z sender={sender} priority=HIGH content={text}"
+        said = f"[Message] timestamp=2026-03-14T12:00:00Z sender={sender} priority=HIGH content={text}"
         preface = "The following is a <SYSTEM_MESSAGE> not actually sent by the user."
         return self.step(
             "SYSTEM", "SYSTEM_MESSAGE", content=f"{preface}\n\n<SYSTEM_MESSAGE>\n{said}\n</SYSTEM_MESSAGE>"

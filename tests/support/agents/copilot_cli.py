@@ -40,8 +40,7 @@ class CopilotCli(Writer):
         return self
 
     def user(self, text, **data):
-        # A year that no test forgets: it is text in this copy, so the record and its ref would change.
-        sent = f"<current_datetime>2031-03-14T12:00:00.000+00:00</current_datetime>\n\n{text}"
+        sent = f"<current_datetime>2026-03-14T12:00:00.000+00:00</current_datetime>\n\n{text}"
         source = {"source": f"agent-{self.parent.id}"} if self.parent else {}
         return self.event("user.message", content=text, transformedContent=sent, **source | data)
 

@@ -49,7 +49,7 @@ class Roo(TaskFolder):
             code
         )
         heading = (
-            f"Command executed in terminal within working directory '/srv/build'. {status}Exit code: {code}"
+            f"Command executed in terminal within working directory '{self.cwd}'. {status}Exit code: {code}"
         )
         return self.tool(
             "execute_command", {"command": command, "cwd": None}, f"{heading}\nOutput:\n{output}"
