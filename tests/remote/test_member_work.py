@@ -105,6 +105,12 @@ def test_usage_is_its_owners_until_shared_and_counts_once(coder, laptop, desk, j
     assert spent(desk) == {}
     assert laptop.cli.json("hub", "share", shop.folder, "--usage")["usage_teams"] == ada.teams
     assert spent(desk) == {ada.name: 123}
+    said = desk.cli("usage", "--by", "session").stdout
+    assert f"@{ada.name}/{coder.id[:13]}" in said and f"includes the usage of {ada.name}." in said
+    assert [row["name"] for row in desk.cli.json("usage", "--by", "project")["rows"]] == [
+        "example.com/acme/shop"
+    ]
+    assert laptop.cli.json("usage")["teammates"] == []
     laptop.cli("hub", "share", shop.folder, "--no-usage")
     assert spent(desk) == {}
 

@@ -24,13 +24,14 @@ class UsageRow(NamedTuple):
 
 
 class UsageReport(NamedTuple):
-    """`unpriced` has a row for each model whose price is not known."""
+    """`unpriced` has a row for each model whose price is not known. The `teammates`' calls count too."""
 
     by: str
     rows: list[UsageRow]
     totals: UsageRow
     unpriced: list[UsageRow]
     warnings: Sequence[str] = ()
+    teammates: Sequence[str] = ()
 
 
 class WorkDone(NamedTuple):

@@ -127,10 +127,13 @@ class PastWork:
         with self._store.archive.reading() as db:
             selection, prices = self._select(db, query.filters), Prices(self._scope.settings.prices)
             calls = priced_calls(db, selection, filters.model, prices, kept)
+        teammates = sorted(
+            {author for one in calls if (author := one.session.author) not in (None, self._user)}
+        )
 
         def report(by: str) -> "UsageReport":
             grouped = usage_report(calls, by, self._user if by == "author" else None)
-            return grouped._replace(warnings=[*warnings, *shared.warnings])
+            return grouped._replace(warnings=[*warnings, *shared.warnings], teammates=teammates)
 
         return report
 

@@ -78,13 +78,17 @@ def _lines(report: UsageReport, left_out: int, view: View) -> Iterator[str]:
     for line, size in zip(lines, bar_sizes(report), strict=True):
         yield f"{line}  {styled(_bar(size * room), 'cyan')}".rstrip()
     yield styled(total, "bold")
+    if report.teammates and report.by != "author":
+        names = one_line(", ".join(report.teammates), 400)
+        yield f"\nThis includes the usage of {names}. --mine leaves that out, and --by author sets it apart."
     yield from (f"\n{terminal.safe(text)}" for text in _unpriced(report, view.settings.config_path))
 
 
 def _name(row: UsageRow, by: str, home: str) -> str:
     if by == "session":
-        id = row.name.partition(":")[2]
-        return one_line(f"{id[:13] if re.fullmatch(_UUID, id) else id} {row.title or ''}", _NAME_WIDTH)
+        client, _, id = row.name.partition(":")
+        author, id = "".join(client.rpartition("/")[:2]), id[:13] if re.fullmatch(_UUID, id) else id
+        return one_line(f"{author}{id} {row.title or ''}", _NAME_WIDTH)
     return one_line(place(row.name, home) if by == "project" else row.name, _NAME_WIDTH)
 
 

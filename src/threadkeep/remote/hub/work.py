@@ -83,7 +83,14 @@ class HubWork:
         )
         found.sort(key=lambda one: (one.session.started, one.record.time, one.record.name))
         read = self._read([one for one in found if one.is_chosen], body, *inner)
-        return Results(((one.session, one.record.time, body) for one, body in read), self.warnings)
+        return Results(
+            ((self._filed(one.session), one.record.time, body) for one, body in read), self.warnings
+        )
+
+    def _filed(self, session: Session) -> Session:
+        """A repository that has no folder here is one project, whichever folders its members have it in."""
+        place = catalog.place_of(session)._replace(project=session.repository or session.project)
+        return session._replace(project=self._screen.rehomed(place).project)
 
     def _shared(
         self, found: list[HeldWork], kind: type[SharedEdit] | type[SharedFix]
