@@ -188,6 +188,7 @@ def test_only_what_held_it_is_rewritten_and_the_rest_is_found_throughout(home, s
     memory.forget(doomed.id)
     assert found and all(one == sorted([apart.id, beside.id]) for one in found)
     assert list(store.glob(f"index/*/{untouched}")) and traces(store, "quagga") == [] == memory.check()
+    assert {path.stat().st_mode & 0o077 for path in store.rglob("*")} == {0}
 
 
 def test_what_other_sessions_had_from_it_goes(home, store, memory):

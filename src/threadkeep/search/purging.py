@@ -31,10 +31,11 @@ def copy_purged(source: str, target: str) -> None:
     names = _files_of(segments, target)
     for name in set(os.listdir(target)) - set(names):
         os.unlink(f"{target}/{name}")
-    close_to_others(target)
     with opened_folder(target) as folder:
         write_file(folder, _MANAGED, [json.dumps([*names, _META]).encode()])
         write_file(folder, _META, [json.dumps(meta | {"segments": segments}).encode()])
+    open_index(target)  # This proves it whole, and makes the lock file that a reader would leave open to all.
+    close_to_others(target)
 
 
 def _rewritten(folder: str, meta: Json, segment: Json) -> Json:
