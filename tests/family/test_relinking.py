@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from agents import Claude, Codex, Pi
 
+from threadkeep import Memory
 from threadkeep.archive import catalog
 from threadkeep.archive.database import Archive
 from threadkeep.family.forest import Forest
@@ -49,8 +50,15 @@ def changed_by_linking_all(archive):
         return [(one, other) for one, other in zip(stored, catalog.entries(db), strict=True) if one != other]
 
 
+def assert_one_family_is_as_in_the_whole_tree(env, memory, rng):
+    if everyone := memory.family():
+        name = rng.choice(everyone).id
+        with Memory.open(env=env) as other:  # It has no whole tree to answer from.
+            assert other.family(name) == memory.family(name)
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_any_order_of_arrival_links_as_a_rebuild_does(tmp_path, home, store, memory, seed):
+def test_any_order_of_arrival_links_as_a_rebuild_does(tmp_path, home, store, env, memory, seed):
     rng = random.Random(seed)
     tangled_history(tmp_path / "source", rng)
     with closing(Archive(str(store))) as archive:
@@ -59,6 +67,7 @@ def test_any_order_of_arrival_links_as_a_rebuild_does(tmp_path, home, store, mem
             with (home / path).open("ab") as file:
                 file.write(data)
             if rng.random() < 0.4:
+                assert_one_family_is_as_in_the_whole_tree(env, memory, rng)
                 memory.sync()
                 assert changed_by_linking_all(archive) == []
     memory.sync()

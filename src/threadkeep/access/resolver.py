@@ -27,9 +27,9 @@ _SHORTEST_PREFIX = 4
 _CANDIDATES_LISTED = 10
 _CONDITIONS = {
     "id": "name = ?",
-    "title": "title = ?",
+    "title": "title = ?1 COLLATE NOCASE AND +title = ?1",
     "loose title": "title = ? COLLATE NOCASE",
-    "prefix": "substr(name, 1, length(?1)) = ?1",
+    "prefix": "name BETWEEN ?1 AND ?1 || x'ff'",
 }
 
 
@@ -73,6 +73,19 @@ def resolve_strictly(db: Connection, name: str) -> Entry:
         if len(keys) > 1:
             raise _ambiguous(name, keys)
     return entry
+
+
+def may_be_named(db: Connection, name: str) -> set[int]:
+    """The sessions whose id, title or own key could make `name` theirs, in any reading of it."""
+    name = well_formed(name).strip()
+    readings = {name, name.partition(":")[2]}
+    readings |= {split_key(bare)[1] for bare in readings}
+    found: set[int] = set()
+    for bare in filter(None, readings):
+        for kind in ("prefix" if len(bare) >= _SHORTEST_PREFIX else "id", "title"):
+            found.update(entry.row for entry in catalog.entries(db, _CONDITIONS[kind], bare))
+        found.update(row for (row,) in db.execute("SELECT session FROM catalog WHERE key = ?", (bare,)))
+    return found
 
 
 def not_found(name: str) -> NotFound:
@@ -150,7 +163,7 @@ class _CatalogLookup:
         ]
 
     def _mentioning(self, text: str) -> Iterator[tuple[Entry, Summary]]:
-        for row, _, summary in list(catalog.all_summaries(self._db, text)):
+        for row, _, summary in list(catalog.summaries_with_keys(self._db, text)):
             for entry in self._where("session = ?", row):
                 yield entry, summary
 

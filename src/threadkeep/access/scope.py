@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import chain
 
 from threadkeep.access.identity import Conversation
-from threadkeep.access.projects import Projects, is_folder
+from threadkeep.access.projects import Projects, folder_rules, is_folder
 from threadkeep.archive import catalog, indexed_notes
 from threadkeep.archive.catalog import Place
 from threadkeep.archive.database import Connection
@@ -127,7 +127,7 @@ class Scope:
 
     def rows(self, db: Connection) -> set[int] | None:
         """The sessions and note groups in this scope, or None for all of them."""
-        if self.sees_everything:
+        if self.sees_everything or self._hides_nothing(db):
             return None
         gathered = self._gathered(db)
         admitted = [rows for place, rows in gathered if self._admits_place(place)]
@@ -140,7 +140,18 @@ class Scope:
 
     def own_rows(self, db: Connection) -> set[int]:
         """Those in the project that the agent runs in, whether it may see them or not."""
-        return {row for place, rows in self._gathered(db) if self.is_own(place) for row in rows}
+        self._projects = self._projects or Projects.load(db, self.settings)
+        own = (one for one in catalog.project_places(db) if self.is_own(one._replace(client=ANY_CLIENT)))
+        notes = (place.row for place in indexed_notes.places(db) if self.is_own(place))
+        return {*notes, *(row for place in own for row in catalog.rows_in_project(db, place))}
+
+    def _hides_nothing(self, db: Connection) -> bool:
+        """Whether no rule binds this agent and there is no chat, which takes no look at each session."""
+        settings = self.settings
+        is_bound = settings.exclude_clients or folder_rules(settings) or not settings.cross_project
+        if is_bound or self.conversation or self.reach is not None:
+            return False
+        return not (catalog.has_chats(db) or any(place.peer for place in indexed_notes.places(db)))
 
     def _gathered(self, db: Connection) -> list[tuple[Place, list[int]]]:
         settings = self.settings

@@ -1,9 +1,12 @@
 """The current family tree, as one scope may see it and act on it."""
 
-from threadkeep.access.resolver import not_found, resolve
+from contextlib import suppress
+from functools import partial
+
+from threadkeep.access.resolver import may_be_named, not_found, resolve
 from threadkeep.access.scope import Scope
-from threadkeep.archive.database import Archive
-from threadkeep.base.errors import NotFound, OutOfReach
+from threadkeep.archive.database import Archive, Connection
+from threadkeep.base.errors import AmbiguousName, NotFound, OutOfReach
 from threadkeep.base.model import Results, Session, SessionKey
 from threadkeep.family.current import CurrentTree
 from threadkeep.family.relatives import Relatives
@@ -17,7 +20,7 @@ class Families:
         self._current, self._archive, self._scope = current, archive, scope
 
     def sessions(self, name: str | None) -> Results[Session]:
-        tree = self._current.get()
+        tree = self._tree(name)
         if name is None:
             sessions = tree.sessions
         else:
@@ -27,9 +30,9 @@ class Families:
             sessions = [one for one in sessions if self._admits(tree.members[SessionKey(one.client, one.id)])]
         return Results(sessions, tree.warnings)
 
-    def outline(self, name: str | None) -> list[tuple[int, Session]]:
+    def outline(self, name: str | None) -> Results[tuple[int, Session]]:
         """Sessions in drawing order with their levels: one tree, or all, the most recently active last."""
-        tree = self._current.get()
+        tree = self._tree(name or None)
         keys = (
             [self._choose(tree, name).key]
             if name
@@ -37,10 +40,10 @@ class Families:
         )
         tops = reversed(dict.fromkeys(tree.lineage(key)[-1].key for key in keys))
         drawn = (pair for top in tops for pair in tree.descendants(top))
-        return [(level, member.session) for level, member in drawn if self._admits(member)]
+        return Results(((level, one.session) for level, one in drawn if self._admits(one)), tree.warnings)
 
     def find(self, name: str) -> Member:
-        return self._choose(self._current.get(), name)
+        return self._choose(self._tree(name), name)
 
     def reach(self, name: str | None) -> frozenset[SessionKey]:
         """The session that a host names, and all that it reaches. Nothing, if it is unknown."""
@@ -61,6 +64,16 @@ class Families:
         except NotFound:
             remedy = "Launch the server with --session, or from a host that names the session"
             raise OutOfReach("The calling session is unknown", remedy) from None
+
+    def _tree(self, name: str | None) -> Tree:
+        """One that has the family of whichever session is so named, or else the whole."""
+        return self._current.get(None if name is None else partial(self._candidates, name))
+
+    def _candidates(self, name: str, db: Connection) -> set[int]:
+        rows = may_be_named(db, name)
+        with suppress(NotFound, AmbiguousName):
+            rows.add(resolve(db, name, self._scope.rows(db)).row)
+        return rows
 
     def _admits(self, member: Member) -> bool:
         return self._scope.admits(member.place, member.key)

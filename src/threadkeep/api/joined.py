@@ -69,6 +69,7 @@ class JoinedCorpus:
         return hits
 
     def sessions(self, query: Query) -> Results[Session]:
+        query = query._replace(enough=None)  # The hub's copies are told by the whole of our own list.
         if query.filters.not_on_hub:
             return _without_hub(self._local.sessions(query), query.filters)
         ours, theirs = self._both(query, self._local.sessions, HubCorpus.sessions)

@@ -25,7 +25,6 @@ from threadkeep.base.model import (
     count_text,
     size_text,
     to_datetime,
-    to_milliseconds,
 )
 from threadkeep.derive.loading import Loader
 from threadkeep.fs.encoding import well_formed
@@ -48,13 +47,20 @@ _LOOKED_AT = 50  # The best hits of all projects, to say which others have any.
 
 
 class LocalResults(Results[_Item]):
-    """Results that know which of their warnings are about `unknown` values, which a hub may yet have."""
+    """Results that know which of their warnings are about `unknown` values, which a hub may yet have.
+
+    A listing that had `enough` counts what it has `omitted`: other sessions, and sub-agents.
+    """
 
     def __init__(
-        self, items: Iterable[_Item], warnings: Iterable[str], unknown: dict[FilterValue, str]
+        self,
+        items: Iterable[_Item],
+        warnings: Iterable[str],
+        unknown: dict[FilterValue, str],
+        omitted: tuple[int, int] = (0, 0),
     ) -> None:
         super().__init__(items, [*unknown.values(), *warnings])
-        self.unknown = unknown
+        self.unknown, self.omitted = unknown, omitted
 
 
 class LocalCorpus:
@@ -87,10 +93,15 @@ class LocalCorpus:
     def sessions(self, query: Query) -> LocalResults[Session]:
         with self._archive.reading() as db:
             _, selection = self._selections(db, query)
-            chosen = (entry.session for entry in catalog.entries(db) if selection.has(entry.row))
-            found = [session for session in chosen if _overlaps(session, selection)]
+            since, until = (
+                (-selection.until, selection.until)
+                if selection.is_timeless
+                else (selection.since, selection.until)
+            )
+            entries, omitted = catalog.latest_entries(db, selection.rows, since, until, query.enough)
             warnings = _missing_history(db, query, selection, None)
-            return LocalResults(found, warnings, unknown_warnings(db, selection, self._scope))
+            unknown = unknown_warnings(db, selection, self._scope)
+            return LocalResults((entry.session for entry in entries), warnings, unknown, omitted)
 
     def warnings(self, query: Query) -> list[str]:
         """Those that `sessions` would give, without the listing."""
@@ -269,13 +280,6 @@ def _elsewhere(db: Connection, rows: list[int]) -> str:
     names = list(dict.fromkeys(projects.get(row) or "no project" for row in rows))
     listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
     return f"Other projects have matches too: {listed}. Ask for all projects to see them."
-
-
-def _overlaps(session: Session, selection: Selection) -> bool:
-    return selection.is_timeless or (
-        to_milliseconds(session.started) <= selection.until
-        and to_milliseconds(session.updated) >= selection.since
-    )
 
 
 def _load_or_explain(loader: Loader, row: Row) -> Message:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from threadkeep.access.scope import Scope
 from threadkeep.api.corpus import Corpus
+from threadkeep.api.paging import session_page
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import RECALL_MARK, Hit, Message, Session, Transcript, count_text, whence
 from threadkeep.search.filters import Filters
@@ -75,14 +76,13 @@ class Recall:
 
     def browse(self, limit: int, offset: int, filters: Filters, all_projects: bool, subagents: bool) -> str:
         query = Query(filters=filters, own_only=_is_own_only(filters, all_projects))
-        found, where = self._corpus.sessions(query), _where(self._scope, query.own_only)
-        sessions = [session for session in found if subagents or session.relation != "subagent"]
-        reply = self._reply(*self._refusal(filters, all_projects), *found.warnings)
-        end = offset + reply.add_all(map(_session_text, sessions[offset:][:limit]))
-        closing = f"{count_text(len(sessions), 'session')} {where}."
-        if hidden := len(found) - len(sessions):
-            closing += f" Left out {count_text(hidden, 'sub-agent')}; subagents=true lists them."
-        return reply.text(f"{closing} More: offset={end}." if end < len(sessions) else closing)
+        page = session_page(self._corpus.sessions, query, limit, offset, subagents)
+        reply = self._reply(*self._refusal(filters, all_projects), *page.warnings)
+        end = offset + reply.add_all(map(_session_text, page.sessions))
+        closing = f"{count_text(page.total, 'session')} {_where(self._scope, query.own_only)}."
+        if page.hidden:
+            closing += f" Left out {count_text(page.hidden, 'sub-agent')}; subagents=true lists them."
+        return reply.text(f"{closing} More: offset={end}." if end < page.total else closing)
 
     def list_notes(self, notes: "Sequence[Note]", offset: int, total: int) -> str:
         """A page of notes that are masked already, from `offset` on."""

@@ -85,6 +85,8 @@ _PLACES = "SELECT session, client, project, cwd, path, channel, peer, machine, r
 _SUMMARIES = (
     "SELECT session, client, facts FROM facts JOIN catalog USING (session) JOIN sessions ON id = session"
 )
+# As the index `facts_with_keys` has it.
+_HAS_KEYS = """(instr(facts, '"key:') OR instr(facts, '"run:') OR instr(facts, '"runs"'))"""
 _AS_STORED = (
     "client", "agent", "key", "title", "cwd", "project", "relation", "depth", "messages", "channel", "peer",
     "machine", "repository",
@@ -112,9 +114,30 @@ def entries(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
 
 def entries_and_files(db: Connection, condition: str = "1", *values: Json) -> list[Entry]:
     """The same, with the agents' own memory and plan files."""
-    rows = db.execute(f"{_ENTRIES} AND ({condition}) ORDER BY updated DESC, name", values)
+    # The plus sign keeps SQLite from walking the whole index by time, only to spare a sort.
+    rows = db.execute(f"{_ENTRIES} AND ({condition}) ORDER BY +updated DESC, name", values)
     names = [column[0] for column in rows.description]
     return [_entry(dict(zip(names, row, strict=True))) for row in rows]
+
+
+def latest_entries(
+    db: Connection, rows: Iterable[int] | None, since: int, until: int, enough: int | None
+) -> tuple[list[Entry], tuple[int, int]]:
+    """Conversations that overlap a period, of `rows` if given, until `enough` of them are no sub-agents.
+
+    It also counts those that it omits: the others, and the sub-agents.
+    """
+    condition, values = "started <= ? AND +updated >= ?", list[Json]((until, since))
+    if rows is not None:
+        condition, values = f"{condition} AND {IS_AMONG}", [*values, among(rows)]
+    chosen = f"FROM catalog WHERE listed AND {IS_CONVERSATION} AND {condition}"
+    query = f"SELECT updated {chosen} AND relation != 'subagent' ORDER BY updated DESC LIMIT 1 OFFSET ?"
+    if enough is None or not (last := db.execute(query, (*values, min(enough, 1 << 62))).fetchone()):
+        return entries(db, condition, *values), (0, 0)
+    query = f"SELECT count(*), total(relation = 'subagent') {chosen} AND +updated < ?"
+    omitted, subagents = map(int, db.execute(query, (*values, *last)).fetchone())
+    found = entries(db, f"{condition} AND likelihood(updated >= ?, 0.01)", *values, *last)
+    return found, (omitted - subagents, subagents)
 
 
 def entry(db: Connection, row: int) -> Entry | None:
@@ -148,20 +171,38 @@ def gathered(db: Connection, by_path: bool, by_folders: bool) -> list[tuple[Plac
     return [(_place((0, *place)), json.loads(rows)) for rows, *place in found]
 
 
-def latest_roots(db: Connection) -> Iterator[Place]:
-    """The places of sessions that have messages and are no sub-agents, the latest first."""
-    query = f"{_PLACES} {_FROM} AND {IS_CONVERSATION} AND depth = 0 AND messages ORDER BY updated DESC, name"
-    return map(_place, db.execute(query))
+def project_places(db: Connection) -> list[Place]:
+    """Each project with its repository and machine, as a place that has nothing else."""
+    found = db.execute("SELECT DISTINCT project, repository, machine FROM catalog WHERE listed")
+    return [
+        Place(0, "", project, None, None, None, None, machine, remote) for project, remote, machine in found
+    ]
+
+
+def rows_in_project(db: Connection, place: Place) -> list[int]:
+    query = "SELECT session FROM catalog WHERE project IS ? AND repository IS ? AND machine IS ? AND listed"
+    return [row for (row,) in db.execute(query, (place.project, place.repository, place.machine))]
+
+
+def rows_of_clients(db: Connection, clients: Sequence[str]) -> set[int]:
+    query = f"SELECT session {_FROM} AND client IN (SELECT value FROM json_each(?))"
+    return {row for (row,) in db.execute(query, (json.dumps(clients),))}
+
+
+def has_chats(db: Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM catalog WHERE peer IS NOT NULL").fetchone())
 
 
 def family_of(db: Connection, row: int) -> set[int]:
     """Every session in the same tree."""
-    parents = dict(db.execute("SELECT session, parent FROM catalog"))
-
-    def top(row: int) -> int:
-        return top(parents[row]) if parents.get(row) else row
-
-    return {other for other in parents if top(other) == top(row)}
+    query = """
+        WITH RECURSIVE above (id) AS (SELECT ? UNION SELECT parent FROM catalog JOIN above ON session = id),
+        below (id) AS (
+            SELECT session FROM catalog JOIN above ON session = id
+            UNION SELECT session FROM catalog JOIN below ON parent = id
+        ) SELECT id FROM below
+    """
+    return {member for (member,) in db.execute(query, (row,))}
 
 
 def local_folders(db: Connection) -> list[str]:
@@ -210,19 +251,21 @@ def disputes(db: Connection) -> dict[SessionKey, str]:
     return {SessionKey(client, name): dispute for client, name, dispute in rows}
 
 
-def all_summaries(
-    db: Connection, mentioning: str = "", unlisted_too: bool = False
-) -> Iterator[tuple[int, str, Summary]]:
+def all_summaries(db: Connection, unlisted_too: bool = False) -> Iterator[tuple[int, str, Summary]]:
     """Each listed session's row, client and summary."""
-    query = f"{_SUMMARIES} WHERE (listed OR ?) AND instr(facts, ?)"
-    rows = db.execute(query, (unlisted_too, json.dumps(mentioning)[1:-1] or "{"))
-    return ((row, client, Summary.from_json(json.loads(stored))) for row, client, stored in rows)
+    return _summaries(db, "listed OR ?", unlisted_too)
+
+
+def summaries_with_keys(db: Connection, mentioning: str) -> Iterator[tuple[int, str, Summary]]:
+    """The same for those that mention a text, among the sessions that have a key or know of a run."""
+    condition = f"listed AND session IN (SELECT session FROM facts WHERE {_HAS_KEYS}) AND instr(facts, ?)"
+    return _summaries(db, condition, json.dumps(mentioning)[1:-1])
 
 
 def summaries(db: Connection, rows: Iterable[int]) -> dict[int, tuple[str, Summary]]:
     """The client and summary of those of these sessions that are listed."""
-    found = db.execute(f"{_SUMMARIES} WHERE listed AND {IS_AMONG}", (among(rows),))
-    return {row: (client, Summary.from_json(json.loads(stored))) for row, client, stored in found}
+    found = _summaries(db, f"listed AND {IS_AMONG}", among(rows))
+    return {row: (client, summary) for row, client, summary in found}
 
 
 def pulled_elsewhere(db: Connection, repository: str, folder: str | None) -> list[int]:
@@ -259,6 +302,11 @@ def save_placements(db: Connection, placements: dict[int, Placement]) -> None:
     stored = ((*map(_storable, now), row) for row, now in placements.items())
     changed = (now for now in stored if before[now[-1]] != now[:-1])
     db.executemany(f"UPDATE catalog SET ({columns}) = ({marks}) WHERE session = ?", changed)
+
+
+def _summaries(db: Connection, condition: str, value: Json) -> Iterator[tuple[int, str, Summary]]:
+    rows = db.execute(f"{_SUMMARIES} WHERE {condition}", (value,))
+    return ((row, client, Summary.from_json(json.loads(stored))) for row, client, stored in rows)
 
 
 def _place(row: Sequence[Json]) -> Place:

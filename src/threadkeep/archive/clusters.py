@@ -45,6 +45,11 @@ def stale(db: Connection) -> list[int]:
     return [row for (row,) in db.execute("SELECT session FROM clusters WHERE claims IS NULL")]
 
 
+def is_current(db: Connection) -> bool:
+    """Whether the clusters can be relied on, which an earlier release's store has none of."""
+    return bool(db.execute("SELECT 1 FROM clusters").fetchone()) and not stale(db)
+
+
 def mark_stale(db: Connection, names: Iterable[str] | None = None) -> None:
     """Have the sessions that have or claim these names linked again, or else all."""
     if names is None:

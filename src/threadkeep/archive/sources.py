@@ -16,6 +16,7 @@ from threadkeep.fs.encoding import well_formed
 from threadkeep.tuples import NamedTuple
 
 RESTORABLE_VERSIONS = 16
+END_OF_TIME = 1 << 62  # By when every retry is due.
 
 _PARTLY_EXCLUDED = """instr(cursor, '"was_excluded": true')"""
 

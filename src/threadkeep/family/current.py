@@ -1,12 +1,12 @@
 """The family tree as it is now: the last sync's, with edges refreshed from the files. Nothing is written."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from threadkeep.agents import AGENTS, OWN_CLIENT
 from threadkeep.agents.discovery import Found, find_files, scans_for
-from threadkeep.archive import catalog, patterns, queue, sources
-from threadkeep.archive.catalog import Entry, Placement
+from threadkeep.archive import catalog, clusters, patterns, queue, sources
+from threadkeep.archive.catalog import IS_AMONG, Entry, Placement, among
 from threadkeep.archive.database import Archive, Connection, get_meta
 from threadkeep.archive.tombstones import table
 from threadkeep.base.masking import Masker
@@ -16,6 +16,7 @@ from threadkeep.derive.summaries import masked, updated
 from threadkeep.family.forest import Forest
 from threadkeep.family.headers import HeaderScan
 from threadkeep.family.ledger import Ledger
+from threadkeep.family.links import cluster_with
 from threadkeep.family.tree import Member, Tree
 from threadkeep.formats.family import FamilyRules, Ruling, Walk
 from threadkeep.formats.items import Began, Details, Parent
@@ -25,7 +26,7 @@ from threadkeep.fs.encoding import well_formed
 
 
 class CurrentTree:
-    """Remembers the last tree, and gives it again while nothing that it rests on has changed."""
+    """Remembers the last whole tree, and gives it again while nothing that it rests on has changed."""
 
     def __init__(self, archive: Archive, settings: Settings, discovers: bool) -> None:
         self._archive, self._settings, self._agents = archive, settings, list(AGENTS) if discovers else []
@@ -33,21 +34,30 @@ class CurrentTree:
         self._rules: dict[str, FamilyRules] = {}
         self._last: tuple[object, Tree] | None = None
 
-    def get(self) -> Tree:
+    def get(self, rows_of: Callable[[Connection], set[int]] | None = None) -> Tree:
+        """The whole tree, or any part that has the whole families of `rows_of` and of what is not synced."""
         with self._lock, self._archive.reading() as db:
-            walks = self._walks()
+            scans, _ = scans_for(self._settings, self._agents)
+            walks = self._walks(scans)
             Ledger(self._settings.store).find(own := Scan(OWN_CLIENT, "", {}))
             surveyed = [name for name in self._agents if name not in walks]
-            found = find_files(self._settings, surveyed, also=[own])
+            is_derived = not queue.waiting_bytes(db)
+            has_files = any(scan.client in surveyed for scan in scans)
+            known = sources.signatures(db, sources.END_OF_TIME) if is_derived and has_files else {}
+            found = find_files(self._settings, surveyed, known, also=[own])
             files = [(source.path, source.signature) for source in found.sources]
             state = get_meta(db, "revision"), files, found.gaps, walks
-            if self._last is None or self._last[0] != state:
-                self._last = state, self._build(db, found, walks)
+            if self._last and self._last[0] == state:
+                return self._last[1]
+            if is_derived:
+                found = found._replace(sources=sources.unsynced(db, found.sources))
+            if rows_of and clusters.is_current(db):
+                return self._build(db, found, walks, rows_of(db))
+            self._last = state, self._build(db, found, walks, None)
             return self._last[1]
 
-    def _walks(self) -> dict[str, Walk]:
+    def _walks(self, scans: list[Scan]) -> dict[str, Walk]:
         """What each agent that has family rules of its own makes of its files."""
-        scans, _ = scans_for(self._settings, self._agents)
         for name in {scan.client for scan in scans} - self._rules.keys():
             if make_rules := AGENTS[name].family:
                 self._rules[name] = make_rules()
@@ -56,19 +66,20 @@ class CurrentTree:
             for name, rules in self._rules.items()
         }
 
-    def _build(self, db: Connection, found: Found, walks: dict[str, Walk]) -> Tree:
-        entries, masker = (
-            {entry.key: entry for entry in catalog.entries(db)},
-            patterns.masker(db, self._settings),
-        )
+    def _build(self, db: Connection, found: Found, walks: dict[str, Walk], rows: set[int] | None) -> Tree:
+        masker = patterns.masker(db, self._settings)
         rulings = {SessionKey(name, one.id): one for name, walk in walks.items() for one in walk.rulings}
-        headers = HeaderScan(
-            found.sources if queue.waiting(db) else sources.unsynced(db, found.sources),
-            lambda key: catalog.summary_of(db, key),
-            self._archive.store,
-        )
+        headers = HeaderScan(found.sources, lambda key: catalog.summary_of(db, key), self._archive.store)
         fresh = headers.summaries
-        members = _relinked(db, entries, fresh, rulings, masker) if fresh else _stored(entries)
+        if rows is not None:
+            ruled_on = {key: Summary(key.id, {}) for key in rulings}
+            rows = clusters.around(db, rows) | _bearing_on(db, ruled_on | fresh)
+        listed = catalog.entries(db) if rows is None else catalog.entries(db, IS_AMONG, among(rows))
+        entries = {entry.key: entry for entry in listed}
+        members = _stored(entries)
+        if fresh:
+            news = {key: one for key, one in rulings.items() if key in fresh or key not in entries}
+            members |= _relinked(db, entries, dict(_unsynced(fresh, news)), masker)
         members |= {key: _judged(key, members.get(key), ruling, masker) for key, ruling in rulings.items()}
         ruled = {name for name in {key.client for key in members} if name in AGENTS and AGENTS[name].family}
         for key, member in members.items():
@@ -99,25 +110,20 @@ def _member(
     )
 
 
+def _bearing_on(db: Connection, unsynced: Mapping[SessionKey, Summary]) -> set[int]:
+    return cluster_with(db, filter(None, (catalog.row_of(db, key) for key in unsynced)), unsynced.values())
+
+
 def _relinked(
-    db: Connection,
-    entries: dict[SessionKey, Entry],
-    fresh: dict[SessionKey, Summary],
-    rulings: dict[SessionKey, Ruling],
-    masker: Masker,
+    db: Connection, entries: dict[SessionKey, Entry], unsynced: dict[SessionKey, Summary], masker: Masker
 ) -> dict[SessionKey, Member]:
-    """Every member, linked with what is not synced. Sessions that no sync has seen get rows below zero."""
-    known = {
-        SessionKey(client, one.id): (row, one)
-        for row, client, one in catalog.all_summaries(db)
-        if one.details.channel != AGENT_FILE
-    }
-    for key, summary in _unsynced(fresh, rulings):
-        if (
-            summary.tally.listed
-            and summary.details.channel != AGENT_FILE
-            and (key in fresh or key not in known)
-        ):
+    """The members that what is not synced bears on. Sessions that no sync has seen get rows below zero."""
+    rows = _bearing_on(db, unsynced) if clusters.is_current(db) else {one.row for one in entries.values()}
+    stored = catalog.summaries(db, rows).items()
+    known = {SessionKey(client, one.id): (row, one) for row, (client, one) in stored}
+    known = {key: pair for key, pair in known.items() if key in entries}
+    for key, summary in unsynced.items():
+        if summary.tally.listed and summary.details.channel != AGENT_FILE:
             known[key] = (known[key][0] if key in known else -1 - len(known), masked(summary, masker))
     keys = {row: key for key, (row, _) in known.items()}
     placements = Forest(

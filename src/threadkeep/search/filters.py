@@ -128,7 +128,7 @@ def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
     narrow("file", lambda file: touching(db, file, scope))
     narrow("project", lambda project: narrowed_to(db, project, scope, visible), names_unknown=True)
     if filters.client:
-        narrowings.append({place.row for place in catalog.places(db) if place.client in filters.client})
+        narrowings.append(catalog.rows_of_clients(db, filters.client))
     if filters.branch:
         narrow("branch", partial(on_branch, sessions_by_branch(db, visible)), names_unknown=True)
     if filters.model:

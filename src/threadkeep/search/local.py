@@ -110,8 +110,13 @@ class LocalSearch(Search):
         return {id: (row.id, loaded[row.id]) for id, row in rows.items() if row.id in loaded}
 
     def _titles(self, fragments: list[str]) -> Iterator[tuple[int, str]]:
-        holds = " OR ".join(["title GLOB ?", *["title LIKE ?"] * len(fragments)])
-        query = f"SELECT session, title FROM catalog WHERE listed AND ({holds}) ORDER BY updated DESC"
+        # GLOB is slow, so only a title that is not ASCII meets it. The index is less to read than the table.
+        is_folded = "length(title) < length(CAST(title AS BLOB)) AND title GLOB ?"
+        holds = " OR ".join([is_folded, *["title LIKE ?"] * len(fragments)])
+        query = (
+            "SELECT session, title FROM catalog WHERE listed AND session IN"
+            f" (SELECT session FROM catalog INDEXED BY catalog_by_title WHERE {holds}) ORDER BY +updated DESC"
+        )
         found = self._db.execute(query, (f"*{FOLDED_LETTERS}*", *(f"%{one}%" for one in fragments)))
         return ((row, title) for row, title in found if self._selection.has(row))
 

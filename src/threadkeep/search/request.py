@@ -12,7 +12,7 @@ SORTS: tuple[str, ...] = get_args(Sort)
 
 
 class Query(NamedTuple):
-    """A listing of sessions heeds only `filters` and `own_only`."""
+    """A listing of sessions heeds only `filters`, `own_only` and `enough`."""
 
     text: str = ""
     filters: Filters = Filters()
@@ -21,6 +21,7 @@ class Query(NamedTuple):
     explain: bool = False
     sort: str = "best"  # One of `SORTS`. Only `sorting.py` heeds it.
     asker: str | None = None  # The name of the session that asks. What it can still see comes last.
+    enough: int | None = None  # A listing may stop after so many sessions that are no sub-agents.
 
     def parsed(self) -> Parsed:
         """The terms to search for: the text's, or else those of the files' paths. It checks the limit too."""

@@ -62,7 +62,7 @@ def discover(
 
 def known_files(db: Connection, retry: bool) -> dict[str, str]:
     """With `retry`, files that failed count as changed at once."""
-    return sources.signatures(db, 1 << 62 if retry else int(time.time()))
+    return sources.signatures(db, sources.END_OF_TIME if retry else int(time.time()))
 
 
 def make_plan(db: Connection, found: Found, known: Mapping[str, str], settings: Settings) -> SyncPlan:

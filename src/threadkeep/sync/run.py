@@ -97,13 +97,17 @@ class Syncer:
                 is_upgrading = self._is_upgrading(db)
                 is_behind = is_upgrading or queue.backlog_bytes(db) or indexed_notes.stale(db)
                 is_level = not (is_behind or self._is_outdated(db) or self._rules_changed(db))
-            if is_level and self.plan().is_empty:
+                revision = get_meta(db, "revision")
+            plan = self.plan() if is_level else None
+            if plan and plan.is_empty:
                 return []
             with self.lock(0 if is_upgrading else timeout) as held:
                 if not held:
                     return [self._busy()]
                 self._prepare()
-                plan = self.plan()
+                with self._archive.reading() as db:
+                    is_overtaken = get_meta(db, "revision") != revision
+                plan = self.plan() if plan is None or is_overtaken else plan
                 if is_put_off := is_brief and is_upgrading and _is_bulk(plan, 0):
                     plan = SyncPlan([], [], None, plan.notes)
                 self._execute(plan, observer)

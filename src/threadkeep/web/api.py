@@ -10,6 +10,7 @@ from starlette.routing import Route
 from threadkeep import __version__
 from threadkeep.activity.results import SessionDay, UsageReport
 from threadkeep.api.maintenance import diagnose
+from threadkeep.api.paging import session_page
 from threadkeep.base.errors import BadRequest
 from threadkeep.base.model import Hit, Json, Message, Session
 from threadkeep.continuity.handoff.brief import DEFAULT_TOKENS
@@ -157,8 +158,10 @@ def search(request: WebRequest) -> HitsReply:
 def sessions(request: WebRequest) -> SessionsReply:
     """List sessions, the most recently active first."""
     warnings = request.catch_up(0)
-    found = request.corpus.sessions(Query(filters=request.filters(LISTING_FILTERS)))
-    return SessionsReply(found[: request.count("limit", len(found))], warnings + found.warnings)
+    query = Query(filters=request.filters(LISTING_FILTERS))
+    limit = request.count("limit", 0) if request.text("limit") else None
+    page = session_page(request.corpus.sessions, query, limit)
+    return SessionsReply(page.sessions, warnings + page.warnings)
 
 
 def family(request: LocalRequest) -> SessionsReply:

@@ -23,13 +23,12 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(view: View, options: Namespace) -> int:
     warnings = catch_up(view.store, options.demo)
-    found = view.families.sessions(options.session)
-    warnings += found.warnings
     if options.json:
-        terminal.print_json({"sessions": found, "warnings": warnings})
+        found = view.families.sessions(options.session)
+        terminal.print_json({"sessions": found, "warnings": warnings + found.warnings})
         return DONE
-    terminal.mark_recall()
     outline = view.families.outline(options.session)
+    terminal.mark_recall()
     for (level, session), branch in zip(outline, _branches([level for level, _ in outline]), strict=True):
         relation = styled(f"{session.relation} ", "cyan") if session.relation != "root" else ""
         title = one_line(session.title or "(no title)", 60)
@@ -37,7 +36,7 @@ def run(view: View, options: Namespace) -> int:
         print(f"{branch}{relation}{title if level else styled(title, 'bold')}  {details}")
     if not outline:
         print("No sessions.")
-    terminal.warn(warnings)
+    terminal.warn(warnings + outline.warnings)
     return DONE
 
 

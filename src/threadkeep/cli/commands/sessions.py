@@ -7,8 +7,9 @@ threadkeep sessions --agent ops
 from argparse import ArgumentParser, Namespace
 
 from threadkeep.api import maintenance
+from threadkeep.api.paging import session_page
 from threadkeep.api.view import View
-from threadkeep.base.model import Session, count_text, whence
+from threadkeep.base.model import Results, Session, count_text, whence
 from threadkeep.cli import options as shared
 from threadkeep.cli import terminal
 from threadkeep.cli.progress import catch_up
@@ -39,23 +40,27 @@ def run(view: View, options: Namespace) -> int:
         chosen = maintenance.sessions_in_stores(
             view.store, StoreChoice(options.agent, options.all_agents, options.store)
         )
-    found = view.sessions(Query(filters=shared.filters(options)))
-    warnings += found.warnings
-    sessions = [
-        session
-        for session in found
-        if (chosen is None or (session.client, session.id) in chosen) and (session.acp or not options.acp)
-    ]
+    fills_screen = options.limit is None and not options.json and terminal.is_interactive()
+    limit = _SCREENFUL if fills_screen else options.limit
+
+    def listing(query: Query) -> Results[Session]:
+        if chosen is None and not options.acp:
+            return view.sessions(query)
+        found = view.sessions(query._replace(enough=None))
+        in_store = (one for one in found if chosen is None or (one.client, one.id) in chosen)
+        return Results((one for one in in_store if one.acp or not options.acp), found.warnings)
+
+    page = session_page(listing, Query(filters=shared.filters(options)), limit)
+    shown, warnings = page.sessions, warnings + page.warnings
     if options.json:
-        terminal.print_json({"sessions": sessions[: options.limit], "warnings": warnings})
+        terminal.print_json({"sessions": shown, "warnings": warnings})
         return DONE
     terminal.mark_recall()
-    shown = sessions[: _SCREENFUL if options.limit is None and terminal.is_interactive() else options.limit]
     for session in shown:
         print(styled(one_line(session.title or "(no title)", 100), "bold"))
         print(styled(f"  {one_line(' · '.join(_details(session, view.settings.home)), 600)}", "dim"))
-    more = f"; showing {len(shown)} (see --limit)" if len(shown) < len(sessions) else ""
-    print(f"{count_text(len(sessions), 'session')}{more}.")
+    more = f"; showing {len(shown)} (see --limit)" if len(shown) < page.total else ""
+    print(f"{count_text(page.total, 'session')}{more}.")
     terminal.warn(warnings)
     return DONE
 

@@ -12,7 +12,7 @@ from threadkeep.fs.paths import part_below
 
 _LATEST = f"""
 SELECT session, depth FROM catalog WHERE listed AND messages AND {catalog.IS_CONVERSATION}
-ORDER BY updated DESC, session DESC
+AND {catalog.IS_AMONG} ORDER BY +updated DESC, session DESC
 """
 _BRANCHES = """
 SELECT session, name FROM branches WHERE session IN (SELECT value FROM json_each(?)) ORDER BY rowid
@@ -29,7 +29,7 @@ class OwnSessions:
     def __init__(self, db: Connection, scope: Scope, asker: SessionKey | None) -> None:
         self._db = db
         own, rows = asker and catalog.row_of(db, asker), _rows(db, scope)
-        found = [one for one in db.execute(_LATEST) if one[0] in rows and one[0] != own] if rows else []
+        found = db.execute(_LATEST, (catalog.among(rows - {own}),)).fetchall()
         self.with_subagents: list[int] = [row for row, _ in found]
         self.roots: list[int] = [row for row, depth in found if depth == 0]
 
