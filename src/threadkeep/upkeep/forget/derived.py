@@ -35,8 +35,9 @@ def withdraw(db: Connection, sessions: Collection[int]) -> None:
 
     One that has records left stays in the catalog, as its descendants' seals may depend on it.
     """
-    missing = 0
+    missing, documents = 0, get_meta(db, "documents", 0)
     for session in sessions:
+        documents -= messages.numbered(db, session)
         queue.clear_session(db, session)
         if chunks := outline(db, session):
             queue.remove(db, (chunk for chunk, *_ in chunks))
@@ -48,7 +49,7 @@ def withdraw(db: Connection, sessions: Collection[int]) -> None:
     relink(db, sessions)
     if missing:
         set_meta(db, "backlog", missing)
-    set_meta(db, "documents", db.execute("SELECT count(*) FROM messages").fetchone()[0])
+    set_meta(db, "documents", max(documents, 0))  # During an upgrade it counts only some.
     set_meta(db, "revision", get_meta(db, "revision", 0) + 1)
 
 
