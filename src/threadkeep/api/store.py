@@ -34,22 +34,31 @@ class Store:
     Whatever changes what a search finds goes through here. Reading goes through a `View`.
     """
 
-    def __init__(self, settings: Settings, discovers: bool = True, timeout: float = BUSY_SECONDS) -> None:
-        """Open it. Unless it `discovers`, no agent's folder is read. `timeout` bounds waits for a writer."""
+    def __init__(
+        self,
+        settings: Settings,
+        discovers: bool = True,
+        timeout: float = BUSY_SECONDS,
+        may_spawn: bool = False,
+    ) -> None:
+        """Open it. Unless it `discovers`, no agent's folder is read. `timeout` bounds waits for a writer.
+
+        Only our own programs `may_spawn` workers: a library user's process is not ours.
+        """
         self.archive = Archive(settings.store, timeout)
         self.index = Index(settings.store, self.archive.is_read_only)
         self.configured_path = settings.store
-        self._discovers = discovers
+        self._discovers, self._may_spawn = discovers, may_spawn
         self._overrides: dict[str, Json] = {}
-        self._latest = _Configured(settings, self.archive, self.index, discovers)
+        self._latest = self._configured(settings)
         self._file = self.archive.file()
 
     @classmethod
     def open(
         cls, path: str | None = None, env: Mapping[str, str] | None = None, discovers: bool = True
     ) -> Self:
-        """Open the store at `path` or the configured one, creating it if need be."""
-        return cls(load_settings(os.environ if env is None else env, path), discovers)
+        """For our own programs: open the store at `path` or the configured one, creating it if need be."""
+        return cls(load_settings(os.environ if env is None else env, path), discovers, may_spawn=True)
 
     @classmethod
     @contextmanager
@@ -132,7 +141,7 @@ class Store:
         before, other = self.settings._asdict(), copy(self)
         changes = {name: value for name, value in settings._asdict().items() if value != before[name]}
         other._overrides = self._overrides | changes
-        other._latest = _Configured(settings, self.archive, self.index, self._discovers)
+        other._latest = self._configured(settings)
         return other
 
     @property
@@ -233,6 +242,10 @@ class Store:
             self.replica.forgetter.finish(timeout=0)
         return not self.is_forgetting()
 
+    def _configured(self, settings: Settings) -> "_Configured":
+        syncer = Syncer(settings, self.archive, self.index, self._discovers, self._may_spawn)
+        return _Configured(settings, self.archive, syncer, self._discovers)
+
     @property
     def _current(self) -> "_Configured":
         earlier, file = self._latest.settings, self.archive.file()
@@ -240,7 +253,7 @@ class Store:
             settings = load_settings(earlier.env, earlier.store)._replace(**self._overrides)
             self.archive.upgrade()
             self.index.close()
-            latest = _Configured(settings, self.archive, self.index, self._discovers)
+            latest = self._configured(settings)
             latest.syncer.wrote()
             self._latest, self._file = latest, file
         return self._latest
@@ -249,9 +262,9 @@ class Store:
 class _Configured:
     """The parts of a store that depend on its settings. They are remade when those change."""
 
-    def __init__(self, settings: Settings, archive: Archive, index: Index, discovers: bool) -> None:
+    def __init__(self, settings: Settings, archive: Archive, syncer: Syncer, discovers: bool) -> None:
         self.settings, self._archive, self._discovers = settings, archive, discovers
-        self.syncer = Syncer(settings, archive, index, discovers)
+        self.syncer = syncer
 
     @cached_property
     def tree(self) -> "CurrentTree":

@@ -82,7 +82,7 @@ def ref_text(ref: int) -> str:
     return f"m{ref:016x}"
 
 
-def add(db: Connection, rows: Iterable[Row], successions: Iterable[tuple[int, int]]) -> None:
+def add(db: Connection, rows: Iterable[tuple[object, ...]], successions: Iterable[tuple[int, int]]) -> None:
     """`successions` pairs a message with the one that it replaces."""
     db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany("UPDATE messages SET successor = ? WHERE id = ?", successions)

@@ -6,10 +6,13 @@ from threadkeep.archive import messages, schema, versions
 from threadkeep.archive.database import Connection, get_meta
 
 
-def waiting(db: Connection, after: int = 0) -> list[int]:
-    return [
-        chunk for (chunk,) in db.execute("SELECT chunk FROM queue WHERE chunk > ? ORDER BY chunk", (after,))
-    ]
+def waiting(db: Connection, after: int = 0) -> list[tuple[int, int, int]]:
+    """The session, id and size of each chunk: session by session, and the newest session first."""
+    query = (
+        "SELECT session, chunk, queue.size FROM queue JOIN chunks ON id = chunk WHERE chunk > ?"
+        " ORDER BY max(time) OVER (PARTITION BY session) DESC, session, chunk"
+    )
+    return db.execute(query, (after,)).fetchall()
 
 
 def waiting_bytes(db: Connection) -> int:

@@ -1,5 +1,8 @@
 """Keeping records, and reading them back."""
 
+from collections.abc import Callable
+from io import BytesIO
+
 from threadkeep.archive import images
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import StoreError
@@ -8,6 +11,9 @@ from threadkeep.formats.sources import Shape
 from threadkeep.tuples import NamedTuple
 
 REPAIRING = "repairing"  # In `meta` once some records may lack words that are no longer forgotten.
+
+# Told the id and the data of each new chunk.
+OnStored = Callable[[int, bytes], None]
 
 
 class Span(NamedTuple):
@@ -48,12 +54,7 @@ class Chunk(NamedTuple):
 
 def split_lines(data: bytes) -> list[bytes]:
     """Split at line feeds only, keeping them."""
-    lines, start = [], 0
-    while start < len(data):
-        end = data.find(b"\n", start) + 1 or len(data)
-        lines.append(data[start:end])
-        start = end
-    return lines
+    return BytesIO(data).readlines()
 
 
 def session_row(db: Connection, client: str, name: str) -> int:
@@ -81,13 +82,14 @@ def outline(db: Connection, session: int) -> list[tuple[int, str, int, int]]:
     return db.execute(query, (session,)).fetchall()
 
 
-def load_chunk(db: Connection, chunk: int) -> Chunk:
+def load_chunk(db: Connection, chunk: int, data: bytes | None = None) -> Chunk:
+    """A caller that still has the chunk's `data` spares it the unpacking."""
     *fields, packed = db.execute(
-        "SELECT c.id, session, client, name, kind, shape, time, data"
+        "SELECT c.id, session, client, name, kind, shape, time, iif(?, data, NULL)"
         " FROM chunks c JOIN sessions s ON s.id = session WHERE c.id = ?",
-        (chunk,),
+        (data is None, chunk),
     ).fetchone()
-    return Chunk._make((*fields, _unpack(packed, f"Chunk {chunk}")))
+    return Chunk._make((*fields, _unpack(packed, f"Chunk {chunk}") if data is None else data))
 
 
 def original(db: Connection, chunk: Chunk) -> Chunk:
@@ -101,7 +103,15 @@ def original(db: Connection, chunk: Chunk) -> Chunk:
     return chunk._replace(data=images.put_back(chunk.data, places.fetchall(), load))
 
 
-def store_chunk(db: Connection, session: int, kind: str, shape: Shape, time: int, data: bytes) -> Span:
+def store_chunk(
+    db: Connection,
+    session: int,
+    kind: str,
+    shape: Shape,
+    time: int,
+    data: bytes,
+    on_stored: OnStored | None = None,
+) -> Span:
     """Keep whole records as a new chunk, and queue it for the index."""
     lifted, lifts = images.extract(data)
     values = (session, kind, shape, time, len(lifted), _pack(lifted))
@@ -109,7 +119,9 @@ def store_chunk(db: Connection, session: int, kind: str, shape: Shape, time: int
     assert chunk is not None
     _add_lifts(db, chunk, lifts)
     db.execute("INSERT INTO queue VALUES (?, ?)", (chunk, len(lifted)))
-    return Span(chunk, 0, lifted.count(b"\n") + (lifted[-1:] != b"\n") if shape == "lines" else 1)
+    if on_stored:
+        on_stored(chunk, lifted)
+    return Span(chunk, 0, len(split_lines(lifted)) or 1 if shape == "lines" else 1)
 
 
 def rewrite_chunk(db: Connection, chunk: int, data: bytes) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from threadkeep.archive import images
 from threadkeep.archive.database import Connection, get_meta
-from threadkeep.archive.records import REPAIRING, Span, load_chunk, split_lines, store_chunk
+from threadkeep.archive.records import REPAIRING, OnStored, Span, load_chunk, split_lines, store_chunk
 from threadkeep.archive.rewriting import ErasedRecords
 from threadkeep.base.errors import StoreError
 from threadkeep.formats.sources import Shape
@@ -14,10 +14,16 @@ class RecordWriter:
     """Adds records of one kind to one session, and queues them for the index."""
 
     def __init__(
-        self, session: int, kind: str, shape: Shape, time: int, clean_up: Callable[[bytes], bytes] = bytes
+        self,
+        session: int,
+        kind: str,
+        shape: Shape,
+        time: int,
+        clean_up: Callable[[bytes], bytes] = bytes,
+        on_stored: OnStored | None = None,
     ) -> None:
         """`clean_up` takes out what the user has forgotten."""
-        self._clean_up = clean_up
+        self._clean_up, self._on_stored = clean_up, on_stored
         self._session, self._kind, self._shape, self._time = session, kind, shape, time
         self._known: dict[bytes, tuple[int, int]] | None = None
         self._erased: ErasedRecords | None = None
@@ -60,7 +66,7 @@ class RecordWriter:
         self.keep(db, data)
 
     def _store(self, db: Connection, data: bytes) -> Span:
-        return store_chunk(db, self._session, self._kind, self._shape, self._time, data)
+        return store_chunk(db, self._session, self._kind, self._shape, self._time, data, self._on_stored)
 
     def _heal(self, db: Connection, erased: ErasedRecords, records: Iterable[tuple[bytes, bytes]]) -> None:
         assert self._known is not None

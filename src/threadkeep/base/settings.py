@@ -52,6 +52,7 @@ class Settings(NamedTuple):
     failure_hints: bool = True
     mail_notices: bool = True
     background_sync: bool = True
+    parallel_sync: bool = True
     retention_days: int = 0
     prices: Mapping[str, Json] = {}
     search_mode: str = "lexical"

@@ -2,27 +2,25 @@
 
 import json
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterator
 
 from threadkeep.archive import messages
 from threadkeep.archive.gaps import Flaw
 from threadkeep.archive.records import Chunk
 from threadkeep.base.errors import ACKNOWLEDGE
 from threadkeep.base.masking import Masker
-from threadkeep.base.model import Json
 from threadkeep.derive.own_records import CHECKPOINT
+from threadkeep.derive.parsing import parse_for_deriving, parse_whole
 from threadkeep.derive.reading import read_record
 from threadkeep.formats.items import Aside, Touched, Turn, UnknownRecord
 from threadkeep.formats.summary import Summary
 from threadkeep.formats.tools import OUTPUT
-from threadkeep.formats.values import leaves, parse_line, string
-from threadkeep.fs.encoding import decode, well_formed
+from threadkeep.formats.values import leaves, string
+from threadkeep.fs.encoding import well_formed
 from threadkeep.fs.paths import resolved
 from threadkeep.tuples import NamedTuple
 
 _UNKNOWN_TYPES_COUNTED = 50
-_LARGE_BYTES = 1 << 20
 # The end of a record whose start is lost, with only ids and times left in it.
 _WORDLESS_END = rb'[\w.:-]*"?(?:,"\w+":(?:"[\w.:+-]*"|[\w.]+))+}+\s*'
 _BLANK = b"\xef\xbb\xbf\x00\x1a \t\r\n"
@@ -33,7 +31,7 @@ _FORMAT_REMEDY = "It is kept; a newer threadkeep may read it"
 class DerivedTurn(NamedTuple):
     """A turn that has words, or is a call's outcome. `shown` is its text masked.
 
-    `files` are those of its whole record, and `folder` is where its session was then.
+    `folder` is where its session was then.
     """
 
     turn: Turn
@@ -42,7 +40,6 @@ class DerivedTurn(NamedTuple):
     ref: int
     fingerprint: int
     anchor: int
-    files: list[str]
     folder: str | None
 
 
@@ -58,55 +55,50 @@ class Derived(NamedTuple):
 def derive(chunk: Chunk, summary: Summary, masker: Masker, is_bulk: bool = False) -> Derived:
     """Read a chunk, given its session's summary before it. `is_bulk` makes a quicker parser worth loading."""
     summary, seed = summary._replace(state=dict(summary.state)), messages.ref_seed(chunk.key)
-    turns, flaws = [], []
+    found: list[tuple[Turn, int, int, str | None]] = []
+    flaws: list[Flaw] = []
     asides: list[Aside] = []
     for number, data in enumerate(chunk.records()):
         try:
-            record = _parse(chunk, data, is_bulk)
+            record = parse_for_deriving(chunk, data, is_bulk)
         except ValueError as error:
-            if data.strip(_BLANK) and not re.fullmatch(_WORDLESS_END, data):
-                reason = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
-                flaws.append(Flaw(chunk.id, number, f"is not valid JSON ({reason})", _GARBLED_REMEDY))
+            flaws += _garbled(chunk, number, data, error)
             continue
-        reading = read_record(chunk.client, chunk.kind, record, summary)
-        summary = reading.summary
+        turns, others, summary, failure = read_record(chunk.client, chunk.kind, record, summary)
         folder = summary.tally.folder or summary.details.cwd
-        for aside in reading.asides:
+        for aside in others:
             if not isinstance(aside, Touched):
                 asides.append(aside)
             elif string(aside.path):
-                asides.append(aside._replace(path=resolved(aside.path, folder)))
-        for turn in reading.turns:
+                asides.append(Touched(resolved(aside.path, folder), aside.is_changed))
+        for turn in turns:
             if chunk.kind == CHECKPOINT or (turn.role == "summary" and not turn.label):
                 summary = _compacted(summary, chunk, turn)
             if turn.text or turn.label == OUTPUT:
-                derived = DerivedTurn(
-                    turn=turn,
-                    shown=masker.mask(turn.text),
-                    record=number,
-                    ref=messages.make_ref(seed, data, turn.part),
-                    fingerprint=messages.fingerprint(turn.role, turn.text),
-                    anchor=messages.anchor_digest(turn.anchor or turn.time),
-                    files=reading.files if turn.role == "tool" else [],
-                    folder=folder,
-                )
-                turns.append(derived)
-        if isinstance(reading.failure, UnknownRecord):
-            summary = _with_unknown(summary, name := well_formed(str(reading.failure))[:60])
-            if _holds_prose(record):
+                found.append((turn, number, messages.make_ref(seed, data, turn.part), folder))
+        if isinstance(failure, UnknownRecord):
+            summary = _with_unknown(summary, name := well_formed(str(failure))[:60])
+            if _holds_prose(chunk, data):
                 flaws.append(Flaw(chunk.id, number, f"has the unknown type {name!r}", _FORMAT_REMEDY))
-        elif reading.failure:
-            flaws.append(Flaw(chunk.id, number, _shape_fault(reading.failure), _FORMAT_REMEDY))
-    return Derived(turns, asides, flaws, summary)
+        elif failure:
+            flaws.append(Flaw(chunk.id, number, _shape_fault(failure), _FORMAT_REMEDY))
+    # Masking them all together keeps its automaton in the processor's cache.
+    shown = [masker.mask(turn.text) for turn, *_ in found]
+    return Derived(list(map(_derived, found, shown)), asides, flaws, summary)
 
 
-def _parse(chunk: Chunk, data: bytes, is_bulk: bool) -> Json:
-    if chunk.shape == "lines" and (is_bulk or len(data) > _LARGE_BYTES):
-        try:
-            return _quick_parser()(data)
-        except (ValueError, RecursionError):
-            pass  # It refuses half an emoji, a BOM and invalid UTF-8, which we repair.
-    return decode(data) if chunk.shape == "text" else parse_line(data)
+def _derived(found: tuple[Turn, int, int, str | None], shown: str) -> DerivedTurn:
+    turn, record, ref, folder = found
+    fingerprint = messages.fingerprint(turn.role, turn.text)
+    anchor = messages.anchor_digest(turn.anchor or turn.time)
+    return DerivedTurn(turn, shown, record, ref, fingerprint, anchor, folder)
+
+
+def _garbled(chunk: Chunk, number: int, data: bytes, error: ValueError) -> Iterator[Flaw]:
+    """The flaw of a record that does not parse, if it may have had words."""
+    if data.strip(_BLANK) and not re.fullmatch(_WORDLESS_END, data):
+        reason = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
+        yield Flaw(chunk.id, number, f"is not valid JSON ({reason})", _GARBLED_REMEDY)
 
 
 def _compacted(summary: Summary, chunk: Chunk, turn: Turn) -> Summary:
@@ -129,18 +121,10 @@ def _shape_fault(error: Exception) -> str:
     )
 
 
-@cache
-def _quick_parser() -> Callable[[bytes], Json]:
-    """A parser three times as fast as `json`, in half the memory, but slow to import."""
-    from msgspec.json import decode
-
-    return decode
-
-
-def _holds_prose(record: Json) -> bool:
+def _holds_prose(chunk: Chunk, data: bytes) -> bool:
     """Whether an unknown record has words to lose. Agents add bookkeeping all the time."""
     try:
-        return any(map(_is_prose, leaves(record)))
+        return any(map(_is_prose, leaves(parse_whole(chunk, data))))
     except ValueError:
         return True
 

@@ -10,14 +10,16 @@ from threadkeep.archive.records import Chunk, load_chunk
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Message, to_datetime
+from threadkeep.derive.parsing import parse_whole
 from threadkeep.derive.reading import read_record
 from threadkeep.formats.items import Turn
 from threadkeep.formats.summary import Summary
-from threadkeep.formats.values import parse_line
-from threadkeep.fs.encoding import decode, well_formed
+from threadkeep.fs.encoding import well_formed
 
 if TYPE_CHECKING:
     from threadkeep.formats.work import FileSnapshot, Work
+
+_KEPT_BYTES = 2 << 20  # Following a failure goes back and forth among neighbouring chunks.
 
 
 class Loader:
@@ -26,6 +28,7 @@ class Loader:
     def __init__(self, db: Connection, masker: Masker) -> None:
         self._db, self._masker = db, masker
         self._chunk: Chunk | None = None
+        self._chunks: dict[int, Chunk] = {}
         self._record: tuple[int, int] | None = None
         self._turns: dict[int, Turn] = {}
         self._files: list[str] = []
@@ -64,13 +67,15 @@ class Loader:
         return turn.text
 
     def _read(self, chunk_id: int, number: int) -> None:
-        if self._chunk is None or self._chunk.id != chunk_id:
-            self._chunk = load_chunk(self._db, chunk_id)
-        chunk, self._record, self._turns = self._chunk, (chunk_id, number), {}
+        if chunk_id not in self._chunks:
+            if sum(len(chunk.data) for chunk in self._chunks.values()) > _KEPT_BYTES:
+                self._chunks.clear()
+            self._chunks[chunk_id] = load_chunk(self._db, chunk_id)
+        chunk = self._chunk = self._chunks[chunk_id]
+        self._record, self._turns = (chunk_id, number), {}
         # A flaw was reported when the record was first read. The turns before it still count.
         with suppress(ValueError):
-            data = chunk.record(number)
-            record = decode(data) if chunk.shape == "text" else parse_line(data)
+            record = parse_whole(chunk, chunk.record(number))
             reading = read_record(chunk.client, chunk.kind, record, Summary(chunk.session_name, {}))
             self._turns, self._files = {turn.part: turn for turn in reading.turns}, reading.files
             self._folder = reading.summary.tally.folder

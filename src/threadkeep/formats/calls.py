@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from threadkeep.base.model import Json
 from threadkeep.formats import patches, shell
-from threadkeep.formats.tools import SHELL_TOOL
+from threadkeep.formats.tools import runs_commands
 from threadkeep.formats.values import decoded, mapping, string
 from threadkeep.formats.work import Command, Edit, FileRead, Plan, Task, Tasks, Work
 
@@ -39,9 +39,7 @@ def work_of(name: str, arguments: Json) -> list[Work]:
     if isinstance(arguments, str):
         return list(patches.edits(arguments))
     fields, name = mapping(arguments), name.lower().rpartition("__")[2]
-    if re.search(SHELL_TOOL, name) and (
-        text := shell.command_line(fields.get("command") or fields.get("cmd"))
-    ):
+    if runs_commands(name) and (text := shell.command_line(fields.get("command") or fields.get("cmd"))):
         return command_work(Command(text, _first(fields, FOLDER_ARGUMENTS)))
     if name == "ipython":
         return [
@@ -103,7 +101,10 @@ def _task(fields: dict[str, Json], default: Json = "pending", texts: tuple[str, 
 
 
 def _first(fields: dict[str, Json], names: tuple[str, ...]) -> str | None:
-    return next((text for name in names if (text := string(fields.get(name)))), None)
+    for name in names:
+        if name in fields and (text := string(fields[name])):
+            return text
+    return None
 
 
 def _has(fields: dict[str, Json], names: tuple[str, ...]) -> bool:

@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 # raise; it is reported as a gap.
 Reader = Callable[[str, Json, Summary], Iterable[Item]]
 
+# The names of an object's fields, each with those that are wanted of it, or None for all of it.
+Fields = Mapping[str, "Fields | None"]
+
 
 def _named_after(session: str, found: list[Source]) -> list[Source]:
     return [source for source in found if session in source.path]
@@ -128,6 +131,8 @@ class Spec(NamedTuple):
     version: int  # Raise it when `read` changes: this client's sessions are then derived again.
     read: Reader
     layout: Layout = Layout()
+    # All that `read` and `folder_of` take from a transcript's line, snapshots aside. Imports skip the rest.
+    fields: Fields | None = None
     files: Files | None = None
     export: Export | None = None
     host: Host = Host()

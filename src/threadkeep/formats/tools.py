@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from threadkeep.base.model import RECALL_MARK, Json
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 OUTPUT = "output"
 NOTICE = "notice"  # The label of what an agent's harness files under the user's name.
 MAIL = "mail"  # The label of another agent's words.
-SHELL_TOOL = r"bash|shell|exec|terminal|command|cmd"  # In the name of a tool that runs commands.
 
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "filename")
 _MAIN_ARGUMENTS = ("command", "cmd", "code", *_PATH_ARGUMENTS)
@@ -25,6 +25,12 @@ _OWN_TOOLS = ("memory_recall", "memory_read", "memory_browse", "memory_handoff")
 _HINT_FIELD = rf', "threadkeep": "{re.escape(RECALL_MARK)}(?:[^"\\]|\\.)*+"'
 _OWN_COMMAND = r"(?:\S*/)?threadkeep (?:search|show|sessions|family|handoff|why|fix|versions)\b[^;&\n]*$"
 _PENDING_LIMIT = 64
+
+
+@lru_cache(256)
+def runs_commands(tool: str) -> bool:
+    """Whether a tool of this name is a shell."""
+    return bool(re.search("bash|shell|exec|terminal|command|cmd", tool.lower()))
 
 
 def tool_call(

@@ -1,6 +1,7 @@
 """Path arithmetic, and which repository a folder belongs to."""
 
 import os
+from functools import lru_cache
 
 _WSL_HOSTS = ("//wsl$/", "//wsl.localhost/")
 
@@ -48,6 +49,7 @@ def part_below(path: str, folder: str) -> str | None:
     return native(path)[len(top) :] if path and is_within(comparable(path), top) else None
 
 
+@lru_cache(1024)
 def resolved(path: str, folder: str | None) -> str:
     """A recorded path made whole against the folder that it was recorded in, on whichever system."""
     path, folder = portable(path.strip()), portable(folder or "")

@@ -4,9 +4,14 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 IS_MACOS = sys.platform == "darwin"
+
+_PIPE_BYTES = 1 << 20  # The most that Linux gives by default.
 
 
 def machine_name() -> str:
@@ -34,6 +39,17 @@ def start_detached(command: list[str], env: Mapping[str, str]) -> None:
     from subprocess import DEVNULL, Popen  # In many builds, `posix_spawn` cannot start a session.
 
     Popen(command, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+
+
+def start_piped(command: list[str]) -> "Popen[bytes]":
+    """Start a program that we talk to through its input and output. Ctrl-C does not reach it."""
+    from subprocess import PIPE, Popen
+
+    return Popen(command, stdin=PIPE, stdout=PIPE, pipesize=_PIPE_BYTES, process_group=0)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def replace_process(program: str, words: Sequence[str], folder: str | None) -> NoReturn:

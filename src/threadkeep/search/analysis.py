@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import cache
 
 NON_ASCII = r"[^\x00-\x7f]+"
 
@@ -15,6 +16,8 @@ _WORDS_AND_DIGITS = bytes(
     48 if 48 <= byte <= 57 else 32 if byte < 128 and _SHAPES[byte] == 32 else byte for byte in range(256)
 )
 _HUMP = rb"A(?:(?<=aA)|Aaa)[^ ]*"  # As in maxRetries and HTTPServer.
+_ASCII = bytes(range(128))
+_FEW_SIGNS = 16
 _LONGEST_IDENTIFIER = 80
 _NAMES_REMEMBERED = 1 << 16
 _PLAIN_LETTERS = str.maketrans(
@@ -35,8 +38,18 @@ _IGNORED = (
 
 def searchable(text: str) -> str:
     """Fold case and accents, and give each emoji and each character of an unspaced script its own word."""
+    if text.isascii():
+        return text.lower()
+    # Most other text has a few signs, such as an arrow on each line, which need no look at their neighbours.
+    data = text.encode(errors="replace")
+    signs = set(data.translate(None, _ASCII).decode())
+    if len(signs) <= _FEW_SIGNS and all(map(_stands_alone, signs)):
+        for sign in signs:
+            if (plain := _SPACED[ord(sign)]) != sign:
+                data = data.replace(sign.encode(), plain.encode())
+        return data.lower().decode()
     # The ASCII codec finds the runs that need folding far sooner than a pattern does.
-    return (text if text.isascii() else composed(text)).encode("ascii", "threadkeep.spaced").lower().decode()
+    return composed(text).encode("ascii", "threadkeep.spaced").lower().decode()
 
 
 def fold(run: str) -> str:
@@ -75,6 +88,15 @@ def without_numbers(text: str) -> bytes:
 
 def _is_in(code: int, ranges: tuple[tuple[int, int], ...]) -> bool:
     return any(first <= code <= last for first, last in ranges)
+
+
+@cache
+def _stands_alone(character: str) -> bool:
+    """Whether it folds to ASCII, or is punctuation or a symbol that stays as it is."""
+    import unicodedata
+
+    plain = _SPACED[ord(character)]
+    return plain.isascii() or (plain == character and unicodedata.category(character)[0] in "PS")
 
 
 def _spaced_run(error: UnicodeError) -> tuple[bytes, int]:

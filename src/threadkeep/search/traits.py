@@ -2,7 +2,7 @@
 
 import re
 
-from threadkeep.formats.tools import MAIL, NOTICE, OUTPUT, SHELL_TOOL
+from threadkeep.formats.tools import MAIL, NOTICE, OUTPUT, runs_commands
 
 # Kinds. A `TASK` is a sub-agent's prompt, and a `CALL` any call but a `COMMAND`.
 PROMPT, TASK, REPLY, REASONING, SUMMARY, NOTE, COMMAND, CALL, RESULT = range(9)
@@ -38,7 +38,7 @@ def kind_of(role: str, label: str, is_delegated: bool) -> int:
     if role == "tool":
         if label in (OUTPUT, NOTICE, MAIL):
             return RESULT
-        return COMMAND if re.search(SHELL_TOOL, label.lower()) else CALL
+        return COMMAND if runs_commands(label) else CALL
     if role == "assistant":
         return REASONING if label == "reasoning" else REPLY
     if role == "user":

@@ -6,7 +6,7 @@ from threadkeep.access.exclusion import Exclusions
 from threadkeep.agents import OWN_CLIENT
 from threadkeep.archive import checkouts
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import client_with, has_kind, session_row
+from threadkeep.archive.records import OnStored, client_with, has_kind, session_row
 from threadkeep.archive.tombstones import table
 from threadkeep.archive.writer import RecordWriter
 from threadkeep.base.model import Json, SessionKey
@@ -17,12 +17,17 @@ from threadkeep.formats.scan import Source
 from threadkeep.formats.sources import ANY_CLIENT, Owner, Shape
 from threadkeep.formats.values import session_id
 
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=bytes.hex
+)
+
 
 class Admission:
-    def __init__(self, db: Connection, settings: Settings, is_asked_for: bool) -> None:
+    def __init__(self, db: Connection, settings: Settings, is_asked_for: bool, on_stored: OnStored) -> None:
         """What `is_asked_for`, such as an import, enters however old it is."""
         self._db, self.exclusions = db, Exclusions(db, settings)
         self._tombstones = table.load(db).under_retention(0 if is_asked_for else settings.retention_days)
+        self._on_stored = on_stored
         self._keys: dict[int, SessionKey] = {}
         self._faded: set[int] = set()
 
@@ -61,7 +66,7 @@ class Admission:
         clean_up = TombstoneFilter(
             self._tombstones, self._keys[session], kind, shape, modified, session in self._faded
         )
-        writer = RecordWriter(session, kind, shape, modified, clean_up)
+        writer = RecordWriter(session, kind, shape, modified, clean_up, self._on_stored)
         if recalls:
             writer.recall(self._db)
         return writer
@@ -86,5 +91,4 @@ def as_line(record: Json) -> bytes:
     """Bytes are taken to be JSON already, in which a raw line feed is only white space."""
     if isinstance(record, bytes):
         return record.strip().replace(b"\n", b" ") + b"\n"
-    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"), default=bytes.hex)
-    return text.encode(errors="backslashreplace") + b"\n"
+    return _ENCODER.encode(record).encode(errors="backslashreplace") + b"\n"

@@ -49,21 +49,15 @@ class Batches:
     def derive(self, has_other_work: bool = False) -> bool:
         """Read what is queued. False once the observer has had enough.
 
-        A caller that `has_other_work` is sent back to it while the index is writing.
+        A caller that `has_other_work` is sent back to it while the workers are still reading.
         """
-        if has_other_work and self._deriver.is_busy:
-            return True
-        self._commit_if_full()
-        for size in self._deriver.read_queue():
+        for size in self._deriver.read_queue(waits=not has_other_work):
             self._queued = max(self._queued - size, 0)
             self._uncommitted += size
             if self._observer and self._observer(Progress(self._done, self._searchable, self._total)):
                 return False
-            if has_other_work and self._uncommitted >= self._limit:
-                self._deriver.start_commit()
-                return True
             self._commit_if_full()
-        self._queued = 0
+        self._queued = self._queued if has_other_work else 0
         return True
 
     def finish(self) -> None:

@@ -4,122 +4,241 @@ The index commits first and the database second. After a crash between the two, 
 still queued: their documents are removed and added again under the same ids.
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 from threadkeep.archive import catalog, gaps, messages, queue, versions
 from threadkeep.archive.database import Archive, Connection, get_meta, set_meta
 from threadkeep.archive.gaps import Flaw
-from threadkeep.archive.records import Chunk, load_chunk, outline
+from threadkeep.archive.messages import Row
+from threadkeep.archive.records import REPAIRING, Chunk, load_chunk, outline
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
-from threadkeep.derive.chunks import derive
+from threadkeep.derive.summaries import masked
 from threadkeep.family.links import relink
 from threadkeep.formats.summary import Summary
 from threadkeep.search.index import Index
 from threadkeep.search.writer import Writer, open_writer
-from threadkeep.sync.pending import PendingSession
+from threadkeep.sync.pending import Derivation, PendingSession
+from threadkeep.sync.pending_work import save_work
+from threadkeep.tuples import NamedTuple
 from threadkeep.work.lessons import record_mendings
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from threadkeep.sync.workers import Workers
+
+_BULK_BYTES = 3 << 20  # From here on, workers and a quicker parser are worth their start.
+_RUN_BYTES = 512 << 10
+_HANDED_OUT_BYTES = 24 << 20
+_AT_HAND_BYTES = 16 << 20
+
+
+class _Run(NamedTuple):
+    """Chunks of one session that are derived in one go."""
+
+    session: int
+    chunks: list[int]
+    size: int
 
 
 class Deriver:
     """Only for the holder of the sync lock. Nothing that it reads is visible before `commit`."""
 
-    def __init__(self, archive: Archive, index: Index, masker: Masker, is_bulk: bool) -> None:
-        self._archive, self._index, self._masker = archive, index, masker
-        self._is_bulk = is_bulk
-        self._flaws: list[Flaw] = []
+    def __init__(self, archive: Archive, index: Index, masker: Masker, workers: int = 0) -> None:
+        """Given much to read, it starts up to so many `workers`, for sessions that have no messages yet."""
+        self._archive, self._index, self._masker, self._most_workers = archive, index, masker, workers
+        self._workers: Workers | None = None
         self._writer: Writer | None = None
         with archive.reading() as db:
-            self._left_over = set(queue.waiting(db))
-        self._last_chunk = 0
-        self._chunks: list[int] = []
+            self._left_over = [chunk for _, chunk, _ in queue.waiting(db)]
+            self._is_repairing = bool(get_meta(db, REPAIRING))
+        self._last_chunk = self._last_session = 0
+        self._at_hand: dict[int, bytes] = {}
+        self._given_bytes = self._at_hand_bytes = self._handed_out_bytes = 0
+        self._unread: deque[_Run] = deque()
+        self._handed_out: deque[tuple[_Run, Future[Derivation]]] = deque()
         self._pending: dict[int, PendingSession] = {}
+        self._batch = _Batch()
         self._clients: set[str] = set()
-        self._replaced: set[int] = set()
         self.messages = 0
 
-    @property
-    def is_busy(self) -> bool:
-        """Whether the index is still writing after `start_commit`."""
-        return self._writer is not None and self._writer.is_committing
-
     def close(self) -> None:
+        if self._workers:
+            self._workers.close()
         if self._writer:
             self._writer.close()
 
-    def read_queue(self) -> Iterator[int]:
-        """Read every waiting chunk, yielding the size of each."""
+    def keep_at_hand(self, chunk: int, data: bytes) -> None:
+        """Remember a chunk that was just stored, so that it need not be unpacked. A repair may change one."""
+        if self._at_hand_bytes < _AT_HAND_BYTES and not self._is_repairing:
+            self._at_hand[chunk] = data
+            self._at_hand_bytes += len(data)
+
+    def read_queue(self, waits: bool = True) -> Iterator[int]:
+        """Read every waiting chunk, yielding sizes. Unless it `waits`, workers may still have some."""
         with self._archive.reading() as db:
+            if self._left_over:
+                self._open_writer(db).remove_chunks(self._left_over)
+                self._left_over = []
             waiting = queue.waiting(db, self._last_chunk)
-        for chunk in waiting:
-            with self._archive.reading() as db:
-                size = self._read_chunk(db, chunk)
-            self._last_chunk = chunk
-            self._chunks.append(chunk)
-            yield size
+        self._last_chunk = max((chunk for _, chunk, _ in waiting), default=self._last_chunk)
+        self._unread += self._expect(waiting)
+        while self._unread:
+            yield from self._read(self._unread.popleft())
+        self._at_hand_bytes = 0
+        yield from self._collect(0 if waits else _HANDED_OUT_BYTES)
 
     def read_again(self, session: int) -> int:
         """Derive a session afresh, and give its size. Its old rows answer searches until `commit`."""
-        self._replaced.add(session)
+        self._batch.replaced.add(session)
         with self._archive.reading() as db:
             self._open_writer(db).remove_between(*messages.id_range(session))
-            return sum(self._read_chunk(db, chunk) for chunk, *_ in outline(db, session))
-
-    def start_commit(self) -> None:
-        """Let the index write in the background. Read nothing more before `commit`."""
-        if self._writer:
-            self._writer.start_commit()
+            runs = self._expect([(session, chunk, size) for chunk, _, _, size in outline(db, session)])
+        for run in runs:
+            sum(self._read(run))
+        return sum(run.size for run in runs)
 
     def commit(self, backlog: int) -> None:
         """Make all that was read searchable, and note how many bytes on disk are still unread."""
-        if self._writer:
-            self._writer.commit()
-        sessions = self._pending.values()
-        added = sum(len(pending.rows) for pending in sessions)
-        with self._archive.writing() as db:
-            for session in self._replaced:
-                queue.clear_session(db, session)
-            for pending in sessions:
-                pending.save(db, self._masker)
-            for session, pending in self._pending.items():
-                if pending.rows:
-                    record_mendings(db, self._masker, session, min(row.id for row in pending.rows))
-            gaps.add_flaws(db, self._flaws)
+        if self._batch.replaced:
+            sum(self._collect(0))  # A session is replaced whole.
+        batch, writer = self._batch, self._writer
+        if writer and not self._is_bulk:
+            writer.commit()
+        with (
+            self._archive.writing() as db,
+            writer.committing() if writer and self._is_bulk else nullcontext(),
+        ):
+            batch.save(db, self._masker)
             versions.note_used(db, self._clients)
-            relink(db, {*self._pending, *self._replaced})
-            queue.remove(db, self._chunks)
-            set_meta(db, "documents", get_meta(db, "documents", 0) + added)
             set_meta(db, "backlog", backlog)
-            set_meta(db, "revision", get_meta(db, "revision", 0) + 1)
-        self.messages += added
-        self._chunks, self._pending, self._flaws, self._replaced = [], {}, [], set()
+        self.messages += batch.messages
+        self._batch, self._pending = _Batch(), {}
+        if self._workers:
+            under_way = {run.session for run, _ in self._handed_out}
+            self._workers.keep_only(under_way if batch.replaced else {*under_way, self._last_session})
+
+    @property
+    def _is_bulk(self) -> bool:
+        return self._given_bytes >= _BULK_BYTES
+
+    def _expect(self, chunks: list[tuple[int, int, int]]) -> list[_Run]:
+        """Get ready for chunks, each a session, an id and a size."""
+        self._given_bytes += sum(size for *_, size in chunks)
+        if self._is_bulk and self._most_workers:
+            from threadkeep.sync.workers import start_workers
+
+            self._workers, self._most_workers = start_workers(self._most_workers, self._masker), 0
+        return list(_runs(chunks))
 
     def _open_writer(self, db: Connection) -> Writer:
         self._writer = self._writer or open_writer(self._index, db)
         return self._writer
 
-    def _read_chunk(self, db: Connection, number: int) -> int:
-        try:
-            chunk = load_chunk(db, number)
-        except StoreError as error:
-            self._flaws.append(Flaw(number, None, "is damaged in the archive", error.remedy))
-            return 0
-        if number in self._left_over:
-            self._open_writer(db).remove_chunk(number)
-        pending = self._session_of(db, chunk)
-        derived = derive(chunk, pending.summary, self._masker, self._is_bulk)
-        self._flaws += derived.flaws
-        for document in pending.add(db, chunk, derived):
-            self._open_writer(db).put(document)
-        return len(chunk.data)
+    def _read(self, run: _Run) -> Iterator[int]:
+        """Derive a run or hand it out, and yield the size of each that is done by then."""
+        self._last_session, derivation = run.session, None
+        with self._archive.reading() as db:
+            if not (chunks := list(self._load(db, run))):
+                return
+            self._open_writer(db)
+            is_begun = run.session in self._pending or (self._workers and run.session in self._workers)
+            summary = None if is_begun else self._summary_before(db, chunks[0])
+            if self._workers and (not summary.tally.numbered if summary else run.session in self._workers):
+                self._handed_out.append((run, self._workers.submit(chunks, summary)))
+                self._handed_out_bytes += run.size
+            else:
+                if summary:
+                    self._pending[run.session] = PendingSession(
+                        run.session, summary, self._masker, self._is_bulk
+                    )
+                derivation = self._pending[run.session].read(
+                    chunks, partial(messages.has_turn, db, run.session)
+                )
+        if derivation:
+            yield self._add(run, derivation)
+        yield from self._collect(_HANDED_OUT_BYTES)
 
-    def _session_of(self, db: Connection, chunk: Chunk) -> PendingSession:
-        if chunk.session not in self._pending:
-            self._clients.add(chunk.client)
-            version = versions.current(chunk.client)
-            stored = None if chunk.session in self._replaced else catalog.load_summary(db, chunk.session)
-            summary = stored or Summary(chunk.session_name, {}, version=version)
-            # A session is as old as the oldest reader that had a part in it.
-            summary = summary._replace(version=min(summary.version, version))
-            self._pending[chunk.session] = PendingSession(chunk.session, summary)
-        return self._pending[chunk.session]
+    def _collect(self, most_left: int) -> Iterator[int]:
+        """Take what the workers have done, and wait until they have no more than `most_left` bytes."""
+        while self._handed_out and (self._handed_out_bytes >= most_left or self._handed_out[0][1].done()):
+            run, future = self._handed_out.popleft()
+            self._handed_out_bytes -= run.size
+            yield self._add(run, future.result())
+
+    def _add(self, run: _Run, derivation: Derivation) -> int:
+        assert self._writer
+        self._writer.add(derivation.entries)
+        self._batch.add(run.session, run.chunks, derivation._replace(entries=[]))
+        return run.size
+
+    def _load(self, db: Connection, run: _Run) -> Iterator[Chunk]:
+        for number in run.chunks:
+            try:
+                yield load_chunk(db, number, self._at_hand.pop(number, None))
+            except StoreError as error:
+                self._batch.add_damaged(number, error.remedy)
+
+    def _summary_before(self, db: Connection, chunk: Chunk) -> Summary:
+        self._clients.add(chunk.client)
+        version = versions.current(chunk.client)
+        stored = None if chunk.session in self._batch.replaced else catalog.load_summary(db, chunk.session)
+        summary = stored or Summary(chunk.session_name, {}, version=version)
+        # A session is as old as the oldest reader that had a part in it.
+        return summary._replace(version=min(summary.version, version))
+
+
+class _Batch:
+    """What has been derived since the last commit."""
+
+    def __init__(self) -> None:
+        self.replaced: set[int] = set()
+        self.messages = 0
+        self._chunks: list[int] = []
+        self._flaws: list[Flaw] = []
+        self._sessions: dict[int, list[Derivation]] = {}
+
+    def add(self, session: int, chunks: list[int], derivation: Derivation) -> None:
+        self._sessions.setdefault(session, []).append(derivation)
+        self._chunks += chunks
+        self._flaws += derivation.flaws
+        self.messages += len(derivation.rows)
+
+    def add_damaged(self, chunk: int, remedy: str) -> None:
+        self._chunks.append(chunk)
+        self._flaws.append(Flaw(chunk, None, "is damaged in the archive", remedy))
+
+    def save(self, db: Connection, masker: Masker) -> None:
+        for session in self.replaced:
+            queue.clear_session(db, session)
+        for session, derivations in self._sessions.items():
+            for derivation in derivations:
+                messages.add(db, derivation.rows, derivation.successors)
+                save_work(db, derivation.work)
+            catalog.save(db, session, masked(derivations[-1].summary, masker))
+        for session, derivations in self._sessions.items():
+            if first := next((Row._make(one.rows[0]) for one in derivations if one.rows), None):
+                record_mendings(db, masker, session, first.id)
+        gaps.add_flaws(db, self._flaws)
+        relink(db, {*self._sessions, *self.replaced})
+        queue.remove(db, self._chunks)
+        set_meta(db, "documents", get_meta(db, "documents", 0) + self.messages)
+        set_meta(db, "revision", get_meta(db, "revision", 0) + 1)
+
+
+def _runs(chunks: Iterable[tuple[int, int, int]]) -> Iterator[_Run]:
+    for session, own in groupby(chunks, key=lambda chunk: chunk[0]):
+        numbers, total = [], 0
+        for _, number, size in own:
+            numbers.append(number)
+            if (total := total + size) >= _RUN_BYTES:
+                yield _Run(session, numbers, total)
+                numbers, total = [], 0
+        if numbers:
+            yield _Run(session, numbers, total)

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from threadkeep.access.exclusion import FolderFilter
 from threadkeep.archive import sources
 from threadkeep.archive.database import Connection
-from threadkeep.archive.records import split_lines
+from threadkeep.archive.records import OnStored, split_lines
 from threadkeep.archive.sources import Followed
 from threadkeep.archive.writer import RecordWriter
 from threadkeep.base.errors import UNKNOWN_FORMAT, Unreadable
@@ -42,11 +42,11 @@ _CLOCK_TICK_NS = 12_000_000
 class Ingest:
     """Works within the caller's transaction, which may be committed at every yield."""
 
-    def __init__(self, db: Connection, settings: Settings, plan: SyncPlan) -> None:
+    def __init__(self, db: Connection, settings: Settings, plan: SyncPlan, on_stored: OnStored) -> None:
         self._db = db
         self._settings = settings
         self._limit = max(settings.record_limit_mb, 1) << 20
-        self._admission = Admission(db, settings, plan.is_asked_for)
+        self._admission = Admission(db, settings, plan.is_asked_for, on_stored)
         self._admission.exclusions.look_ahead(plan.changed)
         self._copying: tuple[object, RecordWriter] | None = None
 

@@ -1,35 +1,69 @@
-"""A session's derived rows while a batch is under way: its turns numbered, and their copies left out."""
+"""Deriving one session: its turns numbered, their copies left out, and all made ready to store.
 
-from threadkeep.archive import catalog, messages
-from threadkeep.archive.database import Connection
+This is most of the work of a sync. It touches no database or index, so a worker can do it.
+"""
+
+from collections.abc import Callable, Iterable
+
+from threadkeep.archive import messages
+from threadkeep.archive.gaps import Flaw
 from threadkeep.archive.messages import Row
 from threadkeep.archive.records import Chunk
 from threadkeep.base.masking import Masker
+from threadkeep.base.model import Json
 from threadkeep.derive import titles
-from threadkeep.derive.chunks import Derived, DerivedTurn
+from threadkeep.derive.chunks import Derived, DerivedTurn, derive
 from threadkeep.derive.own_records import CHECKPOINT
-from threadkeep.derive.summaries import masked
 from threadkeep.formats.summary import Summary, Tally
+from threadkeep.search.entries import entries_of
 from threadkeep.search.retrieval import IndexDocument, likeness_of, turn_key
 from threadkeep.search.traits import kind_of
-from threadkeep.sync.pending_work import PendingWork
+from threadkeep.sync.pending_work import PendingWork, WorkRows
+from threadkeep.tuples import NamedTuple
 
 _GROWING_TURNS = 8
 _WAITING_TURNS = 32
 _HOUR = 3_600_000
 
+# Whether the session's stored messages have a fingerprint, with an anchor if one is given.
+IsStored = Callable[[int, int | None], bool]
+
+
+class Derivation(NamedTuple):
+    """What some more chunks add to a session, and its `summary` after them."""
+
+    summary: Summary
+    rows: list[tuple[Json, ...]]  # As `Row` has them. Plain tuples pass between processes far sooner.
+    successors: list[tuple[int, int]]
+    work: WorkRows
+    flaws: list[Flaw]
+    entries: list[str]
+
 
 class PendingSession:
-    def __init__(self, session: int, summary: Summary) -> None:
-        self.summary, self._session = summary, session
+    def __init__(self, session: int, summary: Summary, masker: Masker, is_bulk: bool) -> None:
+        self._session, self._summary, self._masker, self._is_bulk = session, summary, masker, is_bulk
         self._has_stored = summary.tally.numbered > 0
         self._turns: set[tuple[int, int]] = set()
         self._texts: set[int] = set()
         self._work = PendingWork(session)
         self._successors: list[tuple[int, int]] = []
-        self.rows: list[Row] = []
+        self._rows: list[Row] = []
 
-    def add(self, db: Connection, chunk: Chunk, derived: Derived) -> list[IndexDocument]:
+    def read(self, chunks: Iterable[Chunk], is_stored: IsStored | None = None) -> Derivation:
+        """Go on with its next chunks. Only a session that began with messages needs `is_stored`."""
+        documents: list[IndexDocument] = []
+        flaws: list[Flaw] = []
+        for chunk in chunks:
+            derived = derive(chunk, self._summary, self._masker, self._is_bulk)
+            flaws += derived.flaws
+            documents += self._add(chunk, derived, is_stored if self._has_stored else None)
+        rows, work = list(map(tuple, self._rows)), self._work.take()
+        read = Derivation(self._summary, rows, self._successors, work, flaws, list(entries_of(documents)))
+        self._rows, self._successors = [], []
+        return read
+
+    def _add(self, chunk: Chunk, derived: Derived, is_stored: IsStored | None) -> list[IndexDocument]:
         """Take in a chunk's turns, except those that the session has, and give their documents."""
         details, tally = derived.summary.details, derived.summary.tally
         place = messages.digest(f"{chunk.client} {details.project or details.cwd}")
@@ -38,33 +72,29 @@ class PendingSession:
         rows: list[Row] = []  # Those that `tally` has yet to count.
         documents = []
         for found in _without_replaced(derived.turns):
-            if not found.shown or self._is_copy(db, chunk, found):
+            if not found.shown or self._is_copy(chunk, found, is_stored):
                 self._work.add_turn(found, None)
                 continue
             if not (time := found.turn.time):
                 tally, rows = _counted(tally, chunk, rows), []
                 time = _estimated_time(chunk, tally, derived.turns)
             rows.append(row := self._row(chunk, found, tally.numbered + len(rows), time))
-            self.rows.append(row)
-            prose += row.role != "tool"
-            prompt = prose if row.role == "user" else prompt
-            documents.append(
-                IndexDocument(
-                    id=row.id,
-                    time=time,
-                    role=row.role,
-                    text=found.shown,
-                    turn=turn_key(row.id, 0 if row.role == "tool" else prose),
-                    likeness=likeness_of(found.shown, row.role, place),
-                    kind=kind_of(row.role, str(found.turn.label), is_delegated),
-                    prompt=prompt,
-                    chunk=chunk.id,
-                )
+            self._rows.append(row)
+            role, text = row.role, found.shown
+            prose += role != "tool"
+            prompt = prose if role == "user" else prompt
+            turn = turn_key(row.id, 0 if role == "tool" else prose)
+            likeness, kind = (
+                likeness_of(text, role, place),
+                kind_of(role, str(found.turn.label), is_delegated),
             )
-            if row.role == "tool" or (row.role == "user" and not is_delegated):
+            documents.append(
+                IndexDocument(row.id, time, role, text, turn, likeness, kind, prompt, chunk=chunk.id)
+            )
+            if role == "tool" or (role == "user" and not is_delegated):
                 self._work.add_turn(found, row.id)
-            if (row.role == "user" or found.turn.label == "brief") and tally.prompt_rank < titles.BEST:
-                tally = _prompted(tally, found.shown)
+            if (role == "user" or found.turn.label == "brief") and tally.prompt_rank < titles.BEST:
+                tally = _prompted(tally, text)
             if tally.provisional or found.turn.is_provisional:
                 tally = self._confirmed(tally, row, found.turn.is_provisional)
             if found.turn.is_version:
@@ -73,37 +103,38 @@ class PendingSession:
                 tally = self._grown(tally, row, found.turn.text)
         tally = _counted(tally, chunk, rows)._replace(prose=prose, exchange=prompt)
         self._work.add_asides(chunk, derived.asides, tally.updated or chunk.time)
-        self.summary = derived.summary._replace(tally=tally)
+        self._summary = derived.summary._replace(tally=tally)
         return documents
 
-    def save(self, db: Connection, masker: Masker) -> None:
-        messages.add(db, self.rows, self._successors)
-        catalog.save(db, self._session, masked(self.summary, masker))
-        self._work.save(db)
-
-    def _is_copy(self, db: Connection, chunk: Chunk, found: DerivedTurn) -> bool:
+    def _is_copy(self, chunk: Chunk, found: DerivedTurn, is_stored: IsStored | None) -> bool:
         # A checkpoint repeats the transcript without its ids and times.
         anchor = None if chunk.kind == CHECKPOINT else found.anchor
         if found.fingerprint in self._texts if anchor is None else (found.fingerprint, anchor) in self._turns:
             return True
-        return self._has_stored and messages.has_turn(db, self._session, found.fingerprint, anchor)
+        return is_stored is not None and is_stored(found.fingerprint, anchor)
 
     def _row(self, chunk: Chunk, found: DerivedTurn, number: int, time: int) -> Row:
-        self._turns.add((found.fingerprint, found.anchor))
-        self._texts.add(found.fingerprint)
+        turn, shown, record, ref, fingerprint, anchor, _ = found
+        self._turns.add((fingerprint, anchor))
+        self._texts.add(fingerprint)
+        id, masked, is_reasoning = (
+            messages.message_id(self._session, number),
+            shown is not turn.text,
+            turn.label == "reasoning",
+        )
         return Row(
-            id=messages.message_id(self._session, number),
-            ref=found.ref,
-            role=found.turn.role,
-            time=time,
-            chunk=chunk.id,
-            record=found.record,
-            part=found.turn.part,
-            fingerprint=found.fingerprint,
-            anchor=found.anchor,
-            masked=found.shown is not found.turn.text,
-            successor=None,
-            is_reasoning=found.turn.label == "reasoning",
+            id,
+            ref,
+            turn.role,
+            time,
+            chunk.id,
+            record,
+            turn.part,
+            fingerprint,
+            anchor,
+            masked,
+            None,
+            is_reasoning,
         )
 
     def _confirmed(self, tally: Tally, row: Row, is_provisional: bool) -> Tally:

@@ -38,6 +38,13 @@ _STATEMENTS = {
     f" (model, {_COUNTS}, cost) = (coalesce(?3, model), ?5, ?6, ?7, ?8, ?9, ?10, ?11) WHERE ?6 >= output",
 }
 
+WorkRows = dict[str, list[tuple[object, ...]]]
+
+
+def save_work(db: Connection, work: WorkRows) -> None:
+    for name, rows in work.items():
+        db.executemany(_STATEMENTS[name], rows)
+
 
 class PendingWork:
     def __init__(self, session: int) -> None:
@@ -55,7 +62,8 @@ class PendingWork:
                 self._add("result", found.anchor, message, turn.failed, turn.exit_code)
                 if message is not None and self._may_be_failure(found):
                     self._add_failures(found)
-            for branch, name, _ in re.findall(COMMIT_LINE, turn.text) if "] " in turn.text else ():
+            has_bracketed_line = turn.text.startswith("[") or "\n[" in turn.text
+            for branch, name, _ in re.findall(COMMIT_LINE, turn.text) if has_bracketed_line else ():
                 self._add("commit", name, found.anchor, None if " " in branch else branch)
         elif message is not None and turn.work is not None:
             self._add_call(found, message)
@@ -82,10 +90,11 @@ class PendingWork:
                 case Nested(child):
                     self._add("nested", well_formed(child), chunk.id)
 
-    def save(self, db: Connection) -> None:
-        for name, rows in self._rows.items():
-            if rows:
-                db.executemany(_STATEMENTS[name], rows)
+    def take(self) -> WorkRows:
+        """The rows noted since the last time."""
+        taken = {name: list(rows) for name, rows in self._rows.items() if rows}
+        self._rows = {name: {} for name in _STATEMENTS}
+        return taken
 
     def _add_call(self, found: DerivedTurn, message: int) -> None:
         first = found.turn.work[0] if found.turn.work else None

@@ -10,6 +10,7 @@ from threadkeep.agents import AGENTS
 from threadkeep.agents.discovery import Found
 from threadkeep.archive import catalog, gaps, indexed_notes, patterns, queue, sources, versions
 from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, paused, set_meta
+from threadkeep.archive.records import OnStored
 from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.model import Gap, SyncReport, size_text
@@ -17,7 +18,7 @@ from threadkeep.base.settings import Settings
 from threadkeep.formats.scan import Source
 from threadkeep.fs.locks import QUIET_SECONDS, holder_of, locked
 from threadkeep.fs.private import free_bytes
-from threadkeep.fs.system import release_memory
+from threadkeep.fs.system import release_memory, usable_cores
 from threadkeep.search.index import Index, IndexDamaged, generation_of
 from threadkeep.sync.batches import Batches, Observer
 from threadkeep.sync.plan import SyncPlan, discover, known_files, make_plan
@@ -37,8 +38,11 @@ _BULK_BYTES = 8 << 20
 
 
 class Syncer:
-    def __init__(self, settings: Settings, archive: Archive, index: Index, discovers: bool) -> None:
+    def __init__(
+        self, settings: Settings, archive: Archive, index: Index, discovers: bool, may_spawn: bool = False
+    ) -> None:
         self._settings, self._archive, self._index, self._discovers = settings, archive, index, discovers
+        self._workers = usable_cores() if may_spawn and settings.parallel_sync else 0
         self._has_written = self._has_just_upgraded = False
         self._written_notes: set[str] = set()
         self._embedding: VectorSync | None = None
@@ -108,7 +112,7 @@ class Syncer:
                 with self._archive.reading() as db:
                     is_overtaken = get_meta(db, "revision") != revision
                 plan = self.plan() if plan is None or is_overtaken else plan
-                if is_put_off := is_brief and is_upgrading and _is_bulk(plan, 0):
+                if is_put_off := is_brief and is_upgrading and _is_bulk(plan):
                     plan = SyncPlan([], [], None, plan.notes)
                 self._execute(plan, observer)
                 self._upgrade(is_brief, observer)
@@ -254,7 +258,9 @@ class Syncer:
             if is_brief:
                 return
             self._start_reindexing()
-        with closing(Deriver(self._archive, self._index, masker, not is_brief)) as deriver:
+        with closing(
+            Deriver(self._archive, self._index, masker, 0 if is_brief else self._workers)
+        ) as deriver:
             derive_outdated(self._archive, deriver, is_brief, observer)
         self._execute(SyncPlan([], [], None), None)
 
@@ -313,26 +319,26 @@ class Syncer:
         with self._archive.reading() as db:
             masker, queued = self.masker(db), queue.waiting_bytes(db)
         self._index_notes(plan.notes, masker)
-        is_bulk = _is_bulk(plan, queued)
-        with closing(Deriver(self._archive, self._index, masker, is_bulk)) as deriver:
+        with closing(Deriver(self._archive, self._index, masker, self._workers)) as deriver:
             batches = Batches(deriver, queued, plan.size + unread, plan.newest_day_size, observer)
             if batches.derive():
-                self._ingest(plan, batches)
+                self._ingest(plan, batches, deriver.keep_at_hand)
             batches.finish()
-            self._adopt_nested(batches)
+            self._adopt_nested(batches, deriver.keep_at_hand)
         with self._archive.reading() as db:
             report = SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.open_gaps(db))
             has_healed = not get_meta(db, "derivation")
         return report._replace(gaps=self.remake(observer).gaps) if has_healed else report
 
-    def _adopt_nested(self, batches: Batches) -> None:
+    def _adopt_nested(self, batches: Batches, on_stored: OnStored) -> None:
         """Once every file has been read, it is known which sub-agents have none."""
         with self._archive.reading() as db:
             if queue.backlog_bytes(db) or not db.execute("SELECT 1 FROM nested").fetchone():
                 return
         from threadkeep.sync.nested import adopt_nested
 
-        adopt_nested(self._archive)
+        for _ in adopt_nested(self._archive, on_stored):
+            batches.derive(has_other_work=True)
         batches.derive()
         batches.finish()
 
@@ -349,7 +355,7 @@ class Syncer:
 
             index_notes(self._settings, self._archive, self._index, masker)
 
-    def _ingest(self, plan: SyncPlan, batches: Batches) -> None:
+    def _ingest(self, plan: SyncPlan, batches: Batches, on_stored: OnStored) -> None:
         from threadkeep.sync.ingest import Ingest
 
         if plan._replace(notes=()).is_empty:
@@ -362,7 +368,7 @@ class Syncer:
                 set_meta(db, "backlog", batches.unread)  # Others should answer now, and say so.
             if plan.gaps is not None:
                 gaps.replace_skipped(db, plan.gaps)
-            ingest, step = Ingest(db, self._settings, plan), 0
+            ingest, step = Ingest(db, self._settings, plan, on_stored), 0
             for source in plan.changed:
                 taken = 0
                 for size in ingest.take(source):
@@ -382,6 +388,7 @@ class Syncer:
     def _require_room(self, batches: Batches) -> None:
         free, reserve = free_bytes(self._settings.store), self._settings.min_free_mb * 1_000_000
         if free < reserve and batches.unread:
+            batches.derive()
             batches.finish()
             raise StoreError(
                 f"Stopped with {size_text(batches.unread)} unread: the disk has only {size_text(free)} free",
@@ -389,6 +396,6 @@ class Syncer:
             )
 
 
-def _is_bulk(plan: SyncPlan, queued: int) -> bool:
+def _is_bulk(plan: SyncPlan) -> bool:
     """A plan's size is that of whole files, and one large file has usually just grown a little."""
-    return queued + plan.size > _BULK_BYTES and len(plan.changed) != 1
+    return plan.size > _BULK_BYTES and len(plan.changed) != 1

@@ -8,6 +8,7 @@ SPEC = Spec(
     version=2,
     read=reader.read,
     layout=Layout(said=("transcript", "output"), folder_of=lambda record: record.get("cwd")),
+    fields=reader.FIELDS,
     files=Files(discovery.find, ("CLAUDE_CONFIG_DIR",), place=discovery.place, retention=discovery.retention),
     host=Host(
         marker_variable="CLAUDECODE",

@@ -25,6 +25,17 @@ from threadkeep.formats.values import blocks, flatten, mapping, string, text_of,
 if TYPE_CHECKING:
     from threadkeep.formats.work import FileSnapshot
 
+# Half of a transcript is `toolUseResult`, which repeats whole files.
+FIELDS = {
+    **dict.fromkeys((
+        "aiTitle", "attachment", "content", "customTitle", "cwd", "data", "forkedFrom", "gitBranch",
+        "isCompactSummary", "isMeta", "isSidechain", "leafUuid", "message", "operation", "origin",
+        "parentToolUseID", "planContent", "requestSessionId", "sessionId", "subtype", "summary", "timestamp",
+        "type", "uuid",
+    )),
+    "toolUseResult": dict.fromkeys(("agentId", "annotations", "answers")),
+}  # fmt: skip
+
 _BOOKKEEPING = frozenset((
     "agent-color", "agent-name", "agent-setting", "atis-latch", "attribution-snapshot", "call-started",
     "content-replacement", "cost-state", "frame-link", "last-prompt", "mode", "permission-mode", "pr-link",

@@ -20,7 +20,7 @@ from threadkeep.continuity.handoff.outline import (
 )
 from threadkeep.continuity.handoff.steps import kind_of_call
 from threadkeep.formats.calls import command_work, work_of
-from threadkeep.formats.tools import MAIL, NOTICE, OUTPUT, SHELL_TOOL
+from threadkeep.formats.tools import MAIL, NOTICE, OUTPUT, runs_commands
 from threadkeep.formats.work import Command, Edit, Work
 from threadkeep.fs.paths import resolved
 from threadkeep.hub.store.database import Connection, one
@@ -95,7 +95,7 @@ def _work(tool: str, text: str, files: list[str]) -> list[Work]:
     name = tool.lower()
     if name.startswith("mcp_"):
         return []
-    if re.search(SHELL_TOOL, name) and not re.match(r"\w+: ", text):
+    if runs_commands(name) and not re.match(r"\w+: ", text):
         folder = re.search(r"\n(?:workdir|cwd|dir_path|directory): (.+)", text)
         return command_work(
             Command(re.split(_OTHER_ARGUMENT, text, maxsplit=1)[0], folder[1] if folder else None)

@@ -84,7 +84,7 @@ def _derive_again(archive: Archive, index: Index, masker: Masker, sessions: list
                 writer.remove_between(*messages.id_range(session))
             writer.commit()
     if left:
-        with closing(Deriver(archive, index, masker, is_bulk=False)) as deriver:
+        with closing(Deriver(archive, index, masker)) as deriver:
             uncommitted = 0
             for session in left:
                 if (uncommitted := uncommitted + deriver.read_again(session)) >= _COMMIT_BYTES:
