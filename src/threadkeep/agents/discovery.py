@@ -8,7 +8,7 @@ from threadkeep.base.errors import BadSetting
 from threadkeep.base.model import Gap
 from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
-from threadkeep.formats.scan import Focus, Scan, Source
+from threadkeep.formats.scan import NOTHING_KNOWN, Focus, Known, Scan, Source
 from threadkeep.fs.paths import expand, is_within
 from threadkeep.fs.places import windows_home
 from threadkeep.tuples import NamedTuple
@@ -23,13 +23,13 @@ class Found(NamedTuple):
     gaps: list[Gap]
     stores: dict[str, list[str]]
     listed: list[str]
-    unchanged: list[str]
+    unchanged: dict[int, str]  # Paths by their stamps.
 
 
 def find_files(
     settings: Settings,
     agents: Sequence[str],
-    known: Mapping[str, str] = {},
+    known: Known = NOTHING_KNOWN,
     focus: Focus | None = None,
     also: Sequence[Scan] = (),
     projects: Callable[[], Sequence[str]] = tuple,
@@ -107,14 +107,16 @@ def _run(scan: Scan) -> Scan:
 def _merged(scans: list[Scan], problems: list[Gap], excluded: tuple[str, ...]) -> Found:
     by_path: dict[str, Source] = {}
     stores: dict[str, list[str]] = {}
+    unchanged: dict[int, str] = {}
     for scan in scans:
+        unchanged |= scan.unchanged
         by_path = {source.path: source for source in scan.sources} | by_path
         problems += scan.gaps
         if scan.stores:
             stores[scan.client] = list(dict.fromkeys((*stores.get(scan.client, ()), *scan.stores)))
-    found, unchanged = list(by_path.values()), [path for scan in scans for path in scan.unchanged]
+    found = list(by_path.values())
     if excluded:
         found = [source for source in found if not matches(source.path, excluded)]
-        unchanged = [path for path in unchanged if not matches(path, excluded)]
+        unchanged = {stamp: path for stamp, path in unchanged.items() if not matches(path, excluded)}
     problems = sorted({gap for gap in problems if not matches(gap.path, excluded)})
     return Found(found, problems, stores, [folder for scan in scans for folder in scan.listed], unchanged)

@@ -7,19 +7,18 @@ from typing import TYPE_CHECKING, Self
 from threadkeep.access.identity import Conversation, Identity
 from threadkeep.access.resolver import resolve
 from threadkeep.access.scope import Scope, agent_scope
-from threadkeep.api.local import LiveCorpus, LocalCorpus
 from threadkeep.api.store import Store
 from threadkeep.base.errors import BadRequest, NotFound, OutOfReach
 from threadkeep.base.model import Brief, Hit, Results, Session, Transcript, exact_name
 from threadkeep.search.filters import Filters
 from threadkeep.search.request import Query
-from threadkeep.search.sorting import sorted_hits
 
-# Imported when first used, so that a search loads none of them.
+# Imported when first used, so that each kind of request loads only its own.
 if TYPE_CHECKING:
     from threadkeep.api.corpus import Corpus
     from threadkeep.api.families import Families
     from threadkeep.api.joined import JoinedCorpus
+    from threadkeep.api.local import LocalCorpus
     from threadkeep.api.past_work import PastWork
     from threadkeep.notes.notebook import Notebook
 
@@ -37,7 +36,6 @@ class View:
         """Make the view of a scope, by default the owner's."""
         self.store, self.scope = store, scope or Scope(store.settings)
         self.settings = self.scope.settings
-        self.local = (LiveCorpus if self._is_live else LocalCorpus)(store, self.scope)
 
     @classmethod
     def for_agent(cls, store: Store, identity: Identity) -> Self:
@@ -56,6 +54,8 @@ class View:
         return cls(store, scope)
 
     def search(self, query: Query) -> Results[Hit]:
+        from threadkeep.search.sorting import sorted_hits
+
         return sorted_hits(self._corpus.search, query)
 
     def sessions(self, query: Query) -> Results[Session]:
@@ -84,6 +84,12 @@ class View:
         latest = min(candidates, key=lambda one: (exact_name(one) == other_than, one.author not in own))
         brief = self.brief(exact_name(latest), tokens)
         return Brief(brief, dict.fromkeys([*found.warnings, *brief.warnings]))
+
+    @cached_property
+    def local(self) -> "LocalCorpus":
+        from threadkeep.api.local import LiveCorpus, LocalCorpus
+
+        return (LiveCorpus if self._is_live else LocalCorpus)(self.store, self.scope)
 
     @property
     def families(self) -> "Families":

@@ -1,5 +1,6 @@
 """The database's tables, as a list of migrations. A released migration never changes."""
 
+import os
 import sqlite3
 
 from threadkeep.base.errors import StoreError
@@ -306,6 +307,12 @@ CREATE INDEX catalog_disputed ON catalog (session) WHERE dispute IS NOT NULL;
 CREATE INDEX facts_with_keys ON facts (session)
 WHERE instr(facts, '"key:') OR instr(facts, '"run:') OR instr(facts, '"runs"');
 
+-- A path and its signature as one number, since every search compares those of all files.
+ALTER TABLE sources ADD COLUMN stamp INTEGER NOT NULL DEFAULT 0;
+UPDATE sources SET stamp = stamp_of(path, signature) WHERE typeof(signature) = 'text';
+DROP INDEX sources_present;
+CREATE INDEX sources_present ON sources (stamp, retry_at, signature, present) WHERE present;
+
 -- Sessions that were deleted from an agent's database. Each database is looked at again, for those.
 CREATE TABLE departed (session INTEGER, source INTEGER, PRIMARY KEY (session, source)) WITHOUT ROWID;
 UPDATE sources SET signature = NULL WHERE present AND session IS NULL AND client != 'custom';
@@ -362,6 +369,9 @@ def format_version(db: sqlite3.Connection, path: str) -> int:
 
 def migrate(db: sqlite3.Connection, version: int, target: int | None = None) -> None:
     """Apply each missing migration, or those up to `target`, in one transaction with the record of it."""
+    from threadkeep.formats.scan import stamp_of
+
+    db.create_function("stamp_of", 2, lambda path, signature: stamp_of(os.fsdecode(path), signature))
     db.execute("PRAGMA journal_mode = WAL")
     for number, script in enumerate(MIGRATIONS[version:target], start=version + 1):
         db.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {number}; COMMIT;")

@@ -8,7 +8,7 @@ from threadkeep.archive import clusters
 from threadkeep.archive.database import Connection
 from threadkeep.archive.records import Span, load_chunk, original
 from threadkeep.base.model import Gap, Json
-from threadkeep.formats.scan import Source
+from threadkeep.formats.scan import UNREAD, Known, Source, stamp_of
 from threadkeep.formats.sources import Shape
 from threadkeep.formats.tail import stored_cursor
 from threadkeep.formats.values import mapping
@@ -18,6 +18,7 @@ from threadkeep.tuples import NamedTuple
 RESTORABLE_VERSIONS = 16
 END_OF_TIME = 1 << 62  # By when every retry is due.
 
+_STAMP = f"iif(signature IS NULL OR retry_at <= ?, {UNREAD}, stamp)"
 _PARTLY_EXCLUDED = """instr(cursor, '"was_excluded": true')"""
 
 
@@ -40,14 +41,23 @@ class Kept(NamedTuple):
     opening: tuple[int, int]
 
 
-def signatures(db: Connection, now: int) -> dict[str, str]:
-    """By path, for files that were there last time. A failed one's is empty once its retry is due."""
+def known(db: Connection, now: int) -> Known:
+    """The files that were there last time. A failed one counts as unread once its retry is due."""
     # This runs before every search, and one long value is much quicker to fetch than many rows.
-    pair = "path || x'00' || iif(retry_at <= ?, '', coalesce(signature, ''))"
-    query = f"SELECT CAST(group_concat({pair}, x'00') AS BLOB) FROM sources WHERE present"
-    (joined,) = db.execute(query, (now,)).fetchone()
-    fields = os.fsdecode(joined or b"").split("\0")
-    return dict(zip(fields[::2], fields[1::2], strict=False))
+    (stamps,) = db.execute(f"SELECT json_group_array({_STAMP}) FROM sources WHERE present", (now,)).fetchone()
+    query = "SELECT 1 FROM sources WHERE path = ? AND present"
+    return Known(
+        frozenset(json.loads(stamps)), lambda path: bool(db.execute(query, (os.fsencode(path),)).fetchone())
+    )
+
+
+def paths_of(db: Connection, stamps: Set[int]) -> list[str]:
+    """Of the present files that have these stamps, as `known` gave them."""
+    if not stamps:
+        return []
+    query = f"SELECT path FROM sources WHERE present AND {_STAMP} IN (SELECT value FROM json_each(?))"
+    rows = db.execute(query, (END_OF_TIME, json.dumps([UNREAD, *stamps])))
+    return [os.fsdecode(path) for (path,) in rows]
 
 
 def unsynced(db: Connection, found: list[Source]) -> list[Source]:
@@ -196,8 +206,8 @@ def finish(
 ) -> None:
     cause, remedy = (well_formed(gap.cause), gap.remedy) if gap else (None, None)
     db.execute(
-        "UPDATE sources SET signature = ?, cause = ?, remedy = ?, retry_at = ? WHERE path = ?",
-        (signature, cause, remedy, retry_at, os.fsencode(path)),
+        "UPDATE sources SET signature = ?, stamp = ?, cause = ?, remedy = ?, retry_at = ? WHERE path = ?",
+        (signature, stamp_of(path, signature), cause, remedy, retry_at, os.fsencode(path)),
     )
 
 

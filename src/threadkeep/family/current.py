@@ -1,26 +1,21 @@
 """The family tree as it is now: the last sync's, with edges refreshed from the files. Nothing is written."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 
 from threadkeep.agents import AGENTS, OWN_CLIENT
 from threadkeep.agents.discovery import Found, find_files, scans_for
 from threadkeep.archive import catalog, clusters, patterns, queue, sources
-from threadkeep.archive.catalog import IS_AMONG, Entry, Placement, among
+from threadkeep.archive.catalog import IS_AMONG, Entry, among
 from threadkeep.archive.database import Archive, Connection, get_meta
 from threadkeep.archive.tombstones import table
 from threadkeep.base.masking import Masker
-from threadkeep.base.model import AGENT_FILE, Json, Session, SessionKey, blank_session
+from threadkeep.base.model import Gap, Json, SessionKey, blank_session
 from threadkeep.base.settings import Settings
-from threadkeep.derive.summaries import masked, updated
-from threadkeep.family.forest import Forest
-from threadkeep.family.headers import HeaderScan
 from threadkeep.family.ledger import Ledger
-from threadkeep.family.links import cluster_with
-from threadkeep.family.tree import Member, Tree
+from threadkeep.family.tree import Member, Tree, member_of
 from threadkeep.formats.family import FamilyRules, Ruling, Walk
-from threadkeep.formats.items import Began, Details, Parent
-from threadkeep.formats.scan import Scan
+from threadkeep.formats.scan import NOTHING_KNOWN, Scan, Source
 from threadkeep.formats.summary import Summary
 from threadkeep.fs.encoding import well_formed
 
@@ -43,7 +38,7 @@ class CurrentTree:
             surveyed = [name for name in self._agents if name not in walks]
             is_derived = not queue.waiting_bytes(db)
             has_files = any(scan.client in surveyed for scan in scans)
-            known = sources.signatures(db, sources.END_OF_TIME) if is_derived and has_files else {}
+            known = sources.known(db, sources.END_OF_TIME) if is_derived and has_files else NOTHING_KNOWN
             found = find_files(self._settings, surveyed, known, also=[own])
             files = [(source.path, source.signature) for source in found.sources]
             state = get_meta(db, "revision"), files, found.gaps, walks
@@ -69,17 +64,21 @@ class CurrentTree:
     def _build(self, db: Connection, found: Found, walks: dict[str, Walk], rows: set[int] | None) -> Tree:
         masker = patterns.masker(db, self._settings)
         rulings = {SessionKey(name, one.id): one for name, walk in walks.items() for one in walk.rulings}
-        headers = HeaderScan(found.sources, lambda key: catalog.summary_of(db, key), self._archive.store)
-        fresh = headers.summaries
+        fresh, faults = _headers(self._archive, db, found.sources) if found.sources else ({}, [])
         if rows is not None:
-            ruled_on = {key: Summary(key.id, {}) for key in rulings}
-            rows = clusters.around(db, rows) | _bearing_on(db, ruled_on | fresh)
+            rows = clusters.around(db, rows)
+            if fresh or rulings:
+                from threadkeep.family.unsynced import bearing_on
+
+                rows |= bearing_on(db, {key: Summary(key.id, {}) for key in rulings} | fresh)
         listed = catalog.entries(db) if rows is None else catalog.entries(db, IS_AMONG, among(rows))
         entries = {entry.key: entry for entry in listed}
         members = _stored(entries)
         if fresh:
+            from threadkeep.family.unsynced import relinked, with_rulings
+
             news = {key: one for key, one in rulings.items() if key in fresh or key not in entries}
-            members |= _relinked(db, entries, dict(_unsynced(fresh, news)), masker)
+            members |= relinked(db, entries, dict(with_rulings(fresh, news)), masker)
         members |= {key: _judged(key, members.get(key), ruling, masker) for key, ruling in rulings.items()}
         ruled = {name for name in {key.client for key in members} if name in AGENTS and AGENTS[name].family}
         for key, member in members.items():
@@ -88,92 +87,42 @@ class CurrentTree:
         forgotten = table.load(db)
         for key in (*forgotten.sessions, *(forgotten.faded.keys() - entries.keys())):
             members.pop(key, None)
-        gaps = (*found.gaps, *headers.gaps, *(fault for walk in walks.values() for fault in walk.faults))
+        gaps = (*found.gaps, *faults, *(fault for walk in walks.values() for fault in walk.faults))
         disputes = (f"{key}: {dispute}" for key, dispute in catalog.disputes(db).items())
         return Tree(members.values(), [*map(str, gaps), *disputes])
+
+
+def _headers(
+    archive: Archive, db: Connection, unread: list[Source]
+) -> tuple[dict[SessionKey, Summary], list[Gap]]:
+    """Most often every file is synced, and then neither readers nor linking are loaded."""
+    from threadkeep.family.headers import HeaderScan
+
+    headers = HeaderScan(unread, lambda key: catalog.summary_of(db, key), archive.store)
+    return headers.summaries, headers.gaps
 
 
 def _stored(entries: dict[SessionKey, Entry]) -> dict[SessionKey, Member]:
     keys = {entry.row: key for key, entry in entries.items()}
     return {
-        key: _member(entry.session, keys.get(entry.parent or 0), entry.name, entry)
+        key: member_of(entry.session, keys.get(entry.parent or 0), entry.name, entry)
         for key, entry in entries.items()
     }
-
-
-def _member(
-    session: Session, source: SessionKey | None, name: str | None, known: Entry | Placement
-) -> Member:
-    is_gone = session.machine or (session.path is not None and not session.on_disk)
-    return Member(
-        session, source, name, session.client, known.stands and not is_gone, known.folders, known.visited
-    )
-
-
-def _bearing_on(db: Connection, unsynced: Mapping[SessionKey, Summary]) -> set[int]:
-    return cluster_with(db, filter(None, (catalog.row_of(db, key) for key in unsynced)), unsynced.values())
-
-
-def _relinked(
-    db: Connection, entries: dict[SessionKey, Entry], unsynced: dict[SessionKey, Summary], masker: Masker
-) -> dict[SessionKey, Member]:
-    """The members that what is not synced bears on. Sessions that no sync has seen get rows below zero."""
-    rows = _bearing_on(db, unsynced) if clusters.is_current(db) else {one.row for one in entries.values()}
-    stored = catalog.summaries(db, rows).items()
-    known = {SessionKey(client, one.id): (row, one) for row, (client, one) in stored}
-    known = {key: pair for key, pair in known.items() if key in entries}
-    for key, summary in unsynced.items():
-        if summary.tally.listed and summary.details.channel != AGENT_FILE:
-            known[key] = (known[key][0] if key in known else -1 - len(known), masked(summary, masker))
-    keys = {row: key for key, (row, _) in known.items()}
-    placements = Forest(
-        db, {row: (key.client, summary) for key, (row, summary) in known.items()}
-    ).placements()
-    members = {}
-    for key, (row, summary) in known.items():
-        placement = placements[row]
-        session = _placed(entries[key].session if key in entries else _unseen(key, summary), placement)
-        members[key] = _member(session, keys.get(placement.parent or 0), placement.chosen_name, placement)
-    return members
-
-
-def _unsynced(
-    fresh: Mapping[SessionKey, Summary], rulings: Mapping[SessionKey, Ruling]
-) -> Iterator[tuple[SessionKey, Summary]]:
-    yield from ((key, summary) for key, summary in fresh.items() if key not in rulings)
-    for key, ruling in rulings.items():
-        summary = fresh.get(key) or Summary(key.id, {})
-        parent = Parent(None if summary.lineage.parents else ruling.parent, ruling.relation)
-        for item in (Began(), parent, Details(cwd=summary.details.cwd or ruling.cwd)):
-            summary = updated(summary, item)
-        yield key, summary
-
-
-def _unseen(key: SessionKey, summary: Summary) -> Session:
-    details, tally = summary.details, summary.tally
-    session = blank_session(key, tally.started or 0, tally.updated or 0, details.path)
-    return session._replace(agent=details.agent, key=details.key, acp=details.acp)
-
-
-def _placed(session: Session, placement: Placement) -> Session:
-    shared = {
-        name: getattr(placement, name)
-        for name in ("title", "cwd", "project", "channel", "peer", "relation", "depth")
-    }
-    return session._replace(parent=placement.parent_name, **shared)
 
 
 def _judged(key: SessionKey, member: Member | None, ruling: Ruling, masker: Masker) -> Member:
     """A member after its agent's own rules, which have the last word on its edge."""
     edge: dict[str, Json] = {"relation": ruling.relation, "parent": ruling.parent, "depth": ruling.depth}
+    source = SessionKey(key.client, ruling.parent) if ruling.parent else None
     if member is None or not member.session.path:
         name = (member and member.name) or (ruling.name and masker.mask(well_formed(ruling.name)))
         seen = blank_session(key, ruling.started, ruling.updated, ruling.path)
         seen = seen._replace(title=name, cwd=ruling.cwd, project=ruling.cwd, **edge)
-        member = Member(seen, member and member.source, name, key.client, member is None or member.has_reach)
+        if member is None:
+            return Member(seen, source, name, ruling.namespace, ruling.has_reach)
+        member = Member(seen, member.source, name, key.client, member.has_reach)
     member = member._replace(catalog=ruling.namespace, has_reach=member.has_reach and ruling.has_reach)
     is_placed_by_ledger = ruling.relation != "subagent" and member.session.relation == "subagent"
     if not ruling.is_rejected and (ruling.parent is None or is_placed_by_ledger):
         return member
-    source = SessionKey(key.client, ruling.parent) if ruling.parent else None
     return member._replace(session=member.session._replace(**edge), source=source)

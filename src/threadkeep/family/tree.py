@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 from threadkeep.access.resolver import NameKind, is_of_agent, resolve_in
-from threadkeep.archive.catalog import Place, place_of
+from threadkeep.archive.catalog import Entry, Place, Placement, place_of
 from threadkeep.base.model import Kinship, Session, SessionKey
 from threadkeep.tuples import NamedTuple
 
@@ -30,6 +30,15 @@ class Member(NamedTuple):
     @property
     def key(self) -> SessionKey:
         return SessionKey(self.session.client, self.session.id)
+
+
+def member_of(
+    session: Session, source: SessionKey | None, name: str | None, known: Entry | Placement
+) -> Member:
+    is_gone = session.machine or (session.path is not None and not session.on_disk)
+    return Member(
+        session, source, name, session.client, known.stands and not is_gone, known.folders, known.visited
+    )
 
 
 class Tree:

@@ -6,6 +6,8 @@ import stat
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+from xxhash import xxh3_64_intdigest
+
 from threadkeep.base.errors import ACKNOWLEDGE
 from threadkeep.base.model import Gap
 from threadkeep.formats.sources import Format
@@ -16,6 +18,7 @@ from threadkeep.tuples import NamedTuple
 LINK_REMEDY = "Add the place that it leads to, to the `roots` setting"
 FILE_LINK_REMEDY = f"Add the agent's folder that it leads into to the `roots` setting. {ACKNOWLEDGE}"
 ACCESS_REMEDY = "Make it readable, or add it to `exclude_paths`"
+UNREAD = 0  # The stamp of a file that is to be looked into, however it is found.
 
 
 class Source(NamedTuple):
@@ -28,6 +31,28 @@ class Source(NamedTuple):
     size: int
     modified_ns: int
     changed_ns: int
+
+
+def stamp_of(path: str, signature: str) -> int:
+    """A number for a file as it was. It is quicker to load and compare than its path and signature."""
+    with suppress(ValueError):
+        return _stamp(path, tuple(map(int, signature.split())))
+    return UNREAD
+
+
+def _stamp(path: str, numbers: tuple[int, ...]) -> int:
+    # Python hashes numbers alike in every process. Should that change, each file is looked into once more.
+    return hash((xxh3_64_intdigest(path.encode("utf-8", "surrogatepass")), numbers))
+
+
+class Known(NamedTuple):
+    """What earlier syncs have read: the stamps of the files, and whether a path is among them."""
+
+    stamps: frozenset[int] = frozenset()
+    has_path: Callable[[str], bool] = lambda path: False
+
+
+NOTHING_KNOWN = Known()
 
 
 class Focus(NamedTuple):
@@ -54,8 +79,8 @@ class Scan:
         self.stores: list[str] = []
         self.listed: list[str] = []
         # Most files are as the last sync left them. Those are only named, which halves the time.
-        self.known: Mapping[str, str] = {}
-        self.unchanged: list[str] = []
+        self.known = NOTHING_KNOWN
+        self.unchanged: dict[int, str] = {}
         self.focus: Focus | None = None
         # A link to a folder is followed only into a root, which the user has named.
         self.roots: Sequence[str] = ()
@@ -157,21 +182,25 @@ class Scan:
             else:
                 self.gap(path, "is not a regular file", ACKNOWLEDGE)
             return False
-        size, modified, changed = status.st_size, status.st_mtime_ns, status.st_ctime_ns
         # ctime catches a rewrite that keeps both the size and the mtime.
-        signature = f"{status.st_ino} {size} {modified} {changed}"
+        numbers: tuple[int, ...] = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         for companion in companions:
             with suppress(OSError):
                 other = os.lstat(companion)
                 if other.st_size:  # Merely reading a database leaves an empty WAL.
-                    signature += f" {other.st_size} {other.st_mtime_ns}"
-                    size, modified = size + other.st_size, max(modified, other.st_mtime_ns)
-                    changed = max(changed, other.st_mtime_ns)
-        if self.known.get(path) == signature:
-            self.unchanged.append(path)
+                    numbers += (other.st_size, other.st_mtime_ns)
+        if (stamp := _stamp(path, numbers)) in self.known.stamps:
+            self.unchanged[stamp] = path
         else:
-            self.sources.append(Source(self.client, path, format, signature, size, modified, changed))
+            self.sources.append(self._source(path, format, numbers))
         return True
+
+    def _source(self, path: str, format: Format, numbers: tuple[int, ...]) -> Source:
+        _, size, modified, changed, *others = numbers
+        if others:
+            size, latest = size + sum(others[::2]), max(others[1::2])
+            modified, changed = max(modified, latest), max(changed, latest)
+        return Source(self.client, path, format, " ".join(map(str, numbers)), size, modified, changed)
 
     def folder(self, entry: os.DirEntry[str], format: Format) -> None:
         """Report a folder of files that never change, so that only a new one changes its signature."""

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from threadkeep.agents import OWN_CLIENT
 from threadkeep.agents.discovery import Found, find_files
@@ -13,7 +13,7 @@ from threadkeep.base.rules import matches
 from threadkeep.base.settings import Settings
 from threadkeep.continuity.checkpoints import source as checkpoints
 from threadkeep.family.ledger import Ledger
-from threadkeep.formats.scan import Scan, Source
+from threadkeep.formats.scan import NOTHING_KNOWN, UNREAD, Known, Scan, Source, stamp_of
 from threadkeep.formats.sources import Collection, Document
 from threadkeep.notes import listing
 from threadkeep.tuples import NamedTuple
@@ -50,7 +50,7 @@ class SyncPlan(NamedTuple):
 def discover(
     settings: Settings,
     agents: Sequence[str],
-    known: Mapping[str, str] = {},
+    known: Known = NOTHING_KNOWN,
     projects: Callable[[], Sequence[str]] = tuple,
 ) -> Found:
     """Find the files of these agents, and threadkeep's own ledger and checkpoints."""
@@ -60,14 +60,17 @@ def discover(
     return find_files(settings, agents, known, also=[own], projects=projects)
 
 
-def known_files(db: Connection, retry: bool) -> dict[str, str]:
+def known_files(db: Connection, retry: bool) -> Known:
     """With `retry`, files that failed count as changed at once."""
-    return sources.signatures(db, sources.END_OF_TIME if retry else int(time.time()))
+    return sources.known(db, sources.END_OF_TIME if retry else int(time.time()))
 
 
-def make_plan(db: Connection, found: Found, known: Mapping[str, str], settings: Settings) -> SyncPlan:
-    changed = [source for source in found.sources if known.get(source.path) != source.signature]
-    unseen = set(known).difference(found.unchanged, (source.path for source in found.sources))
+def make_plan(db: Connection, found: Found, known: Known, settings: Settings) -> SyncPlan:
+    stamps = [stamp_of(source.path, source.signature) for source in found.sources]
+    read = {stamp for stamp in stamps if stamp != UNREAD and stamp in known.stamps}
+    changed = [source for source, stamp in zip(found.sources, stamps, strict=True) if stamp not in read]
+    missed = known.stamps.difference(found.unchanged) - read
+    unseen = set(sources.paths_of(db, missed)).difference(source.path for source in found.sources)
     # Another process may see other folders, through its environment, so unseen is not yet gone.
     gone = [path for path in unseen if not os.path.lexists(path) or matches(path, settings.exclude_paths)]
     guarded = bool(settings.exclude_projects or settings.exclude_paths)

@@ -41,7 +41,7 @@ def place(path: str, scan: Scan) -> str | None:
 def _find_editor(scan: Scan, path: str) -> None:
     """Once it has been read, its size says nothing of the work that is waiting."""
     before = len(scan.sources)
-    if scan.database(path, _EDITOR) and path in scan.known and len(scan.sources) > before:
+    if scan.database(path, _EDITOR) and len(scan.sources) > before and scan.known.has_path(path):
         scan.sources[-1] = scan.sources[-1]._replace(size=min(scan.sources[-1].size, _FOLLOWED_BYTES))
 
 
