@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
 from contextlib import closing
@@ -19,6 +20,14 @@ from threadkeep import Memory
 from threadkeep.api.store import Store
 from threadkeep.api.view import View
 from threadkeep.search.request import Query
+
+_FIRST_FAMILY = """
+import time
+began = time.perf_counter()
+from threadkeep import Memory
+Memory.open().family()
+print((time.perf_counter() - began) * 1000)
+"""
 
 
 def many_agents(table: Table, home: Path) -> None:
@@ -77,6 +86,9 @@ def family(table: Table, work: Path, *options: str) -> float:
         (one["id"], one["parent_id"] or one["fork_of"], one["depth"]) for one in truth["sessions"]
     }
     table.at_least("sessions with the right parent and depth", len(right), len(truth["sessions"]))
+    started = [sys.executable, "-c", _FIRST_FAMILY]
+    first = median(float(subprocess.check_output(started, env=env)) for _ in range(5))
+    table.at_most("first family with imports, ms", first, 100, f"{len(found):,} sessions")
     if not options:
         table.at_most("family on an empty store, ms", median(cold), 100)
         table.at_most("family warm, ms", warm, 15)
