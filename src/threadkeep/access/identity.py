@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 
 from threadkeep.agents import AGENTS, CLIENTS, agents_in_sight
 from threadkeep.base.model import Json
-from threadkeep.formats.scan import Scan
 from threadkeep.formats.spec import Host
 from threadkeep.tuples import NamedTuple
 
@@ -44,6 +43,8 @@ class Identity(NamedTuple):
     def at_launch(
         cls, env: Mapping[str, str], folder: str | None, session: str | None, is_gateway: bool
     ) -> "Identity":
+        from threadkeep.formats.scan import Scan
+
         hosts = _hosts(env)
         by_client_name = {
             host.client_name: cls(os.path.abspath(folder or "."), f"{client}:{hosted}", None, is_gateway)

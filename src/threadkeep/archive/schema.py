@@ -225,6 +225,9 @@ CREATE TABLE calls (
     failed INTEGER,  -- NULL until it has an outcome.
     exit_code INTEGER,
     verdict_in TEXT,  -- For a command: 'status' or 'output'. NULL if it only looks at things.
+    -- One short line with no secret, and where it ran. The start hook has no time to read these back.
+    line TEXT,
+    folder TEXT,
     PRIMARY KEY (session, anchor)
 ) WITHOUT ROWID;
 -- The errors in a call's result, each as `derive/errors.py` spells it after masking, and the rules of a

@@ -32,7 +32,6 @@ class Loader:
         self._record: tuple[int, int] | None = None
         self._turns: dict[int, Turn] = {}
         self._files: list[str] = []
-        self._folder: str | None = None
 
     def details(self, row: Row) -> tuple[str, bool, list[str]]:
         """For the message just loaded: its record's kind, whether it failed, and the files touched."""
@@ -43,11 +42,6 @@ class Loader:
         """What a call does, with its secrets, which must not be shown."""
         self.unmasked(row)
         return self._turns[row.part].work or ()
-
-    def folder(self, row: Row) -> str | None:
-        """Where the session was at a message, if its record says."""
-        self.unmasked(row)
-        return self._folder
 
     def snapshot(self, row: Row) -> "FileSnapshot | None":
         """The file that a result shows, with its secrets, which must not be shown."""
@@ -78,7 +72,6 @@ class Loader:
             record = parse_whole(chunk, chunk.record(number))
             reading = read_record(chunk.client, chunk.kind, record, Summary(chunk.session_name, {}))
             self._turns, self._files = {turn.part: turn for turn in reading.turns}, reading.files
-            self._folder = reading.summary.tally.folder
 
     def shown(self, row: Row, text: str) -> str:
         """A message's text, or a part of it, masked."""

@@ -1,17 +1,21 @@
 """An agent's spec: all that the rest of threadkeep may ask about it."""
 
+from __future__ import annotations  # A hook loads a spec, and none of the types of reading.
+
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol
 
 from threadkeep.base.model import Json, Session
 from threadkeep.formats.failures import FailedCommand, reported_failure
-from threadkeep.formats.items import Item
-from threadkeep.formats.scan import Scan, Source
-from threadkeep.formats.summary import Summary
 from threadkeep.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from threadkeep.formats.family import FamilyRules
+    from threadkeep.formats.items import Item
+    from threadkeep.formats.scan import Scan, Source
+    from threadkeep.formats.summary import Summary
 
     class StoreSelection(Protocol):
         def sources(self) -> list[Source]:
@@ -25,10 +29,17 @@ if TYPE_CHECKING:
 # Text is not stored twice: showing a message reads its record again with an empty summary. So the summary
 # may drop a turn or change its role, but never change its text. A record of an unexpected shape may simply
 # raise; it is reported as a gap.
-Reader = Callable[[str, Json, Summary], Iterable[Item]]
+Reader = Callable[[str, Json, "Summary"], Iterable["Item"]]
 
 # The names of an object's fields, each with those that are wanted of it, or None for all of it.
 Fields = Mapping[str, "Fields | None"]
+
+
+def deferred(package: str, name: str) -> Callable[..., Any]:
+    """A package's function, such as "reader.read", whose module is imported when it is first called."""
+    module, _, function = name.rpartition(".")
+    load = cache(lambda: getattr(import_module(f"{package}.{module}"), function))
+    return lambda *arguments: load()(*arguments)
 
 
 def _named_after(session: str, found: list[Source]) -> list[Source]:
@@ -71,7 +82,7 @@ class Files(NamedTuple):
     # A warning, if the agent in this folder is set to delete its history.
     retention: Callable[[str], str | None] = lambda folder: None
     # For a gateway with several stores: what a choice among them selects.
-    select: "Callable[[StoreChoice, Scan], StoreSelection] | None" = None
+    select: Callable[[StoreChoice, Scan], StoreSelection] | None = None
 
 
 class Export(NamedTuple):
@@ -142,4 +153,4 @@ class Spec(NamedTuple):
     resumes_by_key: bool = False  # Whether that command names a key, which may pass to another session.
     totals_usage: bool = False  # Whether each `Usage` is a total of many calls.
     unmarked_forks: bool = False  # Whether only copied messages reveal some of its forks.
-    family: "Callable[[], FamilyRules] | None" = None  # If its edges need a stricter walk of its files.
+    family: Callable[[], FamilyRules] | None = None  # If its edges need a stricter walk of its files.

@@ -19,7 +19,7 @@ def remote_of(root: str | None) -> str | None:
     for name in _CONFIGS if is_bare else _CONFIGS[:-1]:
         if os.path.isfile(path := f"{root}/{name}"):
             urls = _urls(path)
-            return remote_name(urls.get('remote "origin"') or next(iter(urls.values()), ""))
+            return remote_name(urls.get("origin") or next(iter(urls.values()), ""))
     return None
 
 
@@ -65,13 +65,13 @@ def _first_line(path: str) -> str:
 
 
 def _urls(path: str) -> dict[str, str]:
-    from configparser import Error, RawConfigParser
-
-    config = RawConfigParser(allow_no_value=True, strict=False, inline_comment_prefixes=("#", ";"))
-    try:
-        with open(path, "rb") as file:
-            config.read_file(line.strip() for line in decode(file.read()).splitlines())
-    except (OSError, Error):
-        return {}
-    remotes = (name for name in config.sections() if name.startswith("remote "))
-    return {name: url.strip('"') for name in remotes if (url := config[name].get("url"))}
+    """By remote. Every hook asks, and importing `configparser` would be a twentieth of its time."""
+    urls, remote = {}, None
+    with suppress(OSError), open(path, "rb") as file:
+        for line in map(str.strip, decode(file.read()).splitlines()):
+            key, _, value = line.partition("=")
+            if line.startswith("["):
+                remote = line.split('"')[1] if line.startswith('[remote "') else None
+            elif remote and key.strip().lower() == "url":
+                urls[remote] = value.partition(" #")[0].partition(" ;")[0].strip().strip('"')
+    return urls

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Callable
-from contextlib import closing
 
 from threadkeep.agents import AGENTS
 from threadkeep.archive import patterns
-from threadkeep.archive.database import Archive, Connection
+from threadkeep.archive.database import Connection
 from threadkeep.base.model import RECALL_MARK
 from threadkeep.base.settings import Settings
 from threadkeep.hooks import background
 from threadkeep.hooks.event import Event
+from threadkeep.hooks.reading import archive_of
 from threadkeep.hooks.scoping import scope_of
 from threadkeep.upkeep.doctor import hook_counts
 
-_TIMEOUT_SECONDS = 0.5
 # The agents move what is longer than about 10 KB out of the model's sight.
 _BRIEF_TOKENS = 1500
 _WRAPPED = rf"(?s)<(\w+)>\s*{re.escape(RECALL_MARK)}.*?</\1>"
@@ -101,10 +100,10 @@ def _brief(db: Connection, settings: Settings, event: Event) -> str | None:
 
 
 def _counted(kind: str, settings: Settings, say: Callable[[Connection], str | None]) -> str | None:
-    """What `say` says, if that kind is switched on. A `Store` would wait a minute for a locked database."""
+    """What `say` says, if that kind is switched on."""
     if not hook_counts.is_on(settings, kind):
         return None
-    with closing(Archive(settings.store, _TIMEOUT_SECONDS)) as archive, archive.reading() as db:
+    with archive_of(settings.store).reading() as db:
         said = say(db)
     hook_counts.record(settings.store, kind, bool(said))
     return said

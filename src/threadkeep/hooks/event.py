@@ -8,8 +8,7 @@ from threadkeep.access.identity import Conversation
 from threadkeep.agents import AGENTS, CLIENTS, OWN_CLIENT, agents_in_sight
 from threadkeep.base.errors import BadRequest, Unreadable
 from threadkeep.base.model import Json, SessionKey
-from threadkeep.formats.scan import Scan
-from threadkeep.formats.values import read_bytes
+from threadkeep.formats.spec import Borrowing
 from threadkeep.fs.encoding import decode
 from threadkeep.tuples import NamedTuple
 
@@ -43,15 +42,18 @@ def real_caller(named: str, fields: dict[str, Json], env: Mapping[str, str]) -> 
     """The agent that runs a hook which was set up for `named`. None if it also runs one of its own."""
     for client in agents_in_sight(None, env):
         if client != named and (borrows := AGENTS[client].host.borrows) and borrows.is_caller(fields, env):
-            own_hooks = borrows.own_hooks(Scan(client, env.get("HOME", ""), env))
-            return None if _mentions(own_hooks, f"threadkeep hook {client} ") else client
+            return None if _has_own_hooks(client, borrows, env) else client
     return named
 
 
-def _mentions(path: str, text: str) -> bool:
+def _has_own_hooks(client: str, borrows: Borrowing, env: Mapping[str, str]) -> bool:
     """Settings may have comments, so they are not parsed. They may be a link into the user's dotfiles."""
+    from threadkeep.formats.scan import Scan
+    from threadkeep.formats.values import read_bytes
+
+    path = borrows.own_hooks(Scan(client, env.get("HOME", ""), env))
     try:
-        return text in decode(read_bytes(os.path.realpath(path), _SETTINGS_LIMIT))
+        return f"threadkeep hook {client} " in decode(read_bytes(os.path.realpath(path), _SETTINGS_LIMIT))
     except (OSError, Unreadable):
         return False
 

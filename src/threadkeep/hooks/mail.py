@@ -1,15 +1,12 @@
 """Telling a session that mail waits, so that it need not poll."""
 
-import os
-from contextlib import closing, suppress
-
 from threadkeep.archive import patterns
-from threadkeep.archive.database import Archive, Connection
-from threadkeep.base.errors import StoreError
+from threadkeep.archive.database import Connection
 from threadkeep.base.model import RECALL_MARK, count_text
 from threadkeep.base.settings import Settings
 from threadkeep.family import mail
 from threadkeep.hooks.event import Event, own_session
+from threadkeep.hooks.reading import peek
 
 _TIMEOUT_SECONDS = 0.2
 _SENDERS_NAMED, _NAME_LENGTH = 3, 80
@@ -17,14 +14,9 @@ _SENDERS_NAMED, _NAME_LENGTH = 3, 80
 
 def mail_notice(settings: Settings, event: Event) -> str | None:
     """Once for each new mail, and again after a compaction. Where the store is busy, the next hook tells."""
-    if settings.mail_notices and os.path.exists(f"{settings.store}/archive.sqlite"):
-        with (
-            suppress(StoreError),
-            closing(Archive(settings.store, _TIMEOUT_SECONDS)) as archive,
-            archive.reading() as db,
-        ):
-            return _notice(db, settings, event)
-    return None
+    if not settings.mail_notices:
+        return None
+    return peek(settings.store, _TIMEOUT_SECONDS, lambda db: _notice(db, settings, event))
 
 
 def _notice(db: Connection, settings: Settings, event: Event) -> str | None:

@@ -8,7 +8,6 @@ from threadkeep.archive import catalog, exchanges, messages
 from threadkeep.archive.database import Connection
 from threadkeep.base.model import Message, exact_name
 from threadkeep.continuity.earlier_work import earlier_work, quotes_of
-from threadkeep.derive.loading import Loader
 from threadkeep.hooks.hints import Asker, Hint
 from threadkeep.hooks.hub import asks_hub
 from threadkeep.search.english import is_english
@@ -36,6 +35,8 @@ def prompt_hint(asker: Asker, prompt: str, subject: str) -> Hint | None:
     row = found and messages.by_id(db, found.conclusion.id)
     if not (found and row and (entry := catalog.entry(db, row.session))):
         return _from_hub(asker, prompt) if asks_hub(scope) else None
+    from threadkeep.derive.loading import Loader  # Most prompts get no hint, and then no record is read.
+
     loader = Loader(db, asker.masker)
     said, asked = loader.load(row), exchanges.last_before(db, row.id, "user")
 

@@ -11,7 +11,7 @@ from threadkeep.archive.tombstones import table
 from threadkeep.base.errors import BadRequest, StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
 from threadkeep.base.settings import Settings, load_settings
-from threadkeep.hooks import background, context, saving
+from threadkeep.hooks import background, context, reading, saving
 from threadkeep.hooks.event import Event, parse_event, parse_input, real_caller
 from threadkeep.hooks.mail import mail_notice
 from threadkeep.hooks.watchdog import watched
@@ -28,7 +28,7 @@ EVENTS: dict[str, Callable[[Settings, Event], str | None]] = {
 }
 
 _HEARD = ("start", "prompt", "failure")  # A plugin passes on what these say.
-_INPUT_SECONDS, _LOCK_SECONDS = 3.0, 1.5
+_INPUT_SECONDS, _LOCK_SECONDS, _PEEK_SECONDS = 3.0, 1.5, 0.05
 
 
 class HookOutput(NamedTuple):
@@ -53,6 +53,8 @@ def run_hook(env: Mapping[str, str], client: str, name: str) -> HookOutput:
         reason, is_recorded = report(env, hook, error)
         reply = "" if events else json.dumps({"ok": False, "error": reason})
         return HookOutput(reply, "" if is_recorded and not os.isatty(2) else reason)
+    finally:
+        reading.close()
     hook_failures.clear(settings.store, hook)
     if not events:
         return HookOutput(json.dumps({"ok": True, "context": said}))
@@ -107,4 +109,5 @@ def _is_kept_out(settings: Settings, event: Event) -> bool:
     """Whether a session is excluded or forgotten, although its agent goes on with it."""
     if is_excluded(settings, event.session.client, event.cwd, event.transcript):
         return True
-    return not table.peek(settings.store).sessions.isdisjoint((event.session, event.parent))
+    forgotten = reading.peek(settings.store, _PEEK_SECONDS, table.load)
+    return bool(forgotten and not forgotten.sessions.isdisjoint((event.session, event.parent)))

@@ -1,5 +1,6 @@
 """The rows of one session's work while a batch is under way."""
 
+import os
 import re
 
 from threadkeep.archive.database import Connection
@@ -18,10 +19,12 @@ from threadkeep.fs.paths import resolved
 from threadkeep.work.objections import objection_in
 
 _KINDS = {Command: "command", Edit: "edit", FileRead: "read", Tasks: "tasks", Plan: "plan"}
+_LONGEST_LINE = 400
 _COUNTS = "input, output, cache_read, cache_write, cache_write_hour, reasoning"
 _STATEMENTS = {
-    "call": "INSERT INTO calls (session, anchor, message, kind, verdict_in) VALUES (?1, ?2, ?3, ?4, ?5)"
-    " ON CONFLICT DO UPDATE SET message = ?3, kind = ?4, verdict_in = ?5",
+    "call": "INSERT INTO calls (session, anchor, message, kind, verdict_in, line, folder)"
+    " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
+    " ON CONFLICT DO UPDATE SET (message, kind, verdict_in, line, folder) = (?3, ?4, ?5, ?6, ?7)",
     # A result may come in pieces, or first without its failure.
     "result": "INSERT INTO calls (session, anchor, result, failed, exit_code) VALUES (?1, ?2, ?3, ?4, ?5)"
     " ON CONFLICT DO UPDATE SET result = coalesce(?3, result), failed = max(?4, coalesce(failed, 0)),"
@@ -98,11 +101,15 @@ class PendingWork:
 
     def _add_call(self, found: DerivedTurn, message: int) -> None:
         first = found.turn.work[0] if found.turn.work else None
+        verdict = line = folder = None
         if isinstance(first, Command):
-            self._verdicts[found.anchor] = verdict_in(first.text)
+            verdict = self._verdicts[found.anchor] = verdict_in(first.text)
+            is_short = len(first.text) <= _LONGEST_LINE and "\n" not in first.text
+            if verdict and is_short and found.shown is found.turn.text and first.text.strip() in found.shown:
+                line, folder = first.text, well_formed(os.path.join(found.folder or "", first.folder or ""))
         else:
             self._other_calls.add(found.anchor)
-        self._add("call", found.anchor, message, first and _kind(first), self._verdicts.get(found.anchor))
+        self._add("call", found.anchor, message, first and _kind(first), verdict, line, folder)
 
     def _may_be_failure(self, result: DerivedTurn) -> bool:
         """This only saves work. A call may be in an earlier batch, so whoever reads `failures` asks again."""

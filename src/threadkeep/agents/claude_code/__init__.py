@@ -1,19 +1,34 @@
 """Claude Code: one JSON-lines file for each session or sub-agent, with side files beside it."""
 
-from threadkeep.agents.claude_code import discovery, reader
-from threadkeep.formats.spec import Files, Host, Layout, Spec
+from threadkeep.formats.spec import Files, Host, Layout, Spec, deferred
+
+# Half of a transcript is `toolUseResult`, which repeats whole files.
+_FIELDS = {
+    **dict.fromkeys((
+        "aiTitle", "attachment", "content", "customTitle", "cwd", "data", "forkedFrom", "gitBranch",
+        "isCompactSummary", "isMeta", "isSidechain", "leafUuid", "message", "operation", "origin",
+        "parentToolUseID", "planContent", "requestSessionId", "sessionId", "subtype", "summary", "timestamp",
+        "type", "uuid",
+    )),
+    "toolUseResult": dict.fromkeys(("agentId", "annotations", "answers")),
+}  # fmt: skip
 
 SPEC = Spec(
     title="Claude Code",
     version=2,
-    read=reader.read,
+    read=deferred(__name__, "reader.read"),
     layout=Layout(said=("transcript", "output"), folder_of=lambda record: record.get("cwd")),
-    fields=reader.FIELDS,
-    files=Files(discovery.find, ("CLAUDE_CONFIG_DIR",), place=discovery.place, retention=discovery.retention),
+    fields=_FIELDS,
+    files=Files(
+        deferred(__name__, "discovery.find"),
+        ("CLAUDE_CONFIG_DIR",),
+        place=deferred(__name__, "discovery.place"),
+        retention=deferred(__name__, "discovery.retention"),
+    ),
     host=Host(
         marker_variable="CLAUDECODE",
         session_variable="CLAUDE_CODE_SESSION_ID",
-        follow_session=discovery.follow_session,
+        follow_session=deferred(__name__, "discovery.follow_session"),
         folder_variable="CLAUDE_PROJECT_DIR",
         co_author="noreply@anthropic.com",
         events={"start": "SessionStart", "prompt": "UserPromptSubmit", "failure": "PostToolUseFailure"},

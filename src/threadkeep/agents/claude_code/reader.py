@@ -1,4 +1,4 @@
-"""What Claude Code's records mean."""
+"""What Claude Code's records mean. A field of a transcript is here only if the spec lists it."""
 
 import re
 from collections.abc import Iterator
@@ -24,17 +24,6 @@ from threadkeep.formats.values import blocks, flatten, mapping, string, text_of,
 
 if TYPE_CHECKING:
     from threadkeep.formats.work import FileSnapshot
-
-# Half of a transcript is `toolUseResult`, which repeats whole files.
-FIELDS = {
-    **dict.fromkeys((
-        "aiTitle", "attachment", "content", "customTitle", "cwd", "data", "forkedFrom", "gitBranch",
-        "isCompactSummary", "isMeta", "isSidechain", "leafUuid", "message", "operation", "origin",
-        "parentToolUseID", "planContent", "requestSessionId", "sessionId", "subtype", "summary", "timestamp",
-        "type", "uuid",
-    )),
-    "toolUseResult": dict.fromkeys(("agentId", "annotations", "answers")),
-}  # fmt: skip
 
 _BOOKKEEPING = frozenset((
     "agent-color", "agent-name", "agent-setting", "atis-latch", "attribution-snapshot", "call-started",

@@ -1,8 +1,7 @@
 """Codex: rollout files, of which one thread may have several, with titles kept apart from them."""
 
-from threadkeep.agents.codex import discovery, hooks, reader
 from threadkeep.base.model import Session
-from threadkeep.formats.spec import Files, Host, Layout, Spec
+from threadkeep.formats.spec import Files, Host, Layout, Spec, deferred
 
 
 def _resume(session: Session) -> list[str] | None:
@@ -15,22 +14,24 @@ def _resume(session: Session) -> list[str] | None:
 SPEC = Spec(
     title="Codex",
     version=2,
-    read=reader.read,
+    read=deferred(__name__, "reader.read"),
     layout=Layout(
-        header_types=("session_meta",), fixed_fields=("encrypted_content",), folder_of=reader.folder_of
+        header_types=("session_meta",),
+        fixed_fields=("encrypted_content",),
+        folder_of=deferred(__name__, "reader.folder_of"),
     ),
     files=Files(
-        discovery.find,
+        deferred(__name__, "discovery.find"),
         ("CODEX_HOME", "CODEX_SQLITE_HOME"),
-        of_session=discovery.files_of,
-        place=discovery.place,
+        of_session=deferred(__name__, "discovery.files_of"),
+        place=deferred(__name__, "discovery.place"),
     ),
     host=Host(
         co_author="noreply@openai.com",
         marker_variable="CODEX_THREAD_ID",
         session_field="threadId",
         events={"start": "SessionStart", "prompt": "UserPromptSubmit", "failure": "PostToolUse"},
-        failure=hooks.failure,
+        failure=deferred(__name__, "hooks.failure"),
     ),
     start=("codex",),
     resume=_resume,

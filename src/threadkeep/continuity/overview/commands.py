@@ -9,21 +9,19 @@ from contextlib import suppress
 
 from threadkeep.archive import messages
 from threadkeep.archive.database import Connection
-from threadkeep.archive.messages import Row
 from threadkeep.base.errors import StoreError
 from threadkeep.continuity.overview.checks import KINDS, Check, checks_in
 from threadkeep.derive.loading import Loader
-from threadkeep.formats.work import Command
 from threadkeep.fs.paths import part_below
 from threadkeep.tuples import NamedTuple
 
 # Each different line that ended well, with its last run. Only some can be read, so first come those that
 # took a second, as a build does and `git add` does not, and among them those that many sessions ran.
 _LINES = """
-SELECT count(DISTINCT session), count(*), max(call.time), message, result
+SELECT count(DISTINCT session), count(*), max(call.time), result, session, line, folder
 FROM calls JOIN messages AS call ON call.id = message LEFT JOIN messages AS answer ON answer.id = result
-WHERE session IN (SELECT value FROM json_each(?)) AND kind = 'command' AND verdict_in NOT NULL AND NOT failed
-    AND NOT call.masked AND (verdict_in = 'status' OR NOT EXISTS (
+WHERE session IN (SELECT value FROM json_each(?)) AND kind = 'command' AND line NOT NULL AND NOT failed
+    AND (verdict_in = 'status' OR NOT EXISTS (
         SELECT 1 FROM failures WHERE (session, anchor) = (calls.session, calls.anchor)
     ))
 GROUP BY call.fingerprint
@@ -58,13 +56,12 @@ def known_commands(
     """The most used of each kind, from reading about `lines` of what these sessions ran. `top` is on disk."""
     runs: dict[str, list[_Run]] = {}
     found = db.execute(_LINES, (json.dumps(sessions), lines * _PATIENCE)).fetchall()
-    for number, (in_sessions, count, _, message, result) in enumerate(found):
+    for number, (in_sessions, count, _, result, session, line, folder) in enumerate(found):
         kinds = {same[0].check.kind for same in runs.values()}
         if "test" in kinds and number >= lines * (1 if kinds >= {"build", "lint"} else 2):
             break
-        with suppress(StoreError):
-            for check in _pasteable(db, loader, messages.by_id(db, message), top):
-                runs.setdefault(check.text, []).append(_Run(check, in_sessions + count / 10, result))
+        for check in _pasteable(db, session, line, folder, top):
+            runs.setdefault(check.text, []).append(_Run(check, in_sessions + count / 10, result))
     # A shell stays where an earlier command left it. What passes at the top needs no such `cd`.
     for text in [text for text in runs if text.startswith("cd ")]:
         if (at_top := runs.get(text.partition(" && ")[2])) and _has_passed(db, loader, at_top):
@@ -84,22 +81,21 @@ def known_commands(
     return known
 
 
-def _pasteable(db: Connection, loader: Loader, row: Row | None, top: str) -> Iterator[Check]:
+def _pasteable(db: Connection, session: int, line: str, ran_in: str, top: str) -> Iterator[Check]:
     """A call's checks, each with the `cd` that it needs. Those for a folder that is not here are left out."""
-    for work in loader.work(row) if row else ():
-        if not (row and isinstance(work, Command) and (checks := list(checks_in(work.text)))):
-            continue
-        found = db.execute("SELECT project, cwd FROM catalog WHERE session = ?", (row.session,)).fetchone()
-        project, start = (folder or top for folder in found)
-        for check in checks:
-            folder = os.path.join(loader.folder(row) or start, work.folder or "", check.folder)
-            inner = _within(os.path.normpath(folder), project, start)
-            if inner and " --filter " in check.text and check.text.startswith("pnpm "):
-                inner = ""  # It finds the package from any folder of the workspace.
-            text = check.text if inner else check.text.replace(f" {project}/", " ")
-            has_outside_path = any(word.startswith(("/", "~", "../")) for word in text.split()[1:])
-            if inner is not None and os.path.isdir(os.path.join(top, inner)) and not has_outside_path:
-                yield check._replace(text=f"cd {shlex.quote(inner)} && {text}" if inner else text)
+    if not (checks := list(checks_in(line))):
+        return
+    found = db.execute("SELECT project, cwd FROM catalog WHERE session = ?", (session,)).fetchone()
+    project, start = (folder or top for folder in found)
+    for check in checks:
+        folder = os.path.join(start, ran_in, check.folder)
+        inner = _within(os.path.normpath(folder), project, start)
+        if inner and " --filter " in check.text and check.text.startswith("pnpm "):
+            inner = ""  # It finds the package from any folder of the workspace.
+        text = check.text if inner else check.text.replace(f" {project}/", " ")
+        has_outside_path = any(word.startswith(("/", "~", "../")) for word in text.split()[1:])
+        if inner is not None and os.path.isdir(os.path.join(top, inner)) and not has_outside_path:
+            yield check._replace(text=f"cd {shlex.quote(inner)} && {text}" if inner else text)
 
 
 def _within(folder: str, project: str, start: str) -> str | None:
