@@ -6,29 +6,29 @@ python benchmarks/spine.py WORK --agentsview PATH
 import argparse
 import json
 import os
-import tempfile
 import uuid
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from harness import Table, milliseconds, percentile, profile, run, size_of
-from sync_and_search import first_sync, fresh_store, in_process, newest_day, planted_words, whole_process
+from harness import Table, milliseconds, percentile, profile, size_of
+from sync_and_search import (
+    first_sync,
+    fresh_store,
+    in_process,
+    newest_day,
+    peer_sync,
+    planted_words,
+    whole_process,
+)
 
 from threadkeep import Memory
-
-QUIET_PEER = {
-    "AGENTSVIEW_TELEMETRY_ENABLED": "0",
-    "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
-    "AGENTSVIEW_NO_DAEMON": "1",
-}
 
 
 def syncing(table: Table, work: Path, env: dict[str, str], truth: Any, agentsview: str | None) -> None:
     ours = first_sync(env)
     if agentsview:
-        with tempfile.TemporaryDirectory(dir=work) as data:
-            peer = run([agentsview, "sync"], {"HOME": env["HOME"], "AGENTSVIEW_DATA_DIR": data, **QUIET_PEER})
+        peer = peer_sync(agentsview, Path(env["HOME"]), work)
         detail = f"{ours.seconds:.1f} s against {peer.seconds:.1f} s"
         table.at_least("first sync, times faster than agentsview", peer.seconds / ours.seconds, 6, detail)
     table.at_most("first sync, peak MB", ours.megabytes, 500, f"{ours.seconds:.1f} s")

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from statistics import median
@@ -15,6 +16,11 @@ from threadkeep import Memory
 _DAY_SECONDS = 86_400
 # What any search on these engines must load.
 _LIBRARIES = "import argparse, json, sqlite3, tantivy, xxhash, zstandard"
+_QUIET_PEER = {
+    "AGENTSVIEW_TELEMETRY_ENABLED": "0",
+    "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
+    "AGENTSVIEW_NO_DAEMON": "1",
+}
 
 
 class Commands(NamedTuple):
@@ -39,10 +45,15 @@ def first_sync(env: dict[str, str]) -> Run:
     return run([THREADKEEP, "sync"], env)
 
 
+def peer_sync(agentsview: str, home: Path, work: Path) -> Run:
+    with tempfile.TemporaryDirectory(dir=work) as data:
+        return run([agentsview, "sync"], {"HOME": str(home), "AGENTSVIEW_DATA_DIR": data, **_QUIET_PEER})
+
+
 def newest_day(synced: dict[str, str], store: Path) -> float:
     """Seconds from the start of a first sync until another process has the last day's sessions, whole."""
     with Memory.open(env=synced) as memory:
-        sessions = {session: Path(session.path).stat().st_mtime for session in memory.sessions()}
+        sessions = {session: session.updated.timestamp() for session in memory.sessions() if session.path}
     since = max(sessions.values()) - _DAY_SECONDS
     wanted = {(session.path, session.messages) for session, time in sessions.items() if time > since}
     env = fresh_store(Path(synced["HOME"]), store)

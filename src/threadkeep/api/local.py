@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 from threadkeep.access.resolver import locate, not_found, resolve
 from threadkeep.access.scope import Scope
-from threadkeep.api.resumption import resumption
 from threadkeep.api.store import Store
 from threadkeep.archive import catalog, exchanges, gaps, indexed_notes, messages, queue, versions
 from threadkeep.archive.catalog import Entry
@@ -113,6 +112,8 @@ class LocalCorpus:
     def read(
         self, name: str, context: int | None = None, offset: int = 0, limit: int | None = None
     ) -> Transcript:
+        from threadkeep.api.resumption import resumption
+
         if offset < 0 or min(context or 0, limit or 0) < 0:
             raise BadRequest("A count of messages is negative", "Use 0 or more")
         with self._archive.reading() as db:

@@ -64,7 +64,7 @@ def composed(text: str) -> str:
 
 
 def is_unspaced(token: str) -> bool:
-    return len(token) == 1 and _is_in(ord(token), _UNSPACED)
+    return not token.isascii() and len(token) == 1 and _is_in(ord(token), _UNSPACED)
 
 
 def identifier_parts(text: str) -> str:

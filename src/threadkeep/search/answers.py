@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from functools import cache
 from heapq import nlargest
 
 from threadkeep.search.analysis import composed
@@ -27,9 +28,13 @@ def answer(text: str, terms: list[Term], length: int = _LENGTH) -> str:
         return snippet(text, terms, length)
     positions, total = [match.start for match in found], sum(term.weight for term in terms)
 
+    @cache
+    def weight_of(first: int, last: int) -> float:
+        """Neighbouring sentences mostly cover the same matches."""
+        return sum(term.weight for term in {match.term for match in found[first:last]}) / total
+
     def coverage(start: int, span: int) -> float:
-        within = found[bisect_left(positions, start) : bisect_left(positions, start + span)]
-        return sum(term.weight for term in {match.term for match in within}) / total
+        return weight_of(bisect_left(positions, start), bisect_left(positions, start + span))
 
     def worth(start: int) -> float:
         """All but its reasons, which take long to find."""

@@ -20,10 +20,7 @@ from threadkeep.archive.database import Connection
 from threadkeep.base.errors import BadRequest, did_you_mean
 from threadkeep.base.model import ROLES, Role, to_milliseconds
 from threadkeep.base.zone import now, zoned
-from threadkeep.search.branches import on_branch, sessions_by_branch
 from threadkeep.search.dates import midnight, named_moment
-from threadkeep.search.models import answered_by, sessions_by_model
-from threadkeep.search.places import narrowed_to, touching
 from threadkeep.search.selection import ALL_TIME, FilterValue, Selection
 from threadkeep.tuples import NamedTuple
 
@@ -125,13 +122,21 @@ def select(db: Connection, filters: Filters, scope: Scope) -> Selection:
 
     narrow("session", lambda name: {resolve(db, name, visible).row})
     narrow("family", lambda name: catalog.family_of(db, resolve(db, name, visible).row))
-    narrow("file", lambda file: touching(db, file, scope))
-    narrow("project", lambda project: narrowed_to(db, project, scope, visible), names_unknown=True)
+    # Most searches have no filter, and load none of these.
+    if filters.file or filters.project:
+        from threadkeep.search.places import narrowed_to, touching
+
+        narrow("file", lambda file: touching(db, file, scope))
+        narrow("project", lambda project: narrowed_to(db, project, scope, visible), names_unknown=True)
     if filters.client:
         narrowings.append(catalog.rows_of_clients(db, filters.client))
     if filters.branch:
+        from threadkeep.search.branches import on_branch, sessions_by_branch
+
         narrow("branch", partial(on_branch, sessions_by_branch(db, visible)), names_unknown=True)
     if filters.model:
+        from threadkeep.search.models import answered_by, sessions_by_model
+
         narrow("model", partial(answered_by, sessions_by_model(db, visible)), names_unknown=True)
     rows = set.intersection(*narrowings) if narrowings else None
     return selection._replace(rows=rows, unknown=tuple(unknown))

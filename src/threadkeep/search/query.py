@@ -179,7 +179,7 @@ def stem(token: str) -> str:
 
 def content_stems(words: Iterable[str]) -> set[str]:
     """The stems of those tokens that carry meaning."""
-    return {stem(word) for word in words if word not in STOP_WORDS}
+    return set(map(stem, set(words) - STOP_WORDS))
 
 
 def _terms(word: str) -> Iterator[Term]:

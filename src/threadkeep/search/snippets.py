@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import islice
 
 from threadkeep.search.analysis import NON_ASCII, composed, fold, is_unspaced
@@ -83,6 +84,7 @@ def matches(text: str, terms: list[Term]) -> list[Occurrence]:
     found = (
         match
         for term in terms
+        if _needle(term)[0] in folded
         for match in islice(_occurrences(text, folded, original, term), _MATCHES_PER_TERM)
     )
     return sorted(found)
@@ -92,6 +94,8 @@ def _folded(text: str) -> tuple[str, Callable[[int], int]]:
     """`text` as the index sees it, and a way back from its positions."""
     if text.isascii():
         return text.lower(), int
+    if all(fold(sign) == sign for sign in set(re.findall(NON_ASCII, text))):
+        return text.encode().lower().decode(), int
     marks, shifts = [0], [0]
 
     def replace(run: re.Match[str]) -> str:
@@ -106,10 +110,7 @@ def _folded(text: str) -> tuple[str, Callable[[int], int]]:
 
 
 def _occurrences(text: str, folded: str, original: Callable[[int], int], term: Term) -> Iterator[Occurrence]:
-    first, *rest = map(_as_written, term.tokens)
-    is_exact = bool(rest) or term.required or term.is_prefix or is_unspaced(first)
-    root = first if is_exact else stem(first)
-    needle = first if is_exact else root if first.startswith(root) else root[:-1] or first
+    needle, root, first, rest = _needle(term)
     found = folded.find(needle)
     while found >= 0:
         start, end = original(found), _phrase_end(folded, found + len(needle), rest)
@@ -125,11 +126,21 @@ def _occurrences(text: str, folded: str, original: Callable[[int], int], term: T
                 ):
                     end += 1
             word = folded[found:end]
-            if rest or word == first or term.is_prefix or (not is_exact and stem(word) == root):
+            if rest or word == first or term.is_prefix or stem(word) == root:
                 yield Occurrence(
                     start, original(end), term, term.weight * len(term.tokens) * (10 if term.required else 1)
                 )
         found = folded.find(needle, found + 1)
+
+
+@lru_cache(256)
+def _needle(term: Term) -> tuple[str, str | None, str, list[str]]:
+    """What all of a term's forms start with, its stem if it may vary, its first word, and the others."""
+    first, *rest = map(_as_written, term.tokens)
+    if rest or term.required or term.is_prefix or is_unspaced(first):
+        return first, None, first, rest
+    root = stem(first)
+    return root if first.startswith(root) else root[:-1] or first, root, first, rest
 
 
 def _as_written(token: str) -> str:

@@ -34,8 +34,8 @@ class Batches:
         self._deriver, self._observer = deriver, observer
         self._queued = queued
         self._total = queued + unread
-        self._limit = _FIRST_BYTES
         self._recent = queued + recent + _SLACK_BYTES
+        self._limit = min(self._recent, _FIRST_BYTES) if self._total > 2 * _FIRST_BYTES else _FIRST_BYTES
         self._uncommitted = self._searchable = 0
         self.unread = unread
         self.files = self.new_bytes = 0

@@ -11,22 +11,17 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from threadkeep.archive import catalog, gaps, messages, queue, versions
+from threadkeep.archive import catalog, messages, queue, versions
 from threadkeep.archive.database import Archive, Connection, get_meta, set_meta
-from threadkeep.archive.gaps import Flaw
-from threadkeep.archive.messages import Row
 from threadkeep.archive.records import REPAIRING, Chunk, load_chunk, outline
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
-from threadkeep.derive.summaries import masked
-from threadkeep.family.links import relink
 from threadkeep.formats.summary import Summary
 from threadkeep.search.index import Index
 from threadkeep.search.writer import Writer, open_writer
 from threadkeep.sync.pending import Derivation, PendingSession
-from threadkeep.sync.pending_work import save_work
+from threadkeep.sync.uncommitted import Uncommitted
 from threadkeep.tuples import NamedTuple
-from threadkeep.work.lessons import record_mendings
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -64,7 +59,7 @@ class Deriver:
         self._unread: deque[_Run] = deque()
         self._handed_out: deque[tuple[_Run, Future[Derivation]]] = deque()
         self._pending: dict[int, PendingSession] = {}
-        self._batch = _Batch()
+        self._uncommitted = Uncommitted()
         self._clients: set[str] = set()
         self.messages = 0
 
@@ -96,7 +91,7 @@ class Deriver:
 
     def read_again(self, session: int) -> int:
         """Derive a session afresh, and give its size. Its old rows answer searches until `commit`."""
-        self._batch.replaced.add(session)
+        self._uncommitted.replaced.add(session)
         with self._archive.reading() as db:
             self._open_writer(db).remove_between(*messages.id_range(session))
             runs = self._expect([(session, chunk, size) for chunk, _, _, size in outline(db, session)])
@@ -106,23 +101,23 @@ class Deriver:
 
     def commit(self, backlog: int) -> None:
         """Make all that was read searchable, and note how many bytes on disk are still unread."""
-        if self._batch.replaced:
+        if self._uncommitted.replaced:
             sum(self._collect(0))  # A session is replaced whole.
-        batch, writer = self._batch, self._writer
+        rows, writer = self._uncommitted, self._writer
         if writer and not self._is_bulk:
             writer.commit()
         with (
             self._archive.writing() as db,
             writer.committing() if writer and self._is_bulk else nullcontext(),
         ):
-            batch.save(db, self._masker)
+            rows.save(db, self._masker)
             versions.note_used(db, self._clients)
             set_meta(db, "backlog", backlog)
-        self.messages += batch.messages
-        self._batch, self._pending = _Batch(), {}
+        self.messages += rows.messages
+        self._uncommitted, self._pending = Uncommitted(), {}
         if self._workers:
             under_way = {run.session for run, _ in self._handed_out}
-            self._workers.keep_only(under_way if batch.replaced else {*under_way, self._last_session})
+            self._workers.keep_only(under_way if rows.replaced else {*under_way, self._last_session})
 
     @property
     def _is_bulk(self) -> bool:
@@ -143,27 +138,27 @@ class Deriver:
 
     def _read(self, run: _Run) -> Iterator[int]:
         """Derive a run or hand it out, and yield the size of each that is done by then."""
-        self._last_session, derivation = run.session, None
+        self._last_session = run.session
         with self._archive.reading() as db:
-            if not (chunks := list(self._load(db, run))):
-                return
-            self._open_writer(db)
-            is_begun = run.session in self._pending or (self._workers and run.session in self._workers)
-            summary = None if is_begun else self._summary_before(db, chunks[0])
-            if self._workers and (not summary.tally.numbered if summary else run.session in self._workers):
-                self._handed_out.append((run, self._workers.submit(chunks, summary)))
-                self._handed_out_bytes += run.size
-            else:
-                if summary:
-                    self._pending[run.session] = PendingSession(
-                        run.session, summary, self._masker, self._is_bulk
-                    )
-                derivation = self._pending[run.session].read(
-                    chunks, partial(messages.has_turn, db, run.session)
-                )
+            chunks = list(self._load(db, run))
+            derivation = self._derive(db, run, chunks) if chunks else None
         if derivation:
             yield self._add(run, derivation)
         yield from self._collect(_HANDED_OUT_BYTES)
+
+    def _derive(self, db: Connection, run: _Run, chunks: list[Chunk]) -> Derivation | None:
+        """None if a worker has taken it. Only this process can look for copies among stored messages."""
+        self._open_writer(db)
+        session, workers = run.session, self._workers
+        if session not in self._pending:
+            summary = None if workers and session in workers else self._summary_before(db, chunks[0])
+            if workers and not (summary and summary.tally.numbered):
+                self._handed_out.append((run, workers.submit(chunks, summary)))
+                self._handed_out_bytes += run.size
+                return None
+            assert summary
+            self._pending[session] = PendingSession(session, summary, self._masker, self._is_bulk)
+        return self._pending[session].read(chunks, partial(messages.has_turn, db, session))
 
     def _collect(self, most_left: int) -> Iterator[int]:
         """Take what the workers have done, and wait until they have no more than `most_left` bytes."""
@@ -175,7 +170,7 @@ class Deriver:
     def _add(self, run: _Run, derivation: Derivation) -> int:
         assert self._writer
         self._writer.add(derivation.entries)
-        self._batch.add(run.session, run.chunks, derivation._replace(entries=[]))
+        self._uncommitted.add(run.session, run.chunks, derivation._replace(entries=[]))
         return run.size
 
     def _load(self, db: Connection, run: _Run) -> Iterator[Chunk]:
@@ -183,53 +178,17 @@ class Deriver:
             try:
                 yield load_chunk(db, number, self._at_hand.pop(number, None))
             except StoreError as error:
-                self._batch.add_damaged(number, error.remedy)
+                self._uncommitted.add_damaged(number, error.remedy)
 
     def _summary_before(self, db: Connection, chunk: Chunk) -> Summary:
         self._clients.add(chunk.client)
         version = versions.current(chunk.client)
-        stored = None if chunk.session in self._batch.replaced else catalog.load_summary(db, chunk.session)
+        stored = (
+            None if chunk.session in self._uncommitted.replaced else catalog.load_summary(db, chunk.session)
+        )
         summary = stored or Summary(chunk.session_name, {}, version=version)
         # A session is as old as the oldest reader that had a part in it.
         return summary._replace(version=min(summary.version, version))
-
-
-class _Batch:
-    """What has been derived since the last commit."""
-
-    def __init__(self) -> None:
-        self.replaced: set[int] = set()
-        self.messages = 0
-        self._chunks: list[int] = []
-        self._flaws: list[Flaw] = []
-        self._sessions: dict[int, list[Derivation]] = {}
-
-    def add(self, session: int, chunks: list[int], derivation: Derivation) -> None:
-        self._sessions.setdefault(session, []).append(derivation)
-        self._chunks += chunks
-        self._flaws += derivation.flaws
-        self.messages += len(derivation.rows)
-
-    def add_damaged(self, chunk: int, remedy: str) -> None:
-        self._chunks.append(chunk)
-        self._flaws.append(Flaw(chunk, None, "is damaged in the archive", remedy))
-
-    def save(self, db: Connection, masker: Masker) -> None:
-        for session in self.replaced:
-            queue.clear_session(db, session)
-        for session, derivations in self._sessions.items():
-            for derivation in derivations:
-                messages.add(db, derivation.rows, derivation.successors)
-                save_work(db, derivation.work)
-            catalog.save(db, session, masked(derivations[-1].summary, masker))
-        for session, derivations in self._sessions.items():
-            if first := next((Row._make(one.rows[0]) for one in derivations if one.rows), None):
-                record_mendings(db, masker, session, first.id)
-        gaps.add_flaws(db, self._flaws)
-        relink(db, {*self._sessions, *self.replaced})
-        queue.remove(db, self._chunks)
-        set_meta(db, "documents", get_meta(db, "documents", 0) + self.messages)
-        set_meta(db, "revision", get_meta(db, "revision", 0) + 1)
 
 
 def _runs(chunks: Iterable[tuple[int, int, int]]) -> Iterator[_Run]:

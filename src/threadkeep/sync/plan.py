@@ -1,5 +1,6 @@
 """Comparing the files on disk with what is stored. No file of an agent's history is opened."""
 
+import json
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -18,7 +19,8 @@ from threadkeep.formats.sources import Collection, Document
 from threadkeep.notes import listing
 from threadkeep.tuples import NamedTuple
 
-_DAY_NS = 86_400 * 10**9
+BULK_BYTES = 8 << 20  # More than an answer should wait for.
+
 _INDEXES, _TRANSCRIPTS, _SIDE_FILES, _OWN = range(4)  # The order of reading.
 
 
@@ -40,11 +42,9 @@ class SyncPlan(NamedTuple):
         return sum(source.size for source in self.changed)
 
     @property
-    def newest_day_size(self) -> int:
-        """Of transcripts. Side files are read after all of them, however new they are."""
-        transcripts = [source for source in self.changed if _turn(source, False) == _TRANSCRIPTS]
-        since = max((source.modified_ns for source in transcripts), default=0) - _DAY_NS
-        return sum(source.size for source in transcripts if source.modified_ns > since)
+    def is_bulk(self) -> bool:
+        """Its size is that of whole files, and one large file has usually just grown a little."""
+        return self.size > BULK_BYTES and len(self.changed) != 1
 
 
 def discover(
@@ -58,6 +58,11 @@ def discover(
     Ledger(settings.store).find(own)
     checkpoints.find(own, settings.store)
     return find_files(settings, agents, known, also=[own], projects=projects)
+
+
+def exclusion_rules(settings: Settings) -> str:
+    """As the database remembers them."""
+    return json.dumps([settings.exclude_projects, settings.exclude_paths])
 
 
 def known_files(db: Connection, retry: bool) -> Known:
@@ -80,6 +85,10 @@ def make_plan(db: Connection, found: Found, known: Known, settings: Settings) ->
     return SyncPlan(
         changed, gone, None if skipped == gaps.skipped(db) else skipped, _changed_notes(db, notes)
     )
+
+
+def is_transcript(source: Source) -> bool:
+    return _turn(source, False) == _TRANSCRIPTS
 
 
 def _changed_notes(db: Connection, notes: listing.Listing) -> list[str]:

@@ -1,6 +1,5 @@
 """One sync, under the lock that allows a store a single writer."""
 
-import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -8,20 +7,18 @@ from typing import TYPE_CHECKING
 
 from threadkeep.agents import AGENTS
 from threadkeep.agents.discovery import Found
-from threadkeep.archive import catalog, gaps, indexed_notes, patterns, queue, sources, versions
-from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, paused, set_meta
-from threadkeep.archive.records import OnStored
+from threadkeep.archive import catalog, indexed_notes, patterns, queue, sources, versions
+from threadkeep.archive.database import FORGETTING, Archive, Connection, get_meta, set_meta
 from threadkeep.base.errors import StoreError, ThreadkeepError
 from threadkeep.base.masking import Masker
-from threadkeep.base.model import Gap, SyncReport, size_text
+from threadkeep.base.model import Gap, SyncReport
 from threadkeep.base.settings import Settings
 from threadkeep.formats.scan import Source
 from threadkeep.fs.locks import QUIET_SECONDS, holder_of, locked
-from threadkeep.fs.private import free_bytes
 from threadkeep.fs.system import release_memory, usable_cores
 from threadkeep.search.index import Index, IndexDamaged, generation_of
-from threadkeep.sync.batches import Batches, Observer
-from threadkeep.sync.plan import SyncPlan, discover, known_files, make_plan
+from threadkeep.sync.batches import Observer
+from threadkeep.sync.plan import BULK_BYTES, SyncPlan, discover, exclusion_rules, known_files, make_plan
 
 if TYPE_CHECKING:
     from threadkeep.search.semantic.state import Semantic
@@ -33,8 +30,6 @@ DERIVATION = 4
 _READ_ONLY = "The store is read-only here, so what was said since its last sync is missing."
 _PUT_OFF = "The newest messages may be missing until an upgrade has finished."
 _SETTLE_SECONDS = 2
-_STEP_BYTES = 4 << 20
-_BULK_BYTES = 8 << 20
 
 
 class Syncer:
@@ -112,7 +107,7 @@ class Syncer:
                 with self._archive.reading() as db:
                     is_overtaken = get_meta(db, "revision") != revision
                 plan = self.plan() if plan is None or is_overtaken else plan
-                if is_put_off := is_brief and is_upgrading and _is_bulk(plan):
+                if is_put_off := is_brief and is_upgrading and plan.is_bulk:
                     plan = SyncPlan([], [], None, plan.notes)
                 self._execute(plan, observer)
                 self._upgrade(is_brief, observer)
@@ -156,7 +151,7 @@ class Syncer:
         has_just_upgraded, self._has_just_upgraded = self._has_just_upgraded, False
         with self._archive.reading() as db:
             is_due = bool(self._has_written or self._written_notes or indexed_notes.stale(db))
-            is_due = is_due or 0 < queue.waiting_bytes(db) < _BULK_BYTES
+            is_due = is_due or 0 < queue.waiting_bytes(db) < BULK_BYTES
             is_forgetting = get_meta(db, FORGETTING) is not None
             is_unindexed = self._is_of_earlier_release(db) or versions.unindexed(db)
             timeout = 0 if is_unindexed or get_meta(db, "backlog") else _SETTLE_SECONDS
@@ -285,12 +280,10 @@ class Syncer:
             return True
         return False
 
-    def _rules(self) -> str:
-        return json.dumps([self._settings.exclude_projects, self._settings.exclude_paths])
-
     def _rules_changed(self, db: Connection) -> bool:
         """Whether files that were left out may be wanted now."""
-        return get_meta(db, "exclusions", self._rules()) != self._rules() and sources.has_exclusions(db)
+        rules = exclusion_rules(self._settings)
+        return get_meta(db, "exclusions", rules) != rules and sources.has_exclusions(db)
 
     def _start_over(self, masker: Masker) -> None:
         masker.mask("")  # A pattern that cannot be used must fail before anything is cleared.
@@ -312,35 +305,18 @@ class Syncer:
             self._index.remove_others(db)
 
     def _execute(self, plan: SyncPlan, observer: Observer | None, unread: int = 0) -> SyncReport:
-        """`unread` counts bytes on disk that are known to be waiting, and are not in this plan."""
         # A search that finds nothing new should not pay for these imports.
         from threadkeep.sync.derive import Deriver
+        from threadkeep.sync.execution import Execution
 
         with self._archive.reading() as db:
-            masker, queued = self.masker(db), queue.waiting_bytes(db)
+            masker = self.masker(db)
         self._index_notes(plan.notes, masker)
         with closing(Deriver(self._archive, self._index, masker, self._workers)) as deriver:
-            batches = Batches(deriver, queued, plan.size + unread, plan.newest_day_size, observer)
-            if batches.derive():
-                self._ingest(plan, batches, deriver.keep_at_hand)
-            batches.finish()
-            self._adopt_nested(batches, deriver.keep_at_hand)
+            report = Execution(self._settings, self._archive, deriver, plan, unread, observer).run()
         with self._archive.reading() as db:
-            report = SyncReport(batches.files, batches.new_bytes, deriver.messages, gaps.open_gaps(db))
             has_healed = not get_meta(db, "derivation")
         return report._replace(gaps=self.remake(observer).gaps) if has_healed else report
-
-    def _adopt_nested(self, batches: Batches, on_stored: OnStored) -> None:
-        """Once every file has been read, it is known which sub-agents have none."""
-        with self._archive.reading() as db:
-            if queue.backlog_bytes(db) or not db.execute("SELECT 1 FROM nested").fetchone():
-                return
-        from threadkeep.sync.nested import adopt_nested
-
-        for _ in adopt_nested(self._archive, on_stored):
-            batches.derive(has_other_work=True)
-        batches.derive()
-        batches.finish()
 
     def _index_notes(self, changed: Sequence[str], masker: Masker) -> None:
         written = set(self._written_notes)
@@ -354,48 +330,3 @@ class Syncer:
             from threadkeep.sync.notes import index_notes
 
             index_notes(self._settings, self._archive, self._index, masker)
-
-    def _ingest(self, plan: SyncPlan, batches: Batches, on_stored: OnStored) -> None:
-        from threadkeep.sync.ingest import Ingest
-
-        if plan._replace(notes=()).is_empty:
-            return
-        self._require_room(batches)
-        with self._archive.writing() as db:
-            sources.mark_gone(db, plan.gone)
-            set_meta(db, "exclusions", self._rules())
-            if batches.unread > _BULK_BYTES and len(plan.changed) > 1:
-                set_meta(db, "backlog", batches.unread)  # Others should answer now, and say so.
-            if plan.gaps is not None:
-                gaps.replace_skipped(db, plan.gaps)
-            ingest, step = Ingest(db, self._settings, plan, on_stored), 0
-            for source in plan.changed:
-                taken = 0
-                for size in ingest.take(source):
-                    batches.took(size, max(min(size, source.size - taken), 0))
-                    taken, step = taken + size, step + size
-                    if step >= _STEP_BYTES:
-                        step = 0
-                        with paused(db):
-                            goes_on = batches.derive(has_other_work=True)
-                            self._require_room(batches)
-                        if not goes_on:
-                            return
-                batches.took(0, max(source.size - taken, 0))
-                batches.files += 1
-        batches.derive()
-
-    def _require_room(self, batches: Batches) -> None:
-        free, reserve = free_bytes(self._settings.store), self._settings.min_free_mb * 1_000_000
-        if free < reserve and batches.unread:
-            batches.derive()
-            batches.finish()
-            raise StoreError(
-                f"Stopped with {size_text(batches.unread)} unread: the disk has only {size_text(free)} free",
-                "Free some space, move the store with THREADKEEP_HOME, or lower `min_free_mb`",
-            )
-
-
-def _is_bulk(plan: SyncPlan) -> bool:
-    """A plan's size is that of whole files, and one large file has usually just grown a little."""
-    return plan.size > _BULK_BYTES and len(plan.changed) != 1
