@@ -54,9 +54,7 @@ def resources(table: Table, env: dict[str, str]) -> None:
     total = sum(os.times()[2:4]) - sum(before[2:4])
     table.at_most("first sync, MB in all", sum(peaks.values()) / 1e3, 500, f"{len(peaks)} processes")
     eight = serial + (total - serial) / 8
-    print(
-        f"       serial share {serial / total:.0%} of {total:.1f} s; so {eight:.1f} s on eight cores"
-    )
+    print(f"       serial share {serial / total:.0%} of {total:.1f} s; so {eight:.1f} s on eight cores")
 
 
 def in_process(table: Table, env: dict[str, str], questions: list[str]) -> None:

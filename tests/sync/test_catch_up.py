@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from datetime import UTC, datetime
 
 import pytest
 from agents import Claude, Pi
@@ -225,6 +226,20 @@ def test_newest_day_is_searchable_before_the_rest(home, env):
         store.sync(look)
     newest = {session.id for session in written[20:]}
     assert steps[0][1] < newest <= steps[1][1] and written[0].id not in steps[1][1]
+
+
+def test_a_copied_home_is_read_by_the_times_in_its_transcripts(home, env):
+    for day in (3, 9, 1, 5):  # All of their files are from just now, and the newest is not the last.
+        session = Claude(home, at=datetime(2026, 3, day, tzinfo=UTC)).user(f"day {day}")
+        session.shell("cat log", " " * 9_000_000).assistant("done")
+    first = []
+
+    def look(progress):
+        first[:] = first or [session.title for session in View(store).sessions(Query())]
+
+    with Store.open(env=env) as store:
+        store.sync(look)
+    assert first == ["day 9"]
 
 
 def test_slow_first_search_shows_early_hits_on_a_terminal(home, cli):

@@ -22,9 +22,13 @@ def newest_first(plan: SyncPlan) -> tuple[SyncPlan, int]:
     day = _newest_day(plan, times)
     if len(day) > 1 and sum(source.size for source in day) > _BUSIEST_DAY_BYTES:
         # Copying or restoring a home makes all of its files look new.
-        times |= {source.path: min(_last_time(source) or times[source.path], times[source.path]) for source in day}
+        times |= {
+            source.path: min(_last_time(source) or times[source.path], times[source.path]) for source in day
+        }
         kinds = (list(sources) for _, sources in groupby(plan.changed, is_transcript))
-        plan = plan._replace(changed=[one for kind in kinds for one in sorted(kind, key=lambda one: -times.get(one.path, 0))])
+        plan = plan._replace(
+            changed=[one for kind in kinds for one in sorted(kind, key=lambda one: -times.get(one.path, 0))]
+        )
         day = _newest_day(plan, times)
     return plan, sum(source.size for source in day)
 
