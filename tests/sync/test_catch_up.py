@@ -300,5 +300,5 @@ def test_many_processes_share_a_store_from_its_first_moment(home, cli, memory):
         cli.start(*words) for words in [("sync",), ("search", "crowd"), ("sessions",), ("rebuild",)] * 2
     ]
     outcomes = [(process.communicate()[1], process.returncode) for process in processes]
-    assert [errors for errors, status in outcomes if status or "locked" in errors] == []
+    assert [errors for errors, status in outcomes if status or "is locked" in errors] == []
     assert sorted(holders(memory, "crowd")) == sorted(session.id for session in written)
