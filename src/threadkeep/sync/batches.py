@@ -54,10 +54,12 @@ class Batches:
         for size in self._deriver.read_queue(waits=not has_other_work):
             self._queued = max(self._queued - size, 0)
             self._uncommitted += size
-            if self._observer and self._observer(Progress(self._done, self._searchable, self._total)):
+            if self._is_stopped():
                 return False
             self._commit_if_full()
-        self._queued = self._queued if has_other_work else 0
+        if has_other_work:
+            return not self._is_stopped()
+        self._queued = 0
         return True
 
     def finish(self) -> None:
@@ -66,6 +68,9 @@ class Batches:
     @property
     def _done(self) -> int:
         return self._total - self.unread - self._queued
+
+    def _is_stopped(self) -> bool:
+        return bool(self._observer and self._observer(Progress(self._done, self._searchable, self._total)))
 
     def _commit_if_full(self) -> None:
         if self._uncommitted >= self._limit:
