@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from hub_history import texts
+from ssh_server import running_sshd
 from web_server import serve
 
 from threadkeep import Conflict
@@ -193,3 +194,15 @@ def test_saving_a_note_says_who_can_see_it_now_and_who_will(laptop, desk, join, 
     assert added(laptop) == f"Visible to only you for now, and to you and {team} once it is pushed.\n"
     assert added(join("unchosen")) == "Visible to only you.\n" and "numbat" not in relay.heard
     assert f"Visible to {ada.name}, {team}" in desk.cli("notes", "edit", "Cache", "Bob's.").stderr
+
+
+def test_a_pulled_copy_does_not_bring_a_deleted_note_back(laptop, join, note, tmp_path_factory):
+    with running_sshd(tmp_path_factory.mktemp("ssh")) as sshd:
+        sshd.serve(laptop)
+        devbox = join("devbox", THREADKEEP_SSH_COMMAND=sshd.ssh_command)
+        devbox.cli("pull", "laptop")
+    laptop.cli("notes", "delete", note.ref)
+    laptop.push()
+    assert devbox.push_shop()["notes"] == 0 and body(devbox, note.ref) == note.body
+    laptop.cli("notes", "restore", note.ref)
+    assert laptop.push()["notes"] == 1

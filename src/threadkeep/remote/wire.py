@@ -201,12 +201,12 @@ class Holdings(Struct):
     """The user's own: messages in each `client:id`, and the version at each note's path.
 
     A machine sends again what it sent before if the hub has less, as after restoring a backup.
-    That is not so for `deleted_notes`, which has the `digest` of each path where the user deleted one.
+    That is not so for `deleted_notes`, which says when the user deleted one, by its path's `digest`.
     """
 
     sessions: dict[str, int] = {}
     notes: dict[str, str] = {}
-    deleted_notes: list[str] | UnsetType = UNSET
+    deleted_notes: dict[str, int] | UnsetType = UNSET
 
 
 class PackedTombstones(Struct, omit_defaults=True):

@@ -6,7 +6,7 @@ from unicodedata import combining, is_normalized, normalize
 
 from threadkeep.base.errors import BadRequest, NotFound
 from threadkeep.base.masking import MASK
-from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, Session, to_datetime
+from threadkeep.base.model import HUB_NOTE_PREFIX, NOTE_PREFIX, Session, now_milliseconds, to_datetime
 from threadkeep.hub.errors import OUTSIDE_PROJECT, Forbidden
 from threadkeep.hub.store.database import Connection, column, one, records, storable
 from threadkeep.hub.store.erasing import erase_notes
@@ -158,16 +158,16 @@ def earlier_text(db: Connection, held: HeldNote, version: str) -> bytes:
     raise NotFound(f"{held.ref} has no earlier version {version[:40]!r}", "Choose one from its history")
 
 
-def deleted(db: Connection) -> list[str]:
-    """The digests of the paths at which the asker has deleted a note."""
-    return column(db, "SELECT digest FROM deleted_notes ORDER BY digest")
+def deleted(db: Connection) -> dict[str, int]:
+    """The digests of the paths at which the asker has deleted a note, each with the time of that."""
+    return dict(db.execute("SELECT digest, time FROM deleted_notes").fetchall())
 
 
 def delete(changes: Changes, held: HeldNote) -> None:
     """Erase a note, and remember that, or a machine that has it would take it for lost and send it again."""
     erase_notes(changes, [held.id])
-    query = "INSERT INTO deleted_notes VALUES (%s, %s, %s) ON CONFLICT DO NOTHING"
-    changes.db.execute(query, (held.owner, wire.digest(held.path), held.space))
+    query = "INSERT INTO deleted_notes VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING"
+    changes.db.execute(query, (held.owner, wire.digest(held.path), held.space, now_milliseconds()))
 
 
 def create(changes: Changes, note: Note, data: bytes, project: wire.Project, time: int, machine: str) -> None:

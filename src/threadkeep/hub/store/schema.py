@@ -257,6 +257,7 @@ CREATE TABLE deleted_notes (
     owner integer NOT NULL,
     digest text NOT NULL,
     space integer NOT NULL REFERENCES spaces ON DELETE CASCADE,
+    time bigint NOT NULL,
     PRIMARY KEY (owner, digest)
 );
 """ + _secured("deleted_notes", {"ALL": f"owner = me() AND {_OWNED}"})

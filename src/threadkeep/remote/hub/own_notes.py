@@ -42,12 +42,13 @@ class Agreed(NamedTuple):
 
 
 class OwnNote(NamedTuple):
-    """A note here, its text, and that text as it may leave."""
+    """A note here, its text, that text as it may leave, and when its file last changed."""
 
     note: Note
     project: wire.Project
     whole: str
     text: str
+    modified: float
 
     @property
     def version(self) -> str:
@@ -59,7 +60,7 @@ class OwnNotes:
 
     def __init__(self, link: Link, gone: Tombstones, held: wire.Holdings, warnings: list[str]) -> None:
         self._link, self._settings, self._gone = link, link.replica.settings, gone
-        self._held, self._deleted = held.notes, set(held.deleted_notes or ())
+        self._held, self._deleted = held.notes, held.deleted_notes or {}
         self._warnings, self._cursors = warnings, link.marks.under(_CURSOR)
         self._masker = link.replica.masker
         self.taken: list[str] = []
@@ -92,7 +93,7 @@ class OwnNotes:
         stored = bundle.load(self._settings, path)
         note = parse_note(path, stored.data, stored.modified, self._settings.home)
         whole = well_formed(front_matter.clean_text(stored.data))
-        return OwnNote(note, project, whole, self._outgoing(whole))
+        return OwnNote(note, project, whole, self._outgoing(whole), stored.modified)
 
     def theirs(self, path: str) -> wire.StoredNote:
         return self._link.client.get("note", wire.StoredNote, ref=wire.note_ref(self._link.user, path))
@@ -135,7 +136,9 @@ class OwnNotes:
         path = own.note.path
         held, agreed = self._held.get(path), self._agreed(path)
         is_ours_same = agreed.ours == self._state(own)
-        if held is None and is_ours_same and wire.digest(path) in self._deleted:
+        deleted = self._deleted.get(wire.digest(path))
+        # A copy that was pulled has no agreement with the hub, but it keeps its date.
+        if held is None and deleted and (is_ours_same or own.modified * 1000 <= deleted):
             return None
         if held is None or (held,) == agreed.theirs[-1:]:
             return None if held and is_ours_same else self.over(own, held)
