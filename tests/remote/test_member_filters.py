@@ -64,3 +64,22 @@ def test_the_newest_come_first_on_the_hub_and_through_it(laptop, pushed, ada, re
     assert [hit["session"] for hit in hits] == pushed[::-2]
     reply = ada.call("memory_recall", query="oven", role="user", sort="newest", client=["codex", "pi"])
     assert pushed[0] not in reply and reply.index(pushed[2]) < reply.index(pushed[1])
+
+
+def test_a_name_with_a_slash_is_not_the_repository_that_it_is_typed_in(laptop, pushed):
+    ours = Claude(laptop.home, cwd=laptop.shop).user("our oven").id
+    removed = (
+        Claude(laptop.home, cwd=laptop.shop).tool("Read", {"file_path": f"{laptop.shop}/old/api/a.py"}, "").id
+    )
+
+    laptop.cli.cwd = laptop.shop
+
+    def listed(project):
+        found = laptop.cli.json("sessions", "--project", project)
+        return {one["id"] for one in found["sessions"]}, found["warnings"]
+
+    sessions, (warning,) = listed("acme/laptop-shp")
+    assert not sessions and f"The nearest is {laptop.shop}" in warning
+    assert listed("example.com/blog") == ({pushed[1]}, [])
+    assert listed("old/api") == ({removed}, [])
+    assert listed("laptop-shop/none") == listed("./none") == ({ours, removed}, [])

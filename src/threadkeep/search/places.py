@@ -63,7 +63,7 @@ def in_project(known: list[Place], project: str, scope: Scope, projects: Project
     if keys := keys_called(known, name, projects):
         return _rows_of(known, keys, projects)
     folder = folder_here(project, scope)
-    is_path = "/" in portable(project) or os.path.isdir(folder)
+    is_path = os.path.isdir(folder) or ("/" in portable(project) and not _may_be_name(project, folder))
     if is_path and (holder := projects.holder(folder)):
         key = projects.key_of_checkout(holder)
         nested = {place.row for place in known if _is_nested(place, holder.project, folder, projects)}
@@ -81,7 +81,8 @@ def narrowed_to(db: Connection, project: str, scope: Scope, visible: set[int] | 
     """The rows that a project filter selects.
 
     A folder below a project's top gives the sessions that ran or touched files in it, and the project's
-    notes. If there are no such sessions, or it is given as ".", it gives the whole project.
+    notes. If there are no such sessions, or it is given as ".", it gives the whole project, unless it may
+    as well be another project's name.
     """
     # One place stands for all the sessions that share it.
     gathered = catalog.gathered(db, by_path=False, by_folders=False)
@@ -96,12 +97,15 @@ def narrowed_to(db: Connection, project: str, scope: Scope, visible: set[int] | 
     whole, parts = in_project(known, project, scope, projects), _parts(known, project, scope, projects)
     if not parts:
         return rows_at(whole)
+    is_named = whole or parts_by_name(known, project, scope, projects)
     whole = rows_at(whole | _rows_of(known, parts.keys(), projects))
     folders = [top + part for key, part in parts.items() for top in _tops(known, key, projects)]
     ran = rows_at(place.row for place in known if _is_in_any(place.cwd or "", folders))
     notes = {row for row in whole if row >= indexed_notes.FIRST_NOTE_GROUP}
     there = (ran | _touching_any(db, folders)) & whole - notes
-    return there | notes if there else whole
+    if there:
+        return there | notes
+    return whole if is_named or not _may_be_name(project, folder_here(project, scope)) else set()
 
 
 def keys_called(known: Iterable[Place], name: str, projects: Projects) -> set[str | None]:
@@ -124,17 +128,31 @@ def keys_called(known: Iterable[Place], name: str, projects: Projects) -> set[st
     }
 
 
+def parts_by_name(
+    known: list[Place], project: str, scope: Scope, projects: Projects
+) -> dict[str | None, str]:
+    """The projects whose name starts a filter such as `shop/api`, with the rest of it."""
+    words = portable(project).rstrip("/").replace("\\", "/").split("/")
+    if _may_be_name(project, folder_here(project, scope)):
+        for count in range(len(words) - 1, 0, -1):
+            if keys := keys_called(known, "/".join(words[:count]), projects):
+                return dict.fromkeys(keys, "/" + "/".join(words[count:]))
+    return {}
+
+
+def _may_be_name(project: str, folder: str) -> bool:
+    """Whether a filter, which as a path means `folder`, neither looks like one nor is on disk."""
+    return not (native(project).startswith(("/", "~", ".")) or os.path.exists(folder))
+
+
 def _parts(known: list[Place], project: str, scope: Scope, projects: Projects) -> dict[str | None, str]:
     """The projects in which a filter names a folder below the top, with that folder, such as "/api"."""
     name = portable(project).rstrip("/")
     if name == "." or keys_called(known, name, projects):
         return {}
+    if parts := parts_by_name(known, project, scope, projects):
+        return parts
     folder = folder_here(project, scope)
-    if not (os.path.isdir(folder) or native(name).startswith(("/", "~", "."))):
-        words = name.replace("\\", "/").split("/")
-        for count in range(len(words) - 1, 0, -1):
-            if keys := keys_called(known, "/".join(words[:count]), projects):
-                return dict.fromkeys(keys, "/" + "/".join(words[count:]))
     if "/" not in name and not os.path.isdir(folder):
         return {}
     if holder := projects.holder(folder):

@@ -10,7 +10,7 @@ from threadkeep.fs.paths import is_within
 from threadkeep.remote.hub.screen import Screen
 from threadkeep.remote.projects import key_of, key_of_folder
 from threadkeep.search.filters import unscoped
-from threadkeep.search.places import file_here, folder_here, in_project
+from threadkeep.search.places import file_here, folder_here, in_project, parts_by_name
 from threadkeep.search.request import Query
 from threadkeep.tuples import NamedTuple
 
@@ -80,6 +80,8 @@ def _project(screen: Screen, name: str) -> str | _Folder:
     scope, known = screen.scope, screen.known
     folder = folder_here(name, scope)
     rows = in_project(known, name, scope)
+    if not rows and (parts := parts_by_name(known, name, scope, scope.projects)):
+        rows = {place.row for place in known if scope.projects.key_of(place) in parts}
     keys = {key_of(screen.projects.identified(place)) for place in known if place.row in rows}
     is_folder = os.path.isdir(folder) or name.startswith(("/", "~", "."))
     own_key = key_of_folder(folder, scope.settings) if is_folder else name
