@@ -175,3 +175,66 @@ def test_a_teammates_session_is_listed_as_theirs_even_with_the_id_of_ones_own(de
     share(ada, ada.teams[0])
     assert {one["author"] for one in desk.cli.json("sessions")["sessions"]} == {None, ada.name}
     assert "only in threadkeep" not in desk.cli("sessions").stdout
+
+
+def test_work_on_its_way_while_a_period_is_forgotten_does_not_quote_it(laptop, shop, relay, ada):
+    coder, asked = shop.session("Feed the quokka at every retry"), shop.time
+    shop.tick(hours=1)
+    coder.create("send.py", LINE).assistant(DONE)
+
+    def forget_first(route, body):
+        if route == "work" and body:
+            relay.fail(None)
+            laptop.cli("forget", "--until", asked.isoformat(), "--yes")
+
+    relay.fail(forget_first)
+    assert "forgotten during this push" in laptop.push("--all", status=3)["warnings"][0]
+    assert "quokka" not in str(ada.api("GET", "work?kind=edit"))
+    laptop.push()
+    held = str(ada.api("GET", "work?kind=edit"))
+    assert "abandon" in held and "quokka" not in held
+
+
+def test_a_sub_agents_work_keeps_to_the_readers_seal_on_its_folder(laptop, shop, join):
+    (shop / "payroll").mkdir()
+    helper = shop.session("Mend the tests", cwd=shop / "payroll", parent=shop.session(TASK))
+    helper.run("make itest", ERROR, 2).run("docker compose up -d quokka").run("make itest", "12 passed")
+    laptop.push("--all")
+    other = join("other")
+    for folder in ("payroll", "billing"):
+        (other.shop / folder).mkdir()
+
+    def is_told(sealed, cwd):
+        other.env["THREADKEEP_SEALED_PROJECTS"] = str(other.shop / sealed)
+        with other.cli.mcp(cwd=other.shop / cwd) as agent:
+            return "quokka" in agent.call("memory_recall", query=ERROR)
+
+    assert is_told("billing", cwd=".") and is_told("payroll", cwd="payroll")
+    assert not is_told("payroll", cwd=".")
+
+
+def test_a_fix_names_its_files_from_the_top_of_the_project(laptop, shop, join):
+    shop.put("api/db.js", "port = 5433\n")
+    coder = shop.session(TASK).run("make itest", ERROR, 2).edit("api/db.js", "5433", "5432")
+    coder.run("make itest", "12 passed")
+    laptop.push("--all")
+    (fix,) = join("other").cli.json("fix", ERROR)["fixes"]
+    assert [step["path"] for step in fix["steps"]] == ["api/db.js"]
+
+
+def test_a_recap_has_the_readers_days(laptop, shop, join):
+    coder = shop.session(TASK).assistant(DONE)  # At noon in UTC, where it is pushed from.
+    shop.tick(hours=11)
+    coder.user("Rename the columns of the orders table").create("before.sql", "one\n")
+    shop.tick(hours=2)
+    coder.create("after.sql", "two\n").assistant("The columns are renamed in both migrations.")
+    laptop.push("--all")
+    other = join("other")
+
+    def days(machine, zone, *period):
+        found = machine.cli.json("recap", "--since", "2020-01-01", *period, TZ=zone)["recap"]
+        return [(one["day"], one["work"]) for one in found]
+
+    assert [day for day, _ in days(other, "Asia/Tokyo")] == ["2026-03-14", "2026-03-15"]
+    for asked in (["UTC"], ["Asia/Tokyo"], ["America/Denver"], ["Asia/Tokyo", "--until", "2026-03-14"]):
+        assert days(other, *asked) == days(laptop, *asked)

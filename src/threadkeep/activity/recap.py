@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
+from itertools import chain
 
 from threadkeep.activity.outcomes import outcome
 from threadkeep.activity.results import SessionDay, WorkDone
@@ -34,31 +35,50 @@ def last_working_day(history: History, today: date) -> date:
     return next((_day(time) for id, time in found if history.chooses(session_of(id))), today)
 
 
-def recap(history: History, shared: Iterable[SessionDay] = ()) -> list[SessionDay]:
-    """In the order of project, day and start. A sub-agent's work counts as its parent's."""
+def recap(history: History, shared: Iterable[tuple[int, SessionDay]] = ()) -> list[SessionDay]:
+    """In the order of project, day and start. A sub-agent's work counts as its parent's.
+
+    `shared` is what a hub has from `requests_by_day`, in order, each with the time at which it ended.
+    """
     condition = "relation != 'subagent' AND updated >= ? AND started <= ?"
     entries = catalog.entries(history.db, condition, history.since, history.until)
-    found = [day for entry in entries[::-1] if history.chooses(entry.row) for day in days_of(history, entry)]
+    own = (
+        day for one in entries[::-1] if history.chooses(one.row) for *_, day in requests_by_day(history, one)
+    )
+    theirs = (day._replace(day=_day(min(ended, history.until))) for ended, day in shared)
     return sorted(
-        [*found, *_whole_days(shared)], key=lambda one: (one.project is None, one.project or "", one.day)
+        _whole_days(chain(own, theirs)), key=lambda one: (one.project is None, one.project or "", one.day)
     )
 
 
 def _whole_days(parts: Iterable[SessionDay]) -> Iterable[SessionDay]:
-    """A hub has a long day in parts."""
     days: dict[tuple[str | None, str, str, date], SessionDay] = {}
     for part in parts:
         key = part.author, part.client, part.session, part.day
-        days.setdefault(key, part._replace(work=[])).work.extend(part.work)
+        day = days.setdefault(key, part._replace(work=[], open_work=[]))
+        day.open_work.extend(part.open_work)
+        for done in part.work:
+            is_split = day.work and day.work[-1].ref == done.ref  # By midnight in another time zone.
+            day.work.append(_joined(day.work.pop(), done) if is_split else done)
     return days.values()
 
 
-def days_of(history: History, entry: Entry) -> list[SessionDay]:
+def _joined(first: WorkDone, rest: WorkDone) -> WorkDone:
+    return first._replace(
+        outcome=rest.outcome or first.outcome,
+        commits=list(dict.fromkeys(first.commits + rest.commits)),
+        files_changed=list(dict.fromkeys(first.files_changed + rest.files_changed)),
+        is_finished=rest.is_finished,
+    )
+
+
+def requests_by_day(history: History, entry: Entry) -> list[tuple[int, int, SessionDay]]:
+    """A session's days in parts of one request, each with the times at which it began and ended."""
     steps = [step for step in paired(stored_steps(history, entry.row)) if step.time <= history.until]
     inherited = {(row.time, row.anchor) for row in history.rows(entry.origin)} if entry.origin else set()
     delegated = list(_delegated(history, entry.row))
     tasks, session = _tasks(requests_in(steps)), entry.session
-    work: dict[date, list[WorkDone]] = defaultdict(list)
+    parts: list[tuple[int, int, SessionDay]] = []
     for task, following in zip(tasks, [*tasks[1:], None], strict=False):
         start, end = task[0].prompt.time, following[0].prompt.time if following else history.until + 1
         by_day: dict[date, list[Step]] = defaultdict(list)
@@ -77,20 +97,12 @@ def days_of(history: History, entry: Entry) -> list[SessionDay]:
                 is_finished=is_finished(own),
                 ref=task[0].prompt.ref,
             )
-            work[day].append(done)
-    last = max(work, default=None)
-    return [
-        SessionDay(
-            project=session.project,
-            day=day,
-            session=session.id,
-            client=session.client,
-            title=session.title,
-            work=done,
-            open_work=[clipped(text, _GOAL_BYTES) for text in open_tasks(steps)] if day == last else [],
-        )
-        for day, done in work.items()
-    ]
+            part = SessionDay(session.project, day, session.id, session.client, session.title, [done], [])
+            parts.append((steps_of_day[0].time, steps_of_day[-1].time, part))
+    if parts:
+        *_, last = max(parts, key=lambda part: part[1])
+        last.open_work.extend(clipped(text, _GOAL_BYTES) for text in open_tasks(steps))
+    return parts
 
 
 def _delegated(history: History, session: int) -> Iterator[Step]:

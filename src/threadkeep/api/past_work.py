@@ -13,7 +13,7 @@ from threadkeep.api.local import LocalCorpus
 from threadkeep.api.store import Store
 from threadkeep.archive.database import Connection
 from threadkeep.base.errors import BadRequest, NotFound
-from threadkeep.base.model import Results, now_milliseconds
+from threadkeep.base.model import Json, Results, Session, now_milliseconds
 from threadkeep.search.dates import midnight
 from threadkeep.search.filters import Filters, select, unscoped
 from threadkeep.search.places import folder_here
@@ -151,15 +151,8 @@ class PastWork:
                 query, lambda hub: hub.in_period("day", SessionDay, history.since, history.until, WorkDone)
             )
             days = [
-                day._replace(
-                    session=of.id,
-                    client=of.client,
-                    project=of.project,
-                    title=of.title,
-                    author=of.author,
-                    machine=of.machine,
-                )
-                for of, _, day in shared
+                (ended, day._replace(**_told_by(of)))
+                for of, ended, day in shared
                 if day.work and (not mine or of.author == self._user)
             ]
             found = recap(history, days)
@@ -226,3 +219,9 @@ class PastWork:
             return self._scope.folder or os.getcwd()
         except FileNotFoundError:
             return self._scope.settings.home
+
+
+def _told_by(session: Session) -> dict[str, Json]:
+    """The fields of a hub's `SessionDay` that are its session's, as this machine shows that."""
+    names = "client", "project", "title", "author", "machine"
+    return {"session": session.id} | {name: getattr(session, name) for name in names}

@@ -114,7 +114,7 @@ class HubMember:
     def push_work(self, batch: work_wire.WorkBatch) -> wire.Receipt:
         with self.writing() as changes:
             gone = UserTombstones.load(changes.db, changes.owner).tombstones
-            stored = sum(work.add(changes.db, pushed, gone, self.hub.masker) for pushed in batch.work)
+            stored = work.add(changes.db, batch, gone, self.hub.masker)
         return wire.Receipt(stored=stored, refused=sum(len(one.records) for one in batch.work) - stored)
 
     def work(self, query: work.WorkQuery) -> work_wire.FoundWork:

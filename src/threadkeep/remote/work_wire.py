@@ -7,11 +7,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.model import Json, SessionKey
-from threadkeep.remote.wire import Time
+from threadkeep.remote.wire import Time, digest
 
 # The kinds of record. The `name` of an edit is its path within the project, and that of a fix its error's
-# signature. A long day is in parts, in the order of their names.
+# signature. A day has a record for each request, in the order of their names, so any zone can regroup them.
 # Their bodies are in `work.shared` and `activity.results`.
 EDIT, FIX, DAY, USAGE = "edit", "fix", "day", "usage"
 
@@ -43,7 +44,16 @@ class PushedWork(Struct):
 
 
 class WorkBatch(Struct):
+    """It is a conflict if `heeded` is not the `heeded_digest` of what its user has forgotten by now."""
+
     work: list[PushedWork]
+    heeded: str = ""
+
+
+def heeded_digest(gone: Tombstones) -> str:
+    """Stands for the periods and texts. The hub cannot tell whether a record has an excerpt of one."""
+    identities = {item.identity for item in gone.only("period", "cut", "text", "words")}
+    return digest(" ".join(sorted(identities))) if identities else ""
 
 
 class WorkHoldings(Struct):
@@ -53,10 +63,11 @@ class WorkHoldings(Struct):
 
 
 class WorkOfSession(Struct):
-    """`session` is as `/sessions` lists it."""
+    """`session` is as `/sessions` lists it. So are its `subagents`, one for each other folder or client."""
 
     session: Json
     records: list[WorkRecord]
+    subagents: list[Json] = []
 
 
 class FoundWork(Struct):

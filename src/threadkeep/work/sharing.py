@@ -15,7 +15,7 @@ from threadkeep.work.fixes import fix_of
 from threadkeep.work.history import History, RecordedCall
 from threadkeep.work.lines import REACH
 from threadkeep.work.objections import objection_to
-from threadkeep.work.results import Mending
+from threadkeep.work.results import FixStep, Mending
 from threadkeep.work.shared import SharedEdit, SharedFix
 from threadkeep.work.symptoms import is_noise
 
@@ -52,13 +52,14 @@ def edits_to_share(
 
 
 def fixes_to_share(
-    history: History, sessions: Collection[int], origins: Collection[int]
+    history: History, projects: Projects, sessions: Collection[int], origins: Collection[int]
 ) -> Iterator[tuple[Row, str, SharedFix]]:
     """Each error that was mended, with its signature."""
     rows = [*sessions, *origins]
     for call in history.originals(history.calls(_FAILURES, rows, rows), lambda call: call.row):
         if call.row.session in sessions:
-            yield from ((call.row, signature, fix) for signature, fix in _fixes(history, call))
+            for signature, fix in _fixes(history, call):
+                yield call.row, signature, _with_project_paths(history, projects, call.row.session, fix)
 
 
 def _fixes(history: History, call: RecordedCall) -> Iterator[tuple[str, SharedFix]]:
@@ -82,6 +83,20 @@ def _fixes(history: History, call: RecordedCall) -> Iterator[tuple[str, SharedFi
             if mending or case:
                 fix = fix_of(history, case) if case else None
                 yield history.masked(signature), SharedFix(mending, fix, objection)
+
+
+def _with_project_paths(history: History, projects: Projects, session: int, shared: SharedFix) -> SharedFix:
+    """This machine's folders mean nothing on another. A path outside the project stays whole."""
+
+    def moved(step: FixStep) -> FixStep:
+        path = step.path and _within_project(history, projects, session, step.path)
+        return step._replace(path=path or step.path)
+
+    mending, fix = shared.mending, shared.fix
+    return shared._replace(
+        mending=mending and mending._replace(steps=[(*moved(FixStep(*step)),) for step in mending.steps]),
+        fix=fix and fix._replace(steps=[*map(moved, fix.steps)]),
+    )
 
 
 def _within_project(history: History, projects: Projects, session: int, path: str) -> str:

@@ -11,8 +11,16 @@ from threadkeep.base.model import Json, SessionKey, to_json
 from threadkeep.hub.store import sessions
 from threadkeep.hub.store.database import Connection, column, one, storable
 from threadkeep.hub.store.spaces import READABLE
-from threadkeep.remote import wire
-from threadkeep.remote.work_wire import FoundWork, PushedWork, WorkHoldings, WorkOfSession, WorkRecord
+from threadkeep.notes.errors import Conflict
+from threadkeep.remote import wire, work_wire
+from threadkeep.remote.work_wire import (
+    FoundWork,
+    PushedWork,
+    WorkBatch,
+    WorkHoldings,
+    WorkOfSession,
+    WorkRecord,
+)
 from threadkeep.tuples import NamedTuple
 
 _MOST_RECORDS, _MOST_BYTES = 100_000, 32 << 20
@@ -38,6 +46,12 @@ WHERE {_SESSIONS} AND owner <> me() AND work_updated < 0 AND relation <> 'subage
 AND updated >= %(since)s AND started <= %(until)s
 AND EXISTS (SELECT FROM messages WHERE session = id AND role = 'tool')
 """
+_SUBAGENTS = """
+SELECT top.id, min(one.id) FROM sessions top
+JOIN sessions one ON one.owner = top.owner AND one.digest = ANY (top.work_sources)
+WHERE top.id = ANY (%s) AND (one.client, one.cwd) IS DISTINCT FROM (top.client, top.cwd)
+GROUP BY top.id, one.client, one.cwd
+"""
 
 
 class WorkQuery(NamedTuple):
@@ -55,8 +69,16 @@ def holdings(db: Connection) -> WorkHoldings:
     return WorkHoldings(dict(db.execute(query).fetchall()))
 
 
-def add(db: Connection, pushed: PushedWork, gone: Tombstones, masker: Masker) -> int:
+def add(db: Connection, batch: WorkBatch, gone: Tombstones, masker: Masker) -> int:
     """Store what is not forgotten, and return how many records that is."""
+    if batch.heeded != work_wire.heeded_digest(gone):
+        raise Conflict(
+            "Something was forgotten during this push, so the hub lacks some work", "The next push sends it"
+        )
+    return sum(_add(db, pushed, gone, masker) for pushed in batch.work)
+
+
+def _add(db: Connection, pushed: PushedWork, gone: Tombstones, masker: Masker) -> int:
     query = "SELECT id FROM sessions WHERE owner = me() AND digest = %s AND work_updated <= %s"
     if not (session := one(db, query, wire.session_digest(pushed.session), pushed.updated)):
         return 0
@@ -106,10 +128,16 @@ def find(db: Connection, asked: WorkQuery) -> FoundWork:
             records.setdefault(session, []).append(
                 WorkRecord(kind, name, began, time, msgspec.json.decode(body))
             )
-    held = {one.id: one.session for one in sessions.select(db, "sessions.id = ANY (%s)", list(records))}
+    pairs = db.execute(_SUBAGENTS, (list(records),)).fetchall()
+    listed = sessions.select(db, "sessions.id = ANY (%s)", [*records, *(subagent for _, subagent in pairs)])
+    held = {one.id: to_json(one.session) for one in listed}
+    answers = {id: WorkOfSession(held[id], found) for id, found in records.items() if id in held}
+    for top, subagent in pairs:
+        if top in held and subagent in held:
+            answers[top].subagents.append(held[subagent])
     (lacking,) = db.execute(_LACKING, values).fetchone() or (0,)
     return FoundWork(
-        sessions=[WorkOfSession(to_json(held[id]), found) for id, found in records.items() if id in held],
+        sessions=list(answers.values()),
         is_cut=sum(map(len, records.values())) < len(rows),
         lacking=lacking,
     )

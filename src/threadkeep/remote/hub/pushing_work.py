@@ -1,21 +1,21 @@
 """Sending the work of the sessions that the hub has. A session's is sent whole whenever that has changed."""
 
 from collections.abc import Iterator
-from datetime import date
 
 import msgspec
 from xxhash import xxh3_64
 
 from threadkeep.access.projects import Projects
 from threadkeep.activity.prices import Prices
-from threadkeep.activity.recap import days_of
+from threadkeep.activity.recap import requests_by_day
 from threadkeep.activity.usage import usage_to_share
 from threadkeep.archive.catalog import Entry
 from threadkeep.archive.database import Connection
 from threadkeep.archive.tombstones import table
 from threadkeep.archive.tombstones.model import Tombstones
 from threadkeep.base.model import ancestry, to_json, to_milliseconds
-from threadkeep.remote import wire
+from threadkeep.notes.errors import Conflict
+from threadkeep.remote import wire, work_wire
 from threadkeep.remote.hub.chosen import LocalSession
 from threadkeep.remote.hub.link import Link
 from threadkeep.remote.hub.parts import PartMaker
@@ -26,9 +26,8 @@ from threadkeep.work.history import History
 from threadkeep.work.sharing import edits_to_share, fixes_to_share
 
 _CURSOR = "work "
-_VERSION = 1  # Raising it sends all work again.
+_VERSION = 2  # Raising it sends all work again.
 _BATCH_BYTES = 1 << 20
-_REQUESTS_IN_A_RECORD = 40
 
 
 class _Group(NamedTuple):
@@ -53,6 +52,12 @@ class WorkPusher:
         self._prices = Prices(link.replica.settings.prices)
 
     def push(self, sessions: list[LocalSession]) -> None:
+        try:
+            self._push(sessions)
+        except Conflict as error:
+            self._warnings.append(str(error))
+
+    def _push(self, sessions: list[LocalSession]) -> None:
         link, archive = self._link, self._link.replica.archive
         held, sent = link.client.get("work/held", WorkHoldings).sessions, link.marks.under(_CURSOR)
         with archive.reading() as db:
@@ -84,7 +89,8 @@ class WorkPusher:
             self._send(batch, cursors)
 
     def _send(self, batch: list[PushedWork], cursors: dict[str, str]) -> None:
-        self._link.client.send("POST", "work", WorkBatch(batch), wire.Receipt)
+        heeded = work_wire.heeded_digest(self._gone)
+        self._link.client.send("POST", "work", WorkBatch(batch, heeded), wire.Receipt)
         self._link.marks.save(cursors)
 
     def _parts(self, db: Connection, projects: Projects, group: _Group) -> list[PushedWork]:
@@ -129,13 +135,11 @@ class WorkPusher:
 
         for row, path, edit in edits_to_share(history, projects, rows, origins):
             yield record(EDIT, path, row.time, row.time, edit)
-        for row, signature, fix in fixes_to_share(history, rows, origins):
+        for row, signature, fix in fixes_to_share(history, projects, rows, origins):
             yield record(FIX, signature, row.time, row.time, fix)
-        for day in days_of(history, entries[0]) if entries[0].session.relation != "subagent" else ():
-            within = [time for time, _ in times if date.fromtimestamp(time / 1000) == day.day]
-            for first in range(0, len(day.work), _REQUESTS_IN_A_RECORD):
-                part = day._replace(work=day.work[first : first + _REQUESTS_IN_A_RECORD])
-                yield record(DAY, f"{first:09}", min(within), max(within), part)
+        if entries[0].session.relation != "subagent":
+            for number, (began, ended, day) in enumerate(requests_by_day(history, entries[0])):
+                yield record(DAY, f"{number:09}", began, ended, day)
         for time, usage in usage_to_share(db, entries, origins.values(), self._prices):
             yield record(
                 USAGE, "", time, time, usage._replace(model=usage.model and history.masked(usage.model))

@@ -35,7 +35,7 @@ from threadkeep.work.shared import SharedEdit, SharedFix, SharedRecord
 from threadkeep.work.symptoms import plain
 
 _Body = TypeVar("_Body")
-_LIMITS = {EDIT: 3000, FIX: 300, DAY: 10_000, USAGE: 100_000}
+_LIMITS = {EDIT: 3000, FIX: 300, DAY: 50_000, USAGE: 100_000}
 _LONGEST_NAMES = 4000  # A proxy may take no longer address.
 _MOST_SIGNATURES = 12
 _QUEUED = "Your other machines' work is left out until the hub has heard of your last `forget`."
@@ -153,6 +153,9 @@ class HubWork:
         """The records that the scope admits, less those that this machine has the transcript of."""
         screen = self._screen
         if not (session := screen.session(record(Session, found.session))):
+            return []
+        # Any record may tell of a sub-agent, and one may have run in a folder that is sealed here.
+        if not all(screen.admits(catalog.place_of(record(Session, one))) for one in found.subagents):
             return []
         key, known = SessionKey(session.client, session.id), -1
         with self._link.replica.archive.reading() as db:
