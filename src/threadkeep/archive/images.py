@@ -7,8 +7,8 @@ from threadkeep.tuples import NamedTuple
 
 _LEADS = (b"data", b"base64")
 _PAYLOAD = rb'(?:\\?": ?\\?"|,)([A-Za-z0-9+/]{512,}={0,2})'
-_STEP, _LEAD_BYTES = 8, 24
-_SAMPLED_RUN = b"1" * (512 // _STEP) + b"1*"
+_STEP, _LEAD_BYTES = 16, 32
+_SAMPLED_RUN = b"1" * (512 // _STEP)
 _IS_BASE64 = bytes(ord("1" if bytes([byte]).isalnum() or byte in b"+/" else "0") for byte in range(256))
 _STAND_IN = b"[image %s]"
 _STAND_IN_SIZE = len(_STAND_IN % bytes(64))
@@ -38,9 +38,11 @@ def extract(data: bytes) -> tuple[bytes, list[Extracted]]:
 
 
 def _payloads(data: bytes) -> Iterator[tuple[int, int]]:
-    """Every eighth byte shows where a long run of base64 may be, in a fifth of a pattern's time."""
-    for run in re.finditer(_SAMPLED_RUN, data[::_STEP].translate(_IS_BASE64)):
-        start, end = max(run.start() * _STEP - _LEAD_BYTES, 0), (run.end() + 1) * _STEP
+    """A sample of the bytes shows where a long run of base64 may be, in a fifth of a pattern's time."""
+    sample, last = data[::_STEP].translate(_IS_BASE64) + b"0", 0
+    while (first := sample.find(_SAMPLED_RUN, last)) >= 0:
+        last = sample.find(b"0", first)
+        start, end = max(first * _STEP - _LEAD_BYTES, 0), (last + 1) * _STEP
         for lead in _LEADS:
             yield from (match.span(1) for match in re.compile(lead + _PAYLOAD).finditer(data, start, end))
 

@@ -100,11 +100,12 @@ class PendingWork:
         return taken
 
     def _add_call(self, found: DerivedTurn, message: int) -> None:
-        first = found.turn.work[0] if found.turn.work else None
+        work = found.turn.work or ()
+        first = work[0] if work else None
         verdict = line = folder = None
         if isinstance(first, Command):
             verdict = self._verdicts[found.anchor] = verdict_in(first.text)
-            is_short = len(first.text) <= _LONGEST_LINE and "\n" not in first.text
+            is_short = len(work) == 1 and len(first.text) <= _LONGEST_LINE and "\n" not in first.text
             if verdict and is_short and found.shown is found.turn.text and first.text.strip() in found.shown:
                 line, folder = first.text, well_formed(os.path.join(found.folder or "", first.folder or ""))
         else:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 END_OF_TIME = 1 << 62
 
 _CALLS = """
-SELECT calls.kind, calls.result, calls.failed, calls.exit_code, calls.verdict_in, messages.*
+SELECT calls.kind, calls.result, calls.failed, calls.exit_code, calls.verdict_in, calls.line, messages.*
 FROM calls JOIN messages ON messages.id = calls.message
 """
 _Item = TypeVar("_Item")
@@ -39,6 +39,7 @@ class RecordedCall(NamedTuple):
     failed: bool | None
     exit_code: int | None
     verdict_in: str | None
+    line: str | None = None  # A short command's, which spares reading its record.
 
     @property
     def order(self) -> tuple[int, int]:
@@ -143,9 +144,9 @@ class History:
         values = tuple(json.dumps(value) if isinstance(value, list) else value for value in values)
         found = (
             RecordedCall(
-                Row._make(row), kind, result, None if failed is None else bool(failed), code, verdict
+                Row._make(row), kind, result, None if failed is None else bool(failed), code, verdict, line
             )
-            for kind, result, failed, code, verdict, *row in self.db.execute(
+            for kind, result, failed, code, verdict, line, *row in self.db.execute(
                 f"{_CALLS} WHERE {condition}", values
             )
         )
@@ -193,6 +194,8 @@ class History:
 
     def command(self, call: RecordedCall) -> str:
         """A call's command line with its secrets, or "" if it has none."""
+        if call.line:
+            return call.line
         if call.row.id not in self._commands:
             texts = (work.text for work in self.work(call) if isinstance(work, Command))
             self._commands[call.row.id] = "\n".join(texts)
