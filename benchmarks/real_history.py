@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -58,10 +59,13 @@ def resources(table: Table, env: dict[str, str]) -> None:
 
 
 def in_process(table: Table, env: dict[str, str], questions: list[str]) -> None:
+    times, starts = [], []
     with Memory.open(env=env) as memory:
         memory.search("warming up")
-        pairs = [(milliseconds(lambda one=one: memory.search(one)), bare_start(env)) for one in questions]
-    times, bare = [taken for taken, _ in pairs], median(bare for _, bare in pairs)
+        for number, question in enumerate(questions):
+            times.append(milliseconds(partial(memory.search, question)))
+            starts += [] if number % 8 else [bare_start(env)]
+    bare = median(starts)
     detail = f"p50 {median(times):.0f} ms, p95 {percentile(times, 95):.0f} ms, bare {bare:.0f} ms"
     table.at_most("questions in process, p95 to a bare start", percentile(times, 95) / bare, 1.5, detail)
 

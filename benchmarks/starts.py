@@ -7,6 +7,7 @@ import json
 import random
 import subprocess
 import sys
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from statistics import median
@@ -50,7 +51,10 @@ def time_hooks(table: Table, env: dict[str, str]) -> None:
 
 def _events(memory: Memory) -> Iterator[tuple[str, dict]]:
     for session in memory.sessions():
-        yield "start", {"cwd": session.cwd, "source": "startup"}
+        yield (
+            "start",
+            {"cwd": session.cwd, "source": "startup", "transcript_path": f"{session.cwd}/new.jsonl"},
+        )
         said = memory.show(f"{session.client}:{session.id}").messages if session.depth == 0 else []
         for call, message in zip([None, *said], said, strict=False):
             if message.role == "user":
@@ -69,6 +73,7 @@ def _ratio(env: dict[str, str], words: list[str], event: dict | None = None) -> 
     taken = milliseconds(
         lambda: replies.append(subprocess.check_output([THREADKEEP, *words], env=env, input=given))
     )
+    time.sleep(0.6 if words[-1] == "start" else 0)  # For the sync that it leaves running.
     return taken / bare, bool(replies[0])
 
 
