@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from typing import Self
 
 from threadkeep.base.errors import NotFound, ThreadkeepError
@@ -72,8 +72,9 @@ class Search(ABC):
         # Only a hit's text shows whether it has a literal as typed.
         ahead = _LITERAL_POOL if self._query.literals else 0
         loaded = self._loaded(max(limit, ahead))
-        ordered = chain(sorted(islice(loaded, ahead), key=lambda hit: -hit.score), loaded)
-        hits = list(islice(ordered if self._query.is_lookup else variety.varied(ordered), limit))
+        ordered = chain(sorted(islice(loaded, ahead), key=lambda found: -found[0].score), loaded)
+        cut = starmap(self._with_snippet, ordered)
+        hits = list(islice(cut if self._query.is_lookup else variety.varied(cut), limit))
         return Results(self._with_context(hits), self._warnings)
 
     def hits_or_nearest(self, limit: int) -> Results[Hit]:
@@ -132,7 +133,8 @@ class Search(ABC):
         """What `_ranked` added to a score besides the usual signals."""
         return {}
 
-    def _loaded(self, wanted: int) -> Iterator[Hit]:
+    def _loaded(self, wanted: int) -> Iterator[tuple[Hit, str]]:
+        """Hits with their whole texts, as yet without snippets, which take long to cut."""
         for candidate, confirmed, repeats in self._distinct(wanted):
             try:
                 hit, text = confirmed.load()
@@ -142,7 +144,7 @@ class Search(ABC):
                 self._warnings.append(str(error))
             else:
                 self._sources[hit.ref] = candidate, confirmed.id
-                yield self._finished(hit._replace(repeats=repeats), text, candidate)
+                yield self._scored(hit._replace(repeats=repeats), text, candidate), text
 
     def _with_context(self, hits: list[Hit]) -> list[Hit]:
         """The hits, each with its prompt, and the first with what corrects them."""
@@ -213,16 +215,17 @@ class Search(ABC):
         if last:
             yield last, {}
 
-    def _finished(self, hit: Hit, text: str, candidate: Candidate) -> Hit:
-        query = self._query
-        as_typed = _LITERAL_BOOST * sum(literal in text.lower() for literal in query.literals[:8])
+    def _scored(self, hit: Hit, text: str, candidate: Candidate) -> Hit:
+        as_typed = _LITERAL_BOOST * sum(literal in text.lower() for literal in self._query.literals[:8])
         as_typed *= candidate.id not in self._in_context
         why = self._explanation(candidate, as_typed) if self._explain else None
+        return hit._replace(score=round(candidate.score + as_typed, 4), why=why)
+
+    def _with_snippet(self, hit: Hit, text: str) -> Hit:
+        query = self._query
         is_asked = len(query.text.split(None, _ASKING_WORDS)) >= _ASKING_WORDS and not query.has_phrase
         cut = answer if is_asked and hit.role != "tool" else snippet
-        return hit._replace(
-            snippet=cut(text, query.terms), score=round(candidate.score + as_typed, 4), why=why
-        )
+        return hit._replace(snippet=cut(text, query.terms))
 
     def _explanation(self, candidate: Candidate, as_typed: float) -> dict[str, float]:
         parts = scores.score_parts(self._query, candidate) | dict(self._score_parts(candidate))
