@@ -5,7 +5,8 @@ from math import log
 
 from threadkeep.base.model import Json
 from threadkeep.librarian.concepts import Concept, Concepts
-from threadkeep.search.query import Term, parse_query, stems
+from threadkeep.search.clauses import stems
+from threadkeep.search.query import Term, parse_query
 from threadkeep.search.snippets import snippet
 from threadkeep.tuples import NamedTuple
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from tantivy import DocAddress, FieldType, Occur, Query, Searcher
 
+from threadkeep.search.clauses import Correction, presence_query, rarity, text_query
 from threadkeep.search.index import damage_reported, schema
-from threadkeep.search.query import Correction, Term, presence_query, rarity, text_query
+from threadkeep.search.query import Term
 from threadkeep.search.retrieval import COLUMNS, MOST_IN_EXCHANGES, Candidate, inverse_frequency
 from threadkeep.search.selection import Selection
 

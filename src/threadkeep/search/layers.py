@@ -6,8 +6,9 @@ from operator import attrgetter
 from tantivy import Occur, Query, Searcher
 
 from threadkeep.search.candidates import ReweighingRetriever
+from threadkeep.search.clauses import presence_query
 from threadkeep.search.index import damage_reported
-from threadkeep.search.query import Term, presence_query
+from threadkeep.search.query import Term
 from threadkeep.search.retrieval import Candidate
 from threadkeep.search.selection import Selection
 

@@ -1,27 +1,24 @@
-"""From what a person types to what the index is asked. Nothing is a syntax error."""
+"""From what a person types to the terms of a query. Nothing is a syntax error."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
-
-from tantivy import Occur, Query
 
 from threadkeep.base.errors import BadRequest
 from threadkeep.fs.encoding import clipped, well_formed
 from threadkeep.search.analysis import identifier_parts, is_unspaced, searchable
-from threadkeep.search.english import STOP_WORDS, irregular_forms
-from threadkeep.search.index import analyzer, schema
-from threadkeep.search.retrieval import inverse_frequency
+from threadkeep.search.english import STOP_WORDS
+from threadkeep.search.index import analyzer
 from threadkeep.tuples import NamedTuple
 
 QUERY_LIMIT = 16 << 10
 
 _QUOTES = {ord(mark): '"' for mark in "“”„«»"}
 _SENTENCE_MARKS = "?!,;:()[]{}'`"
-_PART_WEIGHT, _IDENTIFIER_WEIGHT = 0.5, 2.0
+PART_WEIGHT, _IDENTIFIER_WEIGHT = 0.5, 2.0
 _IDENTIFIER = r"\w[_/.:]+\w|[A-Za-z]-?\d{2}|\d[a-f]\d"
 _SHORTEST_TYPO, _LONGEST_TYPO = 5, 24
 _LONGEST_PREFIX = 200  # The index refuses a pattern of 1,000 bytes.
@@ -33,11 +30,6 @@ _HEADLINE_WEIGHT = 2.0
 _MOST_CANDIDATES = 2000
 _HASH = r"(?=.*\d)(?=.*[a-f])[0-9a-f]{4,64}"
 _ABBREVIATED = range(7, 13)  # How long git prints a hash.
-# The words that a prefix stands for are not counted, so it scores as a fairly rare one.
-PREFIX_RARITY = 6.0
-
-# A factor for the weight of some tokens in a field.
-Correction = Callable[[str, tuple[str, ...]], float]
 
 
 class Term(NamedTuple):
@@ -49,16 +41,6 @@ class Term(NamedTuple):
     is_pasted: bool = False
     is_prefix: bool = False
     is_in_prose: bool = False  # Only prose is wanted, which takes a fifth of the clauses.
-
-
-class Clause(NamedTuple):
-    """Adjacent tokens that add to a score. `field` is "words", "stems" or "parts" (of identifiers)."""
-
-    field: str
-    tokens: tuple[str, ...]
-    weight: float
-    required: bool = False
-    is_prefix: bool = False
 
 
 class Parsed(NamedTuple):
@@ -192,9 +174,9 @@ def _terms(word: str) -> Iterator[Term]:
         parts = tokens(identifier_parts(word))
         yield Term(found, _IDENTIFIER_WEIGHT if parts or re.search(_IDENTIFIER, word) else 1.0)
         if len(found) == 1 and parts:
-            yield Term(parts, _PART_WEIGHT)  # maxRetries also finds max_retries.
+            yield Term(parts, PART_WEIGHT)  # maxRetries also finds max_retries.
         pieces = (*found, *parts) if len(found) > 1 else parts
-        yield from (Term((piece,), _PART_WEIGHT) for piece in pieces if len(piece) > 1)
+        yield from (Term((piece,), PART_WEIGHT) for piece in pieces if len(piece) > 1)
 
 
 def _unspaced_terms(found: tuple[str, ...]) -> Iterator[Term]:
@@ -202,57 +184,6 @@ def _unspaced_terms(found: tuple[str, ...]) -> Iterator[Term]:
     for unspaced, group in groupby(found, is_unspaced):
         run = tuple(group)
         yield from [Term(run), *map(Term, pairwise(run))] if unspaced else (Term((token,)) for token in run)
-
-
-def text_query(terms: Iterable[Term], correction: Correction | None = None) -> Query:
-    parts = []
-    for field, found, weight, required, is_prefix in (clause for term in terms for clause in clauses(term)):
-        if is_prefix:
-            parts.append((Occur.Should, Query.const_score_query(_starting(found[0]), weight * PREFIX_RARITY)))
-            continue
-        if len(found) > 1:
-            query = Query.phrase_query(schema(), field, list(found))
-        else:
-            query = Query.term_query(schema(), field, found[0], "freq")
-        boost = weight * correction(field, found) if correction else weight
-        parts.append((Occur.Must if required else Occur.Should, Query.boost_query(query, boost)))
-    return Query.boolean_query(parts)
-
-
-def presence_query(term: Term) -> Query:
-    """Matches whatever holds a term, in any form unless it is quoted."""
-    if term.is_prefix:
-        return _starting(term.tokens[0])
-    if len(term.tokens) > 1:
-        return Query.phrase_query(schema(), "words", list(term.tokens))
-    if term.required:
-        return Query.term_query(schema(), "words", term.tokens[0], "basic")
-    (token,) = term.tokens
-    forms = [("stems", root) for root in stems(token)]
-    forms += () if term.is_in_prose else (("words", token), ("parts", stem(token)))
-    return Query.boolean_query([(Occur.Should, Query.term_query(schema(), *form, "basic")) for form in forms])
-
-
-def _starting(prefix: str) -> Query:
-    return Query.regex_query(schema(), "words", f"{prefix}.*")  # A token has no punctuation to escape.
-
-
-def stems(token: str) -> list[str]:
-    """The stem of a word, and then those of its irregular forms."""
-    return [stem(form) for form in (token, *irregular_forms(token))]
-
-
-def counted_forms(token: str) -> list[tuple[str, str]]:
-    """The fields and tokens whose counts say how rare a word is."""
-    return [("words", token), *(("stems", root) for root in stems(token))]
-
-
-def rarity(term: Term, count: Callable[[str, str], int], total: int) -> float:
-    """One of `Retriever.rarities`, given how many of `total` documents hold a field's token."""
-    if term.is_prefix:
-        return PREFIX_RARITY
-    rarest = min(max(count(*form) for form in counted_forms(token)) for token in term.tokens)
-    return inverse_frequency(rarest, total) if rarest else 0.0
 
 
 def misspellings(word: str) -> set[str]:
@@ -265,20 +196,3 @@ def misspellings(word: str) -> set[str]:
     }
     typed = {head + letter + tail[skip:] for head, tail in splits for letter in _LETTERS for skip in (0, 1)}
     return (dropped_or_swapped | typed) - {word}
-
-
-def clauses(term: Term) -> Iterator[Clause]:
-    if term.is_in_prose and len(term.tokens) == 1 and not term.is_prefix:
-        yield from (Clause("stems", (root,), term.weight) for root in stems(term.tokens[0]))
-        return
-    yield Clause("words", term.tokens, term.weight, term.required, term.is_prefix)
-    if len(term.tokens) == 1 and not (term.required or term.is_prefix):
-        (token,) = term.tokens
-        root = stem(token)
-        yield from (Clause("stems", (other,), term.weight) for other in stems(token))
-        yield Clause("parts", (root,), term.weight * _PART_WEIGHT)
-        # Tool output is not stemmed, so the commonest other forms are asked for by name.
-        forms = {root, token.removesuffix("s"), f"{token}s", f"{root}e", f"{root}ed", f"{root}ing"} - {token}
-        for form in sorted(forms) if token.isalpha() else ():
-            if stem(form) == root:
-                yield Clause("words", (form,), term.weight * _PART_WEIGHT)

@@ -7,7 +7,8 @@ from functools import cached_property
 from threadkeep.archive.messages import digest
 from threadkeep.base.model import Json
 from threadkeep.hub.index.cluster import Cluster
-from threadkeep.search.query import PREFIX_RARITY, Clause, Term, clauses, counted_forms, rarity, stem, stems
+from threadkeep.search.clauses import PREFIX_RARITY, Clause, clauses, counted_forms, rarity, stems
+from threadkeep.search.query import Term, stem
 from threadkeep.search.retrieval import (
     COLUMNS,
     COMMON,
