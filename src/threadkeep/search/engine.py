@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from functools import cached_property
 from itertools import chain, islice, starmap
 from typing import Self
 
@@ -50,6 +49,9 @@ class Search(ABC):
 
     The messages `in_context` are those that the asker can still see. They come last.
     """
+
+    # No `cached_property`: in Python 3.11 its one lock would let a server run only one search at a time.
+    _shortlist: Shortlist
 
     def __init__(
         self,
@@ -123,8 +125,7 @@ class Search(ABC):
         """The shortlist's members, scored and in order."""
         return scores.scored(self._shortlist)
 
-    @cached_property
-    def _shortlist(self) -> Shortlist:
+    def _make_shortlist(self) -> Shortlist:
         query, retriever = self._query, self._retriever
         period, sessions = scores.period_of(query, self._last_day), titled(query, retriever, self._titles)
         return Shortlist(retriever, query, period, self._related(), sessions, self._in_context)
@@ -199,6 +200,7 @@ class Search(ABC):
 
         Pages do not depend on the limit, so that a longer answer starts with a shorter one.
         """
+        self._shortlist = self._make_shortlist()
         ranked, last = self._ranked(), list(self._shortlist.left_out)
         notes = self._notes(ranked)
         for candidate in ranked:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 from threadkeep.archive.messages import digest
 from threadkeep.base.model import Json
@@ -65,7 +64,8 @@ class OpenSearchRetriever:
 
     def best(self, count: int, offset: int = 0, period: tuple[int, int] | None = None) -> list[Candidate]:
         more = [_between(*period)] if period else []
-        return self._fetch(self._text, [*self._conditions, *more], count, offset) if self._text else []
+        query = self._text_query()
+        return self._fetch(query, [*self._conditions, *more], count, offset) if query else []
 
     def flagged(self, turns: set[int], exchanges: set[int], terms: list[Term]) -> list[Candidate]:
         flags = [
@@ -85,7 +85,7 @@ class OpenSearchRetriever:
         return not (has_phrase or selection.roles) and selection.since <= neighbour.time <= selection.until
 
     def alike(self, likeness: int) -> int:
-        conditions = [self._text, *self._conditions, {"term": {"likeness": likeness}}]
+        conditions = [self._text_query(), *self._conditions, {"term": {"likeness": likeness}}]
         found = self._search({"filter": conditions}, {"size": 0, "track_total_hits": True}, "hits.total")
         return int(found["hits"]["total"]["value"])
 
@@ -99,8 +99,7 @@ class OpenSearchRetriever:
         ordered = sorted(((counts["words", word], word) for word in words), reverse=True)
         return [word for count, word in ordered if count]
 
-    @cached_property
-    def _text(self) -> Json:
+    def _text_query(self) -> Json:
         """The query for the terms, or None if nothing can match."""
         words = [(clause.field, token) for clause in self._clauses for token in clause.tokens]
         # `rarities` will want the stems too, and one request is cheaper than two.
