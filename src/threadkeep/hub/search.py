@@ -21,7 +21,6 @@ from threadkeep.search.engine import NO_TERMS, Confirmed, Search
 from threadkeep.search.hits import message_hit, note_hit
 from threadkeep.search.query import Parsed
 from threadkeep.search.retrieval import Candidate
-from threadkeep.search.titles import FOLDED_LETTERS
 from threadkeep.tuples import NamedTuple
 
 _LATER_PAGES = 3
@@ -50,7 +49,7 @@ CROSS JOIN LATERAL (
 ) said
 """
 _TITLES = """
-SELECT id, title FROM sessions WHERE space = ANY (%s) AND (title ~ %s OR title ILIKE ANY (%s))
+SELECT id, title FROM sessions WHERE space = ANY (%s) AND (title_key IS NULL OR title_key LIKE ANY (%s))
 ORDER BY updated DESC
 """
 
@@ -169,7 +168,7 @@ class _HubSearch(Search):
         }
 
     def _titles(self, fragments: list[str]) -> list[tuple[int, str]]:
-        values = self._selected.spaces, FOLDED_LETTERS, [f"%{one}%" for one in fragments]
+        values = self._selected.spaces, [f"%{one}%" for one in fragments]
         return [(id, title) for id, title in self._db.execute(_TITLES, values) if self._selection.has(id)]
 
     def _hit(self, copy: _Copy) -> tuple[Hit, str]:

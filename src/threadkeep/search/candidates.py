@@ -42,6 +42,7 @@ class TantivyRetriever:
         wanted = [
             (Occur.Should, Query.term_set_query(schema(), field, list(keys)))
             for field, keys in (("turn", turns), ("exchange", exchanges))
+            if keys
         ]
         within = Query.const_score_query(Query.boolean_query(wanted), 0.0)
         return self._fetch(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from threadkeep.search.analysis import searchable
 from threadkeep.search.query import Parsed, content_stems, stem, tokens
 from threadkeep.search.retrieval import Retriever
 
@@ -29,6 +30,9 @@ def titled(query: Parsed, retriever: Retriever, lookup: TitleLookup) -> list[int
     fragments = [_fragment(max(term.tokens, key=len)) for _, term in rarest[:2]]
 
     def fits(title: str) -> bool:
+        folded = searchable(title)
+        if not any(fragment in folded for fragment in fragments):
+            return False
         words = tokens(title)
         held = content_stems(words)
         is_named = wanted <= held or (len(held) >= _FEWEST_WORDS and held <= wanted)

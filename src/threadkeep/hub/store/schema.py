@@ -262,9 +262,18 @@ CREATE TABLE deleted_notes (
 );
 """ + _secured("deleted_notes", {"ALL": f"owner = me() AND {_OWNED}"})
 
+# Every search looks through the titles, and folding them was a quarter of its time. One with letters that
+# `lower` cannot fold has no key, and is always looked at.
+_TITLE_KEYS = """
+ALTER TABLE sessions ADD title_key text GENERATED ALWAYS AS (
+    CASE WHEN coalesce(title, '') !~ '[À-῿]' THEN lower(coalesce(title, '') COLLATE "C") END
+) STORED;
+"""
+
 MIGRATIONS = (
     _TABLES + "".join(map(_secured, _POLICIES, _POLICIES.values())),
     _READABLE_ONCE,
     _WORK + _secured("work", _WORK_POLICIES),
     _DELETED_NOTES,
+    _TITLE_KEYS,
 )

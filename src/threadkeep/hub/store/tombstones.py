@@ -59,8 +59,9 @@ class UserTombstones:
         return is_gone or wire.covers_session(self.tombstones, key, session.project, session.started)
 
     def covers_message(self, key: SessionKey, message: wire.PushedMessage) -> bool:
+        texts = self.tombstones.texts
         return self.tombstones.covers(message.time, key) or bool(
-            self.tombstones.texts.found_in("\n".join((message.text, *message.files)).encode())
+            texts and texts.found_in("\n".join((message.text, *message.files)).encode())
         )
 
     def covers_note(self, note: Note, project: wire.Project, began: int, time: int) -> bool:
