@@ -31,6 +31,7 @@ from make_profile import FIRST_DAY, TOOL_STYLES, Author
 
 from threadkeep import Memory
 from threadkeep.remote import wire
+from threadkeep.search.engine import GUESSES
 
 sys.path.append(str(Path(__file__).parent.parent / "tests/support"))
 from hub_fixtures import Hub, User, new_database, own_server, running
@@ -137,7 +138,7 @@ def search_times(users: list[User], queries: list[str], seconds: float, pause: f
         def find() -> None:
             query = rng.choice(queries)
             if warnings := ask(f"search?{urlencode({'q': query})}")["warnings"]:
-                assert "spelling" in warnings[0], (query, warnings)
+                assert warnings[0] in GUESSES, (query, warnings)
 
         rng, deadline = random.Random(), time.monotonic() + seconds
         while time.monotonic() < deadline:

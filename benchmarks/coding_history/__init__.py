@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from coding_history.routine import routine_sessions
 from threadkeep import Memory
+from threadkeep.search.engine import GUESSES
 
 Turn = tuple[str, datetime]  # A session's id and a time name one message.
 
@@ -53,7 +54,7 @@ def write_home(home: Path) -> list[Question]:
 
 def recall(memory: Memory, question: Question) -> Recall:
     hits = memory.search(question.text, limit=50)
-    if fallbacks := [warning for warning in hits.warnings if "spelling" not in warning]:
+    if fallbacks := [warning for warning in hits.warnings if warning not in GUESSES]:
         raise RuntimeError(fallbacks[0])  # Keywords must not pass for another mode.
     turns, wanted = [(hit.session, hit.time) for hit in hits], question.evidence
     sessions = list(dict.fromkeys(hit.session for hit in hits))[:5]
