@@ -14,7 +14,7 @@ _HUGE_LENGTH, _PIECE_LENGTH, _OVERLAP_LENGTH = 4 << 20, 16 << 10, 256
 _UNESCAPED = bytes(32 if byte < 32 or byte in b'"\\' else byte for byte in range(256))
 
 
-def entries_of(documents: list[IndexDocument]) -> Iterator[str]:
+def entries_of(documents: list[IndexDocument]) -> Iterator[bytes]:
     # Documents go through each step together, which keeps the processor's caches warm.
     for burst in _bursts(documents):
         texts = [document.text for document in burst]
@@ -28,23 +28,22 @@ def _bursts(documents: list[IndexDocument]) -> Iterator[list[IndexDocument]]:
             yield from ([piece] for piece in _pieces(document))
 
 
-def _entry(document: IndexDocument, folded: str, parts: str) -> str:
+def _entry(document: IndexDocument, folded: str, parts: str) -> bytes:
     message, time, role, _, turn, likeness, kind, _, group, chunk, note, is_piece = document
-    words, traits = folded.encode().translate(_UNESCAPED).decode(), traits_of(kind, folded)
-    optional = [
-        f',"stems":"{words}"' if role != "tool" else "",
-        f',"parts":"{parts}"' if parts else "",
-        f',"likeness":{likeness}' if likeness else "",
-        f',"group":{group}' if group is not None else "",
-        f',"chunk":{chunk}' if chunk else "",
-        f',"note":{json.dumps(note)}' if note else "",
-        ',"is_piece":true' if is_piece else "",
+    fields = [
+        f'"id":{message},"session":{session_of(message)},"turn":{turn},"exchange":{document.exchange},',
+        f'"traits":{traits_of(kind, folded)},"time":{time},"role":"{role}",',
+        f'"parts":"{parts}",' if parts else "",
+        f'"likeness":{likeness},' if likeness else "",
+        f'"group":{group},' if group is not None else "",
+        f'"chunk":{chunk},' if chunk else "",
+        f'"note":{json.dumps(note)},' if note else "",
+        '"is_piece":true,' if is_piece else "",
     ]
-    return (
-        f'{{"id":{message},"session":{session_of(message)},"turn":{turn},"exchange":{document.exchange},'
-        f'"traits":{traits},"time":{time},"role":"{role}","words":"{words}"'
-        f"{''.join(optional)}}}"
-    )
+    # In bytes, since one arrow or emoji would make a string two or four times as large.
+    words = folded.encode().translate(_UNESCAPED)
+    stems = b"" if role == "tool" else b'"stems":"%b",' % words
+    return b'{%b%b"words":"%b"}' % ("".join(fields).encode(), stems, words)
 
 
 def _pieces(document: IndexDocument) -> Iterator[IndexDocument]:

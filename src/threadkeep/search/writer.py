@@ -42,12 +42,12 @@ class Writer:
     def put(self, document: IndexDocument) -> None:
         self.add(entries_of([document]))
 
-    def add(self, entries: Iterable[str]) -> None:
+    def add(self, entries: Iterable[bytes]) -> None:
         """Put documents of which `entries_of` has been taken already."""
         with write_errors():
             for entry in entries:
                 self._is_dirty = True
-                self._writer.add_json(entry)
+                self._writer.add_json(entry.decode())
 
     def remove_chunks(self, chunks: list[int]) -> None:
         self._remove(Query.term_set_query(schema(), "chunk", chunks))

@@ -17,6 +17,7 @@ from threadkeep.archive.records import REPAIRING, Chunk, load_chunk, outline
 from threadkeep.base.errors import StoreError
 from threadkeep.base.masking import Masker
 from threadkeep.formats.summary import Summary
+from threadkeep.fs.system import release_memory
 from threadkeep.search.index import Index
 from threadkeep.search.writer import Writer, open_writer
 from threadkeep.sync.pending import Derivation, PendingSession
@@ -32,6 +33,7 @@ _BULK_BYTES = 3 << 20  # From here on, workers and a quicker parser are worth th
 _RUN_BYTES = 512 << 10
 _HANDED_OUT_BYTES = 24 << 20
 _AT_HAND_BYTES = 16 << 20
+_ENTRIES_AT_ONCE = 500
 
 
 class _Run(NamedTuple):
@@ -169,8 +171,13 @@ class Deriver:
 
     def _add(self, run: _Run, derivation: Derivation) -> int:
         assert self._writer
-        self._writer.add(derivation.entries)
-        self._uncommitted.add(run.session, run.chunks, derivation._replace(entries=[]))
+        entries = derivation.entries
+        while entries:
+            self._writer.add(entries[:_ENTRIES_AT_ONCE])
+            del entries[:_ENTRIES_AT_ONCE]
+            if run.size > _HANDED_OUT_BYTES:
+                release_memory()  # The index has its own copy, and a huge record would be held twice.
+        self._uncommitted.add(run.session, run.chunks, derivation)
         return run.size
 
     def _load(self, db: Connection, run: _Run) -> Iterator[Chunk]:

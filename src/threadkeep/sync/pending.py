@@ -37,7 +37,7 @@ class Derivation(NamedTuple):
     successors: list[tuple[int, int]]
     work: WorkRows
     flaws: list[Flaw]
-    entries: list[str]
+    entries: list[bytes]
 
 
 class PendingSession:
