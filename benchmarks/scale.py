@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 import hooks
-from harness import Table, percentile, profile
+from harness import Table, percentile, profile, size_of
 from sync_and_search import first_sync, fresh_store, in_process, planted_words, whole_process
 
 from threadkeep import Memory
@@ -26,6 +26,8 @@ def tenfold(table: Table, work: Path) -> None:
     detail = f"{large.seconds:.0f} s against {small.seconds:.1f} s"
     table.at_most("sync, times as long", large.seconds / small.seconds, 12, detail)
     table.at_most("sync, peak MB", large.megabytes, 700)
+    share = 100 * size_of(work / "store-tenfold") / size_of(home / ".claude")
+    table.at_most("store, percent of the source", share, 80)
     table.at_least("planted words as first hit", planted_words(env, truth), len(truth["needles"]))
     times = in_process(env, truth)
     table.at_most("search in process, p95 ms", percentile(times, 95), 40, f"p50 {median(times):.1f}")
