@@ -33,7 +33,7 @@ _DECLARED = (
 _FAILED_TEST = r"--- FAIL: |FAIL(?:ED)?:? +\S|\(fail\) |[×✗✘✕●] "
 _DIAGNOSTIC = r"\S+\.\w+:\d+:\d+: \S"
 _COMPLAINT = (
-    r"(?i)not found|no such |cannot |can't |could(?: not|n't) |unable to |denied|refused|no module named"
+    r"not found|no such |cannot |can't |could(?: not|n't) |unable to |denied|refused|no module named"
     r"|timed out|failed|undefined|unknown |invalid |unrecogni[sz]ed|not allowed"
 )
 # A complaint counts without a failing status only in the form "program: …".
@@ -177,14 +177,18 @@ def without_escapes(text: str) -> str:
 
 def _rank(line: str, has_failed: bool) -> int:
     """How much a line says of what went wrong, from 0 for nothing to 4."""
-    if re.match(_SOURCE_OR_FRAME, line) or re.match(_TALLY, line):
-        return 0
+    rank = 0 if re.match(_SOURCE_OR_FRAME, line) else _rank_by_form(line, has_failed)
+    return 0 if rank and re.match(_TALLY, line) else rank  # The slowest pattern comes last.
+
+
+def _rank_by_form(line: str, has_failed: bool) -> int:
     if re.match(_FAILED_TEST, line):
         return 2
     if re.match(_DIAGNOSTIC, line) or re.match(rf"(?:{_LOCATION})?{_DECLARED}", line):
         return 4
-    if re.search(_COMPLAINT, line):
-        return 3 if re.match(_FROM_PROGRAM, line) else int(has_failed)
+    is_from_program = re.match(_FROM_PROGRAM, line)
+    if (is_from_program or has_failed) and re.search(_COMPLAINT, line.lower()):
+        return 3 if is_from_program else 1
     return int(has_failed and bool(re.match(_LOCATION, line)))
 
 
