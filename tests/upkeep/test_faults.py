@@ -30,6 +30,17 @@ def test_operation_survives_faults(tmp_path, name):
         rig.survives(*point, FAULTS[turn % len(FAULTS)])
 
 
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_forgetting_is_unfinished_while_the_old_index_cannot_be_deleted(tmp_path):
+    rig = Rig(tmp_path, "forget")
+    done = rig.run("-e", "trace=unlinkat", "-e", "inject=unlinkat:error=EIO:when=2+")
+    assert done.returncode == 1 and "Cannot delete the old search index" in done.stderr
+    with Memory.open(env=rig.env) as memory:
+        memory.sync()
+        assert not memory.search("doomed") and memory.check() == []
+    assert len(list(rig.store.glob("index/*"))) == 1
+
+
 class Following(RuleBasedStateMachine):
     """The model: every message that was ever whole on disk during a sync is kept, once."""
 

@@ -131,7 +131,18 @@ class Index:
         for name in set(os.listdir(self._root)) - {str(generation_of(db))}:
             _remove(f"{self._root}/{name}")
 
-    def folder(self, generation: int) -> str:
+    def erase_others(self, db: Connection) -> None:
+        """`remove_others`, for generations that hold forgotten words and so must not stay unnoticed."""
+        self.remove_others(db)
+        for name in set(os.listdir(self._root)) - {str(generation_of(db))}:
+            # A search that was opening it may have left its lock there.
+            if any(not file.endswith(".lock") for *_, files in os.walk(self.folder(name)) for file in files):
+                raise StoreError(
+                    f"Cannot delete the old search index {self.folder(name)}",
+                    "Check its permissions and its disk, and run `threadkeep sync` to finish forgetting",
+                )
+
+    def folder(self, generation: int | str) -> str:
         return f"{self._root}/{generation}"
 
     def opened(self, generation: int) -> tantivy.Index:

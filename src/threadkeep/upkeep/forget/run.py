@@ -106,7 +106,7 @@ class Forgetter:
             # A search that began earlier may still open the old generation, so that goes last.
             is_compact = database.compact(self._archive)
             with self._archive.reading() as db:
-                index.remove_others(db)
+                index.erase_others(db)
         if not is_compact:
             raise StoreError(
                 "A long read is keeping erased pages in the WAL", "Run `threadkeep sync` to finish forgetting"
