@@ -135,7 +135,7 @@ class Index:
         """`remove_others`, for generations that hold forgotten words and so must not stay unnoticed."""
         self.remove_others(db)
         for name in set(os.listdir(self._root)) - {str(generation_of(db))}:
-            # A search that was opening it may have left its lock there.
+            _remove(self.folder(name))  # A search that is opening it may put its lock back at any time.
             if any(not file.endswith(".lock") for *_, files in os.walk(self.folder(name)) for file in files):
                 raise StoreError(
                     f"Cannot delete the old search index {self.folder(name)}",
