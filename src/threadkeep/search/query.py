@@ -159,6 +159,12 @@ def stem(token: str) -> str:
     return next(iter(analyzer("stems").analyze(token)), token)
 
 
+def common_start(token: str) -> str:
+    """What all of a word's forms start with."""
+    root = stem(token)
+    return root if token.startswith(root) else root[:-1] or token
+
+
 def content_stems(words: Iterable[str]) -> set[str]:
     """The stems of those tokens that carry meaning."""
     return set(map(stem, set(words) - STOP_WORDS))

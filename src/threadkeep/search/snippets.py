@@ -8,7 +8,7 @@ from itertools import islice
 
 from threadkeep.search.analysis import NON_ASCII, composed, fold, is_unspaced
 from threadkeep.search.english import irregular_forms
-from threadkeep.search.query import Term, parse_query, stem
+from threadkeep.search.query import Term, common_start, parse_query, stem
 from threadkeep.tuples import NamedTuple
 
 SNIPPET_LENGTH = 280
@@ -139,8 +139,7 @@ def _needle(term: Term) -> tuple[str, str | None, str, list[str]]:
     first, *rest = map(_as_written, term.tokens)
     if rest or term.required or term.is_prefix or is_unspaced(first):
         return first, None, first, rest
-    root = stem(first)
-    return root if first.startswith(root) else root[:-1] or first, root, first, rest
+    return common_start(first), stem(first), first, rest
 
 
 def _as_written(token: str) -> str:

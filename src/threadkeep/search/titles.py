@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from threadkeep.search.analysis import searchable
-from threadkeep.search.query import Parsed, content_stems, stem, tokens
+from threadkeep.search.query import Parsed, common_start, content_stems, tokens
 from threadkeep.search.retrieval import Retriever
 
 # Letters that the index folds and a database's LIKE does not: accented ones, Greek and Cyrillic.
@@ -27,7 +27,7 @@ def titled(query: Parsed, retriever: Retriever, lookup: TitleLookup) -> list[int
     rarest = sorted(
         zip(retriever.rarities(terms), terms, strict=True), key=lambda pair: (pair[0] > 0, -pair[0])
     )
-    fragments = [_fragment(max(term.tokens, key=len)) for _, term in rarest[:2]]
+    fragments = [common_start(max(term.tokens, key=len)) for _, term in rarest[:2]]
 
     def fits(title: str) -> bool:
         folded = searchable(title)
@@ -39,9 +39,3 @@ def titled(query: Parsed, retriever: Retriever, lookup: TitleLookup) -> list[int
         return is_named and all(phrase in f" {' '.join(words)} " for phrase in phrases)
 
     return [session for session, title in lookup(fragments) if fits(title)][:_MOST] if wanted else []
-
-
-def _fragment(word: str) -> str:
-    """What all of a word's forms start with."""
-    root = stem(word)
-    return root if word.startswith(root) else root[:-1]
